@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(ktune VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Run-time compilation, caching and tuning of GPU kernels")
+
+option(KTUNE_BUILD_TESTS "Build the tests" OFF)
+option(KTUNE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(KTUNE_WERROR "Treat compiler warnings as errors" OFF)
+set(KTUNE_REQUIRE_PLUGINS "" CACHE STRING "Plugins whose absence is an error, such as cuda;hip")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree is laid out as an installation is, so the library finds its parts in both.
+include(GNUInstallDirs)
+set(KTUNE_PRIVATE_DIR ${CMAKE_INSTALL_LIBDIR}/ktune)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+add_library(ktune_settings INTERFACE)
+target_include_directories(ktune_settings
+  INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(ktune_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
+
+add_subdirectory(plugins)
+
+if(KTUNE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
