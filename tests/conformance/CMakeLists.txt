@@ -1,0 +1,36 @@
+add_library(ktune_harness STATIC harness/context.cpp harness/plugin.cpp)
+target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(ktune_conformance compile_test.cpp context_test.cpp kernel_test.cpp suite.cpp)
+target_link_libraries(ktune_conformance PRIVATE ktune_harness GTest::gtest)
+ktune_embed(ktune_conformance kernels/common.inc common.inc)
+ktune_embed(ktune_conformance kernels/dialect.inc dialect.inc)
+install(TARGETS ktune_conformance RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+
+# A folder for OCL_ICD_VENDORS with the system's OpenCL drivers and Oclgrind, which lists itself
+# nowhere.
+set(icd_folder ${PROJECT_BINARY_DIR}/tests/icd)
+file(REMOVE_RECURSE ${icd_folder})
+file(GLOB system_drivers /etc/OpenCL/vendors/*.icd)
+file(COPY ${system_drivers} DESTINATION ${icd_folder} FOLLOW_SYMLINK_CHAIN)
+find_library(KTUNE_OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+if(KTUNE_OCLGRIND_ICD)
+  file(WRITE ${icd_folder}/oclgrind.icd "${KTUNE_OCLGRIND_ICD}\n")
+endif()
+
+# One process for each plugin, since some drivers cannot share one. Further arguments name targets
+# for which the compiler is tested even with no device.
+function(ktune_add_conformance_test name)
+  if(TARGET ktune_plugin_${name})
+    add_test(NAME conformance.${name}
+      COMMAND ktune_conformance $<TARGET_FILE:ktune_plugin_${name}> ${ARGN})
+    set_tests_properties(conformance.${name} PROPERTIES
+      TIMEOUT 600 ENVIRONMENT OCL_ICD_VENDORS=${icd_folder})
+  endif()
+endfunction()
+
+ktune_add_conformance_test(cuda --target=sm_80)
+ktune_add_conformance_test(hip --target=gfx90a)
+ktune_add_conformance_test(hip_on_nvidia)
+ktune_add_conformance_test(opencl)
+ktune_add_conformance_test(host)
