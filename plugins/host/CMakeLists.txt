@@ -1,0 +1,14 @@
+ktune_add_plugin(ktune_plugin_host ktune-90-host
+  binary.cpp plugin.cpp target.cpp
+  compile/c_entries.cpp compile/compile.cpp compile/compiler.cpp compile/declarators.cpp
+  compile/object_file.cpp compile/options.cpp compile/prelude.cpp compile/rewriter.cpp
+  compile/system_files.cpp compile/tokens.cpp compile/workspace.cpp
+  run/device.cpp run/engine.cpp run/module.cpp run/scheduler.cpp run/shared_object.cpp
+  run/stack.cpp run/thread_pool.cpp run/warp.cpp)
+target_link_libraries(ktune_plugin_host PRIVATE Boost::context)
+
+foreach(header abi atomics entry grid half intrinsics maths prelude runtime vectors warp)
+  ktune_embed(ktune_plugin_host kernel/${header}.cuh ${header}.inc)
+endforeach()
+
+ktune_install_plugin(host)

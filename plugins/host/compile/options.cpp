@@ -1,0 +1,84 @@
+#include "plugins/host/compile/options.hpp"
+
+#include <algorithm>
+
+#include "plugins/common/failure.hpp"
+
+namespace ktune::plugin::host {
+namespace {
+
+bool starts_with_any(std::string_view option, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return option.starts_with(prefix); });
+}
+
+[[noreturn]] void refuse(const std::string& option, const std::string& reason) {
+  throw Failure(KTUNE_ERROR_COMPILE,
+                "the host back end refuses the option " + option + ": " + reason);
+}
+
+void check(const std::string& option) {
+  if (option.starts_with("-m")) {
+    if (option.ends_with("=native") ||
+        !starts_with_any(option, {"-mtune=", "-mno-", "-mprefer-vector-width=", "-mrecip"})) {
+      refuse(option, "the target says which instructions to use, as in host:native");
+    }
+    return;
+  }
+  if (starts_with_any(option, {"-Wa,", "-Wl,", "-Wp,", "-fplugin", "-fpass-plugin", "-fprofile",
+                               "-fauto-profile", "-fmodule", "-fuse-ld", "-gsplit-dwarf"}) ||
+      option.find('/') != std::string::npos) {
+    refuse(option, "it involves files that the cache does not know");
+  }
+  if (starts_with_any(option, {"-flto", "-fsyntax-only", "-fvisibility=", "-fgnu-unique"})) {
+    refuse(option, "the result could not be loaded safely");
+  }
+  if (option != "-w" && !starts_with_any(option, {"-O", "-f", "-g", "-W", "-l",
+                                                  "-std=", "--param=", "-pedantic", "-pthread"})) {
+    refuse(option, "it takes -O, -f, -g, -W, -w, -l, -D, -U, -std= and --param= options");
+  }
+}
+
+std::string directive(const std::string& option) {
+  std::string macro = option.substr(2);
+  if (option.starts_with("-U")) return "#undef " + macro + "\n";
+  const std::size_t equals = macro.find('=');
+  if (equals == std::string::npos) return "#define " + macro + " 1\n";
+  macro[equals] = ' ';
+  return "#define " + macro + "\n";
+}
+
+/// One list of options serves all languages, and the prelude needs C++17.
+bool standard_applies(const std::string& option, bool is_c) {
+  const std::size_t pluses = option.find("++");
+  if (pluses == std::string::npos) return is_c;
+  return !is_c && !starts_with_any(option.substr(pluses + 2), {"98", "03", "0x", "11", "14", "1y"});
+}
+
+}  // namespace
+
+Options Options::from(const ktune_compile_request& request) {
+  Options options;
+  for (std::size_t i = 0; i < request.option_count; ++i) {
+    std::string option = request.options[i];
+    if ((option == "-D" || option == "-U") && i + 1 < request.option_count) {
+      option += request.options[++i];
+    }
+    if (starts_with_any(option, {"-D", "-U"})) {
+      options.macros += directive(option);
+      continue;
+    }
+    check(option);
+    if (option.starts_with("-std=") &&
+        !standard_applies(option, request.language == KTUNE_LANGUAGE_C)) {
+      continue;
+    }
+    if (!option.starts_with("-l")) options.compile.push_back(option);
+    // No others: linking with -ffast-math makes the whole application flush denormals to zero.
+    if (starts_with_any(option, {"-l", "-fsanitize", "-fopenmp", "-pthread"})) {
+      options.link.push_back(option);
+    }
+  }
+  return options;
+}
+
+}  // namespace ktune::plugin::host

@@ -1,0 +1,116 @@
+#include "plugins/host/compile/prelude.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "plugins/host/compile/rewriter.hpp"
+
+namespace ktune::plugin::host {
+namespace {
+
+struct Header {
+  const char* name;
+  const char* text;
+};
+
+// clang-format off
+constexpr Header common_headers[] = {
+    {"abi.cuh",
+#include "abi.inc"
+    }, {"entry.cuh",
+#include "entry.inc"
+    }};
+
+constexpr Header gpu_headers[] = {
+    {"atomics.cuh",
+#include "atomics.inc"
+    }, {"grid.cuh",
+#include "grid.inc"
+    }, {"half.cuh",
+#include "half.inc"
+    }, {"intrinsics.cuh",
+#include "intrinsics.inc"
+    }, {"maths.cuh",
+#include "maths.inc"
+    }, {"prelude.cuh",
+#include "prelude.inc"
+    }, {"runtime.cuh",
+#include "runtime.inc"
+    }, {"vectors.cuh",
+#include "vectors.inc"
+    }, {"warp.cuh",
+#include "warp.inc"
+    }};
+// clang-format on
+
+constexpr const char* runtime_stand_ins[] = {"cuda.h",
+                                             "cuda_runtime.h",
+                                             "cuda_runtime_api.h",
+                                             "device_atomic_functions.h",
+                                             "device_functions.h",
+                                             "device_launch_parameters.h",
+                                             "math_functions.h",
+                                             "vector_functions.h",
+                                             "vector_types.h",
+                                             "hip/device_functions.h",
+                                             "hip/hip_runtime.h",
+                                             "hip/hip_runtime_api.h",
+                                             "hip/hip_vector_types.h",
+                                             "hip/math_functions.h"};
+
+// An installed toolkit may be on the compiler's own path, and would give pages of errors.
+constexpr const char* unsupported_headers[] = {
+    "cooperative_groups.h", "cuda_bf16.h", "cuda_fp8.h",         "cuda_pipeline.h",
+    "curand_kernel.h",      "mma.h",       "hip/hip_bfloat16.h", "hip/hip_cooperative_groups.h"};
+
+constexpr const char* hip_predefines =
+    "#define __HIPCC__ 1\n"
+    "#define __HIPCC_RTC__ 1\n"
+    "#define __HIP_DEVICE_COMPILE__ 1\n";
+
+void write_headers(const Workspace& workspace, std::span<const Header> headers) {
+  for (const Header& header : headers) {
+    workspace.write(std::string("include/__ktune/") + header.name, header.text);
+  }
+}
+
+void write_stand_ins(const Workspace& workspace, const ktune_compile_request& request) {
+  const auto write = [&](const std::string& name, const std::string& text) {
+    if (may_mention(request, name)) workspace.write("include/" + name, text);
+  };
+  for (const char* name : runtime_stand_ins) write(name, "#include <__ktune/runtime.cuh>\n");
+  for (const char* name : {"cuda_fp16.h", "hip/hip_fp16.h"}) {
+    write(name, "#include <__ktune/half.cuh>\ntypedef __half half;\ntypedef __half2 half2;\n");
+  }
+  for (const std::string name : unsupported_headers) {
+    write(name, "#error \"the host back end does not support <" + name + ">\"\n");
+  }
+}
+
+}  // namespace
+
+bool may_mention(const ktune_compile_request& request, std::string_view word) {
+  const auto has = [&](std::string_view text) { return text.find(word) != std::string_view::npos; };
+  return request.include_folder_count > 0 || has(request.source) ||
+         std::ranges::any_of(std::span(request.headers, request.header_count),
+                             [&](const ktune_file* header) { return has(header->text); });
+}
+
+std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request) {
+  if (request.language == KTUNE_LANGUAGE_C) return {};
+  write_headers(workspace, common_headers);
+  if (!is_gpu_language(request.language)) return "#include <__ktune/entry.cuh>\n";
+
+  write_headers(workspace, gpu_headers);
+  write_stand_ins(workspace, request);
+  std::string text = gpu_predefines;
+  if (request.language == KTUNE_LANGUAGE_HIP) text += hip_predefines;
+  text += "#include <__ktune/prelude.cuh>\n";
+  // Included here and not by its stand-in, so that the user's macros cannot reach it.
+  if (may_mention(request, "__half") || may_mention(request, "_fp16.h")) {
+    text += "#include <__ktune/half.cuh>\n";
+  }
+  return text.append(source_marker).append("\n");
+}
+
+}  // namespace ktune::plugin::host

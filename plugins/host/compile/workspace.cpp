@@ -1,0 +1,128 @@
+#include "plugins/host/compile/workspace.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <map>
+
+#include "plugins/common/failure.hpp"
+#include "plugins/host/descriptor.hpp"
+
+namespace ktune::plugin::host {
+namespace {
+
+[[noreturn]] void fail(int code, const std::string& what, int error) {
+  throw Failure(code, what + ": " + std::strerror(error));
+}
+
+Words environment_for(const Compiler& compiler) {
+  Words variables = {"PATH=" + compiler.search_path, "LC_ALL=C", "TMPDIR=.", "CCACHE_DISABLE=1",
+                     // These keep the date and the folder out of the binary.
+                     "SOURCE_DATE_EPOCH=0", "PWD=/proc/self/cwd"};
+  // A compiler from an environment module may not start without it.
+  if (const char* libraries = std::getenv("LD_LIBRARY_PATH")) {
+    variables.push_back(std::string("LD_LIBRARY_PATH=") + libraries);
+  }
+  return variables;
+}
+
+std::vector<char*> pointers_to(Words& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Starts a program with no input, and both its outputs going to `output`.
+pid_t spawn(Words command, Words environment, const Descriptor& output) {
+  const std::vector<char*> arguments = pointers_to(command), variables = pointers_to(environment);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), variables.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail(KTUNE_ERROR_UNAVAILABLE, "cannot start " + command[0], error);
+  return child;
+}
+
+}  // namespace
+
+Workspace::Workspace(Compiler compiler) : compiler_(std::move(compiler)) {
+  // An ignored SIGCHLD is inherited, and would discard the compiler's exit status.
+  struct sigaction action{};
+  sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
+  std::filesystem::create_directory(folder);
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+}
+
+std::string Workspace::path(std::string_view name) { return std::string(folder).append(name); }
+
+void Workspace::write(std::string_view name, std::string_view text) const {
+  const std::filesystem::path file = path(name);
+  std::filesystem::create_directories(file.parent_path());
+  const Descriptor out(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (!out.write_all(text)) {
+    const int error = errno;
+    fail(KTUNE_ERROR_INTERNAL, "cannot write " + absolute(file).string(), error);
+  }
+}
+
+std::string Workspace::read(std::string_view name) const {
+  return Descriptor(open(path(name).c_str(), O_RDONLY | O_CLOEXEC)).read_all();
+}
+
+Outcome Workspace::run(const Words& arguments) const {
+  Words command = {compiler_.program};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+
+  // A file, as a pipe would be held open by any server that a wrapper starts.
+  write("log", "");
+  const Descriptor log(open(path("log").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  const pid_t child = spawn(command, environment_for(compiler_), log);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (const int error = errno; error != EINTR) {
+      fail(KTUNE_ERROR_INTERNAL, "cannot wait for " + compiler_.program, error);
+    }
+  }
+
+  Outcome outcome{status == 0, read("log")};
+  if (WIFSIGNALED(status)) {
+    throw Failure(KTUNE_ERROR_INTERNAL, outcome.output + compiler_.program + " died of signal " +
+                                            std::to_string(WTERMSIG(status)));
+  }
+  if (!outcome.succeeded && outcome.output.empty()) {
+    outcome.output = compiler_.program + " exited with status " +
+                     std::to_string(WEXITSTATUS(status)) + " and said nothing\n";
+  }
+  return outcome;
+}
+
+bool Workspace::compiler_is_clang() const {
+  static std::map<std::string, bool> answers;
+  const std::string identity = compiler_.identity();
+  if (!answers.contains(identity)) {
+    const Outcome version = run({"--version"});
+    if (!version.succeeded) {
+      throw Failure(KTUNE_ERROR_UNAVAILABLE,
+                    "the compiler " + compiler_.program + " does not work: " + version.output);
+    }
+    answers[identity] = version.output.find("clang version") != std::string::npos;
+  }
+  return answers[identity];
+}
+
+}  // namespace ktune::plugin::host

@@ -1,0 +1,104 @@
+// Shuffles and votes, in warps of 32 lanes.
+#pragma once
+
+#include "grid.cuh"
+
+namespace __ktune {
+
+/// Whom a lane waits for: the lanes of a mask, or those that come to the same line.
+struct Peers {
+  unsigned mask, line;
+};
+
+static inline unsigned lane() { return thread_rank() % warpSize; }
+
+static inline WarpResult exchange(Peers peers, unsigned long long value = 0, unsigned source = 0) {
+  const WarpRequest request{value, source, peers.mask, peers.line};
+  return wait(runtime->exchange, &request);
+}
+
+template <class T>
+static inline T shuffle(Peers peers, T value, unsigned source) {
+  static_assert(sizeof(T) <= 8 && __is_trivially_copyable(T), "a shuffle moves at most 8 bytes");
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = exchange(peers, bits, source).value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// The lane that each kind of shuffle reads, when the warp is cut into segments of `width`.
+static inline unsigned lane_at(unsigned index, unsigned width) {
+  return (lane() & ~(width - 1)) | (index & (width - 1));
+}
+static inline unsigned lane_up(unsigned delta, unsigned width) {
+  return (lane() & (width - 1)) >= delta ? lane() - delta : lane();
+}
+static inline unsigned lane_down(unsigned delta, unsigned width) {
+  return delta < width - (lane() & (width - 1)) ? lane() + delta : lane();
+}
+static inline unsigned lane_xor(unsigned bits, unsigned width) {
+  return (lane() ^ bits) <= (lane() | (width - 1)) ? lane() ^ bits : lane();
+}
+
+// The plugin puts these around stores to volatile arrays, so that a warp's lanes all read before
+// any writes, and all write before any goes on.
+static inline void converge(unsigned line = __builtin_LINE()) { exchange({0, 2 * line + 1}); }
+template <class T>
+static inline T converged(T value, unsigned line = __builtin_LINE()) {
+  exchange({0, 2 * line});
+  return value;
+}
+
+}  // namespace __ktune
+
+#define __KTUNE_SHUFFLE(name, source)                                                            \
+  template <class T>                                                                             \
+  static inline T name##_sync(unsigned long long mask, T value, int operand, int width = 32) {   \
+    return __ktune::shuffle({unsigned(mask), 0}, value, __ktune::source(operand, width));        \
+  }                                                                                              \
+  template <class T>                                                                             \
+  static inline T name(T value, int operand, int width = 32, unsigned line = __builtin_LINE()) { \
+    return __ktune::shuffle({0, 2 * line}, value, __ktune::source(operand, width));              \
+  }
+
+__KTUNE_SHUFFLE(__shfl, lane_at)
+__KTUNE_SHUFFLE(__shfl_up, lane_up)
+__KTUNE_SHUFFLE(__shfl_down, lane_down)
+__KTUNE_SHUFFLE(__shfl_xor, lane_xor)
+
+#ifdef __HIPCC__
+using __ktune_lanes = unsigned long long;
+static inline unsigned __lane_id() { return __ktune::lane(); }
+#else
+using __ktune_lanes = unsigned;
+#endif
+
+static inline void __syncwarp(__ktune_lanes mask = ~0u) { __ktune::exchange({unsigned(mask), 0}); }
+
+static inline __ktune_lanes __ballot_sync(__ktune_lanes mask, int predicate) {
+  return __ktune::exchange({unsigned(mask), 0}, predicate).votes;
+}
+static inline int __any_sync(__ktune_lanes mask, int predicate) {
+  return __ballot_sync(mask, predicate) != 0;
+}
+static inline int __all_sync(__ktune_lanes mask, int predicate) {
+  return __ballot_sync(mask, !predicate) == 0;
+}
+static inline int __uni_sync(__ktune_lanes mask, int predicate) {
+  const __ktune::WarpResult result = __ktune::exchange({unsigned(mask), 0}, predicate);
+  return result.votes == 0 || result.votes == result.lanes;
+}
+
+static inline __ktune_lanes __ballot(int predicate, unsigned line = __builtin_LINE()) {
+  return __ktune::exchange({0, 2 * line}, predicate).votes;
+}
+static inline int __any(int predicate, unsigned line = __builtin_LINE()) {
+  return __ballot(predicate, line) != 0;
+}
+static inline int __all(int predicate, unsigned line = __builtin_LINE()) {
+  return __ballot(!predicate, line) == 0;
+}
+static inline __ktune_lanes __activemask(unsigned line = __builtin_LINE()) {
+  return __ballot(1, line);
+}

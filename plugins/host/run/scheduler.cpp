@@ -1,0 +1,221 @@
+#include "plugins/host/run/scheduler.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "plugins/common/failure.hpp"
+
+namespace ktune::plugin::host {
+namespace {
+
+using boost::context::detail::jump_fcontext;
+using boost::context::detail::make_fcontext;
+
+constexpr std::size_t loop_stack_bytes = std::size_t{8} << 20;
+constexpr std::size_t thread_stack_bytes = max_frame_bytes + (std::size_t{128} << 10);
+
+/// Stacks that began at the same offset in a page would evict each other from the cache.
+constexpr std::size_t stagger(unsigned thread) { return thread * 320 % 16384; }
+
+__ktune::Extent coordinates(std::uint64_t index, __ktune::Extent size) {
+  if (index < size.x) return {static_cast<unsigned>(index), 0, 0};
+  const std::uint64_t row = index / size.x;
+  return {static_cast<unsigned>(index % size.x), static_cast<unsigned>(row % size.y),
+          static_cast<unsigned>(row / size.y)};
+}
+
+void advance(__ktune::Extent& index, __ktune::Extent size) {
+  if (++index.x < size.x) return;
+  index.x = 0;
+  if (++index.y < size.y) return;
+  index.y = 0;
+  ++index.z;
+}
+
+}  // namespace
+
+std::string describe_escaped_exception() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return std::string("the kernel threw an exception: ") + error.what();
+  } catch (...) {
+    return "the kernel threw an exception that is not a std::exception";
+  }
+}
+
+Scheduler::Scheduler() : loop_stack_(loop_stack_bytes), dynamic_shared_(max_shared_bytes) {
+  runtime_ = {this, dynamic_shared_.top() - max_shared_bytes, barrier, exchange, fail_from_kernel};
+}
+
+void Scheduler::run(Grid& grid) noexcept {
+  grid_ = &grid;
+  grid.entry.attach(&runtime_);
+  contexts_[loop] = make_fcontext(loop_stack_.top(), loop_stack_bytes, enter_loop);
+  current_ = home;
+  switch_to(loop);
+}
+
+void Scheduler::enter_loop(Transfer from) {
+  auto& self = *static_cast<Scheduler*>(from.data);
+  self.contexts_[home] = from.fctx;
+  self.run_blocks();
+  self.switch_to(home);
+}
+
+void Scheduler::run_blocks() {
+  work_ = {.grid = grid_->size, .block = grid_->block, .end = grid_->block};
+  for (Grid::Share share = grid_->take(); share.begin < share.end; share = grid_->take()) {
+    work_.block_index = coordinates(share.begin, work_.grid);
+    for (; share.begin < share.end; ++share.begin) {
+      has_fibers_ = false;
+      call_kernel(work_);
+      if (has_fibers_) finish_thread();
+      advance(work_.block_index, work_.grid);
+    }
+  }
+}
+
+void Scheduler::enter_thread(Transfer from) {
+  auto& self = *static_cast<Scheduler*>(from.data);
+  self.contexts_[self.previous_] = from.fctx;
+  __ktune::Work work = self.work_;
+  work.begin = coordinates(self.current_, work.block);
+  work.end = {work.begin.x + 1, work.begin.y + 1, work.begin.z + 1};
+  self.call_kernel(work);
+  self.finish_thread();
+}
+
+void Scheduler::call_kernel(const __ktune::Work& work) {
+  try {
+    grid_->entry.run(grid_->arguments, &work);
+    return;
+  } catch (...) {
+    record_fault(describe_escaped_exception());
+  }
+  switch_to(home);
+}
+
+void Scheduler::start_fibers(unsigned leader) {
+  const unsigned count = work_.block.x * work_.block.y * work_.block.z;
+  has_fibers_ = true;
+  leader_ = current_ = leader;
+  running_ = count - leader;
+  ready_begin_ = ready_end_ = arrived_ = votes_ = 0;
+
+  for (unsigned first = 0; first < count; first += Warp::size) {
+    const auto lanes_below = [&](unsigned thread) {
+      const unsigned lanes = std::clamp(thread, first, first + Warp::size) - first;
+      return static_cast<Lanes>((std::uint64_t{1} << lanes) - 1);
+    };
+    warps_[first / Warp::size].reset(lanes_below(count) & ~lanes_below(leader));
+  }
+  try {
+    for (unsigned thread = leader + 1; thread < count; ++thread) {
+      std::optional<Stack>& stack = stacks_[thread];
+      const Stack& own = stack ? *stack : stack.emplace(thread_stack_bytes);
+      contexts_[thread] = make_fcontext(own.top() - stagger(thread),
+                                        thread_stack_bytes - stagger(thread), enter_thread);
+      ready_[ready_end_++] = static_cast<std::uint16_t>(thread);
+    }
+    return;
+  } catch (...) {
+    grid_->fail(std::current_exception());
+  }
+  switch_to(home);
+}
+
+/// Returns only to the leader, when the whole block has finished.
+void Scheduler::finish_thread() {
+  if (--running_ == 0) {
+    switch_to(leader_);
+    return;
+  }
+  const unsigned warp = current_ / Warp::size;
+  wake(warp, warps_[warp].leave(current_ % Warp::size));
+  if (arrived_ == running_) open_barrier();
+  yield();
+}
+
+unsigned Scheduler::barrier(void* self, unsigned thread, bool predicate) {
+  auto& scheduler = *static_cast<Scheduler*>(self);
+  if (!scheduler.has_fibers_) scheduler.start_fibers(thread);
+  scheduler.at_barrier_[scheduler.arrived_++] = static_cast<std::uint16_t>(thread);
+  scheduler.votes_ += predicate ? 1 : 0;
+  if (scheduler.arrived_ == scheduler.running_) scheduler.open_barrier();
+  scheduler.yield();
+  return scheduler.last_votes_;
+}
+
+/// Every running thread is at the barrier, so none is in the ring.
+void Scheduler::open_barrier() {
+  std::copy_n(at_barrier_.begin(), arrived_, ready_.begin());
+  ready_begin_ = 0;
+  ready_end_ = arrived_;
+  last_votes_ = votes_;
+  arrived_ = votes_ = 0;
+}
+
+__ktune::WarpResult Scheduler::exchange(void* self, unsigned thread,
+                                        const __ktune::WarpRequest* request) {
+  auto& scheduler = *static_cast<Scheduler*>(self);
+  if (!scheduler.has_fibers_) scheduler.start_fibers(thread);
+  const unsigned warp = thread / Warp::size, lane = thread % Warp::size;
+  scheduler.wake(warp, scheduler.warps_[warp].arrive(lane, *request));
+  scheduler.yield();
+  return scheduler.warps_[warp].result(lane);
+}
+
+/// The lanes go to the front, lowest first, while their stacks are still in the cache.
+void Scheduler::wake(unsigned warp, Lanes lanes) {
+  while (lanes != 0) {
+    const unsigned lane = Warp::size - 1 - std::countl_zero(lanes);
+    lanes &= ~(Lanes{1} << lane);
+    ready_[--ready_begin_ % max_block_threads] =
+        static_cast<std::uint16_t>(warp * Warp::size + lane);
+  }
+}
+
+inline void Scheduler::yield() {
+  if (ready_begin_ == ready_end_) resolve_stall();
+  const unsigned thread = ready_[ready_begin_++ % max_block_threads];
+  // Any thread's context is an address, at worst an old one, so this needs no check.
+  __builtin_prefetch(contexts_[ready_[ready_begin_ % max_block_threads]]);
+  switch_to(thread);
+}
+
+void Scheduler::resolve_stall() {
+  const unsigned count = work_.block.x * work_.block.y * work_.block.z;
+  for (unsigned warp = 0; warp * Warp::size < count; ++warp) {
+    wake(warp, warps_[warp].release_earliest());
+  }
+  if (ready_begin_ != ready_end_) return;
+  record_fault(
+      "deadlock: a warp operation waits for lanes of its mask that are at a barrier, or at one "
+      "with another mask");
+  switch_to(home);
+}
+
+inline void Scheduler::switch_to(unsigned context) {
+  if (context == current_) return;
+  previous_ = current_;
+  current_ = context;
+  const Transfer from = jump_fcontext(contexts_[context], this);
+  contexts_[previous_] = from.fctx;
+}
+
+void Scheduler::fail_from_kernel(void* self, const char* message) {
+  auto& scheduler = *static_cast<Scheduler*>(self);
+  scheduler.record_fault(message);
+  scheduler.switch_to(home);
+}
+
+void Scheduler::record_fault(const std::string& what) {
+  const __ktune::Extent block = work_.block_index;
+  grid_->fail(std::make_exception_ptr(Failure(
+      KTUNE_ERROR_FAULT, fmt::format("block ({}, {}, {}): {}", block.x, block.y, block.z, what))));
+}
+
+}  // namespace ktune::plugin::host

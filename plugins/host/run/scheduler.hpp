@@ -1,0 +1,78 @@
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+#include <optional>
+#include <string>
+
+#include "plugins/host/binary.hpp"
+#include "plugins/host/run/grid.hpp"
+#include "plugins/host/run/stack.hpp"
+#include "plugins/host/run/warp.hpp"
+
+namespace ktune::plugin::host {
+
+/// Says what the exception being handled is, for one that has escaped from a kernel.
+std::string describe_escaped_exception();
+
+/// Runs blocks on one OS thread.
+///
+/// A block starts as a plain loop over its threads. If one of them has to wait for others, it
+/// becomes the block's leader and keeps the loop's stack; the threads before it have finished, and
+/// each one after it gets a fiber. The loop has a stack of its own too, so that a failed launch is
+/// abandoned with one jump. Fibers are bare contexts, because boost::context::fiber would unwind
+/// the kernel's frames then, which ends the process if one is noexcept.
+class Scheduler {
+ public:
+  Scheduler();
+
+  /// Runs blocks until the grid has none left. Errors go to the grid.
+  void run(Grid& grid) noexcept;
+
+ private:
+  using Context = boost::context::detail::fcontext_t;
+  using Transfer = boost::context::detail::transfer_t;
+
+  // Indices into contexts_, beside those of the threads.
+  static constexpr unsigned loop = max_block_threads, home = loop + 1;
+
+  static void enter_loop(Transfer from);
+  static void enter_thread(Transfer from);
+  static unsigned barrier(void* self, unsigned thread, bool predicate);
+  static __ktune::WarpResult exchange(void* self, unsigned thread,
+                                      const __ktune::WarpRequest* request);
+  static void fail_from_kernel(void* self, const char* message);
+
+  void run_blocks();
+  void call_kernel(const __ktune::Work& work);
+  void start_fibers(unsigned leader);
+  void finish_thread();
+  void open_barrier();
+  void wake(unsigned warp, Lanes lanes);
+  void yield();
+  void resolve_stall();
+  void switch_to(unsigned context);
+  void record_fault(const std::string& what);
+
+  Grid* grid_ = nullptr;
+  __ktune::Runtime runtime_;
+  __ktune::Work work_{};
+
+  bool has_fibers_ = false;
+  unsigned leader_ = 0, current_ = 0, previous_ = 0;
+  unsigned running_ = 0;  ///< Threads that have not returned.
+  std::array<Context, home + 1> contexts_{};
+
+  /// A ring of the threads that can run.
+  std::array<std::uint16_t, max_block_threads> ready_{};
+  unsigned ready_begin_ = 0, ready_end_ = 0;
+
+  std::array<std::uint16_t, max_block_threads> at_barrier_{};
+  unsigned arrived_ = 0, votes_ = 0, last_votes_ = 0;
+  std::array<Warp, max_block_threads / Warp::size> warps_;
+
+  Stack loop_stack_;
+  Stack dynamic_shared_;  ///< Used as plain memory that costs nothing until it is touched.
+  std::array<std::optional<Stack>, max_block_threads> stacks_;
+};
+
+}  // namespace ktune::plugin::host
