@@ -187,14 +187,14 @@ constexpr Builtin builtins[] = {
 }  // namespace
 
 const Builtin& find_builtin(std::string_view name, bool in_math) {
-  std::vector<std::string_view> known;
+  std::string known;
   for (const Builtin& builtin : builtins) {
     if (in_math && !builtin.in_math) continue;
     if (builtin.name == name) return builtin;
-    known.push_back(builtin.name);
+    known.append(known.empty() ? "" : ", ").append(builtin.name);
   }
   throw Fault(fmt::format("there is no function \"{}{}\" (there are {})", in_math ? "math." : "",
-                          name, fmt::join(known, ", ")),
+                          name, known),
               name.data());
 }
 

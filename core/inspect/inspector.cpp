@@ -1,0 +1,99 @@
+#include "core/inspect/inspector.hpp"
+
+#include <algorithm>
+
+#include "core/inspect/kernels.hpp"
+#include "core/inspect/lexer.hpp"
+#include "core/inspect/parser.hpp"
+#include "core/inspect/reach.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using namespace inspect;
+
+/// The request's name for a file, which is empty for the source.
+std::string unit_name(const std::string& path) {
+  if (path == source_path) return {};
+  return path.starts_with(unit_folder) ? path.substr(unit_folder.size()) : path;
+}
+
+/// libclang does not expose these attributes' arguments, so they are read from its printout.
+void read_bounds(CXCursor function, Probes& probes, Signature& signature) {
+  const std::string text = pretty(function) + ' ' + pretty(clang().getCanonicalCursor(function));
+  const auto tokens = tokenize(text);
+  const auto namespaces = namespaces_of(function);
+  if (auto bounds = call_arguments(tokens, "launch_bounds"); !bounds.empty()) {
+    // A lone number needs no second parse. Anything else stays whole, commas and all.
+    const auto inner = call_arguments(bounds[0], "__ktune_bound");
+    const bool is_lone = !inner.empty() && inner[0].size() == 1;
+    signature.max_threads = probes.evaluate(namespaces, text_of(is_lone ? inner[0] : bounds[0]));
+  }
+  const auto block = call_arguments(tokens, "reqd_work_group_size");
+  for (std::size_t axis = 0; block.size() == 3 && axis < 3; ++axis) {
+    signature.required_block[axis] = probes.evaluate(namespaces, text_of(block[axis]));
+  }
+}
+
+Signature read_signature(const FoundKernel& kernel, const Unit& unit, Probes& probes) {
+  Signature signature;
+  signature.name = kernel.name;
+  CXString file;
+  clang().getPresumedLocation(clang().getCursorLocation(kernel.function.written), &file,
+                              &signature.line, nullptr);
+  signature.file = unit_name(take(file));
+  signature.parameters = read_parameters(kernel.function, unit, probes);
+  signature.is_template = kernel.function.typed.kind == CXCursor_FunctionTemplate;
+  signature.is_overloaded = kernel.is_overloaded;
+  return signature;
+}
+
+std::vector<ComputedInclude> computed_includes(const Unit& unit, const Declarations& declarations) {
+  std::vector<ComputedInclude> includes;
+  for (const CXCursor directive : declarations.includes) {
+    const Extent extent = extent_of(directive);
+    if (extent.begin.file == nullptr) continue;
+    const auto text = unit.text(extent.begin.file).substr(extent.begin.offset);
+    const auto tokens = tokenize(text.substr(0, extent.end - extent.begin.offset + 1));
+    if (tokens.size() < 3 || !tokens[2].is_identifier()) continue;
+    ComputedInclude include{unit_name(extent.begin.path()), spelling(directive)};
+    const bool is_listed = std::ranges::any_of(includes, [&](const ComputedInclude& other) {
+      return other.includer == include.includer && other.spelling == include.spelling;
+    });
+    if (!is_listed) includes.push_back(std::move(include));
+  }
+  return includes;
+}
+
+}  // namespace
+
+Inspection inspect_source(const InspectRequest& request) {
+  // Most sources take one round. The longest chain of probes is an instance, then a copy of its
+  // template, then its launch bounds and the sizes of its classes.
+  constexpr int most_rounds = 4;
+  Parser parser(request);
+  Probes probes;
+  ask_for_instances(request, probes);
+  for (int round = 1;; ++round) {
+    const Unit unit = parser.parse(probes.text());
+    const Declarations declarations(unit);
+    probes.answer(declarations.probes);
+    const auto kernels = find_kernels(request, unit, declarations, probes);
+    Inspection inspection;
+    for (const FoundKernel& kernel : kernels) {
+      Signature& signature = inspection.kernels.emplace_back(read_signature(kernel, unit, probes));
+      if (!is_plain(request.language)) read_bounds(kernel.function.typed, probes, signature);
+    }
+    if (probes.pending() && round < most_rounds) continue;
+
+    const SourceIndex index(request, unit, declarations);
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+      trace_reach(index, request.language, position_of(kernels[i].function.written),
+                  inspection.kernels[i]);
+    }
+    inspection.computed_includes = computed_includes(unit, declarations);
+    return inspection;
+  }
+}
+
+}  // namespace ktune::detail
