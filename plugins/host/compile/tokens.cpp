@@ -98,13 +98,14 @@ void Tokens::erase(std::size_t begin, std::size_t end) {
 
 std::string Tokens::edited_text() const {
   std::string text;
-  const char* copied = text_.data();
+  std::size_t copied = 0;
   for (const auto& [at, edit] : edits_) {
     if (at >= size()) break;
-    text.append(copied, tokens_[at].data()).append(edit.before).append(edit.replacement);
-    copied = tokens_[at].data() + (edit.replacement.empty() ? 0 : tokens_[at].size());
+    const auto offset = static_cast<std::size_t>(tokens_[at].data() - text_.data());
+    text.append(text_.substr(copied, offset - copied)).append(edit.before).append(edit.replacement);
+    copied = offset + (edit.replacement.empty() ? 0 : tokens_[at].size());
   }
-  return text.append(copied, text_.data() + text_.size());
+  return text.append(text_.substr(copied));
 }
 
 }  // namespace ktune::plugin::host

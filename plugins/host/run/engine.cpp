@@ -50,7 +50,7 @@ void check_arguments(const __ktune::Entry& entry, const ktune_launch& request) {
 void check_shape(const KernelFacts& facts, const ktune_launch& request) {
   const auto check = [](std::uint64_t value, std::uint64_t least, std::int64_t most,
                         const char* what) {
-    if (value >= least && value <= static_cast<std::uint64_t>(most)) return;
+    if (value >= least && std::cmp_less_equal(value, most)) return;
     throw Failure(KTUNE_ERROR_LAUNCH, fmt::format("the launch has {} {}, and {} to {} are possible",
                                                   value, what, least, most));
   };
