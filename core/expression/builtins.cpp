@@ -195,10 +195,10 @@ const Builtin& find_builtin(std::string_view name, bool in_math) {
   }
   throw Fault(fmt::format("there is no function \"{}{}\" (there are {})", in_math ? "math." : "",
                           name, known),
-              name.data());
+              name);
 }
 
-void check_arguments(const Builtin& builtin, std::size_t count, const char* at) {
+void check_arguments(const Builtin& builtin, std::size_t count, std::string_view at) {
   const bool few = count < builtin.least_arguments;
   if (!few && count <= builtin.most_arguments) return;
   const std::size_t bound = few ? builtin.least_arguments : builtin.most_arguments;

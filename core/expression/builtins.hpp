@@ -21,6 +21,6 @@ struct Builtin {
 const Builtin& find_builtin(std::string_view name, bool in_math);
 
 /// Throws a Fault at `at` unless the function takes that many arguments.
-void check_arguments(const Builtin& builtin, std::size_t count, const char* at);
+void check_arguments(const Builtin& builtin, std::size_t count, std::string_view at);
 
 }  // namespace ktune::detail::expr

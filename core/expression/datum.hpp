@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -17,9 +18,9 @@ inline constexpr std::size_t max_steps = 10'000'000;
 /// A failure inside an expression. Expression turns it into an InputError that gives the place.
 class Fault : public std::runtime_error {
  public:
-  /// `at` points into the expression's text, or is null if the thrower does not know where.
-  explicit Fault(const std::string& message, const char* at = nullptr)
-      : std::runtime_error(message), at_(at) {}
+  /// `at` is part of the expression's text, or is left out if the thrower does not know where.
+  explicit Fault(const std::string& message, std::string_view at = {})
+      : std::runtime_error(message), at_(at.data()) {}
   const char* at() const { return at_; }
 
  private:
@@ -77,7 +78,7 @@ inline Datum make_real(double value) {
 inline Datum make_text(std::string_view text) {
   return {.kind = Datum::Kind::text,
           .size = static_cast<std::uint32_t>(text.size()),
-          .bytes = text.data()};
+          .bytes = std::to_address(text.begin())};
 }
 
 inline Datum make_sequence(Datum::Kind kind, std::span<const Datum> items) {

@@ -12,7 +12,7 @@ using Kind = Node::Kind;
 constexpr Datum unbound{.kind = Datum::Kind::unbound};
 
 [[noreturn, gnu::cold]] void fail_unbound(const Node& node) {
-  throw Fault(fmt::format("the name \"{}\" is not defined", node.token), node.token.data());
+  throw Fault(fmt::format("the name \"{}\" is not defined", node.token), node.token);
 }
 
 }  // namespace

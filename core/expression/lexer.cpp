@@ -48,7 +48,8 @@ Token number(std::string_view rest) {
   for (; end < rest.size(); ++end) {
     const bool in_exponent = base == 10 && (rest[end - 1] == 'e' || rest[end - 1] == 'E');
     const char c = rest[end];
-    if (!is_word(c) && c != '.' && !(in_exponent && (c == '+' || c == '-'))) break;
+    const bool is_sign = in_exponent && (c == '+' || c == '-');
+    if (!is_word(c) && c != '.' && !is_sign) break;
   }
   const auto text = rest.substr(0, end);
   if (base != 10) {
@@ -126,7 +127,7 @@ std::vector<Token> tokenize(std::string_view text, std::deque<std::string>& text
     try {
       tokens.push_back(next_token(text, texts));
     } catch (const Fault& fault) {
-      throw Fault(fault.what(), text.data());
+      throw Fault(fault.what(), text);
     }
     text.remove_prefix(tokens.back().text.size());
   }

@@ -98,14 +98,14 @@ class Parser {
     for (const auto& [symbol, hint] : hints) {
       if (at(symbol)) found += fmt::format(" ({})", hint);
     }
-    throw Fault(fmt::format("expected {} but found {}", wanted, found), peek().text.data());
+    throw Fault(fmt::format("expected {} but found {}", wanted, found), peek().text);
   }
 
   /// Every recursion passes through here, which bounds the stack of each walk over the tree.
   template <class Parse>
   Node nested(Parse parse) {
     if (++depth_ > max_nesting) {
-      throw Fault(fmt::format("nesting is deeper than {} levels", max_nesting), peek().text.data());
+      throw Fault(fmt::format("nesting is deeper than {} levels", max_nesting), peek().text);
     }
     Node node = parse();
     --depth_;
@@ -215,7 +215,7 @@ class Parser {
                  : items(std::move(first), Kind::call, ")");
     }
     expect(")");
-    check_arguments(builtin, node.children.size(), function.data());
+    check_arguments(builtin, node.children.size(), function);
     return {.kind = Kind::call,
             .token = function,
             .builtin = &builtin,

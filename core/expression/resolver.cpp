@@ -27,8 +27,8 @@ class Resolver {
 
  private:
   void bind(Node& node) {
-    for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-      if (const auto local = frame->find(node.token); local != frame->end()) {
+    for (const auto& frame : frames_) {
+      if (const auto local = frame.find(node.token); local != frame.end()) {
         node.kind = Kind::local;
         node.slot = local->second;
         return;
@@ -41,21 +41,21 @@ class Resolver {
   void visit_comprehension(Node& node) {
     Node& first_loop = node.children[1];
     visit(first_loop);
-    frames_.emplace_back();
+    frames_.emplace_front();
     for (Node& clause : node.children) {
       if (clause.kind == Kind::loop) declare(clause.children[0]);
     }
     for (Node& child : node.children) {
       if (&child != &first_loop) visit(child);
     }
-    frames_.pop_back();
+    frames_.pop_front();
   }
 
   void declare(Node& target) {
     for (Node& part : target.children) declare(part);
     if (target.kind != Kind::local) return;
     const auto [local, is_new] =
-        frames_.back().emplace(target.token, static_cast<std::uint32_t>(syntax_.slots));
+        frames_.front().emplace(target.token, static_cast<std::uint32_t>(syntax_.slots));
     if (is_new) ++syntax_.slots;
     target.slot = local->second;
   }
@@ -79,7 +79,7 @@ class Resolver {
   }
 
   Syntax& syntax_;
-  std::vector<std::map<std::string_view, std::uint32_t>> frames_;
+  std::deque<std::map<std::string_view, std::uint32_t>> frames_;  ///< Innermost first.
   std::set<std::string_view> seen_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/inspect/bounds.hpp"
 #include "core/inspect/kernels.hpp"
 #include "core/inspect/lexer.hpp"
 #include "core/inspect/parser.hpp"
@@ -18,23 +19,6 @@ std::string unit_name(const std::string& path) {
   return path.starts_with(unit_folder) ? path.substr(unit_folder.size()) : path;
 }
 
-/// libclang does not expose these attributes' arguments, so they are read from its printout.
-void read_bounds(CXCursor function, Probes& probes, Signature& signature) {
-  const std::string text = pretty(function) + ' ' + pretty(clang().getCanonicalCursor(function));
-  const auto tokens = tokenize(text);
-  const auto namespaces = namespaces_of(function);
-  if (auto bounds = call_arguments(tokens, "launch_bounds"); !bounds.empty()) {
-    // A lone number needs no second parse. Anything else stays whole, commas and all.
-    const auto inner = call_arguments(bounds[0], "__ktune_bound");
-    const bool is_lone = !inner.empty() && inner[0].size() == 1;
-    signature.max_threads = probes.evaluate(namespaces, text_of(is_lone ? inner[0] : bounds[0]));
-  }
-  const auto block = call_arguments(tokens, "reqd_work_group_size");
-  for (std::size_t axis = 0; block.size() == 3 && axis < 3; ++axis) {
-    signature.required_block[axis] = probes.evaluate(namespaces, text_of(block[axis]));
-  }
-}
-
 Signature read_signature(const FoundKernel& kernel, const Unit& unit, Probes& probes) {
   Signature signature;
   signature.name = kernel.name;
@@ -45,6 +29,7 @@ Signature read_signature(const FoundKernel& kernel, const Unit& unit, Probes& pr
   signature.parameters = read_parameters(kernel.function, unit, probes);
   signature.is_template = kernel.function.typed.kind == CXCursor_FunctionTemplate;
   signature.is_overloaded = kernel.is_overloaded;
+  signature.max_threads = read_max_threads(kernel.function, probes);
   return signature;
 }
 
@@ -82,7 +67,9 @@ Inspection inspect_source(const InspectRequest& request) {
     Inspection inspection;
     for (const FoundKernel& kernel : kernels) {
       Signature& signature = inspection.kernels.emplace_back(read_signature(kernel, unit, probes));
-      if (!is_plain(request.language)) read_bounds(kernel.function.typed, probes, signature);
+      if (request.language == Language::opencl) {
+        signature.required_block = read_required_block(kernel.function.typed, probes);
+      }
     }
     if (probes.pending() && round < most_rounds) continue;
 

@@ -90,7 +90,7 @@ std::vector<Token> tokenize(std::string_view text) {
 
 std::string_view text_of(Tokens tokens) {
   if (tokens.empty()) return {};
-  return {tokens.front().text.data(), tokens.back().text.data() + tokens.back().text.size()};
+  return {tokens.front().text.begin(), tokens.back().text.end()};
 }
 
 std::size_t closer(Tokens tokens, std::size_t open) {
@@ -107,9 +107,7 @@ std::size_t closer(Tokens tokens, std::size_t open) {
   return tokens.size();
 }
 
-std::vector<Tokens> call_arguments(Tokens tokens, std::string_view function) {
-  std::size_t open = 1;
-  while (open < tokens.size() && (tokens[open - 1] != function || tokens[open] != "(")) ++open;
+std::vector<Tokens> list_items(Tokens tokens, std::size_t open) {
   if (open >= tokens.size()) return {};
   const std::size_t end = closer(tokens, open);
   std::vector<Tokens> arguments;
@@ -117,7 +115,7 @@ std::vector<Tokens> call_arguments(Tokens tokens, std::string_view function) {
     if (i == end || tokens[i] == ",") {
       arguments.push_back(tokens.subspan(begin, i - begin));
       begin = i + 1;
-    } else if (opens(tokens[i])) {
+    } else if (opens(tokens[i]) || (tokens[open] == "<" && tokens[i] == "<")) {
       i = closer(tokens, i);
     }
   }

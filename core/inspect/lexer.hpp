@@ -31,7 +31,7 @@ std::string_view text_of(Tokens tokens);
 /// The index of what closes the '(', '[', '{' or '<' at `open`, or the size if nothing does.
 std::size_t closer(Tokens tokens, std::size_t open);
 
-/// The arguments of the first call of `function`. Empty if there is none.
-std::vector<Tokens> call_arguments(Tokens tokens, std::string_view function);
+/// The parts between the commas of the list whose '(' or '<' is at `open`. Empty past the end.
+std::vector<Tokens> list_items(Tokens tokens, std::size_t open);
 
 }  // namespace ktune::detail::inspect

@@ -20,7 +20,7 @@ std::string Probes::declare(const Namespaces& namespaces, const std::string& dec
 std::uint32_t Probes::evaluate(const Namespaces& namespaces, std::string_view expression) {
   std::uint32_t literal = 0;
   const char* end = expression.data() + expression.size();
-  if (std::from_chars(expression.data(), end, literal).ptr == end) return literal;
+  if (std::from_chars(end - expression.size(), end, literal).ptr == end) return literal;
   const auto probe =
       find(declare(namespaces, fmt::format("enum @ {{ __ktune_value_{} = {} }}",
                                            std::hash<std::string_view>()(expression), expression)));

@@ -88,7 +88,7 @@ class Tracer {
 
   void trace(Position position) {
     const auto name = tokenize(kernel_.name);
-    scan(Tokens(std::find(name.begin(), name.end(), "<"), name.end()), {});
+    scan(Tokens(std::ranges::find(name, "<", &Token::text), name.end()), {});
     for (const auto* definition : index_.at(position)) visit(definition);
     follow(SourceIndex::operators, false);
     while (!queue_.empty()) {
@@ -119,8 +119,7 @@ class Tracer {
     for (; !tokens.empty(); tokens = tokens.subspan(1)) {
       const auto word = tokens[0].text;
       pastes_ |= word == "##";
-      if (std::find(macro_parameters.begin(), macro_parameters.end(), word) !=
-          macro_parameters.end()) {
+      if (std::ranges::find(macro_parameters, word, &Token::text) != macro_parameters.end()) {
         continue;
       }
       const bool is_new = words_.insert(word).second;

@@ -41,7 +41,7 @@ std::size_t guess_length(Tokens tokens) {
     if (tokens[i] != "{") continue;
     const auto head = tokens.first(i);
     const bool opens_scope = (i > 0 && head.back().text.starts_with('"')) ||
-                             std::find(head.begin(), head.end(), "namespace") != head.end();
+                             std::ranges::find(head, "namespace", &Token::text) != head.end();
     if (opens_scope) return i + 1;
     i = closer(tokens, i);
     if (is_function && text_at(tokens, i + 1) != ",") return std::min(i + 1, tokens.size());

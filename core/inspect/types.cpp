@@ -1,6 +1,7 @@
 #include "core/inspect/types.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/inspect/declarations.hpp"
 
@@ -21,6 +22,24 @@ bool has_error(CXCursor declaration, const Unit& unit) {
            std::ranges::none_of(children(declaration),
                                 [&](CXCursor member) { return excuses(member, fault.position); });
   });
+}
+
+/// Whether the type is written with a typedef of an unknown type. This never looks inside a class,
+/// which may be its own member's or base's template argument.
+bool is_spelled_unknown(CXType type) {
+  if (is_pointer(type)) return is_spelled_unknown(clang().getPointeeType(type));
+  if (is_array(type)) return is_spelled_unknown(clang().getElementType(type));
+  if (type.kind == CXType_Elaborated) return is_spelled_unknown(clang().Type_getNamedType(type));
+  const CXCursor declaration = clang().getTypeDeclaration(type);
+  if (declaration.kind == CXCursor_TypedefDecl || declaration.kind == CXCursor_TypeAliasDecl) {
+    return clang().isInvalidDeclaration(declaration) != 0 ||
+           is_spelled_unknown(clang().getTypedefDeclUnderlyingType(declaration));
+  }
+  for (int i = 0; i < clang().Type_getNumTemplateArguments(type); ++i) {
+    const CXType argument = clang().Type_getTemplateArgumentAsType(type, static_cast<unsigned>(i));
+    if (argument.kind != CXType_Invalid && is_spelled_unknown(argument)) return true;
+  }
+  return false;
 }
 
 bool is_unknown_member(CXCursor member, const Unit& unit) {
@@ -113,23 +132,13 @@ bool is_pointer(CXType type) {
 }
 
 bool is_unknown(CXType type, const Unit& unit) {
-  if (is_pointer(type)) return is_unknown(clang().getPointeeType(type), unit);
-  if (is_array(type)) return is_unknown(clang().getElementType(type), unit);
-  if (type.kind == CXType_Elaborated) return is_unknown(clang().Type_getNamedType(type), unit);
-  const CXCursor declaration = clang().getTypeDeclaration(type);
-  if (declaration.kind == CXCursor_TypedefDecl || declaration.kind == CXCursor_TypeAliasDecl) {
-    return clang().isInvalidDeclaration(declaration) != 0 ||
-           is_unknown(clang().getTypedefDeclUnderlyingType(declaration), unit);
+  if (is_spelled_unknown(type)) return true;
+  CXType inner = clang().getCanonicalType(type);
+  while (is_pointer(inner) || is_array(inner)) {
+    inner = is_pointer(inner) ? clang().getPointeeType(inner) : clang().getElementType(inner);
   }
-  // Only a template's arguments as they are written still show a typedef.
-  for (int i = 0; type.kind != CXType_Record && i < clang().Type_getNumTemplateArguments(type);
-       ++i) {
-    const CXType argument = clang().Type_getTemplateArgumentAsType(type, static_cast<unsigned>(i));
-    if (argument.kind != CXType_Invalid && is_unknown(argument, unit)) return true;
-  }
-  const CXType canonical = clang().getCanonicalType(type);
-  if (canonical.kind == CXType_Record) return is_unknown_record(canonical, unit);
-  return canonical.kind == CXType_Enum && has_error(clang().getTypeDeclaration(canonical), unit);
+  if (inner.kind == CXType_Record) return is_unknown_record(inner, unit);
+  return inner.kind == CXType_Enum && has_error(clang().getTypeDeclaration(inner), unit);
 }
 
 Type describe(CXType type, Probes& probes) {
@@ -147,7 +156,7 @@ Type describe(CXType type, Probes& probes) {
     }
     probes.evaluate({}, "sizeof(" + name + ")");
   }
-  if (size <= 0 || size > UINT32_MAX) return {};
+  if (size <= 0 || !std::in_range<std::uint32_t>(size)) return {};
   return {scalar, static_cast<std::uint32_t>(size)};
 }
 

@@ -125,16 +125,18 @@ enum class Mode : unsigned char { a };
 struct Pair { char c; float4 v; __device__ float f() { return undeclared(); } };
 template <class T> struct Box { T a, b; };
 struct Opaque;
+template <class T> struct Link { T* next; };
+struct Node : Link<Node> { Link<Node> other; };
 __global__ void scalars(bool, char, uint, long, size_t, std::uint16_t, int8_t, real, Mode) {}
 __global__ void vectors(float3, uchar4, double2*, half, __half2, __nv_bfloat16*, dim3,
                         cudaTextureObject_t) {}
-__global__ void structs(Pair, const Box<double>*, Box<short>, Opaque*) {}
+__global__ void structs(Pair, const Box<double>*, Box<short>, Opaque*, Node) {}
 __global__ void pointers(const real* __restrict__ in, float* const, const int a[], float b[][4],
                          void*, const float**, void (*)(int)) {})");
   EXPECT_EQ(types(found, "scalars").substr(8), "8:1 u32:4 i64:8 u64:8 u16:2 i8:1 f64:8 u8:1");
   EXPECT_EQ(named(found, "scalars").parameters[0].type, (Type{Scalar::boolean, 1}));
   EXPECT_EQ(types(found, "vectors"), "f32:12 u8:4 f64:16* f16:2 f16:4 bf16:2* u32:12 u64:8");
-  EXPECT_EQ(types(found, "structs"), "?:32 ?:16*c ?:4 ?:0*");
+  EXPECT_EQ(types(found, "structs"), "?:32 ?:16*c ?:4 ?:0* ?:16");
   EXPECT_EQ(types(found, "pointers"), "f64:8*c f32:4* i32:4*c f32:4* ?:0* ?:8* ?:8");
   EXPECT_EQ(named(found, "pointers").parameters[0].spelling, "const real *__restrict");
 }
@@ -233,11 +235,14 @@ constexpr int warps = 3;
 template <int A, int B> struct Product { static constexpr int value = A * B; };
 __launch_bounds__(warps * 32) __global__ void constant() {}
 template <int N> __global__ void __launch_bounds__(Product<N, warps>::value, 2) generic() {}
+template <> __global__ void __launch_bounds__(512) generic<1>() {}
+template <class P, int N> __global__ void __launch_bounds__(P::value * N) traits(mystery* m) {}
 } })",
-                          {"n::generic<64>"});
+                          {"n::generic<64>", "n::traits<n::Product<2, 4>, 4>"});
   std::vector<std::uint32_t> bounds;
+  bounds.reserve(found.kernels.size());
   for (const Signature& kernel : found.kernels) bounds.push_back(kernel.max_threads);
-  EXPECT_EQ(bounds, (std::vector<std::uint32_t>{0, 256, 128, 64, 96, 0, 192}));
+  EXPECT_EQ(bounds, (std::vector<std::uint32_t>{0, 256, 128, 64, 96, 0, 512, 0, 192, 32}));
 }
 
 TEST(Inspector, FollowsHeadersAndLineDirectives) {

@@ -20,11 +20,13 @@
 #define __builtin_align__(bytes) __align__(bytes)
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 
-// The call hides a third argument from versions of clang that know only two.
-template <class... Rest> constexpr long long __ktune_bound(long long threads, Rest...) { return threads; }
+// No version of libclang exposes this attribute's arguments, so they travel as text.
+#define __KTUNE_TEXT(...) #__VA_ARGS__
+#define launch_bounds(...) annotate("ktune_bounds " __KTUNE_TEXT(__VA_ARGS__))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+template <class... Rest> constexpr long long __ktune_first(long long first, Rest...) { return first; }
+
 // libclang 16 crashes when it prints an attribute whose optional argument is left out.
-#define launch_bounds(...) launch_bounds(__ktune_bound(__VA_ARGS__), 1)
 #define amdgpu_waves_per_eu(...)
 
 // HIP aligns vectors of 32 bytes to their size, and CUDA to 16.
