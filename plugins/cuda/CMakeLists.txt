@@ -1,0 +1,32 @@
+# FindCUDAToolkit insists on nvcc and the runtime library, and the plugin needs neither.
+find_program(KTUNE_NVCC nvcc)
+set(nvcc_root "")
+if(KTUNE_NVCC)
+  file(REAL_PATH ${KTUNE_NVCC} nvcc_file)
+  cmake_path(SET nvcc_root NORMALIZE ${nvcc_file}/../..)
+endif()
+find_path(KTUNE_CUDA_INCLUDE_DIR cuda.h
+  HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
+    ${nvcc_root} /usr/local/cuda
+  PATH_SUFFIXES include)
+if(NOT KTUNE_CUDA_INCLUDE_DIR OR NOT EXISTS ${KTUNE_CUDA_INCLUDE_DIR}/cuda.h)
+  ktune_leave_out_plugin(cuda "cuda.h was not found (install the CUDA toolkit or set CUDA_HOME)")
+  return()
+endif()
+cmake_path(GET KTUNE_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
+
+if(NOT TARGET ktune_plugin_gpu)
+  add_subdirectory(../common/gpu ../gpu)
+endif()
+
+# Apart from the plugin, because the hip plugin's build for NVIDIA compiles with it too.
+add_library(ktune_nvrtc OBJECT compiler.cpp cubin.cpp target.cpp)
+target_link_libraries(ktune_nvrtc PUBLIC ktune_plugin_gpu)
+target_compile_definitions(ktune_nvrtc PRIVATE KTUNE_CUDA_ROOT="${cuda_root}")
+ktune_embed(ktune_nvrtc headers/cuda_prelude.cuh cuda_prelude.inc)
+ktune_embed(ktune_nvrtc headers/hip_prelude.cuh hip_prelude.inc)
+
+ktune_add_plugin(ktune_plugin_cuda ktune-10-cuda driver.cpp plugin.cpp)
+target_link_libraries(ktune_plugin_cuda PRIVATE ktune_nvrtc)
+target_include_directories(ktune_plugin_cuda SYSTEM PRIVATE ${KTUNE_CUDA_INCLUDE_DIR})
+ktune_install_plugin(cuda)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "plugins/common/library.hpp"
+
+namespace ktune::plugin::cuda {
+
+/// The entry points of libcuda. Each is found under a fixed versioned name, not the one that
+/// cuda.h prefers, so a plugin built with a new toolkit works with an older driver.
+struct Api {
+  Library library{"the NVIDIA driver", {"libcuda.so.1"}};
+
+#define KTUNE_BIND(member, function, version) \
+  decltype(&::function) member = library.require<decltype(&::function)>(#function version)
+
+  KTUNE_BIND(init, cuInit, "");
+  KTUNE_BIND(driver_version, cuDriverGetVersion, "");
+  KTUNE_BIND(error_name, cuGetErrorName, "");
+  KTUNE_BIND(error_string, cuGetErrorString, "");
+  KTUNE_BIND(device_count, cuDeviceGetCount, "");
+  KTUNE_BIND(device_get, cuDeviceGet, "");
+  KTUNE_BIND(device_name, cuDeviceGetName, "");
+  KTUNE_BIND(device_attribute, cuDeviceGetAttribute, "");
+  KTUNE_BIND(device_memory, cuDeviceTotalMem, "_v2");
+  KTUNE_BIND(retain_primary, cuDevicePrimaryCtxRetain, "");
+  KTUNE_BIND(release_primary, cuDevicePrimaryCtxRelease, "_v2");
+  KTUNE_BIND(get_current, cuCtxGetCurrent, "");
+  KTUNE_BIND(set_current, cuCtxSetCurrent, "");
+  KTUNE_BIND(context_device, cuCtxGetDevice, "");
+  KTUNE_BIND(context_synchronize, cuCtxSynchronize, "");
+  KTUNE_BIND(allocate, cuMemAlloc, "_v2");
+  KTUNE_BIND(free, cuMemFree, "_v2");
+  KTUNE_BIND(copy_to_device, cuMemcpyHtoD, "_v2");
+  KTUNE_BIND(copy_to_host, cuMemcpyDtoH, "_v2");
+  KTUNE_BIND(copy_within_device, cuMemcpyDtoD, "_v2");
+  KTUNE_BIND(stream_create, cuStreamCreate, "");
+  KTUNE_BIND(stream_destroy, cuStreamDestroy, "_v2");
+  KTUNE_BIND(stream_synchronize, cuStreamSynchronize, "");
+  KTUNE_BIND(stream_context, cuStreamGetCtx, "");
+  KTUNE_BIND(launch_host_function, cuLaunchHostFunc, "");
+  KTUNE_BIND(event_create, cuEventCreate, "");
+  KTUNE_BIND(event_destroy, cuEventDestroy, "_v2");
+  KTUNE_BIND(event_record, cuEventRecord, "");
+  KTUNE_BIND(event_synchronize, cuEventSynchronize, "");
+  KTUNE_BIND(event_elapsed, cuEventElapsedTime, "");
+  KTUNE_BIND(module_load, cuModuleLoadDataEx, "");
+  KTUNE_BIND(module_unload, cuModuleUnload, "");
+  KTUNE_BIND(module_function, cuModuleGetFunction, "");
+  KTUNE_BIND(module_global, cuModuleGetGlobal, "_v2");
+  KTUNE_BIND(function_attribute, cuFuncGetAttribute, "");
+  KTUNE_BIND(set_function_attribute, cuFuncSetAttribute, "");
+  KTUNE_BIND(set_cache_config, cuFuncSetCacheConfig, "");
+  KTUNE_BIND(launch, cuLaunchKernel, "");
+
+#undef KTUNE_BIND
+
+  /// Null before CUDA 12.4.
+  CUresult (*parameter_info)(CUfunction, size_t index, size_t* offset, size_t* size) =
+      library.find<decltype(parameter_info)>("cuFuncGetParamInfo");
+};
+
+}  // namespace ktune::plugin::cuda

@@ -1,0 +1,308 @@
+// Devices through the CUDA driver API.
+#include "plugins/common/gpu/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "plugins/common/failure.hpp"
+#include "plugins/common/gpu/context.hpp"
+#include "plugins/cuda/api.hpp"
+#include "plugins/cuda/target.hpp"
+
+namespace ktune::plugin::gpu {
+namespace {
+
+static_assert(int{KTUNE_CACHE_PREFER_NONE} == CU_FUNC_CACHE_PREFER_NONE &&
+              int{KTUNE_CACHE_PREFER_SHARED} == CU_FUNC_CACHE_PREFER_SHARED &&
+              int{KTUNE_CACHE_PREFER_L1} == CU_FUNC_CACHE_PREFER_L1 &&
+              int{KTUNE_CACHE_PREFER_EQUAL} == CU_FUNC_CACHE_PREFER_EQUAL);
+
+int code_for(CUresult status, int otherwise) {
+  switch (status) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      return KTUNE_ERROR_OUT_OF_MEMORY;
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+      return KTUNE_ERROR_FAULT;
+    default:
+      return otherwise;
+  }
+}
+
+CUdeviceptr address(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
+
+class CudaDriver final : public Driver {
+ public:
+  CudaDriver() {
+    const CUresult status = api_.init(0);
+    if (status == CUDA_SUCCESS) check(api_.device_count(&count_), "cannot count devices");
+    if (count_ > 0) return;
+    std::string reason = status == CUDA_SUCCESS || status == CUDA_ERROR_NO_DEVICE
+                             ? "the NVIDIA driver finds no device"
+                             : "the NVIDIA driver does not start: " + explain(status);
+    if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+      reason += fmt::format(" (CUDA_VISIBLE_DEVICES is \"{}\")", visible);
+    }
+    throw Failure(KTUNE_ERROR_UNAVAILABLE, reason);
+  }
+
+  uint32_t device_count() const override { return count_; }
+
+  Device describe(uint32_t index) const override {
+    constexpr const char* what = "cannot query the device";
+    const CUdevice handle = device_at(index);
+    const auto get = [&](CUdevice_attribute attribute) {
+      int value = 0;
+      check(api_.device_attribute(&value, attribute, handle), what);
+      return value;
+    };
+    const int major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    const int minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    std::array<char, 256> name{};
+    std::size_t memory = 0;
+    int version = 0;
+    check(api_.device_name(name.data(), name.size() - 1, handle), what);
+    check(api_.device_memory(&memory, handle), what);
+    check(api_.driver_version(&version), what);
+
+    Device device{
+        name.data(), "NVIDIA", fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        fmt::format("{:04x}:{:02x}:{:02x}.0", get(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                    get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
+        cuda::targets_of(major, minor)};
+    ktune_device_info& limits = device.limits;
+    limits.features = KTUNE_DEVICE_HAS_CACHE_CONFIG;
+    limits.memory_bytes = limits.max_allocation_bytes = memory;
+    limits.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    limits.clock_mhz = get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
+    limits.gflops =
+        1e-3 * limits.clock_mhz * limits.compute_units * cuda::flops_per_cycle(major, minor);
+    limits.max_threads = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    limits.max_shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    for (int axis = 0; axis < 3; ++axis) {
+      limits.max_block[axis] =
+          get(static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis));
+      limits.max_grid[axis] =
+          get(static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis));
+      limits.max_items[axis] = limits.max_grid[axis] * limits.max_block[axis];
+    }
+    return device;
+  }
+
+  Binding open(uint32_t index) const override {
+    const CUdevice device = device_at(index);
+    CUcontext context = nullptr;
+    check(api_.retain_primary(&context, device), "cannot open the device", KTUNE_ERROR_UNAVAILABLE);
+    return {context, native(context, device, nullptr), index, true};
+  }
+
+  Binding adopt(const ktune_native& given) const override {
+    constexpr const char* what = "cannot use the application's context";
+    auto* context = static_cast<CUcontext>(given.context);
+    auto* const stream = static_cast<CUstream>(given.stream);
+    if (context == nullptr && stream == nullptr) {
+      throw Failure(KTUNE_ERROR_INVALID, "give a CUcontext or a CUstream to work in");
+    }
+    if (context == nullptr) check(api_.stream_context(stream, &context), what, KTUNE_ERROR_INVALID);
+    const Current scope(*this, {context});
+    CUcontext owner = nullptr;
+    check(api_.stream_context(stream, &owner), what, KTUNE_ERROR_INVALID);
+    if (owner != context) throw Failure(KTUNE_ERROR_INVALID, "the stream is another context's");
+    CUdevice device = 0;
+    check(api_.context_device(&device), what, KTUNE_ERROR_INVALID);
+    uint32_t index = 0;
+    while (device_at(index) != device) ++index;
+    return {context, native(context, device, stream), index, false};
+  }
+
+  void close(const Binding& binding) const noexcept override {
+    if (!binding.retained) return;
+    api_.release_primary(static_cast<CUdevice>(reinterpret_cast<intptr_t>(binding.native.device)));
+  }
+
+  void* current() const override {
+    CUcontext context = nullptr;
+    check(api_.get_current(&context), "cannot use the NVIDIA driver");
+    return context;
+  }
+  void make_current(void* context) const override {
+    check(api_.set_current(static_cast<CUcontext>(context)), "cannot enter the context");
+  }
+  void restore_current(void* previous) const noexcept override {
+    api_.set_current(static_cast<CUcontext>(previous));
+  }
+
+  void* allocate(std::size_t size) const override {
+    CUdeviceptr memory = 0;
+    check(api_.allocate(&memory, size), fmt::format("cannot allocate {} bytes", size));
+    return reinterpret_cast<void*>(memory);
+  }
+  void free(void* memory) const noexcept override { api_.free(address(memory)); }
+  void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
+    check(direction == Direction::to_device ? api_.copy_to_device(address(to), from, size)
+          : direction == Direction::to_host
+              ? api_.copy_to_host(to, address(from), size)
+              : api_.copy_within_device(address(to), address(from), size),
+          "cannot copy", KTUNE_ERROR_INVALID);
+  }
+
+  void* create_stream() const override {
+    CUstream stream = nullptr;
+    check(api_.stream_create(&stream, CU_STREAM_DEFAULT), "cannot create a stream");
+    return stream;
+  }
+  void destroy_stream(void* stream) const noexcept override {
+    api_.stream_destroy(static_cast<CUstream>(stream));
+  }
+  void wait_for_stream(void* stream) const override {
+    check(api_.stream_synchronize(static_cast<CUstream>(stream)), "the stream's work failed");
+  }
+  void wait_for_device() const override {
+    check(api_.context_synchronize(), "the device's work failed");
+  }
+  void enqueue_gate(void* stream, void* gate) const override {
+    check(api_.launch_host_function(static_cast<CUstream>(stream), pass_gate, gate),
+          "cannot time the launch");
+  }
+
+  void* create_event() const override {
+    CUevent event = nullptr;
+    check(api_.event_create(&event, CU_EVENT_DEFAULT), "cannot create an event");
+    return event;
+  }
+  void destroy_event(void* event) const noexcept override {
+    api_.event_destroy(static_cast<CUevent>(event));
+  }
+  void record(void* event, void* stream) const override {
+    check(api_.event_record(static_cast<CUevent>(event), static_cast<CUstream>(stream)),
+          "cannot record an event");
+  }
+  double milliseconds_between(void* start, void* stop) const override {
+    check(api_.event_synchronize(static_cast<CUevent>(stop)), "the kernel failed");
+    float time = 0;
+    check(api_.event_elapsed(&time, static_cast<CUevent>(start), static_cast<CUevent>(stop)),
+          "cannot read the time");
+    return time;
+  }
+
+  void* load(const std::string& image) const override {
+    std::array<char, 4096> log{};
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    CUmodule module = nullptr;
+    const CUresult status =
+        api_.module_load(&module, image.c_str(), options.size(), options.data(), values.data());
+    check(status, fmt::format("cannot load the binary{}{}", log[0] != 0 ? ": " : "", log.data()),
+          KTUNE_ERROR_INVALID);
+    return module;
+  }
+  void unload(void* module) const noexcept override {
+    api_.module_unload(static_cast<CUmodule>(module));
+  }
+  void* function(void* module, const char* symbol) const override {
+    CUfunction found = nullptr;
+    check(api_.module_function(&found, static_cast<CUmodule>(module), symbol),
+          fmt::format("cannot find the kernel \"{}\"", symbol), KTUNE_ERROR_INVALID);
+    return found;
+  }
+  Variable variable(void* module, const char* name) const override {
+    CUdeviceptr memory = 0;
+    std::size_t size = 0;
+    check(api_.module_global(&memory, &size, static_cast<CUmodule>(module), name),
+          fmt::format("cannot find the variable \"{}\"", name), KTUNE_ERROR_INVALID);
+    return {reinterpret_cast<void*>(memory), size};
+  }
+
+  ktune_resources resources(void* function) const override {
+    return {sizeof(ktune_resources), attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
+            attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+            attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+            attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+  }
+  std::size_t parameter_size(void* function, uint32_t index) const override {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    const bool known = api_.parameter_info != nullptr &&
+                       api_.parameter_info(static_cast<CUfunction>(function), index, &offset,
+                                           &size) == CUDA_SUCCESS;
+    return known ? size : 0;
+  }
+  uint64_t shared_limit(void* function) const override {
+    return attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  }
+  void set_shared_limit(void* function, uint64_t bytes) const override {
+    const CUresult status = api_.set_function_attribute(
+        static_cast<CUfunction>(function), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        static_cast<int>(bytes));
+    if (status == CUDA_SUCCESS) return;
+    fail(status, fmt::format("the kernel cannot have {} bytes of dynamic shared memory", bytes),
+         KTUNE_ERROR_LAUNCH);
+  }
+  void set_cache_config(void* function, uint32_t config) const override {
+    check(
+        api_.set_cache_config(static_cast<CUfunction>(function), static_cast<CUfunc_cache>(config)),
+        "cannot set the cache configuration", KTUNE_ERROR_LAUNCH);
+  }
+  void launch(void* function, const ktune_launch& launch, void* stream) const override {
+    check(api_.launch(static_cast<CUfunction>(function), static_cast<unsigned>(launch.grid[0]),
+                      static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
+                      launch.block[0], launch.block[1], launch.block[2],
+                      static_cast<unsigned>(launch.shared_bytes), static_cast<CUstream>(stream),
+                      const_cast<void**>(launch.arguments), nullptr),
+          "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
+  }
+
+ private:
+  static ktune_native native(CUcontext context, CUdevice device, CUstream stream) {
+    return {sizeof(ktune_native), context, reinterpret_cast<void*>(intptr_t{device}), stream};
+  }
+
+  std::string explain(CUresult status) const {
+    const char* name = nullptr;
+    const char* text = nullptr;
+    api_.error_name(status, &name);
+    api_.error_string(status, &text);
+    if (name == nullptr || text == nullptr)
+      return fmt::format("error {}", static_cast<int>(status));
+    return fmt::format("{} ({})", text, name);
+  }
+  [[noreturn]] void fail(CUresult status, std::string_view what, int code) const {
+    throw Failure(code_for(status, code), fmt::format("{}: {}", what, explain(status)));
+  }
+  void check(CUresult status, std::string_view what, int code = KTUNE_ERROR_INTERNAL) const {
+    if (status != CUDA_SUCCESS) [[unlikely]] {
+      fail(status, what, code);
+    }
+  }
+
+  CUdevice device_at(uint32_t index) const {
+    CUdevice device = 0;
+    check(api_.device_get(&device, static_cast<int>(index)), "cannot find the device");
+    return device;
+  }
+  int attribute(void* function, CUfunction_attribute which) const {
+    int value = 0;
+    check(api_.function_attribute(&value, which, static_cast<CUfunction>(function)),
+          "cannot query the kernel");
+    return value;
+  }
+
+  cuda::Api api_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+const Driver* start_driver() { return new CudaDriver; }
+
+}  // namespace ktune::plugin::gpu

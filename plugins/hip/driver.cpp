@@ -1,0 +1,268 @@
+// Devices through HIP's module API. The same source is built for AMD and, in tests, for NVIDIA.
+#include "plugins/common/gpu/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cctype>
+#include <cstdlib>
+
+#include "plugins/common/failure.hpp"
+#include "plugins/hip/api.hpp"
+
+namespace ktune::plugin::gpu {
+namespace {
+
+static_assert(int{KTUNE_CACHE_PREFER_NONE} == hipFuncCachePreferNone &&
+              int{KTUNE_CACHE_PREFER_SHARED} == hipFuncCachePreferShared &&
+              int{KTUNE_CACHE_PREFER_L1} == hipFuncCachePreferL1 &&
+              int{KTUNE_CACHE_PREFER_EQUAL} == hipFuncCachePreferEqual);
+
+int code_for(hipError_t status, int otherwise) {
+  switch (status) {
+    case hipErrorOutOfMemory:
+      return KTUNE_ERROR_OUT_OF_MEMORY;
+    case hipErrorAssert:
+    case hipErrorECCNotCorrectable:
+    case hipErrorIllegalAddress:
+    case hipErrorLaunchFailure:
+    case hipErrorLaunchTimeOut:
+      return KTUNE_ERROR_FAULT;
+    default:
+      return otherwise;
+  }
+}
+
+void* as_handle(intptr_t ordinal) { return reinterpret_cast<void*>(ordinal); }
+int as_ordinal(void* handle) { return static_cast<int>(reinterpret_cast<intptr_t>(handle)); }
+
+class HipDriver final : public Driver {
+ public:
+  HipDriver() {
+    hipError_t status = api_.init(0);
+    if (status == hipSuccess) status = api_.device_count(&count_);
+    if (status == hipSuccess && count_ > 0) return;
+    // Without a GPU, HIP 5 calls its own default device invalid.
+    const bool none =
+        status == hipSuccess || status == hipErrorNoDevice || status == hipErrorInvalidDevice;
+    std::string reason =
+        none ? "the HIP runtime finds no device"
+             : fmt::format("the HIP runtime does not start: {}", api_.error_string(status));
+    for (const char* name :
+         {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
+      if (const char* value = std::getenv(name))
+        reason += fmt::format(" ({} is \"{}\")", name, value);
+    }
+    throw Failure(KTUNE_ERROR_UNAVAILABLE, reason);
+  }
+
+  uint32_t device_count() const override { return count_; }
+
+  Device describe(uint32_t index) const override {
+    constexpr const char* what = "cannot query the device";
+    const int ordinal = static_cast<int>(index);
+    // Releases of HIP 5 append to the structure without renaming the function.
+    struct {
+      hipDeviceProp_t known;
+      std::array<char, 1024> room;
+    } padded{};
+    const hipDeviceProp_t& properties = padded.known;
+    std::array<char, 32> address{};
+    int kilohertz = 0;
+    int version = 0;
+    check(api_.device_properties(&padded.known, ordinal), what);
+    check(api_.device_attribute(&kilohertz, hipDeviceAttributeClockRate, ordinal), what);
+    check(api_.pci_address(address.data(), address.size() - 1, ordinal), what);
+    check(api_.runtime_version(&version), what);
+    for (char& letter : address) letter = static_cast<char>(std::tolower(letter));
+
+    Device device{properties.name, hip::Platform::vendor, fmt::format("HIP runtime {}", version),
+                  address.data(), hip::Platform::targets(properties)};
+    // Some containers lack the table of marketing names.
+    if (device.name.empty()) device.name = device.targets.back();
+    ktune_device_info& limits = device.limits;
+    limits.features = hip::Platform::features;
+    limits.memory_bytes = limits.max_allocation_bytes = properties.totalGlobalMem;
+    limits.compute_units = properties.multiProcessorCount;
+    limits.clock_mhz = kilohertz / 1000;
+    limits.gflops =
+        1e-3 * limits.clock_mhz * limits.compute_units * hip::Platform::flops_per_cycle(properties);
+    limits.max_threads = properties.maxThreadsPerBlock;
+    limits.max_shared_bytes = properties.sharedMemPerBlock;
+    for (int axis = 0; axis < 3; ++axis) {
+      limits.max_block[axis] = properties.maxThreadsDim[axis];
+      limits.max_grid[axis] = std::min<uint32_t>(properties.maxGridSize[axis], INT32_MAX);
+      limits.max_items[axis] =
+          std::min(limits.max_grid[axis] * limits.max_block[axis], hip::Platform::max_items);
+    }
+    return device;
+  }
+
+  Binding open(uint32_t index) const override {
+    return {as_handle(index), {sizeof(ktune_native), nullptr, as_handle(index), nullptr}, index};
+  }
+  Binding adopt(const ktune_native& given) const override {
+    const int ordinal = as_ordinal(given.device);
+    if (ordinal < 0 || ordinal >= count_) {
+      throw Failure(KTUNE_ERROR_INVALID, fmt::format("there is no HIP device {}", ordinal));
+    }
+    Binding binding = open(ordinal);
+    binding.native.stream = given.stream;
+    return binding;
+  }
+  // The runtime owns its devices, so open() takes no reference.
+  void close(const Binding& /*binding*/) const noexcept override {}
+
+  void* current() const override {
+    int ordinal = 0;
+    check(api_.get_device(&ordinal), "cannot use the HIP runtime");
+    return as_handle(ordinal);
+  }
+  void make_current(void* device) const override {
+    check(api_.set_device(as_ordinal(device)), "cannot select the device");
+  }
+  void restore_current(void* previous) const noexcept override {
+    ignore(api_.set_device(as_ordinal(previous)));
+  }
+
+  void* allocate(std::size_t size) const override {
+    void* memory = nullptr;
+    check(api_.allocate(&memory, size), fmt::format("cannot allocate {} bytes", size));
+    return memory;
+  }
+  void free(void* memory) const noexcept override { ignore(api_.free(memory)); }
+  void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
+    const hipMemcpyKind kind = direction == Direction::to_device ? hipMemcpyHostToDevice
+                               : direction == Direction::to_host ? hipMemcpyDeviceToHost
+                                                                 : hipMemcpyDeviceToDevice;
+    check(api_.copy(to, from, size, kind), "cannot copy", KTUNE_ERROR_INVALID);
+  }
+
+  void* create_stream() const override {
+    hipStream_t stream = nullptr;
+    check(api_.stream_create(&stream), "cannot create a stream");
+    return stream;
+  }
+  void destroy_stream(void* stream) const noexcept override {
+    ignore(api_.stream_destroy(static_cast<hipStream_t>(stream)));
+  }
+  void wait_for_stream(void* stream) const override {
+    check(api_.stream_synchronize(static_cast<hipStream_t>(stream)), "the stream's work failed",
+          KTUNE_ERROR_FAULT);
+  }
+  void wait_for_device() const override {
+    check(api_.device_synchronize(), "the device's work failed", KTUNE_ERROR_FAULT);
+  }
+  void enqueue_gate(void* stream, void* gate) const override {
+    const hipStreamCallback_t callback = [](hipStream_t, hipError_t, void* user) {
+      pass_gate(user);
+    };
+    check(api_.add_callback(static_cast<hipStream_t>(stream), callback, gate, 0),
+          "cannot time the launch");
+  }
+
+  void* create_event() const override {
+    hipEvent_t event = nullptr;
+    check(api_.event_create(&event), "cannot create an event");
+    return event;
+  }
+  void destroy_event(void* event) const noexcept override {
+    ignore(api_.event_destroy(static_cast<hipEvent_t>(event)));
+  }
+  void record(void* event, void* stream) const override {
+    check(api_.event_record(static_cast<hipEvent_t>(event), static_cast<hipStream_t>(stream)),
+          "cannot record an event");
+  }
+  double milliseconds_between(void* start, void* stop) const override {
+    check(api_.event_synchronize(static_cast<hipEvent_t>(stop)), "the kernel failed",
+          KTUNE_ERROR_FAULT);
+    float time = 0;
+    check(api_.event_elapsed(&time, static_cast<hipEvent_t>(start), static_cast<hipEvent_t>(stop)),
+          "cannot read the time");
+    return time;
+  }
+
+  void* load(const std::string& image) const override {
+    hipModule_t module = nullptr;
+    check(api_.module_load(&module, image.c_str()), "cannot load the binary", KTUNE_ERROR_INVALID);
+    return module;
+  }
+  void unload(void* module) const noexcept override {
+    ignore(api_.module_unload(static_cast<hipModule_t>(module)));
+  }
+  void* function(void* module, const char* symbol) const override {
+    hipFunction_t found = nullptr;
+    check(api_.module_function(&found, static_cast<hipModule_t>(module), symbol),
+          fmt::format("cannot find the kernel \"{}\"", symbol), KTUNE_ERROR_INVALID);
+    return found;
+  }
+  Variable variable(void* module, const char* name) const override {
+    hipDeviceptr_t memory{};
+    std::size_t size = 0;
+    check(api_.module_global(&memory, &size, static_cast<hipModule_t>(module), name),
+          fmt::format("cannot find the variable \"{}\"", name), KTUNE_ERROR_INVALID);
+    return {std::bit_cast<void*>(memory), size};
+  }
+
+  ktune_resources resources(void* function) const override {
+    return {sizeof(ktune_resources), attribute(function, HIP_FUNC_ATTRIBUTE_NUM_REGS),
+            attribute(function, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+            attribute(function, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+            attribute(function, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+  }
+  // HIP has no such query.
+  std::size_t parameter_size(void* /*function*/, uint32_t /*index*/) const override { return 0; }
+  uint64_t shared_limit(void* function) const override {
+    return attribute(function, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  }
+  // In these two, some releases of AMD's runtime do nothing and others refuse a module's function.
+  // AMD's hardware needs neither, and a launch that cannot have its memory fails by itself.
+  void set_shared_limit(void* function, uint64_t bytes) const override {
+    ignore(api_.set_function_attribute(function, hipFuncAttributeMaxDynamicSharedMemorySize,
+                                       static_cast<int>(bytes)));
+  }
+  void set_cache_config(void* function, uint32_t config) const override {
+    ignore(api_.set_cache_config(function, static_cast<hipFuncCache_t>(config)));
+  }
+  void launch(void* function, const ktune_launch& launch, void* stream) const override {
+    check(api_.launch(static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),
+                      static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
+                      launch.block[0], launch.block[1], launch.block[2],
+                      static_cast<unsigned>(launch.shared_bytes), static_cast<hipStream_t>(stream),
+                      const_cast<void**>(launch.arguments), nullptr),
+          "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
+  }
+
+ private:
+  /// Keeps a failure of ours from being what the application's hipGetLastError reports.
+  void ignore(hipError_t status) const noexcept {
+    if (status != hipSuccess) static_cast<void>(api_.take_last_error());
+  }
+  [[noreturn]] void fail(hipError_t status, std::string_view what, int code) const {
+    ignore(status);
+    throw Failure(code_for(status, code), fmt::format("{}: {}", what, api_.error_string(status)));
+  }
+  void check(hipError_t status, std::string_view what, int code = KTUNE_ERROR_INTERNAL) const {
+    if (status != hipSuccess) [[unlikely]] {
+      fail(status, what, code);
+    }
+  }
+
+  int attribute(void* function, hipFunction_attribute which) const {
+    int value = 0;
+    check(api_.function_attribute(&value, which, static_cast<hipFunction_t>(function)),
+          "cannot query the kernel");
+    return value;
+  }
+
+  hip::Api api_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+const Driver* start_driver() { return new HipDriver; }
+
+}  // namespace ktune::plugin::gpu

@@ -1,0 +1,117 @@
+#pragma once
+
+// HIP's own mapping onto CUDA, which lets tests run the device code without an AMD GPU.
+// amd_platform.hpp is its twin.
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <ktune/plugin.h>
+
+#include <cstdint>
+
+#include "plugins/common/gpu/strings.hpp"
+#include "plugins/common/library.hpp"
+#include "plugins/cuda/target.hpp"
+
+// The driver is opened on first use, so that the plugin loads on a machine without one.
+#define KTUNE_LAZY(function)                                                           \
+  ([] {                                                                                \
+    static const auto address =                                                        \
+        ktune::plugin::hip::nvidia_driver().require<decltype(&::function)>(#function); \
+    return address;                                                                    \
+  }())
+#define cuCtxGetCurrent KTUNE_LAZY(cuCtxGetCurrent)
+#define cuCtxSetCurrent KTUNE_LAZY(cuCtxSetCurrent)
+#define cuFuncGetAttribute KTUNE_LAZY(cuFuncGetAttribute)
+#define cuFuncSetAttribute KTUNE_LAZY(cuFuncSetAttribute)
+#define cuFuncSetCacheConfig KTUNE_LAZY(cuFuncSetCacheConfig)
+#define cuInit KTUNE_LAZY(cuInit)
+#define cuLaunchKernel KTUNE_LAZY(cuLaunchKernel)
+#define cuModuleGetFunction KTUNE_LAZY(cuModuleGetFunction)
+#define cuModuleGetGlobal_v2 KTUNE_LAZY(cuModuleGetGlobal_v2)
+#define cuModuleLoadData KTUNE_LAZY(cuModuleLoadData)
+#define cuModuleUnload KTUNE_LAZY(cuModuleUnload)
+
+namespace ktune::plugin::hip {
+
+inline const Library& nvidia_driver() {
+  static const auto* const library = new Library("the NVIDIA driver", {"libcuda.so.1"});
+  return *library;
+}
+
+// AMD's runtime always has a current device. CUDA's says 0 for a thread without a context, on
+// which HIP's module functions then fail, so such a thread is given a number of its own.
+constexpr int no_device = -1;
+
+inline cudaError_t get_device(int* device) {
+  CUcontext context = nullptr;
+  cuCtxGetCurrent(&context);
+  *device = no_device;
+  return context != nullptr ? cudaGetDevice(device) : cudaSuccess;
+}
+
+inline cudaError_t set_device(int device) {
+  if (device != no_device) return cudaSetDevice(device);
+  return static_cast<cudaError_t>(cuCtxSetCurrent(nullptr));
+}
+
+inline CUfunction as_function(const void* function) {
+  return static_cast<CUfunction>(const_cast<void*>(function));
+}
+
+}  // namespace ktune::plugin::hip
+
+#define cudaGetDevice ktune::plugin::hip::get_device
+#define cudaSetDevice ktune::plugin::hip::set_device
+// HIP has no forms of these for a module's function, and CUDA's runtime takes only its own.
+#define cudaFuncSetCacheConfig(function, config)                                           \
+  static_cast<cudaError_t>(cuFuncSetCacheConfig(ktune::plugin::hip::as_function(function), \
+                                                static_cast<CUfunc_cache>(config)))
+#define cudaFuncSetAttribute(function, attribute, value)                                    \
+  static_cast<cudaError_t>(cuFuncSetAttribute(ktune::plugin::hip::as_function(function),    \
+                                              static_cast<CUfunction_attribute>(attribute), \
+                                              value))
+
+// HIP 5's headers use what CUDA 12 and 13 removed. The plugin depends on none of it.
+#if CUDA_VERSION >= 12000
+#define cudaBindTexture(...) cudaErrorNotSupported
+#define cudaBindTexture2D(...) cudaErrorNotSupported
+#define cudaGetTextureAlignmentOffset(...) cudaErrorNotSupported
+#endif
+#if CUDA_VERSION >= 13000
+#undef cuCtxCreate
+#define cuCtxCreate(...) CUDA_ERROR_NOT_SUPPORTED
+#define cudaMemAdvise(...) cudaErrorNotSupported
+#define cudaMemPrefetchAsync(...) cudaErrorNotSupported
+#define cudaLaunchCooperativeKernelMultiDevice(...) cudaErrorNotSupported
+#define cudaDevAttrCooperativeMultiDeviceLaunch cudaDevAttrCooperativeLaunch
+struct WithRemovedProperties : cudaDeviceProp {
+  int clockRate = 0;
+  int computeMode = 0;
+  int cooperativeMultiDeviceLaunch = 0;
+  int kernelExecTimeoutEnabled = 0;
+  int memoryClockRate = 0;
+};
+#define cudaDeviceProp WithRemovedProperties
+#endif
+
+#include <hip/hip_runtime_api.h>
+
+namespace ktune::plugin::hip {
+
+struct Platform {
+  static constexpr const char* vendor = "NVIDIA";
+  static constexpr uint32_t features = KTUNE_DEVICE_HAS_CACHE_CONFIG;
+  static constexpr uint64_t max_items = UINT64_MAX;
+
+  static gpu::Strings targets(const hipDeviceProp_t& device) {
+    return cuda::targets_of(device.major, device.minor);
+  }
+  static int flops_per_cycle(const hipDeviceProp_t& device) {
+    return cuda::flops_per_cycle(device.major, device.minor);
+  }
+};
+
+}  // namespace ktune::plugin::hip
+
+#define KTUNE_HIP_FUNCTION(platform, Type, function) static_cast<Type>(&::function)

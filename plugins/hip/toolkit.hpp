@@ -1,0 +1,9 @@
+#pragma once
+
+#include "plugins/common/gpu/locate.hpp"
+
+namespace ktune::plugin::hip {
+
+inline gpu::Toolkit rocm() { return {{"ROCM_PATH"}, {KTUNE_ROCM_ROOT, "/opt/rocm"}}; }
+
+}  // namespace ktune::plugin::hip
