@@ -11,8 +11,10 @@ namespace ktune::plugin::cuda {
 struct Api {
   Library library{"the NVIDIA driver", {"libcuda.so.1"}};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define KTUNE_BIND(member, function, version) \
   decltype(&::function) member = library.require<decltype(&::function)>(#function version)
+  // NOLINTEND(bugprone-macro-parentheses)
 
   KTUNE_BIND(init, cuInit, "");
   KTUNE_BIND(driver_version, cuDriverGetVersion, "");

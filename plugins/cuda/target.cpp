@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <memory>
 
 #include "plugins/common/failure.hpp"
 
@@ -25,10 +26,10 @@ Architecture::Architecture(std::string_view name) : is_ptx(name.starts_with("com
     suffix = digits.back();
     digits.remove_suffix(1);
   }
-  const char* const end = digits.data() + digits.size();
+  const char* const end = std::to_address(digits.end());
   const bool numeric = !digits.starts_with('0') &&
-                       std::from_chars(digits.data(), end, number).ptr == end && number >= 10 &&
-                       number < 1000;
+                       std::from_chars(std::to_address(digits.begin()), end, number).ptr == end &&
+                       number >= 10 && number < 1000;
   if (!numeric) {
     throw Failure(KTUNE_ERROR_UNKNOWN_TARGET,
                   fmt::format("\"{}\" is not a CUDA target: write sm_NN for a cubin or compute_NN "
@@ -38,7 +39,7 @@ Architecture::Architecture(std::string_view name) : is_ptx(name.starts_with("com
   const int first = suffix == 'f' ? first_with_family : first_with_specific;
   if (suffix != 0 && number < first) {
     throw Failure(KTUNE_ERROR_UNKNOWN_TARGET,
-                  fmt::format("\"{}\" is not a CUDA target: the suffix \"{}\" begins with sm_{}",
+                  fmt::format(R"("{}" is not a CUDA target: the suffix "{}" begins with sm_{})",
                               name, suffix, first));
   }
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
 #include <cstdlib>
 
@@ -203,7 +202,8 @@ class HipDriver final : public Driver {
     std::size_t size = 0;
     check(api_.module_global(&memory, &size, static_cast<hipModule_t>(module), name),
           fmt::format("cannot find the variable \"{}\"", name), KTUNE_ERROR_INVALID);
-    return {std::bit_cast<void*>(memory), size};
+    // NOLINTNEXTLINE(readability-redundant-casting): on NVIDIA, hipDeviceptr_t is an integer.
+    return {reinterpret_cast<void*>(memory), size};
   }
 
   ktune_resources resources(void* function) const override {

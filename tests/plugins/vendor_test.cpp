@@ -165,9 +165,19 @@ TEST_F(Hip, RefusesCudaThatWouldChangeItsMeaning) {
 }
 
 TEST_F(Hip, ReportsToolkitHeaders) {
-  const Binary binary = plugin.compile(request(
-      "#include <hip/hip_version.h>\n__global__ void k(int* x) { *x = HIP_VERSION_MAJOR; }"));
-  EXPECT_TRUE(lists(binary, "/include/hip/hip_version.h"));
+  const Request including = request(R"(
+    #if __has_include(<hip/hip_complex.h>)
+    #include <hip/hip_complex.h>
+    __global__ void k(hipFloatComplex* x) { x[0] = hipCmulf(x[1], x[2]); }
+    #else
+    #error no toolkit
+    #endif)");
+  Binary binary;
+  const PluginError error = error_of([&] { binary = plugin.compile(including); });
+  if (contains(error.what(), "no toolkit")) GTEST_SKIP() << "HIP's headers are not installed";
+  ASSERT_EQ(error.code(), 0) << error.what();
+  EXPECT_TRUE(lists(binary, "/include/hip/hip_complex.h"));
+  EXPECT_TRUE(lists(binary, "/amd_hip_complex.h"));
 }
 
 }  // namespace

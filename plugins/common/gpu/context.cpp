@@ -143,7 +143,7 @@ void ktune_function::reconfigure(const ktune_launch& request) {
     throw Failure(KTUNE_ERROR_INVALID,
                   fmt::format("{} is not a cache configuration", request.cache_config));
   }
-  const std::lock_guard lock(changing_);
+  const std::scoped_lock lock(changing_);
   if (request.shared_bytes > shared_limit_) {
     context.driver.set_shared_limit(handle, request.shared_bytes);
     shared_limit_ = request.shared_bytes;
@@ -163,7 +163,7 @@ void ktune_function::launch(const ktune_launch& request) {
 double ktune_function::time(const ktune_launch& request) {
   const Driver& driver = context.driver;
   void* const stream = context.stream_or_default(request.stream);
-  const std::lock_guard lock(context.timing);
+  const std::scoped_lock lock(context.timing);
   const Current current = context.enter();
   prepare(request);
   const Event start(driver);
@@ -190,7 +190,7 @@ ktune_module::~ktune_module() {
 }
 
 ktune_function& ktune_module::function(const char* symbol) {
-  const std::lock_guard lock(finding_);
+  const std::scoped_lock lock(finding_);
   if (const auto known = functions_.find(symbol); known != functions_.end()) return known->second;
   const Current current = context_.enter();
   void* const handle = context_.driver.function(handle_, symbol);

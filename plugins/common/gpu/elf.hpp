@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include <cstring>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,7 +15,7 @@ std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size);
 template <class T>
 T read_as(std::string_view bytes, uint64_t offset) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  slice(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -50,7 +50,7 @@ class Elf {
   std::vector<T> items(std::string_view name) const {
     const std::string_view bytes = contents(name);
     std::vector<T> result(bytes.size() / sizeof(T));
-    if (!result.empty()) std::memcpy(result.data(), bytes.data(), result.size() * sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(result.data()), result.size() * sizeof(T));
     return result;
   }
 

@@ -31,7 +31,7 @@ class FileMemo {
     if (stat(path.c_str(), &status) != 0) return std::make_shared<Value>();
     const Stamp stamp{static_cast<int64_t>(status.st_dev), static_cast<int64_t>(status.st_ino),
                       status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     auto& [known_stamp, value] = known_[path];
     if (!value || known_stamp != stamp) {
       value = std::make_shared<Value>(compute());
