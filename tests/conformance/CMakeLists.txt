@@ -25,7 +25,7 @@ function(ktune_add_conformance_test name)
     add_test(NAME conformance.${name}
       COMMAND ktune_conformance $<TARGET_FILE:ktune_plugin_${name}> ${ARGN})
     set_tests_properties(conformance.${name} PROPERTIES
-      TIMEOUT 600 ENVIRONMENT OCL_ICD_VENDORS=${icd_folder})
+      TIMEOUT 600 ENVIRONMENT OCL_ICD_VENDORS=${icd_folder}/)
   endif()
 endfunction()
 
@@ -34,3 +34,7 @@ ktune_add_conformance_test(hip --target=gfx90a)
 ktune_add_conformance_test(hip_on_nvidia)
 ktune_add_conformance_test(opencl)
 ktune_add_conformance_test(host)
+
+if(TARGET ktune_plugin_opencl)
+  add_subdirectory(opencl)
+endif()

@@ -1,0 +1,71 @@
+#include "plugins/opencl/compiler.hpp"
+
+#include <fmt/format.h>
+
+#include <span>
+
+#include "plugins/opencl/discovery.hpp"
+#include "plugins/opencl/nvidia.hpp"
+#include "plugins/opencl/pocl.hpp"
+#include "plugins/opencl/program.hpp"
+
+namespace ktune::plugin::opencl {
+namespace {
+
+/// Kept for the worker's life: a driver sets up its compiler once for each context.
+cl_context compiling_context(const Device& device) {
+  static auto* contexts = new std::map<cl_device_id, Owned<cl_context>>;
+  Owned<cl_context>& context = (*contexts)[device.id];
+  if (!context) context = create_context(device);
+  return context.get();
+}
+
+}  // namespace
+
+Compiled compile(const ktune_compile_request& request) {
+  if (request.language != KTUNE_LANGUAGE_OPENCL) {
+    throw Failure(KTUNE_ERROR_UNSUPPORTED, "the OpenCL back end compiles only OpenCL C");
+  }
+  const Device& device = device_for(request.target);
+  Binary binary;
+  binary.target = device.target;
+  binary.options =
+      fmt::format("{}", fmt::join(std::span(request.options, request.option_count), " "));
+  const Sources sources = Sources::of(request);
+  if (device.driver == Driver::pocl_cpu) binary.sources = sources;
+
+  const auto lock = device.serialize();
+  const Program program =
+      Program::from_source(compiling_context(device), device, sources, binary.options);
+  Compiled compiled;
+  compiled.log = sources.relocate(program.log());
+  if (device.driver == Driver::nvidia) binary.registers = nvidia::take_registers(compiled.log);
+  for (const ktune_entry* entry : std::span(request.entries, request.entry_count)) {
+    const Owned<cl_kernel> kernel = program.create_kernel(entry->name);
+    if (!kernel) {
+      throw Failure(KTUNE_ERROR_COMPILE,
+                    fmt::format("the source has no kernel \"{}\"", entry->name));
+    }
+    compiled.resources.push_back(resources_of(kernel.get(), device, binary));
+  }
+  binary.code = program.code();
+  compiled.binary = binary.pack();
+  return compiled;
+}
+
+std::string specialize(const ktune_specialize_request& request) {
+  const Device& device = device_for(request.target);
+  Binary binary = Binary::unpack(request.binary, request.binary_size);
+  const std::size_t known = binary.blocks.size();
+  if (device.driver == Driver::pocl_cpu) {
+    for (std::size_t i = 0; i < 3 * request.block_count; i += 3) {
+      binary.blocks.insert({request.blocks[i], request.blocks[i + 1], request.blocks[i + 2]});
+    }
+  }
+  if (binary.blocks.size() > known) {
+    binary.code = pocl::specialized_code(compiling_context(device), device, binary);
+  }
+  return binary.pack();
+}
+
+}  // namespace ktune::plugin::opencl

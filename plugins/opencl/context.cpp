@@ -1,0 +1,153 @@
+#include "plugins/opencl/context.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plugins/opencl/discovery.hpp"
+#include "plugins/opencl/program.hpp"
+
+namespace ktune::plugin::opencl {
+namespace {
+
+void finish(cl_command_queue queue) {
+  check(api().clFinish(queue), "finish the device's work", KTUNE_ERROR_FAULT);
+}
+
+/// A queue reports an earlier kernel's fault at the next call, as a lack of resources.
+void check_transfer(cl_int status, const char* action) {
+  const bool misuse = status == CL_INVALID_VALUE || status == CL_INVALID_MEM_OBJECT ||
+                      status == CL_INVALID_CONTEXT || status == CL_MEM_COPY_OVERLAP;
+  check(status, action, misuse ? KTUNE_ERROR_INVALID : KTUNE_ERROR_FAULT);
+}
+
+}  // namespace
+
+Context::Context(const Device& device)
+    : device_(&device), context_(create_context(device)), queue_(create_queue()) {}
+
+Context::Context(const Device& device, cl_context context, cl_command_queue queue)
+    : device_(&device) {
+  check(api().clRetainContext(context), "adopt the context", KTUNE_ERROR_INVALID);
+  context_.reset(context);
+  if (queue == nullptr) {
+    queue_ = create_queue();
+  } else {
+    check(api().clRetainCommandQueue(queue), "adopt the queue", KTUNE_ERROR_INVALID);
+    queue_.reset(queue);
+  }
+}
+
+Owned<cl_command_queue> Context::create_queue() const {
+  cl_int status = CL_SUCCESS;
+  Owned<cl_command_queue> queue(
+      api().clCreateCommandQueue(get(), device_->id, CL_QUEUE_PROFILING_ENABLE, &status));
+  check(status, "create a command queue");
+  return queue;
+}
+
+cl_command_queue Context::spare_queue() {
+  std::call_once(spare_created_, [&] { spare_ = create_queue(); });
+  return spare_.get();
+}
+
+cl_mem Context::allocate(std::size_t size) {
+  const ktune_device_info& limits = device_->limits;
+  if (size > limits.max_allocation_bytes) {
+    throw Failure(KTUNE_ERROR_OUT_OF_MEMORY,
+                  fmt::format("cannot allocate {} bytes: {} allows {} in one buffer", size,
+                              device_->name, limits.max_allocation_bytes));
+  }
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> memory(api().clCreateBuffer(get(), CL_MEM_READ_WRITE, size, nullptr, &status));
+  if (status == CL_SUCCESS && limits.type == KTUNE_DEVICE_GPU) {
+    // GPU drivers find the memory only when it is first used.
+    const char zero = 0;
+    status = api().clEnqueueWriteBuffer(spare_queue(), memory.get(), CL_TRUE, 0, 1, &zero, 0,
+                                        nullptr, nullptr);
+    if (status == CL_SUCCESS) status = api().clFinish(spare_queue());
+  }
+  if (status != CL_SUCCESS) {
+    fail(status, fmt::format("allocate {} bytes on {}", size, device_->name),
+         size == 0 ? KTUNE_ERROR_INVALID : KTUNE_ERROR_OUT_OF_MEMORY);
+  }
+  return memory.release();
+}
+
+void Context::write(cl_mem to, std::size_t offset, const void* from, std::size_t size) {
+  if (size == 0) return;
+  finish_streams();
+  check_transfer(
+      api().clEnqueueWriteBuffer(queue(), to, CL_TRUE, offset, size, from, 0, nullptr, nullptr),
+      "write to the buffer");
+  // A blocking write may return as soon as the driver has a copy of the bytes.
+  finish(queue());
+}
+
+void Context::read(void* to, cl_mem from, std::size_t offset, std::size_t size) {
+  if (size == 0) return;
+  finish_streams();
+  check_transfer(
+      api().clEnqueueReadBuffer(queue(), from, CL_TRUE, offset, size, to, 0, nullptr, nullptr),
+      "read the buffer");
+}
+
+void Context::copy(cl_mem to, cl_mem from, std::size_t size) {
+  if (size == 0) return;
+  finish_streams();
+  check_transfer(api().clEnqueueCopyBuffer(queue(), from, to, 0, 0, size, 0, nullptr, nullptr),
+                 "copy the buffer");
+  finish(queue());
+}
+
+cl_command_queue Context::create_stream() {
+  Owned<cl_command_queue> stream = create_queue();
+  const std::scoped_lock lock(streams_mutex_);
+  return streams_.emplace_back(std::move(stream)).get();
+}
+
+void Context::release_stream(cl_command_queue stream) {
+  // Later copies must still follow its work. A fault shows again on the other queues.
+  api().clFinish(stream);
+  const std::scoped_lock lock(streams_mutex_);
+  std::erase_if(streams_, [&](const auto& owned) { return owned.get() == stream; });
+}
+
+void Context::synchronize(cl_command_queue stream) {
+  if (stream == nullptr) finish_streams();
+  finish(queue(stream));
+}
+
+void Context::finish_streams() {
+  const std::shared_lock lock(streams_mutex_);
+  for (const auto& stream : streams_) finish(stream.get());
+}
+
+Adopted::Adopted(const ktune_native& native)
+    : context(static_cast<cl_context>(native.context)),
+      queue(static_cast<cl_command_queue>(native.stream)) {
+  const auto require = [](bool condition, const char* message) {
+    if (!condition) throw Failure(KTUNE_ERROR_INVALID, message);
+  };
+  require(context != nullptr || queue != nullptr, "give a cl_context or a cl_command_queue");
+  auto* id = static_cast<cl_device_id>(native.device);
+  if (queue != nullptr) {
+    const auto getter = api().clGetCommandQueueInfo;
+    auto* its_context = query<cl_context>(getter, queue, CL_QUEUE_CONTEXT);
+    require(context == nullptr || context == its_context, "the queue belongs to another context");
+    require((query<cl_command_queue_properties>(getter, queue, CL_QUEUE_PROPERTIES) &
+             CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+            "the queue runs its work out of order; give ktune one that runs it in order");
+    context = its_context;
+    id = query<cl_device_id>(getter, queue, CL_QUEUE_DEVICE);
+  }
+  const auto members =
+      query_list<cl_device_id>(api().clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  if (id == nullptr) id = members.at(0);
+  require(std::ranges::count(members, id) > 0, "the device is not one of the context's");
+  const auto found = std::ranges::find(devices(), id, &Device::id);
+  require(found != devices().end(), "the context's device is a sub-device, or is not listed");
+  device = &*found;
+}
+
+}  // namespace ktune::plugin::opencl
