@@ -33,6 +33,14 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   return ids;
 }
 
+/// Devices that cannot be told apart keep their driver's order.
+void insert_in_order(std::vector<Device>& list, const Device& added) {
+  const auto rank = [](const Device& device) {
+    return std::tie(device.limits.type, device.target, device.pci_address);
+  };
+  list.insert(std::ranges::upper_bound(list, rank(added), {}, rank), added);
+}
+
 std::vector<Device> discover() {
   const pocl::WritableCache cache;
   std::vector<Device> found;
@@ -51,12 +59,9 @@ std::vector<Device> discover() {
       name = query_text(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME);
       ids = devices_of(platform);
     });
-    for (cl_device_id id : ids) attempt([&] { found.emplace_back(platform, id); });
+    for (cl_device_id id : ids) attempt([&] { insert_in_order(found, Device(platform, id)); });
   }
   if (found.empty()) throw Failure(KTUNE_ERROR_UNAVAILABLE, "no OpenCL device works" + problems);
-  std::ranges::stable_sort(found, {}, [](const Device& device) {
-    return std::tie(device.limits.type, device.target, device.pci_address);
-  });
   return found;
 }
 

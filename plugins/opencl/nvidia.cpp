@@ -51,7 +51,9 @@ std::map<std::string, std::uint32_t> take_registers(std::string& log) {
   log.clear();
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("ptxas info") && after(line, "bytes stack frame").empty()) {
-      if (!line.empty()) log += line + '\n';
+      // The driver says this of every kernel.
+      const bool noise = !after(line, "is a kernel, so overriding noinline").empty();
+      if (!line.empty() && !noise) log += line + '\n';
     } else if (const auto name = after(line, "Compiling entry function '"); !name.empty()) {
       kernel = name.substr(0, name.find('\''));
     } else if (const auto used = after(line, ": Used "); !used.empty()) {
