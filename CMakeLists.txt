@@ -37,7 +37,21 @@ target_compile_options(ktune_settings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
 
+# One folder's code. libktune holds all the layers; the worker and the unit tests take what they use.
+function(ktune_add_layer target)
+  add_library(${target} STATIC ${ARGN})
+  target_link_libraries(${target} PUBLIC ktune_settings fmt::fmt)
+endfunction()
+
 add_subdirectory(plugins)
+add_subdirectory(core)
+add_subdirectory(cache)
+add_subdirectory(tuner)
+add_subdirectory(jit)
+add_subdirectory(worker)
+add_subdirectory(cli)
+
+include(cmake/Install.cmake)
 
 if(KTUNE_BUILD_TESTS)
   enable_testing()

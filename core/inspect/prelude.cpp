@@ -22,10 +22,13 @@ constexpr std::string_view cuda_macros = R"(
 #define __CUDACC_RTC__ 1
 )";
 
-constexpr std::string_view hip_macros = R"(
+constexpr std::string_view no_compiler_macros = R"(
 #undef __CUDA__
 #undef __CUDA_ARCH__
 #undef __NVPTX__
+)";
+
+constexpr std::string_view hip_macros = R"(
 #define __HIP__ 1
 #define __HIPCC__ 1
 #define __HIPCC_RTC__ 1
@@ -52,10 +55,13 @@ std::string prelude_for(const InspectRequest& request) {
     return fmt::format("{}{}{}\n{}\n", opencl, opencl_macros, unclaimed, request.predefines);
   }
   // Sources test for the compiler, which is the target's and not always the language's own.
-  const bool names_cuda = predefines("__CUDACC__") || predefines("__CUDA_ARCH__");
-  const bool is_hip = !names_cuda && (predefines("__HIPCC__") || request.language == Language::hip);
-  return fmt::format("{}{}\n{}{}", is_hip ? hip_macros : cuda_macros, request.predefines, standard,
-                     cuda);
+  const bool described = predefines("__CUDACC__") || predefines("__HIPCC__");
+  const bool is_hip = request.language == Language::hip;
+  return fmt::format("{}{}{}\n{}{}", described || is_hip ? no_compiler_macros : "",
+                     described ? ""
+                     : is_hip  ? hip_macros
+                               : cuda_macros,
+                     request.predefines, standard, cuda);
 }
 
 }  // namespace ktune::detail::inspect

@@ -87,7 +87,8 @@ typedef struct ktune_target_info {
    * Empty if no compiler is installed. A cached binary from another compiler is a miss. */
   const char* compiler;
   /* "#define" lines that the compiler predefines for this target and that sources test,
-   * such as __CUDA_ARCH__. ktune reads signatures with them in force. May be empty. */
+   * such as __CUDA_ARCH__. ktune reads signatures with them in force, and with
+   * __KTUNE_LANGUAGE__ defined as the source's KTUNE_LANGUAGE_*, for use in #if. May be empty. */
   const char* predefines;
 } ktune_target_info;
 
@@ -140,7 +141,7 @@ typedef struct ktune_resources {
 
 typedef struct ktune_compiled_entry {
   size_t struct_size;
-  const char* symbol; /* What get_function will be given. */
+  const char* symbol;               /* What get_function will be given. */
   const ktune_resources* resources; /* As far as the binary tells without a device. */
 } ktune_compiled_entry;
 
@@ -249,7 +250,11 @@ enum {
   /* The compiler is part of the driver, so describe_target and compile open the driver. */
   KTUNE_PLUGIN_COMPILES_IN_DRIVER = 1,
   /* Contexts, modules and memory still work in a child after fork. */
-  KTUNE_PLUGIN_SURVIVES_FORK = 2
+  KTUNE_PLUGIN_SURVIVES_FORK = 2,
+  /* A ktune_memory is a handle rather than an address, so no offset can be added to it. */
+  KTUNE_PLUGIN_OPAQUE_MEMORY = 4,
+  /* There is never more than one device, so its id is NAME rather than NAME:0. */
+  KTUNE_PLUGIN_SINGLE_DEVICE = 8
 };
 
 /* A function marked optional may be NULL. */
@@ -324,8 +329,7 @@ typedef struct ktune_plugin {
                        ktune_module** module);
   /* Also releases the module's functions. Work that is under way may still use them. */
   void (*release_module)(ktune_module* module);
-  ktune_error* (*get_function)(ktune_module* module, const char* symbol,
-                               ktune_function** function);
+  ktune_error* (*get_function)(ktune_module* module, const char* symbol, ktune_function** function);
   /* Fills in what the kernel needs on this device. max_threads is never -1 here. */
   ktune_error* (*get_resources)(ktune_function* function, ktune_resources* resources);
   /* The size that the compiled kernel has for a parameter, or 0 if unknown. Optional. */

@@ -52,7 +52,10 @@ std::string Architecture::predefines() const {
     text += fmt::format(
         "#define __CUDA_ARCH_SPECIFIC__ {0}0\n#define __CUDA_ARCH_FEAT_SM{0}_ALL 1\n", number);
   }
-  return text;
+  return text + fmt::format(
+                    "#if __KTUNE_LANGUAGE__ == {}\n#define __HIPCC__ 1\n#define __HIPCC_RTC__ 1\n"
+                    "#define __HIP_DEVICE_COMPILE__ 1\n#define __HIP_PLATFORM_NVIDIA__ 1\n#endif\n",
+                    int{KTUNE_LANGUAGE_HIP});
 }
 
 std::vector<std::string> targets_of(int major, int minor) {

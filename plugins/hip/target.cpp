@@ -41,8 +41,10 @@ std::string Architecture::predefines() const {
   return fmt::format(
       "#define __HIPCC__ 1\n#define __HIPCC_RTC__ 1\n#define __HIP_DEVICE_COMPILE__ 1\n"
       "#define __HIP_PLATFORM_AMD__ 1\n#define __AMDGCN__ 1\n#define __{}__ 1\n"
-      "#define __AMDGCN_WAVEFRONT_SIZE {}\n",
-      processor, narrow_wavefront ? 32 : 64);
+      "#define __AMDGCN_WAVEFRONT_SIZE {}\n"
+      "#if __KTUNE_LANGUAGE__ == {}\n#define __CUDACC__ 1\n#define __CUDACC_RTC__ 1\n"
+      "#define __CUDA_ARCH__ 600\n#endif\n",
+      processor, narrow_wavefront ? 32 : 64, int{KTUNE_LANGUAGE_CUDA});
 }
 
 std::vector<std::string> Architecture::loadable_targets() const {

@@ -1,5 +1,6 @@
 // The host back end's table. All work is done by the time a call returns, so a context has no
 // state, and there are no streams.
+#include <fmt/core.h>
 #include <ktune/plugin.h>
 
 #include <cstdlib>
@@ -31,7 +32,12 @@ ktune_error* describe_target(const char* target, void* user,
     const std::optional<Compiler> compiler = Compiler::find();
     const std::string identity = compiler ? compiler->identity() : "";
     info.compiler = identity.c_str();
-    info.predefines = gpu_predefines;
+    const std::string predefines = fmt::format(
+        "#define __KTUNE_HOST__ 1\n#if __KTUNE_LANGUAGE__ & {}\n{}#endif\n#if __KTUNE_LANGUAGE__ & "
+        "{}\n{}#endif\n",
+        KTUNE_LANGUAGE_CUDA | KTUNE_LANGUAGE_HIP, gpu_predefines, int{KTUNE_LANGUAGE_HIP},
+        hip_predefines);
+    info.predefines = predefines.c_str();
     receive(user, &info);
   });
 }
@@ -154,7 +160,7 @@ ktune_plugin make_table() {
   table.codegen_version = codegen_version;
   table.native_languages = KTUNE_LANGUAGE_C | KTUNE_LANGUAGE_CXX;
   table.languages = table.native_languages | KTUNE_LANGUAGE_CUDA | KTUNE_LANGUAGE_HIP;
-  table.features = KTUNE_PLUGIN_SURVIVES_FORK;
+  table.features = KTUNE_PLUGIN_SURVIVES_FORK | KTUNE_PLUGIN_SINGLE_DEVICE;
   table.describe_target = describe_target;
   table.compile = compile_request;
   add_device_functions(table);

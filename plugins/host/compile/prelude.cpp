@@ -63,11 +63,6 @@ constexpr const char* unsupported_headers[] = {
     "cooperative_groups.h", "cuda_bf16.h", "cuda_fp8.h",         "cuda_pipeline.h",
     "curand_kernel.h",      "mma.h",       "hip/hip_bfloat16.h", "hip/hip_cooperative_groups.h"};
 
-constexpr const char* hip_predefines =
-    "#define __HIPCC__ 1\n"
-    "#define __HIPCC_RTC__ 1\n"
-    "#define __HIP_DEVICE_COMPILE__ 1\n";
-
 void write_headers(const Workspace& workspace, std::span<const Header> headers) {
   for (const Header& header : headers) {
     workspace.write(std::string("include/__ktune/") + header.name, header.text);

@@ -14,6 +14,11 @@ constexpr const char* gpu_predefines =
     "#define __CUDA_ARCH__ 600\n"
     "#define __KTUNE_HOST__ 1\n";
 
+constexpr const char* hip_predefines =
+    "#define __HIPCC__ 1\n"
+    "#define __HIPCC_RTC__ 1\n"
+    "#define __HIP_DEVICE_COMPILE__ 1\n";
+
 constexpr bool is_gpu_language(std::uint32_t language) {
   return language == KTUNE_LANGUAGE_CUDA || language == KTUNE_LANGUAGE_HIP;
 }

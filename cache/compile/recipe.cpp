@@ -1,0 +1,153 @@
+#include "cache/compile/recipe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::uint32_t unit_version = 1;
+
+const CompilerOptions& options_for(const Definition& definition, const Backend* backend) {
+  static const CompilerOptions& none = *new CompilerOptions;
+  const auto found = definition.compiler_options.find(backend == nullptr ? "" : backend->name());
+  return found == definition.compiler_options.end() ? none : found->second;
+}
+
+/// As text, since 1 and "1" are the same to a compiler. Later sets override earlier ones.
+Values merged(std::initializer_list<const Values*> sets) {
+  Values macros;
+  for (const Values* set : sets) {
+    for (const auto& [name, value] : *set) macros[name] = value.text();
+  }
+  return macros;
+}
+
+void compare_macros(const Values& wanted, const Values& stored, std::vector<std::string>& found) {
+  for (const auto& [name, value] : wanted) {
+    const auto other = stored.find(name);
+    if (other == stored.end()) {
+      found.push_back(fmt::format("the macro {} is {}, and was not defined", name, value.text()));
+    } else if (other->second != value) {
+      found.push_back(
+          fmt::format("the macro {} is {}, and was {}", name, value.text(), other->second.text()));
+    }
+  }
+  for (const auto& [name, value] : stored) {
+    if (wanted.contains(name)) continue;
+    found.push_back(fmt::format("the macro {} is not defined, and was {}", name, value.text()));
+  }
+}
+
+void compare_files(const Recipe& wanted, const Recipe& stored, std::vector<std::string>& found) {
+  for (std::size_t i = 0; i < wanted.files.size(); ++i) {
+    const HashedFile& file = wanted.files[i];
+    const char* role = i < wanted.root_count ? "source" : "header";
+    const auto other = std::ranges::find(stored.files, file.name, &HashedFile::name);
+    if (other == stored.files.end()) {
+      found.push_back(fmt::format("the {} {} is new", role, file.name));
+    } else if (other->digest != file.digest) {
+      found.push_back(fmt::format("the {} {} has changed", role, file.name));
+    }
+  }
+  for (const HashedFile& file : stored.files) {
+    if (std::ranges::find(wanted.files, file.name, &HashedFile::name) != wanted.files.end())
+      continue;
+    found.push_back(fmt::format("the file {} is no longer included", file.name));
+  }
+}
+
+}  // namespace
+
+Digest Recipe::key() const { return hash_values(*this); }
+
+Values tuned_macros(const Definition& definition, const Values& config, const Block& block) {
+  Values macros = config;
+  std::erase_if(macros,
+                [](const auto& parameter) { return is_built_in_parameter(parameter.first); });
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (definition.mentions.block[axis]) macros.emplace(block_names[axis], block[axis]);
+  }
+  if (definition.mentions.cache_config) {
+    const auto chosen = config.find(cache_config_name);
+    macros.emplace(cache_config_name,
+                   chosen == config.end() ? std::string(cache_configs[0]) : chosen->second);
+  }
+  return macros;
+}
+
+std::string entry_with(const Definition& definition, const Values& tuned) {
+  const std::string& entry = definition.entry;
+  const std::size_t open = entry.find('<');
+  if (open == std::string::npos) return entry;
+  const Values macros = merged({&definition.options.defines, &definition.variant, &tuned});
+  std::string text = entry.substr(0, open);
+  for (std::size_t at = open; at < entry.size();) {
+    std::size_t end = at + 1;
+    while (is_word_character(entry[at]) && is_word_character(entry[end])) ++end;
+    const std::string word = entry.substr(at, end - at);
+    text += macros.contains(word) ? macros.at(word).text() : word;
+    at = end;
+  }
+  return text;
+}
+
+Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target) {
+  const CompilerOptions& options = options_for(definition, target.backend);
+  Recipe recipe{target.id,
+                target.backend == nullptr ? 0 : target.backend->table().codegen_version,
+                unit_version,
+                definition.language,
+                merged({&definition.options.defines, &options.macros, &definition.variant, &tuned}),
+                options.flags};
+  if (definition.entry.find('<') != std::string::npos || is_plain(definition.language)) {
+    recipe.instances.push_back(entry_with(definition, tuned));
+  }
+  recipe.root_count = definition.sources->root_count;
+  for (const SourceFile& file : definition.sources->files) {
+    recipe.files.push_back({file.name, file.digest});
+    for (const Directive& directive : file.directives) {
+      if (directive.kind == Directive::Kind::redefinition && tuned.contains(directive.name)) {
+        add_once(recipe.guarded, directive.name);
+      }
+    }
+  }
+  return recipe;
+}
+
+std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved) {
+  const CompilerOptions& options = options_for(definition, &backend);
+  return hash_values(backend.name(), backend.table().codegen_version, definition.language,
+                     merged({&definition.options.defines, &options.macros, &definition.variant}),
+                     options.flags, definition.entry, definition.sources->digest, resolved)
+      .hex();
+}
+
+std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored) {
+  std::vector<std::string> found;
+  const auto compare = [&](const char* what, std::string_view now, std::string_view then) {
+    if (now == then) return;
+    found.push_back(fmt::format("the {} is {}, and was {}", what, now.empty() ? "none" : now,
+                                then.empty() ? "none" : then));
+  };
+  compare("target", wanted.target, stored.target);
+  compare("language", title(wanted.language), title(stored.language));
+  compare("list of options", join(wanted.flags, " "), join(stored.flags, " "));
+  compare("entry", join(wanted.instances), join(stored.instances));
+  compare_macros(wanted.macros, stored.macros, found);
+  compare_files(wanted, stored, found);
+  if (wanted.unit_version != stored.unit_version ||
+      (wanted.target == stored.target && wanted.codegen_version != stored.codegen_version)) {
+    found.emplace_back("it was built by a release of ktune that generates other code");
+  }
+  if (found.empty() && wanted.key() != stored.key()) {
+    found.emplace_back("the order of its files, or which of its macros are tuned, has changed");
+  }
+  return found;
+}
+
+}  // namespace ktune::detail

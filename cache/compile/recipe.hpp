@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/kernel/definition.hpp"
+#include "core/pool/toolchain.hpp"
+
+namespace ktune::detail {
+
+struct HashedFile {
+  std::string name;
+  Digest digest;
+
+  friend bool operator==(const HashedFile&, const HashedFile&) = default;
+};
+KTUNE_FIELDS(HashedFile, v.name, v.digest)
+
+/// All that decides a binary but the compiler. Its hash is the binary's key.
+struct Recipe {
+  std::string target;
+  std::uint32_t codegen_version = 0;  ///< The plugin's.
+  std::uint32_t unit_version = 0;     ///< Of how ktune renders sources and reads signatures.
+  Language language = Language::cuda;
+  Values macros;
+  std::vector<std::string> flags;
+  std::vector<std::string> instances;
+  std::vector<std::string> guarded;  ///< Tuned macros that some #define or #undef names.
+  std::uint32_t root_count = 0;
+  std::vector<HashedFile> files;
+
+  Digest key() const;
+};
+KTUNE_FIELDS(Recipe, v.target, v.codegen_version, v.unit_version, v.language, v.macros, v.flags,
+             v.instances, v.guarded, v.root_count, v.files)
+
+/// The macros of a configuration: the user's parameters, and the built-in ones that are named.
+Values tuned_macros(const Definition& definition, const Values& config, const Block& block);
+
+/// The definition's entry, with the values of macros among its template arguments.
+std::string entry_with(const Definition& definition, const Values& tuned);
+
+/// A target with no back end gives a recipe that is good for reading signatures only.
+Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target);
+
+/// What a definition's tuning records are kept under. `resolved` covers computed includes.
+std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved);
+
+/// How `wanted` differs from `stored`, in words.
+std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored);
+
+}  // namespace ktune::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "cache/compile/recipe.hpp"
+
+namespace ktune::detail {
+
+/// Tells whether toolkit and system headers are still what a binary was compiled with.
+class SystemFiles {
+ public:
+  /// Of the files' sizes, inodes and times. While it holds, their contents need not be read.
+  static Digest stamp(const std::vector<HashedFile>& files);
+
+  /// Fills in each file's digest.
+  void record(std::vector<HashedFile>& files);
+  /// The first file that differs, in words, or empty. With `installed_only`, a missing one is fine.
+  std::string first_change(const std::vector<HashedFile>& files, bool installed_only);
+
+ private:
+  Digest contents(const std::string& path);
+
+  std::mutex mutex_;
+  std::map<std::string, std::pair<Digest, Digest>> known_;  ///< Each file's stamp and digest.
+};
+
+}  // namespace ktune::detail

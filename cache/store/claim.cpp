@@ -1,0 +1,64 @@
+#include "cache/store/claim.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <ktune/tuning.hpp>
+#include <thread>
+#include <utility>
+
+#include "cache/sql/usage.hpp"
+#include "cache/store/placement.hpp"
+#include "core/pool/channel.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr Seconds longest_silence{4};
+/// For a holder that lives while its compiler hangs.
+constexpr Seconds longest_wait{20};
+constexpr std::int64_t rounds = 4;
+constexpr std::uint64_t sign_slots = 512;
+
+}  // namespace
+
+Claim::Claim(const fs::path& database, const Digest& key)
+    : file_(open_lock_file(database)),
+      sign_offset_(static_cast<std::int64_t>(key.high % sign_slots * sizeof(std::int64_t))) {
+  if (!file_) return;
+  // Locks need no bytes behind them, so each key has its own. The first few have other uses.
+  const std::int64_t first = rounds * (1 + static_cast<std::int64_t>(key.low >> 8));
+  for (std::int64_t round = 0; round < rounds && !wait_for(first + round);) ++round;
+}
+
+Claim::~Claim() {
+  // Closing is not enough if a forked child has a copy of the descriptor.
+  struct flock everything{.l_type = F_UNLCK, .l_whence = SEEK_SET};
+  if (file_) fcntl(file_.get(), F_OFD_SETLK, &everything);
+}
+
+bool Claim::wait_for(std::int64_t offset) const {
+  const Clock::time_point start = Clock::now();
+  Clock::time_point heard = start;
+  std::int64_t sign = last_sign();
+  for (int error = 0; (error = try_lock(file_, offset)) == EAGAIN || error == EACCES;) {
+    std::this_thread::sleep_for(Seconds(0.01));
+    if (const std::int64_t latest = last_sign(); std::exchange(sign, latest) != latest)
+      heard = Clock::now();
+    if (Clock::now() - heard > longest_silence || Clock::now() - start > longest_wait) return false;
+  }
+  return true;
+}
+
+std::int64_t Claim::last_sign() const {
+  std::int64_t sign = 0;
+  return pread(file_.get(), &sign, sizeof sign, sign_offset_) > 0 ? sign : 0;
+}
+
+void Claim::show_life() const {
+  const std::int64_t sign = now();
+  [[maybe_unused]] const ssize_t written = pwrite(file_.get(), &sign, sizeof sign, sign_offset_);
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,68 @@
+#include "cache/store/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <ktune/units.hpp>
+
+#include "core/base/process.hpp"
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::uint64_t default_cache_bytes = std::uint64_t{2} << 30;
+constexpr Seconds default_compile_timeout{300};
+
+template <class T, class Parse>
+T setting(const std::optional<T>& given, const char* variable, T fallback, Parse parse) {
+  if (given) return *given;
+  const std::string text = environment(variable);
+  try {
+    return text.empty() ? fallback : parse(text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", variable, error.what()));
+  }
+}
+
+auto either(const char* no, const char* yes) {
+  return [=](const std::string& text) {
+    if (lower_case(text) != no && lower_case(text) != yes) {
+      throw InputError(fmt::format("\"{}\" is neither {} nor {}", text, no, yes));
+    }
+    return lower_case(text) == yes;
+  };
+}
+
+fs::path default_cache() {
+  const fs::path base = environment("XDG_CACHE_HOME");
+  if (base.is_absolute()) return base / "ktune" / "cache.db";
+  const fs::path home = environment("HOME");
+  return home.is_absolute() ? home / ".cache" / "ktune" / "cache.db" : fs::path();
+}
+
+}  // namespace
+
+Settings complete(const SessionOptions& options) {
+  Settings settings;
+  fs::path cache = options.cache.value_or(environment("KTUNE_CACHE"));
+  settings.cache_is_off = cache == "off";
+  if (cache.empty()) cache = default_cache();
+  if (!settings.cache_is_off && !cache.empty()) settings.cache = fs::absolute(cache);
+
+  const std::vector<std::string> listed = split(environment("KTUNE_BUNDLES"), ':');
+  for (const fs::path& bundle :
+       options.bundles.value_or(std::vector<fs::path>(listed.begin(), listed.end()))) {
+    settings.bundles.push_back(fs::absolute(bundle));
+  }
+  settings.cache_bytes =
+      setting(options.cache_bytes, "KTUNE_CACHE_SIZE", default_cache_bytes, parse_bytes);
+  settings.trust_cache = setting(options.trust_cache, "KTUNE_TRUST_CACHE", false, either("0", "1"));
+  settings.compile = setting(options.compile, "KTUNE_COMPILE", true, either("never", "auto"));
+  settings.use_records = setting(options.use_records, "KTUNE_TUNING", true, either("off", "use"));
+  settings.compile_timeout = setting(options.compile_timeout, "KTUNE_COMPILE_TIMEOUT",
+                                     default_compile_timeout, parse_duration);
+  settings.jobs = options.jobs == 0 ? core_count() : options.jobs;
+  return settings;
+}
+
+}  // namespace ktune::detail

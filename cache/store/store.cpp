@@ -1,0 +1,232 @@
+#include "cache/store/store.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/base/process.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::uint64_t memory_layer_bytes = std::uint64_t{256} << 20;
+constexpr const char* no_place =
+    "there is no cache, since none of KTUNE_CACHE, XDG_CACHE_HOME and HOME is set";
+
+}  // namespace
+
+Store::Store(const Settings& settings) : settings_(settings), usage_generation_(fork_generation()) {
+  for (const fs::path& bundle : settings.bundles) layers_.emplace_back(Layer::Kind::bundle, bundle);
+  if (!settings.cache.empty()) {
+    cache_ = &layers_.emplace_back(Layer::Kind::cache, settings.cache, settings.trust_cache);
+    stand_in_ = &layers_.emplace_back(Layer::Kind::cache, private_stand_in(settings.cache), false);
+  }
+  memory_ = &layers_.emplace_back(Layer::Kind::memory, fs::path());
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+Store::~Store() { close(); }
+
+bool Store::tolerantly(Layer& layer, const std::function<void()>& action, bool quiet) {
+  std::string fault;
+  for (const bool may_mend : {true, false}) {
+    try {
+      action();
+      return true;
+    } catch (const SqlError& error) {
+      fault = error.what();
+      if (!may_mend || !error.is_damage() || layer.kind() != Layer::Kind::cache) break;
+    } catch (const CacheError& error) {
+      fault = error.what();
+      break;
+    }
+    try {
+      layer.warn_once(
+          fmt::format("{} is damaged ({}); {}", layer.title(), fault, layer.replace_damaged()));
+    } catch (const CacheError& error) {
+      fault = error.what();
+      break;
+    }
+  }
+  if (quiet || (&layer == cache_ && cache_->is_lockless())) return false;
+  const std::string message = fmt::format("cannot use {}: {}", layer.title(), fault);
+  layer.warn_once(
+      layer.kind() == Layer::Kind::bundle
+          ? message
+          : message + ". Until KTUNE_CACHE names a file that works, what is compiled is not kept");
+  const std::scoped_lock lock(mutex_);
+  last_failure_ = message;
+  return false;
+}
+
+Layer* Store::current_cache() {
+  return cache_ != nullptr && cache_->is_lockless() ? stand_in_ : cache_;
+}
+
+void Store::read_each(const std::function<void(Database&, Layer&)>& body) {
+  for (Layer& layer : layers_) {
+    if (&layer == stand_in_ && !cache_->is_lockless()) continue;
+    tolerantly(layer, [&] { layer.read([&](Database& database) { body(database, layer); }); });
+  }
+}
+
+bool Store::find(const Digest& key, bool trial,
+                 const std::function<bool(const BinaryRow&, const Layer&)>& accept) {
+  for (Layer& layer : layers_) {
+    if (&layer == stand_in_ && !cache_->is_lockless()) continue;
+    std::vector<BinaryRow> rows;
+    tolerantly(layer, [&] {
+      layer.read([&](Database& database) { rows = find_binaries(database, key); });
+    });
+    for (const BinaryRow& row : rows) {
+      if (row.key != key || !row.intact()) {
+        layer.warn_once(fmt::format("{} has a damaged binary of {}, which is passed over",
+                                    layer.title(), row.source));
+        continue;
+      }
+      if (!accept(row, layer)) continue;
+      const bool in_cache = &layer == current_cache();
+      const std::scoped_lock lock(mutex_);
+      const bool first = seen_.insert(key).second;
+      if (first) {
+        ++hits_;
+        ++usage_.hits;
+        usage_.saved_seconds += row.compile_seconds;
+      }
+      if (in_cache) {
+        Use& use = usage_.by_id.try_emplace(row.id, Use{0, 0, true}).first->second;
+        use = {now(), use.hits + (first ? 1 : 0), use.trial && trial};
+      }
+      return true;
+    }
+  }
+  return false;
+}
+
+void Store::count_miss() {
+  const std::scoped_lock lock(mutex_);
+  ++usage_.misses;
+}
+
+UsageBatch Store::take_usage() {
+  const std::scoped_lock lock(mutex_);
+  // After a fork, the parent writes what had been counted.
+  if (std::exchange(usage_generation_, fork_generation()) != fork_generation()) usage_ = {};
+  return std::exchange(usage_, {});
+}
+
+Layer* Store::writable() {
+  if (cache_ == nullptr) return nullptr;
+  if (cache_->can_write()) return cache_;
+  if (!cache_->is_lockless()) return nullptr;
+  cache_->warn_once(
+      fmt::format("{} is on a file system without locks that work, so {} is used in "
+                  "its place. Set KTUNE_CACHE to a file on a local disk",
+                  cache_->title(), stand_in_->path().string()));
+  return stand_in_->can_write() ? stand_in_ : nullptr;
+}
+
+void Store::write(const Layer::Body& body, bool essential) {
+  if (cache_ != nullptr) {
+    Layer& layer = writable() == stand_in_ ? *stand_in_ : *cache_;
+    if (tolerantly(layer, [&] { layer.write(body); }, !essential)) return;
+  }
+  if (essential && !settings_.cache_is_off) {
+    if (cache_ == nullptr)
+      memory_->warn_once(fmt::format("{}; what is compiled is not kept", no_place));
+    const std::scoped_lock lock(mutex_);
+    ++failures_;
+    if (cache_ == nullptr) last_failure_ = no_place;
+  }
+  tolerantly(*memory_, [&] {
+    memory_->write([&](Database& database) {
+      body(database);
+      evict(database, memory_layer_bytes);
+    });
+  });
+}
+
+void Store::enforce_cap(Database& database) {
+  if (evict(database, settings_.cache_bytes) >= started_) overflowed_ = true;
+}
+
+void Store::put(const BinaryRow& row, bool trial) {
+  {
+    const std::scoped_lock lock(mutex_);
+    seen_.insert(row.key);
+  }
+  // Recent hits go first, so that eviction knows of them.
+  const UsageBatch usage = take_usage();
+  write([&](Database& database) {
+    add_usage(database, usage);
+    start_use(database, put_binary(database, row), trial);
+    enforce_cap(database);
+  });
+}
+
+std::vector<Record> Store::records(std::string_view job) {
+  std::map<std::string, Record> best;
+  read_each([&](Database& database, Layer& layer) {
+    RecordScan scan = find_records(database, job);
+    if (scan.damaged != 0)
+      layer.warn_once(layer.title() + " has a damaged tuning record, which is passed over");
+    for (Record& record : scan.records) {
+      const auto [rival, is_first] = best.try_emplace(slot_of(record), record);
+      // A tie goes to what was measured here rather than shipped.
+      const bool wins = layer.kind() == Layer::Kind::bundle
+                            ? better_founded(record, rival->second)
+                            : !better_founded(rival->second, record);
+      if (!is_first && wins) rival->second = std::move(record);
+    }
+  });
+  std::vector<Record> records;
+  records.reserve(best.size());
+  for (auto& [slot, record] : best) records.push_back(std::move(record));
+  return records;
+}
+
+void Store::put(const Record& record) {
+  write([&](Database& database) { put_record(database, record); });
+  note_new_records();
+}
+
+Layer& Store::cache() {
+  if (cache_ == nullptr) throw CacheError(settings_.cache_is_off ? "the cache is off" : no_place);
+  // Opening it tells whether it has a stand-in. A fault is met again by the caller.
+  try {
+    cache_->read([](Database&) {});
+  } catch (const CacheError&) {
+    return *cache_;
+  }
+  return *current_cache();
+}
+
+std::vector<Layer*> Store::files() {
+  std::vector<Layer*> found;
+  for (Layer& layer : layers_) {
+    if (layer.kind() == Layer::Kind::bundle) found.push_back(&layer);
+  }
+  if (cache_ != nullptr) found.push_back(&cache());
+  return found;
+}
+
+std::pair<std::size_t, std::string> Store::failures() {
+  const std::scoped_lock lock(mutex_);
+  return {failures_, last_failure_};
+}
+
+void Store::flush(Seconds patience) {
+  Layer* layer = current_cache();
+  if (layer == nullptr || !layer->is_open_for_writing()) return;
+  const UsageBatch usage = take_usage();
+  if (usage.empty() || !exists(layer->path().native())) return;
+  const auto add = [&](Database& database) { add_usage(database, usage); };
+  tolerantly(*layer, [&] { layer->write(add, patience); }, true);
+}
+
+void Store::close() {
+  flush();
+  for (Layer& layer : layers_) layer.close();
+}
+
+}  // namespace ktune::detail

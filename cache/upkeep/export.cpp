@@ -1,0 +1,253 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cache/sql/schema.hpp"
+#include "cache/upkeep/upkeep.hpp"
+#include "core/base/text.hpp"
+#include "core/kernel/definition.hpp"
+#include "core/manifest/collect.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// A file that takes another's place only when it is complete.
+class Replacement {
+ public:
+  explicit Replacement(fs::path destination)
+      : destination_(std::move(destination)),
+        path_(side_file(destination_, fmt::format(".{}.tmp", getpid()).c_str())) {
+    if (!Descriptor(
+            open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666)))
+      fail();
+  }
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() { unlink(path_.c_str()); }
+
+  const fs::path& path() const { return path_; }
+  void commit() const {
+    const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fsync(file.get()) != 0 || rename(path_.c_str(), destination_.c_str()) != 0) fail();
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw Error(fmt::format("cannot write {}: {}", destination_.string(), system_reason()));
+  }
+
+  fs::path destination_;
+  fs::path path_;
+};
+
+/// The last `parts` components of a path.
+std::string tail_of(const std::string& path, std::size_t parts) {
+  std::size_t start = path.size();
+  while (parts-- > 0 && start != std::string::npos && start > 0) start = path.rfind('/', start - 1);
+  return start == std::string::npos ? path : path.substr(start + 1);
+}
+
+/// What the filter picks from one snapshot of the cache.
+class Selection {
+ public:
+  Selection(Database& cache, const ExportFilter& filter) : cache_(cache), filter_(filter) {
+    pick_kernels();
+    pick_records();
+  }
+
+  const std::vector<Record>& records() const { return records_; }
+
+  CacheCounts write_bundle(const fs::path& path) {
+    Database bundle(path, Database::Mode::read_write);
+    bundle.execute("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF");
+    create_tables(bundle, Format::bundle);
+    Transaction transaction(bundle);
+    for (const Record& record : records_) put_record(bundle, record);
+    copy_binaries(bundle);
+    copy_kernels(bundle);
+    transaction.commit();
+    return count_rows(bundle);
+  }
+
+ private:
+  void pick_kernels() {
+    std::vector<std::string> known;
+    std::set<std::string> matched;
+    for (const KernelRow& row : list_kernels(cache_)) {
+      const auto has_it = [&](const fs::path& path) {
+        return is_within(row.origin, absolute_path(path));
+      };
+      if (!filter_.paths.empty() && std::ranges::none_of(filter_.paths, has_it)) continue;
+      if (!row.name.empty()) known.push_back(row.name);
+      bool wanted = filter_.kernels.empty();
+      for (const std::string& name : filter_.kernels) {
+        if (row.name.empty() || !names_kernel(name, row.origin, row.name)) continue;
+        wanted = true;
+        matched.insert(name);
+      }
+      if (!wanted) continue;
+      kernels_.push_back(row);
+      sources_.insert(row.source_digest);
+    }
+    for (const std::string& name : filter_.kernels) {
+      if (matched.contains(name)) continue;
+      throw InputError(fmt::format("the cache has no kernel \"{}\"{}", name, suggest(name, known)));
+    }
+  }
+
+  bool wants_target(const std::string& target) const {
+    return filter_.targets.empty() || contains(filter_.targets, target) ||
+           contains(filter_.targets, target.substr(0, target.find(':')));
+  }
+
+  void pick_records() {
+    std::set<std::pair<std::string, std::string>> current;
+    for (const KernelRow& row : kernels_) current.emplace(row.source_digest.hex(), row.name);
+    std::set<std::string> current_sources;
+    for (const Digest& digest : sources_) current_sources.insert(digest.hex());
+    std::set<std::string> matched;
+    std::vector<std::string> models;
+    for (Record& record : find_records(cache_, {}).records) {
+      add_once(models, record.device);
+      bool wanted = filter_.devices.empty() && filter_.present.empty();
+      for (const DeviceInfo& device : filter_.present) {
+        wanted =
+            wanted || (record.device == device.name && contains(device.targets, record.target));
+      }
+      for (const std::string& model : filter_.devices) {
+        if (lower_case(record.device).find(lower_case(model)) == std::string::npos) continue;
+        wanted = true;
+        matched.insert(model);
+        device_targets_.insert(record.target);
+      }
+      const bool is_current = filter_.kernels.empty()
+                                  ? current_sources.contains(record.source_digest)
+                                  : current.contains({record.source_digest, record.kernel});
+      if (wanted && is_current && wants_target(record.target))
+        records_.push_back(std::move(record));
+    }
+    for (const DeviceInfo& device : filter_.present)
+      device_targets_.insert(device.targets.begin(), device.targets.end());
+    for (const std::string& model : filter_.devices) {
+      if (matched.contains(model)) continue;
+      throw InputError(
+          fmt::format("\"{}\" is neither a device here nor part of a model with tuning records{}",
+                      model, suggest(model, models)));
+    }
+  }
+
+  void copy_binaries(Database& bundle) {
+    Digest last_key;
+    std::set<std::string> targets;
+    for_each_binary(cache_, [&](BinaryRow& row) {
+      if (row.key == last_key || !sources_.contains(row.source_digest) ||
+          !wants_target(row.target) ||
+          (!device_targets_.empty() && !device_targets_.contains(row.target)) ||
+          use_of(cache_, row.id).trial) {
+        return;
+      }
+      if (!row.intact()) {
+        throw CacheError(fmt::format("its binary of {} is damaged; build it again", row.source));
+      }
+      last_key = row.key;
+      targets.insert(row.target);
+      targets.insert(row.target.substr(0, row.target.find(':')));
+      shipped_.insert(row.source_digest);
+      // These tell of this machine and this moment, and would make equal bundles differ.
+      row.imported = false;
+      row.stamp = {};
+      row.compile_seconds = 0;
+      put_binary(bundle, row);
+    });
+    for (const std::string& target : filter_.targets) {
+      if (targets.contains(target)) continue;
+      throw InputError(fmt::format(
+          "the cache has nothing to export for {}; build with --target {} first", target, target));
+    }
+  }
+
+  /// Names each file by as little of its path as tells it from the others.
+  std::map<std::string, std::string> short_origins() const {
+    std::map<std::string, std::set<std::pair<std::string, Digest>>> contents;
+    for (const KernelRow& row : kernels_) contents[row.origin].emplace(row.name, row.checksum);
+    std::map<std::string, std::vector<std::string>> by_file_name;
+    for (const auto& [origin, kernels] : contents)
+      by_file_name[tail_of(origin, 1)].push_back(origin);
+    std::map<std::string, std::string> labels;
+    for (const auto& [name, origins] : by_file_name) {
+      for (const std::string& origin : origins) {
+        std::size_t parts = 1;
+        const auto clashes = [&](const std::string& other) {
+          return contents[other] != contents[origin] &&
+                 tail_of(other, parts) == tail_of(origin, parts);
+        };
+        while (parts <= origin.size() && std::ranges::any_of(origins, clashes)) ++parts;
+        labels[origin] = tail_of(origin, parts);
+      }
+    }
+    return labels;
+  }
+
+  void copy_kernels(Database& bundle) {
+    std::erase_if(kernels_,
+                  [&](const KernelRow& row) { return !shipped_.contains(row.source_digest); });
+    const std::map<std::string, std::string> labels = short_origins();
+    std::map<std::pair<std::string, std::string>, const KernelRow*> ordered;
+    for (const KernelRow& row : kernels_) ordered[{row.name, labels.at(row.origin)}] = &row;
+    for (const auto& [name, listed] : ordered) {
+      std::optional<KernelRow> row = find_kernel(cache_, listed->name, listed->origin);
+      if (!row || !row->intact()) {
+        throw CacheError(
+            fmt::format("its entry for {} is damaged; build it again", listed->origin));
+      }
+      row->origin = name.second;
+      if (!filter_.sources)
+        row->payload = compress(encode_draft(decode_draft(decompress(row->payload)), false));
+      put_kernel(bundle, *row);
+    }
+  }
+
+  Database& cache_;
+  const ExportFilter& filter_;
+  std::vector<KernelRow> kernels_;
+  std::set<Digest> sources_;
+  std::set<Digest> shipped_;
+  std::set<std::string> device_targets_;
+  std::vector<Record> records_;
+};
+
+}  // namespace
+
+CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter& filter) {
+  store.flush(Layer::usual_patience);
+  if (file_id(file) && file_id(file) == file_id(store.cache().path())) {
+    throw InputError(fmt::format("{} is the cache itself", file.string()));
+  }
+  const bool as_text = lower_case(file.extension().native()) == ".json";
+  CacheCounts counts;
+  read_or_fail(store.cache(), [&](Database& cache) {
+    // An open statement holds one snapshot for all the reads below.
+    Query snapshot = cache.query("SELECT name FROM sqlite_master");
+    snapshot.next();
+    Selection selection(cache, filter);
+    const Replacement replacement(file);
+    if (as_text) {
+      const std::string text = records_to_text(selection.records());
+      write_file(replacement.path(), text);
+      counts = {0, selection.records().size(), 0, text.size()};
+    } else {
+      counts = selection.write_bundle(replacement.path());
+    }
+    if ((as_text ? counts.records : counts.binaries) != 0) replacement.commit();
+  });
+  if ((as_text ? counts.records : counts.binaries) == 0) {
+    throw CacheError(fmt::format("{} has nothing to export; run `ktune {}` first",
+                                 store.cache().title(), as_text ? "tune" : "build"));
+  }
+  return counts;
+}
+
+}  // namespace ktune::detail

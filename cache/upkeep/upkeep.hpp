@@ -1,0 +1,37 @@
+#pragma once
+
+// What <ktune/cache.hpp> does to a store. Unlike a look-up, each of these fails for a fault.
+
+#include <ktune/cache.hpp>
+#include <vector>
+
+#include "cache/store/store.hpp"
+
+namespace ktune::detail {
+
+/// Layer::read and Layer::write, with the layer named in any error.
+void read_or_fail(Layer& layer, const Layer::Body& body);
+void write_or_fail(Layer& layer, const Layer::Body& body);
+
+CacheStats stats_of(Store& store, const Settings& settings);
+void list_entries(Store& store, const std::function<void(const CacheEntry&)>& visit);
+VerifyReport verify(Store& store);
+/// Checks one database.
+void verify(Database& database, const std::string& title, VerifyReport& report);
+CacheCounts collect_garbage(Store& store, std::uint64_t max_bytes, std::optional<Seconds> max_age);
+CacheCounts clear(Store& store, bool records);
+
+/// ExportOptions with its devices looked up.
+struct ExportFilter : ExportOptions {
+  std::vector<DeviceInfo> present;  ///< Those of `devices` that are ids of this machine's.
+};
+
+CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter& filter);
+CacheCounts import_bundle(Store& store, const fs::path& file);
+
+/// Records as JSON that suits version control: ordered, with one value on a line.
+std::string records_to_text(const std::vector<Record>& records);
+/// Throws an InputError that names `file` and the place.
+std::vector<Record> records_from_text(const std::string& text, const std::string& file);
+
+}  // namespace ktune::detail

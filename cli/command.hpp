@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <ktune/ktune.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ktune::cli {
+
+enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_input = 2 };
+
+struct Option {
+  std::string name;   ///< "jobs,j"
+  std::string value;  ///< What its value is called in the help, or empty for a switch.
+  std::string help;
+  bool repeats = false;
+};
+using Options = std::vector<Option>;
+Options operator+(Options first, const Options& second);
+
+/// A parsed command line.
+struct Invocation {
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> values;  ///< By long name.
+
+  bool has(const std::string& name) const { return values.contains(name); }
+  bool json() const { return has("json"); }
+  std::vector<std::string> all(const std::string& name) const;
+  std::optional<std::string> text(const std::string& name) const;
+  // These throw an InputError that names the option.
+  std::optional<std::uint64_t> number(const std::string& name) const;
+  std::optional<std::uint64_t> bytes(const std::string& name) const;
+  std::optional<Seconds> duration(const std::string& name) const;
+  Values definitions(const std::string& name) const;
+};
+
+struct Command {
+  std::string name;      ///< "build", "cache export"
+  std::string operands;  ///< As the help shows them: "PATH...", "[DIR]", "FILE" or nothing.
+  std::string summary;
+  Options options;
+  ExitStatus (*run)(const Invocation&);
+};
+
+/// Throws InputError for bad usage.
+Invocation parse(const Command& command, const std::vector<std::string>& arguments);
+std::string help_for(const Command& command);
+
+std::vector<Command> kernel_commands();
+std::vector<Command> cache_commands();
+
+}  // namespace ktune::cli

@@ -1,0 +1,210 @@
+#include "cli/output.hpp"
+#include "core/base/json.hpp"
+
+namespace ktune::cli {
+namespace {
+
+using detail::Json;
+using detail::to_json;
+using detail::to_text;
+
+template <class Item, class Convert>
+Json array_of(const std::vector<Item>& items, Convert convert) {
+  Json array = Json::array();
+  for (const Item& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json if_known(std::int64_t number) { return number < 0 ? Json() : Json(number); }
+
+Json trial_json(const Trial& trial) {
+  return {{"config", to_json(trial.config)},
+          {"time_ms", trial.time_ms ? Json(*trial.time_ms) : Json()},
+          {"status", to_string(trial.status)},
+          {"samples", trial.samples},
+          {"reason", trial.reason}};
+}
+
+Json tuned_json(const TuneResult& result) {
+  const bool has_winner = result.best.time_ms.has_value();
+  return {{"source", result.source},
+          {"kernel", result.kernel},
+          {"variant", to_json(result.variant)},
+          {"size", to_json(result.size.named)},
+          {"range", to_json(result.size.range)},
+          {"device", result.device},
+          {"compiled", result.compiled},
+          {"best", has_winner ? trial_json(result.best) : Json()},
+          {"default", result.trials.empty() ? Json() : trial_json(result.trials.front())},
+          {"trials", array_of(result.trials, trial_json)},
+          {"note", result.note},
+          {"error", or_null(result.error)}};
+}
+
+Json parameter_json(const Parameter& parameter) {
+  constexpr const char* kinds[] = {"value", "buffer", "local", "handle"};
+  return {{"name", parameter.name},
+          {"type", parameter.spelling},
+          {"kind", kinds[static_cast<std::size_t>(parameter.kind)]},
+          {"bytes", parameter.type.size == 0 ? Json() : Json(parameter.type.size)},
+          {"read_only", parameter.read_only}};
+}
+
+Json kernel_json(const SourceInfo::Entry& entry) {
+  const Signature& kernel = entry.signature;
+  Json resources;
+  if (entry.resources) {
+    resources = {{"registers", if_known(entry.resources->registers)},
+                 {"shared_bytes", if_known(entry.resources->shared_bytes)},
+                 {"local_bytes", if_known(entry.resources->local_bytes)},
+                 {"max_threads", if_known(entry.resources->max_threads)}};
+  }
+  return {{"name", kernel.name},
+          {"file", kernel.file},
+          {"line", kernel.line},
+          {"parameters", array_of(kernel.parameters, parameter_json)},
+          {"template", kernel.is_template},
+          {"overloaded", kernel.is_overloaded},
+          {"cooperates", kernel.cooperates},
+          {"launch_bounds", kernel.max_threads == 0 ? Json() : Json(kernel.max_threads)},
+          {"required_block", kernel.required_block[0] == 0 ? Json() : Json(kernel.required_block)},
+          {"resources", resources}};
+}
+
+Json counts_json(const CacheCounts& counts) {
+  return {{"binaries", counts.binaries},
+          {"kernels", counts.kernels},
+          {"records", counts.records},
+          {"bytes", counts.bytes}};
+}
+
+}  // namespace
+
+std::string as_json(const Survey& survey) {
+  const auto device = [](const DeviceInfo& info) -> Json {
+    return {{"id", info.id},
+            {"name", info.name},
+            {"target", info.targets.front()},
+            {"targets", info.targets},
+            {"type", info.type},
+            {"vendor", info.vendor},
+            {"driver", info.driver},
+            {"memory_bytes", info.memory_bytes},
+            {"compute_units", info.compute_units},
+            {"max_threads", info.limits.max_threads},
+            {"max_shared_bytes", info.limits.max_shared_bytes},
+            {"cache_config", info.limits.has_cache_config}};
+  };
+  const auto plugin = [](const PluginInfo& info) -> Json {
+    return {
+        {"name", info.name}, {"usable", info.usable}, {"reason", info.reason}, {"path", info.path}};
+  };
+  return to_text({{"devices", array_of(survey.devices, device)},
+                  {"plugins", array_of(survey.plugins, plugin)}});
+}
+
+std::string as_json(const BuildReport& report) {
+  const auto result = [](const BuildResult& each) -> Json {
+    return {{"source", each.source},
+            {"kernels", each.kernels},
+            {"target", each.target},
+            {"status", to_string(each.status)},
+            {"reason", each.reason}};
+  };
+  return to_text({{"results", array_of(report.results, result)},
+                  {"compiled", report.compiled},
+                  {"cached", report.cached},
+                  {"skipped", report.skipped},
+                  {"failed", report.failed},
+                  {"tuned", array_of(report.tuned, tuned_json)},
+                  {"error", or_null(report.error)}});
+}
+
+std::string as_json(const TuneReport& report) {
+  return to_text({{"results", array_of(report.results, tuned_json)},
+                  {"skipped", report.skipped},
+                  {"error", or_null(report.error)}});
+}
+
+std::string as_json(const RunResult& result) {
+  return to_text({{"kernel", result.kernel},
+                  {"device", result.device},
+                  {"config", to_json(result.config)},
+                  {"time_ms", result.time_ms},
+                  {"tuned", result.tuned},
+                  {"size", to_json(result.size.named)},
+                  {"grid", to_json(result.grid)},
+                  {"block", to_json(result.block)},
+                  {"compiled", result.compiled}});
+}
+
+std::string as_json(const std::vector<Record>& records) {
+  return to_text(
+      {{"records", array_of(records, [](const Record& record) { return to_json(record); })}});
+}
+
+std::string as_json(const std::vector<SourceInfo>& sources) {
+  const auto source = [](const SourceInfo& info) -> Json {
+    return {{"source", info.source},
+            {"language", to_string(info.language)},
+            {"kernels", array_of(info.kernels, kernel_json)},
+            {"error", or_null(info.error)}};
+  };
+  return to_text({{"results", array_of(sources, source)}});
+}
+
+std::string as_json(const WrittenManifest& manifest) {
+  return to_text({{"path", or_null(manifest.path)}, {"manifest", manifest.text}});
+}
+
+std::string as_json(const std::vector<Explanation>& explanations) {
+  const auto explanation = [](const Explanation& each) -> Json {
+    return {{"source", each.source},
+            {"kernel", each.kernel},
+            {"target", each.target},
+            {"hit", each.hit},
+            {"reason", each.reason}};
+  };
+  return to_text({{"results", array_of(explanations, explanation)}});
+}
+
+std::string as_json(const CacheStats& stats) {
+  Json json = counts_json(stats.contents);
+  json.update({{"path", stats.path},
+               {"max_bytes", stats.max_bytes},
+               {"hits", stats.hits},
+               {"misses", stats.misses},
+               {"saved_seconds", stats.saved_seconds}});
+  return to_text(json);
+}
+
+std::string as_json(const std::vector<CacheEntry>& entries) {
+  const auto entry = [](const CacheEntry& each) -> Json {
+    return {{"layer", each.layer},
+            {"key", each.key},
+            {"source", each.source},
+            {"target", each.target},
+            {"compiler", each.compiler},
+            {"kernels", each.kernels},
+            {"macros", to_json(each.macros)},
+            {"bytes", each.bytes},
+            {"hits", each.hits},
+            {"last_used", each.last_used}};
+  };
+  return to_text({{"entries", array_of(entries, entry)}});
+}
+
+std::string as_json(const VerifyReport& report) {
+  return to_text({{"ok", report.problems.empty()},
+                  {"checked", counts_json(report.checked)},
+                  {"problems", report.problems}});
+}
+
+std::string as_json(const Change& change) {
+  return to_text({{change.verb, counts_json(change.counts)}});
+}
+
+std::string as_json(const Failure& failure) { return to_text({{"error", failure.message}}); }
+
+}  // namespace ktune::cli

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+
+namespace ktune::cli {
+namespace {
+
+const Options source_options{
+    {"define,D", "NAME[=VALUE]", "Define a macro, or pick a variant.", true},
+    {"include,I", "DIR", "Search this folder for headers.", true},
+};
+const Options kernel_option{{"kernel,k", "NAME", "Only this kernel: NAME, or FILE:NAME.", true}};
+const Options device_options{
+    {"device,d", "SEL",
+     "A device id such as cuda:0, or a back end for its fastest device. Default: KTUNE_DEVICE.",
+     true},
+    {"all-devices", "", "Every device."},
+};
+const Options target_option{{"target,t", "TARGET",
+                             "Such as cuda:sm_90, hip:gfx90a or host:x86-64-v3. Needs no device.",
+                             true}};
+const Options jobs_option{{"jobs,j", "N", "Compile N at once. Default: one for each core."}};
+const Options search_options{
+    {"strategy", "NAME", "auto (the default), exhaustive or random."},
+    {"budget", "N", "Try at most N configurations for each size."},
+    {"time", "TIME", "Start no trial after this long on one size, such as 60s."},
+    {"timeout", "TIME", "Give up on a launch after this long. Default: 10s."},
+    {"seed", "N", "Of the order of a random search."},
+};
+
+Session session_for(const Invocation& invocation) {
+  return Session({.jobs = invocation.number("jobs").value_or(0)});
+}
+
+Project project_of(const Invocation& invocation) {
+  const std::vector<std::string> include = invocation.all("include");
+  return {{invocation.operands.begin(), invocation.operands.end()},
+          invocation.all("kernel"),
+          invocation.definitions("define"),
+          {include.begin(), include.end()}};
+}
+
+Destinations destinations_of(const Invocation& invocation) {
+  return {invocation.has("all-devices"), invocation.all("device"), invocation.all("target")};
+}
+
+TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
+  const TuneOptions usual;
+  return {invocation.text("strategy").value_or(usual.strategy),
+          invocation.number("budget").value_or(usual.budget),
+          invocation.duration("time").value_or(usual.time),
+          invocation.duration("timeout").value_or(usual.timeout),
+          invocation.number("seed").value_or(usual.seed),
+          bar.callback()};
+}
+
+/// Says each different error once, and returns whether there was any.
+bool complain_of(const std::vector<std::string>& errors) {
+  std::set<std::string> said{""};
+  for (const std::string& error : errors) {
+    if (said.insert(error).second) complain(error);
+  }
+  return said.size() > 1;
+}
+
+template <class Result>
+std::vector<std::string> errors_of(const std::vector<Result>& results) {
+  std::vector<std::string> errors(results.size());
+  std::ranges::transform(results, errors.begin(), &Result::error);
+  return errors;
+}
+
+ExitStatus run_devices(const Invocation& invocation) {
+  print(invocation, Session().survey());
+  return done;
+}
+
+ExitStatus run_build(const Invocation& invocation) {
+  ProgressBar bar;
+  BuildOptions options{invocation.has("check"), {}, bar.callback()};
+  if (invocation.has("tune")) options.tune = search_of(invocation, bar);
+  for (const Option& option : search_options) {
+    if (invocation.has(option.name) && !options.tune)
+      throw InputError("--" + option.name + " needs --tune");
+  }
+  const BuildReport report =
+      build(session_for(invocation), project_of(invocation), destinations_of(invocation), options);
+  bar.wipe();
+  std::vector<std::string> errors;
+  for (const BuildResult& result : report.results) {
+    if (result.status != BuildResult::Status::failed) continue;
+    const bool names_file = result.reason.find(result.source) != std::string::npos;
+    errors.push_back(names_file ? result.reason : result.source + ": " + result.reason);
+  }
+  complain_of(errors);
+  complain_of(errors_of(report.tuned));
+  print(invocation, report);
+  complain(report.error);
+  return report.ok() ? done : report.bad_input ? bad_input : failed;
+}
+
+ExitStatus run_tune(const Invocation& invocation) {
+  ProgressBar bar;
+  const TuneReport report = tune(session_for(invocation), project_of(invocation),
+                                 destinations_of(invocation), search_of(invocation, bar));
+  bar.wipe();
+  const bool any_failed = complain_of(errors_of(report.results));
+  print(invocation, report);
+  complain(report.error);
+  return report.bad_input ? bad_input : any_failed || !report.error.empty() ? failed : done;
+}
+
+ExitStatus run_run(const Invocation& invocation) {
+  const Device device = Device::select(invocation.text("device").value_or(""));
+  print(invocation,
+        run(Jit::session(), project_of(invocation), device, invocation.definitions("size")));
+  return done;
+}
+
+ExitStatus run_show(const Invocation& invocation) {
+  const Session session;
+  const Project project = project_of(invocation);
+  std::vector<Record> records =
+      project.paths.empty() ? session.records() : current_records(session, project);
+  if (project.paths.empty() && !project.kernels.empty()) {
+    std::erase_if(records, [&](const Record& record) {
+      return std::ranges::none_of(project.kernels, [&](const std::string& name) {
+        return name == record.kernel || name == record.source + ':' + record.kernel;
+      });
+    });
+  }
+  std::ranges::stable_sort(records, {}, [](const Record& record) {
+    return std::tuple(record.source, record.kernel, to_string(record.variant), record.device,
+                      record.size.range.total());
+  });
+  print(invocation, records);
+  return done;
+}
+
+ExitStatus run_inspect(const Invocation& invocation) {
+  const std::vector<SourceInfo> sources =
+      inspect(session_for(invocation), project_of(invocation), destinations_of(invocation));
+  print(invocation, sources);
+  return complain_of(errors_of(sources)) ? failed : done;
+}
+
+ExitStatus run_init(const Invocation& invocation) {
+  Project project = project_of(invocation);
+  if (project.paths.empty()) project.paths.emplace_back(".");
+  const std::string path = (project.paths.front() / "ktune.toml").lexically_normal();
+  const bool only_print = invocation.has("print");
+  if (!only_print && std::filesystem::exists(path)) {
+    throw InputError(path + " exists already; --print shows a new one without writing it");
+  }
+  const WrittenManifest manifest{only_print ? "" : path, draft_manifest(Session(), project)};
+  if (!only_print && !(std::ofstream(path) << manifest.text << std::flush))
+    throw Error("cannot write " + path);
+  print(invocation, manifest);
+  return done;
+}
+
+ExitStatus run_explain(const Invocation& invocation) {
+  print(invocation,
+        explain(session_for(invocation), project_of(invocation), destinations_of(invocation)));
+  return done;
+}
+
+}  // namespace
+
+std::vector<Command> kernel_commands() {
+  const Options places = device_options + target_option;
+  const Options selection = kernel_option + source_options;
+  const Options one_device{{"device,d", "SEL", device_options.front().help}};
+  return {
+      {"devices",
+       "",
+       "List the devices, and each plugin with the reason if it has none.",
+       {},
+       run_devices},
+      {"build", "PATH...", "Compile the kernels' default and tuned configurations into the cache.",
+       places + selection + jobs_option +
+           Options{
+               {"check", "",
+                "Compile nothing, and fail unless all that is needed is in a bundle or the cache."},
+               {"tune", "",
+                "Also tune each size that has no record yet. The options below apply."}} +
+           search_options,
+       run_build},
+      {"tune", "PATH...",
+       "Search for each kernel's fastest configuration, and record it for the device.",
+       device_options + selection + jobs_option + search_options, run_tune},
+      {"run", "PATH",
+       "Launch one kernel as an application would, and print its configuration and time.",
+       one_device + selection +
+           Options{{"size", "NAME=N", "Change a named size. Default: the first of `sizes`.", true}},
+       run_run},
+      {"show", "[PATH...]",
+       "Show the tuning records: all, or those that fit the sources at PATH as they are now.",
+       selection, run_show},
+      {"inspect", "PATH...",
+       "Show the kernels' signatures and, for a device or target, their resources.",
+       one_device + target_option + selection + jobs_option, run_inspect},
+      {"init", "[DIR]", "Write a first ktune.toml for the kernels in a folder.",
+       source_options + Options{{"print", "", "Print it and write nothing."}}, run_init},
+      {"explain", "PATH...",
+       "Say where each binary is found, or what differs from the nearest entry.",
+       places + selection, run_explain},
+  };
+}
+
+}  // namespace ktune::cli

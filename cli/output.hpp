@@ -1,0 +1,64 @@
+#pragma once
+
+// Each result in two forms: for people, and as one JSON object.
+
+#include <cstdio>
+#include <ktune/ktune.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+
+namespace ktune::cli {
+
+struct WrittenManifest {
+  std::string path;  ///< Empty if it is only printed.
+  std::string text;
+};
+
+/// What an upkeep command did: "removed", "exported" or "imported".
+struct Change {
+  std::string verb;
+  CacheCounts counts;
+};
+
+struct Failure {
+  std::string message;
+};
+
+std::string as_text(const Survey& survey);
+std::string as_text(const BuildReport& report);
+std::string as_text(const TuneReport& report);
+std::string as_text(const RunResult& result);
+std::string as_text(const std::vector<Record>& records);
+std::string as_text(const std::vector<SourceInfo>& sources);
+std::string as_text(const WrittenManifest& manifest);
+std::string as_text(const std::vector<Explanation>& explanations);
+std::string as_text(const CacheStats& stats);
+std::string as_text(const std::vector<CacheEntry>& entries);
+std::string as_text(const VerifyReport& report);
+std::string as_text(const Change& change);
+
+std::string as_json(const Survey& survey);
+std::string as_json(const BuildReport& report);
+std::string as_json(const TuneReport& report);
+std::string as_json(const RunResult& result);
+std::string as_json(const std::vector<Record>& records);
+std::string as_json(const std::vector<SourceInfo>& sources);
+std::string as_json(const WrittenManifest& manifest);
+std::string as_json(const std::vector<Explanation>& explanations);
+std::string as_json(const CacheStats& stats);
+std::string as_json(const std::vector<CacheEntry>& entries);
+std::string as_json(const VerifyReport& report);
+std::string as_json(const Change& change);
+std::string as_json(const Failure& failure);
+
+template <class Result>
+void print(const Invocation& invocation, const Result& result) {
+  std::fputs((invocation.json() ? as_json(result) : as_text(result)).c_str(), stdout);
+}
+
+/// Writes to stderr, unless the message is empty.
+void complain(const std::string& message);
+
+}  // namespace ktune::cli

@@ -1,0 +1,256 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/output.hpp"
+
+namespace ktune::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// Rows in aligned columns. The last cell of a row is not padded, and so may be long.
+std::string table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      text += fmt::format("{:<{}}", row[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
+  }
+  return text;
+}
+
+std::string counted(std::uint64_t count, const char* one, const char* many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string counted(const CacheCounts& counts) {
+  return fmt::format("{}, {} and {} ({})", counted(counts.binaries, "binary", "binaries"),
+                     counted(counts.kernels, "kernel", "kernels"),
+                     counted(counts.records, "tuning record", "tuning records"),
+                     format_bytes(counts.bytes));
+}
+
+std::string with_variant(const std::string& kernel, const Values& variant) {
+  return variant.empty() ? kernel : fmt::format("{} ({})", kernel, to_string(variant));
+}
+
+Row timing(std::optional<double> default_ms, double best_ms) {
+  if (!default_ms || *default_ms <= 0) return {"-", fmt::format("{:.4g}", best_ms), "-"};
+  return {fmt::format("{:.4g}", *default_ms), fmt::format("{:.4g}", best_ms),
+          fmt::format("{:.2f}x", *default_ms / best_ms)};
+}
+
+Row operator+(Row first, const Row& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// What was not ok among a result's trials, with one example of each kind.
+std::vector<std::string> rejections(const TuneResult& result) {
+  std::map<Trial::Status, std::vector<const Trial*>> by_status;
+  for (const Trial& trial : result.trials) {
+    if (trial.status != Trial::Status::ok) by_status[trial.status].push_back(&trial);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [status, trials] : by_status) {
+    const std::string& reason = trials.front()->reason;
+    const std::size_t end =
+        reason.find('\n', status == Trial::Status::compile_error ? reason.find("error") : 0);
+    std::string summary = reason.substr(0, end);
+    std::ranges::replace(summary, '\n', ' ');
+    lines.push_back(fmt::format("{} {}, such as {}: {}", trials.size(), to_string(status),
+                                to_string(trials.front()->config), summary));
+  }
+  return lines;
+}
+
+std::string tuned_table(const std::vector<TuneResult>& results) {
+  if (results.empty()) return {};
+  std::vector<Row> rows{
+      {"KERNEL", "DEVICE", "SIZE", "TRIALS", "DEFAULT ms", "BEST ms", "GAIN", "CONFIGURATION"}};
+  std::string notes;
+  for (const TuneResult& result : results) {
+    const std::string kernel =
+        with_variant(result.kernel.empty() ? result.source : result.kernel, result.variant);
+    const Row start{kernel, result.device, to_string(result.size.range),
+                    std::to_string(result.trials.size())};
+    rows.push_back(result.best.time_ms
+                       ? start + timing(result.default_trial.time_ms, *result.best.time_ms) +
+                             Row{to_string(result.best.config)}
+                       : start + Row{"-", "-", "-", "failed"});
+    std::vector<std::string> lines = rejections(result);
+    if (!result.note.empty()) lines.push_back(result.note);
+    for (const std::string& line : lines)
+      notes += fmt::format("{} on {}: {}\n", kernel, result.device, line);
+  }
+  return table(rows) + notes;
+}
+
+std::string describe(const SourceInfo::Entry& entry) {
+  const Signature& kernel = entry.signature;
+  std::vector<std::string> parameters;
+  for (const Parameter& parameter : kernel.parameters) {
+    parameters.push_back(parameter.spelling + (parameter.spelling.ends_with('*') ? "" : " ") +
+                         parameter.name);
+  }
+  std::vector<std::string> facts{fmt::format("{}:{}", kernel.file, kernel.line)};
+  if (kernel.is_template) facts.emplace_back("a template");
+  if (kernel.is_overloaded) facts.emplace_back("overloaded");
+  if (kernel.cooperates) facts.emplace_back("threads cooperate");
+  if (kernel.max_threads != 0) facts.push_back(fmt::format("launch bounds {}", kernel.max_threads));
+  if (kernel.required_block[0] != 0)
+    facts.push_back(fmt::format("requires the block {}", fmt::join(kernel.required_block, "x")));
+  const Resources resources = entry.resources.value_or(Resources());
+  if (resources.registers >= 0) facts.push_back(fmt::format("{} registers", resources.registers));
+  if (resources.shared_bytes >= 0)
+    facts.push_back(fmt::format("{} bytes shared", resources.shared_bytes));
+  if (resources.local_bytes > 0)
+    facts.push_back(fmt::format("{} bytes local", resources.local_bytes));
+  if (resources.max_threads > 0)
+    facts.push_back(fmt::format("blocks up to {}", resources.max_threads));
+  return fmt::format("  {}({})\n      {}\n", kernel.name, fmt::join(parameters, ", "),
+                     fmt::join(facts, ", "));
+}
+
+}  // namespace
+
+void complain(const std::string& message) {
+  std::fflush(stdout);
+  if (!message.empty()) fmt::print(stderr, "ktune: error: {}\n", message);
+}
+
+std::string as_text(const Survey& survey) {
+  std::vector<Row> devices{{"ID", "NAME", "TYPE", "MEMORY", "TARGET"}};
+  for (const DeviceInfo& device : survey.devices) {
+    devices.push_back({device.id, device.name, device.type, format_bytes(device.memory_bytes),
+                       device.targets.front()});
+  }
+  std::vector<Row> plugins{{"PLUGIN", "STATE"}};
+  for (const PluginInfo& plugin : survey.plugins)
+    plugins.push_back({plugin.name, plugin.usable ? "usable" : "no device: " + plugin.reason});
+  return table(devices) + '\n' + table(plugins);
+}
+
+std::string as_text(const BuildReport& report) {
+  std::vector<Row> rows;
+  for (const BuildResult& result : report.results) {
+    std::string detail = fmt::format("{}", fmt::join(result.kernels, ", "));
+    // The full reason for a failure goes to stderr.
+    if (result.status != BuildResult::Status::failed && !result.reason.empty()) {
+      std::string reason = result.reason;
+      std::ranges::replace(reason, '\n', ' ');
+      detail += detail.empty() ? reason : " (" + reason + ")";
+    }
+    const bool same_file =
+        &result != report.results.data() && (&result)[-1].source == result.source;
+    rows.push_back({same_file ? "" : result.source, result.target,
+                    std::string(to_string(result.status)), detail});
+  }
+  return fmt::format("{}{}{}\n{} compiled, {} cached, {} skipped, {} failed\n", table(rows),
+                     report.tuned.empty() ? "" : "\n", tuned_table(report.tuned), report.compiled,
+                     report.cached, report.skipped, report.failed);
+}
+
+std::string as_text(const TuneReport& report) {
+  std::string text = tuned_table(report.results);
+  for (const std::string& reason : report.skipped)
+    text += "skipped " + reason.substr(0, reason.find('\n')) + '\n';
+  return text;
+}
+
+std::string as_text(const RunResult& result) {
+  return table(
+      {{"kernel", result.kernel},
+       {"device", result.device},
+       {"size", to_string(result.size)},
+       {"configuration", to_string(result.config) + (result.tuned ? " (tuned)" : " (default)")},
+       {"grid", to_string(result.grid)},
+       {"block", to_string(result.block)},
+       {"time", fmt::format("{:.4g} ms", result.time_ms)}});
+}
+
+std::string as_text(const std::vector<Record>& records) {
+  if (records.empty()) return "There are no tuning records. `ktune tune` makes them.\n";
+  std::vector<Row> rows{
+      {"SOURCE", "KERNEL", "DEVICE", "SIZE", "DEFAULT ms", "BEST ms", "GAIN", "CONFIGURATION"}};
+  for (const Record& record : records) {
+    rows.push_back(Row{record.source, with_variant(record.kernel, record.variant), record.device,
+                       to_string(record.size.range)} +
+                   timing(record.default_ms, record.time_ms) + Row{to_string(record.config)});
+  }
+  return table(rows);
+}
+
+std::string as_text(const std::vector<SourceInfo>& sources) {
+  std::string text;
+  for (const SourceInfo& source : sources) {
+    text += fmt::format("{} ({})\n", source.source, to_string(source.language));
+    for (const SourceInfo::Entry& entry : source.kernels) text += describe(entry);
+    if (source.kernels.empty() && source.error.empty()) text += "  no kernels\n";
+  }
+  return text;
+}
+
+std::string as_text(const WrittenManifest& manifest) {
+  return manifest.path.empty()
+             ? manifest.text
+             : fmt::format("Wrote {}. Check its sizes and arguments before tuning.\n",
+                           manifest.path);
+}
+
+std::string as_text(const std::vector<Explanation>& explanations) {
+  std::string text;
+  for (const Explanation& each : explanations) {
+    text += each.hit ? fmt::format("hit   {}: {} for {}: {}\n", each.source, each.kernel,
+                                   each.target, each.reason)
+                     : fmt::format("miss  {}\n", each.reason);
+  }
+  return text.empty() ? "Nothing there is built for these targets.\n" : text;
+}
+
+std::string as_text(const CacheStats& stats) {
+  return table({{"cache", stats.path},
+                {"size", fmt::format("{} of at most {}", format_bytes(stats.contents.bytes),
+                                     format_bytes(stats.max_bytes))},
+                {"binaries", std::to_string(stats.contents.binaries)},
+                {"kernels", std::to_string(stats.contents.kernels)},
+                {"tuning records", std::to_string(stats.contents.records)},
+                {"hits", std::to_string(stats.hits)},
+                {"misses", std::to_string(stats.misses)},
+                {"compile time saved", fmt::format("{:.1f} s", stats.saved_seconds)}});
+}
+
+std::string as_text(const std::vector<CacheEntry>& entries) {
+  if (entries.empty()) return "There are no binaries.\n";
+  std::vector<Row> rows;
+  for (const CacheEntry& entry : entries) {
+    if (rows.empty() || (&entry)[-1].layer != entry.layer) {
+      rows.push_back({entry.layer + ':'});
+      rows.push_back({"KEY", "SOURCE", "TARGET", "SIZE", "HITS", "KERNELS"});
+    }
+    rows.push_back({entry.key.substr(0, 12), entry.source, entry.target, format_bytes(entry.bytes),
+                    std::to_string(entry.hits),
+                    with_variant(fmt::format("{}", fmt::join(entry.kernels, ", ")), entry.macros)});
+  }
+  return table(rows);
+}
+
+std::string as_text(const VerifyReport& report) {
+  return fmt::format("Checked {}: {}.\n", counted(report.checked),
+                     report.problems.empty()
+                         ? "all sound"
+                         : counted(report.problems.size(), "problem", "problems"));
+}
+
+std::string as_text(const Change& change) {
+  return fmt::format("{}{} {}.\n", static_cast<char>(change.verb[0] - 'a' + 'A'),
+                     change.verb.substr(1), counted(change.counts));
+}
+
+}  // namespace ktune::cli

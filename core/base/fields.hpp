@@ -1,0 +1,33 @@
+#pragma once
+
+// The stored form of the public structures. Append only: see archive.hpp.
+
+#include <ktune/device.hpp>
+#include <ktune/geometry.hpp>
+#include <ktune/signature.hpp>
+#include <ktune/tuning.hpp>
+
+#include "core/base/archive.hpp"
+
+namespace ktune::detail {
+
+KTUNE_FIELDS(Type, v.scalar, v.size)
+KTUNE_FIELDS(Parameter, v.name, v.spelling, v.kind, v.type, v.read_only)
+KTUNE_FIELDS(Signature, v.name, v.file, v.line, v.parameters, v.is_template, v.is_overloaded,
+             v.cooperates, v.max_threads, v.required_block, v.names_block, v.dimensions)
+KTUNE_FIELDS(Resources, v.registers, v.shared_bytes, v.local_bytes, v.max_threads)
+
+KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)
+KTUNE_FIELDS(Grid, v.x, v.y, v.z, v.dimensions)
+KTUNE_FIELDS(Block, v.x, v.y, v.z, v.dimensions)
+KTUNE_FIELDS(Size, v.range, v.named)
+KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.device, v.target,
+             v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space)
+
+KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_shared_bytes,
+             v.has_cache_config)
+KTUNE_FIELDS(DeviceInfo, v.id, v.backend, v.index, v.name, v.vendor, v.driver, v.type,
+             v.pci_address, v.targets, v.memory_bytes, v.max_allocation_bytes, v.compute_units,
+             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block)
+
+}  // namespace ktune::detail

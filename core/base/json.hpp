@@ -1,0 +1,50 @@
+#pragma once
+
+// Public values as JSON. It has no source file, so that the command can use it too.
+
+#include <ktune/tuning.hpp>
+#include <nlohmann/json.hpp>
+
+namespace ktune::detail {
+
+using Json = nlohmann::ordered_json;
+
+inline Json to_json(const Values& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) {
+    object[name] = std::visit([](const auto& held) { return Json(held); }, value.variant());
+  }
+  return object;
+}
+
+template <class Tag>
+Json to_json(const Extent<Tag>& extent) {
+  Json counts = Json::array();
+  for (std::size_t axis = 0; axis < extent.dimensions; ++axis) counts.push_back(extent[axis]);
+  return counts;
+}
+
+inline Json to_json(const Record& record) {
+  return {{"source", record.source},
+          {"kernel", record.kernel},
+          {"variant", to_json(record.variant)},
+          {"device", record.device},
+          {"target", record.target},
+          {"range", to_json(record.size.range)},
+          {"sizes", to_json(record.size.named)},
+          {"config", to_json(record.config)},
+          {"time_ms", record.time_ms},
+          {"default_ms", record.default_ms},
+          {"trials", record.trials},
+          {"samples", record.samples},
+          {"job", record.job},
+          {"source_digest", record.source_digest},
+          {"space", record.space}};
+}
+
+/// Paths and logs need not be UTF-8, which JSON must be.
+inline std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace ktune::detail

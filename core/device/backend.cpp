@@ -1,0 +1,198 @@
+#include "core/device/backend.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <set>
+
+#include "core/base/process.hpp"
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr int default_rank = 50;
+
+/// The table of ABI version 1 ends here. Later plugins may be longer, and none is shorter.
+constexpr std::size_t shortest_table = offsetof(ktune_plugin, time_launch) + sizeof(void*);
+
+template <class... Functions>
+bool all_present(Functions... functions) {
+  return ((functions != nullptr) && ...);
+}
+
+bool is_complete(const ktune_plugin& t) {
+  return all_present(t.describe_target, t.compile, t.list_devices, t.open_context,
+                     t.release_context, t.get_native, t.allocate, t.release_memory, t.write, t.read,
+                     t.copy, t.create_stream, t.release_stream, t.synchronize, t.load,
+                     t.release_module, t.get_function, t.get_resources, t.launch, t.time_launch);
+}
+
+std::string text_of(const char* text) { return text == nullptr ? "" : text; }
+
+DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::size_t index) {
+  DeviceInfo info;
+  info.backend = backend.name();
+  info.index = static_cast<std::uint32_t>(index);
+  info.id = backend.has(KTUNE_PLUGIN_SINGLE_DEVICE) ? backend.name()
+                                                    : fmt::format("{}:{}", backend.name(), index);
+  info.name = text_of(from.name);
+  info.vendor = text_of(from.vendor);
+  info.driver = text_of(from.driver);
+  info.pci_address = text_of(from.pci_address);
+  info.type = from.type == KTUNE_DEVICE_GPU   ? "gpu"
+              : from.type == KTUNE_DEVICE_CPU ? "cpu"
+                                              : "other";
+  for (std::size_t i = 0; i < from.target_count; ++i) {
+    info.targets.push_back(fmt::format("{}:{}", backend.name(), from.targets[i]));
+  }
+  info.memory_bytes = from.memory_bytes;
+  info.max_allocation_bytes = from.max_allocation_bytes;
+  info.compute_units = from.compute_units;
+  info.clock_mhz = from.clock_mhz;
+  info.gflops = from.gflops;
+  info.limits = {from.max_threads,
+                 std::to_array(from.max_block),
+                 std::to_array(from.max_grid),
+                 std::to_array(from.max_items),
+                 from.max_shared_bytes,
+                 (from.features & KTUNE_DEVICE_HAS_CACHE_CONFIG) != 0};
+  info.compiles_for_each_block = (from.features & KTUNE_DEVICE_NEEDS_SPECIALIZE) != 0;
+  return info;
+}
+
+std::vector<const Backend*> discover() {
+  std::vector<std::string> folders = split(environment("KTUNE_PLUGIN_PATH"), ':');
+  folders.push_back(private_folder() / "plugins");
+  // The first folder that has a name wins.
+  std::vector<std::string> taken = disabled_backends();
+  std::vector<const Backend*> found;
+  for (const std::string& folder : folders) {
+    std::error_code unreadable;
+    std::set<fs::path> files;
+    for (const auto& entry : fs::directory_iterator(folder, unreadable)) files.insert(entry.path());
+    for (const fs::path& file : files) {
+      std::unique_ptr<Backend> backend = backend_in(fs::absolute(file));
+      if (!backend || contains(taken, backend->name())) continue;
+      taken.push_back(backend->name());
+      found.push_back(backend.release());
+    }
+  }
+  std::ranges::stable_sort(found, {}, &Backend::rank);
+  return found;
+}
+
+}  // namespace
+
+void raise(ktune_error* error, std::string_view context) {
+  const std::unique_ptr<ktune_error, void (*)(ktune_error*)> owned(error, error->release);
+  const std::string message = text_of(error->message);
+  throw PluginFailure(error->code,
+                      context.empty() ? message : fmt::format("{}: {}", context, message));
+}
+
+void Backend::open() const {
+  void* library = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    problem_ = dlerror();
+    return;
+  }
+  const auto entry =
+      reinterpret_cast<decltype(&ktune_get_plugin)>(dlsym(library, "ktune_get_plugin"));
+  const ktune_plugin* given = entry == nullptr ? nullptr : entry();
+  if (given == nullptr) {
+    problem_ = "it gives no table through ktune_get_plugin";
+  } else if (given->abi_version != KTUNE_PLUGIN_ABI_VERSION) {
+    problem_ = fmt::format("it has ABI version {}, and this ktune needs {}", given->abi_version,
+                           int{KTUNE_PLUGIN_ABI_VERSION});
+  } else if (given->struct_size < shortest_table || !is_complete(*given)) {
+    problem_ = "its table lacks a function that is not optional";
+  } else if (text_of(given->name) != name_) {
+    problem_ = fmt::format("it calls itself \"{}\"", text_of(given->name));
+  } else {
+    // Functions that an older plugin lacks stay null.
+    std::memcpy(&table_, given, std::min(given->struct_size, sizeof table_));
+  }
+}
+
+const ktune_plugin& Backend::table() const {
+  std::call_once(opened_, &Backend::open, this);
+  if (!problem_.empty()) {
+    throw PluginFailure(KTUNE_ERROR_UNAVAILABLE,
+                        fmt::format("cannot use the plugin {}: {}", path_.string(), problem_));
+  }
+  return table_;
+}
+
+std::vector<DeviceInfo> Backend::list_devices() const {
+  check_usable_after_fork();
+  struct Listing {
+    const Backend* backend;
+    std::vector<DeviceInfo> devices;
+  } listing{this, {}};
+  check(table().list_devices(&listing, [](void* user, const ktune_device_info* info) {
+    auto& [backend, devices] = *static_cast<Listing*>(user);
+    devices.push_back(convert(*info, *backend, devices.size()));
+  }));
+  driver_generation_ = fork_generation();
+  driver_is_open_ = true;
+  std::erase_if(listing.devices, [](const DeviceInfo& device) {
+    return device.targets.empty() || device.limits.max_threads == 0;
+  });
+  if (listing.devices.empty()) throw PluginFailure(KTUNE_ERROR_UNAVAILABLE, "it found no device");
+  return std::move(listing.devices);
+}
+
+void Backend::check_usable_after_fork() const {
+  if (driver_generation_.load(std::memory_order_relaxed) == fork_generation()) [[likely]]
+    return;
+  if (!driver_is_open_ || has(KTUNE_PLUGIN_SURVIVES_FORK)) return;
+  throw PluginFailure(KTUNE_ERROR_UNAVAILABLE,
+                      fmt::format("the {} driver was started before this process was forked, and "
+                                  "does not work in a child. Fork first, or exec a new program",
+                                  name_));
+}
+
+std::unique_ptr<Backend> backend_in(const fs::path& file) {
+  constexpr std::string_view prefix = "ktune-";
+  const std::string stem = file.stem().string();
+  if (file.extension() != ".so" || !stem.starts_with(prefix)) return nullptr;
+  std::string_view name = std::string_view(stem).substr(prefix.size());
+  int rank = default_rank;
+  const auto [rest, error] = std::from_chars(name.begin(), name.end(), rank);
+  if (error == std::errc() && *rest == '-') name = {rest + 1, name.end()};
+  return std::make_unique<Backend>(std::string(name), file, rank);
+}
+
+const std::vector<const Backend*>& backends() {
+  static const auto& all = *new std::vector(discover());
+  return all;
+}
+
+std::vector<std::string> disabled_backends() {
+  std::string names = lower_case(environment("KTUNE_DISABLE"));
+  std::ranges::replace_if(names, [](char c) { return c == ':' || c == ' '; }, ',');
+  return split(names, ',');
+}
+
+bool contains_backend(std::string_view name) {
+  return std::ranges::find(backends(), name, &Backend::name) != backends().end();
+}
+
+const Backend& backend_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Backend* backend : backends()) {
+    if (backend->name() == name) return *backend;
+    names.push_back(backend->name());
+  }
+  if (contains(disabled_backends(), name)) {
+    throw InputError(fmt::format("the back end {} is left out by KTUNE_DISABLE", name));
+  }
+  throw InputError(fmt::format("there is no back end \"{}\" in {}{}", name,
+                               (private_folder() / "plugins").string(), suggest(name, names)));
+}
+
+}  // namespace ktune::detail

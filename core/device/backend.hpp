@@ -1,0 +1,87 @@
+#pragma once
+
+#include <ktune/plugin.h>
+
+#include <atomic>
+#include <ktune/device.hpp>
+#include <ktune/error.hpp>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/files.hpp"
+
+namespace ktune::detail {
+
+/// An error that a plugin returned.
+class PluginFailure : public DeviceError {
+ public:
+  PluginFailure(int code, const std::string& message) : DeviceError(message), code_(code) {}
+  /// A KTUNE_ERROR_*.
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+/// Releases a plugin's error and throws it, after `context` if that is not empty.
+[[noreturn]] void raise(ktune_error* error, std::string_view context);
+inline void check(ktune_error* error, std::string_view context = {}) {
+  if (error != nullptr) [[unlikely]]
+    raise(error, context);
+}
+
+/// A zeroed structure of the plugin interface with its size filled in.
+template <class Struct>
+Struct sized() {
+  Struct value{};
+  value.struct_size = sizeof(Struct);
+  return value;
+}
+
+/// One plugin file, opened when first needed.
+class Backend {
+ public:
+  Backend(std::string name, fs::path path, int rank)
+      : name_(std::move(name)), path_(std::move(path)), rank_(rank) {}
+
+  const std::string& name() const { return name_; }
+  const fs::path& path() const { return path_; }
+  int rank() const { return rank_; }
+
+  /// Throws a PluginFailure that names the file and the cause if it cannot be used.
+  const ktune_plugin& table() const;
+  bool has(std::uint32_t feature) const { return (table().features & feature) != 0; }
+
+  /// Lists the devices in this process, which opens the driver.
+  std::vector<DeviceInfo> list_devices() const;
+  bool driver_is_open() const { return driver_is_open_; }
+  /// Throws if the driver was opened before a fork that it cannot survive.
+  void check_usable_after_fork() const;
+
+ private:
+  void open() const;
+
+  std::string name_;
+  fs::path path_;
+  int rank_;
+  mutable std::once_flag opened_;
+  mutable ktune_plugin table_{};
+  mutable std::string problem_;
+  mutable std::atomic<bool> driver_is_open_{false};
+  mutable std::atomic<std::uint32_t> driver_generation_{0};
+};
+
+/// The back end in a plugin file, or null if the file is not named as one.
+std::unique_ptr<Backend> backend_in(const fs::path& file);
+
+/// The installed back ends that KTUNE_DISABLE leaves, by rank. None is opened by being listed.
+const std::vector<const Backend*>& backends();
+/// The names in KTUNE_DISABLE.
+std::vector<std::string> disabled_backends();
+bool contains_backend(std::string_view name);
+/// Throws an InputError that lists those there are.
+const Backend& backend_named(std::string_view name);
+
+}  // namespace ktune::detail

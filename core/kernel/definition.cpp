@@ -1,0 +1,176 @@
+#include "core/kernel/definition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+
+// Places and paths are left out: they differ from one checkout to the next.
+KTUNE_FIELDS(Formula, v.text)
+KTUNE_FIELDS(Choice, v.name, v.values)
+KTUNE_FIELDS(ArgumentOptions, v.name, v.value, v.count, v.local, v.null, v.type, v.fill_min,
+             v.fill_max, v.compare, v.rtol, v.atol, v.reset_each_launch)
+KTUNE_FIELDS(KernelOptions, v.language, v.defines, v.options, v.backends, v.variants, v.tune,
+             v.defaults, v.where, v.sizes, v.range, v.per_thread, v.block, v.grid, v.shared, v.work,
+             v.exact, v.args)
+
+namespace {
+
+constexpr std::size_t most_variants = 100000;
+
+Choice* find_choice(std::vector<Choice>& choices, std::string_view name) {
+  const auto found = std::ranges::find(choices, name, &Choice::name);
+  return found == choices.end() ? nullptr : &*found;
+}
+
+Language language_for(const Definition& definition) {
+  if (definition.options.language) return *definition.options.language;
+  if (const auto language = language_of(definition.sources->main().name)) return *language;
+  if (definition.mentions.cuda_kernel) return Language::cuda;
+  if (definition.mentions.opencl_kernel) return Language::opencl;
+  throw InputError(fmt::format("{}: cannot tell the language; set `language`", definition.file));
+}
+
+Mentions mentions_of(const Definition& definition) {
+  std::string text = definition.entry;
+  const auto add = [&](const Value& value) { text.append("\n").append(value.text()); };
+  for (const auto& [name, value] : definition.options.defines) add(value);
+  for (const auto& [name, value] : definition.variant) add(value);
+  for (const Choice& choice : definition.options.tune) std::ranges::for_each(choice.values, add);
+  for (const auto& [backend, options] : definition.compiler_options) {
+    for (const auto& [name, value] : options.macros) add(value);
+  }
+  Mentions mentions = definition.sources->mentions;
+  lex(text, mentions);
+  return mentions;
+}
+
+/// A built-in parameter given as a macro must also shape the launch, so it becomes a parameter.
+void pin_built_ins(KernelOptions& options) {
+  std::erase_if(options.defines, [&](const auto& macro) {
+    if (!is_built_in_parameter(macro.first)) return false;
+    if (find_choice(options.tune, macro.first) == nullptr) {
+      options.tune.push_back({macro.first, {macro.second}});
+    }
+    return true;
+  });
+}
+
+Digest identity_of(const Definition& definition) {
+  // What a computed include leads to is read later, so each reading stands alone.
+  static std::atomic<std::uint64_t> readings{0};
+  Writer writer;
+  writer(definition.name, definition.entry, definition.options, definition.variant,
+         definition.sources->digest, definition.sources->has_text(),
+         definition.sources->on_disk() ? ++readings : 0);
+  for (const ArgumentOptions& argument : definition.options.args) writer(argument.expect.native());
+  return hash_bytes(writer.take());
+}
+
+}  // namespace
+
+void Draft::define(const Values& macros) {
+  for (const auto& [macro, value] : macros) {
+    if (find_choice(options.variants, macro) != nullptr) {
+      variant[macro] = value;
+    } else if (Choice* parameter = find_choice(options.tune, macro)) {
+      parameter->values = {value};
+      options.defaults.erase(macro);
+    } else {
+      options.defines[macro] = value;
+    }
+  }
+}
+
+std::string Definition::label() const {
+  std::string text = name.empty() ? file : file + ": " + name;
+  return variant.empty() ? text : fmt::format("{} ({})", text, to_string(variant));
+}
+
+DefinitionPtr define(Draft draft) {
+  auto definition = std::make_shared<Definition>(Definition{std::move(draft)});
+  KernelOptions& options = definition->options;
+  definition->file = definition->sources->display(definition->sources->main().name);
+  definition->place = options.place.empty() ? definition->file : options.place;
+  pin_built_ins(options);
+  definition->rules = parse_rules(options, definition->place);
+  for (const Choice& choice : options.variants) {
+    if (is_built_in_parameter(choice.name)) {
+      throw InputError(fmt::format("{}: {} belongs in `tune`, not in `variants`", definition->place,
+                                   choice.name));
+    }
+    definition->variant.emplace(choice.name, choice.values.front());
+  }
+  for (const auto& [backend, list] : options.options) {
+    definition->compiler_options[backend] = fold_options(list, definition->place);
+  }
+  definition->mentions = mentions_of(*definition);
+  definition->language = language_for(*definition);
+  definition->identity = identity_of(*definition);
+  return definition;
+}
+
+Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
+                 KernelOptions options) {
+  if (roots.empty()) throw InputError(fmt::format("the kernel {} has no source", name));
+  for (ArgumentOptions& argument : options.args) {
+    for (fs::path* file : {&argument.fill_file, &argument.expect}) {
+      if (!file->empty()) *file = fs::absolute(*file);
+    }
+  }
+  auto sources = std::make_shared<const Sources>(scan(roots, options.include));
+  const Root& main = roots.back();
+  return {std::move(name),    std::move(entry),
+          std::move(options), {},
+          std::move(sources), main.text ? fs::path() : absolute_path(main.path)};
+}
+
+std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition) {
+  if (definition->options.variants.empty()) return {definition};
+  std::vector<Values> combinations(1);
+  for (const Choice& choice : definition->options.variants) {
+    if (combinations.size() * choice.values.size() > most_variants) {
+      throw InputError(fmt::format("{}: more than {} variants", definition->place, most_variants));
+    }
+    std::vector<Values> longer;
+    for (const Values& combination : combinations) {
+      for (const Value& value : choice.values)
+        longer.emplace_back(combination)[choice.name] = value;
+    }
+    combinations = std::move(longer);
+  }
+  std::vector<DefinitionPtr> definitions;
+  for (Values& combination : combinations) {
+    Draft draft = *definition;
+    draft.variant = std::move(combination);
+    definitions.push_back(define(std::move(draft)));
+  }
+  return definitions;
+}
+
+std::string encode_draft(const Draft& draft, bool with_text) {
+  Sources sources = *draft.sources;
+  if (!with_text) {
+    for (SourceFile& file : sources.files) file.text.clear();
+  }
+  return encode(draft.name, draft.entry, draft.options, sources);
+}
+
+Draft decode_draft(std::string_view bytes) {
+  Draft draft;
+  auto sources = std::make_shared<Sources>();
+  Reader reader(bytes);
+  reader(draft.name, draft.entry, draft.options, *sources);
+  if (sources->root_count == 0 || sources->root_count > sources->files.size()) {
+    throw Error("a stored kernel has no source");
+  }
+  draft.sources = std::move(sources);
+  return draft;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <ktune/kernel.hpp>
+
+#include "core/base/text.hpp"
+#include "core/kernel/definition.hpp"
+#include "core/manifest/manifest.hpp"
+
+namespace ktune {
+
+using namespace detail;
+
+namespace {
+
+std::string checked_name(std::string_view name) {
+  if (trim(name).empty()) throw InputError("a kernel's name cannot be empty");
+  return std::string(trim(name));
+}
+
+Draft table_in(const fs::path& file, const std::string& name) {
+  const std::shared_ptr<const Manifest> manifest = load_manifest(file);
+  if (!manifest) throw InputError(fmt::format("cannot read {}: no such file", file.string()));
+  std::vector<std::string> names;
+  for (const KernelTable& table : manifest->kernels) {
+    if (table.name == name) return table.read();
+    names.push_back(table.name);
+  }
+  throw InputError(
+      fmt::format("{} has no kernel \"{}\"{}", file.string(), name, suggest(name, names)));
+}
+
+}  // namespace
+
+Kernel Kernel::from_file(const fs::path& path, std::string_view name) {
+  const std::string wanted = checked_name(name);
+  if (path.filename() == manifest_name) return Kernel(define(table_in(path, wanted)));
+  if (!path.has_extension() && fs::is_directory(path)) {
+    return Kernel(define(table_in(path / manifest_name, wanted)));
+  }
+  const std::shared_ptr<const Manifest> manifest = nearest_manifest(path.parent_path());
+  if (!manifest) return Kernel(define(read_draft({{path}}, wanted, wanted, {})));
+  if (const KernelTable* table = manifest->find(path, wanted)) return Kernel(define(table->read()));
+  return Kernel(define(read_draft({{path}}, wanted, wanted, manifest->common)));
+}
+
+Kernel Kernel::from_files(const std::vector<fs::path>& paths, std::string_view entry,
+                          KernelOptions options) {
+  std::vector<Root> roots;
+  roots.reserve(paths.size());
+  for (const fs::path& path : paths) roots.push_back({path});
+  const std::string name = checked_name(entry);
+  return Kernel(define(read_draft(roots, name, name, std::move(options))));
+}
+
+Kernel Kernel::from_source(std::string_view text, std::string_view entry, KernelOptions options) {
+  const std::string name = checked_name(entry);
+  return Kernel(
+      define(read_draft({{"<source>", std::string(text)}}, name, name, std::move(options))));
+}
+
+Kernel Kernel::with(const Values& macros) const {
+  Draft draft = *state_;
+  draft.define(macros);
+  return Kernel(define(std::move(draft)));
+}
+
+const std::string& Kernel::name() const { return state_->name; }
+const std::string& Kernel::entry() const { return state_->entry; }
+const std::string& Kernel::file() const { return state_->file; }
+Language Kernel::language() const { return state_->language; }
+const KernelOptions& Kernel::options() const { return state_->options; }
+const Values& Kernel::variant() const { return state_->variant; }
+
+}  // namespace ktune

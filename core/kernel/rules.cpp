@@ -1,0 +1,180 @@
+#include "core/kernel/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ktune/error.hpp>
+
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+class RuleParser {
+ public:
+  RuleParser(const KernelOptions& options, const std::string& place)
+      : options_(options), place_(place) {}
+
+  Rules run() {
+    for (const auto& [name, value] : options_.defines) declare_macro(name, {value});
+    for (const Choice& choice : options_.variants) declare_macro(choice.name, choice.values);
+    for (const Choice& choice : options_.tune) declare_parameter(choice);
+    check_defaults();
+    for (const std::string_view name : block_names) add_once(known_, std::string(name));
+    add_once(known_, std::string(cache_config_name));
+    declare_sizes();
+
+    rules_.range = parse_axes(options_.range, "range");
+    known_.insert(known_.end(), range_names.begin(), range_names.end());
+    rules_.block = parse_axes(options_.block, "block");
+    rules_.per_thread = parse_axes(options_.per_thread, "per_thread");
+    rules_.grid = parse_axes(options_.grid, "grid");
+    known_.insert(known_.end(), grid_names.begin(), grid_names.end());
+    for (const Formula& formula : options_.where) rules_.where.push_back(parse(formula));
+    rules_.shared = parse_if_given(options_.shared);
+    rules_.work = parse_if_given(options_.work);
+    for (const ArgumentOptions& argument : options_.args) {
+      rules_.args.push_back({parse_if_given(argument.value), parse_if_given(argument.count),
+                             parse_if_given(argument.local)});
+    }
+    return std::move(rules_);
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw InputError(fmt::format("{}: {}", place_, cause));
+  }
+
+  void declare_macro(const std::string& name, const std::vector<Value>& values) {
+    if (!is_identifier(name.substr(0, name.find('('))) || name.find('\n') != std::string::npos) {
+      fail(fmt::format("\"{}\" cannot be the name of a macro", name));
+    }
+    if (contains(known_, name)) {
+      fail(fmt::format("{} may be in only one of defines, variants and tune", name));
+    }
+    if (values.empty()) fail(fmt::format("{} has no values", name));
+    for (const Value& value : values) {
+      const std::string text = value.text();
+      if (text.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos ||
+          text.ends_with('\\')) {
+        fail(fmt::format("the value of {} must be a single line", name));
+      }
+    }
+    known_.push_back(name);
+  }
+
+  void declare_parameter(const Choice& choice) {
+    declare_macro(choice.name, choice.values);
+    if (contains(block_names, choice.name) && !options_.block.empty()) {
+      fail(fmt::format("`block` replaces the built-in {}; give the parameter another name",
+                       choice.name));
+    }
+    for (const Value& value : choice.values) check_built_in(choice.name, value);
+  }
+
+  void check_built_in(const std::string& name, const Value& value) const {
+    const auto* whole = std::get_if<std::int64_t>(&value.variant());
+    if (contains(block_names, name) && (whole == nullptr || *whole < 1 || *whole > INT32_MAX)) {
+      fail(fmt::format("{} must be a positive integer, not {}", name, value.text()));
+    }
+    if (name == cache_config_name && !contains(cache_configs, value.text())) {
+      fail(fmt::format("there is no cache_config \"{}\"{}", value.text(),
+                       suggest(value.text(), {cache_configs.begin(), cache_configs.end()})));
+    }
+  }
+
+  void check_defaults() const {
+    std::vector<std::string> parameters{std::string(cache_config_name)};
+    if (options_.block.empty()) {
+      parameters.insert(parameters.end(), block_names.begin(), block_names.end());
+    }
+    for (const Choice& choice : options_.tune) add_once(parameters, choice.name);
+    for (const auto& [name, value] : options_.defaults) {
+      if (!contains(parameters, name)) {
+        fail(fmt::format("`default` names \"{}\", which is not a tuning parameter{}", name,
+                         suggest(name, parameters)));
+      }
+      check_built_in(name, value);
+    }
+  }
+
+  void declare_sizes() {
+    for (const Values& size : options_.sizes) {
+      for (const auto& [name, value] : size) {
+        if (contains(known_, name)) fail(fmt::format("{} is both a size and a macro", name));
+        if (!std::holds_alternative<std::int64_t>(value.variant()) || value.integer() < 0) {
+          fail(fmt::format("the size {} must be an integer from 0 up, not {}", name, value.text()));
+        }
+        add_once(rules_.sizes, name);
+      }
+    }
+    for (const Values& size : options_.sizes) {
+      if (size.size() != rules_.sizes.size()) {
+        fail(fmt::format("each of `sizes` must give all of {}", join(rules_.sizes)));
+      }
+    }
+    // With no sizes listed, a launch can still name them by its range and its arguments.
+    if (options_.sizes.empty()) {
+      for (const Formula& formula : options_.range) declare_if_bare(formula);
+      for (const ArgumentOptions& argument : options_.args) declare_if_bare(argument.value);
+    }
+    if (rules_.sizes.size() > max_named_sizes) {
+      fail(fmt::format("a kernel may have at most {} named sizes", max_named_sizes));
+    }
+    known_.insert(known_.end(), rules_.sizes.begin(), rules_.sizes.end());
+  }
+
+  void declare_if_bare(const Formula& formula) {
+    const std::string name(trim(formula.text));
+    if (is_identifier(name) && !contains(known_, name) && !contains(grid_names, name) &&
+        !contains(range_names, name) && name != "True" && name != "False") {
+      add_once(rules_.sizes, name);
+    }
+  }
+
+  Expression parse(const Formula& formula) const {
+    Expression expression(formula.text, formula.place.empty() ? place_ : formula.place);
+    for (const std::string& name : expression.names()) {
+      if (contains(known_, name)) continue;
+      throw InputError(fmt::format("{}: \"{}\" uses {}, which is no size, macro or parameter{}",
+                                   expression.place(), formula.text, name, suggest(name, known_)));
+    }
+    return expression;
+  }
+
+  std::optional<Expression> parse_if_given(const Formula& formula) const {
+    if (formula.empty()) return std::nullopt;
+    return parse(formula);
+  }
+
+  std::vector<Expression> parse_axes(const std::vector<Formula>& formulas, const char* key) const {
+    if (formulas.size() > 3) fail(fmt::format("`{}` has more than three dimensions", key));
+    std::vector<Expression> expressions;
+    expressions.reserve(formulas.size());
+    for (const Formula& formula : formulas) expressions.push_back(parse(formula));
+    return expressions;
+  }
+
+  const KernelOptions& options_;
+  const std::string& place_;
+  std::vector<std::string> known_;
+  Rules rules_;
+};
+
+}  // namespace
+
+bool is_built_in_parameter(std::string_view name) {
+  return contains(block_names, name) || name == cache_config_name;
+}
+
+std::optional<std::size_t> Rules::size_named_by(const Expression& expression) const {
+  const auto found = std::ranges::find(sizes, trim(expression.text()));
+  if (found == sizes.end()) return std::nullopt;
+  return found - sizes.begin();
+}
+
+Rules parse_rules(const KernelOptions& options, const std::string& place) {
+  return RuleParser(options, place).run();
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,185 @@
+#include "core/manifest/collect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/process.hpp"
+#include "core/base/text.hpp"
+#include "core/manifest/manifest.hpp"
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// A source that has not been read yet.
+struct Found {
+  fs::path path;
+  std::shared_ptr<const Manifest> manifest;
+  std::vector<const KernelTable*> tables;
+  bool joined = false;  ///< Some table lists it with other files.
+};
+
+class Finder {
+ public:
+  void add(const fs::path& path) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (!fs::exists(status)) {
+      throw InputError(fmt::format("{}: no such file or folder", path.string()));
+    }
+    if (fs::is_directory(status)) {
+      add_folder(path);
+    } else if (path.filename() == manifest_name) {
+      add_folder(path.parent_path());
+    } else {
+      add_named_file(path);
+    }
+  }
+
+  std::vector<Found> take() {
+    std::vector<Found> sources;
+    for (auto& [path, found] : found_) {
+      if (!found.joined || !found.tables.empty()) sources.push_back(std::move(found));
+    }
+    return sources;
+  }
+
+ private:
+  Found& at(const fs::path& path, const std::shared_ptr<const Manifest>& manifest) {
+    return found_.try_emplace(absolute_path(path), Found{path, manifest}).first->second;
+  }
+
+  /// Adds the tables that have a source within `scope`. Returns whether there was one.
+  bool add_tables(const std::shared_ptr<const Manifest>& manifest, const fs::path& scope) {
+    if (!manifest) return false;
+    manifests_.push_back(manifest);
+    const fs::path within = absolute_path(scope);
+    const bool all = is_within(absolute_path(manifest->file), within);
+    bool any = false;
+    for (const KernelTable& table : manifest->kernels) {
+      if (!all && std::ranges::none_of(table.sources, [&](const fs::path& source) {
+            return is_within(absolute_path(source), within);
+          })) {
+        continue;
+      }
+      any = true;
+      if (!added_.emplace(absolute_path(manifest->file), table.name).second) continue;
+      at(table.sources.back(), manifest).tables.push_back(&table);
+      if (table.sources.size() == 1) continue;
+      for (const fs::path& part : table.sources) at(part, manifest).joined = true;
+    }
+    return any;
+  }
+
+  void add_named_file(const fs::path& path) {
+    const auto manifest = nearest_manifest(path.parent_path());
+    if (add_tables(manifest, path)) return;
+    const std::optional<Language> language = language_of(path);
+    if (!language) {
+      throw InputError(
+          fmt::format("{}: not a .cu, .hip or .cl file. To build it, give it a "
+                      "[kernel.NAME] table with `source` and `language` in {}",
+                      path.string(), manifest_name));
+    }
+    if (is_plain(*language)) {
+      throw InputError(
+          fmt::format("{}: plain functions are built only where {} names them, as "
+                      "[kernel.FUNCTION] with source = \"{}\"",
+                      path.string(), manifest_name, path.filename().string()));
+    }
+    at(path, manifest);
+  }
+
+  void add_folder(const fs::path& folder) {
+    const auto manifest = nearest_manifest(folder);
+    add_tables(manifest, folder);
+    walk(folder, manifest);
+  }
+
+  void walk(const fs::path& folder, const std::shared_ptr<const Manifest>& manifest) {
+    if (!visited_.insert(file_id(folder / ".")).second) return;
+    std::error_code error;
+    std::set<fs::path> names;
+    for (const auto& entry : fs::directory_iterator(folder / ".", error)) {
+      names.insert(entry.path().filename());
+    }
+    if (error) {
+      throw InputError(fmt::format("cannot list {}: {}", folder.string(), error.message()));
+    }
+    for (const fs::path& name : names) {
+      const fs::path path = folder / name;
+      if (name.native().starts_with('.') || (manifest && manifest->excludes(path))) continue;
+      if (fs::is_directory(path, error)) {
+        const auto own = load_manifest(path / manifest_name);
+        add_tables(own, path);
+        walk(path, own ? own : manifest);
+      } else if (const auto language = language_of(name); language && !is_plain(*language)) {
+        at(path, manifest);
+      }
+    }
+  }
+
+  std::map<fs::path, Found> found_;
+  std::set<std::pair<fs::path, std::string>> added_;
+  std::set<std::optional<FileId>> visited_;
+  std::vector<std::shared_ptr<const Manifest>> manifests_;
+};
+
+ProjectSource read(const Found& found, const Project& project) {
+  ProjectSource source{found.path.lexically_normal().string()};
+  const auto with_folders = [&](KernelOptions options) {
+    options.include.insert(options.include.begin(), project.include.begin(), project.include.end());
+    return options;
+  };
+  const auto with_macros = [&](Draft draft) {
+    draft.define(project.defines);
+    for (Choice& choice : draft.options.variants) {
+      if (draft.variant.contains(choice.name)) choice.values = {draft.variant[choice.name]};
+    }
+    return define(std::move(draft));
+  };
+  try {
+    for (const KernelTable* listed : found.tables) {
+      KernelTable table = *listed;
+      table.options = with_folders(std::move(table.options));
+      source.tables.push_back(with_macros(table.read()));
+    }
+    const std::optional<Language> language = language_of(found.path);
+    if (!found.joined && language && !is_plain(*language)) {
+      KernelOptions common = found.manifest ? found.manifest->common : KernelOptions();
+      source.whole =
+          with_macros(read_draft({{found.path}}, "", "", with_folders(std::move(common))));
+    }
+  } catch (const InputError& error) {
+    source.error = error.what();
+  }
+  return source;
+}
+
+}  // namespace
+
+std::vector<ProjectSource> collect(const Project& project, std::size_t threads) {
+  if (project.paths.empty()) throw InputError("no file or folder was named");
+  Finder finder;
+  for (const fs::path& path : project.paths) finder.add(path);
+  const std::vector<Found> found = finder.take();
+  std::vector<ProjectSource> sources(found.size());
+  parallel_for(found.size(), threads, [&](std::size_t i) { sources[i] = read(found[i], project); });
+  return sources;
+}
+
+bool names_kernel(std::string_view wanted, std::string_view file, std::string_view name) {
+  if (wanted == name) return true;
+  if (name.ends_with(wanted) && name.substr(0, name.size() - wanted.size()).ends_with("::"))
+    return true;
+  if (!wanted.ends_with(name)) return false;
+  std::string_view path = wanted.substr(0, wanted.size() - name.size());
+  if (!path.ends_with(':')) return false;
+  path.remove_suffix(1);
+  if (path.starts_with("./")) path.remove_prefix(2);
+  return file == path || (file.ends_with(path) && file[file.size() - path.size() - 1] == '/');
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,105 @@
+#include "core/manifest/manifest.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// Parsing a large manifest for each of its kernels would cost more than all the rest of a hit.
+class ParsedManifests {
+ public:
+  std::shared_ptr<const Manifest> get(const fs::path& file, std::string bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (parsed_.size() > most) parsed_.clear();
+    auto& [known_bytes, manifest] = parsed_[file.native()];
+    if (!manifest || known_bytes != bytes) {
+      manifest = std::make_shared<const Manifest>(
+          parse_manifest(normalize_text(bytes, file.native()), file));
+      known_bytes = std::move(bytes);
+    }
+    return manifest;
+  }
+
+ private:
+  static constexpr std::size_t most = 64;
+
+  std::mutex mutex_;
+  std::map<std::string, std::pair<std::string, std::shared_ptr<const Manifest>>> parsed_;
+};
+
+bool same_file(const fs::path& a, const fs::path& b) {
+  if (a == b) return true;
+  const std::optional<FileId> id = file_id(a);
+  return id && id == file_id(b);
+}
+
+}  // namespace
+
+Draft KernelTable::read() const {
+  std::vector<Root> roots;
+  roots.reserve(sources.size());
+  for (const fs::path& source : sources) roots.push_back({source});
+  try {
+    return read_draft(roots, name, entry, options);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", options.place, error.what()));
+  }
+}
+
+const KernelTable* Manifest::find(const fs::path& source, std::string_view name) const {
+  for (const auto key : {&KernelTable::name, &KernelTable::entry}) {
+    std::vector<const KernelTable*> matches;
+    for (const KernelTable& table : kernels) {
+      if (table.*key == name && std::ranges::any_of(table.sources, [&](const fs::path& listed) {
+            return same_file(listed, source);
+          })) {
+        matches.push_back(&table);
+      }
+    }
+    if (matches.size() > 1) {
+      throw InputError(fmt::format("{}: both {} and {} have the entry {}; ask for one by its name",
+                                   file.string(), matches[0]->name, matches[1]->name, name));
+    }
+    if (!matches.empty()) return matches.front();
+  }
+  return nullptr;
+}
+
+bool Manifest::excludes(const fs::path& source) const {
+  if (exclude.empty()) return false;
+  const fs::path relative =
+      absolute_path(source).lexically_relative(absolute_path(file.parent_path()));
+  return std::ranges::any_of(exclude, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), relative.c_str(), FNM_LEADING_DIR) == 0;
+  });
+}
+
+std::shared_ptr<const Manifest> load_manifest(const fs::path& file) {
+  static ParsedManifests& parsed = *new ParsedManifests;
+  std::optional<FileContents> contents = try_read_file(file);
+  return contents ? parsed.get(file, std::move(contents->bytes)) : nullptr;
+}
+
+std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder) {
+  if (auto manifest = load_manifest(folder / manifest_name)) return manifest;
+  // Plain strings, since this runs for every kernel and std::filesystem::path allocates per part.
+  std::string above = absolute_path(folder).native();
+  while (above.size() > 1) {
+    above.resize(above.rfind('/'));
+    const std::string file = fmt::format("{}/{}", above, manifest_name);
+    if (!exists(file)) continue;
+    auto manifest = load_manifest(folder.is_absolute()
+                                      ? fs::path(file)
+                                      : fs::path(file).lexically_proximate(fs::current_path()));
+    if (manifest) return manifest;
+  }
+  return nullptr;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/kernel/definition.hpp"
+
+namespace ktune::detail {
+
+inline constexpr std::string_view manifest_name = "ktune.toml";
+
+/// A [kernel.NAME] table. Its paths already start from the manifest's folder.
+struct KernelTable {
+  std::string name;
+  std::string entry;
+  std::vector<fs::path> sources;
+  KernelOptions options;  ///< With the manifest's common ones.
+
+  Draft read() const;
+};
+
+struct Manifest {
+  fs::path file;
+  KernelOptions common;  ///< For every source in its folder and below.
+  std::vector<std::string> exclude;
+  std::vector<KernelTable> kernels;  ///< In the order written.
+
+  /// The table of that source whose name is `name`, or else whose entry is. May be null.
+  const KernelTable* find(const fs::path& source, std::string_view name) const;
+  bool excludes(const fs::path& source) const;
+};
+
+/// Throws an InputError that names the line if anything in the text is wrong or unknown.
+Manifest parse_manifest(std::string_view text, const fs::path& file);
+
+/// Null if there is no such file. It is read every time, and parsed only if its bytes are new.
+std::shared_ptr<const Manifest> load_manifest(const fs::path& file);
+/// The manifest in this folder or else in the nearest above it. May be null.
+std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder);
+
+}  // namespace ktune::detail

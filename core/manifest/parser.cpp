@@ -1,0 +1,281 @@
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "core/base/text.hpp"
+#include "core/manifest/manifest.hpp"
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using Node = toml::node;
+
+/// Lets a list of values be computed from the macros that are fixed.
+class MacroScope : public Scope {
+ public:
+  explicit MacroScope(const Values& macros) : macros_(macros) {}
+  const Value* find(std::string_view name) const override {
+    const auto found = macros_.find(name);
+    return found == macros_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  const Values& macros_;
+};
+
+class Parser {
+ public:
+  explicit Parser(const fs::path& file) : file_(file) {}
+
+  Manifest run(const toml::table& root) const {
+    Manifest manifest{file_};
+    const Node* kernels = nullptr;
+    Keys keys = common_keys(manifest.common);
+    keys["exclude"] = [&](const Node& node) {
+      for (std::string& pattern : texts(node)) {
+        if (pattern.ends_with('/')) pattern.pop_back();
+        manifest.exclude.push_back(pattern.starts_with("./") ? pattern.substr(2) : pattern);
+      }
+    };
+    keys["kernel"] = [&](const Node& node) { kernels = &node; };
+    read_keys(root, "the manifest", keys);
+    manifest.common.place = file_.string();
+    if (kernels != nullptr) {
+      for (const auto& [name, node] : entries(*kernels)) {
+        manifest.kernels.push_back(kernel(name, *node, manifest.common));
+      }
+    }
+    return manifest;
+  }
+
+ private:
+  using Keys = std::map<std::string, std::function<void(const Node&)>>;
+
+  std::string place(const Node& node) const {
+    return fmt::format("{}:{}", file_.string(), node.source().begin.line);
+  }
+  [[noreturn]] void fail(const Node& node, std::string_view cause) const {
+    throw InputError(fmt::format("{}: {}", place(node), cause));
+  }
+
+  /// In the order written, which decides the default configuration.
+  std::vector<std::pair<std::string, const Node*>> entries(const Node& node) const {
+    if (!node.is_table()) fail(node, "expected a table, such as { name = value }");
+    std::vector<std::pair<std::string, const Node*>> found;
+    for (const auto& [key, value] : *node.as_table()) found.emplace_back(key.str(), &value);
+    std::ranges::sort(found, [](const auto& a, const auto& b) {
+      return a.second->source().begin < b.second->source().begin;
+    });
+    return found;
+  }
+
+  void read_keys(const Node& table, std::string_view owner, const Keys& keys) const {
+    for (const auto& [name, node] : entries(table)) {
+      const auto handler = keys.find(name);
+      if (handler == keys.end()) {
+        std::vector<std::string> known;
+        for (const auto& key : keys) known.push_back(key.first);
+        fail(*node, fmt::format("{} has no key \"{}\"{}", owner, name, suggest(name, known)));
+      }
+      handler->second(*node);
+    }
+  }
+
+  /// The items of a list, or a single value as a list of one.
+  template <class Read>
+  auto list(const Node& node, Read read) const {
+    std::vector<std::invoke_result_t<Read, const Parser*, const Node&>> items;
+    if (!node.is_array()) {
+      items.push_back(std::invoke(read, this, node));
+      return items;
+    }
+    for (const Node& item : *node.as_array()) items.push_back(std::invoke(read, this, item));
+    return items;
+  }
+
+  std::string text(const Node& node) const {
+    if (!node.is_string()) fail(node, "expected a string");
+    return node.as_string()->get();
+  }
+  std::vector<std::string> texts(const Node& node) const { return list(node, &Parser::text); }
+  fs::path path(const Node& node) const { return file_.parent_path() / text(node); }
+
+  bool flag(const Node& node) const {
+    if (!node.is_boolean()) fail(node, "expected true or false");
+    return node.as_boolean()->get();
+  }
+
+  Value value(const Node& node) const {
+    if (node.is_integer()) return node.as_integer()->get();
+    if (node.is_floating_point()) return node.as_floating_point()->get();
+    if (node.is_boolean()) return flag(node);
+    if (!node.is_string()) fail(node, "expected a number, a string, true or false");
+    return text(node);
+  }
+  Value number(const Node& node) const {
+    if (!node.is_number() && !node.is_boolean()) fail(node, "expected a number");
+    return value(node);
+  }
+  double tolerance(const Node& node) const {
+    const double amount = number(node).real();
+    if (!(amount >= 0)) fail(node, "a tolerance cannot be negative");
+    return amount;
+  }
+  Values values(const Node& node) const {
+    Values found;
+    for (const auto& [name, item] : entries(node)) found[name] = value(*item);
+    return found;
+  }
+
+  Formula formula(const Node& node) const {
+    Formula found(value(node).text(), place(node));
+    if (trim(found.text).empty()) fail(node, "an expression cannot be empty");
+    return found;
+  }
+  std::vector<Formula> formulas(const Node& node) const { return list(node, &Parser::formula); }
+
+  std::vector<Choice> choices(const Node& node, const Values& macros) const {
+    std::vector<Choice> found;
+    for (const auto& [name, item] : entries(node)) {
+      Choice& choice = found.emplace_back(Choice{name});
+      const std::vector<Value> listed =
+          item->is_string() ? Expression(text(*item), place(*item)).list(MacroScope(macros))
+                            : list(*item, &Parser::value);
+      for (const Value& each : listed) add_once(choice.values, each);
+      if (listed.empty()) fail(*item, fmt::format("{} has no values", name));
+    }
+    return found;
+  }
+
+  Keys common_keys(KernelOptions& options) const {
+    Keys keys;
+    keys["include"] = [&](const Node& node) {
+      const std::vector<fs::path> folders = list(node, &Parser::path);
+      options.include.insert(options.include.begin(), folders.begin(), folders.end());
+    };
+    keys["defines"] = [&](const Node& node) {
+      for (const auto& [name, each] : values(node)) options.defines[name] = each;
+    };
+    keys["options"] = [&](const Node& node) {
+      for (const auto& [backend, item] : entries(node)) {
+        const std::vector<std::string> more = texts(*item);
+        fold_options(more, place(*item));
+        std::vector<std::string>& all = options.options[backend];
+        all.insert(all.end(), more.begin(), more.end());
+      }
+    };
+    return keys;
+  }
+
+  void fill(const Node& node, ArgumentOptions& argument) const {
+    if (node.is_string()) {
+      argument.fill_file = path(node);
+    } else if (node.is_table()) {
+      read_keys(node, "`fill`",
+                {{"min", [&](const Node& item) { argument.fill_min = number(item); }},
+                 {"max", [&](const Node& item) { argument.fill_max = number(item); }}});
+      if (!argument.fill_min || !argument.fill_max) fail(node, "`fill` needs both min and max");
+    } else {
+      argument.fill_min = number(node);
+    }
+  }
+
+  Compare compare(const Node& node) const {
+    const std::vector<std::string> names{"each", "sum", "min", "max", "unordered", "none"};
+    const auto found = std::ranges::find(names, text(node));
+    if (found == names.end()) {
+      fail(node,
+           fmt::format("`compare` cannot be \"{}\"{}", text(node), suggest(text(node), names)));
+    }
+    return static_cast<Compare>(found - names.begin());
+  }
+
+  ArgumentOptions argument(const std::string& name, const Node& table) const {
+    ArgumentOptions result{.name = name, .place = place(table)};
+    if (!table.is_table()) {
+      result.value = formula(table);
+      return result;
+    }
+    Keys keys;
+    keys["count"] = [&](const Node& node) { result.count = formula(node); };
+    keys["local"] = [&](const Node& node) { result.local = formula(node); };
+    keys["null"] = [&](const Node& node) { result.null = flag(node); };
+    keys["fill"] = [&](const Node& node) { fill(node, result); };
+    keys["compare"] = [&](const Node& node) { result.compare = compare(node); };
+    keys["rtol"] = [&](const Node& node) { result.rtol = tolerance(node); };
+    keys["atol"] = [&](const Node& node) { result.atol = tolerance(node); };
+    keys["expect"] = [&](const Node& node) { result.expect = path(node); };
+    keys["type"] = [&](const Node& node) {
+      result.type = text(node);
+      if (!type_named(result.type)) {
+        fail(node, fmt::format("\"{}\" is not a type such as float, int or uint8_t", result.type));
+      }
+    };
+    keys["reset"] = [&](const Node& node) {
+      result.reset_each_launch = text(node) == "launch";
+      if (!result.reset_each_launch) fail(node, "`reset` can only be \"launch\"");
+    };
+    read_keys(table, "the argument " + name, keys);
+    return result;
+  }
+
+  KernelTable kernel(const std::string& name, const Node& table,
+                     const KernelOptions& common) const {
+    KernelTable result{name, name, {}, common};
+    KernelOptions& options = result.options;
+    options.place = place(table);
+    Keys keys = common_keys(options);
+    keys["source"] = [&](const Node& node) { result.sources = list(node, &Parser::path); };
+    keys["entry"] = [&](const Node& node) { result.entry = trim(text(node)); };
+    keys["backends"] = [&](const Node& node) { options.backends = texts(node); };
+    keys["variants"] = [&](const Node& node) { options.variants = choices(node, options.defines); };
+    keys["tune"] = [&](const Node& node) { options.tune = choices(node, options.defines); };
+    keys["default"] = [&](const Node& node) { options.defaults = values(node); };
+    keys["where"] = [&](const Node& node) { options.where = formulas(node); };
+    keys["sizes"] = [&](const Node& node) { options.sizes = list(node, &Parser::values); };
+    keys["range"] = [&](const Node& node) { options.range = formulas(node); };
+    keys["per_thread"] = [&](const Node& node) { options.per_thread = formulas(node); };
+    keys["block"] = [&](const Node& node) { options.block = formulas(node); };
+    keys["grid"] = [&](const Node& node) { options.grid = formulas(node); };
+    keys["shared"] = [&](const Node& node) { options.shared = formula(node); };
+    keys["work"] = [&](const Node& node) { options.work = formula(node); };
+    keys["exact"] = [&](const Node& node) { options.exact = flag(node); };
+    keys["args"] = [&](const Node& node) {
+      for (const auto& [key, item] : entries(node)) options.args.push_back(argument(key, *item));
+    };
+    keys["language"] = [&](const Node& node) {
+      options.language = language_named(text(node));
+      if (!options.language) fail(node, "`language` must be cuda, hip, opencl, c or c++");
+    };
+    read_keys(table, "[kernel." + name + "]", keys);
+    if (result.sources.empty()) fail(table, fmt::format("[kernel.{}] has no `source`", name));
+    if (result.entry.empty()) fail(table, fmt::format("[kernel.{}] has an empty `entry`", name));
+
+    // What the kernel varies overrides what the whole folder defines.
+    for (const auto* varied : {&options.variants, &options.tune}) {
+      for (const Choice& choice : *varied) {
+        if (common.defines.contains(choice.name)) options.defines.erase(choice.name);
+      }
+    }
+    parse_rules(options, options.place);
+    return result;
+  }
+
+  const fs::path& file_;
+};
+
+}  // namespace
+
+Manifest parse_manifest(std::string_view text, const fs::path& file) {
+  try {
+    return Parser(file).run(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw InputError(fmt::format("{}:{}:{}: {}", file.string(), error.source().begin.line,
+                                 error.source().begin.column, error.description()));
+  }
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/pool/requests.hpp"
+
+namespace ktune::detail {
+
+/// What a binary is compiled for, and by which compiler.
+struct Target : TargetInfo {
+  const Backend* backend = nullptr;
+  std::string id;  ///< "cuda:sm_90"
+};
+
+/// The compilers and drivers, reached through a pool of workers that are started as needed and
+/// reused. Thread-safe.
+class Toolchain {
+ public:
+  explicit Toolchain(Seconds time_limit) : time_limit_(time_limit) {}
+
+  /// By a name such as "cuda:sm_90". An unknown one is an InputError.
+  const Target& target(const std::string& id);
+  /// Lists the devices in a worker, once. Throws Error with the reason if there are none.
+  std::vector<DeviceInfo> devices(const Backend& backend);
+
+  /// Runs a request on an idle or new worker of the back end. See Worker::call.
+  template <class Request>
+  typename Request::Reply call(const Backend* backend, const Request& request,
+                               const std::function<void()>& waiting = {}) {
+    return Lease(*this, backend).worker->call(request, time_limit_, waiting);
+  }
+
+  Seconds time_limit() const { return time_limit_; }
+  void stop_idle_workers();
+
+ private:
+  struct Lease {
+    Lease(Toolchain& pool, const Backend* served);
+    ~Lease();
+
+    Toolchain& owner;
+    const Backend* backend;
+    std::unique_ptr<Worker> worker;
+  };
+  struct Listing {
+    std::vector<DeviceInfo> devices;
+    std::string reason;
+  };
+
+  Seconds time_limit_;
+  std::mutex mutex_;
+  std::multimap<const Backend*, std::unique_ptr<Worker>> idle_;
+  std::map<std::string, Target> targets_;
+  std::map<const Backend*, Listing> listings_;
+};
+
+}  // namespace ktune::detail

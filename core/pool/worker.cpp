@@ -1,0 +1,159 @@
+#include "core/pool/worker.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "core/base/process.hpp"
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr const char* output_name = "output";
+
+fs::path make_private_folder() {
+  std::string reason;
+  for (const std::string& parent : {environment("TMPDIR"), std::string("/tmp"),
+                                    std::string("/var/tmp"), std::string("/dev/shm")}) {
+    if (parent.empty()) continue;
+    std::string pattern = fs::absolute(parent) / "ktune-XXXXXX";
+    if (mkdtemp(pattern.data()) != nullptr) return pattern;
+    if (reason.empty()) reason = fmt::format("{}: {}", parent, system_reason());
+  }
+  throw Error(
+      fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one", reason));
+}
+
+/// Starts the program in a process group of its own, with none of the application's signal
+/// settings.
+int spawn(pid_t& process, std::vector<std::string> arguments, int socket, const fs::path& output) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, Channel::worker_descriptor);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, output.c_str(),
+                                   O_WRONLY | O_CREAT | O_APPEND, 0600);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  const int error =
+      posix_spawn(&process, pointers[0], &files, &attributes, pointers.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+std::string last_output(const fs::path& file) {
+  constexpr off_t most = 1000;
+  const Descriptor output(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text(most, '\0');
+  const off_t start = std::max<off_t>(0, lseek(output.get(), 0, SEEK_END) - most);
+  text.resize(std::max<ssize_t>(0, pread(output.get(), text.data(), most, start)));
+  return std::string(trim(text));
+}
+
+}  // namespace
+
+Worker::Worker(const Backend* backend)
+    : folder_(make_private_folder()), generation_(fork_generation()) {
+  const fs::path program = private_folder() / "ktune-worker";
+  std::vector<std::string> arguments{program, folder_};
+  if (backend != nullptr) arguments.push_back(backend->path());
+
+  int ends[2] = {-1, -1};
+  int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  if (error == 0) error = spawn(process_, arguments, theirs.get(), folder_ / output_name);
+  if (error != 0) {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+    throw Error(fmt::format("cannot start {}: {}", program.string(), std::strerror(error)));
+  }
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+Worker::~Worker() {
+  if (generation_ != fork_generation()) return;  // It is the parent's.
+  end();
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+bool Worker::ready() const {
+  return process_ != 0 && generation_ == fork_generation() && !Channel(socket_.get()).wait({});
+}
+
+bool Worker::is_stopped() const {
+  const Descriptor file(open(fmt::format("/proc/{}/stat", process_).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string status(128, '\0');
+  status.resize(std::max<ssize_t>(0, read(file.get(), status.data(), status.size())));
+  return status.find(") T ") != std::string::npos;
+}
+
+std::string Worker::end() {
+  if (process_ == 0) return {};
+  const pid_t process = std::exchange(process_, 0);
+  kill(-process, SIGKILL);
+  int status = 0;
+  pid_t reaped = 0;
+  while ((reaped = waitpid(process, &status, 0)) < 0 && errno == EINTR) continue;
+  if (reaped < 0) return "ended";  // The application reaps children itself.
+  if (WIFSIGNALED(status)) return fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
+  return fmt::format("exited with status {}", WEXITSTATUS(status));
+}
+
+std::string Worker::exchange(const std::string& request, Seconds limit,
+                             const std::function<void()>& waiting) {
+  using std::chrono::milliseconds;
+  const Channel channel(socket_.get());
+  std::optional<std::string> reply;
+  if (process_ != 0 && channel.send(request)) {
+    // Time is counted in slices, so that a spell with this process suspended counts as one.
+    for (Seconds waited{0};;) {
+      const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.2), limit - waited));
+      const Clock::time_point start = Clock::now();
+      if (channel.wait(slice)) break;
+      waited += std::min<Seconds>(Clock::now() - start, 2 * slice);
+      if (waited >= limit) {
+        end();
+        throw WorkerLost(fmt::format("it took more than {:g} s", limit.count()), true);
+      }
+      if (waiting && !is_stopped()) waiting();
+    }
+    reply = channel.receive();
+  }
+  if (!reply || reply->empty()) {
+    const std::string ending = end();
+    const std::string output = last_output(folder_ / output_name);
+    throw WorkerLost(fmt::format("the worker {}{}{}", ending, output.empty() ? "" : ": ", output),
+                     false);
+  }
+  const int code = static_cast<unsigned char>(reply->front());
+  reply->erase(0, 1);
+  if (code != 0) throw PluginFailure(code, *reply);
+  return std::move(*reply);
+}
+
+}  // namespace ktune::detail

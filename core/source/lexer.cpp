@@ -1,0 +1,164 @@
+#include "core/source/lexer.hpp"
+
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+class Lexer {
+ public:
+  Lexer(std::string_view text, Mentions& mentions) : text_(text), mentions_(mentions) {}
+
+  std::vector<Directive> run() {
+    bool line_start = true;
+    for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
+      const char c = text_[at_];
+      if (c == '#' && line_start) {
+        ++at_;
+        directive();
+      } else if (c == '"' || c == '\'') {
+        skip_literal(c);
+      } else if (is_digit(c)) {
+        skip_number();
+      } else if (is_word_character(c)) {
+        note(word());
+      } else {
+        ++at_;
+      }
+      line_start = c == '\n';
+    }
+    return std::move(directives_);
+  }
+
+ private:
+  char peek(std::size_t ahead = 0) const {
+    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
+  }
+  void skip_past(std::string_view end, std::size_t from) {
+    const std::size_t found = text_.find(end, from);
+    at_ = found == std::string_view::npos ? text_.size() : found + end.size();
+  }
+
+  /// Skips spaces, comments and joined lines, but not a line's end.
+  void skip_blanks() {
+    for (;;) {
+      const char c = peek();
+      if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
+        ++at_;
+      } else if (c == '\\' && peek(1) == '\n') {
+        at_ += 2;
+      } else if (c == '/' && peek(1) == '*') {
+        skip_past("*/", at_ + 2);
+      } else if (c == '/' && peek(1) == '/') {
+        while (at_ < text_.size() && (text_[at_] != '\n' || text_[at_ - 1] == '\\')) ++at_;
+      } else {
+        return;
+      }
+    }
+  }
+
+  /// An unclosed literal ends with its line, as an apostrophe in a dead branch does.
+  void skip_literal(char quote) {
+    for (++at_; at_ < text_.size() && text_[at_] != '\n'; ++at_) {
+      if (text_[at_] == quote) {
+        ++at_;
+        return;
+      }
+      if (text_[at_] == '\\') ++at_;
+    }
+  }
+
+  void skip_number() {
+    while (is_word_character(peek()) || peek() == '.' ||
+           (peek() == '\'' && is_word_character(peek(1)))) {
+      ++at_;
+    }
+  }
+
+  void skip_raw_string() {
+    const std::size_t open = text_.find_first_of("(\n", at_);
+    if (open == std::string_view::npos || text_[open] != '(') return;
+    std::string end = ")";
+    end.append(text_.substr(at_ + 1, open - at_ - 1)).push_back('"');
+    skip_past(end, open);
+  }
+
+  std::string_view word() {
+    const std::size_t begin = at_;
+    while (is_word_character(peek())) ++at_;
+    return text_.substr(begin, at_ - begin);
+  }
+
+  void note(std::string_view name) {
+    constexpr std::string_view block = "block_size_";
+    if (name.starts_with(block)) {
+      // The bare prefix can only be there to have an axis pasted on.
+      const std::string_view axis = name.substr(block.size());
+      for (std::size_t i = 0; i < 3; ++i) {
+        mentions_.block[i] |= axis.empty() || axis == std::string_view("xyz").substr(i, 1);
+      }
+    } else if (name == "cache_config") {
+      mentions_.cache_config = true;
+    } else if (name == "__global__") {
+      mentions_.cuda_kernel = true;
+    } else if (name == "__kernel" || name == "kernel") {
+      mentions_.opencl_kernel = true;
+    } else if (name == "__has_include") {
+      has_include();
+    } else if (peek() == '"' &&
+               (name == "R" || name == "LR" || name == "uR" || name == "UR" || name == "u8R")) {
+      skip_raw_string();
+    }
+  }
+
+  void has_include() {
+    skip_blanks();
+    if (peek() != '(') return;
+    ++at_;
+    if (!header_name()) mentions_.computed_test = true;
+  }
+
+  bool header_name() {
+    skip_blanks();
+    const bool quoted = peek() == '"';
+    if (!quoted && peek() != '<') return false;
+    const std::size_t close = text_.find_first_of(quoted ? "\"\n" : ">\n", at_ + 1);
+    if (close == std::string_view::npos || text_[close] == '\n') return false;
+    add(quoted ? Directive::Kind::quoted_include : Directive::Kind::angled_include, at_, close + 1,
+        text_.substr(at_ + 1, close - at_ - 1));
+    at_ = close + 1;
+    return true;
+  }
+
+  void directive() {
+    skip_blanks();
+    const std::size_t begin = at_;
+    const std::string_view keyword = word();
+    if (keyword == "include" || keyword == "import") {
+      if (!header_name()) mentions_.computed_include = true;
+    } else if (keyword == "define" || keyword == "undef") {
+      skip_blanks();
+      const std::string_view macro = word();
+      add(Directive::Kind::redefinition, begin, begin + keyword.size(), macro);
+      if (macro != "__has_include") note(macro);
+    }
+  }
+
+  void add(Directive::Kind kind, std::size_t begin, std::size_t end, std::string_view name) {
+    directives_.push_back({kind, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end),
+                           std::string(name)});
+  }
+
+  std::string_view text_;
+  Mentions& mentions_;
+  std::size_t at_ = 0;
+  std::vector<Directive> directives_;
+};
+
+}  // namespace
+
+std::vector<Directive> lex(std::string_view text, Mentions& mentions) {
+  return Lexer(text, mentions).run();
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,140 @@
+#include "core/source/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::size_t most_files = 20000;
+
+class Scanner {
+ public:
+  explicit Scanner(Sources& sources) : sources_(sources), scanned_(sources.files.size()) {
+    for (std::size_t index = 0; index < scanned_; ++index) remember(index);
+  }
+
+  void add_root(const Root& root) {
+    const std::string name = root.path.filename().string();
+    if (root.text) {
+      add(name, {}, {*root.text, {}});
+    } else {
+      add(name, root.path, read_file(root.path));
+    }
+    ++sources_.root_count;
+  }
+
+  /// The index of the file that an include leads to, or -1.
+  std::int32_t resolve(std::size_t includer, const std::string& spelling, bool quoted) {
+    const fs::path spelled = spelling;
+    if (spelled.is_absolute()) return find(spelled, spelled.filename());
+    const auto beside = [&](std::size_t index) {
+      const SourceFile& file = sources_.files[index];
+      if (!quoted || file.path.empty()) return -1;
+      return find(file.path.parent_path() / spelled, fs::path(file.name).parent_path() / spelled);
+    };
+    std::int32_t found = beside(includer);
+    for (const fs::path& folder : sources_.include) {
+      if (found < 0) found = find(folder / spelled, spelled);
+    }
+    const std::size_t main = sources_.root_count - 1;
+    return found < 0 && includer != main ? beside(main) : found;
+  }
+
+  /// Scans the files that are new, and those that they bring in.
+  void drain() {
+    for (; scanned_ < sources_.files.size(); ++scanned_) {
+      std::vector<Directive> directives = lex(sources_.files[scanned_].text, sources_.mentions);
+      std::vector<std::int32_t> found;
+      for (Directive& directive : directives) {
+        if (directive.kind == Directive::Kind::redefinition) continue;
+        directive.file =
+            resolve(scanned_, directive.name, directive.kind == Directive::Kind::quoted_include);
+        found.push_back(directive.file);
+      }
+      SourceFile& file = sources_.files[scanned_];
+      file.directives = std::move(directives);
+      file.digest = hash_values(hash_bytes(file.text), found);
+    }
+  }
+
+  void seal() {
+    Writer writer;
+    writer(sources_.root_count, sources_.aliases);
+    for (const SourceFile& file : sources_.files) writer(file.name, file.digest);
+    sources_.digest = hash_bytes(writer.take());
+  }
+
+ private:
+  std::int32_t find(const fs::path& path, const fs::path& name) {
+    std::optional<FileContents> contents = try_read_file(sources_.current_folder / path);
+    if (!contents) return -1;
+    const auto known = by_id_.find(contents->id);
+    if (known != by_id_.end()) return known->second;
+    return add(name.lexically_normal().string(), path, std::move(*contents));
+  }
+
+  std::int32_t add(std::string name, const fs::path& path, FileContents contents) {
+    const std::size_t index = sources_.files.size();
+    if (index == most_files) {
+      throw InputError(
+          fmt::format("{} includes more than {} files", sources_.main().path.string(), most_files));
+    }
+    std::string text =
+        normalize_text(std::move(contents.bytes), path.empty() ? name : path.native());
+    if (names_.contains(name)) name = fmt::format("{}/{}", index, name);
+    sources_.files.push_back({std::move(name), std::move(text), {}, {}, path, contents.id});
+    remember(index);
+    return static_cast<std::int32_t>(index);
+  }
+
+  void remember(std::size_t index) {
+    names_.insert(sources_.files[index].name);
+    by_id_.emplace(sources_.files[index].id, index);
+  }
+
+  Sources& sources_;
+  std::size_t scanned_;
+  std::set<std::string> names_;
+  std::map<FileId, std::int32_t> by_id_;
+};
+
+}  // namespace
+
+std::string Sources::display(const std::string& name) const {
+  for (const SourceFile& file : files) {
+    if (file.name == name && !file.path.empty()) return file.path.lexically_normal().string();
+  }
+  return name;
+}
+
+Sources scan(const std::vector<Root>& roots, std::vector<fs::path> include) {
+  Sources sources;
+  sources.include = std::move(include);
+  Scanner scanner(sources);
+  for (const Root& root : roots) scanner.add_root(root);
+  scanner.drain();
+  scanner.seal();
+  if (sources.mentions.computed_include || sources.mentions.computed_test) {
+    sources.current_folder = fs::current_path();
+  }
+  return sources;
+}
+
+Sources follow_aliases(const Sources& sources, const std::vector<Alias>& aliases) {
+  Sources extended = sources;
+  Scanner scanner(extended);
+  for (Alias alias : aliases) {
+    // After an edit, a recorded includer may be gone. The digest then differs, as it should.
+    if (alias.includer >= extended.files.size()) break;
+    alias.file = scanner.resolve(alias.includer, alias.spelling, true);
+    extended.aliases.push_back(std::move(alias));
+    scanner.drain();
+  }
+  scanner.seal();
+  return extended;
+}
+
+}  // namespace ktune::detail

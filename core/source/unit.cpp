@@ -1,0 +1,104 @@
+#include "core/source/unit.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+std::string header_name(std::size_t index) { return fmt::format("ktune_header_{}.h", index); }
+
+std::string line_directive(const std::string& name) {
+  std::string text = "#line 1 \"";
+  for (const char c : name) {
+    if (c == '"' || c == '\\') text += '\\';
+    text += c == '\n' ? ' ' : c;
+  }
+  return text + "\"\n";
+}
+
+std::string render_file(const SourceFile& file, const std::vector<std::string>& guarded) {
+  std::string text = line_directive(file.name);
+  std::size_t copied = 0;
+  const auto replace = [&](const Directive& directive, const std::string& replacement) {
+    text.append(file.text, copied, directive.begin - copied).append(replacement);
+    copied = directive.end;
+  };
+  for (const Directive& directive : file.directives) {
+    if (directive.file >= 0) {
+      replace(directive, fmt::format("\"{}\"", header_name(directive.file)));
+    } else if (directive.kind == Directive::Kind::redefinition &&
+               contains(guarded, directive.name)) {
+      // The macro is always defined, so the compiler gets here only if no #ifndef guards it.
+      replace(directive, fmt::format("error ktune tunes {0}, so the source must not redefine it; "
+                                     "put its default inside #ifndef {0}:",
+                                     directive.name));
+    }
+  }
+  // The blank line keeps a final backslash from joining this file to the next.
+  return text.append(file.text, copied) + '\n';
+}
+
+/// Whether a log names a file at `at`, as in "name:3:" or "name(3)".
+bool names_file(std::string_view log, std::size_t at, std::string_view name) {
+  const std::string_view rest = log.substr(at);
+  return rest.starts_with(name) && rest.size() > name.size() &&
+         (rest[name.size()] == ':' || rest[name.size()] == '(');
+}
+
+}  // namespace
+
+Unit render(const Sources& sources, const Values& macros, const std::vector<std::string>& guarded) {
+  Unit unit;
+  unit.source = line_directive("<macros>");
+  for (const auto& [name, value] : macros) {
+    unit.source += fmt::format("#define {} {}\n", name, value.text());
+  }
+  std::set<std::int32_t> included;
+  for (std::size_t index = 0; index < sources.files.size(); ++index) {
+    if (index < sources.root_count) unit.source += render_file(sources.files[index], guarded);
+    for (const Directive& directive : sources.files[index].directives)
+      included.insert(directive.file);
+  }
+  std::set<std::string> spellings;
+  for (const Alias& alias : sources.aliases) {
+    if (alias.file < 0 || !spellings.insert(alias.spelling).second) continue;
+    included.insert(alias.file);
+    unit.headers.push_back(
+        {alias.spelling, fmt::format("#include \"{}\"\n", header_name(alias.file))});
+  }
+  for (const std::int32_t index : included) {
+    if (index < 0) continue;
+    unit.headers.push_back({header_name(index), render_file(sources.files[index], guarded)});
+  }
+  return unit;
+}
+
+std::uint32_t file_behind(const Sources& sources, const std::string& unit_name) {
+  for (std::uint32_t index = 0; index < sources.files.size(); ++index) {
+    if (unit_name == header_name(index)) return index;
+  }
+  return sources.root_count - 1;
+}
+
+std::string translate_log(const Sources& sources, std::string_view log) {
+  std::string text;
+  for (std::size_t at = 0; at < log.size();) {
+    const std::size_t before = at;
+    if (at == 0 || log[at - 1] == '\n' || log[at - 1] == ' ') {
+      for (const SourceFile& file : sources.files) {
+        if (!names_file(log, at, file.name)) continue;
+        text += sources.display(file.name);
+        at += file.name.size();
+        break;
+      }
+    }
+    if (at == before) text += log[at++];
+  }
+  return std::string(trim(text));
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,214 @@
+#include "core/space/space.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::uint64_t most_combinations = 20'000'000;
+constexpr std::size_t most_configurations = 500'000;
+
+/// 256, 16x16 or 8x8x4, shrunk to what is allowed.
+Block preferred_block(std::uint32_t dimensions, const Limits& limits, std::uint64_t max_threads) {
+  Block block = dimensions == 1   ? Block(std::min<std::uint64_t>(256, max_threads))
+                : dimensions == 2 ? Block(16, 16)
+                                  : Block(8, 8, 4);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    block[axis] = std::min<std::uint64_t>(block[axis], limits.max_block[axis]);
+  }
+  while (block.total() > max_threads) {
+    const std::uint64_t largest = std::max({block.x, block.y, block.z});
+    (block.z == largest ? block.z : block.y == largest ? block.y : block.x) /= 2;
+  }
+  return block;
+}
+
+/// Orders blocks as stand-ins for the preferred one: the nearest first, and of two equally near,
+/// the smaller.
+double remoteness(const Block& block, const Block& preferred) {
+  double distance = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double steps =
+        std::log2(static_cast<double>(block[axis]) / static_cast<double>(preferred[axis]));
+    distance += steps > 0 ? 1.01 * steps : -steps;
+  }
+  return distance;
+}
+
+}  // namespace
+
+Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& limits,
+             const Signature& signature, const Resources& resources)
+    : definition_(std::move(definition)),
+      limits_(limits),
+      listed_(definition_->options.tune),
+      blocks_(1) {
+  const auto listed = [this](std::string_view name) {
+    return std::ranges::find(listed_, name, &Choice::name);
+  };
+  if (limits.has_cache_config && listed(cache_config_name) == listed_.end()) {
+    Choice& choice = listed_.emplace_back(Choice{std::string(cache_config_name)});
+    for (const std::string_view name : cache_configs) choice.values.emplace_back(std::string(name));
+  }
+  for (const auto& [name, value] : definition_->options.defaults) {
+    if (const auto choice = listed(name); choice != listed_.end()) add_once(choice->values, value);
+  }
+  if (!limits.has_cache_config && listed(cache_config_name) != listed_.end()) {
+    // Where it is a macro it changes the code, and so still matters.
+    if (!definition_->mentions.cache_config) listed_.erase(listed(cache_config_name));
+  }
+
+  if (is_plain(definition_->language)) return;
+  if (definition_->rules.block.empty()) add_blocks(dimensions, signature, resources);
+}
+
+void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
+                       const Resources& resources) {
+  // Attributes that follow the block macros say nothing of another configuration.
+  const bool follows_macros = detail::contains(signature.names_block, true);
+  std::uint64_t max_threads = limits_.max_threads;
+  for (const std::int64_t most : {resources.max_threads, std::int64_t{signature.max_threads}}) {
+    if (!follows_macros && most > 0) max_threads = std::min<std::uint64_t>(max_threads, most);
+  }
+  Block preferred = preferred_block(dimensions, limits_, max_threads);
+  const bool required = !follows_macros && signature.required_block[0] != 0;
+
+  std::vector<std::size_t> unlisted;
+  std::vector<std::size_t> swept;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::string_view name = block_names[axis];
+    if (required) preferred[axis] = signature.required_block[axis];
+    const auto chosen = definition_->options.defaults.find(name);
+    if (chosen != definition_->options.defaults.end()) preferred[axis] = chosen->second.integer();
+    if (std::ranges::find(listed_, name, &Choice::name) != listed_.end()) continue;
+    if (axis >= dimensions && preferred[axis] == 1) continue;
+    unlisted.push_back(axis);
+    if (!required && axis < dimensions && (!signature.cooperates || signature.names_block[axis])) {
+      swept.push_back(axis);
+    }
+  }
+  if (required) {
+    note_ = "the block is not swept: the kernel requires one size";
+  } else if (swept.empty() && unlisted.size() >= dimensions) {
+    note_ =
+        "the block is not swept: the kernel's threads cooperate, and it does not name "
+        "block_size_x. List the sizes that it is written for under `tune`";
+  }
+
+  // Another binary may allow more, as its registers or launch bounds differ.
+  const bool one_binary = !detail::contains(definition_->mentions.block, true) &&
+                          std::ranges::all_of(listed_, is_built_in_parameter, &Choice::name);
+  if (!one_binary) max_threads = limits_.max_threads;
+  std::vector<Block> blocks{preferred};
+  for (const std::size_t axis : swept) {
+    const std::uint64_t most = std::min<std::uint64_t>(limits_.max_block[axis], max_threads);
+    for (Block block : std::vector(blocks)) {
+      for (block[axis] = 1; block[axis] <= most; block[axis] *= 2) add_once(blocks, block);
+    }
+  }
+  std::ranges::stable_sort(blocks, {},
+                           [&](const Block& block) { return remoteness(block, preferred); });
+  blocks_.clear();
+  for (const Block& block : blocks) {
+    Values values;
+    std::uint64_t threads = 1;
+    for (const std::size_t axis : unlisted) {
+      values[std::string(block_names[axis])] = block[axis];
+      threads *= block[axis];
+    }
+    if (blocks_.empty() || threads <= max_threads) blocks_.push_back(std::move(values));
+  }
+}
+
+void Space::combine(const std::vector<Choice>& choices, const std::vector<Values>& blocks,
+                    const std::function<bool(const Values&)>& visit) const {
+  std::uint64_t visited = 0;
+  for (Values config : blocks) {
+    std::vector<std::size_t> position(choices.size());
+    for (const Choice& choice : choices) config[choice.name] = choice.values.front();
+    for (bool more = true; more;) {
+      if (++visited > most_combinations) {
+        throw InputError(fmt::format("{}: the space has more than {} combinations",
+                                     definition_->place, most_combinations));
+      }
+      if (!visit(config)) return;
+      more = false;
+      for (std::size_t i = choices.size(); i-- > 0 && !more;) {
+        position[i] = (position[i] + 1) % choices[i].values.size();
+        config[choices[i].name] = choices[i].values[position[i]];
+        more = position[i] != 0;
+      }
+    }
+  }
+}
+
+std::vector<Values> Space::defaults(std::size_t most) const {
+  const Values& chosen = definition_->options.defaults;
+  std::vector<Choice> choices = listed_;
+  for (Choice& choice : choices) {
+    if (chosen.contains(choice.name)) choice.values = {chosen.at(choice.name)};
+  }
+  std::vector<Values> blocks = blocks_;
+  std::erase_if(blocks, [&](const Values& block) {
+    return std::ranges::any_of(block, [&](const auto& axis) {
+      return chosen.contains(axis.first) && chosen.at(axis.first) != axis.second;
+    });
+  });
+
+  std::vector<Values> found;
+  std::string first_refusal;
+  combine(choices, blocks, [&](const Values& config) {
+    Shape shape;
+    const std::optional<Misfit> misfit = lay_out(*definition_, config, {}, limits_, shape);
+    if (!misfit) {
+      found.push_back(config);
+    } else if (first_refusal.empty()) {
+      first_refusal = fmt::format("with {}, {}", to_string(config), misfit->explain(shape));
+    }
+    return found.size() < most;
+  });
+  if (found.empty()) {
+    throw InputError(fmt::format("{} has no valid default configuration: {}", definition_->label(),
+                                 first_refusal));
+  }
+  return found;
+}
+
+std::vector<Values> Space::all(const Problem& problem) const {
+  std::vector<Values> found;
+  combine(listed_, blocks_, [&](const Values& config) {
+    Shape shape;
+    if (!lay_out(*definition_, config, problem, limits_, shape)) found.push_back(config);
+    return found.size() <= most_configurations;
+  });
+  if (found.size() > most_configurations) {
+    throw InputError(fmt::format("{}: the space has more than {} valid configurations",
+                                 definition_->place, most_configurations));
+  }
+  return found;
+}
+
+bool Space::contains(const Values& config) const {
+  Values block = config;
+  for (const Choice& choice : listed_) {
+    const auto value = block.extract(choice.name);
+    if (!value || !detail::contains(choice.values, value.mapped())) return false;
+  }
+  return detail::contains(blocks_, block);
+}
+
+Digest Space::digest() const {
+  Writer writer;
+  writer(blocks_, definition_->options.defaults, definition_->options.exact);
+  for (const Choice& choice : listed_) writer(choice.name, choice.values);
+  for (const Expression& constraint : definition_->rules.where) writer(constraint.text());
+  return hash_bytes(writer.take());
+}
+
+}  // namespace ktune::detail

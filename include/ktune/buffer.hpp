@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <ktune/device.hpp>
+#include <ktune/export.hpp>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace ktune {
+
+/// Device memory with no element type. It owns its bytes, and moves but does not copy.
+class KTUNE_API Memory {
+ public:
+  /// Allocates count x element_size bytes, uninitialised. Throws DeviceError if they do not fit.
+  Memory(Device device, std::size_t count, std::size_t element_size = 1);
+  Memory(Memory&& other) noexcept;
+  Memory& operator=(Memory&& other) noexcept;
+  ~Memory();
+
+  const Device& device() const { return device_; }
+  std::size_t size() const { return size_; }
+  /// The device pointer or cl_mem. Null if the size is 0.
+  void* native() const { return handle_; }
+
+  /// Copies wait for earlier launches, and are complete when they return.
+  void write(std::span<const std::byte> from, std::size_t offset = 0);
+  void read(std::span<std::byte> to, std::size_t offset = 0) const;
+
+ private:
+  Device device_;
+  std::size_t size_ = 0;
+  void* handle_ = nullptr;
+};
+
+/// An array in device memory.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>, "device memory holds plain data only");
+
+ public:
+  /// `count` elements, uninitialised.
+  Buffer(const Device& device, std::size_t count) : memory_(device, count, sizeof(T)) {}
+  /// A copy of a vector, array or span.
+  Buffer(const Device& device, std::span<const T> contents) : Buffer(device, contents.size()) {
+    write(contents);
+  }
+
+  std::size_t size() const { return memory_.size() / sizeof(T); }
+  const Memory& memory() const { return memory_; }
+  void* native() const { return memory_.native(); }
+
+  /// Offsets count elements.
+  void write(std::span<const T> from, std::size_t offset = 0) {
+    memory_.write(std::as_bytes(from), offset * sizeof(T));
+  }
+  void read(std::span<T> to, std::size_t offset = 0) const {
+    memory_.read(std::as_writable_bytes(to), offset * sizeof(T));
+  }
+  std::vector<T> read() const {
+    std::vector<T> contents(size());
+    read(contents);
+    return contents;
+  }
+
+ private:
+  Memory memory_;
+};
+
+/// The application's own device memory, with its length. It owns nothing.
+template <class T>
+struct View {
+  const void* native = nullptr;
+  std::size_t count = 0;
+};
+
+/// A device pointer and the number of elements behind it, which tuning needs to know.
+template <class T>
+View<T> view(T* pointer, std::size_t count) {
+  return {pointer, count};
+}
+
+/// The same for a handle with no element type, such as a cl_mem: `view<float>(mem, n)`.
+template <class T>
+  requires(!std::is_void_v<T>)
+View<T> view(void* handle, std::size_t count) {
+  return {handle, count};
+}
+
+/// The size of an OpenCL __local array.
+struct Local {
+  std::size_t bytes = 0;
+};
+
+/// Room for `count` elements. The kernel gets more if its manifest's `local` asks for more.
+template <class T>
+Local local(std::size_t count = 0) {
+  return {count * sizeof(T)};
+}
+
+}  // namespace ktune

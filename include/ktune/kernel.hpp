@@ -1,0 +1,121 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <ktune/export.hpp>
+#include <ktune/signature.hpp>
+#include <ktune/value.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ktune {
+
+namespace detail {
+struct Definition;
+struct Access;
+}  // namespace detail
+
+/// A number, or an expression over sizes, macros and parameters: "w * h". Empty if not given.
+struct Formula {
+  std::string text;
+  std::string place;  ///< Where it was written, for errors.
+
+  Formula() = default;
+  Formula(const char* expression) : text(expression) {}
+  Formula(std::string expression, std::string where = {})
+      : text(std::move(expression)), place(std::move(where)) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Formula(T number) : text(Value(number).text()) {}
+
+  bool empty() const { return text.empty(); }
+};
+
+/// A tuning parameter or a variant macro, and the values it may take.
+struct Choice {
+  std::string name;
+  std::vector<Value> values;
+};
+
+/// How a candidate's buffer is checked against the reference.
+enum class Compare : std::uint8_t { each, sum, min, max, unordered, none };
+
+/// An entry of a manifest's `args` table. See docs/manifest.md.
+struct ArgumentOptions {
+  std::string name;
+  Formula value;  ///< For a scalar.
+  Formula count;
+  Formula local;
+  bool null = false;
+  std::string type;
+  std::optional<Value> fill_min;  ///< Alone, the value of every element.
+  std::optional<Value> fill_max;
+  std::filesystem::path fill_file;
+  Compare compare = Compare::each;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::filesystem::path expect;
+  bool reset_each_launch = false;
+  std::string place;
+};
+
+/// All that a manifest can say of a kernel. See docs/manifest.md.
+struct KernelOptions {
+  std::optional<Language> language;  ///< Default: by the file's extension, or else by its text.
+  std::vector<std::filesystem::path> include;
+  Values defines;
+  std::map<std::string, std::vector<std::string>> options;  ///< For the compiler, by back end.
+  std::vector<std::string> backends;                        ///< Default: any that can take it.
+  std::vector<Choice> variants;
+  std::vector<Choice> tune;
+  Values defaults;
+  std::vector<Formula> where;
+  std::vector<Values> sizes;
+  std::vector<Formula> range;
+  std::vector<Formula> per_thread;
+  std::vector<Formula> block;
+  std::vector<Formula> grid;
+  Formula shared;
+  Formula work;
+  bool exact = false;
+  std::vector<ArgumentOptions> args;
+  std::string place;
+};
+
+/// One kernel's source and options. An immutable value that read its files when it was made.
+class KTUNE_API Kernel {
+ public:
+  /// The kernel `name` in a source file, with what the nearest ktune.toml says of it. `path` may
+  /// also be a ktune.toml or its folder, and `name` one of its tables.
+  static Kernel from_file(const std::filesystem::path& path, std::string_view name);
+  /// The kernel `entry` in these files joined in order. Reads no manifest.
+  static Kernel from_files(const std::vector<std::filesystem::path>& paths, std::string_view entry,
+                           KernelOptions options = {});
+  /// The kernel `entry` in a string. Its includes are sought in `options.include` only.
+  static Kernel from_source(std::string_view text, std::string_view entry,
+                            KernelOptions options = {});
+
+  /// The same kernel with these macros: values of its `variants`, or further definitions.
+  Kernel with(const Values& macros) const;
+
+  const std::string& name() const;
+  const std::string& entry() const;  ///< What names it in the source: "blur<float>".
+  const std::string& file() const;
+  Language language() const;
+  const KernelOptions& options() const;
+  /// The value of each of `options().variants`. Unless chosen by with(), the first listed.
+  const Values& variant() const;
+
+ private:
+  friend detail::Access;
+  explicit Kernel(std::shared_ptr<const detail::Definition> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::Definition> state_;
+};
+
+}  // namespace ktune

@@ -1,0 +1,18 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include <ktune/argument.hpp>
+#include <ktune/buffer.hpp>
+#include <ktune/cache.hpp>
+#include <ktune/device.hpp>
+#include <ktune/error.hpp>
+#include <ktune/function.hpp>
+#include <ktune/geometry.hpp>
+#include <ktune/kernel.hpp>
+#include <ktune/project.hpp>
+#include <ktune/session.hpp>
+#include <ktune/signature.hpp>
+#include <ktune/tuning.hpp>
+#include <ktune/units.hpp>
+#include <ktune/value.hpp>
+// IWYU pragma: end_exports

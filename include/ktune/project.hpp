@@ -1,0 +1,125 @@
+#pragma once
+
+// Work on whole files and folders: what the ktune command does.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <ktune/export.hpp>
+#include <ktune/session.hpp>
+#include <ktune/signature.hpp>
+#include <ktune/tuning.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ktune {
+
+/// Which kernels.
+struct Project {
+  std::vector<std::filesystem::path> paths;  ///< Sources, manifests, and folders to search.
+  std::vector<std::string> kernels;          ///< Only these: "blur" or "blur.cu:blur".
+  /// Added to every manifest's. A macro that is one of a kernel's `variants` picks that variant.
+  Values defines;
+  std::vector<std::filesystem::path> include;
+};
+
+/// Where. If it names nothing, the default device.
+struct Destinations {
+  bool all_devices = false;
+  std::vector<std::string> devices;  ///< As for Device::select.
+  std::vector<std::string> targets;
+};
+
+struct BuildOptions {
+  bool check = false;  ///< Compile and store nothing; what is missing has failed.
+  /// Also tune, on each device, every size that has no record for today's space.
+  std::optional<TuneOptions> tune;
+  ProgressCallback progress;
+};
+
+/// One source for one target.
+struct BuildResult {
+  enum class Status : std::uint8_t { skipped, cached, compiled, failed };
+
+  std::string source;
+  std::vector<std::string> kernels;
+  std::string target;
+  Status status = Status::skipped;
+  std::string reason;
+};
+
+KTUNE_API std::string_view to_string(BuildResult::Status status);
+
+struct BuildReport {
+  std::vector<BuildResult> results;
+  std::vector<TuneResult> tuned;
+  std::size_t compiled = 0;  ///< Binaries.
+  std::size_t cached = 0;    ///< Binaries.
+  std::size_t skipped = 0;   ///< Results.
+  std::size_t failed = 0;    ///< Results, and kernels that could not be tuned.
+  std::string error;         ///< Nothing was built, or what was could not be stored.
+  bool bad_input = false;    ///< Some failure is a mistake in a manifest.
+
+  bool ok() const { return failed == 0 && error.empty(); }
+};
+
+struct TuneReport {
+  std::vector<TuneResult> results;
+  std::vector<std::string> skipped;  ///< Kernels that were passed over, each with the reason.
+  std::string error;                 ///< Why the records could not be stored.
+  bool bad_input = false;            ///< Some failure is a mistake in a manifest.
+};
+
+struct RunResult {
+  std::string kernel;
+  std::string device;
+  Size size;
+  Values config;
+  Grid grid;
+  Block block;
+  bool tuned = false;
+  double time_ms = 0;
+  std::size_t compiled = 0;
+};
+
+/// The kernels of one source.
+struct SourceInfo {
+  struct Entry {
+    Signature signature;
+    std::optional<Resources> resources;
+  };
+
+  std::string source;
+  Language language = Language::cuda;
+  std::vector<Entry> kernels;
+  std::string error;
+};
+
+KTUNE_API std::string_view to_string(Language language);
+
+/// Compiles each kernel's default and tuned configurations. Keeps going after a failure.
+KTUNE_API BuildReport build(const Session& session, const Project& project,
+                            const Destinations& destinations, const BuildOptions& options = {});
+
+/// Tunes each kernel that has sizes and arguments in its manifest. Keeps going after a failure.
+KTUNE_API TuneReport tune(const Session& session, const Project& project,
+                          const Destinations& destinations, const TuneOptions& options = {});
+
+/// Launches the project's one kernel in this process, with its manifest's arguments, at the
+/// first of its sizes with `sizes` written over it.
+KTUNE_API RunResult run(const Session& session, const Project& project, const Device& device,
+                        const Values& sizes = {});
+
+/// Reads signatures. Given one device or target, also compiles, to report resources.
+KTUNE_API std::vector<SourceInfo> inspect(const Session& session, const Project& project,
+                                          const Destinations& destination = {});
+
+/// The text of a first manifest for the kernels in a folder.
+KTUNE_API std::string draft_manifest(const Session& session, const Project& project);
+
+/// The records that belong to the project's sources as they are now.
+KTUNE_API std::vector<Record> current_records(const Session& session, const Project& project);
+
+}  // namespace ktune

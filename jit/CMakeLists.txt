@@ -1,0 +1,18 @@
+add_library(ktune SHARED
+  cache.cpp program.cpp session.cpp tuning.cpp
+  launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
+  project/build.cpp project/builder.cpp project/destinations.cpp project/draft.cpp
+  project/inspect.cpp project/kernels.cpp project/manifest_tuning.cpp project/run.cpp)
+add_library(ktune::ktune ALIAS ktune)
+
+# The lower layers hold public functions that nothing here calls, so all their objects are taken.
+target_link_libraries(ktune PRIVATE ktune_tuner)
+set_property(TARGET ktune PROPERTY
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,ktune_core,ktune_cache,ktune_tuner")
+target_link_options(ktune PRIVATE
+  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:-z,nodelete)
+target_include_directories(ktune PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(ktune PUBLIC cxx_std_20)
+set_target_properties(ktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,56 @@
+#include <ktune/cache.hpp>
+
+#include "cache/upkeep/upkeep.hpp"
+#include "core/base/text.hpp"
+#include "jit/project/destinations.hpp"
+#include "jit/session_state.hpp"
+
+namespace ktune {
+
+using namespace detail;
+
+CacheStats cache_stats(const Session& session) {
+  return stats_of(resolver_of(session).store(), resolver_of(session).settings());
+}
+
+void list_cache(const Session& session, const std::function<void(const CacheEntry&)>& visit) {
+  list_entries(resolver_of(session).store(), visit);
+}
+
+VerifyReport verify_cache(const Session& session) { return verify(resolver_of(session).store()); }
+
+CacheCounts collect_cache(const Session& session, std::optional<std::uint64_t> max_bytes,
+                          std::optional<Seconds> max_age) {
+  Resolver& resolver = resolver_of(session);
+  return collect_garbage(resolver.store(), max_bytes.value_or(resolver.settings().cache_bytes),
+                         max_age);
+}
+
+CacheCounts clear_cache(const Session& session, bool records) {
+  return clear(resolver_of(session).store(), records);
+}
+
+CacheCounts export_cache(const Session& session, const fs::path& file,
+                         const ExportOptions& options) {
+  Toolchain& toolchain = resolver_of(session).toolchain();
+  ExportFilter filter{options};
+  const auto backend_part = [](const std::string& name) { return name.substr(0, name.find(':')); };
+  std::erase_if(filter.devices, [&](const std::string& device) {
+    if (!contains_backend(backend_part(device))) return false;
+    filter.present.push_back(select_in_worker(toolchain, device));
+    return true;
+  });
+  for (std::string& target : filter.targets) {
+    // An alias such as host:native must become the name that was stored.
+    if (target.find(':') != std::string::npos && contains_backend(backend_part(target))) {
+      target = toolchain.target(target).id;
+    }
+  }
+  return export_bundle(resolver_of(session).store(), file, filter);
+}
+
+CacheCounts import_cache(const Session& session, const fs::path& file) {
+  return import_bundle(resolver_of(session).store(), file);
+}
+
+}  // namespace ktune

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <ktune/function.hpp>
+#include <optional>
+#include <utility>
+
+#include "jit/program.hpp"
+
+namespace ktune::detail {
+
+/// Checks an argument whose type is not exactly its parameter's, and throws an InputError that
+/// names the parameter unless the kernel would read what the caller meant. An integer of another
+/// type is put in `converted` if it fits. Returns where the value is.
+const void* adapt_argument(const Definition& definition, const Build& build, std::size_t index,
+                           const Argument& argument, const Device& device,
+                           std::uint64_t& converted);
+
+[[noreturn]] void throw_wrong_count(const Definition& definition, const Signature& signature,
+                                    std::size_t count);
+
+/// The argument's value if it is an integer that fits.
+inline std::optional<std::int64_t> integer_in(const Argument& argument) {
+  const auto as = [&]<class T>(T value) {
+    std::memcpy(&value, argument.data, sizeof value);
+    return std::in_range<std::int64_t>(value) ? std::optional(static_cast<std::int64_t>(value))
+                                              : std::nullopt;
+  };
+  if (argument.kind != Parameter::Kind::value) return std::nullopt;
+  switch (argument.type.scalar) {
+    case Scalar::boolean:
+    case Scalar::uint8:
+      return as(std::uint8_t{});
+    case Scalar::int8:
+      return as(std::int8_t{});
+    case Scalar::int16:
+      return as(std::int16_t{});
+    case Scalar::uint16:
+      return as(std::uint16_t{});
+    case Scalar::int32:
+      return as(std::int32_t{});
+    case Scalar::uint32:
+      return as(std::uint32_t{});
+    case Scalar::int64:
+      return as(std::int64_t{});
+    case Scalar::uint64:
+      return as(std::uint64_t{});
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace ktune::detail

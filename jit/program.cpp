@@ -1,0 +1,274 @@
+#include "jit/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/log.hpp"
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+#include "tuner/job.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::size_t most_defaults = 20000;
+
+double log_ratio(double a, double b) {
+  return std::abs(std::log(std::max(a, 1.0) / std::max(b, 1.0)));
+}
+
+double distance_between(const Problem& a, const Problem& b) {
+  double distance = 0;
+  for (std::size_t axis = 0; a.range && b.range && axis < 3; ++axis) {
+    distance +=
+        log_ratio(static_cast<double>((*a.range)[axis]), static_cast<double>((*b.range)[axis]));
+  }
+  for (std::size_t i = 0; i < max_named_sizes; ++i) {
+    if (a.sizes[i] == Problem::unknown || b.sizes[i] == Problem::unknown) continue;
+    distance += log_ratio(static_cast<double>(a.sizes[i]), static_cast<double>(b.sizes[i]));
+  }
+  return distance;
+}
+
+/// A plugin may be absent here, so only a near miss of an installed one is surely a mistake.
+void check_backend_name(const Definition& definition, const std::string& name) {
+  if (contains_backend(name)) return;
+  std::vector<std::string> installed;
+  for (const Backend* backend : backends()) installed.push_back(backend->name());
+  const std::string hint = suggest(name, installed);
+  if (hint.ends_with("?)")) {
+    throw InputError(
+        fmt::format("{}: there is no back end \"{}\"{}", definition.place, name, hint));
+  }
+}
+
+}  // namespace
+
+std::string reason_to_skip(const Definition& definition, const Backend& backend) {
+  const KernelOptions& options = definition.options;
+  for (const std::string& name : options.backends) check_backend_name(definition, name);
+  for (const auto& [name, flags] : options.options) check_backend_name(definition, name);
+  if (!options.backends.empty() && !contains(options.backends, backend.name())) {
+    return "its `backends` are " + join(options.backends);
+  }
+  if ((backend.table().languages & static_cast<std::uint32_t>(definition.language)) == 0) {
+    return fmt::format("the {} back end does not take {}", backend.name(),
+                       title(definition.language));
+  }
+  return {};
+}
+
+bool is_native(const Definition& definition, const Backend& backend) {
+  return (backend.table().native_languages & static_cast<std::uint32_t>(definition.language)) != 0;
+}
+
+Values first_macros(const DefinitionPtr& definition, const Limits& limits) {
+  const Values config =
+      Space(definition, dimensions_of(*definition, {}), limits).defaults(1).front();
+  // A `block` that depends on a size has a value only with one.
+  Problem problem;
+  if (!definition->options.sizes.empty())
+    problem.name(*definition, definition->options.sizes.front());
+  Shape shape;
+  lay_out(*definition, config, problem, limits, shape);
+  return tuned_macros(*definition, config, shape.block);
+}
+
+Program::Program(Resolver& resolver, DefinitionPtr definition, Destination destination,
+                 Purpose purpose, Hooks hooks)
+    : resolver_(resolver),
+      definition_(std::move(definition)),
+      destination_(std::move(destination)),
+      limits_(destination_.limits()),
+      purpose_(purpose),
+      hooks_(std::move(hooks)) {
+  const Target& target = resolver_.toolchain().target(destination_.targets.front());
+  if (const std::string reason = reason_to_skip(*definition_, *target.backend); !reason.empty()) {
+    throw InputError(
+        fmt::format("{} cannot be built for {}: {}", definition_->label(), target.id, reason));
+  }
+  first_ = &build(first_macros(definition_, limits_));
+  match_arguments(*definition_, signature());
+}
+
+std::string Program::job() const {
+  return job_of(*definition_, *first_->obtained.target->backend, first_->obtained.binary->resolved);
+}
+
+std::vector<Record> Program::records() const {
+  std::vector<Record> records = resolver_.store().records(job());
+  std::erase_if(records, [&](const Record& record) {
+    return !contains(destination_.targets, record.target);
+  });
+  return records;
+}
+
+Obtained Program::obtain(const Values& macros, Purpose purpose) const {
+  Obtained obtained = resolver_.get(*definition_, macros, destination_.targets, purpose);
+  if (hooks_.obtained) hooks_.obtained(obtained);
+  return obtained;
+}
+
+const Build& Program::build(const Values& macros) {
+  const std::string key = encode(macros);
+  if (const auto known = builds_.find(key); known != builds_.end()) return known->second;
+  Build build{macros, obtain(macros, purpose_)};
+  build.kernel = &build.obtained.binary->kernel(*definition_, entry_with(*definition_, macros));
+  build.resources = build.kernel->resources;
+  if (hooks_.load) hooks_.load(build);
+  return builds_.emplace(key, std::move(build)).first->second;
+}
+
+Program::Options& Program::options_for(std::uint32_t dimensions) {
+  std::unique_ptr<Options>& options = options_.at(dimensions - 1);
+  if (!options) {
+    Space space(definition_, dimensions, limits_, signature(), first_->resources);
+    std::deque<Option> defaults{{space.defaults(1).front()}};
+    options = std::make_unique<Options>(Options{std::move(space), std::move(defaults)});
+  }
+  return *options;
+}
+
+void Program::refresh_records(Options& options, std::uint32_t dimensions) {
+  const std::uint64_t version = resolver_.store().records_version();
+  if (std::exchange(options.records_version, version) == version) return;
+  options.records.clear();
+  for (Record& record : records()) {
+    Problem problem(definition_->rules, record.size.range);
+    std::erase_if(record.size.named, [&](const auto& size) {
+      return !contains(definition_->rules.sizes, size.first);
+    });
+    problem.name(*definition_, record.size.named);
+    // With only a target there is no device to say whether it has a cache configuration.
+    const bool listed = options.space.contains(record.config) ||
+                        (!destination_.device &&
+                         Space(definition_, dimensions, {.has_cache_config = true}, signature())
+                             .contains(record.config));
+    if (!listed || dimensions_of(*definition_, problem) != dimensions) continue;
+    const bool same_model = destination_.device && record.device == destination_.device->name;
+    const auto known = std::ranges::find_if(recorded_, [&](const Option& old) {
+      return old.config == record.config && old.same_model == same_model &&
+             old.problem.range == problem.range && old.problem.sizes == problem.sizes;
+    });
+    options.records.push_back(
+        known != recorded_.end()
+            ? &*known
+            : &recorded_.emplace_back(Option{std::move(record.config), {}, problem, same_model}));
+  }
+}
+
+std::optional<Misfit> Program::admit(Option& option, const Problem& problem, const Shape* fixed,
+                                     Pick& pick) {
+  pick.config = &option.config;
+  if (auto misfit = lay_out(*definition_, option.config, problem, limits_, pick.shape, fixed))
+    return misfit;
+  const Block& block = pick.shape.block;
+  const auto known =
+      std::ranges::find(option.builds, block, &std::pair<Block, const Build*>::first);
+  pick.build = known != option.builds.end()
+                   ? known->second
+                   : &build(tuned_macros(*definition_, option.config, block));
+  if (known == option.builds.end()) option.builds.emplace_back(block, pick.build);
+  return check_fit(pick.shape, pick.build->kernel->signature, pick.build->resources, limits_);
+}
+
+bool Program::admit_record(Option& option, const Problem& problem, Pick& pick) {
+  try {
+    pick.tuned = true;
+    return !option.broken && !admit(option, problem, nullptr, pick);
+  } catch (const Error& error) {
+    if (purpose_ == Purpose::check) throw;
+    option.broken = true;
+    log(Level::warning, fmt::format("{}: the tuned configuration ({}) gives way to the default: {}",
+                                    definition_->label(), to_string(option.config), error.what()));
+    return false;
+  }
+}
+
+Pick Program::pick(const Problem& problem) {
+  const std::uint32_t dimensions = dimensions_of(*definition_, problem);
+  Options& options = options_for(dimensions);
+  if (resolver_.settings().use_records) refresh_records(options, dimensions);
+  for (Option* option : options.records)
+    option->distance = distance_between(option->problem, problem);
+  // Of two that are equally near, the larger problem was timed more exactly.
+  std::ranges::sort(options.records, [](const Option* a, const Option* b) {
+    if (a->same_model != b->same_model) return a->same_model;
+    return a->distance != b->distance ? a->distance < b->distance
+                                      : a->problem.range->total() > b->problem.range->total();
+  });
+  for (Option* option : options.records) {
+    if (Pick tuned; admit_record(*option, problem, tuned)) return tuned;
+    if (option->broken) break;
+  }
+  return pick_default(options, problem, nullptr);
+}
+
+Pick Program::pick_default(const Problem& problem, const Shape* fixed) {
+  return pick_default(options_for(dimensions_of(*definition_, problem)), problem, fixed);
+}
+
+Pick Program::pick_default(Options& options, const Problem& problem, const Shape* fixed) {
+  Pick preferred;
+  const std::optional<Misfit> misfit = admit(options.defaults.front(), problem, fixed, preferred);
+  if (!misfit) return preferred;
+  if (!std::exchange(options.has_all_defaults, true)) {
+    const std::vector<Values> all = options.space.defaults(most_defaults);
+    for (std::size_t i = 1; i < all.size(); ++i) options.defaults.push_back({all[i]});
+  }
+  for (std::size_t i = 1; i < options.defaults.size(); ++i) {
+    if (Pick other; !admit(options.defaults[i], problem, fixed, other)) return other;
+  }
+  throw InputError(fmt::format(
+      "{} cannot be launched{}{}: {}", definition_->label(),
+      problem.range ? " at size " + to_string(problem.to_size(definition_->rules)) : "",
+      fixed != nullptr || preferred.config->empty() ? "" : " with " + to_string(*preferred.config),
+      misfit->explain(preferred.shape)));
+}
+
+void Program::warm() {
+  const Rules& rules = definition_->rules;
+  std::map<const Build*, std::vector<BlockSize>> blocks;
+  const auto note = [&](const Pick& pick) {
+    add_once(blocks[pick.build], std::to_array(to_launch(pick.shape).block));
+  };
+
+  const bool has_sizes = !definition_->options.sizes.empty() && !rules.range.empty();
+  if (has_sizes) {
+    for (const Values& size : definition_->options.sizes)
+      note(pick_default(problem_for(*definition_, size)));
+  }
+  if (rules.block.empty() || !has_sizes) {
+    const bool guessed = rules.range.empty() && rules.block.empty() && rules.grid.empty();
+    note(pick_default(
+        options_for(guessed ? signature().dimensions : dimensions_of(*definition_, {})), {},
+        nullptr));
+  }
+  for (std::uint32_t dimensions = 1; dimensions <= 3; ++dimensions) {
+    const auto has_dimensions = [&](const Record& record) {
+      return dimensions_of(*definition_, Problem(rules, record.size.range)) == dimensions;
+    };
+    if (std::ranges::none_of(records(), has_dimensions)) continue;
+    Options& options = options_for(dimensions);
+    refresh_records(options, dimensions);
+    for (Option* option : options.records) {
+      if (Pick tuned; admit_record(*option, option->problem, tuned)) note(tuned);
+    }
+  }
+  if (purpose_ == Purpose::check || !destination_.device ||
+      !destination_.device->compiles_for_each_block)
+    return;
+  for (const auto& [build, sizes] : blocks) {
+    try {
+      resolver_.specialize(*definition_, build->macros, *build->obtained.target, sizes);
+    } catch (const Error& error) {
+      log(Level::warning, fmt::format("{}: the driver will compile at its first launch: {}",
+                                      definition_->label(), error.what()));
+    }
+  }
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "cache/compile/resolver.hpp"
+#include "core/device/context.hpp"
+#include "core/space/space.hpp"
+
+namespace ktune::detail {
+
+/// Where a kernel is to run: a device, or only a target.
+struct Destination {
+  std::vector<std::string> targets;  ///< Best first.
+  std::optional<DeviceInfo> device;
+
+  explicit Destination(const DeviceInfo& info) : targets(info.targets), device(info) {}
+  explicit Destination(std::string target) : targets{std::move(target)} {}
+
+  Limits limits() const { return device ? device->limits : Limits(); }
+};
+
+/// Why the back end is not even asked to take the kernel, or empty.
+std::string reason_to_skip(const Definition& definition, const Backend& backend);
+/// Whether a failure to compile there is the source's fault.
+bool is_native(const Definition& definition, const Backend& backend);
+
+/// The macros with which a source is first compiled, before anything is known of its kernels.
+Values first_macros(const DefinitionPtr& definition, const Limits& limits = {});
+
+/// A kernel in one binary.
+struct Build {
+  Values macros;  ///< The tuned ones.
+  Obtained obtained;
+  const CompiledKernel* kernel = nullptr;
+  Resources resources;
+  // Once it is loaded:
+  const Module* module = nullptr;
+  ktune_function* function = nullptr;
+  std::vector<Type> types;  ///< Of its parameters, as the compiled code has them.
+};
+
+/// A configuration, ready for a problem.
+struct Pick {
+  const Values* config = nullptr;
+  Shape shape;
+  const Build* build = nullptr;
+  bool tuned = false;
+};
+
+/// One kernel at one destination: its space, its records, and the binaries got so far. It decides
+/// which configuration a problem gets. For one thread at a time; what it returns lives as long as
+/// it.
+class Program {
+ public:
+  struct Hooks {
+    std::function<void(Build&)> load;
+    std::function<void(const Obtained&)> obtained;  ///< Sees every binary, from any thread.
+  };
+
+  /// Gets the first binary, to learn the signature.
+  Program(Resolver& resolver, DefinitionPtr definition, Destination destination, Purpose purpose,
+          Hooks hooks = {});
+
+  Resolver& resolver() const { return resolver_; }
+  const DefinitionPtr& definition() const { return definition_; }
+  const Destination& destination() const { return destination_; }
+  const Limits& limits() const { return limits_; }
+  const Build& first() const { return *first_; }
+  const Signature& signature() const { return first_->kernel->signature; }
+  const Space& space(std::uint32_t dimensions) { return options_for(dimensions).space; }
+  std::string job() const;
+  /// The records that may apply here, from the store.
+  std::vector<Record> records() const;
+
+  /// The nearest record that is valid for the problem, or else the default. Once the binary has
+  /// been got, this allocates nothing.
+  Pick pick(const Problem& problem);
+  /// The first valid configuration in the listed order. `fixed` gives an explicit grid and block.
+  Pick pick_default(const Problem& problem, const Shape* fixed = nullptr);
+
+  /// Thread-safe.
+  Obtained obtain(const Values& macros, Purpose purpose) const;
+  /// Gets every binary that a launch of the kernel may need, so far as the manifest and the records
+  /// tell.
+  void warm();
+
+ private:
+  struct Option {
+    Values config;
+    std::vector<std::pair<Block, const Build*>> builds;
+    // For a record:
+    Problem problem;
+    bool same_model = false;
+    bool broken = false;
+    double distance = 0;  ///< From the problem in hand.
+  };
+  struct Options {
+    Space space;
+    std::deque<Option> defaults;
+    bool has_all_defaults = false;
+    std::vector<Option*> records;
+    std::uint64_t records_version = 0;
+  };
+
+  Options& options_for(std::uint32_t dimensions);
+  void refresh_records(Options& options, std::uint32_t dimensions);
+  const Build& build(const Values& macros);
+  std::optional<Misfit> admit(Option& option, const Problem& problem, const Shape* fixed,
+                              Pick& pick);
+  /// Like admit, but a record whose binary cannot be had is given up, with a warning.
+  bool admit_record(Option& option, const Problem& problem, Pick& pick);
+  Pick pick_default(Options& options, const Problem& problem, const Shape* fixed);
+
+  Resolver& resolver_;
+  DefinitionPtr definition_;
+  Destination destination_;
+  Limits limits_;
+  Purpose purpose_;
+  Hooks hooks_;
+  std::map<std::string, Build> builds_;  ///< By their encoded macros.
+  const Build* first_ = nullptr;
+  std::array<std::unique_ptr<Options>, 3> options_;  ///< By dimensions.
+  std::deque<Option> recorded_;  ///< Plans and launches may still refer to replaced ones.
+};
+
+}  // namespace ktune::detail

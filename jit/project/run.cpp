@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <ktune/project.hpp>
+
+#include "core/base/text.hpp"
+#include "jit/project/kernels.hpp"
+#include "jit/project/manifest_tuning.hpp"
+#include "jit/session_state.hpp"
+#include "tuner/job.hpp"
+
+namespace ktune {
+
+using namespace detail;
+
+namespace {
+
+DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
+  std::vector<DefinitionPtr> tables;
+  std::vector<std::string> names;
+  for (const ProjectSource& source : sources) {
+    if (!source.error.empty()) throw InputError(source.error);
+    tables.insert(tables.end(), source.tables.begin(), source.tables.end());
+    for (const DefinitionPtr& table : source.tables) add_once(names, table->name);
+  }
+  if (tables.empty())
+    throw InputError(
+        "no ktune.toml has a table for a kernel there; `ktune init` writes a first one");
+  if (tables.size() > 1) throw InputError("name one kernel of " + join(names));
+  return tables.front();
+}
+
+}  // namespace
+
+RunResult run(const Session& session, const Project& project, const Device& device,
+              const Values& sizes) {
+  const std::size_t compiled = session.stats().compiled;
+  const DefinitionPtr definition = only_kernel(select_sources(resolver_of(session), project));
+  const std::string reason = reason_it_cannot_run(*definition);
+  if (!reason.empty() && (sizes.empty() || definition->rules.range.empty())) {
+    throw InputError(fmt::format("{} cannot be run: {}", definition->label(), reason));
+  }
+  Values named = sizes;
+  if (!definition->options.sizes.empty()) named.merge(Values(definition->options.sizes.front()));
+  const Problem problem = problem_for(*definition, named);
+  const Size size = problem.to_size(definition->rules);
+
+  const Function function = session.get(Access::make<Kernel>(definition), device);
+  const Plan plan = function.plan(size.range, named);
+  const Candidate candidate{plan.config(), {plan.grid(), plan.block()}};
+  const Job job =
+      job_from_manifest(definition, function.signature(), problem, {&candidate, 1}, device.info());
+  std::vector<Memory> storages;
+  for (const std::string& contents : job.storages) {
+    storages.emplace_back(device, contents.size()).write(std::as_bytes(std::span(contents)));
+  }
+  const std::vector<BoundArgument> bound = job.bind(candidate);
+  std::vector<Argument> arguments(bound.size());
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    if (bound[i].kind == Parameter::Kind::value) {
+      arguments[i].type = job.arguments[i].type;
+      arguments[i].data = bound[i].value.data();
+    } else if (bound[i].kind == Parameter::Kind::local) {
+      arguments[i] = Local{bound[i].bytes};
+    } else {
+      arguments[i] =
+          bound[i].storage < 0 ? Argument(nullptr) : Argument(storages[bound[i].storage]);
+    }
+  }
+  const double time_ms = plan.time_with(arguments);
+  return {definition->name, device.id(), size,
+          plan.config(),    plan.grid(), plan.block(),
+          plan.tuned(),     time_ms,     session.stats().compiled - compiled};
+}
+
+}  // namespace ktune

@@ -1,0 +1,103 @@
+#include <cstdlib>
+
+#include "cache/store/catalog.hpp"
+#include "core/base/process.hpp"
+#include "jit/launch/function_state.hpp"
+#include "jit/project/destinations.hpp"
+#include "jit/session_state.hpp"
+
+namespace ktune {
+namespace detail {
+namespace {
+
+/// Beyond this many, functions that nobody else holds are unloaded.
+constexpr std::size_t kept_functions = 1024;
+
+}  // namespace
+
+SessionState::SessionState(const SessionOptions& options)
+    : resolver_(std::make_shared<Resolver>(complete(options))), next_sweep_(kept_functions) {}
+
+std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition,
+                                                 const Device& device) {
+  const Key key(definition->identity, Access::state(device).get());
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto known = functions_.find(key); known != functions_.end()) return known->second;
+  }
+  return make(key, definition, device);
+}
+
+std::shared_ptr<FunctionState> SessionState::make(const Key& key, const DefinitionPtr& definition,
+                                                  const Device& device) {
+  Access::state(device)->backend().check_usable_after_fork();
+  auto function = std::make_shared<FunctionState>(resolver_, definition, device,
+                                                  family_of(*definition, device));
+  const std::scoped_lock lock(mutex_);
+  if (functions_.size() >= next_sweep_) {
+    // One whose variables were written cannot be made again from the cache alone.
+    std::erase_if(functions_, [](const auto& entry) {
+      return entry.second.use_count() == 1 && entry.second->modules().writes().empty();
+    });
+    std::erase_if(families_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = functions_.size() + kept_functions;
+  }
+  return functions_.try_emplace(key, std::move(function)).first->second;
+}
+
+std::shared_ptr<ModuleFamily> SessionState::family_of(const Definition& definition,
+                                                      const Device& device) {
+  const KernelOptions& options = definition.options;
+  const Key key(
+      hash_values(definition.sources->digest, options.defines, definition.variant, options.options),
+      Access::state(device).get());
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<ModuleFamily> family = families_[key].lock();
+  if (!family) families_[key] = family = std::make_shared<ModuleFamily>(device);
+  return family;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Session::Session(const SessionOptions& options) : state_(std::make_shared<SessionState>(options)) {}
+
+Function Session::get(const Kernel& kernel, const Device& device) const {
+  return Access::make<Function>(state_->get(Access::state(kernel), device));
+}
+
+void Session::build(const Kernel& kernel, std::string_view target) const {
+  Resolver& resolver = state_->resolver();
+  const std::size_t failures = resolver.store().failures().first;
+  const DefinitionPtr& definition = Access::state(kernel);
+  Program(resolver, definition, destination_for_target(resolver.toolchain(), std::string(target)),
+          Purpose::build)
+      .warm();
+  catalog(resolver.store(), {definition});
+  if (const std::string error = finish_storing(resolver, failures); !error.empty())
+    throw CacheError(error);
+}
+
+Kernel Session::kernel(std::string_view name) const {
+  return Access::make<Kernel>(find_in_catalog(state_->resolver().store(), name));
+}
+
+Survey Session::survey() const { return take_survey(state_->resolver().toolchain()); }
+std::vector<Record> Session::records() const { return state_->resolver().store().records({}); }
+Stats Session::stats() const { return state_->resolver().stats(); }
+
+const Session& Jit::session() {
+  // Never destroyed, since drivers may be gone by then. Its files are closed at exit all the same.
+  static const Session& session = []() -> const Session& {
+    static const Session& made = *new Session;
+    std::atexit([] {
+      resolver_of(made).store().close();
+      resolver_of(made).toolchain().stop_idle_workers();
+    });
+    return made;
+  }();
+  return session;
+}
+
+}  // namespace ktune

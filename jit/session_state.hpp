@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ktune/session.hpp>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "cache/compile/resolver.hpp"
+#include "core/base/access.hpp"
+
+namespace ktune::detail {
+
+class ModuleFamily;
+
+/// What a Session refers to.
+class SessionState {
+ public:
+  explicit SessionState(const SessionOptions& options);
+
+  Resolver& resolver() const { return *resolver_; }
+  std::shared_ptr<FunctionState> get(const DefinitionPtr& definition, const Device& device);
+
+ private:
+  /// What is stored under it keeps the device alive, so the address is not reused.
+  using Key = std::pair<Digest, const DeviceState*>;
+  struct Hash {
+    std::size_t operator()(const Key& key) const noexcept { return key.first.low; }
+  };
+
+  std::shared_ptr<FunctionState> make(const Key& key, const DefinitionPtr& definition,
+                                      const Device& device);
+  std::shared_ptr<ModuleFamily> family_of(const Definition& definition, const Device& device);
+
+  std::shared_ptr<Resolver> resolver_;
+  std::shared_mutex mutex_;
+  std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
+  std::unordered_map<Key, std::weak_ptr<ModuleFamily>, Hash> families_;
+  std::size_t next_sweep_;
+};
+
+inline Resolver& resolver_of(const Session& session) { return Access::state(session)->resolver(); }
+
+}  // namespace ktune::detail

@@ -1,0 +1,71 @@
+#include "tuner/elements.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <ktune/error.hpp>
+#include <utility>
+
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+template <class T>
+T convert(const Value& value, Scalar scalar) {
+  if constexpr (std::is_integral_v<T>) {
+    const std::int64_t whole = value.integer();
+    if (!std::in_range<T>(whole) || (scalar == Scalar::boolean && whole > 1)) {
+      throw InputError(fmt::format("{} does not fit in {}", whole, describe({scalar, sizeof(T)})));
+    }
+    return static_cast<T>(whole);
+  } else {
+    return static_cast<T>(value.real());
+  }
+}
+
+template <class T, class Next>
+void generate(std::span<char> bytes, Next next) {
+  for (std::size_t at = 0; at + sizeof(T) <= bytes.size(); at += sizeof(T)) {
+    const T element = next();
+    std::memcpy(&bytes[at], &element, sizeof element);
+  }
+}
+
+}  // namespace
+
+std::string to_bytes(const Value& value, Scalar scalar) {
+  std::string bytes(size_of(scalar), '\0');
+  fill_constant(bytes, scalar, value);
+  return bytes;
+}
+
+void fill_constant(std::span<char> bytes, Scalar scalar, const Value& value) {
+  with_type(scalar, [&]<class T>(T) {
+    generate<T>(bytes, [element = convert<T>(value, scalar)] { return element; });
+  });
+}
+
+void fill_random(std::span<char> bytes, Scalar scalar, const Value& least, const Value& most,
+                 std::uint64_t seed) {
+  if (!(least.real() <= most.real())) {
+    throw InputError(fmt::format("min {} is above max {}", least.text(), most.text()));
+  }
+  Random random(seed);
+  with_type(scalar, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      const auto low = static_cast<std::uint64_t>(std::int64_t{0} + convert<T>(least, scalar));
+      const auto span =
+          static_cast<std::uint64_t>(std::int64_t{0} + convert<T>(most, scalar)) - low + 1;
+      generate<T>(bytes, [&] {
+        return static_cast<T>(low + (span == 0 ? random.next() : random.next() % span));
+      });
+    } else {
+      const double low = least.real();
+      const double span = most.real() - low;
+      generate<T>(bytes, [&] { return static_cast<T>(low + span * random.fraction()); });
+    }
+  });
+}
+
+}  // namespace ktune::detail

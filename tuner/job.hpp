@@ -1,0 +1,70 @@
+#pragma once
+
+#include <ktune/function.hpp>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/space/shape.hpp"
+#include "tuner/compare.hpp"
+
+namespace ktune::detail {
+
+/// A configuration, laid out for a problem.
+struct Candidate {
+  Values config;
+  Shape shape;
+};
+
+/// One argument as a launch of some candidate gets it.
+struct BoundArgument {
+  std::string name;
+  Parameter::Kind kind = Parameter::Kind::value;
+  std::string value;          ///< The bytes of one that is passed by value.
+  std::int32_t storage = -1;  ///< Where a buffer lies, or -1 for a null one.
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;  ///< Of a buffer or a local array.
+  bool read_only = false;
+  bool reset_each_launch = false;
+  Check check;
+};
+
+/// An argument, and what it takes from each candidate.
+struct JobArgument : BoundArgument {
+  Type type;
+  std::string place;
+  const Expression* value_formula = nullptr;
+  const Expression* count_formula = nullptr;
+  std::optional<std::string> expected;
+};
+
+/// A kernel, a size and argument contents: all that a search needs but its space.
+struct Job {
+  DefinitionPtr definition;
+  Problem problem;
+  std::vector<JobArgument> arguments;
+  std::vector<std::string> storages;  ///< The first contents of each. Arguments may share one.
+  std::map<std::string, std::string> variables;
+
+  std::vector<BoundArgument> bind(const Candidate& candidate) const;
+};
+
+/// For each parameter, the index of its entry in the definition's `args`, or -1. An entry that
+/// names no parameter, or does not suit its parameter, is an InputError.
+std::vector<int> match_arguments(const Definition& definition, const Signature& signature);
+
+/// Whether the expression's value may differ from one configuration to another.
+bool depends_on_configuration(const Definition& definition, const Expression& expression);
+
+/// A job with the manifest's arguments, in buffers that have room for every candidate.
+Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
+                      const Problem& problem, std::span<const Candidate> candidates,
+                      const DeviceInfo& device);
+
+/// A job with copies of a launch's arguments, which have the types of their parameters.
+Job job_from_launch(const DefinitionPtr& definition, const Signature& signature,
+                    const Problem& problem, std::span<const Candidate> candidates,
+                    const Device& device, Arguments arguments);
+
+}  // namespace ktune::detail

@@ -1,0 +1,154 @@
+// ktune-worker FOLDER [PLUGIN]: serves one back end's compiles and trials, or with no plugin reads
+// signatures, for the process at the other end of its socket. FOLDER is its own, for scratch.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "tuner/workbench.hpp"
+#include "worker/compiler.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// What C-family compilers read, whichever back end they serve.
+constexpr const char* compiler_variables[] = {
+    "CPATH",    "C_INCLUDE_PATH",    "CPLUS_INCLUDE_PATH",  "OBJC_INCLUDE_PATH",   "CCC_*", "LC_*",
+    "LANGUAGE", "SOURCE_DATE_EPOCH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", nullptr};
+
+void scrub(const char* const* patterns) {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    names.emplace_back(*entry, std::string_view(*entry).find('='));
+  }
+  for (; patterns != nullptr && *patterns != nullptr; ++patterns) {
+    const std::string_view pattern = *patterns;
+    for (const std::string& name : names) {
+      const bool matches = pattern.ends_with('*')
+                               ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                               : name == pattern;
+      if (matches) unsetenv(name.c_str());
+    }
+  }
+}
+
+/// Ends this process and all that it started, even in the middle of a compile or a kernel.
+[[noreturn]] void leave(const fs::path& scratch) {
+  std::error_code ignored;
+  fs::remove_all(scratch, ignored);
+  kill(-getpid(), SIGKILL);
+  _exit(0);
+}
+
+class Server {
+ public:
+  Server(fs::path scratch, std::unique_ptr<Backend> backend)
+      : scratch_(std::move(scratch)), backend_(std::move(backend)) {}
+
+  std::string answer(std::string_view message) {
+    const auto failure = [](int code, const char* cause) {
+      return static_cast<char>(code) + std::string(cause);
+    };
+    try {
+      return '\0' + serve(static_cast<Operation>(message.at(0)), message.substr(1));
+    } catch (const PluginFailure& error) {
+      return failure(error.code(), error.what());
+    } catch (const std::bad_alloc&) {
+      return failure(KTUNE_ERROR_OUT_OF_MEMORY, "out of host memory");
+    } catch (const std::exception& error) {
+      return failure(KTUNE_ERROR_INTERNAL, error.what());
+    }
+  }
+
+ private:
+  std::string serve(Operation operation, std::string_view request) {
+    switch (operation) {
+      case Operation::inspect: {
+        const WorkingFolder empty(scratch_);
+        return encode(inspect_source(decode<Inspect>(request).unit));
+      }
+      case Operation::list_devices:
+        return encode(backend().list_devices());
+      case Operation::describe_target:
+        return encode(describe_target(backend(), decode<DescribeTarget>(request).name));
+      case Operation::compile:
+        return encode(compile_in(scratch_, backend(), decode<Compile>(request)));
+      case Operation::specialize:
+        return encode(specialize_in(scratch_, backend(), decode<Specialize>(request)));
+      case Operation::open_trials:
+        workbench_ = std::make_unique<Workbench>(backend(), decode<OpenTrials>(request));
+        return encode(Done());
+      case Operation::upload:
+        return encode(workbench().serve(decode<Upload>(request)));
+      case Operation::stage:
+        return encode(workbench().serve(decode<Stage>(request)));
+      case Operation::launch:
+        return encode(workbench().serve(decode<TimeLaunch>(request)));
+      case Operation::verify:
+        return encode(workbench().serve(decode<Verify>(request)));
+    }
+    throw Error("ktune-worker is from another release than libktune");
+  }
+
+  const Backend& backend() {
+    if (!backend_) throw Error("the worker has no plugin");
+    if (!std::exchange(scrubbed_, true)) scrub(backend_->table().scrubbed_variables);
+    return *backend_;
+  }
+  Workbench& workbench() {
+    if (!workbench_) throw Error("the worker has no job");
+    return *workbench_;
+  }
+
+  fs::path scratch_;
+  std::unique_ptr<Backend> backend_;
+  bool scrubbed_ = false;
+  std::unique_ptr<Workbench> workbench_;
+};
+
+[[noreturn]] void run(const fs::path& scratch, const char* plugin) {
+  constexpr int socket = Channel::worker_descriptor;
+  close_range(socket + 1, ~0U, 0);
+  const rlimit no_core_dumps{0, 0};  // Candidates are expected to crash.
+  setrlimit(RLIMIT_CORE, &no_core_dumps);
+  scrub(compiler_variables);
+  setenv("LC_ALL", "C", 1);
+  setenv("TMPDIR", scratch.c_str(), 1);
+
+  std::thread([scratch] {
+    for (pollfd parent{socket, POLLRDHUP, 0}; poll(&parent, 1, -1) <= 0;) continue;
+    leave(scratch);
+  }).detach();
+
+  Server server(scratch, plugin == nullptr ? nullptr : backend_in(plugin));
+  const Channel channel(socket);
+  while (const std::optional<std::string> message = channel.receive()) {
+    // If this request ends in a crash, the parent shows what was printed since.
+    [[maybe_unused]] const int emptied = ftruncate(STDERR_FILENO, 0);
+    if (!channel.send(server.answer(*message))) break;
+  }
+  leave(scratch);
+}
+
+}  // namespace
+}  // namespace ktune::detail
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the parent reports a worker that aborts.
+int main(int count, char** arguments) {
+  using namespace ktune::detail;
+  const bool has_parent =
+      fcntl(Channel::worker_descriptor, F_SETFD, FD_CLOEXEC) == 0 && getpgrp() == getpid();
+  if (count < 2 || !has_parent ||
+      !fs::path(arguments[1]).filename().native().starts_with("ktune-")) {
+    std::fputs("ktune-worker is started by ktune, and is of no use by itself\n", stderr);
+    return 2;
+  }
+  run(arguments[1], arguments[2]);
+}
