@@ -5,3 +5,8 @@ add_compile_options(-O0)
 
 add_subdirectory(conformance)
 add_subdirectory(plugins)
+add_subdirectory(host)
+add_subdirectory(unit)
+add_subdirectory(api)
+add_subdirectory(cache)
+add_subdirectory(deployment)
