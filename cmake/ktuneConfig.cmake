@@ -1,1 +1,2 @@
 include(${CMAKE_CURRENT_LIST_DIR}/ktuneTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/ktuneBundle.cmake)
