@@ -7,6 +7,7 @@
 
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
+#include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/kernel/definition.hpp"
 #include "core/manifest/collect.hpp"
@@ -50,12 +51,26 @@ std::string tail_of(const std::string& path, std::size_t parts) {
   return start == std::string::npos ? path : path.substr(start + 1);
 }
 
+/// Drops the imported entry for a file as a whole where that file has since been built here, so
+/// that the earlier version's binaries go no further.
+void drop_rebuilt_files(std::vector<KernelRow>& rows) {
+  std::set<std::string> rebuilt;
+  for (const KernelRow& row : rows) {
+    if (!row.origin.starts_with('/')) continue;
+    for (std::size_t at = 0; at != std::string::npos; at = row.origin.find('/', at + 1))
+      rebuilt.insert(row.origin.substr(at + 1));
+  }
+  std::erase_if(
+      rows, [&](const KernelRow& row) { return row.name.empty() && rebuilt.contains(row.origin); });
+}
+
 /// What the filter picks from one snapshot of the cache.
 class Selection {
  public:
-  Selection(Database& cache, const ExportFilter& filter) : cache_(cache), filter_(filter) {
+  Selection(Database& cache, const ExportFilter& filter, bool as_text)
+      : cache_(cache), filter_(filter) {
     pick_kernels();
-    pick_records();
+    pick_records(as_text && filter.paths.empty() && filter.kernels.empty());
   }
 
   const std::vector<Record>& records() const { return records_; }
@@ -73,14 +88,30 @@ class Selection {
   }
 
  private:
+  std::vector<KernelRow> kernels_within_paths() const {
+    std::vector<KernelRow> rows = list_kernels(cache_);
+    drop_rebuilt_files(rows);
+    if (filter_.paths.empty()) return rows;
+    std::set<std::string> origins;
+    for (const fs::path& path : filter_.paths) {
+      const fs::path scope = absolute_path(path);
+      bool matched = false;
+      for (const KernelRow& row : rows) {
+        if (!is_within(row.origin, scope)) continue;
+        origins.insert(row.origin);
+        matched = true;
+      }
+      if (!matched)
+        throw InputError(fmt::format("the cache has nothing built from {}", path.string()));
+    }
+    std::erase_if(rows, [&](const KernelRow& row) { return !origins.contains(row.origin); });
+    return rows;
+  }
+
   void pick_kernels() {
     std::vector<std::string> known;
     std::set<std::string> matched;
-    for (const KernelRow& row : list_kernels(cache_)) {
-      const auto has_it = [&](const fs::path& path) {
-        return is_within(row.origin, absolute_path(path));
-      };
-      if (!filter_.paths.empty() && std::ranges::none_of(filter_.paths, has_it)) continue;
+    for (const KernelRow& row : kernels_within_paths()) {
       if (!row.name.empty()) known.push_back(row.name);
       bool wanted = filter_.kernels.empty();
       for (const std::string& name : filter_.kernels) {
@@ -103,9 +134,15 @@ class Selection {
            contains(filter_.targets, target.substr(0, target.find(':')));
   }
 
-  void pick_records() {
+  /// Leaves out the records of a file's earlier versions. Those of files that the cache does not
+  /// know, which were imported or outlived a clear, go in only `with_unknown`.
+  void pick_records(bool with_unknown) {
     std::set<std::pair<std::string, std::string>> current;
-    for (const KernelRow& row : kernels_) current.emplace(row.source_digest.hex(), row.name);
+    std::set<std::string> known_files;
+    for (const KernelRow& row : kernels_) {
+      current.emplace(row.source_digest.hex(), row.name);
+      known_files.insert(tail_of(row.origin, 1));
+    }
     std::set<std::string> current_sources;
     for (const Digest& digest : sources_) current_sources.insert(digest.hex());
     std::set<std::string> matched;
@@ -126,7 +163,8 @@ class Selection {
       const bool is_current = filter_.kernels.empty()
                                   ? current_sources.contains(record.source_digest)
                                   : current.contains({record.source_digest, record.kernel});
-      if (wanted && is_current && wants_target(record.target))
+      const bool is_unknown = with_unknown && !known_files.contains(tail_of(record.source, 1));
+      if (wanted && (is_current || is_unknown) && wants_target(record.target))
         records_.push_back(std::move(record));
     }
     for (const DeviceInfo& device : filter_.present)
@@ -226,13 +264,19 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
   if (file_id(file) && file_id(file) == file_id(store.cache().path())) {
     throw InputError(fmt::format("{} is the cache itself", file.string()));
   }
+  // A build does not store again what it finds in a bundle, so the result may be incomplete.
+  for (const Layer* layer : store.files()) {
+    if (layer->kind() != Layer::Kind::bundle) continue;
+    log(Level::warning,
+        fmt::format("only the cache is exported; to add {}, import it first", layer->title()));
+  }
   const bool as_text = lower_case(file.extension().native()) == ".json";
   CacheCounts counts;
   read_or_fail(store.cache(), [&](Database& cache) {
     // An open statement holds one snapshot for all the reads below.
     Query snapshot = cache.query("SELECT name FROM sqlite_master");
     snapshot.next();
-    Selection selection(cache, filter);
+    Selection selection(cache, filter, as_text);
     const Replacement replacement(file);
     if (as_text) {
       const std::string text = records_to_text(selection.records());

@@ -8,6 +8,7 @@
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
+#include "core/kernel/definition.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -23,6 +24,23 @@ bool is_database(const fs::path& file) {
     throw InputError(fmt::format("cannot read {}: {}", file.string(), system_reason()));
   }
   return start == magic;
+}
+
+/// Whether `row` is `old`, or `old` without its sources.
+bool adds_nothing(const KernelRow& row, const KernelRow& old) {
+  if (old.source_digest != row.source_digest || !old.intact()) return false;
+  return old.checksum == row.checksum ||
+         encode_draft(decode_draft(decompress(old.payload)), false) == decompress(row.payload);
+}
+
+/// The kernels of that name whose path ends as the bundle's does.
+std::vector<KernelRow> rivals_of(Database& cache, const KernelRow& row) {
+  std::vector<KernelRow> rivals;
+  for (const KernelRow& old : kernels_named(cache, row.name)) {
+    if (old.origin != row.origin && !old.origin.ends_with('/' + row.origin)) continue;
+    if (auto found = find_kernel(cache, old.name, old.origin)) rivals.push_back(std::move(*found));
+  }
+  return rivals;
 }
 
 class Importer {
@@ -81,9 +99,11 @@ class Importer {
   }
 
   static bool add_kernel(Database& cache, const KernelRow& row) {
-    for (const KernelRow& old : kernels_named(cache, row.name)) {
-      if (old.checksum == row.checksum) return false;
-    }
+    const std::vector<KernelRow> rivals = rivals_of(cache, row);
+    const auto covers = [&](const KernelRow& old) { return adds_nothing(row, old); };
+    if (std::ranges::any_of(rivals, covers)) return false;
+    // No name could tell the new one from these. A build lists them again.
+    for (const KernelRow& old : rivals) remove_kernel(cache, old);
     put_kernel(cache, row);
     return !row.name.empty();
   }
