@@ -30,7 +30,7 @@ class Resolver::Turn {
       std::unique_lock lock(owner_.mutex_);
       owner_.finished_.wait(lock, [&] { return owner_.compiling_.insert(entry_).second; });
     }
-    if (cache != nullptr) claim_.emplace(cache->path(), key);
+    if (cache != nullptr) claim_.emplace(cache->path(), key, owner.settings_.compile_timeout);
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
@@ -57,9 +57,10 @@ Resolver::Resolver(Settings settings)
 Obtained Resolver::get(const Definition& definition, const Values& tuned,
                        std::span<const std::string> targets, Purpose purpose) {
   const Target& best = toolchain_.target(targets.front());
-  if (!settings_.compile) purpose = Purpose::check;
-  const bool any_target = purpose == Purpose::launch || purpose == Purpose::check;
-  for (const std::string& id : any_target ? targets : targets.first(1)) {
+  const bool any_target =
+      purpose == Purpose::launch || purpose == Purpose::check || !settings_.compile;
+  const std::span<const std::string> accepted = any_target ? targets : targets.first(1);
+  for (const std::string& id : accepted) {
     const Target& target = toolchain_.target(id);
     if (auto found = find(definition, make_recipe(definition, tuned, target), target, purpose)) {
       if (found->binary->refused)
@@ -75,7 +76,7 @@ Obtained Resolver::get(const Definition& definition, const Values& tuned,
                          : best.compiler.empty()           ? "no compiler for it is installed"
                                                            : nullptr;
   if (obstacle != nullptr || logs(Level::debug)) {
-    const std::string why = explain(definition, recipe, best);
+    const std::string why = explain(definition, recipe, best, accepted);
     const std::string message =
         fmt::format("{} has no binary for {}{}{}: {}", definition.label(), best.id,
                     obstacle != nullptr && *obstacle != '\0' ? ", and " : "",
@@ -99,11 +100,13 @@ Obtained Resolver::get(const Definition& definition, const Values& tuned,
 std::optional<Obtained> Resolver::find(const Definition& definition, const Recipe& recipe,
                                        const Target& target, Purpose purpose, BinaryRow* found) {
   Obtained obtained{nullptr, recipe.key(), &target};
+  std::optional<BinaryRow> unsaved;
   const auto accept = [&](const BinaryRow& row, const Layer& layer) {
+    if (obtained.binary) return false;
     try {
       auto binary = std::make_shared<const Binary>(decode<Binary>(decompress(row.payload)));
       // A refusal may have had a passing cause, so it stands only where nothing can be compiled.
-      if (binary->refused && purpose != Purpose::check) return false;
+      if (binary->refused && purpose != Purpose::check && settings_.compile) return false;
       const bool shipped = row.imported || layer.kind() == Layer::Kind::bundle;
       if (!objection(definition, target, row, *binary, shipped).empty()) return false;
       obtained.binary = std::move(binary);
@@ -114,9 +117,14 @@ std::optional<Obtained> Resolver::find(const Definition& definition, const Recip
     }
     obtained.layer = &layer;
     if (found != nullptr) *found = row;
-    return true;
+    if (purpose == Purpose::build && layer.kind() == Layer::Kind::memory) unsaved = row;
+    // A check only looks. Taking the entry would count as a hit, and keep it from eviction.
+    return purpose != Purpose::check;
   };
-  if (!store_.find(obtained.key, purpose == Purpose::trial, accept)) return std::nullopt;
+  store_.find(obtained.key, purpose == Purpose::trial, accept);
+  if (!obtained.binary) return std::nullopt;
+  // The cache could not take it earlier. A build must store it now, or fail.
+  if (unsaved && !settings_.cache_is_off) store_.put(*unsaved, false);
   if (logs(Level::debug)) {
     log(Level::debug,
         fmt::format("{} for {} is in {}", definition.label(), target.id, obtained.layer->title()));
@@ -231,7 +239,7 @@ void Resolver::specialize(const Definition& definition, const Values& tuned, con
 }
 
 std::string Resolver::explain(const Definition& definition, const Recipe& recipe,
-                              const Target& target) {
+                              const Target& target, std::span<const std::string> accepted) {
   std::vector<std::string> nearest;
   std::string place;
   const auto consider = [&](std::vector<std::string> found, const Layer& layer) {
@@ -239,10 +247,18 @@ std::string Resolver::explain(const Definition& definition, const Recipe& recipe
     nearest = std::move(found);
     place = layer.title();
   };
-  const Digest key = recipe.key();
+  const auto rows_of_accepted_keys = [&](Database& database) {
+    std::vector<BinaryRow> rows;
+    Recipe other = recipe;
+    for (const std::string& id : accepted) {
+      other.target = id;
+      std::ranges::move(find_binaries(database, other.key()), std::back_inserter(rows));
+    }
+    return rows;
+  };
   store_.read_each([&](Database& database, Layer& layer) {
     try {
-      for (const BinaryRow& row : find_binaries(database, key)) {
+      for (const BinaryRow& row : rows_of_accepted_keys(database)) {
         const bool shipped = row.imported || layer.kind() == Layer::Kind::bundle;
         const std::string why = !row.intact()
                                     ? "it is damaged"
@@ -251,7 +267,10 @@ std::string Resolver::explain(const Definition& definition, const Recipe& recipe
         if (!why.empty()) consider({why}, layer);
       }
       for (const BinaryRow& row : binaries_of_source(database, definition.sources->main().name)) {
-        consider(differences(recipe, decode<Recipe>(row.recipe)), layer);
+        auto stored = decode<Recipe>(row.recipe);
+        if (std::ranges::find(accepted, stored.target) != accepted.end())
+          stored.target = recipe.target;
+        consider(differences(recipe, stored), layer);
       }
     } catch (const SqlError&) {
       throw;

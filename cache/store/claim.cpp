@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <ktune/tuning.hpp>
 #include <thread>
 #include <utility>
 
@@ -16,20 +15,21 @@ namespace ktune::detail {
 namespace {
 
 constexpr Seconds longest_silence{4};
-/// For a holder that lives while its compiler hangs.
-constexpr Seconds longest_wait{20};
 constexpr std::int64_t rounds = 4;
 constexpr std::uint64_t sign_slots = 512;
 
 }  // namespace
 
-Claim::Claim(const fs::path& database, const Digest& key)
+Claim::Claim(const fs::path& database, const Digest& key, Seconds patience)
     : file_(open_lock_file(database)),
       sign_offset_(static_cast<std::int64_t>(key.high % sign_slots * sizeof(std::int64_t))) {
   if (!file_) return;
   // Locks need no bytes behind them, so each key has its own. The first few have other uses.
   const std::int64_t first = rounds * (1 + static_cast<std::int64_t>(key.low >> 8));
-  for (std::int64_t round = 0; round < rounds && !wait_for(first + round);) ++round;
+  const Clock::time_point start = Clock::now();
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    if (wait_for(first + round, patience - (Clock::now() - start))) return;
+  }
 }
 
 Claim::~Claim() {
@@ -38,7 +38,7 @@ Claim::~Claim() {
   if (file_) fcntl(file_.get(), F_OFD_SETLK, &everything);
 }
 
-bool Claim::wait_for(std::int64_t offset) const {
+bool Claim::wait_for(std::int64_t offset, Seconds patience) const {
   const Clock::time_point start = Clock::now();
   Clock::time_point heard = start;
   std::int64_t sign = last_sign();
@@ -46,7 +46,7 @@ bool Claim::wait_for(std::int64_t offset) const {
     std::this_thread::sleep_for(Seconds(0.01));
     if (const std::int64_t latest = last_sign(); std::exchange(sign, latest) != latest)
       heard = Clock::now();
-    if (Clock::now() - heard > longest_silence || Clock::now() - start > longest_wait) return false;
+    if (Clock::now() - heard > longest_silence || Clock::now() - start > patience) return false;
   }
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ktune/tuning.hpp>
 
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
@@ -10,12 +11,13 @@ namespace ktune::detail {
 /// The turn to compile one key, among all the processes that share a cache. It only saves work:
 /// nothing goes wrong if two compile at once.
 ///
-/// The kernel frees the turn of a process that is killed. One that is stopped no longer shows signs
-/// of life, and the waiters then settle among themselves which of them compiles instead.
+/// The kernel frees the turn of a process that is killed. One that is stopped, or whose compiler is
+/// stopped or idle, shows no signs of life, and the waiters then settle which of them compiles
+/// instead.
 class Claim {
  public:
-  /// Waits a bounded time for the turn. By then the key may be in the cache, so look again.
-  Claim(const fs::path& database, const Digest& key);
+  /// Waits at most `patience` for the turn. By then the key may be in the cache, so look again.
+  Claim(const fs::path& database, const Digest& key, Seconds patience);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
@@ -24,7 +26,7 @@ class Claim {
   void show_life() const;
 
  private:
-  bool wait_for(std::int64_t offset) const;
+  bool wait_for(std::int64_t offset, Seconds patience) const;
   std::int64_t last_sign() const;
 
   Descriptor file_;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -19,11 +20,22 @@ namespace ktune::detail {
 namespace {
 
 constexpr const char* output_name = "output";
+constexpr std::size_t user_time_field = 11;
+constexpr std::size_t system_time_field = 12;
+/// A worker that uses no processor time for this long is not said to be at work.
+constexpr Seconds longest_idleness{15};
 
 fs::path make_private_folder() {
+  std::vector<std::string> parents{environment("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+  // A full disk may still have room for a folder, but not for a compile.
+  std::ranges::stable_partition(parents, [](const std::string& parent) {
+    constexpr std::uintmax_t room = std::uintmax_t{16} << 20;
+    std::error_code unknown;
+    const fs::space_info space = fs::space(parent, unknown);
+    return unknown || space.available >= room;
+  });
   std::string reason;
-  for (const std::string& parent : {environment("TMPDIR"), std::string("/tmp"),
-                                    std::string("/var/tmp"), std::string("/dev/shm")}) {
+  for (const std::string& parent : parents) {
     if (parent.empty()) continue;
     std::string pattern = fs::absolute(parent) / "ktune-XXXXXX";
     if (mkdtemp(pattern.data()) != nullptr) return pattern;
@@ -73,6 +85,31 @@ std::string last_output(const fs::path& file) {
   return std::string(trim(text));
 }
 
+/// For each process of a group, the fields of its /proc/PID/stat from the state onwards.
+std::vector<std::vector<std::string>> members_of(pid_t group) {
+  std::vector<std::vector<std::string>> members;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+    const auto process =
+        static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+    if (process == 0 || getpgid(process) != group) continue;
+    const Descriptor file(open((entry->path() / "stat").c_str(), O_RDONLY | O_CLOEXEC));
+    std::string status(512, '\0');
+    status.resize(std::max<ssize_t>(0, read(file.get(), status.data(), status.size())));
+    std::vector<std::string> fields = split(status.substr(status.rfind(')') + 1), ' ');
+    if (fields.size() > system_time_field) members.push_back(std::move(fields));
+  }
+  return members;
+}
+
+/// Changes whenever a process of the group computes. Empty if that cannot be seen.
+std::string processor_times(pid_t group) {
+  std::string times;
+  for (const auto& fields : members_of(group))
+    times += fields[user_time_field] + ' ' + fields[system_time_field] + ' ';
+  return times;
+}
+
 }  // namespace
 
 Worker::Worker(const Backend* backend)
@@ -106,10 +143,8 @@ bool Worker::ready() const {
 }
 
 bool Worker::is_stopped() const {
-  const Descriptor file(open(fmt::format("/proc/{}/stat", process_).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string status(128, '\0');
-  status.resize(std::max<ssize_t>(0, read(file.get(), status.data(), status.size())));
-  return status.find(") T ") != std::string::npos;
+  return std::ranges::any_of(members_of(process_),
+                             [](const auto& fields) { return fields.front() == "T"; });
 }
 
 std::string Worker::end() {
@@ -130,6 +165,9 @@ std::string Worker::exchange(const std::string& request, Seconds limit,
   const Channel channel(socket_.get());
   std::optional<std::string> reply;
   if (process_ != 0 && channel.send(request)) {
+    std::string times;
+    Seconds looked{0};
+    Seconds worked{0};
     // Time is counted in slices, so that a spell with this process suspended counts as one.
     for (Seconds waited{0};;) {
       const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.2), limit - waited));
@@ -140,7 +178,11 @@ std::string Worker::exchange(const std::string& request, Seconds limit,
         end();
         throw WorkerLost(fmt::format("it took more than {:g} s", limit.count()), true);
       }
-      if (waiting && !is_stopped()) waiting();
+      if (!waiting || waited - looked < Seconds(0.5)) continue;
+      looked = waited;
+      const std::string latest = processor_times(process_);
+      if (std::exchange(times, latest) != latest) worked = waited;
+      if (waited - worked < longest_idleness && !is_stopped()) waiting();
     }
     reply = channel.receive();
   }
