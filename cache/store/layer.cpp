@@ -10,6 +10,7 @@
 
 #include "cache/sql/rows.hpp"
 #include "cache/sql/schema.hpp"
+#include "cache/store/salvage.hpp"
 #include "core/base/log.hpp"
 #include "core/pool/channel.hpp"
 
@@ -48,12 +49,11 @@ Database::Mode reading_mode(const fs::path& path) {
   return has_log ? Database::Mode::unlocked : Database::Mode::immutable;
 }
 
-std::vector<Record> records_left_in(const fs::path& damaged) {
-  try {
-    Database database(damaged, reading_mode(damaged));
-    return salvage_records(database);
-  } catch (const Error&) {
-    return {};
+void require_trust(const fs::path& path) {
+  if (const std::string reason = reason_to_distrust(path); !reason.empty()) {
+    throw CacheError(reason +
+                     ", and it holds code that would be run. If you trust them, set "
+                     "KTUNE_TRUST_CACHE=1");
   }
 }
 
@@ -136,14 +136,11 @@ void Layer::open_bundle() {
 bool Layer::open_cache(bool create) {
   if (!exists(path_.native())) {
     if (!create) return false;
+    if (!trusted_) require_trust(path_);
     create_privately(path_);
   }
   if (!fs::is_regular_file(path_)) throw CacheError("it is not a file");
-  if (const std::string reason = trusted_ ? "" : reason_to_distrust(path_); !reason.empty()) {
-    throw CacheError(reason +
-                     ", and it holds code that would be run. If you trust them, set "
-                     "KTUNE_TRUST_CACHE=1");
-  }
+  if (!trusted_) require_trust(path_);
   file_ = file_id(path_);
   read_only_.clear();
   if (access(path_.c_str(), W_OK) != 0 || access(path_.parent_path().c_str(), W_OK) != 0) {
@@ -234,7 +231,7 @@ std::string Layer::replace_damaged() {
     }
     if (error) return "it could not be set aside: " + error.message();
   }
-  const std::vector<Record> records = records_left_in(aside);
+  const std::vector<Record> records = records_left_in(aside, reading_mode(aside));
   write([&](Database& database) {
     for (const Record& record : records) merge_record(database, record);
   });

@@ -120,7 +120,7 @@ std::string reason_to_distrust(const fs::path& database) {
   struct stat status{};
   for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
     const fs::path file = side_file(database, suffix);
-    if (stat(file.c_str(), &status) != 0) continue;
+    if (lstat(file.c_str(), &status) != 0) continue;
     if (!is_mine_or_roots(status)) return file.filename().string() + " belongs to another user";
     if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
       return "other users can write to " + file.filename().string();

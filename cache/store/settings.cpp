@@ -1,6 +1,8 @@
 #include "cache/store/settings.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <ktune/units.hpp>
 
@@ -37,7 +39,23 @@ fs::path default_cache() {
   const fs::path base = environment("XDG_CACHE_HOME");
   if (base.is_absolute()) return base / "ktune" / "cache.db";
   const fs::path home = environment("HOME");
-  return home.is_absolute() ? home / ".cache" / "ktune" / "cache.db" : fs::path();
+  // A missing home is not ktune's to create, though root could.
+  if (!home.is_absolute() || !exists(home.native())) return {};
+  return home / ".cache" / "ktune" / "cache.db";
+}
+
+/// SQLite keeps its side files beside the real file, so that is the place to check and to lock.
+/// Another user's link is not followed, and is then refused like any file of theirs.
+fs::path behind_own_links(fs::path path) {
+  constexpr int most_links = 40;
+  struct stat status{};
+  for (int links = 0; links < most_links && lstat(path.c_str(), &status) == 0; ++links) {
+    if (!S_ISLNK(status.st_mode) || (status.st_uid != geteuid() && status.st_uid != 0)) break;
+    std::error_code gone;
+    const fs::path target = fs::read_symlink(path, gone);
+    if (!gone) path = path.parent_path() / target;
+  }
+  return path;
 }
 
 }  // namespace
@@ -47,7 +65,8 @@ Settings complete(const SessionOptions& options) {
   fs::path cache = options.cache.value_or(environment("KTUNE_CACHE"));
   settings.cache_is_off = cache == "off";
   if (cache.empty()) cache = default_cache();
-  if (!settings.cache_is_off && !cache.empty()) settings.cache = fs::absolute(cache);
+  if (!settings.cache_is_off && !cache.empty())
+    settings.cache = behind_own_links(fs::absolute(cache));
 
   const std::vector<std::string> listed = split(environment("KTUNE_BUNDLES"), ':');
   for (const fs::path& bundle :

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::uint64_t memory_layer_bytes = std::uint64_t{256} << 20;
 constexpr const char* no_place =
-    "there is no cache, since none of KTUNE_CACHE, XDG_CACHE_HOME and HOME is set";
+    "there is no cache, since neither KTUNE_CACHE nor XDG_CACHE_HOME is set, and HOME names no "
+    "folder";
 
 }  // namespace
 
@@ -168,8 +169,10 @@ std::vector<Record> Store::records(std::string_view job) {
   std::map<std::string, Record> best;
   read_each([&](Database& database, Layer& layer) {
     RecordScan scan = find_records(database, job);
-    if (scan.damaged != 0)
-      layer.warn_once(layer.title() + " has a damaged tuning record, which is passed over");
+    if (scan.damaged != 0) {
+      layer.warn_once(layer.title() + " has a damaged tuning record, which is passed over" +
+                      (layer.kind() == Layer::Kind::cache ? "; `ktune cache gc` removes it" : ""));
+    }
     for (Record& record : scan.records) {
       const auto [rival, is_first] = best.try_emplace(slot_of(record), record);
       // A tie goes to what was measured here rather than shipped.
