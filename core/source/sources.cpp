@@ -71,9 +71,21 @@ class Scanner {
   std::int32_t find(const fs::path& path, const fs::path& name) {
     std::optional<FileContents> contents = try_read_file(sources_.current_folder / path);
     if (!contents) return -1;
-    const auto known = by_id_.find(contents->id);
-    if (known != by_id_.end()) return known->second;
+    for (auto [known, end] = by_id_.equal_range(contents->id); known != end; ++known) {
+      if (stands_for(sources_.files[known->second], path)) return known->second;
+    }
     return add(name.lexically_normal().string(), path, std::move(*contents));
+  }
+
+  /// A file that is linked into two folders includes other neighbours from each, so it counts
+  /// twice, unless #pragma once may depend on its being one file.
+  bool stands_for(const SourceFile& file, const fs::path& path) const {
+    const auto folder_of = [&](const fs::path& member) {
+      return file_id(sources_.current_folder / member.parent_path() / ".");
+    };
+    const auto says = [&](const char* word) { return file.text.find(word) != std::string::npos; };
+    return file.path == path || folder_of(file.path) == folder_of(path) ||
+           (says("pragma") && says("once"));
   }
 
   std::int32_t add(std::string name, const fs::path& path, FileContents contents) {
@@ -98,7 +110,7 @@ class Scanner {
   Sources& sources_;
   std::size_t scanned_;
   std::set<std::string> names_;
-  std::map<FileId, std::int32_t> by_id_;
+  std::multimap<FileId, std::int32_t> by_id_;
 };
 
 }  // namespace
