@@ -1,0 +1,7 @@
+find_package(Threads REQUIRED)
+
+add_executable(ktune_probe probe.cpp)
+target_link_libraries(ktune_probe PRIVATE ktune ktune_settings Threads::Threads)
+
+add_library(ktune_faults MODULE faults.c)
+target_link_libraries(ktune_faults PRIVATE ktune_settings)
