@@ -70,7 +70,9 @@ class Resolver {
                         Purpose purpose);
   void keep(const Definition& definition, const Recipe& recipe, const Target& target,
             Binary& binary, Seconds took, Purpose purpose);
-  std::string explain(const Definition& definition, const Recipe& recipe, const Target& target);
+  /// An entry for any of `accepted` would have served, so its target is no difference.
+  std::string explain(const Definition& definition, const Recipe& recipe, const Target& target,
+                      std::span<const std::string> accepted);
 
   const Settings settings_;
   Store store_;
