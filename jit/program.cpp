@@ -15,6 +15,8 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::size_t most_defaults = 20000;
+/// How many binaries one launch may get in search of a default that fits.
+constexpr std::size_t most_default_builds = 16;
 
 double log_ratio(double a, double b) {
   return std::abs(std::log(std::max(a, 1.0) / std::max(b, 1.0)));
@@ -61,6 +63,20 @@ std::string reason_to_skip(const Definition& definition, const Backend& backend)
   return {};
 }
 
+std::string where_else(const Definition& definition) {
+  std::vector<std::string> names;
+  for (const Backend* backend : backends()) {
+    try {
+      if (reason_to_skip(definition, *backend).empty()) names.push_back(backend->name());
+    } catch (const PluginFailure&) {
+      continue;  // It cannot be used.
+    }
+  }
+  return names.empty() ? ""
+                       : fmt::format(". Choose a device of {}, with --device or KTUNE_DEVICE",
+                                     join(names, " or "));
+}
+
 bool is_native(const Definition& definition, const Backend& backend) {
   return (backend.table().native_languages & static_cast<std::uint32_t>(definition.language)) != 0;
 }
@@ -87,8 +103,8 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
       hooks_(std::move(hooks)) {
   const Target& target = resolver_.toolchain().target(destination_.targets.front());
   if (const std::string reason = reason_to_skip(*definition_, *target.backend); !reason.empty()) {
-    throw InputError(
-        fmt::format("{} cannot be built for {}: {}", definition_->label(), target.id, reason));
+    throw InputError(fmt::format("{} cannot be built for {}: {}{}", definition_->label(), target.id,
+                                 reason, where_else(*definition_)));
   }
   first_ = &build(first_macros(definition_, limits_));
   match_arguments(*definition_, signature());
@@ -219,7 +235,8 @@ Pick Program::pick_default(Options& options, const Problem& problem, const Shape
     const std::vector<Values> all = options.space.defaults(most_defaults);
     for (std::size_t i = 1; i < all.size(); ++i) options.defaults.push_back({all[i]});
   }
-  for (std::size_t i = 1; i < options.defaults.size(); ++i) {
+  const std::size_t enough = builds_.size() + most_default_builds;
+  for (std::size_t i = 1; i < options.defaults.size() && builds_.size() < enough; ++i) {
     if (Pick other; !admit(options.defaults[i], problem, fixed, other)) return other;
   }
   throw InputError(fmt::format(
@@ -247,11 +264,10 @@ void Program::warm() {
         options_for(guessed ? signature().dimensions : dimensions_of(*definition_, {})), {},
         nullptr));
   }
-  for (std::uint32_t dimensions = 1; dimensions <= 3; ++dimensions) {
-    const auto has_dimensions = [&](const Record& record) {
-      return dimensions_of(*definition_, Problem(rules, record.size.range)) == dimensions;
-    };
-    if (std::ranges::none_of(records(), has_dimensions)) continue;
+  std::vector<std::uint32_t> recorded;
+  for (const Record& record : records())
+    add_once(recorded, dimensions_of(*definition_, Problem(rules, record.size.range)));
+  for (const std::uint32_t dimensions : recorded) {
     Options& options = options_for(dimensions);
     refresh_records(options, dimensions);
     for (Option* option : options.records) {

@@ -26,6 +26,8 @@ struct Destination {
 
 /// Why the back end is not even asked to take the kernel, or empty.
 std::string reason_to_skip(const Definition& definition, const Backend& backend);
+/// Advice to append where a kernel was skipped: the back ends that would take it, if any.
+std::string where_else(const Definition& definition);
 /// Whether a failure to compile there is the source's fault.
 bool is_native(const Definition& definition, const Backend& backend);
 

@@ -7,8 +7,6 @@
 namespace ktune::detail::expr {
 namespace {
 
-using Kind = Datum::Kind;
-
 Datum characters(std::string_view text, Workspace& workspace) {
   const auto items = workspace.allocate(text.size());
   std::size_t count = 0;
@@ -18,7 +16,7 @@ Datum characters(std::string_view text, Workspace& workspace) {
     items[count++] = make_text(text.substr(0, bytes));
     text.remove_prefix(bytes);
   }
-  return make_sequence(Kind::list, items.first(count));
+  return make_sequence(Datum::Kind::list, items.first(count));
 }
 
 /// `first` and then `second`, `times` over. Both are texts, lists or tuples.
@@ -65,8 +63,8 @@ inline bool equal(Datum left, Datum right, Workspace& workspace, int depth = 0) 
 bool equal_in_general(Datum left, Datum right, Workspace& workspace, int depth) {
   if (left.is_number() && right.is_number()) return std::is_eq(compare_numbers(left, right));
   if (left.kind != right.kind || left.size != right.size) return false;
-  if (left.kind == Kind::range) return same_range(left, right);
-  if (left.kind == Kind::text) {
+  if (left.kind == Datum::Kind::range) return same_range(left, right);
+  if (left.kind == Datum::Kind::text) {
     workspace.spend(left.size / sizeof(Datum));
     return left.text() == right.text();
   }
@@ -85,7 +83,7 @@ std::partial_ordering order_in_general(Datum left, Datum right, Workspace& works
     right = *b;
   }
   if (left.is_number() && right.is_number()) return compare_numbers(left, right);
-  if (left.kind != Kind::text || right.kind != Kind::text) {
+  if (left.kind != Datum::Kind::text || right.kind != Datum::Kind::text) {
     throw Fault(fmt::format("cannot order {} and {}", left.type(), right.type()));
   }
   workspace.spend(std::min(left.size, right.size) / sizeof(Datum));
@@ -98,7 +96,7 @@ inline std::partial_ordering order(Datum left, Datum right, Workspace& workspace
 }
 
 bool in_range(Datum item, Datum range) {
-  if (item.kind == Kind::real && item.real >= -0x1p63 && item.real < 0x1p63) {
+  if (item.kind == Datum::Kind::real && item.real >= -0x1p63 && item.real < 0x1p63) {
     const Datum whole = make_integer(truncate(item.real));
     if (whole.number() == item.real) item = whole;
   }
@@ -113,8 +111,8 @@ bool contains(Datum container, Datum item, Workspace& workspace) {
     return std::ranges::any_of(container.items(),
                                [&](Datum other) { return equal(item, other, workspace); });
   }
-  if (container.kind == Kind::range) return in_range(item, container);
-  if (container.kind != Kind::text || item.kind != Kind::text) {
+  if (container.kind == Datum::Kind::range) return in_range(item, container);
+  if (container.kind != Datum::Kind::text || item.kind != Datum::Kind::text) {
     throw Fault(fmt::format("cannot look for {} in {}", item.type(), container.type()));
   }
   workspace.spend(container.size * (item.size / sizeof(Datum) + 1));
@@ -125,12 +123,13 @@ bool contains(Datum container, Datum item, Workspace& workspace) {
 
 Sequence::Sequence(Datum value, Workspace& workspace) : value_(value) {
   if (value.is_number()) throw Fault(fmt::format("expected a sequence but got {}", value.type()));
-  if (value.kind == Kind::text) value_ = characters(value.text(), workspace);
-  size_ = value_.kind == Kind::range ? static_cast<std::size_t>(value_.data[2].whole) : value_.size;
+  if (value.kind == Datum::Kind::text) value_ = characters(value.text(), workspace);
+  size_ = value_.kind == Datum::Kind::range ? static_cast<std::size_t>(value_.data[2].whole)
+                                            : value_.size;
 }
 
 Datum Sequence::operator[](std::size_t index) const {
-  if (value_.kind != Kind::range) return value_.data[index];
+  if (value_.kind != Datum::Kind::range) return value_.data[index];
   return make_integer(narrow(value_.data[0].whole + Wide{index} * value_.data[1].whole));
 }
 
@@ -147,13 +146,15 @@ Datum make_range(std::int64_t start, std::int64_t stop, std::int64_t step, Works
   fields[0] = make_integer(start);
   fields[1] = make_integer(step);
   fields[2] = make_integer(length > 0 ? narrow(length) : 0);
-  return make_sequence(Kind::range, fields);
+  return make_sequence(Datum::Kind::range, fields);
 }
 
 Datum combine(Operator op, std::string_view symbol, Datum left, Datum right, Workspace& workspace) {
   if (op == Operator::index) return item_at(left, right, workspace);
   if (left.is_number() && right.is_number()) return calculate(op, left, right);
-  const auto stored = [](Datum value) { return value.has_items() || value.kind == Kind::text; };
+  const auto stored = [](Datum value) {
+    return value.has_items() || value.kind == Datum::Kind::text;
+  };
   if (op == Operator::add && stored(left) && left.kind == right.kind) {
     return concatenate(left, right, 1, workspace);
   }

@@ -142,9 +142,9 @@ class HeaderParser {
 };
 
 /// Checks each length against the file's size before it allocates.
-class Reader {
+class NpyReader {
  public:
-  explicit Reader(const std::filesystem::path& path) {
+  explicit NpyReader(const std::filesystem::path& path) {
     std::error_code error;
     left_ = std::filesystem::file_size(path, error);
     if (error) throw InputError(fmt::format("cannot read it: {}", error.message()));
@@ -175,7 +175,7 @@ class Reader {
   std::size_t left_ = 0;
 };
 
-Header read_header(Reader& reader) {
+Header read_header(NpyReader& reader) {
   constexpr std::string_view magic = "\x93NUMPY";
   const std::string start = reader.read(std::min(magic.size(), reader.left()), "header");
   if (start.starts_with("PK")) throw InputError("it is a .npz archive; save one array as .npy");
@@ -221,7 +221,7 @@ std::vector<std::byte> to_c_order(std::span<const std::byte> data,
   return result;
 }
 
-NpyArray read_array(Reader reader) {
+NpyArray read_array(NpyReader reader) {
   const Header header = read_header(reader);
   const std::size_t lane_bytes = header.dtype->lane_bytes;
   const std::size_t item_bytes = lane_bytes * header.dtype->lanes;
@@ -239,7 +239,7 @@ NpyArray read_array(Reader reader) {
 
 NpyArray read_npy(const std::filesystem::path& path) {
   try {
-    return read_array(Reader(path));
+    return read_array(NpyReader(path));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }

@@ -204,11 +204,12 @@ BuildReport Builder::report() const {
             {sources_[source].file, {}, target, Status::failed, sources_[source].error});
         continue;
       }
-      BuildResult& result =
-          report.results.emplace_back(result_of(source, by_source[source].at(target)));
+      const std::vector<const Task*>& tasks = by_source[source].at(target);
+      BuildResult& result = report.results.emplace_back(result_of(source, tasks));
       if (refused && !settled) {
         result.status = Status::failed;
-        result.reason = "it builds for no requested target: " + result.reason;
+        result.reason = "it builds for no requested target: " + result.reason +
+                        where_else(*tasks.front()->definition);
       }
     }
   }

@@ -38,7 +38,7 @@ void tune_variant(Resolver& resolver, const DefinitionPtr& definition,
     compiled += obtained.layer == nullptr ? 1 : 0;
   };
   const auto attempt = [&](const std::function<bool(TuneResult&)>& step) {
-    TuneResult result{definition->file, definition->name, definition->variant, {}, device.id};
+    TuneResult result{definition->file, definition->name, definition->variant, Size(), device.id};
     try {
       if (!step(result)) return;
     } catch (const UnknownTarget&) {
@@ -110,7 +110,9 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   TuneReport report;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) {
-      report.results.push_back({.source = source.file, .error = source.error});
+      TuneResult& result = report.results.emplace_back();
+      result.source = source.file;
+      result.error = source.error;
     } else if (source.tables.empty() && may_have_kernels(*source.whole)) {
       report.skipped.push_back(source.file +
                                ": it has no table in ktune.toml; `ktune init` writes a first one");

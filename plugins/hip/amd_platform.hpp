@@ -3,7 +3,9 @@
 // What the device code needs to know of AMD's runtime. nvidia_platform.hpp is its twin.
 
 #include <hip/hip_runtime_api.h>
+#include <unistd.h>
 
+#include "plugins/common/failure.hpp"
 #include "plugins/common/library.hpp"
 #include "plugins/hip/target.hpp"
 #include "plugins/hip/toolkit.hpp"
@@ -30,6 +32,10 @@ class Platform {
 
  private:
   static gpu::Strings candidates() {
+    // Merely loading the runtime can bring in an LLVM that clashes with an OpenCL driver's.
+    if (access("/dev/kfd", F_OK) != 0 && access("/dev/dxg", F_OK) != 0) {
+      throw Failure(KTUNE_ERROR_UNAVAILABLE, "there is no AMD GPU driver (/dev/kfd is absent)");
+    }
     // The headers' own release comes first. Going by name finds the application's copy, if any.
     gpu::Strings names{"libamdhip64.so." + std::to_string(HIP_VERSION_MAJOR), "libamdhip64.so.7",
                        "libamdhip64.so.6", "libamdhip64.so.5"};

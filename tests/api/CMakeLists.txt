@@ -1,0 +1,12 @@
+add_executable(ktune_api_test kernels_test.cpp launch_test.cpp tune_test.cpp)
+target_link_libraries(ktune_api_test PRIVATE ktune ktune_settings GTest::gmock GTest::gtest_main)
+target_compile_definitions(ktune_api_test PRIVATE KTUNE_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
+set_target_properties(ktune_api_test PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+install(TARGETS ktune_api_test RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+
+# The same tests on each back end's fastest device. They skip where it has none.
+get_property(plugins GLOBAL PROPERTY KTUNE_BUILT_PLUGINS)
+foreach(plugin IN LISTS plugins)
+  add_test(NAME api.${plugin} COMMAND ktune_api_test)
+  set_tests_properties(api.${plugin} PROPERTIES TIMEOUT 600 ENVIRONMENT KTUNE_DEVICE=${plugin})
+endforeach()

@@ -9,19 +9,19 @@
 namespace ktune::conformance {
 namespace {
 
-constexpr int count = 256;
+constexpr int length = 256;
 
 class Runtime : public DeviceTest {
  protected:
   static void advance(const Function& function, const Buffer<unsigned>& values, unsigned step,
                       ktune_stream stream = nullptr) {
-    function.launch(linear(count / 64, 64, stream), {values, step, count});
+    function.launch(linear(length / 64, 64, stream), {values, step, length});
   }
   /// What zeros become after the steps `first` to `last`, in that order.
   static std::vector<unsigned> advanced(unsigned first, unsigned last) {
     unsigned value = 0;
     for (unsigned step = first; step <= last; ++step) value = value * 3 + step;
-    return std::vector<unsigned>(count, value);
+    return std::vector<unsigned>(length, value);
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Runtime, testing::ValuesIn(on_devices(usual_language())), label_of);
@@ -72,7 +72,7 @@ TEST_P(Runtime, RefusesMoreMemoryThanItHasAndCarriesOn) {
     const PluginError error = error_of([&] { context().allocate(size); });
     EXPECT_EQ(error.code(), KTUNE_ERROR_OUT_OF_MEMORY) << size << ": " << error.what();
   }
-  const Buffer<unsigned> values(context(), count);
+  const Buffer<unsigned> values(context(), length);
   advance(kernel("advance"), values, 1);
   EXPECT_EQ(values.read(), advanced(1, 1));
 }
@@ -80,7 +80,7 @@ TEST_P(Runtime, RefusesMoreMemoryThanItHasAndCarriesOn) {
 TEST_P(Runtime, RunsEachStreamInOrder) {
   const Function function = kernel("advance");
   const Owned<void> streams[] = {nullptr, context().create_stream(), context().create_stream()};
-  const Buffer<unsigned> values[] = {{context(), count}, {context(), count}, {context(), count}};
+  const Buffer<unsigned> values[] = {{context(), length}, {context(), length}, {context(), length}};
   for (unsigned step = 1; step <= 10; ++step) {
     for (unsigned i = 0; i < 3; ++i) advance(function, values[i], step + i, streams[i].get());
   }
@@ -96,8 +96,8 @@ TEST_P(Runtime, RunsEachStreamInOrder) {
 TEST_P(Runtime, CopiesFollowTheWorkOnEveryStream) {
   const Function function = kernel("advance");
   const Owned<void> stream = context().create_stream();
-  const Buffer<unsigned> values(context(), count);
-  const Buffer<unsigned> copy(context(), count);
+  const Buffer<unsigned> values(context(), length);
+  const Buffer<unsigned> copy(context(), length);
   for (unsigned step = 1; step <= 10; ++step) advance(function, values, step, stream.get());
   check(plugin()->copy(context().get(), copy.get(), values.get(), values.bytes()));
   for (unsigned step = 1; step <= 10; ++step) advance(function, values, step, stream.get());
@@ -119,10 +119,11 @@ TEST_P(Runtime, FinishesWorkWhoseHandlesWereReleased) {
 
 TEST_P(Runtime, TimesALaunchThatRunsOnce) {
   const Owned<void> stream = context().create_stream();
-  const Buffer<unsigned> values(context(), count);
+  const Buffer<unsigned> values(context(), length);
   unsigned step = 0;
   for (ktune_stream on : {ktune_stream{}, stream.get()}) {
-    const double time = kernel("advance").time(linear(count / 64, 64, on), {values, ++step, count});
+    const double time =
+        kernel("advance").time(linear(length / 64, 64, on), {values, ++step, length});
     EXPECT_TRUE(time > 0 && std::isfinite(time)) << time;
   }
   EXPECT_EQ(values.read(), advanced(1, 2));
@@ -134,9 +135,9 @@ TEST_P(Runtime, ServesSeveralThreadsAtOnce) {
   const auto work = [&](unsigned first) {
     const Function function = module.function("advance");
     const Owned<void> stream = first % 2 == 0 ? shared.create_stream() : nullptr;
-    const Buffer<unsigned> values(shared, count);
+    const Buffer<unsigned> values(shared, length);
     for (unsigned step = first; step < 40; ++step) advance(function, values, step, stream.get());
-    function.time(linear(count / 64, 64, stream.get()), {values, 40U, count});
+    function.time(linear(length / 64, 64, stream.get()), {values, 40U, length});
     return values.read();
   };
   std::vector<std::future<std::vector<unsigned>>> results(4);
@@ -164,7 +165,7 @@ TEST_P(Runtime, WorksInAnAdoptedContext) {
   const Owned<void> stream = context().create_stream();
   ktune_native native = context().native();
   native.stream = stream.get();
-  const Buffer<unsigned> values(context(), count);
+  const Buffer<unsigned> values(context(), length);
   {
     const Context adopted(plugin(), native);
     EXPECT_EQ(adopted.index(), device().index);

@@ -9,7 +9,7 @@
 namespace ktune::plugin::host {
 namespace {
 
-[[noreturn]] void reject() {
+[[noreturn]] void reject_object() {
   throw Failure(KTUNE_ERROR_INTERNAL, "the compiler did not write a readable ELF object file");
 }
 
@@ -17,14 +17,14 @@ namespace {
 
 template <class T>
 std::vector<T> ObjectFile::table(std::size_t offset, std::size_t size) const {
-  if (offset > bytes_.size() || size > bytes_.size() - offset) reject();
+  if (offset > bytes_.size() || size > bytes_.size() - offset) reject_object();
   std::vector<T> items(size / sizeof(T));
   if (!items.empty()) std::memcpy(items.data(), &bytes_[offset], items.size() * sizeof(T));
   return items;
 }
 
 ObjectFile::ObjectFile(std::string_view bytes) : bytes_(bytes) {
-  if (!bytes.starts_with(ELFMAG)) reject();
+  if (!bytes.starts_with(ELFMAG)) reject_object();
   const Elf64_Ehdr header = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
   sections_ = table<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
   section_names_ = header.e_shstrndx;
@@ -83,7 +83,7 @@ bool ObjectFile::is_static_shared(const Elf64_Sym& symbol) const {
 
 KernelFacts ObjectFile::facts(std::string_view entry_symbol) const {
   const Elf64_Sym* entry = find(entry_symbol);
-  if (entry == nullptr) reject();
+  if (entry == nullptr) reject_object();
   const std::vector<bool> reached = sections_reached_from(entry->st_shndx);
 
   KernelFacts facts;

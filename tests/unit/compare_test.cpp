@@ -1,0 +1,89 @@
+#include "tuner/compare.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <ktune/error.hpp>
+#include <set>
+
+#include "tuner/elements.hpp"
+#include "tuner/samples.hpp"
+
+namespace ktune::detail {
+namespace {
+
+template <class T>
+std::string raw(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
+}
+
+bool agree(Check check, std::initializer_list<float> got, std::initializer_list<float> want) {
+  check.scalar = Scalar::float32;
+  return mismatch(check, raw(got), raw(want)).empty();
+}
+
+TEST(Compare, AllowsRoundingAndNothingMore) {
+  EXPECT_TRUE(agree({}, {1.00001F, 2, 1e-7F}, {1, 2, 0}));
+  EXPECT_FALSE(agree({}, {1.001F, 2, 0}, {1, 2, 0}));
+  EXPECT_FALSE(agree({}, {2e-20F, 1e-20F}, {1e-20F, 1e-20F}));
+  EXPECT_FALSE(agree({}, {2, 1, 1e30F}, {1, 1, 1e30F}));
+  EXPECT_TRUE(agree({.rtol = 0.1}, {1.05F}, {1}));
+  EXPECT_FALSE(agree({.rtol = 0, .atol = 0.01}, {1.05F}, {1}));
+}
+
+TEST(Compare, NanAndInfinityMatchOnlyThemselves) {
+  EXPECT_TRUE(agree({}, {-NAN, INFINITY, 1.00001F}, {NAN, INFINITY, 1}));
+  EXPECT_FALSE(agree({}, {NAN}, {1}));
+  EXPECT_FALSE(agree({}, {1}, {NAN}));
+  EXPECT_FALSE(agree({}, {1e38F}, {INFINITY}));
+  EXPECT_FALSE(agree({.compare = Compare::max}, {1, NAN}, {1}));
+}
+
+TEST(Compare, IntegersAreExactToTheLastBit) {
+  const std::int64_t large = (std::int64_t{1} << 62) + 1;
+  EXPECT_NE(mismatch({Scalar::int64}, raw({large}), raw({large - 1})), "");
+}
+
+TEST(Compare, ReductionsAndOrder) {
+  EXPECT_TRUE(agree({.compare = Compare::sum}, {1, 2, 3}, {6}));
+  EXPECT_FALSE(agree({.compare = Compare::sum}, {1, 2}, {6}));
+  EXPECT_TRUE(agree({.compare = Compare::min}, {4, 1}, {1, 9, 2}));
+  EXPECT_FALSE(agree({.compare = Compare::max}, {4, 1}, {1, 9, 2}));
+  EXPECT_TRUE(agree({.compare = Compare::unordered}, {3, NAN, 1}, {NAN, 1, 3}));
+  EXPECT_FALSE(agree({.compare = Compare::unordered}, {1, 1, 3}, {1, 3, 3}));
+  EXPECT_FALSE(agree({}, {1, 2}, {1, 2, 3}));
+  EXPECT_TRUE(agree({.compare = Compare::none}, {1}, {2}));
+}
+
+TEST(Elements, RandomIntegersReachBothEndsAndNoFurther) {
+  std::string bytes(500, '\0');
+  fill_random(bytes, Scalar::int8, -2, 1, 1);
+  EXPECT_EQ(std::set<signed char>(bytes.begin(), bytes.end()),
+            (std::set<signed char>{-2, -1, 0, 1}));
+  EXPECT_THROW(fill_random(bytes, Scalar::uint8, 0, 256, 1), InputError);
+  EXPECT_THROW(to_bytes(1.5, Scalar::int32), InputError);
+  EXPECT_EQ(to_bytes(1, Scalar::float16), raw<std::uint16_t>({0x3C00}));
+  EXPECT_EQ(to_bytes(1, Scalar::bfloat16), raw<std::uint16_t>({0x3F80}));
+}
+
+Samples samples_of(std::initializer_list<double> times) {
+  Samples samples;
+  for (const double time : times) samples.add(time);
+  return samples;
+}
+
+TEST(Samples, AFaultyTimerCannotWin) {
+  const Samples samples = samples_of({0, -1, NAN, INFINITY, 3, 5});
+  EXPECT_EQ(samples.size(), 2);
+  EXPECT_EQ(samples.median(), 4);
+}
+
+TEST(Samples, AWinMustExceedTheNoise) {
+  const Samples steady = samples_of({1.0, 1.001, 0.999, 1.0, 1.0});
+  EXPECT_TRUE(samples_of({0.9, 0.901, 0.899, 0.9, 5.0}).beats(steady));
+  EXPECT_FALSE(samples_of({0.5, 0.7, 0.9, 1.1, 1.3}).beats(steady));
+  EXPECT_FALSE(samples_of({0.995, 0.995, 0.995, 0.995, 0.995}).beats(steady));
+}
+
+}  // namespace
+}  // namespace ktune::detail
