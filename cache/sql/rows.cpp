@@ -100,9 +100,10 @@ std::vector<BinaryRow> binaries_of_source(Database& database, std::string_view s
 }
 
 std::int64_t put_binary(Database& database, const BinaryRow& row) {
-  const std::int64_t old = database.number("SELECT id FROM binaries WHERE key = ? AND compiler = ?",
-                                           row.key, row.compiler);
-  if (old != 0) remove_binary(database, old);
+  // Damage may have garbled the name of an entry's compiler, and nothing would then replace it.
+  for (const BinaryRow& old : find_binaries(database, row.key)) {
+    if (old.compiler == row.compiler || !old.intact()) remove_binary(database, old.id);
+  }
   database.run("INSERT INTO binaries VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row.key,
                row.compiler, row.target, row.source, row.source_digest, row.imported, row.stamp,
                row.compile_seconds, row.sum(), Blob{row.recipe}, Blob{row.payload});

@@ -52,6 +52,17 @@ def test_flipped_byte_in_a_binary(box):
     assert box.json("cache", "verify")["ok"]
 
 
+@pytest.mark.parametrize("place", [bytes.index, bytes.rindex], ids=["table", "index"])
+def test_flipped_byte_in_a_compilers_name(box, place):
+    box.write("k.cu", kernel(1))
+    expect(box, 1, compiled=1)
+    name = box.json("cache", "list")["entries"][0]["compiler"]
+    flip(box.cache, place(box.cache.read_bytes(), name.encode()))
+    outcome = probe(box, "k.cu")
+    assert outcome.answers == ["1"] and len(outcome.warnings) <= 1
+    expect(box, 1, compiled=0)
+
+
 @pytest.mark.parametrize(
     "harm", [cut_in_half, zero_header, zero_first_page, garble_schema, garble_column]
 )
@@ -104,10 +115,12 @@ def test_flips_at_random_places(box):
             path.unlink()
         box.cache.write_bytes(sound)
         flip(box.cache, offset)
-        first = probe(box, "k.cu")
-        assert first.answers == ["1"] and len(first.warnings) <= 1, (offset, first)
-        second = probe(box, "k.cu")
-        assert (second.answers, second.compiled, second.log) == (["1"], 0, ""), (offset, first)
+        # Damage that is met only after a hit puts the rebuild off until the second run.
+        runs = [probe(box, "k.cu") for _ in range(3)]
+        assert [run.answers for run in runs] == [["1"]] * 3, (offset, runs)
+        assert sum(len(run.warnings) for run in runs) <= 1, (offset, runs)
+        assert sum(run.compiled for run in runs) <= 1, (offset, runs)
+        assert (runs[2].compiled, runs[2].log) == (0, ""), (offset, runs)
 
 
 def test_damaged_record_is_passed_over_until_gc_removes_it(box):
