@@ -20,7 +20,7 @@ class Ordeal:
         self.box = box
         self.env = faulty(box, file_system)
         self.chance = chance
-        self.committed = []
+        self.committed = set()
         self.next = 0
         self.kills = collections.Counter()
 
@@ -31,22 +31,29 @@ class Ordeal:
     def kill_applications(self):
         """Two compile the same new variants. An answer means that the binary was committed."""
         numbers = range(self.next, self.next + 4)
-        timed = App(self.box, *map(variant, numbers), env=self.env)
-        torn = App(self.box, *map(variant, reversed(numbers)), env=self.at_a_write(60))
-        time.sleep(self.chance.uniform(0, 0.8))
-        for app in (timed, torn):
-            kind = "in a write" if app.process.poll() is not None else "by the clock"
-            app.process.kill()
-            out, log = app.process.communicate()
-            assert (app.process.returncode, log) == (-signal.SIGKILL, "")
-            order = numbers if app is timed else numbers[::-1]
-            done = order[: len(out.splitlines())]
-            assert out.splitlines() == [str(number) for number in done]
-            self.committed += set(done) - set(self.committed)
-            # One that had answered everything was no longer a writer.
-            if len(done) < len(numbers):
-                self.kills[f"application {kind}"] += 1
+        with (
+            App(self.box, *map(variant, numbers), env=self.env) as timed,
+            App(self.box, *map(variant, numbers[::-1]), env=self.at_a_write(50)) as torn,
+        ):
+            # The moment is a share of this machine's own pace, so that any load gives a mixture.
+            start = time.monotonic()
+            first = timed.process.stdout.readline()
+            time.sleep(self.chance.random() * (time.monotonic() - start))
+            timed.process.kill()
+            self.account(timed, first, numbers, "application by the clock")
+            self.account(torn, "", numbers[::-1], "application in a write")
         self.next += len(numbers)
+
+    def account(self, app, heard, numbers, kind):
+        app.process.stdin.close()
+        answers = (heard + app.process.stdout.read()).splitlines()
+        assert app.process.stderr.read() == ""
+        assert app.process.wait() in (0, -signal.SIGKILL)
+        assert answers == [str(number) for number in numbers[: len(answers)]]
+        self.committed.update(numbers[: len(answers)])
+        # One that had answered everything was no longer a writer.
+        if len(answers) < len(numbers):
+            self.kills[kind] += 1
 
     def kill_command(self):
         build = ("build", "k.cu", f"-DN={self.next}")
@@ -56,7 +63,7 @@ class Ordeal:
         if result.returncode != 0:
             self.kills["command in a write"] += 1
         elif command is build:
-            self.committed.append(self.next)
+            self.committed.add(self.next)
         self.next += 1
 
     def check(self):
@@ -82,7 +89,7 @@ def test_killed_writers_lose_nothing(box, file_system):
     while ordeal.kills.total() < KILLS / 2:
         ordeal.chance.choice([ordeal.kill_applications, ordeal.kill_command])()
         ordeal.check()
-    assert records(box) == tuned
+    assert ordeal.committed and records(box) == tuned
     assert not list(box.cache.parent.glob("*.damaged*"))
     print(f"{file_system}: {dict(ordeal.kills)}; {len(ordeal.committed)} entries committed")
 
