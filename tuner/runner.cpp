@@ -34,7 +34,7 @@ Runner::Runner(const Job& job, const DeviceInfo& device, Runnable reference, Sec
 }
 
 template <class Request>
-typename Request::Reply Runner::call(const Request& request, Seconds limit) {
+Request::Reply Runner::call(const Request& request, Seconds limit) {
   try {
     return worker_->call(request, limit);
   } catch (const WorkerLost& lost) {

@@ -39,7 +39,7 @@ class Runner {
   void stage(const Runnable& candidate, bool restore);
   double launch(bool first);
   template <class Request>
-  typename Request::Reply call(const Request& request, Seconds limit);
+  Request::Reply call(const Request& request, Seconds limit);
 
   const Job& job_;
   const DeviceInfo& device_;

@@ -28,7 +28,7 @@ class MacroScope : public Scope {
 
 class Parser {
  public:
-  explicit Parser(const fs::path& file) : file_(file) {}
+  explicit Parser(const fs::path& file) : file_(file), name_(file.lexically_normal()) {}
 
   Manifest run(const toml::table& root) const {
     Manifest manifest{file_};
@@ -42,7 +42,7 @@ class Parser {
     };
     keys["kernel"] = [&](const Node& node) { kernels = &node; };
     read_keys(root, "the manifest", keys);
-    manifest.common.place = file_.string();
+    manifest.common.place = name_;
     if (kernels != nullptr) {
       for (const auto& [name, node] : entries(*kernels)) {
         manifest.kernels.push_back(kernel(name, *node, manifest.common));
@@ -55,7 +55,7 @@ class Parser {
   using Keys = std::map<std::string, std::function<void(const Node&)>>;
 
   std::string place(const Node& node) const {
-    return fmt::format("{}:{}", file_.string(), node.source().begin.line);
+    return fmt::format("{}:{}", name_, node.source().begin.line);
   }
   [[noreturn]] void fail(const Node& node, std::string_view cause) const {
     throw InputError(fmt::format("{}: {}", place(node), cause));
@@ -265,6 +265,7 @@ class Parser {
   }
 
   const fs::path& file_;
+  std::string name_;
 };
 
 }  // namespace
@@ -273,8 +274,9 @@ Manifest parse_manifest(std::string_view text, const fs::path& file) {
   try {
     return Parser(file).run(toml::parse(text));
   } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}:{}:{}: {}", file.string(), error.source().begin.line,
-                                 error.source().begin.column, error.description()));
+    throw InputError(fmt::format("{}:{}:{}: {}", file.lexically_normal().string(),
+                                 error.source().begin.line, error.source().begin.column,
+                                 error.description()));
   }
 }
 

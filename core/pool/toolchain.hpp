@@ -29,8 +29,8 @@ class Toolchain {
 
   /// Runs a request on an idle or new worker of the back end. See Worker::call.
   template <class Request>
-  typename Request::Reply call(const Backend* backend, const Request& request,
-                               const std::function<void()>& waiting = {}) {
+  Request::Reply call(const Backend* backend, const Request& request,
+                      const std::function<void()>& waiting = {}) {
     return Lease(*this, backend).worker->call(request, time_limit_, waiting);
   }
 

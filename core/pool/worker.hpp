@@ -57,8 +57,8 @@ class Worker {
   /// Throws PluginFailure if the request failed, and WorkerLost if the worker did. `waiting` is
   /// called a few times a second meanwhile, unless the worker has been stopped.
   template <class Request>
-  typename Request::Reply call(const Request& request, Seconds limit,
-                               const std::function<void()>& waiting = {}) {
+  Request::Reply call(const Request& request, Seconds limit,
+                      const std::function<void()>& waiting = {}) {
     return decode<typename Request::Reply>(
         exchange(encode(Request::operation, request), limit, waiting));
   }

@@ -25,13 +25,15 @@ class Matcher {
   Match find(const std::string& wanted) {
     std::vector<Match> matches = among_tables(wanted, &Definition::name);
     if (matches.empty()) matches = among_tables(wanted, &Definition::entry);
-    // Only now is libclang worth starting.
-    if (matches.empty()) matches = among_files(wanted);
-    if (matches.size() == 1) return matches.front();
     if (matches.empty()) {
+      // Its table may be one that could not be read.
       for (const ProjectSource& source : sources_) {
         if (!source.error.empty()) throw InputError(source.error);
       }
+      matches = among_files(wanted);  // Only now is libclang worth starting.
+    }
+    if (matches.size() == 1) return matches.front();
+    if (matches.empty()) {
       throw InputError(fmt::format("there is no kernel \"{}\"{}", wanted, suggest(wanted, known_)));
     }
     std::vector<std::string> choices;

@@ -139,6 +139,22 @@ TEST_F(Launches, FromManyThreadsCompileOnce) {
   EXPECT_EQ(session.stats().compiled, 1);
 }
 
+TEST_F(Launches, TheFirstOneOfAModuleIsRightHoweverManyCameBefore) {
+  // The C library's first look-up of a module's thread-local storage may overwrite registers.
+  const Kernel kernel = portable(R"(
+    KERNEL void k(GLOBAL float* x, int n) {
+      if (INDEX >= n) return;
+      float limit = x[INDEX];
+      for (int i = 0; i < 100; ++i) limit = limit * 0.5f + 1.0f;
+      x[INDEX] += limit < -1.0f ? 2.0f : 1.0f;
+    })");
+  const Buffer<float> x = filled(1024, 0.0F);
+  const int loads = is_opencl() ? 2 : 40;
+  for (int i = 0; i < loads; ++i)
+    another_session().get(kernel, device()).launch(Range{1024}, x, 1024);
+  EXPECT_THAT(x.read(), Each(static_cast<float>(loads)));
+}
+
 TEST_F(Launches, AnExactKernelGetsABlockThatDividesItsRange) {
   const Buffer<int> out = filled(96, 0);
   get(unguarded, {.exact = true}).launch(Range{96}, out);

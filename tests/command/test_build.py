@@ -85,7 +85,7 @@ def test_one_bad_kernel_does_not_stop_the_others(box):
 def test_a_source_fails_where_it_is_native_and_is_skipped_elsewhere(box, needs):
     needs("cuda")
     box.write("ptx.cu", '__global__ void k(int* x) { asm("mov.u32 %0, %%smid;" : "=r"(*x)); }')
-    box.write("inc/deep.h", "\n\nint broken(;\n")
+    box.write("inc/deep.h", "// one\n// two\nint broken(;\n")
     box.write("bad.cu", '#include "deep.h"\n' + FILL)
     places = ["--target", "cuda:sm_80", "--device", "host"]
     report = box.json("build", "ptx.cu", "bad.cu", "-Iinc", *places, status=1)

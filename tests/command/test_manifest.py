@@ -92,7 +92,7 @@ def test_a_source_that_redefines_a_tuned_macro_is_an_error(box):
     box.write("ktune.toml", '[kernel.f]\nsource = "f.c"\ntune = { TILE = [1, 2] }')
     box.write("f.c", "#ifndef TILE\n#define TILE 4\n#endif\nvoid f(int* x) { *x = TILE; }")
     assert box.json("build", ".")["compiled"] == 1
-    box.write("f.c", "\n#define TILE 4\nvoid f(int* x) { *x = TILE; }")
+    box.write("f.c", "// one\n#define TILE 4\nvoid f(int* x) { *x = TILE; }")
     error = box.ktune("build", ".", status=1).stderr
     assert "f.c:2:" in error and "ktune tunes TILE" in error
 

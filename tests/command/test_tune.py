@@ -102,7 +102,7 @@ def test_an_expected_file_overrules_the_default(box):
 
 
 def test_time_is_divided_by_work(box):
-    project(box, "SPINS = [500, 1000], block_size_x = [64]", keys='work = "SPINS ** 8"')
+    project(box, "SPINS = [500, 1000], block_size_x = [64]", keys='work = "SPINS ** 6"')
     assert box.json("tune", ".")["results"][0]["best"]["config"]["SPINS"] == 1000
 
 

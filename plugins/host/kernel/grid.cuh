@@ -58,8 +58,11 @@ __attribute__((always_inline)) static inline auto wait(Service service, Value va
 }
 
 /// Also makes the thread's first use of thread-local storage. Before glibc 2.40 that may
-/// overwrite vector registers, and here none is live.
-static void attach(const Runtime* services) { runtime = services; }
+/// overwrite vector registers, and here none is live. The store is volatile, or it would be
+/// removed from a module whose kernels never need the runtime.
+static void attach(const Runtime* services) {
+  *const_cast<const Runtime* volatile*>(&runtime) = services;
+}
 
 template <auto Kernel>
 __attribute__((flatten)) static void run_threads(void* const* arguments, const Work* work) {
