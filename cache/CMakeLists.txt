@@ -1,5 +1,6 @@
 ktune_add_layer(ktune_cache
-  compile/binary.cpp compile/recipe.cpp compile/resolver.cpp compile/system_files.cpp
+  compile/binary.cpp compile/ownership.cpp compile/recipe.cpp compile/resolver.cpp
+  compile/system_files.cpp
   sql/database.cpp sql/rows.cpp sql/schema.cpp sql/usage.cpp
   store/catalog.cpp store/claim.cpp store/layer.cpp store/placement.cpp store/salvage.cpp
   store/settings.cpp store/store.cpp

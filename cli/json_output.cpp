@@ -132,6 +132,7 @@ std::string as_json(const RunResult& result) {
                   {"device", result.device},
                   {"config", to_json(result.config)},
                   {"time_ms", result.time_ms},
+                  {"variant", to_json(result.variant)},
                   {"tuned", result.tuned},
                   {"size", to_json(result.size.named)},
                   {"grid", to_json(result.grid)},

@@ -2,6 +2,7 @@
 #include <fstream>
 #include <set>
 
+#include "cli/crash.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 
@@ -115,6 +116,9 @@ ExitStatus run_tune(const Invocation& invocation) {
 
 ExitStatus run_run(const Invocation& invocation) {
   const Device device = Device::select(invocation.text("device").value_or(""));
+  explain_crashes(invocation.operands.front() + ": the kernel crashed on " + device.id() +
+                      ". Is each buffer's `count` as large as the kernel needs?",
+                  invocation.json());
   print(invocation,
         run(Jit::session(), project_of(invocation), device, invocation.definitions("size")));
   return done;

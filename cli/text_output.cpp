@@ -40,6 +40,12 @@ std::string with_variant(const std::string& kernel, const Values& variant) {
   return variant.empty() ? kernel : fmt::format("{} ({})", kernel, to_string(variant));
 }
 
+/// The range, unless the kernel has none to speak of.
+std::string brief(const Size& size) {
+  return size.range.total() == 1 && !size.named.empty() ? to_string(size.named)
+                                                        : to_string(size.range);
+}
+
 Row timing(std::optional<double> default_ms, double best_ms) {
   if (!default_ms || *default_ms <= 0) return {"-", fmt::format("{:.4g}", best_ms), "-"};
   return {fmt::format("{:.4g}", *default_ms), fmt::format("{:.4g}", best_ms),
@@ -78,7 +84,7 @@ std::string tuned_table(const std::vector<TuneResult>& results) {
   for (const TuneResult& result : results) {
     const std::string kernel =
         with_variant(result.kernel.empty() ? result.source : result.kernel, result.variant);
-    const Row start{kernel, result.device, to_string(result.size.range),
+    const Row start{kernel, result.device, brief(result.size),
                     std::to_string(result.trials.size())};
     rows.push_back(result.best.time_ms
                        ? start + timing(result.default_trial.time_ms, *result.best.time_ms) +
@@ -95,6 +101,7 @@ std::string tuned_table(const std::vector<TuneResult>& results) {
 std::string describe(const SourceInfo::Entry& entry) {
   const Signature& kernel = entry.signature;
   std::vector<std::string> parameters;
+  parameters.reserve(kernel.parameters.size());
   for (const Parameter& parameter : kernel.parameters) {
     parameters.push_back(parameter.spelling + (parameter.spelling.ends_with('*') ? "" : " ") +
                          parameter.name);
@@ -166,7 +173,7 @@ std::string as_text(const TuneReport& report) {
 
 std::string as_text(const RunResult& result) {
   return table(
-      {{"kernel", result.kernel},
+      {{"kernel", with_variant(result.kernel, result.variant)},
        {"device", result.device},
        {"size", to_string(result.size)},
        {"configuration", to_string(result.config) + (result.tuned ? " (tuned)" : " (default)")},
@@ -181,7 +188,7 @@ std::string as_text(const std::vector<Record>& records) {
       {"SOURCE", "KERNEL", "DEVICE", "SIZE", "DEFAULT ms", "BEST ms", "GAIN", "CONFIGURATION"}};
   for (const Record& record : records) {
     rows.push_back(Row{record.source, with_variant(record.kernel, record.variant), record.device,
-                       to_string(record.size.range)} +
+                       brief(record.size)} +
                    timing(record.default_ms, record.time_ms) + Row{to_string(record.config)});
   }
   return table(rows);

@@ -8,15 +8,9 @@
 
 namespace ktune {
 namespace detail {
-namespace {
-
-/// Beyond this many, functions that nobody else holds are unloaded.
-constexpr std::size_t kept_functions = 1024;
-
-}  // namespace
 
 SessionState::SessionState(const SessionOptions& options)
-    : resolver_(std::make_shared<Resolver>(complete(options))), next_sweep_(kept_functions) {}
+    : resolver_(std::make_shared<Resolver>(complete(options))) {}
 
 std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition,
                                                  const Device& device) {

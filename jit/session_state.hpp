@@ -22,6 +22,9 @@ class SessionState {
   std::shared_ptr<FunctionState> get(const DefinitionPtr& definition, const Device& device);
 
  private:
+  /// Beyond this many, functions that nobody else holds are unloaded.
+  static constexpr std::size_t kept_functions = 1024;
+
   /// What is stored under it keeps the device alive, so the address is not reused.
   using Key = std::pair<Digest, const DeviceState*>;
   struct Hash {
@@ -36,7 +39,7 @@ class SessionState {
   std::shared_mutex mutex_;
   std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
   std::unordered_map<Key, std::weak_ptr<ModuleFamily>, Hash> families_;
-  std::size_t next_sweep_;
+  std::size_t next_sweep_ = kept_functions;
 };
 
 inline Resolver& resolver_of(const Session& session) { return Access::state(session)->resolver(); }

@@ -96,7 +96,9 @@ std::string first_contents(const Job& job, JobArgument& argument, const Argument
   const bool counted = argument.count_formula != nullptr;
   if (!counted && options.fill_file.empty()) throw InputError("it needs a `count`");
   const std::uint64_t needed = counted ? most_bytes(job, argument, candidates) : 0;
-  if (needed > device.max_allocation_bytes) {
+  std::uint64_t taken = 0;
+  for (const std::string& storage : job.storages) taken += storage.size();
+  if (needed > device.max_allocation_bytes || needed + taken > device.memory_bytes) {
     throw DeviceError(
         fmt::format("{}: the argument {}: cannot allocate {} on {} ({}): it has {} of memory, and "
                     "allows {} in one piece",
@@ -152,6 +154,10 @@ void check_suits(const ArgumentOptions& options, const Parameter& parameter,
     needs = "a table, such as { count = \"n\" }";
   } else if (parameter.kind == Kind::local && (as_buffer || !options.value.empty())) {
     needs = "a table, such as { local = \"block_size_x\" }";
+  }
+  const std::optional<Type> named = type_named(options.type);
+  if (named && size_of(parameter.type.scalar) > 1 && named->scalar != parameter.type.scalar) {
+    needs = "no other `type`";
   }
   if (needs != nullptr) {
     throw InputError(fmt::format("{}: the parameter {} has type {}, so it takes {}", place,
@@ -257,13 +263,19 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
                                                              argument.count_formula != nullptr;
       if (!given) {
         argument.value = size_as_bytes(job, argument);
-      } else if (argument.kind == Kind::buffer && !definition->options.args[listed[i]].null) {
-        argument.storage = static_cast<std::int32_t>(job.storages.size());
-        job.storages.push_back(
-            first_contents(job, argument, definition->options.args[listed[i]], candidates, device));
       }
     });
     job.arguments.push_back(std::move(argument));
+  }
+  job.bind(candidates.front());  // A wrong scalar is found before gigabytes are filled.
+
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    JobArgument& argument = job.arguments[i];
+    if (argument.kind != Kind::buffer || definition->options.args[listed[i]].null) continue;
+    argument.storage = static_cast<std::int32_t>(job.storages.size());
+    job.storages.push_back(about(argument, [&] {
+      return first_contents(job, argument, definition->options.args[listed[i]], candidates, device);
+    }));
   }
   return job;
 }

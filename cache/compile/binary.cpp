@@ -24,6 +24,11 @@ std::string hint_for(std::string_view log) {
     return std::ranges::any_of(
         phrases, [&](auto phrase) { return log.find(phrase) != std::string_view::npos; });
   };
+  if (says({"not allowed in JIT mode", "\"iostream\"", "'iostream'", "\"vector\"", "'vector'"})) {
+    return "\nnote: host code cannot be compiled at run time. Put it inside #if "
+           "!defined(__CUDACC_RTC__) && "
+           "!defined(__HIPCC_RTC__), or list the file under `exclude` in ktune.toml";
+  }
   if (says({"No such file or directory", "cannot open source file", "could not open source file",
             "file not found"})) {
     return "\nnote: if the header is in another folder, add include = [\"FOLDER\"] to ktune.toml";

@@ -136,7 +136,7 @@ std::string Resolver::objection(const Definition& definition, const Target& targ
                                 const BinaryRow& row, const Binary& binary, bool shipped) {
   if (row.compiler != target.compiler) {
     if (!shipped && !target.compiler.empty()) {
-      return fmt::format("the compiler is \"{}\", and was \"{}\"", target.compiler, row.compiler);
+      return fmt::format(R"(the compiler is "{}", and was "{}")", target.compiler, row.compiler);
     }
   } else if (!binary.system_files.empty() && SystemFiles::stamp(binary.system_files) != row.stamp) {
     if (std::string change = system_files_.first_change(binary.system_files, shipped);

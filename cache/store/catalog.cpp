@@ -113,7 +113,7 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
     std::erase(known, name);
     throw InputError(fmt::format("no bundle or cache has a kernel \"{}\"{}{}", name,
                                  suggest(name, known),
-                                 known.empty() ? "; is KTUNE_BUNDLES set?" : ""));
+                                 known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
   }
   if (matches.size() > 1) {
     std::vector<std::string> choices;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cache/compile/ownership.hpp"
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
@@ -44,6 +45,24 @@ class Replacement {
   fs::path path_;
 };
 
+/// Only an earlier export is replaced: a slip of the hand must not cost a source or a cache.
+void check_replaceable(const fs::path& file) {
+  std::error_code absent;
+  if (!fs::exists(file, absent)) return;
+  constexpr std::size_t application_id_at = 68;
+  std::string start(128, '\0');
+  const Descriptor opened(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const ssize_t size =
+      fs::is_regular_file(file) ? read(opened.get(), start.data(), start.size()) : -1;
+  if (size == 0 || start.substr(application_id_at, 4) == "ktuB" ||
+      start.find("\"ktune_records\"") != std::string::npos)
+    return;
+  throw InputError(
+      fmt::format("{} exists, and is neither a bundle nor tuning records. Name the file to write, "
+                  "or remove that one first",
+                  file.string()));
+}
+
 /// The last `parts` components of a path.
 std::string tail_of(const std::string& path, std::size_t parts) {
   std::size_t start = path.size();
@@ -70,6 +89,7 @@ class Selection {
   Selection(Database& cache, const ExportFilter& filter, bool as_text)
       : cache_(cache), filter_(filter) {
     pick_kernels();
+    find_twins();
     pick_records(as_text && filter.paths.empty() && filter.kernels.empty());
   }
 
@@ -129,6 +149,32 @@ class Selection {
     }
   }
 
+  /// Reads the kernels that share their sources with one that the filter left out.
+  void find_twins() {
+    const auto read = [&](const KernelRow& listed, std::vector<DefinitionPtr>& into) {
+      const std::optional<KernelRow> row = find_kernel(cache_, listed.name, listed.origin);
+      if (row && row->intact()) into.push_back(define(decode_draft(decompress(row->payload))));
+    };
+    std::set<std::pair<std::string, std::string>> picked;
+    for (const KernelRow& row : kernels_) picked.emplace(row.name, row.origin);
+    for (const KernelRow& row : list_kernels(cache_)) {
+      if (sources_.contains(row.source_digest) && !picked.contains({row.name, row.origin}))
+        read(row, twins_[row.source_digest.hex()].left_out);
+    }
+    for (const KernelRow& row : kernels_) {
+      if (const auto twins = twins_.find(row.source_digest.hex()); twins != twins_.end())
+        read(row, twins->second.picked);
+    }
+  }
+
+  template <class Stored>
+  bool is_only_a_twins(const std::string& source_digest, const Stored& stored) const {
+    const auto twins = twins_.find(source_digest);
+    const auto owns = [&](const DefinitionPtr& kernel) { return made_for(*kernel, stored); };
+    return twins != twins_.end() && std::ranges::any_of(twins->second.left_out, owns) &&
+           std::ranges::none_of(twins->second.picked, owns);
+  }
+
   bool wants_target(const std::string& target) const {
     return filter_.targets.empty() || contains(filter_.targets, target) ||
            contains(filter_.targets, target.substr(0, target.find(':')));
@@ -164,7 +210,8 @@ class Selection {
                                   ? current_sources.contains(record.source_digest)
                                   : current.contains({record.source_digest, record.kernel});
       const bool is_unknown = with_unknown && !known_files.contains(tail_of(record.source, 1));
-      if (wanted && (is_current || is_unknown) && wants_target(record.target))
+      if (wanted && (is_current || is_unknown) && wants_target(record.target) &&
+          !is_only_a_twins(record.source_digest, record))
         records_.push_back(std::move(record));
     }
     for (const DeviceInfo& device : filter_.present)
@@ -190,6 +237,7 @@ class Selection {
       if (!row.intact()) {
         throw CacheError(fmt::format("its binary of {} is damaged; build it again", row.source));
       }
+      if (is_only_a_twins(row.source_digest.hex(), decode<Recipe>(row.recipe))) return;
       last_key = row.key;
       targets.insert(row.target);
       targets.insert(row.target.substr(0, row.target.find(':')));
@@ -248,8 +296,14 @@ class Selection {
     }
   }
 
+  struct Twins {
+    std::vector<DefinitionPtr> picked;
+    std::vector<DefinitionPtr> left_out;
+  };
+
   Database& cache_;
   const ExportFilter& filter_;
+  std::map<std::string, Twins> twins_;  ///< By the digest of their sources.
   std::vector<KernelRow> kernels_;
   std::set<Digest> sources_;
   std::set<Digest> shipped_;
@@ -264,6 +318,7 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
   if (file_id(file) && file_id(file) == file_id(store.cache().path())) {
     throw InputError(fmt::format("{} is the cache itself", file.string()));
   }
+  check_replaceable(file);
   // A build does not store again what it finds in a bundle, so the result may be incomplete.
   for (const Layer* layer : store.files()) {
     if (layer->kind() != Layer::Kind::bundle) continue;

@@ -69,6 +69,9 @@ class Buffer {
   Memory memory_;
 };
 
+template <class Contents>
+Buffer(const Device&, const Contents&) -> Buffer<typename Contents::value_type>;
+
 /// The application's own device memory, with its length. It owns nothing.
 template <class T>
 struct View {

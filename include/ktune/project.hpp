@@ -74,6 +74,7 @@ struct TuneReport {
 
 struct RunResult {
   std::string kernel;
+  Values variant;
   std::string device;
   Size size;
   Values config;

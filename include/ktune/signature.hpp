@@ -59,10 +59,10 @@ struct Signature {
   std::string file;
   std::uint32_t line = 0;
   std::vector<Parameter> parameters;
-  bool is_template = false;    ///< A template as such. Only its instances can be launched.
-  bool is_overloaded = false;  ///< Another function has the same name, so it cannot be launched.
-  bool cooperates = false;     ///< Its threads use shared memory, barriers or shuffles.
-  std::uint32_t max_threads = 0;                  ///< From __launch_bounds__. 0 if none.
+  bool is_template = false;       ///< A template as such. Only its instances can be launched.
+  bool is_overloaded = false;     ///< Another function has the same name, so it cannot be launched.
+  bool cooperates = false;        ///< Its threads use shared memory, barriers or shuffles.
+  std::uint32_t max_threads = 0;  ///< From __launch_bounds__. 0 if none.
   std::array<std::uint32_t, 3> required_block{};  ///< From reqd_work_group_size. 0 if none.
   std::array<bool, 3> names_block{};  ///< Whether it depends on block_size_x, _y and _z.
   std::uint32_t dimensions = 1;       ///< The highest dimension whose index it reads.

@@ -112,7 +112,14 @@ void FunctionState::read_sizes(Arguments arguments, Problem& problem) const {
 }
 
 Problem FunctionState::problem_of(const Launch& shape) const {
-  if (!shape.explicit_block) return {definition().rules, shape.range};
+  if (!shape.explicit_block) {
+    const Rules& rules = definition().rules;
+    if (shape.range.dimensions >= rules.range.size()) return {rules, shape.range};
+    throw InputError(
+        fmt::format("{}: its `range` has {} dimensions ({}), but it was given the range {}",
+                    definition().label(), rules.range.size(), rules.range.front().place(),
+                    to_string(shape.range)));
+  }
   if (shape.block.x == 0 || shape.block.y == 0 || shape.block.z == 0) {
     throw InputError(fmt::format("{}: the block {} has no threads", definition().label(),
                                  to_string(shape.block)));

@@ -21,6 +21,16 @@ std::string first_error(const std::string& log) {
   return lines.empty() ? "" : lines.front();
 }
 
+/// Why a source that no requested target takes has failed.
+std::string unbuildable(const Definition& definition, const std::string& reason,
+                        const std::string& log) {
+  if (!log.empty()) return log;
+  return fmt::format(
+      "it builds for no requested target: {}{}, or give its table in ktune.toml `backends`, so "
+      "that others skip it",
+      reason, where_else(definition));
+}
+
 }  // namespace
 
 Builder::Builder(Resolver& resolver, const std::vector<ProjectSource>& sources,
@@ -102,6 +112,7 @@ void Builder::run(Task& task) {
               : fmt::format("with {}, {}", to_string(definition.variant), error.what()));
     } else {
       end(Outcome::refused, first_error(error.log()));
+      task.log = error.what();
     }
   } catch (const InputError& error) {
     end(Outcome::failed, error.what());
@@ -202,14 +213,14 @@ BuildReport Builder::report() const {
       if (!sources_[source].error.empty()) {
         report.results.push_back(
             {sources_[source].file, {}, target, Status::failed, sources_[source].error});
+        report.bad_input = true;
         continue;
       }
       const std::vector<const Task*>& tasks = by_source[source].at(target);
       BuildResult& result = report.results.emplace_back(result_of(source, tasks));
       if (refused && !settled) {
         result.status = Status::failed;
-        result.reason = "it builds for no requested target: " + result.reason +
-                        where_else(*tasks.front()->definition);
+        result.reason = unbuildable(*tasks.front()->definition, result.reason, tasks.front()->log);
       }
     }
   }

@@ -38,6 +38,7 @@ class Builder {
     DefinitionPtr listed;  ///< The table before its variant was chosen. Null for a whole file.
     Outcome outcome = Outcome::built;
     std::string reason;
+    std::string log;  ///< All of the compile error that `reason` sums up.
     bool bad_input = false;
     std::vector<DefinitionPtr> kernels;
     std::map<Digest, const Layer*> binaries;

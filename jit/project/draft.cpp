@@ -61,7 +61,20 @@ std::string guess_argument(const Parameter& parameter, const std::vector<std::st
   return is_floating(scalar) ? "0.5" : "1";
 }
 
-std::string launch_keys(const std::string& name, const Signature& kernel) {
+/// Whether the kernel may have an `extern __shared__` array, which a launch must size.
+bool may_use_dynamic_shared(const Definition& definition, const Signature& kernel) {
+  return kernel.cooperates &&
+         std::ranges::any_of(definition.sources->files, [](const SourceFile& file) {
+           return std::ranges::any_of(split(file.text, '\n'), [](const std::string& line) {
+             const auto has = [&](const char* word) {
+               return line.find(word) != std::string::npos;
+             };
+             return (has("extern") && has("__shared__")) || has("HIP_DYNAMIC_SHARED");
+           });
+         });
+}
+
+std::string launch_keys(const std::string& name, const Definition& file, const Signature& kernel) {
   std::vector<std::string> extents = guess_extents(kernel);
   const bool guarded = !extents.empty();
   if (!guarded) extents.emplace_back("items");
@@ -75,6 +88,10 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
   std::string text =
       fmt::format("sizes = [{{ {} }}]\nrange = [\"{}\"]\n", join(sizes), join(range, "\", \""));
   if (!guarded) text += "exact = true  # No parameter looks like a bound.\n";
+  if (may_use_dynamic_shared(file, kernel)) {
+    text +=
+        "shared = \"8 * block_size_x * block_size_y\"  # Bytes of `extern __shared__` memory.\n";
+  }
   text += fmt::format("\n[kernel.{}.args]\n", name);
   for (const Parameter& parameter : kernel.parameters) {
     const std::string value = guess_argument(parameter, extents, join(range, " * "));
@@ -89,15 +106,16 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
   return text;
 }
 
-std::string table_for(const std::string& name, const std::string& source, const Signature& kernel) {
+std::string table_for(const std::string& name, const std::string& source, const Definition& file,
+                      const Signature& kernel) {
   std::string text = fmt::format("[kernel.{}]\nsource = {}\n", name, in_quotes(source));
   if (kernel.is_template) {
     return commented(fmt::format(
         "{} is a template. Choose its arguments, and remove the comment marks.\n{}entry = {}\n{}",
-        kernel.name, text, in_quotes(kernel.name + "<float>"), launch_keys(name, kernel)));
+        kernel.name, text, in_quotes(kernel.name + "<float>"), launch_keys(name, file, kernel)));
   }
   if (name != kernel.name) text += fmt::format("entry = {}\n", in_quotes(kernel.name));
-  return text + launch_keys(name, kernel);
+  return text + launch_keys(name, file, kernel);
 }
 
 }  // namespace
@@ -115,6 +133,7 @@ std::string draft_manifest(const Session& session, const Project& project) {
       "# The sizes and arguments below are guesses from the kernels' signatures. Check them before "
       "tuning.\n";
   std::vector<std::string> items;
+  items.reserve(searched.include.size());
   for (const fs::path& path : searched.include)
     items.push_back(in_quotes(absolute_path(path).lexically_relative(folder)));
   if (!items.empty()) text += fmt::format("include = [{}]\n", join(items));
@@ -138,7 +157,7 @@ std::string draft_manifest(const Session& session, const Project& project) {
       if (contains(taken, name)) name = as_key(relative.string() + '_' + name);
       while (contains(taken, name)) name += '_';
       taken.push_back(name);
-      text += '\n' + table_for(name, relative, kernel);
+      text += '\n' + table_for(name, relative, *source.whole, kernel);
     }
   }
   if (taken.empty())

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ktune/project.hpp>
-#include <set>
 
+#include "cache/compile/ownership.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "jit/project/destinations.hpp"
@@ -98,16 +98,15 @@ std::vector<SourceInfo> inspect(const Session& session, const Project& project,
 }
 
 std::vector<Record> current_records(const Session& session, const Project& project) {
-  std::set<std::pair<std::string, std::string>> current;  // An empty name stands for any kernel.
+  std::vector<DefinitionPtr> kernels;
   for (const ProjectSource& source : select_sources(resolver_of(session), project)) {
-    if (source.whole) current.emplace(source.whole->sources->digest.hex(), "");
-    for (const DefinitionPtr& table : source.tables)
-      current.emplace(table->sources->digest.hex(), table->name);
+    if (source.whole) kernels.push_back(source.whole);
+    kernels.insert(kernels.end(), source.tables.begin(), source.tables.end());
   }
   std::vector<Record> records = session.records();
   std::erase_if(records, [&](const Record& record) {
-    return !current.contains({record.source_digest, record.kernel}) &&
-           !current.contains({record.source_digest, ""});
+    return std::ranges::none_of(
+        kernels, [&](const DefinitionPtr& kernel) { return made_for(*kernel, record); });
   });
   return records;
 }

@@ -68,6 +68,7 @@ void tune_variant(Resolver& resolver, const DefinitionPtr& definition,
   for (const Values& size : sizes.empty() ? std::vector<Values>(1) : sizes) {
     attempt([&, &ready = *program](TuneResult& result) {
       const Problem problem = problem_for(*definition, size);
+      result.size = problem.to_size(definition->rules);
       if (only_missing && is_tuned(ready, problem)) return false;
       const auto make_job = [&](std::span<const Candidate> candidates) {
         return job_from_manifest(definition, ready.signature(), problem, candidates, device);
@@ -113,6 +114,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
       TuneResult& result = report.results.emplace_back();
       result.source = source.file;
       result.error = source.error;
+      report.bad_input = true;
     } else if (source.tables.empty() && may_have_kernels(*source.whole)) {
       report.skipped.push_back(source.file +
                                ": it has no table in ktune.toml; `ktune init` writes a first one");

@@ -67,9 +67,11 @@ RunResult run(const Session& session, const Project& project, const Device& devi
     }
   }
   const double time_ms = plan.time_with(arguments);
-  return {definition->name, device.id(), size,
-          plan.config(),    plan.grid(), plan.block(),
-          plan.tuned(),     time_ms,     session.stats().compiled - compiled};
+  return {definition->name, definition->variant,
+          device.id(),      size,
+          plan.config(),    plan.grid(),
+          plan.block(),     plan.tuned(),
+          time_ms,          session.stats().compiled - compiled};
 }
 
 }  // namespace ktune

@@ -224,7 +224,9 @@ Compiled compile(const ktune_compile_request& request) {
     for (const char* sign : {"--nv_arch flag", "invalid value for --gpu-architecture"}) {
       if (compiled.log.find(sign) != std::string::npos) nvrtc.fail_on(request.target);
     }
-    throw Failure(KTUNE_ERROR_COMPILE, compiled.log);
+    // The closing count of errors names the program, which is none of the user's files.
+    const std::size_t count = compiled.log.find(" detected in the compilation of ");
+    throw Failure(KTUNE_ERROR_COMPILE, compiled.log.substr(0, count));
   }
   compiled.binary = program.output(architecture.is_ptx ? "PTX" : "CUBIN");
   if (compiled.binary.empty()) {

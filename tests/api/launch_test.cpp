@@ -74,10 +74,12 @@ TEST_F(Launches, NameTheParameterThatIsWrong) {
   EXPECT_THAT([&] { function.launch(Range{UINT64_MAX}, x, 1.0F, 4); },
               fails_with("blocks", "the device allows"));
   if (device().id() != "host") {
-    const Buffer<float> elsewhere(Device::select("host"), 4);
+    const Buffer elsewhere(Device::select("host"), std::vector<float>(4));
     EXPECT_THAT([&] { function.launch(Range{4}, elsewhere, 1.0F, 4); },
                 fails_with("\"x\"", "a buffer on host"));
   }
+  EXPECT_THAT([&] { get(add, {.range = {"w", "h"}}).launch(Range{4}, x, 1.0F, 4); },
+              fails_with("`range`", "2 dimensions"));
   EXPECT_THAT(x.read(), Each(0.0F));
 
   function.launch(Range{4}, view<float>(x.native(), 4), 1.0F, std::size_t{3});

@@ -98,6 +98,12 @@ def test_a_source_fails_where_it_is_native_and_is_skipped_elsewhere(box, needs):
     assert "inc/deep.h(3)" in report["results"][1]["reason"]
 
 
+def test_a_syntax_error_is_shown_whole_where_only_another_back_end_was_asked(box):
+    box.write("k.cu", "__global__ void k(int* x) {\n  first_mistake;\n  second_mistake;\n}")
+    error = box.ktune("build", "k.cu", status=1).stderr
+    assert "k.cu:2:" in error and "second_mistake" in error and "Choose a device" not in error
+
+
 def test_variants_and_macros_from_the_command_line(box):
     box.write("k.cu", "__global__ void k(int* x) { x[0] = A * B + C; }")
     manifest = '[kernel.k]\nsource = "k.cu"\nvariants = { A = [1, 2], B = "range(3)" }'

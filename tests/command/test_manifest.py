@@ -35,6 +35,8 @@ width = "n"
         ('in = { count = "n"', 'in = { count = "n", compare = "summ"', 8, 'did you mean "sum"'),
         ('in = { count = "n"', 'in = { count = "n", fill = "absent.npy"', 8, "absent.npy"),
         ('in = { count = "n" }', "", 1, "the argument in: `args` lacks it"),
+        ('in = { count = "n"', 'in = { count = "n", type = "double"', 8, "no other `type`"),
+        ("n = 1000", "n = 3000000000", 10, "does not fit in int"),
         ("by = 2.0", "by = { count = 1 }", 9, "takes a value"),
         ('width = "n"', "width = 1.5", 10, "not a whole number"),
         ('width = "n"', 'width = "2**31"', 10, "does not fit in int"),
@@ -108,6 +110,18 @@ def test_sources_in_a_list_are_joined_and_not_built_alone(box):
     box.write("ktune.toml", manifest)
     results = box.json("build", ".")["results"]
     assert [(r["source"], r["status"]) for r in results] == [("body.cu", "compiled")]
+
+
+def test_run_says_so_when_the_kernel_crashes(box):
+    box.write("scale.cu", SCALE)
+    box.write("ktune.toml", MANIFEST.replace('out = { count = "n"', "out = { null = true"))
+    assert "crashed on host" in box.json("run", ".", status=1)["error"]
+
+
+def test_init_sizes_dynamic_shared_memory(box):
+    body = "extern __shared__ float s[]; s[threadIdx.x] = *x; __syncthreads(); *x = *s;"
+    box.write("k.cu", f"__global__ void k(float* x) {{ {body} }}")
+    assert "\nshared = " in box.ktune("init", "--print").stdout
 
 
 def test_inspect_finds_kernels_however_they_are_named(box):

@@ -70,6 +70,18 @@ def test_build_tunes_what_has_no_record_for_todays_space(box):
     assert (third["compiled"], len(third["tuned"][0]["trials"])) == (1, 3)
 
 
+def test_a_partial_search_does_not_replace_a_fuller_record(box):
+    project(box)
+    box.ktune("tune", ".")
+    assert "it stays" in box.ktune("tune", ".", "--budget", "1").stdout
+    assert box.json("run", ".")["config"]["SPINS"] == 1
+
+
+def test_a_parameter_that_nothing_uses_is_pointed_out(box):
+    project(box, "SPIN = [1], block_size_x = [64]")
+    assert "nothing uses the parameter SPIN;" in box.ktune("tune", ".").stdout
+
+
 def test_the_built_in_sweep_is_one_compile(box):
     project(box, "")
     (result,) = box.json("tune", ".")["results"]

@@ -154,6 +154,14 @@ TEST(Compiler, ReportsSystemHeadersAndWhatCouldHideThem) {
   }
 }
 
+TEST(Compiler, ReportsWhereAHeaderThatIsOnlyTestedForWouldBe) {
+  Request made = counter_request();
+  made.source += "\n#if __has_include ( <not/installed.h> )\n#endif\n";
+  const std::vector<std::string> files = host().compile(made).system_files;
+  EXPECT_EQ(std::ranges::count(files, "/usr/include/not/installed.h"), 1);
+  EXPECT_EQ(std::ranges::count(files, "/usr/local/include/not/installed.h"), 1);
+}
+
 TEST(Compiler, RefusesOptionsThatTheCacheCannotFollow) {
   for (const char* option : {"-march=native", "-mtune=native", "-mavx2", "-Iinclude", "@options"}) {
     Request made = counter_request();

@@ -60,7 +60,8 @@ class Build {
     const std::string shared_object = workspace_.read("kernel.so");
     const Binary binary{shared_object, target_.name,
                         gpu_ ? read_facts() : std::vector<KernelFacts>(entries_.size())};
-    return {binary.pack(), log_, binary.kernels, system_files(workspace_.read("kernel.d"))};
+    return {binary.pack(), log_, binary.kernels,
+            system_files(workspace_.read("kernel.d"), request_)};
   }
 
  private:

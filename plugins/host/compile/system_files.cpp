@@ -1,5 +1,7 @@
 #include "plugins/host/compile/system_files.hpp"
 
+#include <sys/utsname.h>
+
 #include <filesystem>
 #include <set>
 
@@ -40,10 +42,28 @@ std::string_view hideable_name(std::string_view path) {
   return multiarch ? path.substr(slash + 1) : path;
 }
 
+/// A header that is only tested for is in no make rule, yet installing it changes the code.
+void add_tested_headers(std::string_view text, std::set<std::string>& files) {
+  constexpr std::string_view test = "__has_include";
+  for (std::size_t at = 0; (at = text.find(test, at)) != std::string_view::npos;) {
+    const std::size_t open = text.find_first_not_of(" \t(", at += test.size());
+    if (open == std::string_view::npos || (text[open] != '<' && text[open] != '"')) continue;
+    const std::string name(text.substr(open + 1, text.find_first_of(">\"\n", open + 1) - open - 1));
+    utsname system{};
+    uname(&system);
+    files.insert("/usr/local/include/" + name);
+    files.insert("/usr/include/" + name);
+    files.insert("/usr/include/" + std::string(system.machine) + "-linux-gnu/" + name);
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> system_files(std::string_view rule) {
+std::vector<std::string> system_files(std::string_view rule, const ktune_compile_request& request) {
   std::set<std::string> files;
+  add_tested_headers(request.source, files);
+  for (std::size_t i = 0; i < request.header_count; ++i)
+    add_tested_headers(request.headers[i]->text, files);
   for (const std::string& word : words_of(rule)) {
     if (!word.starts_with('/')) continue;
     const std::string path = without_detours(word);

@@ -1,0 +1,39 @@
+#include "cache/compile/ownership.hpp"
+
+#include <algorithm>
+
+namespace ktune::detail {
+namespace {
+
+std::string backend_of(const std::string& target) { return target.substr(0, target.find(':')); }
+
+}  // namespace
+
+bool made_for(const Definition& definition, const Recipe& recipe) {
+  const auto listed = definition.compiler_options.find(backend_of(recipe.target));
+  const CompilerOptions options =
+      listed == definition.compiler_options.end() ? CompilerOptions() : listed->second;
+  Values fixed = options.macros;
+  fixed.merge(Values(definition.options.defines));
+  for (auto& [name, value] : fixed) value = value.text();
+
+  Values macros = recipe.macros;
+  std::erase_if(macros, [](const auto& macro) { return is_built_in_parameter(macro.first); });
+  for (const auto* choices : {&definition.options.variants, &definition.options.tune}) {
+    for (const Choice& choice : *choices) macros.erase(choice.name);
+  }
+  return macros == fixed && recipe.flags == options.flags;
+}
+
+bool made_for(const Definition& definition, const Record& record) {
+  if (record.source_digest != definition.sources->digest.hex()) return false;
+  if (!definition.name.empty() && definition.name != record.kernel) return false;
+  const std::string backend = backend_of(record.target);
+  if (definition.mentions.computed_include || !contains_backend(backend)) return true;
+  Definition variant = definition;
+  variant.variant = record.variant;
+  if (variant.entry.empty()) variant.entry = record.kernel;
+  return job_of(variant, backend_named(backend), {}) == record.job;
+}
+
+}  // namespace ktune::detail
