@@ -72,6 +72,11 @@ void launches(benchmark::State& state) {
   const ktune::Buffer<float> x(device, std::vector<float>(length, 1));
   const ktune::Buffer<float> y(device, std::vector<float>(length, 1));
   const ktune::Plan plan = saxpy.plan(ktune::Range{length});
+  // Its constraint must be checked again for each new size.
+  const ktune::Function constrained =
+      ktune::Jit::get(ktune::Kernel::from_source(
+                          source, "saxpy", {.where = {"n <= 4096 * block_size_x"}, .range = {"n"}}),
+                      device);
   const Driver driver(dlopen("libcuda.so.1", RTLD_NOW));
   void* const context = device.native().context;
   void* const function = plan.native();
@@ -95,6 +100,11 @@ void launches(benchmark::State& state) {
       make_case("Plan::launch", [&](int) { plan.launch(2.0F, x, y, length); }),
       make_case("Jit::get, repeated",
                 [&](int) { benchmark::DoNotOptimize(ktune::Jit::get(kernel, device)); }),
+      make_case("Function::launch, constrained",
+                [&](int) { constrained.launch(ktune::Range{length}, 2.0F, x, y, length); }),
+      make_case(
+          "Function::launch, constrained, a new size",
+          [&](int i) { constrained.launch(ktune::Range{length - i}, 2.0F, x, y, length - i); }),
       make_case("Function::launch, no context current", same)};
 
   // The cases take turns, so that the machine's drift touches them all alike.

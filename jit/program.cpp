@@ -35,6 +35,22 @@ double distance_between(const Problem& a, const Problem& b) {
   return distance;
 }
 
+/// Whether the size decides nothing but how many blocks cover the range.
+bool ignores_size(const Definition& definition) {
+  const Rules& rules = definition.rules;
+  const auto needs_size = [&](const Expression& expression) {
+    return std::ranges::any_of(expression.names(), [&](const std::string& name) {
+      return contains(rules.sizes, name) || contains(range_names, name) ||
+             contains(grid_names, name);
+    });
+  };
+  for (const auto* expressions : {&rules.where, &rules.per_thread, &rules.block}) {
+    if (std::ranges::any_of(*expressions, needs_size)) return false;
+  }
+  return rules.grid.empty() && !(rules.shared && needs_size(*rules.shared)) &&
+         !definition.options.exact && !is_plain(definition.language);
+}
+
 /// A plugin may be absent here, so only a near miss of an installed one is surely a mistake.
 void check_backend_name(const Definition& definition, const std::string& name) {
   if (contains_backend(name)) return;
@@ -99,6 +115,7 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
       definition_(std::move(definition)),
       destination_(std::move(destination)),
       limits_(destination_.limits()),
+      ignores_size_(ignores_size(*definition_)),
       purpose_(purpose),
       hooks_(std::move(hooks)) {
   const Target& target = resolver_.toolchain().target(destination_.targets.front());
@@ -217,10 +234,14 @@ Pick Program::pick(const Problem& problem) {
                                       : a->problem.range->total() > b->problem.range->total();
   });
   for (Option* option : options.records) {
-    if (Pick tuned; admit_record(*option, problem, tuned)) return tuned;
+    Pick tuned{.for_any_range = ignores_size_ && options.records.size() == 1};
+    if (admit_record(*option, problem, tuned)) return tuned;
     if (option->broken) break;
   }
-  return pick_default(options, problem, nullptr);
+  Pick fallback = pick_default(options, problem, nullptr);
+  fallback.for_any_range = ignores_size_ && options.records.empty() &&
+                           fallback.config == &options.defaults.front().config;
+  return fallback;
 }
 
 Pick Program::pick_default(const Problem& problem, const Shape* fixed) {

@@ -52,6 +52,8 @@ struct Pick {
   Shape shape;
   const Build* build = nullptr;
   bool tuned = false;
+  /// Any other range of these dimensions would get the same, but for its grid, if that fits.
+  bool for_any_range = false;
 };
 
 /// One kernel at one destination: its space, its records, and the binaries got so far. It decides
@@ -122,6 +124,7 @@ class Program {
   DefinitionPtr definition_;
   Destination destination_;
   Limits limits_;
+  bool ignores_size_;
   Purpose purpose_;
   Hooks hooks_;
   std::map<std::string, Build> builds_;  ///< By their encoded macros.

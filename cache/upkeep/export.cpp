@@ -318,7 +318,6 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
   if (file_id(file) && file_id(file) == file_id(store.cache().path())) {
     throw InputError(fmt::format("{} is the cache itself", file.string()));
   }
-  check_replaceable(file);
   // A build does not store again what it finds in a bundle, so the result may be incomplete.
   for (const Layer* layer : store.files()) {
     if (layer->kind() != Layer::Kind::bundle) continue;
@@ -332,6 +331,7 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
     Query snapshot = cache.query("SELECT name FROM sqlite_master");
     snapshot.next();
     Selection selection(cache, filter, as_text);
+    check_replaceable(file);
     const Replacement replacement(file);
     if (as_text) {
       const std::string text = records_to_text(selection.records());

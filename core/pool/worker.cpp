@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "core/base/process.hpp"
@@ -45,6 +46,32 @@ fs::path make_private_folder() {
       fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one", reason));
 }
 
+/// Each variable's place and text when this library was loaded.
+const std::map<const char*, std::string>& first_environment() {
+  static const auto& first = *[] {
+    auto* variables = new std::map<const char*, std::string>;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+      variables->emplace(*entry, *entry);
+    return variables;
+  }();
+  return first;
+}
+[[maybe_unused]] const auto& environment_at_load = first_environment();
+
+/// Khronos's OpenCL loader splits OCL_ICD_FILENAMES in place, which leaves a child only the first
+/// driver. A variable that has been cut short where it lies is passed on whole.
+std::vector<char*> whole_environment() {
+  std::vector<char*> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const auto first = first_environment().find(*entry);
+    const bool cut =
+        first != first_environment().end() && first->second.starts_with(std::string(*entry) + ':');
+    entries.push_back(cut ? const_cast<char*>(first->second.c_str()) : *entry);
+  }
+  entries.push_back(nullptr);
+  return entries;
+}
+
 /// Starts the program in a process group of its own, with none of the application's signal
 /// settings.
 int spawn(pid_t& process, std::vector<std::string> arguments, int socket, const fs::path& output) {
@@ -69,8 +96,8 @@ int spawn(pid_t& process, std::vector<std::string> arguments, int socket, const 
   pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   pointers.push_back(nullptr);
-  const int error =
-      posix_spawn(&process, pointers[0], &files, &attributes, pointers.data(), environ);
+  const int error = posix_spawn(&process, pointers[0], &files, &attributes, pointers.data(),
+                                whole_environment().data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;

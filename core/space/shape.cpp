@@ -74,8 +74,7 @@ std::optional<Misfit> cover(const Definition& definition, const Range& range,
 
 std::optional<Misfit> check_grid(const Shape& shape, const Limits& limits) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::uint64_t most =
-        std::min(limits.max_grid[axis], limits.max_items[axis] / shape.block[axis]);
+    const std::uint64_t most = most_blocks(shape.block, axis, limits);
     if (shape.grid[axis] > most) return Misfit{Kind::grid, nullptr, axis, most};
   }
   return std::nullopt;
@@ -241,6 +240,10 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
   }
   if (auto misfit = check_grid(shape, limits)) return misfit;
   return check_fit(shape, {}, {}, limits);
+}
+
+std::uint64_t most_blocks(const Block& block, std::size_t axis, const Limits& limits) {
+  return std::min(limits.max_grid[axis], limits.max_items[axis] / block[axis]);
 }
 
 std::optional<Misfit> check_fit(const Shape& shape, const Signature& signature,

@@ -90,6 +90,9 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
                               const Problem& problem, const Limits& limits, Shape& shape,
                               const Shape* fixed = nullptr);
 
+/// The largest grid that the device allows along an axis, with this block.
+std::uint64_t most_blocks(const Block& block, std::size_t axis, const Limits& limits);
+
 /// Checks a shape against what the compiled kernel allows.
 std::optional<Misfit> check_fit(const Shape& shape, const Signature& signature,
                                 const Resources& resources, const Limits& limits);

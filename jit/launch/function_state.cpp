@@ -29,6 +29,27 @@ struct Memo {
 constexpr std::size_t memo_count = 32;
 constinit thread_local std::array<Memo, memo_count> memos{};
 
+/// The same for a function whose configuration does not depend on the size, which is most.
+struct GeneralMemo {
+  std::uint64_t function = 0;
+  std::uint64_t records_version = 0;
+  std::uint32_t dimensions = 0;
+  std::array<std::uint64_t, 3> items_in_block{};
+  std::array<std::uint64_t, 3> most_blocks{};
+  Prepared prepared;
+
+  /// Sets the grid, and tells whether the device allows it.
+  bool cover(const Range& range) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const std::uint64_t items = range[axis];
+      prepared.launch.grid[axis] = items <= 1 ? items : (items - 1) / items_in_block[axis] + 1;
+      if (prepared.launch.grid[axis] > most_blocks[axis]) return false;
+    }
+    return true;
+  }
+};
+constinit thread_local std::array<GeneralMemo, memo_count> general_memos{};
+
 std::array<std::uint64_t, 7> key_of(const Launch& shape) {
   if (!shape.explicit_block)
     return {shape.range.x, shape.range.y, shape.range.z, shape.range.dimensions};
@@ -154,10 +175,33 @@ Prepared FunctionState::prepare(const Pick& pick, const Problem& problem) const 
   return prepared;
 }
 
+void FunctionState::generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
+                               const Range& range, std::uint64_t version) const {
+  if (!pick.for_any_range || !lengths_.empty()) return;
+  GeneralMemo memo{.function = id_,
+                   .records_version = version,
+                   .dimensions = range.dimensions,
+                   .prepared = prepared};
+  const Bindings bindings(definition(), *pick.config, problem, pick.shape);
+  const std::vector<Expression>& per_thread = definition().rules.per_thread;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::uint64_t each = axis < per_thread.size() ? bindings.count(per_thread[axis], 1) : 1;
+    if (__builtin_mul_overflow(each, pick.shape.block[axis], &memo.items_in_block[axis])) return;
+    memo.most_blocks[axis] = most_blocks(pick.shape.block, axis, program_.limits());
+  }
+  general_memos[id_ % memo_count] = memo;
+}
+
 void FunctionState::launch(const Launch& shape, Arguments arguments) {
   check_count(arguments);
-  const std::array<std::uint64_t, 7> key = key_of(shape);
   const std::uint64_t version = resolver_->store().records_version();
+  GeneralMemo& general = general_memos[id_ % memo_count];
+  if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
+      general.dimensions == shape.range.dimensions && general.cover(shape.range)) {
+    return submit(general.prepared, shape, arguments, nullptr);
+  }
+
+  const std::array<std::uint64_t, 7> key = key_of(shape);
   const std::uint64_t mixed = (key[0] + 31 * key[1] + 961 * key[2]) * 0x9E3779B97F4A7C15;
   Memo& memo = memos[(id_ + (mixed >> 59)) % memo_count];
   bool known = memo.function == id_ && memo.records_version == version && memo.shape == key;
@@ -169,7 +213,9 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   if (!known) {
     Problem problem = problem_of(shape);
     read_sizes(arguments, problem);
-    memo = {id_, version, key, sizes, prepare(pick(shape, problem), problem)};
+    const Pick picked = pick(shape, problem);
+    memo = {id_, version, key, sizes, prepare(picked, problem)};
+    generalize(picked, problem, memo.prepared, shape.range, version);
   }
   submit(memo.prepared, shape, arguments, nullptr);
 }

@@ -56,6 +56,9 @@ class FunctionState {
   Problem problem_of(const Launch& shape) const;
   Pick pick(const Launch& shape, const Problem& problem);
   Prepared prepare(const Pick& pick, const Problem& problem) const;
+  /// Remembers a launch that will do for other ranges too, if it is one.
+  void generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
+                  const Range& range, std::uint64_t version) const;
   void submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
               double* milliseconds) const;
   void check_shared(const Prepared& prepared, std::uint64_t bytes) const;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
 #include <thread>
 
 #include "tests/api/fixture.hpp"
@@ -49,6 +50,16 @@ TEST_F(Launches, RoundTheRangeUpToWholeBlocks) {
   stream.synchronize();
   EXPECT_GT(plan.time(x, 1.0F, 1000), 0);
   EXPECT_THAT(x.read(), Each(5.0F));
+}
+
+TEST_F(Launches, EachRangeGetsItsOwnGrid) {
+  const Function function =
+      get("KERNEL void k(GLOBAL int* blocks) { if (THREAD == 0) blocks[GROUP] += 1; }",
+          {.per_thread = {3}});
+  const Buffer<int> blocks = filled(4, 0);
+  for (const int items : {769, 768, 1, 0, 2305, 1536}) function.launch(Range{items}, blocks);
+  EXPECT_THAT(blocks.read(), testing::ElementsAre(5, 3, 1, 1));
+  EXPECT_THROW(function.launch(Range{UINT64_MAX}, blocks), InputError);
 }
 
 TEST_F(Launches, NameTheParameterThatIsWrong) {
@@ -270,6 +281,19 @@ TEST_F(Launches, BadInputNamesThePlaceAndTheCause) {
               ThrowsMessage<InputError>(HasSubstr("there is only host")));
   EXPECT_THAT([] { Kernel::from_file("no/such.cu", "k"); },
               ThrowsMessage<InputError>(HasSubstr("no/such.cu")));
+}
+
+TEST_F(Launches, AWorkerGetsAVariableThatALibraryHasSplitInPlace) {
+  if (device().id() != "host") GTEST_SKIP() << "only the host's compiler is found through PATH";
+  // What an OpenCL loader does to its list of drivers, done to the list of programs.
+  char* colon = std::strchr(std::getenv("PATH"), ':');
+  ASSERT_NE(colon, nullptr);
+  session.build(portable(add), device().target());
+  const Session later = another_session();
+  later.get(portable(add), device());  // It finds the compiler while PATH is whole.
+  *colon = '\0';
+  EXPECT_NO_THROW(later.get(portable(unguarded), device()));
+  *colon = ':';
 }
 
 TEST_F(Launches, EveryBackEndCanBeOpenedInOneProcess) {

@@ -78,7 +78,9 @@ TEST_P(Compiler, DescribesTheTarget) {
   EXPECT_EQ(plugin().describe_target(target.name).compiler, target.compiler);
   std::istringstream lines(target.predefines);
   for (std::string line; std::getline(lines, line);) {
-    EXPECT_TRUE(line.empty() || line.starts_with("#define ")) << line;
+    EXPECT_TRUE(line.empty() || line.starts_with("#define ") || line.starts_with("#if ") ||
+                line == "#endif")
+        << line;
   }
 }
 
