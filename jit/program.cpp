@@ -93,10 +93,6 @@ std::string where_else(const Definition& definition) {
                                      join(names, " or "));
 }
 
-bool is_native(const Definition& definition, const Backend& backend) {
-  return (backend.table().native_languages & static_cast<std::uint32_t>(definition.language)) != 0;
-}
-
 Values first_macros(const DefinitionPtr& definition, const Limits& limits) {
   const Values config =
       Space(definition, dimensions_of(*definition, {}), limits).defaults(1).front();

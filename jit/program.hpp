@@ -28,8 +28,6 @@ struct Destination {
 std::string reason_to_skip(const Definition& definition, const Backend& backend);
 /// Advice to append where a kernel was skipped: the back ends that would take it, if any.
 std::string where_else(const Definition& definition);
-/// Whether a failure to compile there is the source's fault.
-bool is_native(const Definition& definition, const Backend& backend);
 
 /// The macros with which a source is first compiled, before anything is known of its kernels.
 Values first_macros(const DefinitionPtr& definition, const Limits& limits = {});

@@ -155,8 +155,7 @@ class Compilation {
   }
 
   Binary build() const {
-    const std::string summary =
-        fmt::format("{} does not compile for {}", definition_.file, target_.id);
+    const std::string summary = failure_summary(definition_, target_);
     Compile request{unit_, target_.name, recipe_.flags, entries()};
     const std::size_t inspected = request.kernels.size();
     // The compiler explains best why an instance cannot be made.
@@ -240,6 +239,14 @@ const CompiledKernel& Binary::kernel(const Definition& definition, const std::st
         fmt::format("has more than one \"{}\", so the name is ambiguous: {}", entry, join(names)));
   }
   return *matches.front();
+}
+
+bool is_native(const Definition& definition, const Backend& backend) {
+  return (backend.table().native_languages & static_cast<std::uint32_t>(definition.language)) != 0;
+}
+
+std::string failure_summary(const Definition& definition, const Target& target) {
+  return fmt::format("{} does not compile for {}", definition.file, target.id);
 }
 
 std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& definition,

@@ -41,6 +41,11 @@ class CompilerLost : public CompileError {
   bool timed_out_;
 };
 
+/// Whether a failure to compile there is the source's fault.
+bool is_native(const Definition& definition, const Backend& backend);
+/// The first line of a CompileError.
+std::string failure_summary(const Definition& definition, const Target& target);
+
 /// Reads the signatures that a source has with these macros, for no target in particular.
 std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& definition,
                                     const Values& tuned, const std::string& predefines);

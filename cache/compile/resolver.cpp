@@ -13,13 +13,6 @@
 #include "core/source/unit.hpp"
 
 namespace ktune::detail {
-namespace {
-
-std::string refusal_summary(const Definition& definition, const Target& target) {
-  return fmt::format("{} does not compile for {}", definition.file, target.id);
-}
-
-}  // namespace
 
 /// The turn to compile a key, among this process's threads and then among processes.
 class Resolver::Turn {
@@ -64,7 +57,7 @@ Obtained Resolver::get(const Definition& definition, const Values& tuned,
     const Target& target = toolchain_.target(id);
     if (auto found = find(definition, make_recipe(definition, tuned, target), target, purpose)) {
       if (found->binary->refused)
-        throw CompileError(refusal_summary(definition, target), found->binary->log);
+        throw CompileError(failure_summary(definition, target), found->binary->log);
       return std::move(*found);
     }
   }
@@ -166,9 +159,7 @@ Obtained Resolver::compile_once(const Definition& definition, const Recipe& reci
     throw;
   } catch (const CompileError& error) {
     // So that a check can tell a source that is skipped from one that was never built.
-    const bool native = (target.backend->table().native_languages &
-                         static_cast<std::uint32_t>(recipe.language)) != 0;
-    if (purpose == Purpose::build && !native) {
+    if (purpose == Purpose::build && !is_native(definition, *target.backend)) {
       Binary refusal{.log = std::string(trim(error.log().substr(0, 2000))), .refused = true};
       for (const SourceFile& file : definition.sources->files) {
         refusal.log = replace_all(refusal.log, definition.sources->display(file.name), file.name);

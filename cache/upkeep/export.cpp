@@ -49,14 +49,13 @@ class Replacement {
 void check_replaceable(const fs::path& file) {
   std::error_code absent;
   if (!fs::exists(file, absent)) return;
-  constexpr std::size_t application_id_at = 68;
-  std::string start(128, '\0');
-  const Descriptor opened(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  const ssize_t size =
-      fs::is_regular_file(file) ? read(opened.get(), start.data(), start.size()) : -1;
-  if (size == 0 || start.substr(application_id_at, 4) == "ktuB" ||
-      start.find("\"ktune_records\"") != std::string::npos)
-    return;
+  if (fs::is_regular_file(file)) {
+    constexpr std::size_t application_id_at = 68;
+    const std::string start = read_start(file, 128);
+    if (start.empty() || start.find("ktuB", application_id_at) == application_id_at ||
+        start.find("\"ktune_records\"") != std::string::npos)
+      return;
+  }
   throw InputError(
       fmt::format("{} exists, and is neither a bundle nor tuning records. Name the file to write, "
                   "or remove that one first",
@@ -331,7 +330,6 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
     Query snapshot = cache.query("SELECT name FROM sqlite_master");
     snapshot.next();
     Selection selection(cache, filter, as_text);
-    check_replaceable(file);
     const Replacement replacement(file);
     if (as_text) {
       const std::string text = records_to_text(selection.records());
@@ -340,7 +338,9 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
     } else {
       counts = selection.write_bundle(replacement.path());
     }
-    if ((as_text ? counts.records : counts.binaries) != 0) replacement.commit();
+    if ((as_text ? counts.records : counts.binaries) == 0) return;
+    check_replaceable(file);
+    replacement.commit();
   });
   if ((as_text ? counts.records : counts.binaries) == 0) {
     throw CacheError(fmt::format("{} has nothing to export; run `ktune {}` first",

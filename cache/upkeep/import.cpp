@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -18,12 +16,7 @@ constexpr std::size_t batch_bytes = std::size_t{2} << 20;
 
 bool is_database(const fs::path& file) {
   constexpr std::string_view magic = "SQLite format 3";
-  const Descriptor opened(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string start(magic.size(), '\0');
-  if (!opened || read(opened.get(), start.data(), start.size()) < 0) {
-    throw InputError(fmt::format("cannot read {}: {}", file.string(), system_reason()));
-  }
-  return start == magic;
+  return read_start(file, magic.size()) == magic;
 }
 
 /// Whether `row` is `old`, or `old` without its sources.

@@ -82,6 +82,16 @@ FileContents read_file(const fs::path& path) {
   return std::move(*contents);
 }
 
+std::string read_start(const fs::path& path, std::size_t size) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string start(size, '\0');
+  const ssize_t count = file ? read(file.get(), start.data(), size) : -1;
+  if (count < 0)
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), system_reason()));
+  start.resize(count);
+  return start;
+}
+
 void write_file(const fs::path& path, std::string_view bytes) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   while (file && !bytes.empty()) {

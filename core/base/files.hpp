@@ -45,6 +45,8 @@ struct FileContents {
 std::optional<FileContents> try_read_file(const fs::path& path);
 /// Throws InputError if there is none, too.
 FileContents read_file(const fs::path& path);
+/// The first `size` bytes, or all of a shorter file. Throws InputError.
+std::string read_start(const fs::path& path, std::size_t size);
 void write_file(const fs::path& path, std::string_view bytes);
 
 /// Text as people save it, as UTF-8 or Latin-1 with no byte-order mark and every line ended by LF.
