@@ -22,7 +22,7 @@ Json trial_json(const Trial& trial) {
   return {{"config", to_json(trial.config)},
           {"time_ms", trial.time_ms ? Json(*trial.time_ms) : Json()},
           {"status", to_string(trial.status)},
-          {"samples", trial.samples},
+          {"samples", trial.samples.size()},
           {"reason", trial.reason}};
 }
 

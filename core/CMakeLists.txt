@@ -6,7 +6,7 @@ ktune_add_layer(ktune_core
   manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   pool/channel.cpp pool/toolchain.cpp pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
-  space/shape.cpp space/space.cpp)
+  space/points.cpp space/shape.cpp space/space.cpp)
 target_link_libraries(ktune_core PRIVATE ktune_xxhash PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ktune_core SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})
 target_compile_definitions(ktune_core PRIVATE

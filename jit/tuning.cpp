@@ -97,7 +97,7 @@ void tune_program(Program& program, const Problem& problem, const JobMaker& make
                 .default_ms = result.default_trial.time_ms.value_or(0),
                 .trials = static_cast<std::uint64_t>(
                     std::ranges::count(result.trials, Trial::Status::ok, &Trial::status)),
-                .samples = result.best.samples,
+                .samples = result.best.samples.size(),
                 .space = finished && agenda.whole_space ? space.digest().hex() : ""};
   const bool outranked =
       record.space.empty() && std::ranges::any_of(program.records(), [&](const Record& old) {

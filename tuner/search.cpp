@@ -13,8 +13,8 @@
 namespace ktune {
 
 std::string_view to_string(Trial::Status status) {
-  constexpr std::string_view names[] = {"ok",      "invalid", "compile_error", "launch_error",
-                                        "crashed", "timeout", "wrong_result"};
+  constexpr std::string_view names[] = {"ok",           "pruned",  "invalid", "compile_error",
+                                        "launch_error", "crashed", "timeout", "wrong_result"};
   return names[static_cast<std::size_t>(status)];
 }
 
@@ -107,7 +107,7 @@ class Search {
   template <class Step>
   void attempt(std::size_t index, const Step& step) {
     const auto reject = [&](Status status, const Error& error) {
-      trials_[index] = {candidates_[index].config, status, std::nullopt, 0, error.what()};
+      trials_[index] = {candidates_[index].config, status, std::nullopt, {}, error.what()};
     };
     try {
       step();
@@ -126,7 +126,7 @@ class Search {
     if (samples.size() == 0)
       throw Rejection(Status::launch_error, "the device's timer gave no usable time");
     trials_[index].time_ms = samples.median();
-    trials_[index].samples = samples.size();
+    trials_[index].samples.resize(samples.size());
   }
 
   void measure(Runner& runner, std::size_t index) {

@@ -25,9 +25,9 @@ KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.de
              v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space)
 
 KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_shared_bytes,
-             v.has_cache_config)
+             v.has_cache_config, v.has_carveout, v.has_register_cap)
 KTUNE_FIELDS(DeviceInfo, v.id, v.backend, v.index, v.name, v.vendor, v.driver, v.type,
              v.pci_address, v.targets, v.memory_bytes, v.max_allocation_bytes, v.compute_units,
-             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block)
+             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.cache_bytes)
 
 }  // namespace ktune::detail

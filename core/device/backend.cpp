@@ -59,7 +59,10 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
                  std::to_array(from.max_grid),
                  std::to_array(from.max_items),
                  from.max_shared_bytes,
-                 (from.features & KTUNE_DEVICE_HAS_CACHE_CONFIG) != 0};
+                 (from.features & KTUNE_DEVICE_HAS_CACHE_CONFIG) != 0,
+                 (from.features & KTUNE_DEVICE_HAS_CARVEOUT) != 0,
+                 (from.features & KTUNE_DEVICE_HAS_REGISTER_CAP) != 0};
+  info.cache_bytes = from.cache_bytes;
   info.compiles_for_each_block = (from.features & KTUNE_DEVICE_NEEDS_SPECIALIZE) != 0;
   return info;
 }

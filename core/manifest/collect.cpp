@@ -127,7 +127,7 @@ class Finder {
   std::vector<std::shared_ptr<const Manifest>> manifests_;
 };
 
-ProjectSource read(const Found& found, const Project& project) {
+ProjectSource read_source(const Found& found, const Project& project) {
   ProjectSource source{found.path.lexically_normal().string()};
   const auto with_folders = [&](KernelOptions options) {
     options.include.insert(options.include.begin(), project.include.begin(), project.include.end());
@@ -166,7 +166,8 @@ std::vector<ProjectSource> collect(const Project& project, std::size_t threads) 
   for (const fs::path& path : project.paths) finder.add(path);
   const std::vector<Found> found = finder.take();
   std::vector<ProjectSource> sources(found.size());
-  parallel_for(found.size(), threads, [&](std::size_t i) { sources[i] = read(found[i], project); });
+  parallel_for(found.size(), threads,
+               [&](std::size_t i) { sources[i] = read_source(found[i], project); });
   return sources;
 }
 

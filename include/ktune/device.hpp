@@ -23,6 +23,8 @@ struct Limits {
   std::array<std::uint64_t, 3> max_items{UINT64_MAX, UINT64_MAX, UINT64_MAX};
   std::uint64_t max_shared_bytes = UINT64_MAX;
   bool has_cache_config = false;
+  bool has_carveout = false;
+  bool has_register_cap = false;
 };
 
 struct DeviceInfo {
@@ -42,6 +44,7 @@ struct DeviceInfo {
   double gflops = 0;  ///< An estimate of the single-precision peak.
   Limits limits;
   bool compiles_for_each_block = false;  ///< The driver does, at a block size's first launch.
+  std::uint64_t cache_bytes = 0;         ///< Of its last level of cache. 0 if unknown.
 };
 
 struct PluginInfo {

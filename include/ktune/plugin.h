@@ -128,6 +128,9 @@ typedef struct ktune_compile_request {
    * a source whose includes ktune cannot follow, and that binary is not cached. */
   const char* const* include_folders;
   size_t include_folder_count;
+  /* The most registers for each thread, or 0 for the compiler's own choice. Ignored where the
+   * target's devices lack KTUNE_DEVICE_HAS_REGISTER_CAP. */
+  uint32_t max_registers;
 } ktune_compile_request;
 
 /* What a kernel needs. -1 wherever the back end cannot tell. */
@@ -182,7 +185,9 @@ enum {
 /* ktune_device_info.features */
 enum {
   KTUNE_DEVICE_HAS_CACHE_CONFIG = 1, /* ktune_launch.cache_config has an effect. */
-  KTUNE_DEVICE_NEEDS_SPECIALIZE = 2  /* The driver compiles again for each new block size. */
+  KTUNE_DEVICE_NEEDS_SPECIALIZE = 2, /* The driver compiles again for each new block size. */
+  KTUNE_DEVICE_HAS_CARVEOUT = 4,     /* ktune_launch.shared_carveout has an effect. */
+  KTUNE_DEVICE_HAS_REGISTER_CAP = 8  /* ktune_compile_request.max_registers has an effect. */
 };
 
 typedef struct ktune_device_info {
@@ -206,6 +211,7 @@ typedef struct ktune_device_info {
   uint64_t max_grid[3];      /* In blocks. */
   uint64_t max_items[3];     /* Grid times block. */
   uint64_t max_shared_bytes; /* For a block, static and dynamic, after any opt-in. */
+  uint64_t cache_bytes;      /* Of its last level of cache, such as a GPU's L2. 0 if unknown. */
 } ktune_device_info;
 
 typedef struct ktune_context ktune_context;
@@ -241,6 +247,9 @@ typedef struct ktune_launch {
   void* const* arguments;
   const size_t* argument_sizes;
   ktune_stream stream;
+  /* 0 for the driver's own choice, or 1 plus the percentage of the on-chip memory that is to be
+   * shared memory rather than L1 cache. It overrides cache_config. */
+  uint32_t shared_carveout;
 } ktune_launch;
 
 /* ---- The table ------------------------------------------------------------- */
@@ -346,6 +355,19 @@ typedef struct ktune_plugin {
   /* Launches, waits, and gives the time between the device's own events. */
   ktune_error* (*time_launch)(ktune_function* function, const ktune_launch* launch,
                               double* milliseconds);
+
+  /* Launches `count` times in a row, at most 128, waits, and gives the mean time of one. Unlike
+   * time_launch, it leaves out the time that the device would spend waiting for the host to
+   * submit the work. The kernel has been launched before with the same shape. Optional. */
+  ktune_error* (*time_launches)(ktune_function* function, const ktune_launch* launch,
+                                uint32_t count, double* milliseconds);
+  /* Nonzero if work on the stream is now being recorded into a graph rather than run. Optional. */
+  int32_t (*is_capturing)(ktune_context* context, ktune_stream stream);
+  /* A handle to `size` bytes, more than 0, of memory from allocate. They start at `offset`, a
+   * multiple of 4096. release_memory releases it. Optional, and asked only of plugins with
+   * KTUNE_PLUGIN_OPAQUE_MEMORY. */
+  ktune_error* (*create_view)(ktune_context* context, ktune_memory memory, size_t offset,
+                              size_t size, ktune_memory* view);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

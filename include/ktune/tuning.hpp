@@ -47,6 +47,7 @@ struct TuneOptions {
 struct Trial {
   enum class Status : std::uint8_t {
     ok,
+    pruned,   ///< Its results agree, and its timing stopped early since it clearly loses.
     invalid,  ///< The compiled kernel or the device does not allow it.
     compile_error,
     launch_error,
@@ -58,8 +59,10 @@ struct Trial {
   Values config;
   Status status = Status::ok;
   std::optional<double> time_ms;  ///< The median launch, divided by the kernel's `work`.
-  std::size_t samples = 0;
-  std::string reason;  ///< Why it is not ok.
+  std::vector<double> samples;    ///< The times of which that is the median, in the order taken.
+  std::string reason;             ///< Why it failed.
+  double compile_ms = 0;          ///< 0 unless its binary was compiled for this very trial.
+  bool reused = false;  ///< An earlier search, or a candidate with the same code, measured it.
 };
 
 KTUNE_API std::string_view to_string(Trial::Status status);
@@ -74,9 +77,11 @@ struct TuneResult {
   std::size_t compiled = 0;
   Trial best;  ///< What was recorded: the default, unless another beat it by more than the noise.
   Trial default_trial;
-  std::vector<Trial> trials;
-  std::string note;   ///< What was left out of the sweep, and why.
-  std::string error;  ///< Where many kernels are tuned: why this one has no winner.
+  std::vector<Trial> trials;   ///< In the order tried.
+  std::string note;            ///< What was left out of the sweep, and why.
+  std::string error;           ///< Where many kernels are tuned: why this one has no winner.
+  std::string model;           ///< The device's name.
+  std::size_t space_size = 0;  ///< How many configurations there were to choose from.
 };
 
 /// The stored winner for one kernel, device model and size.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/space/points.hpp"
+
+namespace ktune::detail {
+
+/// Decides what a search tries next. It sees nothing but configurations and their times, so a
+/// recorded space can stand in for a device. For one thread at a time.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// `count` points that have been neither proposed, claimed nor told, or all that are left.
+  /// Earlier ones may still be awaiting their times.
+  virtual std::vector<std::size_t> propose(std::size_t count) = 0;
+  /// The search will try this point of its own accord, as it does the default and earlier winners.
+  virtual void claim(std::size_t point) = 0;
+  /// The outcome of a point, with no time if it failed. Outcomes come in any order, at most once
+  /// for each point, and also for points that were never proposed or claimed.
+  virtual void tell(std::size_t point, std::optional<double> time) = 0;
+  /// Whether what it proposes depends on what it is told.
+  virtual bool learns() const = 0;
+};
+
+/// Throws an InputError that lists those there are, unless there is a strategy of this name.
+void check_strategy(std::string_view name);
+
+/// `budget` is how many points the search expects to try in all, or 0 if it cannot tell. "auto" is
+/// exhaustive if that covers all points. The points must outlive the strategy.
+std::unique_ptr<Strategy> make_strategy(std::string_view name, const Points& points,
+                                        std::size_t budget, std::uint64_t seed);
+
+}  // namespace ktune::detail
