@@ -32,6 +32,9 @@ class Strategy {
 /// Throws an InputError that lists those there are, unless there is a strategy of this name.
 void check_strategy(std::string_view name);
 
+/// How many of `points` a search tries if it is given no budget.
+std::size_t usual_budget(std::string_view strategy, std::size_t points);
+
 /// `budget` is how many points the search expects to try in all, or 0 if it cannot tell. "auto" is
 /// exhaustive if that covers all points. The points must outlive the strategy.
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const Points& points,

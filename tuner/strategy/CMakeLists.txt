@@ -1,0 +1,2 @@
+target_sources(ktune_tuner PRIVATE
+  features.cpp forecast.cpp guided.cpp model.cpp neighbours.cpp strategy.cpp triangle.cpp)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tuner/strategy/strategy.hpp"
+
+namespace ktune::detail {
+
+/// Every point, in order.
+class Exhaustive final : public Strategy {
+ public:
+  explicit Exhaustive(std::size_t points) : taken_(points) {}
+
+  std::vector<std::size_t> propose(std::size_t count) override {
+    std::vector<std::size_t> batch;
+    for (; batch.size() < count && next_ < taken_.size(); ++next_) {
+      if (!taken_[next_]) batch.push_back(next_);
+    }
+    return batch;
+  }
+  void claim(std::size_t point) override { taken_[point] = true; }
+  void tell(std::size_t point, std::optional<double> /*time*/) override { claim(point); }
+  bool learns() const override { return false; }
+
+ private:
+  std::vector<bool> taken_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace ktune::detail

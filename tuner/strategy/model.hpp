@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "tuner/strategy/feature_table.hpp"
+#include "tuner/strategy/triangle.hpp"
+
+namespace ktune::detail {
+
+/// A Gaussian process over points. The correlation of two points' scores falls with a weighted sum
+/// of their features' distances, and the weights are learnt.
+class Model {
+ public:
+  explicit Model(const Features& features);
+
+  /// Takes these scores in place of any earlier ones, and moves the weights `steps` steps towards
+  /// the most probable ones.
+  void fit(std::span<const std::size_t> points, const std::vector<double>& scores,
+           std::size_t steps);
+
+ private:
+  friend class Forecast;
+
+  /// Of the point with these features, with the first `groups` groups of the table.
+  std::vector<Lanes> correlations(const std::vector<float>& point, const FeatureTable& table,
+                                  std::size_t groups) const;
+  void solve(const std::vector<double>& scores);
+  std::vector<double> gradient() const;
+  double noise() const;
+
+  const Features& features_;
+  // The logarithms of each feature's weight and, last, of the noise.
+  std::vector<double> usual_;
+  std::vector<double> logarithms_;
+  std::vector<double> strides_;  ///< The last step of each, with its sign.
+  std::vector<float> weights_;
+
+  FeatureTable known_;
+  Triangle correlations_;
+  Triangle factor_;
+  std::vector<double> surprises_;  ///< The scores less their mean, whitened by the factor.
+  double mean_ = 0;
+  double variance_ = 1;
+};
+
+}  // namespace ktune::detail

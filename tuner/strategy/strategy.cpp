@@ -1,0 +1,37 @@
+#include "tuner/strategy/strategy.hpp"
+
+#include <fmt/core.h>
+
+#include <ktune/error.hpp>
+
+#include "core/base/text.hpp"
+#include "tuner/strategy/exhaustive.hpp"
+#include "tuner/strategy/guided.hpp"
+#include "tuner/strategy/shuffled.hpp"
+
+namespace ktune::detail {
+
+void check_strategy(std::string_view name) {
+  const std::vector<std::string> strategies{"auto", "exhaustive", "random"};
+  if (!contains(strategies, name)) {
+    throw InputError(
+        fmt::format("there is no strategy \"{}\"; use one of {}", name, join(strategies)));
+  }
+}
+
+std::size_t usual_budget(std::string_view strategy, std::size_t points) {
+  constexpr std::size_t small_space = 512;
+  constexpr std::size_t trials_of_large_space = 256;
+  return strategy == "exhaustive" || points <= small_space ? points : trials_of_large_space;
+}
+
+std::unique_ptr<Strategy> make_strategy(std::string_view name, const Points& points,
+                                        std::size_t budget, std::uint64_t seed) {
+  check_strategy(name);
+  if (name == "random") return std::make_unique<Shuffled>(points.count, seed);
+  if (name == "exhaustive" || budget >= points.count)
+    return std::make_unique<Exhaustive>(points.count);
+  return std::make_unique<Guided>(points, seed);
+}
+
+}  // namespace ktune::detail
