@@ -48,7 +48,14 @@ bool ignores_size(const Definition& definition) {
     if (std::ranges::any_of(*expressions, needs_size)) return false;
   }
   return rules.grid.empty() && !(rules.shared && needs_size(*rules.shared)) &&
-         !definition.options.exact && !is_plain(definition.language);
+         !definition.options.exact && !contains(definition.mentions.grid, true) &&
+         !is_plain(definition.language);
+}
+
+/// Whether the definition says all that decides a launch's shape.
+bool has_own_sizes(const Definition& definition) {
+  const Rules& rules = definition.rules;
+  return !rules.range.empty() && (!definition.options.sizes.empty() || rules.sizes.empty());
 }
 
 /// A plugin may be absent here, so only a near miss of an installed one is surely a mistake.
@@ -100,9 +107,11 @@ Values first_macros(const DefinitionPtr& definition, const Limits& limits) {
   Problem problem;
   if (!definition->options.sizes.empty())
     problem.name(*definition, definition->options.sizes.front());
+  if (contains(definition->mentions.grid, true) && has_own_sizes(*definition))
+    problem = problem_for(*definition, sizes_of(*definition).front());
   Shape shape;
   lay_out(*definition, config, problem, limits, shape);
-  return tuned_macros(*definition, config, shape.block);
+  return tuned_macros(*definition, config, shape);
 }
 
 Program::Program(Resolver& resolver, DefinitionPtr definition, Destination destination,
@@ -174,7 +183,8 @@ void Program::refresh_records(Options& options, std::uint32_t dimensions) {
     // With only a target there is no device to say whether it has a cache configuration.
     const bool listed = options.space.contains(record.config) ||
                         (!destination_.device &&
-                         Space(definition_, dimensions, {.has_cache_config = true}, signature())
+                         Space(definition_, dimensions,
+                               {.has_cache_config = true, .has_carveout = true}, signature())
                              .contains(record.config));
     if (!listed || dimensions_of(*definition_, problem) != dimensions) continue;
     const bool same_model = destination_.device && record.device == destination_.device->name;
@@ -194,13 +204,15 @@ std::optional<Misfit> Program::admit(Option& option, const Problem& problem, con
   pick.config = &option.config;
   if (auto misfit = lay_out(*definition_, option.config, problem, limits_, pick.shape, fixed))
     return misfit;
-  const Block& block = pick.shape.block;
-  const auto known =
-      std::ranges::find(option.builds, block, &std::pair<Block, const Build*>::first);
+  const bool grid_is_macro = contains(definition_->mentions.grid, true);
+  const auto known = std::ranges::find_if(option.builds, [&](const auto& built) {
+    return built.first.block == pick.shape.block &&
+           (!grid_is_macro || built.first.grid == pick.shape.grid);
+  });
   pick.build = known != option.builds.end()
                    ? known->second
-                   : &build(tuned_macros(*definition_, option.config, block));
-  if (known == option.builds.end()) option.builds.emplace_back(block, pick.build);
+                   : &build(tuned_macros(*definition_, option.config, pick.shape));
+  if (known == option.builds.end()) option.builds.emplace_back(pick.shape, pick.build);
   return check_fit(pick.shape, pick.build->kernel->signature, pick.build->resources, limits_);
 }
 
@@ -270,12 +282,12 @@ void Program::warm() {
     add_once(blocks[pick.build], std::to_array(to_launch(pick.shape).block));
   };
 
-  const bool has_sizes = !definition_->options.sizes.empty() && !rules.range.empty();
+  const bool has_sizes = has_own_sizes(*definition_);
   if (has_sizes) {
-    for (const Values& size : definition_->options.sizes)
+    for (const Values& size : sizes_of(*definition_))
       note(pick_default(problem_for(*definition_, size)));
   }
-  if (rules.block.empty() || !has_sizes) {
+  if (!has_sizes || (rules.block.empty() && !contains(definition_->mentions.grid, true))) {
     const bool guessed = rules.range.empty() && rules.block.empty() && rules.grid.empty();
     note(pick_default(
         options_for(guessed ? signature().dimensions : dimensions_of(*definition_, {})), {},

@@ -94,7 +94,7 @@ class Program {
  private:
   struct Option {
     Values config;
-    std::vector<std::pair<Block, const Build*>> builds;
+    std::vector<std::pair<Shape, const Build*>> builds;
     // For a record:
     Problem problem;
     bool same_model = false;

@@ -82,7 +82,7 @@ void tune_program(Program& program, const Problem& problem, const JobMaker& make
   const Candidate& winner =
       *std::ranges::find(agenda.candidates, result.best.config, &Candidate::config);
   const Obtained kept =
-      program.obtain(tuned_macros(definition, winner.config, winner.shape.block), Purpose::build);
+      program.obtain(tuned_macros(definition, winner.config, winner.shape), Purpose::build);
   Store& store = program.resolver().store();
   Record record{.job = program.job(),
                 .source = definition.sources->main().name,

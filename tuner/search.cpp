@@ -71,8 +71,7 @@ class Search {
   };
 
   Values macros_of(std::size_t index) const {
-    return tuned_macros(*job_.definition, candidates_[index].config,
-                        candidates_[index].shape.block);
+    return tuned_macros(*job_.definition, candidates_[index].config, candidates_[index].shape);
   }
   std::string key_of(std::size_t index) const { return encode(macros_of(index)); }
 

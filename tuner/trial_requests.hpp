@@ -11,7 +11,7 @@ namespace ktune::detail {
 KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol)
 KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
              v.reset_each_launch, v.check)
-KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config)
+KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout)
 
 /// Opens the device, and allocates a storage of each size.
 struct OpenTrials {

@@ -98,7 +98,8 @@ Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compi
                                     entries.pointers.data(),
                                     entries.pointers.size(),
                                     folders.data(),
-                                    folders.size()};
+                                    folders.size(),
+                                    request.max_registers};
   Compiled compiled;
   for (const Signature& kernel : request.kernels) compiled.kernels.push_back({kernel});
   check(backend.table().compile(&plain, &compiled, receive_binary));

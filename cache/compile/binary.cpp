@@ -44,6 +44,7 @@ std::string hint_for(std::string_view log) {
 InspectRequest unit_for(const Sources& sources, const Recipe& recipe,
                         const std::string& predefines) {
   Unit unit = render(sources, recipe.macros, recipe.guarded);
+  fill_in_unroll_factors(unit, recipe.macros, recipe.unroll_factors);
   InspectRequest request{recipe.language,
                          fmt::format("#define __KTUNE_LANGUAGE__ {}\n{}",
                                      static_cast<int>(recipe.language), predefines),
@@ -156,7 +157,7 @@ class Compilation {
 
   Binary build() const {
     const std::string summary = failure_summary(definition_, target_);
-    Compile request{unit_, target_.name, recipe_.flags, entries()};
+    Compile request{unit_, target_.name, recipe_.flags, entries(), recipe_.max_registers};
     const std::size_t inspected = request.kernels.size();
     // The compiler explains best why an instance cannot be made.
     for (const std::string& instance : recipe_.instances) {

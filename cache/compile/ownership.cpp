@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail {
 namespace {
 
@@ -18,11 +20,24 @@ bool made_for(const Definition& definition, const Recipe& recipe) {
   for (auto& [name, value] : fixed) value = value.text();
 
   Values macros = recipe.macros;
-  std::erase_if(macros, [](const auto& macro) { return is_built_in_parameter(macro.first); });
+  std::erase_if(macros, [&](const auto& macro) {
+    return is_built_in_parameter(macro.first) ||
+           (definition.options.dialect == Dialect::kernel_tuner &&
+            contains(grid_macros, macro.first));
+  });
   for (const auto* choices : {&definition.options.variants, &definition.options.tune}) {
     for (const Choice& choice : *choices) macros.erase(choice.name);
   }
-  return macros == fixed && recipe.flags == options.flags;
+  const std::vector<Choice>& tune = definition.options.tune;
+  const auto tuned = std::ranges::find(tune, compiler_options_name, &Choice::name);
+  if (tuned == tune.end()) return macros == fixed && recipe.flags == options.flags;
+  return std::ranges::any_of(tuned->values, [&](const Value& text) {
+    CompilerOptions all = fold_options({text.text()}, definition.place);
+    for (auto& [name, value] : all.macros) value = value.text();
+    all.macros.merge(Values(fixed));
+    all.flags.insert(all.flags.begin(), options.flags.begin(), options.flags.end());
+    return macros == all.macros && recipe.flags == all.flags;
+  });
 }
 
 bool made_for(const Definition& definition, const Record& record) {

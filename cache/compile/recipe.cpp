@@ -27,6 +27,19 @@ Values merged(std::initializer_list<const Values*> sets) {
   return macros;
 }
 
+void take_compiler_settings(Recipe& recipe, const std::string& place) {
+  if (const auto cap = recipe.macros.find(register_cap_name); cap != recipe.macros.end()) {
+    recipe.max_registers = static_cast<std::uint32_t>(std::stoul(cap->second.text()));
+    recipe.macros.erase(cap);
+  }
+  if (const auto text = recipe.macros.find(compiler_options_name); text != recipe.macros.end()) {
+    const CompilerOptions tuned = fold_options({text->second.text()}, place);
+    recipe.macros.erase(text);
+    recipe.macros = merged({&recipe.macros, &tuned.macros});
+    recipe.flags.insert(recipe.flags.end(), tuned.flags.begin(), tuned.flags.end());
+  }
+}
+
 void compare_macros(const Values& wanted, const Values& stored, std::vector<std::string>& found) {
   for (const auto& [name, value] : wanted) {
     const auto other = stored.find(name);
@@ -65,12 +78,14 @@ void compare_files(const Recipe& wanted, const Recipe& stored, std::vector<std::
 
 Digest Recipe::key() const { return hash_values(*this); }
 
-Values tuned_macros(const Definition& definition, const Values& config, const Block& block) {
+Values tuned_macros(const Definition& definition, const Values& config, const Shape& shape) {
   Values macros = config;
-  std::erase_if(macros,
-                [](const auto& parameter) { return is_built_in_parameter(parameter.first); });
+  std::erase_if(macros, [](const auto& parameter) {
+    return is_built_in_parameter(parameter.first) && !is_compiler_setting(parameter.first);
+  });
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (definition.mentions.block[axis]) macros.emplace(block_names[axis], block[axis]);
+    if (definition.mentions.block[axis]) macros.emplace(block_names[axis], shape.block[axis]);
+    if (definition.mentions.grid[axis]) macros.emplace(grid_macros[axis], shape.grid[axis]);
   }
   if (definition.mentions.cache_config) {
     const auto chosen = config.find(cache_config_name);
@@ -85,15 +100,12 @@ std::string entry_with(const Definition& definition, const Values& tuned) {
   const std::size_t open = entry.find('<');
   if (open == std::string::npos) return entry;
   const Values macros = merged({&definition.options.defines, &definition.variant, &tuned});
-  std::string text = entry.substr(0, open);
-  for (std::size_t at = open; at < entry.size();) {
-    std::size_t end = at + 1;
-    while (is_word_character(entry[at]) && is_word_character(entry[end])) ++end;
-    const std::string word = entry.substr(at, end - at);
-    text += macros.contains(word) ? macros.at(word).text() : word;
-    at = end;
-  }
-  return text;
+  return replace_words(entry,
+                       [&](std::string_view word, std::size_t at) -> std::optional<std::string> {
+                         const auto macro = macros.find(word);
+                         if (at < open || macro == macros.end()) return std::nullopt;
+                         return macro->second.text();
+                       });
 }
 
 Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target) {
@@ -104,6 +116,12 @@ Recipe make_recipe(const Definition& definition, const Values& tuned, const Targ
                 definition.language,
                 merged({&definition.options.defines, &options.macros, &definition.variant, &tuned}),
                 options.flags};
+  take_compiler_settings(recipe, definition.place);
+  for (const auto& [name, value] : recipe.macros) {
+    if (definition.options.dialect == Dialect::kernel_tuner &&
+        name.find("loop_unroll_factor") != std::string::npos)
+      recipe.unroll_factors.push_back(name);
+  }
   if (definition.entry.find('<') != std::string::npos || is_plain(definition.language)) {
     recipe.instances.push_back(entry_with(definition, tuned));
   }
@@ -137,6 +155,10 @@ std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored)
   compare("target", wanted.target, stored.target);
   compare("language", title(wanted.language), title(stored.language));
   compare("list of options", join(wanted.flags, " "), join(stored.flags, " "));
+  const auto cap = [](const Recipe& recipe) {
+    return recipe.max_registers == 0 ? "" : std::to_string(recipe.max_registers);
+  };
+  compare("register cap", cap(wanted), cap(stored));
   compare("entry", join(wanted.instances), join(stored.instances));
   compare_macros(wanted.macros, stored.macros, found);
   compare_files(wanted, stored, found);

@@ -5,6 +5,7 @@
 
 #include "core/kernel/definition.hpp"
 #include "core/pool/toolchain.hpp"
+#include "core/space/shape.hpp"
 
 namespace ktune::detail {
 
@@ -28,14 +29,17 @@ struct Recipe {
   std::vector<std::string> guarded;  ///< Tuned macros that some #define or #undef names.
   std::uint32_t root_count = 0;
   std::vector<HashedFile> files;
+  std::uint32_t max_registers = 0;
+  std::vector<std::string> unroll_factors;  ///< Macros that are written into "#pragma unroll".
 
   Digest key() const;
 };
 KTUNE_FIELDS(Recipe, v.target, v.codegen_version, v.unit_version, v.language, v.macros, v.flags,
-             v.instances, v.guarded, v.root_count, v.files)
+             v.instances, v.guarded, v.root_count, v.files, v.max_registers, v.unroll_factors)
 
-/// The macros of a configuration: the user's parameters, and the built-in ones that are named.
-Values tuned_macros(const Definition& definition, const Values& config, const Block& block);
+/// What of a configuration decides its binary: the user's parameters, the built-in ones that are
+/// named, and the compiler's settings.
+Values tuned_macros(const Definition& definition, const Values& config, const Shape& shape);
 
 /// The definition's entry, with the values of macros among its template arguments.
 std::string entry_with(const Definition& definition, const Values& tuned);

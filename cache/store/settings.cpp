@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint64_t default_cache_bytes = std::uint64_t{2} << 30;
 constexpr Seconds default_compile_timeout{300};
+constexpr Seconds default_tuning_time{5};
 
 template <class T, class Parse>
 T setting(const std::optional<T>& given, const char* variable, T fallback, Parse parse) {
@@ -33,6 +34,14 @@ auto either(const char* no, const char* yes) {
     }
     return lower_case(text) == yes;
   };
+}
+
+TuningPolicy policy_named(const std::string& text) {
+  const std::vector<std::string> names{"off", "use", "first-launch"};
+  const auto found = std::ranges::find(names, lower_case(text));
+  if (found == names.end())
+    throw InputError(fmt::format("it cannot be \"{}\"{}", text, suggest(text, names)));
+  return static_cast<TuningPolicy>(found - names.begin());
 }
 
 fs::path default_cache() {
@@ -77,7 +86,13 @@ Settings complete(const SessionOptions& options) {
       setting(options.cache_bytes, "KTUNE_CACHE_SIZE", default_cache_bytes, parse_bytes);
   settings.trust_cache = setting(options.trust_cache, "KTUNE_TRUST_CACHE", false, either("0", "1"));
   settings.compile = setting(options.compile, "KTUNE_COMPILE", true, either("never", "auto"));
-  settings.use_records = setting(options.use_records, "KTUNE_TUNING", true, either("off", "use"));
+  const TuningPolicy policy =
+      setting(options.tuning, "KTUNE_TUNING", TuningPolicy::use, policy_named);
+  settings.use_records = policy != TuningPolicy::off;
+  if (policy == TuningPolicy::first_launch) {
+    settings.first_launch_time =
+        setting(options.tuning_time, "KTUNE_TUNING_TIME", default_tuning_time, parse_duration);
+  }
   settings.compile_timeout = setting(options.compile_timeout, "KTUNE_COMPILE_TIMEOUT",
                                      default_compile_timeout, parse_duration);
   settings.jobs = options.jobs == 0 ? core_count() : options.jobs;

@@ -16,6 +16,7 @@ struct Settings {
   bool trust_cache = false;
   bool compile = true;
   bool use_records = true;
+  std::optional<Seconds> first_launch_time;  ///< Set only if launches tune.
   Seconds compile_timeout{};
   std::size_t jobs = 1;
 };

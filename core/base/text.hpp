@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +29,12 @@ bool is_identifier(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+/// Whether `word` stands in the text with no letter, digit or underscore beside it.
+bool has_word(std::string_view text, std::string_view word);
+/// Replaces each word for which `replace`, given the word and where it starts, has a replacement.
+std::string replace_words(
+    std::string_view text,
+    const std::function<std::optional<std::string>(std::string_view, std::size_t)>& replace);
 /// The non-empty parts, trimmed.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");

@@ -119,6 +119,7 @@ ktune_launch to_launch(const Shape& shape) {
   }
   launch.shared_bytes = shape.shared_bytes;
   launch.cache_config = shape.cache_config;
+  launch.shared_carveout = shape.shared_carveout;
   return launch;
 }
 

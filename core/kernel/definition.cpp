@@ -14,10 +14,11 @@ namespace ktune::detail {
 KTUNE_FIELDS(Formula, v.text)
 KTUNE_FIELDS(Choice, v.name, v.values)
 KTUNE_FIELDS(ArgumentOptions, v.name, v.value, v.count, v.local, v.null, v.type, v.fill_min,
-             v.fill_max, v.compare, v.rtol, v.atol, v.reset_each_launch)
+             v.fill_max, v.compare, v.rtol, v.atol, v.reset_each_launch, v.position, v.fill_formula,
+             v.expect_formula, v.raw_files)
 KTUNE_FIELDS(KernelOptions, v.language, v.defines, v.options, v.backends, v.variants, v.tune,
              v.defaults, v.where, v.sizes, v.range, v.per_thread, v.block, v.grid, v.shared, v.work,
-             v.exact, v.args)
+             v.exact, v.args, v.dialect, v.variables, v.reference, v.strategy, v.budget)
 
 namespace {
 
@@ -47,6 +48,7 @@ Mentions mentions_of(const Definition& definition) {
   }
   Mentions mentions = definition.sources->mentions;
   lex(text, mentions);
+  if (definition.options.dialect != Dialect::kernel_tuner) mentions.grid = {};
   return mentions;
 }
 
@@ -67,7 +69,7 @@ Digest identity_of(const Definition& definition) {
   Writer writer;
   writer(definition.name, definition.entry, definition.options, definition.variant,
          definition.sources->digest, definition.sources->has_text(),
-         definition.sources->on_disk() ? ++readings : 0);
+         definition.sources->on_disk() ? ++readings : 0, definition.options.time.count());
   for (const ArgumentOptions& argument : definition.options.args) writer(argument.expect.native());
   return hash_bytes(writer.take());
 }
@@ -98,6 +100,7 @@ DefinitionPtr define(Draft draft) {
   definition->file = definition->sources->display(definition->sources->main().name);
   definition->place = options.place.empty() ? definition->file : options.place;
   pin_built_ins(options);
+  if (options.dialect == Dialect::kernel_tuner) options.defines.emplace("kernel_tuner", 1);
   definition->rules = parse_rules(options, definition->place);
   for (const Choice& choice : options.variants) {
     if (is_built_in_parameter(choice.name)) {
@@ -118,9 +121,11 @@ DefinitionPtr define(Draft draft) {
 Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
                  KernelOptions options) {
   if (roots.empty()) throw InputError(fmt::format("the kernel {} has no source", name));
-  for (ArgumentOptions& argument : options.args) {
-    for (fs::path* file : {&argument.fill_file, &argument.expect}) {
-      if (!file->empty()) *file = fs::absolute(*file);
+  for (auto* list : {&options.args, &options.variables}) {
+    for (ArgumentOptions& argument : *list) {
+      for (fs::path* file : {&argument.fill_file, &argument.expect}) {
+        if (!file->empty()) *file = fs::absolute(*file);
+      }
     }
   }
   auto sources = std::make_shared<const Sources>(scan(roots, options.include));
@@ -128,6 +133,11 @@ Draft read_draft(const std::vector<Root>& roots, std::string name, std::string e
   return {std::move(name),    std::move(entry),
           std::move(options), {},
           std::move(sources), main.text ? fs::path() : absolute_path(main.path)};
+}
+
+DefinitionPtr define_without_source(const std::string& name, KernelOptions options) {
+  options.language = options.language.value_or(Language::cuda);
+  return define(read_draft({{"<source>", "\n"}}, name, name, std::move(options)));
 }
 
 std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition) {

@@ -48,6 +48,9 @@ DefinitionPtr define(Draft draft);
 Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
                  KernelOptions options);
 
+/// A definition that is good for nothing but working out its space.
+DefinitionPtr define_without_source(const std::string& name, KernelOptions options);
+
 /// The definition once for each combination of its variants' values.
 std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition);
 

@@ -6,6 +6,8 @@
 #include <ktune/error.hpp>
 
 #include "core/base/text.hpp"
+#include "core/kernel/options.hpp"
+#include "core/source/language.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -33,9 +35,14 @@ class RuleParser {
     for (const Formula& formula : options_.where) rules_.where.push_back(parse(formula));
     rules_.shared = parse_if_given(options_.shared);
     rules_.work = parse_if_given(options_.work);
-    for (const ArgumentOptions& argument : options_.args) {
-      rules_.args.push_back({parse_if_given(argument.value), parse_if_given(argument.count),
-                             parse_if_given(argument.local)});
+    for (const ArgumentOptions& argument : options_.args) rules_.args.push_back(rule_for(argument));
+    for (const ArgumentOptions& variable : options_.variables) {
+      if (!type_named(variable.type)) {
+        throw InputError(fmt::format(
+            "{0}: the variable {1} needs a `type`, as in {1} = {{ type = \"float\", count = 9 }}",
+            variable.place.empty() ? place_ : variable.place, variable.name));
+      }
+      rules_.variables.push_back(rule_for(variable));
     }
     return std::move(rules_);
   }
@@ -43,6 +50,16 @@ class RuleParser {
  private:
   [[noreturn]] void fail(const std::string& cause) const {
     throw InputError(fmt::format("{}: {}", place_, cause));
+  }
+
+  ArgumentRule rule_for(const ArgumentOptions& argument) {
+    ArgumentRule rule{parse_if_given(argument.value), parse_if_given(argument.count),
+                      parse_if_given(argument.local)};
+    known_.emplace_back("i");
+    rule.fill = parse_if_given(argument.fill_formula);
+    rule.expect = parse_if_given(argument.expect_formula);
+    known_.pop_back();
+    return rule;
   }
 
   void declare_macro(const std::string& name, const std::vector<Value>& values) {
@@ -65,7 +82,11 @@ class RuleParser {
 
   void declare_parameter(const Choice& choice) {
     declare_macro(choice.name, choice.values);
-    if (contains(block_names, choice.name) && !options_.block.empty()) {
+    const auto axis =
+        static_cast<std::size_t>(std::ranges::find(block_names, choice.name) - block_names.begin());
+    const bool is_that_axis =
+        axis < options_.block.size() && trim(options_.block[axis].text) == choice.name;
+    if (axis < 3 && !options_.block.empty() && !is_that_axis) {
       fail(fmt::format("`block` replaces the built-in {}; give the parameter another name",
                        choice.name));
     }
@@ -76,6 +97,21 @@ class RuleParser {
     const auto* whole = std::get_if<std::int64_t>(&value.variant());
     if (contains(block_names, name) && (whole == nullptr || *whole < 1 || *whole > INT32_MAX)) {
       fail(fmt::format("{} must be a positive integer, not {}", name, value.text()));
+    }
+    if (name == carveout_name && (whole == nullptr || *whole < -1 || *whole > 100)) {
+      fail(fmt::format(
+          "{} must be a percentage from 0 to 100, or -1 for the driver's choice, not {}", name,
+          value.text()));
+    }
+    if (name == register_cap_name && (whole == nullptr || *whole < 0 || *whole > INT32_MAX)) {
+      fail(fmt::format("{} must be a number of registers, or 0 for no cap, not {}", name,
+                       value.text()));
+    }
+    if (name == compiler_options_name) {
+      if (!std::holds_alternative<std::string>(value.variant()))
+        fail(fmt::format("each value of {} must be a string of options, not {}", name,
+                         value.text()));
+      fold_options({value.text()}, place_);
     }
     if (name == cache_config_name && !contains(cache_configs, value.text())) {
       fail(fmt::format("there is no cache_config \"{}\"{}", value.text(),
@@ -164,7 +200,12 @@ class RuleParser {
 }  // namespace
 
 bool is_built_in_parameter(std::string_view name) {
-  return contains(block_names, name) || name == cache_config_name;
+  return contains(block_names, name) || name == cache_config_name || name == carveout_name ||
+         is_compiler_setting(name);
+}
+
+bool is_compiler_setting(std::string_view name) {
+  return name == register_cap_name || name == compiler_options_name;
 }
 
 std::optional<std::size_t> Rules::size_named_by(const Expression& expression) const {

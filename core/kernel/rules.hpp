@@ -19,14 +19,24 @@ inline constexpr std::string_view cache_config_name = "cache_config";
 /// In the order of KTUNE_CACHE_*.
 inline constexpr std::array<std::string_view, 4> cache_configs{"PREFER_NONE", "PREFER_SHARED",
                                                                "PREFER_L1", "PREFER_EQUAL"};
+inline constexpr std::string_view carveout_name = "shared_carveout";
+inline constexpr std::string_view register_cap_name = "max_registers";
+inline constexpr std::string_view compiler_options_name = "compiler_options";
+/// The macros for the grid in Kernel Tuner's dialect.
+inline constexpr std::array<std::string_view, 3> grid_macros{"grid_size_x", "grid_size_y",
+                                                             "grid_size_z"};
 inline constexpr std::size_t max_named_sizes = 12;
 
 bool is_built_in_parameter(std::string_view name);
+/// Whether it is a built-in parameter that the compiler gets as a setting, and not as a macro.
+bool is_compiler_setting(std::string_view name);
 
 struct ArgumentRule {
   std::optional<Expression> value;
   std::optional<Expression> count;
   std::optional<Expression> local;
+  std::optional<Expression> fill;    ///< Of the element's index `i`.
+  std::optional<Expression> expect;  ///< Likewise.
 };
 
 /// A kernel's formulas, parsed, with every name in them known to be bound.
@@ -39,6 +49,7 @@ struct Rules {
   std::optional<Expression> shared;
   std::optional<Expression> work;
   std::vector<ArgumentRule> args;  ///< One for each of KernelOptions::args.
+  std::vector<ArgumentRule> variables;
   std::vector<std::string> sizes;  ///< The names of the named sizes.
 
   /// The index in `sizes` of the size that the expression is nothing but the name of.

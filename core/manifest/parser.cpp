@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ktune/units.hpp>
 
 #include "core/base/text.hpp"
 #include "core/manifest/manifest.hpp"
@@ -167,6 +168,11 @@ class Parser {
         all.insert(all.end(), more.begin(), more.end());
       }
     };
+    keys["dialect"] = [&](const Node& node) {
+      const bool theirs = text(node) == "kernel_tuner";
+      if (!theirs && text(node) != "ktune") fail(node, "`dialect` must be ktune or kernel_tuner");
+      options.dialect = theirs ? Dialect::kernel_tuner : Dialect::ktune;
+    };
     return keys;
   }
 
@@ -245,6 +251,25 @@ class Parser {
     keys["exact"] = [&](const Node& node) { options.exact = flag(node); };
     keys["args"] = [&](const Node& node) {
       for (const auto& [key, item] : entries(node)) options.args.push_back(argument(key, *item));
+    };
+    keys["variables"] = [&](const Node& node) {
+      for (const auto& [key, item] : entries(node))
+        options.variables.push_back(argument(key, *item));
+    };
+    keys["reference"] = [&](const Node& node) { options.reference = trim(text(node)); };
+    keys["strategy"] = [&](const Node& node) { options.strategy = text(node); };
+    keys["budget"] = [&](const Node& node) {
+      if (!node.is_integer() || value(node).integer() < 1)
+        fail(node, "expected a number of trials");
+      options.budget = value(node).integer();
+    };
+    keys["time"] = [&](const Node& node) {
+      const std::string duration = value(node).text();
+      try {
+        options.time = parse_duration(duration);
+      } catch (const InputError& error) {
+        fail(node, error.what());
+      }
     };
     keys["language"] = [&](const Node& node) {
       options.language = language_named(text(node));

@@ -71,8 +71,9 @@ struct Compile {
   std::string target;
   std::vector<std::string> options;
   std::vector<Signature> kernels;
+  std::uint32_t max_registers = 0;
 };
-KTUNE_FIELDS(Compile, v.unit, v.target, v.options, v.kernels)
+KTUNE_FIELDS(Compile, v.unit, v.target, v.options, v.kernels, v.max_registers)
 
 using BlockSize = std::array<std::uint32_t, 3>;
 

@@ -97,6 +97,8 @@ class Lexer {
       for (std::size_t i = 0; i < 3; ++i) {
         mentions_.block[i] |= axis.empty() || axis == std::string_view("xyz").substr(i, 1);
       }
+    } else if (name == "grid_size_x" || name == "grid_size_y" || name == "grid_size_z") {
+      mentions_.grid.at(name.back() - 'x') = true;
     } else if (name == "cache_config") {
       mentions_.cache_config = true;
     } else if (name == "__global__") {

@@ -32,6 +32,7 @@ struct Mentions {
   bool opencl_kernel = false;     ///< __kernel or kernel
   bool computed_include = false;  ///< #include MACRO
   bool computed_test = false;     ///< __has_include(MACRO)
+  std::array<bool, 3> grid{};     ///< grid_size_x, _y and _z.
 };
 
 /// Finds the directives of normalized text, and adds what it names to `mentions`.

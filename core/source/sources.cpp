@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail {
 namespace {
 
@@ -114,6 +116,12 @@ class Scanner {
 };
 
 }  // namespace
+
+bool Sources::may_name(std::string_view word) const {
+  return mentions.computed_include || !has_text() ||
+         std::ranges::any_of(files,
+                             [&](const SourceFile& file) { return has_word(file.text, word); });
+}
 
 std::string Sources::display(const std::string& name) const {
   for (const SourceFile& file : files) {

@@ -49,7 +49,33 @@ bool names_file(std::string_view log, std::size_t at, std::string_view name) {
          (rest[name.size()] == ':' || rest[name.size()] == '(');
 }
 
+void fill_in_pragmas(std::string& text, const Values& macros,
+                     const std::vector<std::string>& names) {
+  for (std::size_t at = 0; (at = text.find("pragma", at)) != std::string::npos; ++at) {
+    const std::size_t begin = text.rfind('\n', at) + 1;
+    const std::string_view line = std::string_view(text).substr(begin, text.find('\n', at) - begin);
+    if (trim(line.substr(0, at - begin)) != "#" || !has_word(line, "unroll")) continue;
+    bool dropped = false;
+    const std::string filled =
+        replace_words(line, [&](std::string_view word, std::size_t) -> std::optional<std::string> {
+          if (!contains(names, word)) return std::nullopt;
+          const std::string value = macros.find(word)->second.text();
+          dropped = dropped || value == "0";
+          return value;
+        });
+    text.replace(begin, line.size(), dropped ? "" : filled);
+    if (dropped) at = begin;
+  }
+}
+
 }  // namespace
+
+void fill_in_unroll_factors(Unit& unit, const Values& macros,
+                            const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  fill_in_pragmas(unit.source, macros, names);
+  for (UnitFile& header : unit.headers) fill_in_pragmas(header.text, macros, names);
+}
 
 Unit render(const Sources& sources, const Values& macros, const std::vector<std::string>& guarded) {
   Unit unit;

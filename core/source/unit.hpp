@@ -19,6 +19,11 @@ struct Unit {
 /// `guarded` names macros whose #define or #undef becomes an #error.
 Unit render(const Sources& sources, const Values& macros, const std::vector<std::string>& guarded);
 
+/// Writes the values of these macros into each "#pragma unroll" that names one, since compilers
+/// differ on expanding macros there. A value of 0 drops the pragma.
+void fill_in_unroll_factors(Unit& unit, const Values& macros,
+                            const std::vector<std::string>& names);
+
 /// The index in Sources::files behind a header's name in a Unit, or behind "" for the source.
 std::uint32_t file_behind(const Sources& sources, const std::string& unit_name);
 

@@ -111,6 +111,10 @@ Size Problem::to_size(const Rules& rules) const {
   return size;
 }
 
+std::vector<Values> sizes_of(const Definition& definition) {
+  return definition.options.sizes.empty() ? std::vector<Values>(1) : definition.options.sizes;
+}
+
 Problem problem_for(const Definition& definition, const Values& named) {
   const Rules& rules = definition.rules;
   Problem problem;
@@ -238,6 +242,8 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
         std::ranges::find(cache_configs, std::get<std::string>(preference->variant()));
     shape.cache_config = static_cast<std::uint32_t>(found - cache_configs.begin());
   }
+  if (const Value* percent = find_in(config, carveout_name))
+    shape.shared_carveout = static_cast<std::uint32_t>(percent->integer() + 1);
   if (auto misfit = check_grid(shape, limits)) return misfit;
   return check_fit(shape, {}, {}, limits);
 }

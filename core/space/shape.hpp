@@ -27,6 +27,8 @@ struct Problem {
   Size to_size(const Rules& rules) const;
 };
 
+/// The manifest's `sizes`, or one with no names if it lists none.
+std::vector<Values> sizes_of(const Definition& definition);
 /// The problem for one of the manifest's `sizes`, with its range worked out.
 Problem problem_for(const Definition& definition, const Values& named);
 
@@ -36,6 +38,7 @@ struct Shape {
   Block block;
   std::uint64_t shared_bytes = 0;
   std::uint32_t cache_config = 0;
+  std::uint32_t shared_carveout = 0;  ///< As ktune_launch has it.
 };
 
 /// The names that a kernel's formulas may use. It allocates nothing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -62,7 +63,14 @@ struct ArgumentOptions {
   std::filesystem::path expect;
   bool reset_each_launch = false;
   std::string place;
+  std::optional<std::uint32_t> position;  ///< Of its parameter, which then may have any name.
+  Formula fill_formula;                   ///< Element `i`, in place of the other fills.
+  Formula expect_formula;                 ///< Element `i`, in place of `expect`.
+  bool raw_files = false;                 ///< Its files hold bare elements, and are not .npy.
 };
+
+/// Whose conventions a source follows.
+enum class Dialect : std::uint8_t { ktune, kernel_tuner };
 
 /// All that a manifest can say of a kernel. See docs/manifest.md.
 struct KernelOptions {
@@ -85,13 +93,20 @@ struct KernelOptions {
   bool exact = false;
   std::vector<ArgumentOptions> args;
   std::string place;
+  Dialect dialect = Dialect::ktune;
+  std::vector<ArgumentOptions> variables;  ///< Contents of __constant__ and __device__ variables.
+  std::string reference;                   ///< The kernel whose results are the right ones.
+  /// These three apply where a search's own options do not say.
+  std::string strategy;
+  std::size_t budget = 0;
+  std::chrono::duration<double> time{0};
 };
 
 /// One kernel's source and options. An immutable value that read its files when it was made.
 class KTUNE_API Kernel {
  public:
   /// The kernel `name` in a source file, with what the nearest ktune.toml says of it. `path` may
-  /// also be a ktune.toml or its folder, and `name` one of its tables.
+  /// also be a ktune.toml or its folder, and `name` one of its tables, or a T1 file.
   static Kernel from_file(const std::filesystem::path& path, std::string_view name);
   /// The kernel `entry` in these files joined in order. Reads no manifest.
   static Kernel from_files(const std::vector<std::filesystem::path>& paths, std::string_view entry,

@@ -18,7 +18,7 @@ namespace ktune {
 
 /// Which kernels.
 struct Project {
-  std::vector<std::filesystem::path> paths;  ///< Sources, manifests, and folders to search.
+  std::vector<std::filesystem::path> paths;  ///< Sources, manifests, T1 files and folders.
   std::vector<std::string> kernels;          ///< Only these: "blur" or "blur.cu:blur".
   /// Added to every manifest's. A macro that is one of a kernel's `variants` picks that variant.
   Values defines;
@@ -72,6 +72,18 @@ struct TuneReport {
   bool bad_input = false;            ///< Some failure is a mistake in a manifest.
 };
 
+/// How many configurations one kernel has at one size.
+struct SpaceInfo {
+  std::string source;
+  std::string kernel;
+  Values variant;
+  Size size;
+  std::vector<Choice> parameters;
+  double combinations = 0;
+  std::size_t valid = 0;  ///< As far as is known before compiling.
+  bool sampled = false;   ///< There are too many to list, and `valid` is the size of a sample.
+};
+
 struct RunResult {
   std::string kernel;
   Values variant;
@@ -107,6 +119,15 @@ KTUNE_API BuildReport build(const Session& session, const Project& project,
 /// Tunes each kernel that has sizes and arguments in its manifest. Keeps going after a failure.
 KTUNE_API TuneReport tune(const Session& session, const Project& project,
                           const Destinations& destinations, const TuneOptions& options = {});
+
+/// The spaces that tune() would search, on the first of the devices. For a T1 file that needs no
+/// device and no source.
+KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
+                                        const Destinations& destinations = {});
+
+/// What the stored searches found: all of them, or if the project has paths those that belong to
+/// its sources as they are now. A record whose search is not stored gives a result with no trials.
+KTUNE_API std::vector<TuneResult> history(const Session& session, const Project& project = {});
 
 /// Launches the project's one kernel in this process, with its manifest's arguments, at the
 /// first of its sizes with `sizes` written over it.

@@ -21,6 +21,13 @@ class SessionState;
 struct Access;
 }  // namespace detail
 
+/// What launches do about tuning.
+enum class TuningPolicy : std::uint8_t {
+  off,           ///< They take the default configuration.
+  use,           ///< They follow the records.
+  first_launch,  ///< They also tune, where no record is within a factor of two of their size.
+};
+
 /// What is not set here comes from the environment variable named.
 struct SessionOptions {
   /// The writable database, or "off". KTUNE_CACHE.
@@ -33,8 +40,10 @@ struct SessionOptions {
   std::optional<bool> trust_cache;
   /// If false, a miss is a CacheError that says what differs. KTUNE_COMPILE.
   std::optional<bool> compile;
-  /// Whether launches follow tuning records. KTUNE_TUNING.
-  std::optional<bool> use_records;
+  /// KTUNE_TUNING.
+  std::optional<TuningPolicy> tuning;
+  /// How long a launch may tune for. KTUNE_TUNING_TIME.
+  std::optional<Seconds> tuning_time;
   /// Bounds one compile. KTUNE_COMPILE_TIMEOUT.
   std::optional<Seconds> compile_timeout;
   /// How many compiles may run at once in a build or a search. 0 is one for each core.

@@ -6,8 +6,11 @@
 #include <functional>
 #include <ktune/export.hpp>
 #include <ktune/geometry.hpp>
+#include <ktune/kernel.hpp>
 #include <ktune/value.hpp>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,17 +33,47 @@ struct Progress {
   std::size_t done = 0;
   std::size_t total = 0;
   std::string label;
+  std::optional<Seconds> left;  ///< An estimate, where there is one.
 };
 using ProgressCallback = std::function<void(const Progress&)>;
 
+/// What a candidate left in the buffers that are not const, for a check of the caller's own.
+struct Outputs {
+  Values config;
+  std::map<std::string, std::span<const std::byte>, std::less<>> buffers;  ///< By parameter name.
+
+  template <class T>
+  std::span<const T> get(std::string_view name) const {
+    const auto found = buffers.find(name);
+    if (found == buffers.end()) throw InputError("there is no output " + std::string(name));
+    return {reinterpret_cast<const T*>(found->second.data()), found->second.size() / sizeof(T)};
+  }
+};
+
 struct TuneOptions {
-  /// "exhaustive", "random", or "auto": exhaustive unless a budget or time may cut it short.
+  /// Where candidates run. Only a worker survives one that crashes or hangs.
+  enum class Mode : std::uint8_t {
+    worker,      ///< In another process, on copies of the buffers.
+    in_process,  ///< In the caller's context, on copies.
+    in_place,    ///< In the caller's context and buffers, whose contents are put back afterwards.
+  };
+
+  /// "exhaustive", "random", or "auto": exhaustive on a small space, and else guided by a model.
   std::string strategy = "auto";
-  std::size_t budget = 0;  ///< The most trials for each size. 0 is no limit.
+  /// The most trials for each size. With neither this nor a time, a large space gets 256, unless
+  /// the search is exhaustive.
+  std::size_t budget = 0;
   Seconds time{0};         ///< No trial starts after this long on a size. 0 is no limit.
   Seconds timeout{10};     ///< Bounds one launch.
-  std::uint64_t seed = 0;  ///< Of the order of a random search.
+  std::uint64_t seed = 0;  ///< Of the search's random choices.
   ProgressCallback progress;
+  bool flush_l2 = false;  ///< Empty the device's last level of cache before each timed launch.
+  bool fresh = false;     ///< Forget the trials that earlier searches stored.
+  Mode mode = Mode::worker;
+  /// Its results are the right ones, in place of the default's. It takes the same arguments.
+  std::optional<Kernel> reference;
+  /// Says whether a candidate is right, in place of comparing it with the default.
+  std::function<bool(const Outputs&)> check;
 };
 
 /// One configuration, tried.

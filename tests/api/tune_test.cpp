@@ -55,7 +55,7 @@ TEST_F(Tuning, LeavesTheBuffersAloneAndALaterSessionUsesTheWinner) {
   EXPECT_FALSE(again.plan(Launch(Grid{8}, Block{64})).tuned());
   EXPECT_EQ(later.stats().compiled, 0);
 
-  const Session without({.cache = folder / "cache.db", .use_records = false});
+  const Session without({.cache = folder / "cache.db", .tuning = TuningPolicy::off});
   EXPECT_FALSE(without.get(kernel, device()).plan(Range{512}).tuned());
   const Kernel narrowed = portable(spinner, only({{"SPINS", {20000}}}));
   EXPECT_FALSE(later.get(narrowed, device()).plan(Range{512}).tuned());
