@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ktune/error.hpp>
+
+#include "core/base/files.hpp"
+
+namespace ktune::detail {
+
+/// A file that takes another's place only when it is complete.
+class Replacement {
+ public:
+  explicit Replacement(fs::path destination)
+      : destination_(std::move(destination)),
+        path_(fmt::format("{}.{}.tmp", destination_.native(), getpid())) {
+    if (!Descriptor(
+            open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666)))
+      fail();
+  }
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement() { unlink(path_.c_str()); }
+
+  const fs::path& path() const { return path_; }
+  void commit() const {
+    const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fsync(file.get()) != 0 || rename(path_.c_str(), destination_.c_str()) != 0) fail();
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw Error(fmt::format("cannot write {}: {}", destination_.string(), system_reason()));
+  }
+
+  fs::path destination_;
+  fs::path path_;
+};
+
+}  // namespace ktune::detail
