@@ -1,10 +1,11 @@
 ktune_add_layer(ktune_core
   base/digest.cpp base/files.cpp base/log.cpp base/process.cpp base/text.cpp base/units.cpp
   base/value.cpp
-  device/backend.cpp device/context.cpp device/device.cpp device/memory.cpp device/selection.cpp
+  device/backend.cpp device/context.cpp device/device.cpp device/image.cpp device/memory.cpp
+  device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
-  pool/channel.cpp pool/toolchain.cpp pool/worker.cpp
+  pool/channel.cpp pool/probe.cpp pool/toolchain.cpp pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
   space/points.cpp space/shape.cpp space/space.cpp)
 target_link_libraries(ktune_core PRIVATE ktune_xxhash PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -10,7 +10,8 @@ namespace ktune {
 namespace detail {
 
 SessionState::SessionState(const SessionOptions& options)
-    : resolver_(std::make_shared<Resolver>(complete(options))) {}
+    : resolver_(std::make_shared<Resolver>(complete(options))),
+      keeper_([this](const DeviceState& device) { forget(device); }) {}
 
 std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition,
                                                  const Device& device) {
@@ -27,6 +28,7 @@ std::shared_ptr<FunctionState> SessionState::make(const Key& key, const Definiti
   Access::state(device)->backend().check_usable_after_fork();
   auto function = std::make_shared<FunctionState>(resolver_, definition, device,
                                                   family_of(*definition, device));
+  Access::state(device)->add_keeper({shared_from_this(), &keeper_});
   const std::scoped_lock lock(mutex_);
   if (functions_.size() >= next_sweep_) {
     // One whose variables were written cannot be made again from the cache alone.
@@ -37,6 +39,13 @@ std::shared_ptr<FunctionState> SessionState::make(const Key& key, const Definiti
     next_sweep_ = functions_.size() + kept_functions;
   }
   return functions_.try_emplace(key, std::move(function)).first->second;
+}
+
+void SessionState::forget(const DeviceState& device) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(functions_, [&](const auto& entry) {
+    return entry.first.second == &device && entry.second.use_count() == 1;
+  });
 }
 
 std::shared_ptr<ModuleFamily> SessionState::family_of(const Definition& definition,

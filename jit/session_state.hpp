@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <ktune/session.hpp>
 #include <map>
 #include <memory>
@@ -14,7 +15,7 @@ namespace ktune::detail {
 class ModuleFamily;
 
 /// What a Session refers to.
-class SessionState {
+class SessionState : public std::enable_shared_from_this<SessionState> {
  public:
   explicit SessionState(const SessionOptions& options);
 
@@ -35,11 +36,16 @@ class SessionState {
                                       const Device& device);
   std::shared_ptr<ModuleFamily> family_of(const Definition& definition, const Device& device);
 
+  /// Unloads the device's functions that nobody else holds.
+  void forget(const DeviceState& device);
+
   std::shared_ptr<Resolver> resolver_;
   std::shared_mutex mutex_;
   std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
   std::unordered_map<Key, std::weak_ptr<ModuleFamily>, Hash> families_;
   std::size_t next_sweep_ = kept_functions;
+  /// What Device::release calls. Whoever holds it holds this session too.
+  std::function<void(const DeviceState&)> keeper_;
 };
 
 inline Resolver& resolver_of(const Session& session) { return Access::state(session)->resolver(); }

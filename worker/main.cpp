@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/pool/probe.hpp"
 #include "tuner/workbench.hpp"
 #include "worker/compiler.hpp"
 
@@ -76,6 +77,8 @@ class Server {
       }
       case Operation::list_devices:
         return encode(backend().list_devices());
+      case Operation::probe_device:
+        return encode(probe_here(backend(), decode<ProbeDevice>(request)));
       case Operation::describe_target:
         return encode(describe_target(backend(), decode<DescribeTarget>(request).name));
       case Operation::compile:

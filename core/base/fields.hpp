@@ -28,6 +28,8 @@ KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_
              v.has_cache_config, v.has_carveout, v.has_register_cap)
 KTUNE_FIELDS(DeviceInfo, v.id, v.backend, v.index, v.name, v.vendor, v.driver, v.type,
              v.pci_address, v.targets, v.memory_bytes, v.max_allocation_bytes, v.compute_units,
-             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.cache_bytes)
+             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.cache_bytes, v.identity,
+             v.precisions, v.extensions, v.has_atomics64, v.has_images, v.platform,
+             v.platform_position, v.free_bytes, v.failure)
 
 }  // namespace ktune::detail

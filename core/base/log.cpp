@@ -2,16 +2,23 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <ktune/error.hpp>
+#include <mutex>
 #include <optional>
+#include <shared_mutex>
+#include <utility>
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 
-namespace ktune::detail {
+namespace ktune {
+namespace detail {
 namespace {
 
 constexpr std::array<std::string_view, 5> level_names{"off", "error", "warning", "info", "debug"};
@@ -29,11 +36,17 @@ void emit(int file, std::string_view line) {
   [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
 }
 
-/// Trivially destructible, for messages are still written while the process exits.
+int open_log(const std::string& path) {
+  return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+}
+
 struct Sinks {
-  Level console = Level::warning;
-  Level file_level = Level::off;
+  std::atomic<Level> console = Level::warning;
+  std::atomic<Level> file_level = Level::off;
+  std::atomic<Level> callback_level = Level::off;
+  std::shared_mutex mutex;  ///< Guards the next two.
   int file = -1;
+  LogCallback callback;
 
   Sinks() {
     const std::string wanted = environment("KTUNE_LOG");
@@ -51,7 +64,7 @@ struct Sinks {
     const auto level =
         colon == std::string::npos ? std::nullopt : parse_level(path.substr(0, colon));
     if (level) path.erase(0, colon + 1);
-    file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    file = open_log(path);
     if (file >= 0) {
       file_level = level.value_or(Level::debug);
     } else {
@@ -61,21 +74,61 @@ struct Sinks {
   }
 };
 
-const Sinks& sinks() {
-  static const Sinks instance;
+/// Never destroyed, for messages are still written while the process exits.
+Sinks& sinks() {
+  static Sinks& instance = []() -> Sinks& {
+    static Sinks& made = *new Sinks;
+    // A child has none of the threads that may have been writing.
+    pthread_atfork(nullptr, nullptr, [] { new (&made.mutex) std::shared_mutex; });
+    return made;
+  }();
   return instance;
 }
 
 }  // namespace
 
-bool logs(Level level) { return level <= sinks().console || level <= sinks().file_level; }
+bool logs(Level level) {
+  const Sinks& to = sinks();
+  return level <= to.console || level <= to.file_level || level <= to.callback_level;
+}
 
 void log(Level level, std::string_view message) {
-  const std::string_view name = level_names[static_cast<std::size_t>(level)];
-  if (level <= sinks().console) emit(STDERR_FILENO, fmt::format("ktune: {}: {}\n", name, message));
-  if (level <= sinks().file_level) {
-    emit(sinks().file, fmt::format("ktune[{}]: {}: {}\n", getpid(), name, message));
+  Sinks& to = sinks();
+  const std::string_view name = to_string(level);
+  if (level <= to.console) emit(STDERR_FILENO, fmt::format("ktune: {}: {}\n", name, message));
+  if (level > to.file_level && level > to.callback_level) return;
+  const std::shared_lock lock(to.mutex);
+  if (level <= to.file_level)
+    emit(to.file, fmt::format("ktune[{}]: {}: {}\n", getpid(), name, message));
+  try {
+    if (level <= to.callback_level) to.callback(level, message);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a message must not fail the work it tells of.
   }
 }
 
-}  // namespace ktune::detail
+}  // namespace detail
+
+std::string_view to_string(LogLevel level) {
+  return detail::level_names.at(static_cast<std::size_t>(level));
+}
+
+void log_to_console(LogLevel level) { detail::sinks().console = level; }
+
+void log_to_file(const std::string& path, LogLevel level) {
+  detail::Sinks& to = detail::sinks();
+  const int file = path.empty() ? -1 : detail::open_log(path);
+  if (file < 0 && !path.empty())
+    throw Error(fmt::format("cannot write the log file {}: {}", path, detail::system_reason()));
+  const std::scoped_lock lock(to.mutex);
+  if (const int earlier = std::exchange(to.file, file); earlier >= 0) close(earlier);
+  to.file_level = file < 0 ? LogLevel::off : level;
+}
+
+void log_to_callback(LogCallback callback, LogLevel level) {
+  detail::Sinks& to = detail::sinks();
+  const std::scoped_lock lock(to.mutex);
+  to.callback_level = callback ? level : LogLevel::off;
+  to.callback.swap(callback);
+}
+
+}  // namespace ktune

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <cstdint>
+#include <ktune/log.hpp>
 #include <string_view>
 
 namespace ktune::detail {
 
-enum class Level : std::uint8_t { off, error, warning, info, debug };
+using Level = LogLevel;
 
-/// Whether the console or the file wants this level. Ask before building a costly message.
+/// Whether anything wants this level. Ask before building a costly message.
 bool logs(Level level);
-/// Writes a line to stderr and to the log file, as KTUNE_LOG and KTUNE_LOG_FILE allow.
+/// Gives a line to stderr, the log file and the callback, as their levels allow.
 void log(Level level, std::string_view message);
 
 }  // namespace ktune::detail

@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <set>
 
 #include "core/base/process.hpp"
@@ -33,6 +33,31 @@ bool is_complete(const ktune_plugin& t) {
 
 std::string text_of(const char* text) { return text == nullptr ? "" : text; }
 
+/// Leaves out a group of optional functions of which the plugin has only some.
+template <class... Functions>
+void all_or_none(Functions&... functions) {
+  if (!all_present(functions...)) ((functions = nullptr), ...);
+}
+
+std::string identity_of(const DeviceInfo& device) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}/{}", host.data(),
+                     device.type == "cpu"         ? "cpu"
+                     : device.pci_address.empty() ? device.id
+                                                  : device.pci_address);
+}
+
+std::vector<Precision> precisions_of(std::uint32_t features) {
+  std::vector<Precision> precisions;
+  if ((features & KTUNE_DEVICE_HAS_HALF) != 0) precisions.push_back(Precision::half);
+  precisions.push_back(Precision::single);
+  if ((features & KTUNE_DEVICE_HAS_DOUBLE) != 0) precisions.push_back(Precision::double_);
+  if ((features & KTUNE_DEVICE_HAS_LONG_DOUBLE) != 0) precisions.push_back(Precision::long_double);
+  precisions.push_back(Precision::fast);
+  return precisions;
+}
+
 DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::size_t index) {
   DeviceInfo info;
   info.backend = backend.name();
@@ -42,7 +67,7 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
   info.name = text_of(from.name);
   info.vendor = text_of(from.vendor);
   info.driver = text_of(from.driver);
-  info.pci_address = text_of(from.pci_address);
+  info.pci_address = lower_case(text_of(from.pci_address));
   info.type = from.type == KTUNE_DEVICE_GPU   ? "gpu"
               : from.type == KTUNE_DEVICE_CPU ? "cpu"
                                               : "other";
@@ -64,6 +89,14 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
                  (from.features & KTUNE_DEVICE_HAS_REGISTER_CAP) != 0};
   info.cache_bytes = from.cache_bytes;
   info.compiles_for_each_block = (from.features & KTUNE_DEVICE_NEEDS_SPECIALIZE) != 0;
+  info.identity = identity_of(info);
+  info.precisions = precisions_of(from.features);
+  info.extensions = split(text_of(from.extensions), ' ');
+  info.has_atomics64 = (from.features & KTUNE_DEVICE_HAS_ATOMICS64) != 0;
+  info.has_images =
+      (from.features & KTUNE_DEVICE_HAS_IMAGES) != 0 && backend.table().create_image != nullptr;
+  info.platform = text_of(from.platform);
+  info.platform_position = std::to_array(from.platform_position);
   return info;
 }
 
@@ -117,7 +150,11 @@ void Backend::open() const {
     problem_ = fmt::format("it calls itself \"{}\"", text_of(given->name));
   } else {
     // Functions that an older plugin lacks stay null.
-    std::memcpy(&table_, given, std::min(given->struct_size, sizeof table_));
+    ktune_plugin& t = table_ = completed(given);
+    all_or_none(t.write_async, t.read_async);
+    all_or_none(t.allocate_pinned, t.release_pinned);
+    all_or_none(t.record_event, t.release_event, t.query_event, t.follow_event, t.time_between);
+    all_or_none(t.create_image, t.write_image, t.read_image, t.create_sampler, t.release_sampler);
   }
 }
 
@@ -138,7 +175,7 @@ std::vector<DeviceInfo> Backend::list_devices() const {
   } listing{this, {}};
   check(table().list_devices(&listing, [](void* user, const ktune_device_info* info) {
     auto& [backend, devices] = *static_cast<Listing*>(user);
-    devices.push_back(convert(*info, *backend, devices.size()));
+    devices.push_back(convert(completed(info), *backend, devices.size()));
   }));
   driver_generation_ = fork_generation();
   driver_is_open_ = true;

@@ -3,6 +3,7 @@
 #include <ktune/plugin.h>
 
 #include <atomic>
+#include <cstring>
 #include <ktune/device.hpp>
 #include <ktune/error.hpp>
 #include <mutex>
@@ -37,6 +38,14 @@ template <class Struct>
 Struct sized() {
   Struct value{};
   value.struct_size = sizeof(Struct);
+  return value;
+}
+
+/// A copy of a plugin's structure, with zeros for the fields that the plugin does not know.
+template <class Struct>
+Struct completed(const Struct* given) {
+  Struct value{};
+  std::memcpy(&value, given, given->struct_size < sizeof value ? given->struct_size : sizeof value);
   return value;
 }
 

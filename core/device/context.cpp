@@ -7,9 +7,24 @@
 #include "core/base/access.hpp"
 
 namespace ktune::detail {
+namespace {
+
+/// Like check(), but false for KTUNE_ERROR_UNSUPPORTED.
+bool supported(ktune_error* error, std::string_view context) {
+  if (error != nullptr && error->code == KTUNE_ERROR_UNSUPPORTED) {
+    error->release(error);
+    return false;
+  }
+  check(error, context);
+  return true;
+}
+
+}  // namespace
 
 DeviceState::DeviceState(const Backend& backend, DeviceInfo info, ktune_context* adopted)
-    : backend_(backend), plugin_(backend.table()), info_(std::move(info)), context_(adopted) {}
+    : backend_(backend), plugin_(backend.table()), info_(std::move(info)), context_(adopted) {
+  if (adopted != nullptr) plugin_.get_native(adopted, &adopted_.emplace(sized<ktune_native>()));
+}
 
 DeviceState::~DeviceState() {
   if (context_ != nullptr && alive()) plugin_.release_context(context_);
@@ -19,12 +34,84 @@ ktune_context* DeviceState::context() {
   backend_.check_usable_after_fork();
   if (context_ != nullptr) return context_;
   const std::scoped_lock lock(mutex_);
-  if (context_ == nullptr) {
-    ktune_context* opened = nullptr;
-    check(plugin_.open_context(info_.index, &opened), "cannot open " + info_.id);
-    context_ = opened;
+  return open();
+}
+
+ktune_context* DeviceState::open() {
+  if (context_ != nullptr) return context_;
+  ktune_context* opened = nullptr;
+  std::uint32_t index = 0;
+  check(adopted_ ? plugin_.adopt_context(&*adopted_, &index, &opened)
+                 : plugin_.open_context(info_.index, &opened),
+        "cannot open " + info_.id);
+  context_ = opened;
+  for (const auto& [which, value] : properties_)
+    check(plugin_.set_property(opened, which, value), info_.id);
+  return opened;
+}
+
+ktune_context* DeviceState::hold() {
+  backend_.check_usable_after_fork();
+  // release() clears the context before it counts the holders, so one of the two sees the other.
+  ++holders_;
+  if (ktune_context* current = context_) return current;
+  drop();
+  const std::scoped_lock lock(mutex_);
+  ktune_context* opened = open();
+  ++holders_;
+  return opened;
+}
+
+void DeviceState::add_keeper(const std::shared_ptr<const Keeper>& keeper) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(keepers_, [&](const std::weak_ptr<const Keeper>& known) {
+    return known.expired() || (!known.owner_before(keeper) && !keeper.owner_before(known));
+  });
+  keepers_.push_back(keeper);
+}
+
+void DeviceState::release() {
+  backend_.check_usable_after_fork();
+  std::unique_lock lock(mutex_);
+  const std::vector<std::weak_ptr<const Keeper>> keepers = keepers_;
+  lock.unlock();
+  for (const std::weak_ptr<const Keeper>& each : keepers) {
+    if (const auto keeper = each.lock()) (*keeper)(*this);
   }
-  return context_;
+  lock.lock();
+  ktune_context* const current = context_.exchange(nullptr);
+  if (const std::size_t holders = holders_; holders > 0 && current != nullptr) {
+    context_ = current;
+    throw InputError(
+        fmt::format("cannot release {}: it is still used by {} of the application's "
+                    "functions, buffers, streams and events",
+                    info_.id, holders));
+  }
+  if (current != nullptr) plugin_.release_context(current);
+}
+
+std::uint32_t DeviceState::cache_preference() {
+  if (!info_.limits.has_cache_config) return KTUNE_CACHE_PREFER_NONE;
+  return static_cast<std::uint32_t>(
+      property(KTUNE_CONTEXT_CACHE_CONFIG).value_or(KTUNE_CACHE_PREFER_NONE));
+}
+
+std::optional<std::uint64_t> DeviceState::property(std::uint32_t which) {
+  const HeldContext held(*this);
+  std::uint64_t value = 0;
+  if (plugin_.get_property == nullptr ||
+      !supported(plugin_.get_property(held.get(), which, &value), info_.id)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+void DeviceState::set_property(std::uint32_t which, std::uint64_t value) {
+  if (plugin_.set_property == nullptr) return;
+  const HeldContext held(*this);
+  const std::scoped_lock lock(mutex_);
+  if (supported(plugin_.set_property(held.get(), which, value), info_.id))
+    properties_[which] = value;
 }
 
 bool DeviceState::alive() const noexcept {
@@ -34,6 +121,19 @@ bool DeviceState::alive() const noexcept {
   } catch (...) {
     return false;
   }
+}
+
+std::shared_ptr<void> own_handle(const Device& device, void* handle,
+                                 void (*release)(ktune_context*, void*)) {
+  const std::shared_ptr<DeviceState>& state = Access::state(device);
+  return {handle, [state, context = state->hold(), release](void* owned) {
+            if (state->alive()) release(context, owned);
+            state->drop();
+          }};
+}
+
+bool share_context(const Device& a, const Device& b) {
+  return a == b || (a.id() == b.id() && a.native().context == b.native().context);
 }
 
 std::vector<Device> devices_of(const Backend& backend) {
@@ -56,8 +156,9 @@ std::vector<Device> devices_of(const Backend& backend) {
   return devices;
 }
 
-Module::Module(Device device, std::string_view code) : device_(std::move(device)) {
-  check(state().plugin().load(state().context(), code.data(), code.size(), &handle_), device_.id());
+Module::Module(Device device, std::string_view code)
+    : device_(std::move(device)), context_(state()) {
+  check(state().plugin().load(context_.get(), code.data(), code.size(), &handle_), device_.id());
 }
 
 Module::~Module() {
@@ -96,6 +197,13 @@ ktune_memory Module::variable(const std::string& name, std::size_t bytes) const 
 void Module::write_variable(const std::string& name, std::span<const std::byte> bytes) const {
   check(state().plugin().write(state().context(), variable(name, bytes.size()), 0, bytes.data(),
                                bytes.size()),
+        device_.id());
+}
+
+void Module::initialize_variable(const std::string& name, std::span<const std::byte> bytes) const {
+  const auto write = state().plugin().write_unordered;
+  if (write == nullptr) return write_variable(name, bytes);
+  check(write(state().context(), variable(name, bytes.size()), bytes.data(), bytes.size()),
         device_.id());
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/log.hpp"
 #include "core/device/context.hpp"
 #include "core/device/selection.hpp"
+#include "core/pool/toolchain.hpp"
 
 namespace ktune {
 
@@ -20,17 +21,32 @@ const Device& with_index(const std::vector<Device>& devices, std::uint32_t index
   throw DeviceError(fmt::format("the plugin named a device {} that it does not list", index));
 }
 
-}  // namespace
+Device device_for(const DeviceInfo& info) {
+  return with_index(devices_of(backend_named(info.backend)), info.index);
+}
 
-Device Device::select() { return select({}); }
-
-Device Device::select(std::string_view selector) {
-  const DeviceInfo chosen = select_device(selector, [](const Backend& backend) {
+Device select_here(std::string_view selector, std::optional<Precision> precision) {
+  const auto list = [](const Backend& backend) {
     std::vector<DeviceInfo> infos;
     for (const Device& device : devices_of(backend)) infos.push_back(device.info());
     return infos;
-  });
-  return with_index(devices_of(backend_named(chosen.backend)), chosen.index);
+  };
+  // An application may go on after the error, and must not be left with drivers that clash.
+  const auto list_in_worker = [](const Backend& backend) {
+    return Toolchain(Seconds()).devices(backend);
+  };
+  const auto open = [](const DeviceInfo& info, bool) {
+    Access::state(device_for(info))->context();
+  };
+  return device_for(select_device(selector, precision, {list, list_in_worker, open}));
+}
+
+}  // namespace
+
+Device Device::select() { return select({}); }
+Device Device::select(std::string_view selector) { return select_here(selector, std::nullopt); }
+Device Device::select(std::string_view selector, Precision precision) {
+  return select_here(selector, precision);
 }
 
 std::vector<Device> Device::all() {
@@ -62,29 +78,33 @@ const DeviceInfo& Device::info() const { return state_->info(); }
 
 Native Device::native() const {
   auto handles = sized<ktune_native>();
-  state_->plugin().get_native(state_->context(), &handles);
+  state_->plugin().get_native(HeldContext(*state_).get(), &handles);
   return {handles.context, handles.device, handles.stream};
 }
 
 void Device::synchronize() const {
-  check(state_->plugin().synchronize(state_->context(), nullptr), id());
+  check(state_->plugin().synchronize(HeldContext(*state_).get(), nullptr), id());
 }
 
-Stream::Stream(const Device& device) : device_(device) {
-  const std::shared_ptr<DeviceState> state = Access::state(device);
-  ktune_stream stream = nullptr;
-  check(state->plugin().create_stream(state->context(), &stream), device.id());
-  handle_.reset(stream, [state](void* created) {
-    if (state->alive()) state->plugin().release_stream(state->context(), created);
-  });
+std::optional<std::uint64_t> Device::free_bytes() const {
+  return state_->property(KTUNE_CONTEXT_FREE_BYTES);
 }
 
-Stream::Stream(Device device, void* native)
-    : device_(std::move(device)), handle_(std::shared_ptr<void>(), native) {}
-
-void Stream::synchronize() const {
-  DeviceState& state = *Access::state(device_);
-  check(state.plugin().synchronize(state.context(), native()), device_.id());
+void Device::set_cache_preference(CachePreference preference) const {
+  static_assert(static_cast<int>(CachePreference::shared) == KTUNE_CACHE_PREFER_SHARED &&
+                static_cast<int>(CachePreference::equal) == KTUNE_CACHE_PREFER_EQUAL);
+  if (info().limits.has_cache_config)
+    state_->set_property(KTUNE_CONTEXT_CACHE_CONFIG, static_cast<std::uint64_t>(preference));
 }
+
+CachePreference Device::cache_preference() const {
+  return static_cast<CachePreference>(state_->cache_preference());
+}
+
+void Device::set_blocking(bool blocking) const {
+  state_->set_property(KTUNE_CONTEXT_BLOCKING, blocking ? 1 : 0);
+}
+
+void Device::release() const { state_->release(); }
 
 }  // namespace ktune

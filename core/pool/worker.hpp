@@ -17,6 +17,7 @@ namespace ktune::detail {
 /// it follows the operation. A reply follows a KTUNE_ERROR_*, or is 0 and then the Reply.
 enum class Operation : std::uint8_t {
   list_devices,
+  probe_device,
   describe_target,
   inspect,
   compile,

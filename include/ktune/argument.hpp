@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ktune/buffer.hpp>
+#include <ktune/image.hpp>
 #include <ktune/signature.hpp>
 #include <type_traits>
 
@@ -46,7 +47,7 @@ struct Argument {
   Parameter::Kind kind = Parameter::Kind::value;
   Type type;
   const void* data = nullptr;     ///< The value's address, or a buffer's native handle.
-  std::size_t bytes = 0;          ///< A buffer's or local array's length.
+  std::size_t bytes = 0;          ///< A buffer's or local array's length; an image's dimensions.
   const Device* owner = nullptr;  ///< Where ktune allocated the buffer, if it did.
 
   Argument() = default;
@@ -66,6 +67,18 @@ struct Argument {
         bytes(type.size == 0 ? span.count : span.count * type.size) {}
   Argument(std::nullptr_t) : kind(Parameter::Kind::buffer) {}
   Argument(const Local& array) : kind(Parameter::Kind::local), bytes(array.bytes) {}
+  // No handle parameter has the type that these two give, so a launch checks them closely.
+  Argument(const Image& image)
+      : kind(Parameter::Kind::handle),
+        type{Scalar::uint8, 1},
+        data(image.native()),
+        bytes(image.extent().dimensions),
+        owner(&image.device()) {}
+  Argument(const Sampler& sampler)
+      : kind(Parameter::Kind::handle),
+        type{Scalar::uint8, 1},
+        data(sampler.native()),
+        owner(&sampler.device()) {}
 
   /// A device pointer, or a number or structure passed by value.
   template <class T>

@@ -28,6 +28,10 @@ class KTUNE_API Memory {
   /// Copies wait for earlier launches, and are complete when they return.
   void write(std::span<const std::byte> from, std::size_t offset = 0);
   void read(std::span<std::byte> to, std::size_t offset = 0) const;
+  /// These take their turn on a stream. Leave the host's bytes alone until it has got that far.
+  /// They overlap with other work only if those bytes are pinned.
+  void write_async(std::span<const std::byte> from, const Stream& stream, std::size_t offset = 0);
+  void read_async(std::span<std::byte> to, const Stream& stream, std::size_t offset = 0) const;
 
  private:
   Device device_;
@@ -64,6 +68,12 @@ class Buffer {
     read(contents);
     return contents;
   }
+  void write_async(std::span<const T> from, const Stream& stream, std::size_t offset = 0) {
+    memory_.write_async(std::as_bytes(from), stream, offset * sizeof(T));
+  }
+  void read_async(std::span<T> to, const Stream& stream, std::size_t offset = 0) const {
+    memory_.read_async(std::as_writable_bytes(to), stream, offset * sizeof(T));
+  }
 
  private:
   Memory memory_;
@@ -71,6 +81,35 @@ class Buffer {
 
 template <class Contents>
 Buffer(const Device&, const Contents&) -> Buffer<typename Contents::value_type>;
+
+namespace detail {
+KTUNE_API std::shared_ptr<void> allocate_pinned(const Device& device, std::size_t count,
+                                                std::size_t element_size);
+}  // namespace detail
+
+/// An array in host memory that the device can copy to and from by itself. It converts to a span.
+/// Copies refer to the same elements.
+template <class T>
+class Pinned {
+  static_assert(std::is_trivially_copyable_v<T>, "pinned memory holds plain data only");
+
+ public:
+  using value_type = T;
+
+  /// `count` elements, uninitialised.
+  Pinned(const Device& device, std::size_t count)
+      : memory_(detail::allocate_pinned(device, count, sizeof(T))), count_(count) {}
+
+  T* data() const { return static_cast<T*>(memory_.get()); }
+  std::size_t size() const { return memory_ ? count_ : 0; }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size(); }
+  T& operator[](std::size_t index) const { return data()[index]; }
+
+ private:
+  std::shared_ptr<void> memory_;
+  std::size_t count_;
+};
 
 /// The application's own device memory, with its length. It owns nothing.
 template <class T>

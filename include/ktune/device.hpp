@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <ktune/export.hpp>
+#include <ktune/precision.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,7 @@ namespace ktune {
 
 namespace detail {
 class DeviceState;
+class EventState;
 struct Access;
 }  // namespace detail
 
@@ -45,6 +48,27 @@ struct DeviceInfo {
   Limits limits;
   bool compiles_for_each_block = false;  ///< The driver does, at a block size's first launch.
   std::uint64_t cache_bytes = 0;         ///< Of its last level of cache. 0 if unknown.
+  /// The hardware: "node7/0000:17:00.0", or "node7/cpu". Two back ends that see one GPU, or the
+  /// machine's CPU, give the same.
+  std::string identity;
+  std::vector<Precision> precisions;
+  std::vector<std::string> extensions;
+  bool has_atomics64 = false;
+  bool has_images = false;
+  std::string platform;  ///< The name of its OpenCL platform, or empty.
+  /// That platform's index, and the device's within it, in the driver's own order.
+  std::array<std::uint32_t, 2> platform_position{};
+
+  // Only a survey, which opens each device in a worker, fills in these two.
+  std::optional<std::uint64_t> free_bytes;
+  std::string failure;  ///< Why the device gives no context, or empty.
+
+  bool has(Precision precision) const {
+    for (const Precision each : precisions) {
+      if (each == precision) return true;
+    }
+    return false;
+  }
 };
 
 struct PluginInfo {
@@ -66,13 +90,20 @@ struct Native {
   void* stream = nullptr;   ///< CUstream, hipStream_t, cl_command_queue
 };
 
+/// How a GPU is to divide its on-chip memory between shared memory and L1 cache.
+enum class CachePreference : std::uint8_t { none, shared, l1, equal };
+
 /// A GPU or CPU that runs kernels. Copies refer to the same device and context.
 class KTUNE_API Device {
  public:
   /// The device that KTUNE_DEVICE names, or else the fastest of the first back end that has one.
   static Device select();
-  /// By id ("opencl:0"), or a back end's fastest ("opencl"). Opens no other back end.
+  /// By a selection such as "opencl:0", "gpu+memory>=16G", "cuda:local-rank" or "cuda,host". An
+  /// empty one is the same as none. It opens only the back ends that it reaches, and passes over a
+  /// device that gives no context. Throws an InputError that lists the devices if none matches.
   static Device select(std::string_view selector);
+  /// Also passes over the devices that lack a precision.
+  static Device select(std::string_view selector, Precision precision);
   /// Every device of every back end, all opened in this process.
   static std::vector<Device> all();
   /// The device behind the application's own context or stream, which ktune then works in.
@@ -88,6 +119,20 @@ class KTUNE_API Device {
 
   /// Waits for all launches, and throws DeviceError if one faulted.
   void synchronize() const;
+  /// Empty if the driver does not tell.
+  std::optional<std::uint64_t> free_bytes() const;
+
+  /// For every kernel in the context whose `cache_config` is PREFER_NONE, the application's own
+  /// too. Trials inherit it. Ignored by a device that lacks limits.has_cache_config.
+  void set_cache_preference(CachePreference preference) const;
+  CachePreference cache_preference() const;
+  /// Whether ktune's waits put the thread to sleep. Some drivers otherwise spin, which is a few
+  /// microseconds quicker and occupies a core.
+  void set_blocking(bool blocking) const;
+
+  /// Unloads the device's functions from every session, and gives up the context. A later use opens
+  /// it again. Throws InputError if the application still has a Function, buffer or stream on it.
+  void release() const;
 
   friend bool operator==(const Device&, const Device&) = default;
 
@@ -98,6 +143,8 @@ class KTUNE_API Device {
   std::shared_ptr<detail::DeviceState> state_;
 };
 
+class Event;
+
 /// A queue whose launches run in order. Copies refer to the same queue.
 class KTUNE_API Stream {
  public:
@@ -106,12 +153,36 @@ class KTUNE_API Stream {
   /// Refers to the application's CUstream, hipStream_t or cl_command_queue, without owning it.
   Stream(Device device, void* native);
 
+  const Device& device() const { return device_; }
   void* native() const { return handle_.get(); }
   void synchronize() const;
+  /// Makes the stream's later work wait for the event. If that is another context's, the calling
+  /// thread waits instead.
+  void wait(const Event& event) const;
 
  private:
   Device device_;
   std::shared_ptr<void> handle_;
+};
+
+/// The moment at which a stream finishes the work that it has been given so far.
+class KTUNE_API Event {
+ public:
+  explicit Event(const Stream& stream);
+  /// On the default stream.
+  explicit Event(const Device& device) : Event(Stream(device, nullptr)) {}
+
+  /// Whether the moment has come.
+  bool done() const;
+  void synchronize() const;
+  /// Waits for both, and gives the time between them by the device's clock.
+  double milliseconds_since(const Event& start) const;
+  /// The CUevent, hipEvent_t or cl_event. Null where there is none.
+  void* native() const;
+
+ private:
+  friend detail::Access;
+  std::shared_ptr<const detail::EventState> state_;
 };
 
 }  // namespace ktune

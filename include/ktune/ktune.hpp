@@ -5,10 +5,14 @@
 #include <ktune/buffer.hpp>
 #include <ktune/cache.hpp>
 #include <ktune/device.hpp>
+#include <ktune/doctor.hpp>
 #include <ktune/error.hpp>
 #include <ktune/function.hpp>
 #include <ktune/geometry.hpp>
+#include <ktune/image.hpp>
 #include <ktune/kernel.hpp>
+#include <ktune/log.hpp>
+#include <ktune/precision.hpp>
 #include <ktune/project.hpp>
 #include <ktune/session.hpp>
 #include <ktune/signature.hpp>

@@ -131,6 +131,9 @@ typedef struct ktune_compile_request {
   /* The most registers for each thread, or 0 for the compiler's own choice. Ignored where the
    * target's devices lack KTUNE_DEVICE_HAS_REGISTER_CAP. */
   uint32_t max_registers;
+  /* Nonzero to give up accuracy for speed, as the compiler's own fast-maths option does. It must
+   * change nothing outside the binary, such as how the application rounds. */
+  uint32_t fast_math;
 } ktune_compile_request;
 
 /* What a kernel needs. -1 wherever the back end cannot tell. */
@@ -187,7 +190,12 @@ enum {
   KTUNE_DEVICE_HAS_CACHE_CONFIG = 1, /* ktune_launch.cache_config has an effect. */
   KTUNE_DEVICE_NEEDS_SPECIALIZE = 2, /* The driver compiles again for each new block size. */
   KTUNE_DEVICE_HAS_CARVEOUT = 4,     /* ktune_launch.shared_carveout has an effect. */
-  KTUNE_DEVICE_HAS_REGISTER_CAP = 8  /* ktune_compile_request.max_registers has an effect. */
+  KTUNE_DEVICE_HAS_REGISTER_CAP = 8, /* ktune_compile_request.max_registers has an effect. */
+  KTUNE_DEVICE_HAS_HALF = 16,        /* Arithmetic in these types. All have single precision. */
+  KTUNE_DEVICE_HAS_DOUBLE = 32,
+  KTUNE_DEVICE_HAS_LONG_DOUBLE = 64,
+  KTUNE_DEVICE_HAS_ATOMICS64 = 128, /* Atomic operations on 64-bit integers. */
+  KTUNE_DEVICE_HAS_IMAGES = 256     /* create_image and create_sampler work. */
 };
 
 typedef struct ktune_device_info {
@@ -212,7 +220,19 @@ typedef struct ktune_device_info {
   uint64_t max_items[3];     /* Grid times block. */
   uint64_t max_shared_bytes; /* For a block, static and dynamic, after any opt-in. */
   uint64_t cache_bytes;      /* Of its last level of cache, such as a GPU's L2. 0 if unknown. */
+  const char* extensions;    /* Their names, with blanks between. May be NULL. */
+  /* Where the driver groups its devices, as OpenCL does: the group's name, its index, and the
+   * device's index in it, both in the driver's own order. Otherwise NULL and zeros. */
+  const char* platform;
+  uint32_t platform_position[2];
 } ktune_device_info;
+
+/* What get_property and set_property know of a context. */
+enum {
+  KTUNE_CONTEXT_FREE_BYTES = 1,   /* The device's free memory. Cannot be set. */
+  KTUNE_CONTEXT_CACHE_CONFIG = 2, /* The KTUNE_CACHE_* that stands in for PREFER_NONE. */
+  KTUNE_CONTEXT_BLOCKING = 3      /* Nonzero if waits sleep rather than spin. At first 0. */
+};
 
 typedef struct ktune_context ktune_context;
 typedef struct ktune_module ktune_module;
@@ -223,6 +243,28 @@ typedef struct ktune_function ktune_function;
  * cl_command_queue. A NULL stream is the context's default one. */
 typedef void* ktune_memory;
 typedef void* ktune_stream;
+typedef void* ktune_event; /* A CUevent, hipEvent_t or cl_event. Never NULL. */
+
+enum { KTUNE_CHANNEL_FLOAT = 1, KTUNE_CHANNEL_SIGNED = 2, KTUNE_CHANNEL_UNSIGNED = 3 };
+
+typedef struct ktune_image_info {
+  size_t struct_size;
+  uint32_t dimensions;   /* 1 to 3. The extent is 1 beyond it. */
+  uint64_t extent[3];    /* In pixels. None is 0. */
+  uint32_t channels;     /* 1, 2 or 4. */
+  uint32_t channel_kind; /* KTUNE_CHANNEL_* */
+  uint32_t channel_bytes;
+  uint32_t normalized; /* Nonzero if kernels see the integers as fractions. */
+} ktune_image_info;
+
+enum { KTUNE_EDGE_CLAMP = 0, KTUNE_EDGE_BORDER = 1, KTUNE_EDGE_REPEAT = 2, KTUNE_EDGE_MIRROR = 3 };
+
+typedef struct ktune_sampler_info {
+  size_t struct_size;
+  uint32_t linear;     /* Nonzero to interpolate. */
+  uint32_t normalized; /* Nonzero if coordinates run from 0 to 1. */
+  uint32_t edge;       /* KTUNE_EDGE_* */
+} ktune_sampler_info;
 
 /* The vendor's handles behind a context. NULL where there is none. */
 typedef struct ktune_native {
@@ -242,8 +284,9 @@ typedef struct ktune_launch {
   uint64_t shared_bytes; /* Dynamic. The plugin opts in to large sizes, and never opts out. */
   uint32_t cache_config; /* KTUNE_CACHE_* */
   uint32_t argument_count;
-  /* Each points to its value; for a buffer, to a ktune_memory, which may be NULL. For an
-   * OpenCL __local array the pointer itself is NULL and the size is the array's. */
+  /* Each points to its value; for a buffer, to a ktune_memory, which may be NULL; for an image
+   * or sampler, to its handle. For an OpenCL __local array the pointer itself is NULL and the size
+   * is the array's. */
   void* const* arguments;
   const size_t* argument_sizes;
   ktune_stream stream;
@@ -333,7 +376,8 @@ typedef struct ktune_plugin {
   ktune_error* (*synchronize)(ktune_context* context, ktune_stream stream);
 
   /* Loads a binary without the compiler. Modules share no variables, even when they come
-   * from the same bytes. */
+   * from the same bytes. Neither this nor any call on a module or function, launch included,
+   * may disturb a graph that some stream is capturing. */
   ktune_error* (*load)(ktune_context* context, const void* binary, size_t size,
                        ktune_module** module);
   /* Also releases the module's functions. Work that is under way may still use them. */
@@ -368,6 +412,49 @@ typedef struct ktune_plugin {
    * KTUNE_PLUGIN_OPAQUE_MEMORY. */
   ktune_error* (*create_view)(ktune_context* context, ktune_memory memory, size_t offset,
                               size_t size, ktune_memory* view);
+
+  /* By a KTUNE_CONTEXT_*. One that means nothing here is KTUNE_ERROR_UNSUPPORTED. Optional. */
+  ktune_error* (*get_property)(ktune_context* context, uint32_t property, uint64_t* value);
+  ktune_error* (*set_property)(ktune_context* context, uint32_t property, uint64_t value);
+
+  /* Like write, for memory that no work is using, such as a new module's variable. It waits for
+   * no stream, and so disturbs no capture. Optional. */
+  ktune_error* (*write_unordered)(ktune_context* context, ktune_memory to, const void* from,
+                                  size_t size);
+  /* Copies of more than 0 bytes that take their turn on a stream, and need not be waited for. The
+   * host's bytes stay valid until then. Optional, both or neither. */
+  ktune_error* (*write_async)(ktune_context* context, ktune_memory to, size_t offset,
+                              const void* from, size_t size, ktune_stream stream);
+  ktune_error* (*read_async)(ktune_context* context, void* to, ktune_memory from, size_t offset,
+                             size_t size, ktune_stream stream);
+  /* More than 0 bytes of host memory that suit those copies, aligned to at least 128. A copy that
+   * is under way may still use them when they are released. Optional, both or neither. */
+  ktune_error* (*allocate_pinned)(ktune_context* context, size_t size, void** memory);
+  void (*release_pinned)(ktune_context* context, void* memory);
+
+  /* Events. Optional, all five or none: without them ktune waits and reads its own clock. */
+  /* A new event that happens when the stream has finished the work that it has now. */
+  ktune_error* (*record_event)(ktune_context* context, ktune_stream stream, ktune_event* event);
+  void (*release_event)(ktune_context* context, ktune_event event);
+  /* Tells whether it has happened, after waiting for that if `wait` is nonzero. Reports faults. */
+  ktune_error* (*query_event)(ktune_context* context, ktune_event event, int32_t wait,
+                              int32_t* happened);
+  /* Makes the stream's later work wait for it. */
+  ktune_error* (*follow_event)(ktune_context* context, ktune_stream stream, ktune_event event);
+  /* Both have happened. */
+  ktune_error* (*time_between)(ktune_context* context, ktune_event start, ktune_event stop,
+                               double* milliseconds);
+
+  /* Images and samplers. Optional, all five or none, and asked only of devices with
+   * KTUNE_DEVICE_HAS_IMAGES. release_memory releases an image. */
+  ktune_error* (*create_image)(ktune_context* context, const ktune_image_info* info,
+                               ktune_memory* image);
+  /* All its pixels, with no padding. They are ordered as write and read are. */
+  ktune_error* (*write_image)(ktune_context* context, ktune_memory to, const void* from);
+  ktune_error* (*read_image)(ktune_context* context, void* to, ktune_memory from);
+  ktune_error* (*create_sampler)(ktune_context* context, const ktune_sampler_info* info,
+                                 void** sampler);
+  void (*release_sampler)(ktune_context* context, void* sampler);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

@@ -30,6 +30,7 @@ struct Destinations {
   bool all_devices = false;
   std::vector<std::string> devices;  ///< As for Device::select.
   std::vector<std::string> targets;
+  std::optional<Precision> precision;  ///< Devices that lack it are passed over.
 };
 
 struct BuildOptions {

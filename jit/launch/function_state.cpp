@@ -7,7 +7,7 @@
 
 #include "core/base/access.hpp"
 #include "core/source/language.hpp"
-#include "jit/launch/arguments.hpp"
+#include "jit/launch/handles.hpp"
 #include "jit/tuning.hpp"
 
 namespace ktune::detail {
@@ -282,7 +282,8 @@ void FunctionState::submit(const Prepared& prepared, const Launch& shape, Argume
     const bool exact =
         argument.kind == parameters[i].kind && argument.type == build.types[i] &&
         (argument.owner != nullptr ? *argument.owner == device_ : by_value || !opaque_memory_);
-    pointers[i] = !exact ? adapt_argument(definition(), build, i, argument, device_, converted[i])
+    pointers[i] = !exact
+                      ? adapt_any_argument(definition(), build, i, argument, device_, converted[i])
                   : by_value ? argument.data
                              : static_cast<const void*>(&argument.data);
     sizes[i] = !by_value                      ? sizeof(void*)
@@ -335,7 +336,7 @@ TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
   std::vector<Argument> checked(arguments.begin(), arguments.end());
   std::vector<std::uint64_t> converted(checked.size());
   for (std::size_t i = 0; i < checked.size(); ++i) {
-    if (adapt_argument(definition(), first(), i, arguments[i], device_, converted[i]) !=
+    if (adapt_any_argument(definition(), first(), i, arguments[i], device_, converted[i]) !=
         &converted[i])
       continue;
     checked[i].data = &converted[i];

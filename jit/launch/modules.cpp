@@ -8,7 +8,7 @@ const Module& ModuleFamily::load(std::string_view code) {
   if (!is_new) return entry->second;
   try {
     for (const auto& [name, bytes] : writes_)
-      entry->second.write_variable(name, std::as_bytes(std::span(bytes)));
+      entry->second.initialize_variable(name, std::as_bytes(std::span(bytes)));
   } catch (...) {
     modules_.erase(entry);
     throw;

@@ -10,8 +10,10 @@
 
 namespace ktune::detail {
 
+/// Also opens each device, to learn its free memory or why it cannot be used.
 Survey take_survey(Toolchain& toolchain);
-DeviceInfo select_in_worker(Toolchain& toolchain, std::string_view selector);
+DeviceInfo select_in_worker(Toolchain& toolchain, std::string_view selector,
+                            std::optional<Precision> precision = {});
 Destination destination_for_target(Toolchain& toolchain, const std::string& target);
 
 /// One for each device model, and for each target that none of those has as its best.

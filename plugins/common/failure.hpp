@@ -2,6 +2,7 @@
 
 #include <ktune/plugin.h>
 
+#include <cstring>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -20,6 +21,12 @@ class Failure : public std::runtime_error {
 };
 
 ktune_error* make_error(int code, const char* message) noexcept;
+
+/// For get_property and set_property.
+[[noreturn]] inline void fail_on_property(uint32_t property) {
+  throw Failure(KTUNE_ERROR_UNSUPPORTED,
+                "this device has no property " + std::to_string(property) + " of that kind");
+}
 
 /// Runs `body`, and returns what it threw as an error, or null.
 template <class Body>
@@ -43,6 +50,14 @@ template <class Struct>
 Struct sized() {
   Struct value{};
   value.struct_size = sizeof(Struct);
+  return value;
+}
+
+/// A copy of a caller's structure, with zeros for the fields that the caller does not know.
+template <class Struct>
+Struct completed(const Struct* given) {
+  Struct value{};
+  std::memcpy(&value, given, given->struct_size < sizeof value ? given->struct_size : sizeof value);
   return value;
 }
 

@@ -156,6 +156,14 @@ Strings options_for(const ktune_compile_request& request, const Nvrtc& nvrtc,
   };
   add("-default-device", "--device-as-default-execution-space");
   if (!given("-std", "--std")) options.emplace_back("--std=c++17");
+  if (request.fast_math != 0) add("-use_fast_math", "--use_fast_math");
+  if (request.max_registers != 0) {
+    if (given("-maxrregcount", "--maxrregcount")) {
+      throw Failure(KTUNE_ERROR_COMPILE,
+                    "the configuration caps the registers: remove -maxrregcount from the options");
+    }
+    options.push_back(fmt::format("--maxrregcount={}", request.max_registers));
+  }
   if (nvrtc.has_cache()) add("-no-cache", "--no-cache");
   options.push_back(fmt::format("--gpu-architecture={}", request.target));
   for (const std::string& folder : include_folders) options.push_back("-I" + folder);

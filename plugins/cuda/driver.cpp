@@ -18,6 +18,7 @@ static_assert(int{KTUNE_CACHE_PREFER_NONE} == CU_FUNC_CACHE_PREFER_NONE &&
               int{KTUNE_CACHE_PREFER_SHARED} == CU_FUNC_CACHE_PREFER_SHARED &&
               int{KTUNE_CACHE_PREFER_L1} == CU_FUNC_CACHE_PREFER_L1 &&
               int{KTUNE_CACHE_PREFER_EQUAL} == CU_FUNC_CACHE_PREFER_EQUAL);
+static_assert(static_cast<int>(CaptureMode::relaxed) == CU_STREAM_CAPTURE_MODE_RELAXED);
 
 int code_for(CUresult status, int otherwise) {
   switch (status) {
@@ -81,7 +82,8 @@ class CudaDriver final : public Driver {
                     get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
         cuda::targets_of(major, minor)};
     ktune_device_info& limits = device.limits;
-    limits.features = KTUNE_DEVICE_HAS_CACHE_CONFIG;
+    limits.features = cuda::features_of(major, minor);
+    limits.cache_bytes = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     limits.memory_bytes = limits.max_allocation_bytes = memory;
     limits.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     limits.clock_mhz = get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
@@ -141,6 +143,11 @@ class CudaDriver final : public Driver {
   void restore_current(void* previous) const noexcept override {
     api_.set_current(static_cast<CUcontext>(previous));
   }
+  CaptureMode exchange_capture_mode(CaptureMode mode) const noexcept override {
+    auto exchanged = static_cast<CUstreamCaptureMode>(mode);
+    api_.exchange_capture_mode(&exchanged);
+    return static_cast<CaptureMode>(exchanged);
+  }
 
   void* allocate(std::size_t size) const override {
     CUdeviceptr memory = 0;
@@ -148,6 +155,18 @@ class CudaDriver final : public Driver {
     return reinterpret_cast<void*>(memory);
   }
   void free(void* memory) const noexcept override { api_.free(address(memory)); }
+  void* allocate_pinned(std::size_t size) const override {
+    void* memory = nullptr;
+    check(api_.allocate_pinned(&memory, size, CU_MEMHOSTALLOC_PORTABLE), "cannot lock the pages");
+    return memory;
+  }
+  void free_pinned(void* memory) const noexcept override { api_.free_pinned(memory); }
+  uint64_t free_bytes() const override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(api_.memory_info(&available, &total), "cannot query the free memory");
+    return available;
+  }
   void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
     check(direction == Direction::to_device ? api_.copy_to_device(address(to), from, size)
           : direction == Direction::to_host
@@ -155,11 +174,36 @@ class CudaDriver final : public Driver {
               : api_.copy_within_device(address(to), address(from), size),
           "cannot copy", KTUNE_ERROR_INVALID);
   }
+  void enqueue_copy(void* to, const void* from, std::size_t size, Direction direction,
+                    void* stream) const override {
+    auto* const queue = static_cast<CUstream>(stream);
+    check(direction == Direction::to_device ? api_.enqueue_to_device(address(to), from, size, queue)
+                                            : api_.enqueue_to_host(to, address(from), size, queue),
+          "cannot copy", KTUNE_ERROR_INVALID);
+  }
+  uint32_t cache_preference() const override {
+    CUfunc_cache config = CU_FUNC_CACHE_PREFER_NONE;
+    check(api_.get_context_cache(&config), "cannot query the cache preference");
+    return config;
+  }
+  void set_cache_preference(uint32_t config) const override {
+    check(api_.set_context_cache(static_cast<CUfunc_cache>(config)),
+          "cannot set the cache preference");
+  }
 
-  void* create_stream() const override {
+  void* create_stream(bool detached) const override {
     CUstream stream = nullptr;
-    check(api_.stream_create(&stream, CU_STREAM_DEFAULT), "cannot create a stream");
+    check(api_.stream_create(&stream, detached ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT),
+          "cannot create a stream");
     return stream;
+  }
+  bool is_capturing(void* stream) const override {
+    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult status = api_.stream_is_capturing(static_cast<CUstream>(stream), &state);
+    // The null stream cannot be used while a stream that it waits for is capturing.
+    if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
+    check(status, "cannot query the stream");
+    return state != CU_STREAM_CAPTURE_STATUS_NONE;
   }
   void destroy_stream(void* stream) const noexcept override {
     api_.stream_destroy(static_cast<CUstream>(stream));
@@ -175,9 +219,10 @@ class CudaDriver final : public Driver {
           "cannot time the launch");
   }
 
-  void* create_event() const override {
+  void* create_event(bool blocking) const override {
     CUevent event = nullptr;
-    check(api_.event_create(&event, CU_EVENT_DEFAULT), "cannot create an event");
+    check(api_.event_create(&event, blocking ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT),
+          "cannot create an event");
     return event;
   }
   void destroy_event(void* event) const noexcept override {
@@ -187,8 +232,19 @@ class CudaDriver final : public Driver {
     check(api_.event_record(static_cast<CUevent>(event), static_cast<CUstream>(stream)),
           "cannot record an event");
   }
+  void wait_for_event(void* event) const override {
+    check(api_.event_synchronize(static_cast<CUevent>(event)), "the stream's work failed");
+  }
+  bool has_happened(void* event) const override {
+    const CUresult status = api_.event_query(static_cast<CUevent>(event));
+    if (status != CUDA_ERROR_NOT_READY) check(status, "the stream's work failed");
+    return status == CUDA_SUCCESS;
+  }
+  void follow(void* stream, void* event) const override {
+    check(api_.stream_wait_event(static_cast<CUstream>(stream), static_cast<CUevent>(event), 0),
+          "cannot make the stream wait");
+  }
   double milliseconds_between(void* start, void* stop) const override {
-    check(api_.event_synchronize(static_cast<CUevent>(stop)), "the kernel failed");
     float time = 0;
     check(api_.event_elapsed(&time, static_cast<CUevent>(start), static_cast<CUevent>(stop)),
           "cannot read the time");
@@ -252,6 +308,11 @@ class CudaDriver final : public Driver {
     check(
         api_.set_cache_config(static_cast<CUfunction>(function), static_cast<CUfunc_cache>(config)),
         "cannot set the cache configuration", KTUNE_ERROR_LAUNCH);
+  }
+  void set_carveout(void* function, int percent) const override {
+    check(api_.set_function_attribute(static_cast<CUfunction>(function),
+                                      CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, percent),
+          "cannot set the shared-memory carve-out", KTUNE_ERROR_LAUNCH);
   }
   void launch(void* function, const ktune_launch& launch, void* stream) const override {
     check(api_.launch(static_cast<CUfunction>(function), static_cast<unsigned>(launch.grid[0]),

@@ -78,6 +78,13 @@ std::vector<std::string> targets_of(int major, int minor) {
   return targets;
 }
 
+std::uint32_t features_of(int major, int minor) {
+  const int number = major * 10 + minor;
+  return KTUNE_DEVICE_HAS_CACHE_CONFIG | KTUNE_DEVICE_HAS_REGISTER_CAP | KTUNE_DEVICE_HAS_DOUBLE |
+         KTUNE_DEVICE_HAS_ATOMICS64 | (number >= 53 ? KTUNE_DEVICE_HAS_HALF : 0) |
+         (number >= 70 ? KTUNE_DEVICE_HAS_CARVEOUT : 0);
+}
+
 int flops_per_cycle(int major, int minor) {
   const bool narrow = major == 7 || ((major == 6 || major == 8) && minor == 0);
   const int lanes = major == 3 ? 192 : narrow ? 64 : 128;

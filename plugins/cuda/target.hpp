@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,9 @@ struct Architecture {
 
 /// The targets that a device of this compute capability can load, best first.
 std::vector<std::string> targets_of(int major, int minor);
+
+/// ktune_device_info.features
+std::uint32_t features_of(int major, int minor);
 
 /// Single-precision operations that one multiprocessor can do in a cycle.
 int flops_per_cycle(int major, int minor);

@@ -15,13 +15,16 @@ namespace ktune::plugin::hip {
 class Platform {
  public:
   static constexpr const char* vendor = "AMD";
-  /// AMD's L1 cache and local data share are separate memories of fixed sizes.
-  static constexpr uint32_t features = 0;
   /// A dispatch counts the work items of each dimension in 32 bits.
   static constexpr uint64_t max_items = UINT32_MAX;
 
   static gpu::Strings targets(const hipDeviceProp_t& device) {
     return Architecture(device.gcnArchName).loadable_targets();
+  }
+  /// AMD's L1 cache and local data share are separate memories of fixed sizes.
+  static uint32_t features(const hipDeviceProp_t& /*device*/) {
+    return KTUNE_DEVICE_HAS_REGISTER_CAP | KTUNE_DEVICE_HAS_HALF | KTUNE_DEVICE_HAS_DOUBLE |
+           KTUNE_DEVICE_HAS_ATOMICS64;
   }
   static int flops_per_cycle(const hipDeviceProp_t& device) {
     // With wavefronts of 32, HIP counts a pair of compute units as one multiprocessor.

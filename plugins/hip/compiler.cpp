@@ -160,9 +160,18 @@ std::string entry_pointers(const ktune_compile_request& request) {
   return text;
 }
 
+/// The compiler has no option for it, only an attribute of kernels.
+std::string register_cap(const ktune_compile_request& request) {
+  if (request.max_registers == 0) return {};
+  return fmt::format(
+      "#undef __global__\n#define __global__ __attribute__((global, amdgpu_num_vgpr({})))\n",
+      request.max_registers);
+}
+
 Strings options_for(const ktune_compile_request& request, const Strings& include_folders) {
   // -fuse-cuid=none keeps a hash of the temporary file's name out of the symbols.
   Strings options{"-std=c++17", "-nostdinc", "-fuse-cuid=none"};
+  if (request.fast_math != 0) options.emplace_back("-ffast-math");
   add_user_options(request, options);
   for (const std::string& option : options) {
     for (const char* name : {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu"}) {
@@ -227,6 +236,7 @@ Compiled compile(const ktune_compile_request& request) {
   for (const auto& [name, text] : stand_ins) headers.emplace(name, text);
   for (const char* name : built_in_headers) headers.emplace(name, "");
   const std::string source =
+      register_cap(request) +
       with_prelude(
           request.language == KTUNE_LANGUAGE_HIP ? "ktune/hip_prelude.h" : "ktune/cuda_prelude.h",
           request) +

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "plugins/common/failure.hpp"
+#include "plugins/common/gpu/context.hpp"
 #include "plugins/hip/api.hpp"
 
 namespace ktune::plugin::gpu {
@@ -18,6 +19,7 @@ static_assert(int{KTUNE_CACHE_PREFER_NONE} == hipFuncCachePreferNone &&
               int{KTUNE_CACHE_PREFER_SHARED} == hipFuncCachePreferShared &&
               int{KTUNE_CACHE_PREFER_L1} == hipFuncCachePreferL1 &&
               int{KTUNE_CACHE_PREFER_EQUAL} == hipFuncCachePreferEqual);
+static_assert(static_cast<int>(CaptureMode::relaxed) == hipStreamCaptureModeRelaxed);
 
 int code_for(hipError_t status, int otherwise) {
   switch (status) {
@@ -32,6 +34,12 @@ int code_for(hipError_t status, int otherwise) {
     default:
       return otherwise;
   }
+}
+
+hipMemcpyKind kind_of(Direction direction) {
+  return direction == Direction::to_device ? hipMemcpyHostToDevice
+         : direction == Direction::to_host ? hipMemcpyDeviceToHost
+                                           : hipMemcpyDeviceToDevice;
 }
 
 void* as_handle(intptr_t ordinal) { return reinterpret_cast<void*>(ordinal); }
@@ -82,7 +90,8 @@ class HipDriver final : public Driver {
     // Some containers lack the table of marketing names.
     if (device.name.empty()) device.name = device.targets.back();
     ktune_device_info& limits = device.limits;
-    limits.features = hip::Platform::features;
+    limits.features = hip::Platform::features(properties);
+    limits.cache_bytes = std::max(properties.l2CacheSize, 0);
     limits.memory_bytes = limits.max_allocation_bytes = properties.totalGlobalMem;
     limits.compute_units = properties.multiProcessorCount;
     limits.clock_mhz = kilohertz / 1000;
@@ -100,7 +109,13 @@ class HipDriver final : public Driver {
   }
 
   Binding open(uint32_t index) const override {
-    return {as_handle(index), {sizeof(ktune_native), nullptr, as_handle(index), nullptr}, index};
+    const Binding binding{
+        as_handle(index), {sizeof(ktune_native), nullptr, as_handle(index), nullptr}, index};
+    // The runtime would open the device at its first use, too late for choosing another.
+    const Current scope(*this, binding);
+    const Relaxed relaxed(*this);
+    free_bytes();
+    return binding;
   }
   Binding adopt(const ktune_native& given) const override {
     const int ordinal = as_ordinal(given.device);
@@ -125,6 +140,11 @@ class HipDriver final : public Driver {
   void restore_current(void* previous) const noexcept override {
     ignore(api_.set_device(as_ordinal(previous)));
   }
+  CaptureMode exchange_capture_mode(CaptureMode mode) const noexcept override {
+    auto exchanged = static_cast<hipStreamCaptureMode>(mode);
+    ignore(api_.exchange_capture_mode(&exchanged));
+    return static_cast<CaptureMode>(exchanged);
+  }
 
   void* allocate(std::size_t size) const override {
     void* memory = nullptr;
@@ -132,17 +152,48 @@ class HipDriver final : public Driver {
     return memory;
   }
   void free(void* memory) const noexcept override { ignore(api_.free(memory)); }
+  void* allocate_pinned(std::size_t size) const override {
+    void* memory = nullptr;
+    check(api_.allocate_pinned(&memory, size, hipHostMallocPortable), "cannot lock the pages");
+    return memory;
+  }
+  void free_pinned(void* memory) const noexcept override { ignore(api_.free_pinned(memory)); }
+  uint64_t free_bytes() const override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(api_.memory_info(&available, &total), "cannot query the free memory");
+    return available;
+  }
   void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
-    const hipMemcpyKind kind = direction == Direction::to_device ? hipMemcpyHostToDevice
-                               : direction == Direction::to_host ? hipMemcpyDeviceToHost
-                                                                 : hipMemcpyDeviceToDevice;
-    check(api_.copy(to, from, size, kind), "cannot copy", KTUNE_ERROR_INVALID);
+    check(api_.copy(to, from, size, kind_of(direction)), "cannot copy", KTUNE_ERROR_INVALID);
+  }
+  void enqueue_copy(void* to, const void* from, std::size_t size, Direction direction,
+                    void* stream) const override {
+    check(api_.enqueue_copy(to, from, size, kind_of(direction), static_cast<hipStream_t>(stream)),
+          "cannot copy", KTUNE_ERROR_INVALID);
+  }
+  // AMD's hardware has no such choice, and some releases of its runtime refuse these two.
+  uint32_t cache_preference() const override {
+    hipFuncCache_t config = hipFuncCachePreferNone;
+    ignore(api_.get_device_cache(&config));
+    return config;
+  }
+  void set_cache_preference(uint32_t config) const override {
+    ignore(api_.set_device_cache(static_cast<hipFuncCache_t>(config)));
   }
 
-  void* create_stream() const override {
+  void* create_stream(bool detached) const override {
     hipStream_t stream = nullptr;
-    check(api_.stream_create(&stream), "cannot create a stream");
+    check(api_.stream_create(&stream, detached ? hipStreamNonBlocking : hipStreamDefault),
+          "cannot create a stream");
     return stream;
+  }
+  bool is_capturing(void* stream) const override {
+    hipStreamCaptureStatus state = hipStreamCaptureStatusNone;
+    const hipError_t status = api_.stream_is_capturing(static_cast<hipStream_t>(stream), &state);
+    ignore(status);
+    return status == hipErrorStreamCaptureImplicit ||
+           (status == hipSuccess && state != hipStreamCaptureStatusNone);
   }
   void destroy_stream(void* stream) const noexcept override {
     ignore(api_.stream_destroy(static_cast<hipStream_t>(stream)));
@@ -162,9 +213,10 @@ class HipDriver final : public Driver {
           "cannot time the launch");
   }
 
-  void* create_event() const override {
+  void* create_event(bool blocking) const override {
     hipEvent_t event = nullptr;
-    check(api_.event_create(&event), "cannot create an event");
+    check(api_.event_create(&event, blocking ? hipEventBlockingSync : hipEventDefault),
+          "cannot create an event");
     return event;
   }
   void destroy_event(void* event) const noexcept override {
@@ -174,9 +226,22 @@ class HipDriver final : public Driver {
     check(api_.event_record(static_cast<hipEvent_t>(event), static_cast<hipStream_t>(stream)),
           "cannot record an event");
   }
-  double milliseconds_between(void* start, void* stop) const override {
-    check(api_.event_synchronize(static_cast<hipEvent_t>(stop)), "the kernel failed",
+  void wait_for_event(void* event) const override {
+    check(api_.event_synchronize(static_cast<hipEvent_t>(event)), "the stream's work failed",
           KTUNE_ERROR_FAULT);
+  }
+  bool has_happened(void* event) const override {
+    const hipError_t status = api_.event_query(static_cast<hipEvent_t>(event));
+    ignore(status);
+    if (status != hipErrorNotReady) check(status, "the stream's work failed", KTUNE_ERROR_FAULT);
+    return status == hipSuccess;
+  }
+  void follow(void* stream, void* event) const override {
+    check(
+        api_.stream_wait_event(static_cast<hipStream_t>(stream), static_cast<hipEvent_t>(event), 0),
+        "cannot make the stream wait");
+  }
+  double milliseconds_between(void* start, void* stop) const override {
     float time = 0;
     check(api_.event_elapsed(&time, static_cast<hipEvent_t>(start), static_cast<hipEvent_t>(stop)),
           "cannot read the time");
@@ -217,14 +282,18 @@ class HipDriver final : public Driver {
   uint64_t shared_limit(void* function) const override {
     return attribute(function, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   }
-  // In these two, some releases of AMD's runtime do nothing and others refuse a module's function.
-  // AMD's hardware needs neither, and a launch that cannot have its memory fails by itself.
+  // In these three, some releases of AMD's runtime do nothing and others refuse a module's
+  // function. AMD's hardware needs none, and a launch that cannot have its memory fails by itself.
   void set_shared_limit(void* function, uint64_t bytes) const override {
     ignore(api_.set_function_attribute(function, hipFuncAttributeMaxDynamicSharedMemorySize,
                                        static_cast<int>(bytes)));
   }
   void set_cache_config(void* function, uint32_t config) const override {
     ignore(api_.set_cache_config(function, static_cast<hipFuncCache_t>(config)));
+  }
+  void set_carveout(void* function, int percent) const override {
+    ignore(api_.set_function_attribute(function, hipFuncAttributePreferredSharedMemoryCarveout,
+                                       percent));
   }
   void launch(void* function, const ktune_launch& launch, void* stream) const override {
     check(api_.launch(static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),

@@ -97,15 +97,27 @@ struct WithRemovedProperties : cudaDeviceProp {
 
 #include <hip/hip_runtime_api.h>
 
+// Early releases of the mapping lack these two, or have them only for nvcc.
+inline hipError_t ktune_exchange_capture_mode(hipStreamCaptureMode* mode) {
+  return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
+}
+inline hipError_t ktune_is_capturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+  return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
+}
+#define hipThreadExchangeStreamCaptureMode ktune_exchange_capture_mode
+#define hipStreamIsCapturing ktune_is_capturing
+
 namespace ktune::plugin::hip {
 
 struct Platform {
   static constexpr const char* vendor = "NVIDIA";
-  static constexpr uint32_t features = KTUNE_DEVICE_HAS_CACHE_CONFIG;
   static constexpr uint64_t max_items = UINT64_MAX;
 
   static gpu::Strings targets(const hipDeviceProp_t& device) {
     return cuda::targets_of(device.major, device.minor);
+  }
+  static uint32_t features(const hipDeviceProp_t& device) {
+    return cuda::features_of(device.major, device.minor);
   }
   static int flops_per_cycle(const hipDeviceProp_t& device) {
     return cuda::flops_per_cycle(device.major, device.minor);

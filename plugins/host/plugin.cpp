@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "plugins/common/failure.hpp"
+#include "plugins/common/memory.hpp"
 #include "plugins/host/compile/compile.hpp"
 #include "plugins/host/compile/prelude.hpp"
 #include "plugins/host/run/device.hpp"
@@ -45,7 +46,7 @@ ktune_error* describe_target(const char* target, void* user,
 ktune_error* compile_request(const ktune_compile_request* request, void* user,
                              void (*receive)(void*, const ktune_compile_result*)) {
   return guarded([&] {
-    const Compiled compiled = compile(*request);
+    const Compiled compiled = compile(completed(request));
     const std::size_t count = compiled.kernels.size();
     std::vector<std::string> symbols(count);
     std::vector<ktune_resources> resources(count);
@@ -87,6 +88,12 @@ void add_device_functions(ktune_plugin& table) {
   table.release_context = [](ktune_context* context) { delete context; };
   table.get_native = [](ktune_context*, ktune_native* native) {
     native->context = native->device = native->stream = nullptr;
+  };
+  table.get_property = [](ktune_context*, std::uint32_t property, std::uint64_t* value) {
+    return guarded([&] {
+      if (property != KTUNE_CONTEXT_FREE_BYTES) fail_on_property(property);
+      *value = available_host_memory();
+    });
   };
   table.create_stream = [](ktune_context*, ktune_stream* stream) {
     return guarded([&] { *stream = nullptr; });

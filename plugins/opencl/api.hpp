@@ -23,7 +23,11 @@
   X(clGetProgramInfo) X(clGetProgramBuildInfo) X(clReleaseProgram) \
   X(clCreateKernel) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clReleaseKernel) \
   X(clSetKernelArg) X(clEnqueueNDRangeKernel) \
-  X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent)
+  X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent) \
+  X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList) X(clGetEventInfo) \
+  X(clCreateUserEvent) X(clCreateSubBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) \
+  X(clCreateImage) X(clGetImageInfo) X(clEnqueueReadImage) X(clEnqueueWriteImage) \
+  X(clGetSupportedImageFormats) X(clCreateSampler) X(clReleaseSampler)
 // clang-format on
 
 namespace ktune::plugin::opencl {

@@ -8,7 +8,7 @@
 namespace ktune::plugin::opencl {
 namespace {
 
-constexpr std::string_view magic = "ktune opencl 1\n";
+constexpr std::string_view magic = "ktune opencl 2\n";
 
 void put_number(std::string& out, std::size_t number) {
   const auto narrow = static_cast<std::uint32_t>(number);
@@ -45,10 +45,12 @@ std::string Binary::pack() const {
   std::string out(magic);
   put_text(out, target);
   put_text(out, options);
-  put_number(out, registers.size());
-  for (const auto& [kernel, count] : registers) {
-    put_text(out, kernel);
-    put_number(out, count);
+  for (const auto* by_kernel : {&registers, &max_threads}) {
+    put_number(out, by_kernel->size());
+    for (const auto& [kernel, count] : *by_kernel) {
+      put_text(out, kernel);
+      put_number(out, count);
+    }
   }
   put_number(out, blocks.size());
   for (const Block& block : blocks) {
@@ -72,9 +74,11 @@ Binary Binary::unpack(const void* bytes, std::size_t size) {
   Binary binary;
   binary.target = take_text(in);
   binary.options = take_text(in);
-  for (std::uint32_t left = take_number(in); left > 0; --left) {
-    const std::string kernel = take_text(in);
-    binary.registers[kernel] = take_number(in);
+  for (auto* by_kernel : {&binary.registers, &binary.max_threads}) {
+    for (std::uint32_t left = take_number(in); left > 0; --left) {
+      const std::string kernel = take_text(in);
+      (*by_kernel)[kernel] = take_number(in);
+    }
   }
   for (std::uint32_t left = take_number(in); left > 0; --left) {
     binary.blocks.insert(Block{take_number(in), take_number(in), take_number(in)});

@@ -18,8 +18,10 @@ struct Binary {
   std::string target;
   std::string options;                             ///< The user's. Some act when it is loaded.
   std::map<std::string, std::uint32_t> registers;  ///< By kernel, where the build log tells.
-  std::set<Block> blocks;                          ///< Those it is specialized for.
-  Sources sources;  ///< Only for a driver that needs them to specialize.
+  /// By kernel, where a trial has shown that the driver overstates the largest block.
+  std::map<std::string, std::uint32_t> max_threads;
+  std::set<Block> blocks;  ///< Those it is specialized for.
+  Sources sources;         ///< Only for a driver that needs them to specialize.
   std::string code;
 
   std::string pack() const;

@@ -8,6 +8,7 @@
 #include "plugins/opencl/nvidia.hpp"
 #include "plugins/opencl/pocl.hpp"
 #include "plugins/opencl/program.hpp"
+#include "plugins/opencl/work_group.hpp"
 
 namespace ktune::plugin::opencl {
 namespace {
@@ -31,6 +32,9 @@ Compiled compile(const ktune_compile_request& request) {
   binary.target = device.target;
   binary.options =
       fmt::format("{}", fmt::join(std::span(request.options, request.option_count), " "));
+  if (request.fast_math != 0) binary.options += " -cl-fast-relaxed-math";
+  if (request.max_registers != 0 && device.driver == Driver::nvidia)
+    binary.options += fmt::format(" -cl-nv-maxrregcount={}", request.max_registers);
   const Sources sources = Sources::of(request);
   if (device.driver == Driver::pocl_cpu) binary.sources = sources;
 
@@ -46,6 +50,9 @@ Compiled compile(const ktune_compile_request& request) {
       throw Failure(KTUNE_ERROR_COMPILE,
                     fmt::format("the source has no kernel \"{}\"", entry->name));
     }
+    if (const auto real =
+            real_max_threads(compiling_context(device), device, kernel.get(), sources))
+      binary.max_threads[entry->name] = *real;
     compiled.resources.push_back(resources_of(kernel.get(), device, binary));
   }
   binary.code = program.code();

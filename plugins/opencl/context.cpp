@@ -3,25 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "plugins/opencl/discovery.hpp"
 #include "plugins/opencl/program.hpp"
 
 namespace ktune::plugin::opencl {
-namespace {
 
-void finish(cl_command_queue queue) {
-  check(api().clFinish(queue), "finish the device's work", KTUNE_ERROR_FAULT);
+bool has_happened(cl_event event) {
+  const auto status = query<cl_int>(api().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  if (status < 0) fail(status, "finish the device's work", KTUNE_ERROR_FAULT);
+  return status == CL_COMPLETE;
 }
 
-/// A queue reports an earlier kernel's fault at the next call, as a lack of resources.
+double milliseconds_between(cl_event start, cl_profiling_info from, cl_event stop) {
+  const auto nanoseconds = [](cl_event event, cl_profiling_info moment) {
+    cl_long time = 0;
+    check(api().clGetEventProfilingInfo(event, moment, sizeof time, &time, nullptr),
+          "read the time, which needs a queue with CL_QUEUE_PROFILING_ENABLE", KTUNE_ERROR_INVALID);
+    return time;
+  };
+  return 1e-6 * static_cast<double>(nanoseconds(stop, CL_PROFILING_COMMAND_END) -
+                                    nanoseconds(start, from));
+}
+
 void check_transfer(cl_int status, const char* action) {
   const bool misuse = status == CL_INVALID_VALUE || status == CL_INVALID_MEM_OBJECT ||
                       status == CL_INVALID_CONTEXT || status == CL_MEM_COPY_OVERLAP;
   check(status, action, misuse ? KTUNE_ERROR_INVALID : KTUNE_ERROR_FAULT);
 }
-
-}  // namespace
 
 Context::Context(const Device& device)
     : device_(&device), context_(create_context(device)), queue_(create_queue()) {}
@@ -100,6 +111,85 @@ void Context::copy(cl_mem to, cl_mem from, std::size_t size) {
   finish(queue());
 }
 
+cl_mem Context::create_view(cl_mem memory, std::size_t offset, std::size_t size) {
+  const cl_buffer_region region{offset, size};
+  cl_int status = CL_SUCCESS;
+  cl_mem view = api().clCreateSubBuffer(memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
+                                        &region, &status);
+  check(status, "take a part of the buffer", KTUNE_ERROR_INVALID);
+  return view;
+}
+
+void Context::write_async(cl_mem to, std::size_t offset, const void* from, std::size_t size,
+                          ktune_stream stream) const {
+  check_transfer(api().clEnqueueWriteBuffer(queue(stream), to, CL_FALSE, offset, size, from, 0,
+                                            nullptr, nullptr),
+                 "write to the buffer");
+  check_transfer(api().clFlush(queue(stream)), "start the copy");
+}
+
+void Context::read_async(void* to, cl_mem from, std::size_t offset, std::size_t size,
+                         ktune_stream stream) const {
+  check_transfer(api().clEnqueueReadBuffer(queue(stream), from, CL_FALSE, offset, size, to, 0,
+                                           nullptr, nullptr),
+                 "read the buffer");
+  check_transfer(api().clFlush(queue(stream)), "start the copy");
+}
+
+// OpenCL has no call for it, but GPU drivers pin such a buffer and know its address while mapped.
+void* Context::allocate_pinned(std::size_t size) {
+  constexpr std::size_t alignment = 128;
+  const std::size_t padded = size + alignment;
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> buffer(api().clCreateBuffer(get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                            padded, nullptr, &status));
+  check(status, "allocate host memory", KTUNE_ERROR_OUT_OF_MEMORY);
+  void* const mapped =
+      api().clEnqueueMapBuffer(spare_queue(), buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               padded, 0, nullptr, nullptr, &status);
+  check(status, "map host memory", KTUNE_ERROR_OUT_OF_MEMORY);
+  const std::scoped_lock lock(pinned_mutex_);
+  pinned_.emplace(mapped, std::move(buffer));
+  return static_cast<char*>(mapped) + -reinterpret_cast<std::uintptr_t>(mapped) % alignment;
+}
+
+void Context::release_pinned(void* memory) {
+  std::unique_lock lock(pinned_mutex_);
+  const auto entry = pinned_.extract(std::prev(pinned_.upper_bound(memory)));
+  lock.unlock();
+  synchronize(nullptr);
+  api().clEnqueueUnmapMemObject(spare_queue(), entry.mapped().get(), entry.key(), 0, nullptr,
+                                nullptr);
+  api().clFinish(spare_queue());
+}
+
+Owned<cl_event> Context::mark(cl_command_queue queue) {
+  cl_event event = nullptr;
+  check(api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "record an event",
+        KTUNE_ERROR_FAULT);
+  Owned<cl_event> owned(event);
+  check(api().clFlush(queue), "record an event", KTUNE_ERROR_FAULT);
+  return owned;
+}
+
+void Context::wait(cl_event event, const char* action) const {
+  // OpenCL leaves it to the driver whether a wait spins, and NVIDIA's does. Polling adds at most a
+  // sixteenth to a wait, or a millisecond.
+  using namespace std::chrono;
+  const auto start = steady_clock::now();
+  while (blocking_ && device_->driver != Driver::oclgrind && !has_happened(event)) {
+    std::this_thread::sleep_for(std::clamp<nanoseconds>((steady_clock::now() - start) / 16,
+                                                        microseconds(20), milliseconds(1)));
+  }
+  check(api().clWaitForEvents(1, &event), action, KTUNE_ERROR_FAULT);
+}
+
+void Context::finish(cl_command_queue queue) const {
+  constexpr const char* action = "finish the device's work";
+  if (blocking_) wait(mark(queue).get(), action);
+  check(api().clFinish(queue), action, KTUNE_ERROR_FAULT);
+}
+
 cl_command_queue Context::create_stream() {
   Owned<cl_command_queue> stream = create_queue();
   const std::scoped_lock lock(streams_mutex_);
@@ -121,6 +211,7 @@ void Context::synchronize(cl_command_queue stream) {
 void Context::finish_streams() {
   const std::shared_lock lock(streams_mutex_);
   for (const auto& stream : streams_) finish(stream.get());
+  if (blocking_) finish(queue());
 }
 
 Adopted::Adopted(const ktune_native& native)

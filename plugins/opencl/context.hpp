@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
@@ -29,6 +31,20 @@ class Context {
   void read(void* to, cl_mem from, std::size_t offset, std::size_t size);
   void copy(cl_mem to, cl_mem from, std::size_t size);
 
+  static cl_mem create_view(cl_mem memory, std::size_t offset, std::size_t size);
+  void write_async(cl_mem to, std::size_t offset, const void* from, std::size_t size,
+                   ktune_stream stream) const;
+  void read_async(void* to, cl_mem from, std::size_t offset, std::size_t size,
+                  ktune_stream stream) const;
+  void* allocate_pinned(std::size_t size);
+  void release_pinned(void* memory);
+
+  /// An event that happens when the queue has finished the work that it has now.
+  static Owned<cl_event> mark(cl_command_queue queue);
+  void wait(cl_event event, const char* action) const;
+  bool is_blocking() const { return blocking_; }
+  void set_blocking(bool blocking) { blocking_ = blocking; }
+
   cl_command_queue create_stream();
   void release_stream(cl_command_queue stream);
   /// Null means every queue.
@@ -36,6 +52,8 @@ class Context {
 
  private:
   Owned<cl_command_queue> create_queue() const;
+  void finish(cl_command_queue queue) const;
+  /// Before a copy on the default queue. In blocking mode also that queue, or the copy would spin.
   void finish_streams();
 
   const Device* device_;
@@ -45,7 +63,16 @@ class Context {
   Owned<cl_command_queue> spare_;
   std::shared_mutex streams_mutex_;
   std::vector<Owned<cl_command_queue>> streams_;
+  std::atomic<bool> blocking_{false};
+  std::mutex pinned_mutex_;
+  std::map<void*, Owned<cl_mem>> pinned_;  ///< By the address at which each is mapped.
 };
+
+/// Fails as KTUNE_ERROR_FAULT if the work before it failed.
+bool has_happened(cl_event event);
+double milliseconds_between(cl_event start, cl_profiling_info from, cl_event stop);
+/// A queue reports an earlier kernel's fault at the next call, as a lack of resources.
+void check_transfer(cl_int status, const char* action);
 
 /// An application's handles, checked, and completed from one another.
 struct Adopted {

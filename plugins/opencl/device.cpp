@@ -56,7 +56,7 @@ std::uint32_t kind_of(cl_device_type type) {
 
 std::string pci_address_of(const Device& device) {
   if (device.driver == Driver::nvidia) return nvidia::pci_address(device);
-  if (device.text(CL_DEVICE_EXTENSIONS).find("cl_khr_pci_bus_info") == std::string::npos) return {};
+  if (device.extensions.find("cl_khr_pci_bus_info") == std::string::npos) return {};
   constexpr cl_device_info pci_bus_info = 0x410F;
   const auto [domain, bus, slot, function] = device.get<std::array<cl_uint, 4>>(pci_bus_info);
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
@@ -71,12 +71,26 @@ unsigned lanes_of(const Device& device) {
   return device.vendor.starts_with("Intel") ? 8 : 64;
 }
 
+std::uint32_t features_of(const Device& device) {
+  const std::vector<std::string> extensions = words_of(device.extensions);
+  const auto has = [&](const char* name) { return std::ranges::count(extensions, name) != 0; };
+  std::uint32_t features = 0;
+  if (device.driver == Driver::pocl_cpu) features |= KTUNE_DEVICE_NEEDS_SPECIALIZE;
+  if (device.driver == Driver::nvidia) features |= KTUNE_DEVICE_HAS_REGISTER_CAP;
+  if (has("cl_khr_fp16")) features |= KTUNE_DEVICE_HAS_HALF;
+  if (has("cl_khr_fp64")) features |= KTUNE_DEVICE_HAS_DOUBLE;
+  if (has("cl_khr_int64_base_atomics")) features |= KTUNE_DEVICE_HAS_ATOMICS64;
+  if (device.get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE) features |= KTUNE_DEVICE_HAS_IMAGES;
+  return features;
+}
+
 void read_limits(Device& device) {
   ktune_device_info& limits = device.limits;
   limits.memory_bytes = device.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
   limits.max_allocation_bytes =
       std::min(device.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), limits.memory_bytes);
   limits.max_shared_bytes = device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+  limits.cache_bytes = device.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
   limits.compute_units = device.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
   limits.clock_mhz = device.get<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY);
   limits.gflops = 2e-3 * limits.compute_units * lanes_of(device) * std::max(limits.clock_mhz, 1U);
@@ -118,8 +132,9 @@ Device::Device(cl_platform_id its_platform, cl_device_id its_id)
     : platform(its_platform),
       id(its_id),
       name(text(CL_DEVICE_NAME)),
-      vendor(text(CL_DEVICE_VENDOR)) {
-  const std::string platform_name = query_text(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+      vendor(text(CL_DEVICE_VENDOR)),
+      extensions(text(CL_DEVICE_EXTENSIONS)),
+      platform_name(query_text(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME)) {
   const auto type = get<cl_device_type>(CL_DEVICE_TYPE);
   driver = driver_of(platform_name, type);
   const std::string short_name = platform_name == pocl_platform ? "PoCL" : platform_name;
@@ -128,7 +143,7 @@ Device::Device(cl_platform_id its_platform, cl_device_id its_id)
   target = slug(short_name + " " + name);
   pci_address = pci_address_of(*this);
   limits.type = kind_of(type);
-  if (driver == Driver::pocl_cpu) limits.features = KTUNE_DEVICE_NEEDS_SPECIALIZE;
+  limits.features = features_of(*this);
   read_limits(*this);
 }
 
@@ -138,6 +153,8 @@ ktune_device_info Device::info(const char** target_list) const {
   result.vendor = vendor.c_str();
   result.driver = driver_name.c_str();
   result.pci_address = pci_address.c_str();
+  result.extensions = extensions.c_str();
+  result.platform = platform_name.c_str();
   *target_list = target.c_str();
   result.targets = target_list;
   result.target_count = 1;
@@ -163,7 +180,7 @@ std::string Device::predefines() const {
          well_formed ? (version[7] - '0') * 100 + (version[9] - '0') * 10 : 120);
   if (get<cl_bool>(CL_DEVICE_ENDIAN_LITTLE) != CL_FALSE) define("__ENDIAN_LITTLE__", 1);
   if (get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE) define("__IMAGE_SUPPORT__", 1);
-  for (const std::string& extension : words_of(text(CL_DEVICE_EXTENSIONS))) define(extension, 1);
+  for (const std::string& extension : words_of(extensions)) define(extension, 1);
   return lines;
 }
 

@@ -38,6 +38,8 @@ struct Device {
   std::string driver_name;
   std::string pci_address;
   std::string target;
+  std::string extensions;
+  std::string platform_name;
   ktune_device_info limits = sized<ktune_device_info>();  ///< Its pointers are null.
 };
 

@@ -45,7 +45,9 @@ std::vector<Device> discover() {
   const pocl::WritableCache cache;
   std::vector<Device> found;
   std::string problems;
-  for (cl_platform_id platform : platforms()) {
+  const std::vector<cl_platform_id> all = platforms();
+  for (std::uint32_t position = 0; position < all.size(); ++position) {
+    cl_platform_id platform = all[position];
     std::string name = "a platform";
     const auto attempt = [&](const auto& step) {
       try {
@@ -59,7 +61,14 @@ std::vector<Device> discover() {
       name = query_text(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME);
       ids = devices_of(platform);
     });
-    for (cl_device_id id : ids) attempt([&] { insert_in_order(found, Device(platform, id)); });
+    for (std::uint32_t index = 0; index < ids.size(); ++index) {
+      attempt([&] {
+        Device device(platform, ids[index]);
+        device.limits.platform_position[0] = position;
+        device.limits.platform_position[1] = index;
+        insert_in_order(found, device);
+      });
+    }
   }
   if (found.empty()) throw Failure(KTUNE_ERROR_UNAVAILABLE, "no OpenCL device works" + problems);
   return found;

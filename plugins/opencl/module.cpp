@@ -90,7 +90,8 @@ void Function::launch(const ktune_launch& launch) {
   check(api().clFlush(queue), "start the kernel", KTUNE_ERROR_FAULT);
 }
 
-double Function::time(const ktune_launch& launch) {
+double Function::time(const ktune_launch& launch, std::uint32_t count) {
+  if (count == 0) throw Failure(KTUNE_ERROR_INVALID, "cannot time 0 launches");
   cl_command_queue queue = context_->queue(launch.stream);
   const auto properties =
       query<cl_command_queue_properties>(api().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
@@ -98,17 +99,22 @@ double Function::time(const ktune_launch& launch) {
     context_->synchronize(queue);
     queue = context_->spare_queue();
   }
-  cl_event event = nullptr;
-  enqueue(launch, queue, &event);
-  const Owned<cl_event> owner(event);
-  if (const cl_int status = api().clWaitForEvents(1, &event); status != CL_SUCCESS) {
-    fail(status, "finish " + name_, KTUNE_ERROR_FAULT);
+  std::vector<Owned<cl_event>> events(count);
+  for (Owned<cl_event>& owner : events) {
+    cl_event event = nullptr;
+    enqueue(launch, queue, &event);
+    owner.reset(event);
   }
-  const auto nanoseconds = [&](cl_profiling_info moment) {
-    return query<cl_long>(api().clGetEventProfilingInfo, event, moment);
-  };
-  return 1e-6 * static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
-                                    nanoseconds(CL_PROFILING_COMMAND_START));
+  check(api().clFlush(queue), "start the kernel", KTUNE_ERROR_FAULT);
+  const std::string action = "finish " + name_;
+  context_->wait(events.back().get(), action.c_str());
+  double total = 0;
+  for (const Owned<cl_event>& event : events) {
+    // A driver may mark an earlier command complete only after a later one.
+    context_->wait(event.get(), action.c_str());
+    total += milliseconds_between(event.get(), CL_PROFILING_COMMAND_START, event.get());
+  }
+  return total / count;
 }
 
 Module::Module(Context& context, Binary binary)

@@ -19,8 +19,8 @@ class Function {
   const ktune_resources& resources() const { return resources_; }
 
   void launch(const ktune_launch& launch);
-  /// In milliseconds.
-  double time(const ktune_launch& launch);
+  /// The mean of `count` launches in a row, in milliseconds.
+  double time(const ktune_launch& launch, std::uint32_t count);
 
  private:
   void validate(const ktune_launch& launch) const;

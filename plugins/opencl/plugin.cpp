@@ -4,7 +4,7 @@
 
 #include "plugins/opencl/compiler.hpp"
 #include "plugins/opencl/discovery.hpp"
-#include "plugins/opencl/module.hpp"
+#include "plugins/opencl/handles.hpp"
 
 namespace ktune::plugin::opencl {
 namespace {
@@ -22,20 +22,6 @@ constexpr const char* scrubbed_variables[] = {
     // AMD, Intel and Mesa.
     "AMD_COMGR_DRIVER_OPTIONS_APPEND", "AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*", "IGC_*",
     "CL_CONFIG_CPU_VECTORIZER_MODE", "CL_CONFIG_USE_VECTORIZER", "CLOVER_EXTRA_*", nullptr};
-
-Context& object(ktune_context* handle) { return *reinterpret_cast<Context*>(handle); }
-Module& object(ktune_module* handle) { return *reinterpret_cast<Module*>(handle); }
-Function& object(ktune_function* handle) { return *reinterpret_cast<Function*>(handle); }
-cl_mem buffer(ktune_memory memory) { return static_cast<cl_mem>(memory); }
-
-/// Runs `body` on a handle's object, with the driver to itself if the driver needs that.
-template <class Handle, class Body>
-ktune_error* with(Handle* handle, const Body& body) {
-  return guarded([&] {
-    const auto lock = object(handle).device().serialize();
-    body(object(handle));
-  });
-}
 
 template <class Handle>
 void destroy(Handle* handle) {
@@ -56,7 +42,7 @@ void add_compiler(ktune_plugin& table) {
   };
   table.compile = [](const ktune_compile_request* request, void* user, auto receive) {
     return guarded([&] {
-      const Compiled compiled = compile(*request);
+      const Compiled compiled = compile(completed(request));
       std::vector<ktune_compiled_entry> entries(request->entry_count);
       std::vector<const ktune_compiled_entry*> addresses(entries.size());
       for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -167,7 +153,11 @@ void add_kernels(ktune_plugin& table) {
     return with(function, [&](Function& self) { self.launch(*launch); });
   };
   table.time_launch = [](ktune_function* function, const ktune_launch* launch, double* time) {
-    return with(function, [&](Function& self) { *time = self.time(*launch); });
+    return with(function, [&](Function& self) { *time = self.time(*launch, 1); });
+  };
+  table.time_launches = [](ktune_function* function, const ktune_launch* launch,
+                           std::uint32_t count, double* time) {
+    return with(function, [&](Function& self) { *time = self.time(*launch, count); });
   };
 }
 
@@ -175,7 +165,7 @@ ktune_plugin make_table() {
   auto table = sized<ktune_plugin>();
   table.abi_version = KTUNE_PLUGIN_ABI_VERSION;
   table.name = "opencl";
-  table.codegen_version = 1;
+  table.codegen_version = 2;
   table.languages = table.native_languages = KTUNE_LANGUAGE_OPENCL;
   table.features = KTUNE_PLUGIN_COMPILES_IN_DRIVER | KTUNE_PLUGIN_OPAQUE_MEMORY;
   table.scrubbed_variables = scrubbed_variables;
@@ -183,6 +173,10 @@ ktune_plugin make_table() {
   add_devices(table);
   add_memory_and_streams(table);
   add_kernels(table);
+  add_properties(table);
+  add_transfers(table);
+  add_events(table);
+  add_images(table);
   return table;
 }
 

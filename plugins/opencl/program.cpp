@@ -108,8 +108,10 @@ ktune_resources resources_of(cl_kernel kernel, const Device& device, const Binar
   resources.max_threads = static_cast<std::int64_t>(
       query<std::size_t>(getter, kernel, device.id, CL_KERNEL_WORK_GROUP_SIZE));
 
-  const auto registers =
-      binary.registers.find(query_text(api().clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
+  const std::string name = query_text(api().clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  if (const auto tried = binary.max_threads.find(name); tried != binary.max_threads.end())
+    resources.max_threads = tried->second;
+  const auto registers = binary.registers.find(name);
   if (registers != binary.registers.end() && registers->second > 0) {
     resources.registers = registers->second;
     resources.max_threads = nvidia::max_threads(device, registers->second);

@@ -277,8 +277,7 @@ TEST_F(Launches, BadInputNamesThePlaceAndTheCause) {
   EXPECT_THROW(Buffer<double>(device(), SIZE_MAX / 4), DeviceError);
   EXPECT_THAT([&] { filled(4, 0).write(std::vector<int>(5)); },
               ThrowsMessage<InputError>(HasSubstr("the buffer has 16")));
-  EXPECT_THAT([] { Device::select("host:7"); },
-              ThrowsMessage<InputError>(HasSubstr("there is only host")));
+  EXPECT_THAT([] { Device::select("host:7"); }, ThrowsMessage<InputError>(HasSubstr("host (")));
   EXPECT_THAT([] { Kernel::from_file("no/such.cu", "k"); },
               ThrowsMessage<InputError>(HasSubstr("no/such.cu")));
 }

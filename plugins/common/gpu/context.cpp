@@ -29,9 +29,9 @@ void release_in(const ktune_context& context, Drain drain, const Body& body) noe
     if (error != nullptr) error->release(error);
   };
   ignore(ktune::plugin::guarded([&] {
-    const Current current = context.enter();
+    const Entered entered = context.enter();
     if (drain == Drain::first) {
-      ignore(ktune::plugin::guarded([&] { context.driver.wait_for_device(); }));
+      ignore(ktune::plugin::guarded([&] { context.wait(nullptr); }));
     }
     body();
   }));
@@ -45,47 +45,47 @@ Binding open_device(const Driver& driver, uint32_t index) {
   return driver.open(index);
 }
 
-class Event {
- public:
-  explicit Event(const Driver& driver) : driver_(driver), handle_(driver.create_event()) {}
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event() { driver_.destroy_event(handle_); }
-  void* get() const { return handle_; }
+uint32_t carveout_of(const ktune_launch& request) {
+  return request.struct_size > offsetof(ktune_launch, shared_carveout) ? request.shared_carveout
+                                                                       : 0;
+}
 
- private:
-  const Driver& driver_;
-  void* handle_;
+/// A gate's state, which its owner and the stream's callback share.
+struct Latch {
+  std::atomic<bool> open{false};
+  std::chrono::microseconds patience{};
 };
 
-/// Holds a stream back while it lives, so that the device meets two events and the kernel between
+/// Holds a stream back while it lives, so that the device meets two events and the kernels between
 /// them all at once, and the time that the host takes to launch is not measured.
 class Gate {
  public:
-  using Flag = std::shared_ptr<std::atomic<bool>>;
+  using Flag = std::shared_ptr<Latch>;
 
-  Gate(const Driver& driver, void* stream) {
+  Gate(const Driver& driver, void* stream, uint32_t launches) {
+    latch_->patience = std::chrono::microseconds(1000 + 50 * launches);
     // The callback has its own reference: after a failed launch it runs when this is gone.
-    auto reference = std::make_unique<Flag>(open_);
+    auto reference = std::make_unique<Flag>(latch_);
     driver.enqueue_gate(stream, reference.get());
     [[maybe_unused]] const Flag* const passed_on = reference.release();
   }
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
-  ~Gate() { *open_ = true; }
+  ~Gate() { latch_->open = true; }
 
  private:
-  Flag open_ = std::make_shared<std::atomic<bool>>(false);
+  Flag latch_ = std::make_shared<Latch>();
 };
 
 }  // namespace
 
 void ktune::plugin::gpu::pass_gate(void* gate) noexcept {
-  const std::unique_ptr<Gate::Flag> open(static_cast<Gate::Flag*>(gate));
+  const std::unique_ptr<Gate::Flag> reference(static_cast<Gate::Flag*>(gate));
+  const Latch& latch = **reference;
   // Under a profiler or CUDA_LAUNCH_BLOCKING the launch waits for the stream, so the gate must
   // also open by itself.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
-  while (!**open && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  const auto deadline = std::chrono::steady_clock::now() + latch.patience;
+  while (!latch.open && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
 const Driver& ktune::plugin::gpu::started_driver() {
@@ -109,11 +109,44 @@ ktune_context::~ktune_context() {
 
 void ktune_context::copy(void* to, const void* from, std::size_t size, Direction direction) const {
   if (size == 0) return;
-  const Current current = enter();
+  const Entered entered = enter();
   // The null stream follows our own streams, but need not follow one of the application's.
-  if (binding.native.stream != nullptr) driver.wait_for_stream(binding.native.stream);
+  if (binding.native.stream != nullptr) wait(binding.native.stream);
+  sleep_on(nullptr);
   driver.copy(to, from, size, direction);
   if (direction != Direction::to_host) driver.wait_for_stream(nullptr);
+}
+
+void ktune_context::write_unordered(void* to, const void* from, std::size_t size) const {
+  if (size == 0) return;
+  const Entered entered = enter();
+  // Any use of the null stream would end a capture on a stream that it waits for.
+  const auto destroy = [this](void* created) { driver.destroy_stream(created); };
+  const std::unique_ptr<void, decltype(destroy)> stream(driver.create_stream(true), destroy);
+  driver.enqueue_copy(to, from, size, Direction::to_device, stream.get());
+  driver.wait_for_stream(stream.get());
+}
+
+void ktune_context::sleep_on(void* stream) const {
+  if (!blocking) return;
+  const Event event(driver, true);
+  driver.record(event.get(), stream);
+  driver.wait_for_event(event.get());
+}
+
+void ktune_context::wait(void* stream) const {
+  sleep_on(stream);
+  if (stream != nullptr) return driver.wait_for_stream(stream);
+  if (binding.native.stream != nullptr) sleep_on(binding.native.stream);
+  driver.wait_for_device();
+}
+
+void ktune_context::release_pinned(void* memory) const noexcept {
+  if (memory != nullptr) release_in(*this, Drain::first, [&] { driver.free_pinned(memory); });
+}
+
+void ktune_context::release_event(void* event) const noexcept {
+  release_in(*this, Drain::no, [&] { driver.destroy_event(event); });
 }
 
 void ktune_context::release_memory(void* memory) const noexcept {
@@ -133,6 +166,7 @@ inline void ktune_function::prepare(const ktune_launch& request) {
     throw Failure(KTUNE_ERROR_LAUNCH, "the grid or the shared size does not fit in 31 bits");
   }
   if (request.cache_config != cache_config_.load(std::memory_order_acquire) ||
+      carveout_of(request) != carveout_.load(std::memory_order_acquire) ||
       request.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
     reconfigure(request);
   }
@@ -143,6 +177,11 @@ void ktune_function::reconfigure(const ktune_launch& request) {
     throw Failure(KTUNE_ERROR_INVALID,
                   fmt::format("{} is not a cache configuration", request.cache_config));
   }
+  const uint32_t carveout = carveout_of(request);
+  if (carveout > 101) {
+    throw Failure(KTUNE_ERROR_INVALID, fmt::format("a carve-out of {}% is too much", carveout - 1));
+  }
+  const Relaxed relaxed(context.driver);
   const std::scoped_lock lock(changing_);
   if (request.shared_bytes > shared_limit_) {
     context.driver.set_shared_limit(handle, request.shared_bytes);
@@ -152,36 +191,45 @@ void ktune_function::reconfigure(const ktune_launch& request) {
     context.driver.set_cache_config(handle, request.cache_config);
     cache_config_ = request.cache_config;
   }
+  if (carveout != carveout_) {
+    context.driver.set_carveout(handle, static_cast<int>(carveout) - 1);
+    carveout_ = carveout;
+  }
 }
 
 void ktune_function::launch(const ktune_launch& request) {
-  const Current current = context.enter();
+  const Current current(context.driver, context.binding);
   prepare(request);
   context.driver.launch(handle, request, context.stream_or_default(request.stream));
 }
 
-double ktune_function::time(const ktune_launch& request) {
+double ktune_function::time(const ktune_launch& request, uint32_t count) {
+  if (count == 0) throw Failure(KTUNE_ERROR_INVALID, "cannot time 0 launches");
   const Driver& driver = context.driver;
   void* const stream = context.stream_or_default(request.stream);
   const std::scoped_lock lock(context.timing);
-  const Current current = context.enter();
+  const Entered entered = context.enter();
+  if (driver.is_capturing(stream)) {
+    throw Failure(KTUNE_ERROR_INVALID, "a launch cannot be timed while a graph is being captured");
+  }
   prepare(request);
-  const Event start(driver);
-  const Event stop(driver);
+  const Event start(driver, false);
+  const Event stop(driver, context.blocking);
   {
-    const Gate gate(driver, stream);
+    const Gate gate(driver, stream, count);
     driver.record(start.get(), stream);
-    driver.launch(handle, request, stream);
+    for (uint32_t i = 0; i < count; ++i) driver.launch(handle, request, stream);
     driver.record(stop.get(), stream);
   }
-  return driver.milliseconds_between(start.get(), stop.get());
+  driver.wait_for_event(stop.get());
+  return driver.milliseconds_between(start.get(), stop.get()) / count;
 }
 
 ktune_module::ktune_module(ktune_context& owner, std::string binary)
     : context_(owner), image_(std::move(binary)) {
   // Neither driver is told the size, so each would read past the end of a truncated file.
   if (Elf::has_magic(image_)) Elf(image_).check_whole();
-  const Current current = context_.enter();
+  const Entered entered = context_.enter();
   handle_ = context_.driver.load(image_);
 }
 
@@ -192,12 +240,12 @@ ktune_module::~ktune_module() {
 ktune_function& ktune_module::function(const char* symbol) {
   const std::scoped_lock lock(finding_);
   if (const auto known = functions_.find(symbol); known != functions_.end()) return known->second;
-  const Current current = context_.enter();
+  const Entered entered = context_.enter();
   void* const handle = context_.driver.function(handle_, symbol);
   return functions_.try_emplace(symbol, context_, handle).first->second;
 }
 
 Variable ktune_module::variable(const char* name) const {
-  const Current current = context_.enter();
+  const Entered entered = context_.enter();
   return context_.driver.variable(handle_, name);
 }

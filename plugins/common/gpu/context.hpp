@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "plugins/common/gpu/driver.hpp"
 
@@ -31,6 +32,44 @@ class Current {
   bool switched_;
 };
 
+/// Lets this thread make calls that a graph capture forbids by default, such as allocating. They
+/// take effect at once, and are not recorded.
+class Relaxed {
+ public:
+  explicit Relaxed(const Driver& driver)
+      : driver_(driver), previous_(driver.exchange_capture_mode(CaptureMode::relaxed)) {}
+  Relaxed(const Relaxed&) = delete;
+  Relaxed& operator=(const Relaxed&) = delete;
+  ~Relaxed() { driver_.exchange_capture_mode(previous_); }
+
+ private:
+  const Driver& driver_;
+  CaptureMode previous_;
+};
+
+/// Both, for all but a launch.
+struct Entered {
+  Current current;
+  Relaxed relaxed;
+};
+
+class Event {
+ public:
+  Event(const Driver& driver, bool blocking)
+      : driver_(driver), handle_(driver.create_event(blocking)) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() {
+    if (handle_ != nullptr) driver_.destroy_event(handle_);
+  }
+  void* get() const { return handle_; }
+  void* release() { return std::exchange(handle_, nullptr); }
+
+ private:
+  const Driver& driver_;
+  void* handle_;
+};
+
 }  // namespace ktune::plugin::gpu
 
 struct ktune_context {
@@ -38,27 +77,41 @@ struct ktune_context {
   explicit ktune_context(const ktune_native& native);
   ~ktune_context();
 
-  ktune::plugin::gpu::Current enter() const { return {driver, binding}; }
+  ktune::plugin::gpu::Entered enter() const {
+    return {{driver, binding}, ktune::plugin::gpu::Relaxed(driver)};
+  }
   void* stream_or_default(void* stream) const {
     return stream != nullptr ? stream : binding.native.stream;
   }
   /// Complete when it returns.
   void copy(void* to, const void* from, std::size_t size,
             ktune::plugin::gpu::Direction direction) const;
+  void write_unordered(void* to, const void* from, std::size_t size) const;
+  /// For a stream, or with null for the whole device. The context is current.
+  void wait(void* stream) const;
   void release_memory(void* memory) const noexcept;
+  void release_pinned(void* memory) const noexcept;
   void release_stream(void* stream) const noexcept;
+  void release_event(void* event) const noexcept;
 
   const ktune::plugin::gpu::Driver& driver;
   const ktune::plugin::gpu::Binding binding;
   /// Keeps one timed launch from falling between the events of another.
   std::mutex timing;
+  std::atomic<bool> blocking{false};
+
+ private:
+  /// In blocking mode, sleeps until the stream is empty, so that the wait after it does not spin.
+  /// The context's own flags would do too, but they are the application's.
+  void sleep_on(void* stream) const;
 };
 
 struct ktune_function {
   ktune_function(ktune_context& owner, void* function);
 
   void launch(const ktune_launch& request);
-  double time(const ktune_launch& request);
+  /// The mean of `count` launches in a row.
+  double time(const ktune_launch& request, uint32_t count);
 
   ktune_context& context;
   void* const handle;
@@ -70,6 +123,7 @@ struct ktune_function {
   // What the driver was last told. Read without the lock, written under it.
   std::atomic<uint64_t> shared_limit_;
   std::atomic<uint32_t> cache_config_{KTUNE_CACHE_PREFER_NONE};
+  std::atomic<uint32_t> carveout_{0};
   std::mutex changing_;
 };
 

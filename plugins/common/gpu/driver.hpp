@@ -31,6 +31,9 @@ struct Variable {
 
 enum class Direction : uint8_t { to_device, to_host, within_device };
 
+/// What may be done on a thread while some stream captures a graph. Both vendors number them so.
+enum class CaptureMode : uint8_t { global, thread, relaxed };
+
 /// The calls in which CUDA and HIP differ. Handles are the vendor's own. A call throws Failure
 /// unless it is noexcept, and from allocate() on each needs its device to be current.
 class Driver {
@@ -49,24 +52,40 @@ class Driver {
   virtual void* current() const = 0;
   virtual void make_current(void* current) const = 0;
   virtual void restore_current(void* previous) const noexcept = 0;
+  /// Sets this thread's, and gives what it was.
+  virtual CaptureMode exchange_capture_mode(CaptureMode mode) const noexcept = 0;
 
   virtual void* allocate(std::size_t size) const = 0;
   virtual void free(void* memory) const noexcept = 0;
+  virtual void* allocate_pinned(std::size_t size) const = 0;
+  virtual void free_pinned(void* memory) const noexcept = 0;
+  virtual uint64_t free_bytes() const = 0;
   /// Works on the null stream, and may return before the copy is complete.
   virtual void copy(void* to, const void* from, std::size_t size, Direction direction) const = 0;
+  /// To or from the host.
+  virtual void enqueue_copy(void* to, const void* from, std::size_t size, Direction direction,
+                            void* stream) const = 0;
+  /// The context's KTUNE_CACHE_*.
+  virtual uint32_t cache_preference() const = 0;
+  virtual void set_cache_preference(uint32_t config) const = 0;
 
-  /// The null stream waits for the new stream's work.
-  virtual void* create_stream() const = 0;
+  /// The null stream and the new one wait for each other's work, unless it is `detached`.
+  virtual void* create_stream(bool detached) const = 0;
+  virtual bool is_capturing(void* stream) const = 0;
   virtual void destroy_stream(void* stream) const noexcept = 0;
   virtual void wait_for_stream(void* stream) const = 0;
   virtual void wait_for_device() const = 0;
   /// Has the stream's later work wait until the driver's thread has run pass_gate(gate).
   virtual void enqueue_gate(void* stream, void* gate) const = 0;
 
-  virtual void* create_event() const = 0;
+  /// A wait for a `blocking` event sleeps.
+  virtual void* create_event(bool blocking) const = 0;
   virtual void destroy_event(void* event) const noexcept = 0;
   virtual void record(void* event, void* stream) const = 0;
-  /// Waits for `stop`.
+  virtual void wait_for_event(void* event) const = 0;
+  virtual bool has_happened(void* event) const = 0;
+  virtual void follow(void* stream, void* event) const = 0;
+  /// Both have happened.
   virtual double milliseconds_between(void* start, void* stop) const = 0;
 
   /// `image` is a whole ELF file or text, and outlives the module.
@@ -81,6 +100,8 @@ class Driver {
   virtual uint64_t shared_limit(void* function) const = 0;
   virtual void set_shared_limit(void* function, uint64_t bytes) const = 0;
   virtual void set_cache_config(void* function, uint32_t config) const = 0;
+  /// -1 is the driver's own choice.
+  virtual void set_carveout(void* function, int percent) const = 0;
   /// The grid and the shared size fit in 32 bits.
   virtual void launch(void* function, const ktune_launch& launch, void* stream) const = 0;
 };

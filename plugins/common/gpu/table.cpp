@@ -5,6 +5,7 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/common/gpu/context.hpp"
+#include "plugins/common/gpu/streams.hpp"
 #include "plugins/common/gpu/strings.hpp"
 
 namespace ktune::plugin::gpu {
@@ -30,7 +31,7 @@ ktune_error* send_binary(const ktune_compile_request* request, void* user,
     if (request->language != KTUNE_LANGUAGE_CUDA && request->language != KTUNE_LANGUAGE_HIP) {
       throw Failure(KTUNE_ERROR_UNSUPPORTED, "this back end compiles only CUDA and HIP sources");
     }
-    const Compiled compiled = compile(*request);
+    const Compiled compiled = compile(completed(request));
     std::vector<ktune_compiled_entry> entries(compiled.entries.size());
     std::vector<const ktune_compiled_entry*> entry_pointers(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -88,8 +89,8 @@ void add_contexts(ktune_plugin& table) {
   };
   table.create_stream = [](ktune_context* context, ktune_stream* stream) {
     return guarded([&] {
-      const Current current = context->enter();
-      *stream = context->driver.create_stream();
+      const Entered entered = context->enter();
+      *stream = context->driver.create_stream(false);
     });
   };
   table.release_stream = [](ktune_context* context, ktune_stream stream) {
@@ -97,12 +98,8 @@ void add_contexts(ktune_plugin& table) {
   };
   table.synchronize = [](ktune_context* context, ktune_stream stream) {
     return guarded([&] {
-      const Current current = context->enter();
-      if (stream != nullptr) {
-        context->driver.wait_for_stream(stream);
-      } else {
-        context->driver.wait_for_device();
-      }
+      const Entered entered = context->enter();
+      context->wait(stream);
     });
   };
 }
@@ -116,7 +113,7 @@ void add_memory(ktune_plugin& table) {
         throw Failure(KTUNE_ERROR_OUT_OF_MEMORY,
                       fmt::format("cannot allocate {} bytes: no device has so much", size));
       }
-      const Current current = context->enter();
+      const Entered entered = context->enter();
       *memory = context->driver.allocate(size);
     });
   };
@@ -149,14 +146,14 @@ void add_modules(ktune_plugin& table) {
   };
   table.get_resources = [](ktune_function* function, ktune_resources* resources) {
     return guarded([&] {
-      const Current current = function->context.enter();
+      const Entered entered = function->context.enter();
       *resources = function->context.driver.resources(function->handle);
     });
   };
   table.get_parameter_size = [](ktune_function* function, uint32_t index) {
     size_t size = 0;
     ktune_error* const error = guarded([&] {
-      const Current current = function->context.enter();
+      const Entered entered = function->context.enter();
       size = function->context.driver.parameter_size(function->handle, index);
     });
     if (error != nullptr) error->release(error);
@@ -175,7 +172,11 @@ void add_modules(ktune_plugin& table) {
     return guarded([&] { function->launch(*launch); });
   };
   table.time_launch = [](ktune_function* function, const ktune_launch* launch, double* time) {
-    return guarded([&] { *time = function->time(*launch); });
+    return guarded([&] { *time = function->time(*launch, 1); });
+  };
+  table.time_launches = [](ktune_function* function, const ktune_launch* launch, uint32_t count,
+                           double* time) {
+    return guarded([&] { *time = function->time(*launch, count); });
   };
 }
 
@@ -195,6 +196,9 @@ ktune_plugin make_table(const char* name, uint32_t native_language) {
   add_contexts(table);
   add_memory(table);
   add_modules(table);
+  add_properties(table);
+  add_transfers(table);
+  add_events(table);
   return table;
 }
 

@@ -58,6 +58,7 @@ bool standard_applies(const std::string& option, bool is_c) {
 
 Options Options::from(const ktune_compile_request& request) {
   Options options;
+  if (request.fast_math != 0) options.compile.emplace_back("-ffast-math");
   for (std::size_t i = 0; i < request.option_count; ++i) {
     std::string option = request.options[i];
     if ((option == "-D" || option == "-U") && i + 1 < request.option_count) {

@@ -77,6 +77,9 @@ void describe_device(void* user, void (*receive)(void* user, const ktune_device_
   info.targets = target_names.data();
   info.target_count = target_names.size();
   info.type = KTUNE_DEVICE_CPU;
+  info.features = KTUNE_DEVICE_HAS_HALF | KTUNE_DEVICE_HAS_DOUBLE | KTUNE_DEVICE_HAS_LONG_DOUBLE |
+                  KTUNE_DEVICE_HAS_ATOMICS64;
+  info.cache_bytes = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
   info.memory_bytes = info.max_allocation_bytes = physical_memory();
   info.compute_units = usable_cores();
   info.clock_mhz = clock_mhz(cpu);

@@ -1,0 +1,35 @@
+#pragma once
+
+// The grammar of KTUNE_DEVICE, --device and Device::select.
+
+#include <functional>
+#include <ktune/device.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ktune::detail {
+
+/// One of a selection's fallbacks: which devices will do, and which of them comes first.
+struct Choice {
+  enum class Rule : std::uint8_t { fastest, best, position, local_rank, round_robin };
+
+  std::string backend;  ///< Empty for any.
+  std::vector<std::function<bool(const DeviceInfo&)>> filters;
+  Rule rule = Rule::fastest;
+  std::size_t position = 0;
+
+  bool accepts(const DeviceInfo& device) const;
+};
+
+/// The fallbacks, in order. Throws an InputError that names the wrong term.
+std::vector<Choice> parse_selection(std::string_view text);
+
+/// What other libraries' variables ask for, and in `origin` how they are set. Empty if none is.
+std::vector<Choice> inherited_selection(std::string& origin);
+
+/// This process's number among those that its launcher started on this machine, or else 0.
+std::size_t local_rank();
+
+}  // namespace ktune::detail
