@@ -1,4 +1,5 @@
 add_executable(ktune_cli
+  device_commands.cpp device_output.cpp table.cpp
   cache_commands.cpp command.cpp crash.cpp json_output.cpp kernel_commands.cpp main.cpp
   progress.cpp text_output.cpp)
 add_executable(ktune::cli ALIAS ktune_cli)

@@ -48,6 +48,7 @@ struct Command {
 Invocation parse(const Command& command, const std::vector<std::string>& arguments);
 std::string help_for(const Command& command);
 
+std::vector<Command> device_commands();
 std::vector<Command> kernel_commands();
 std::vector<Command> cache_commands();
 

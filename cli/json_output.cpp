@@ -81,29 +81,6 @@ Json counts_json(const CacheCounts& counts) {
 
 }  // namespace
 
-std::string as_json(const Survey& survey) {
-  const auto device = [](const DeviceInfo& info) -> Json {
-    return {{"id", info.id},
-            {"name", info.name},
-            {"target", info.targets.front()},
-            {"targets", info.targets},
-            {"type", info.type},
-            {"vendor", info.vendor},
-            {"driver", info.driver},
-            {"memory_bytes", info.memory_bytes},
-            {"compute_units", info.compute_units},
-            {"max_threads", info.limits.max_threads},
-            {"max_shared_bytes", info.limits.max_shared_bytes},
-            {"cache_config", info.limits.has_cache_config}};
-  };
-  const auto plugin = [](const PluginInfo& info) -> Json {
-    return {
-        {"name", info.name}, {"usable", info.usable}, {"reason", info.reason}, {"path", info.path}};
-  };
-  return to_text({{"devices", array_of(survey.devices, device)},
-                  {"plugins", array_of(survey.plugins, plugin)}});
-}
-
 std::string as_json(const BuildReport& report) {
   const auto result = [](const BuildResult& each) -> Json {
     return {{"source", each.source},

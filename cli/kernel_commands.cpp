@@ -16,8 +16,7 @@ const Options source_options{
 const Options kernel_option{{"kernel,k", "NAME", "Only this kernel: NAME, or FILE:NAME.", true}};
 const Options device_options{
     {"device,d", "SEL",
-     "A device id such as cuda:0, or a back end for its fastest device. Default: KTUNE_DEVICE.",
-     true},
+     "Such as cuda:0, opencl, gpu+memory>=16G, best or cuda,host. Default: KTUNE_DEVICE.", true},
     {"all-devices", "", "Every device."},
 };
 const Options target_option{{"target,t", "TARGET",
@@ -72,11 +71,6 @@ std::vector<std::string> errors_of(const std::vector<Result>& results) {
   std::vector<std::string> errors(results.size());
   std::ranges::transform(results, errors.begin(), &Result::error);
   return errors;
-}
-
-ExitStatus run_devices(const Invocation& invocation) {
-  print(invocation, Session().survey());
-  return done;
 }
 
 ExitStatus run_build(const Invocation& invocation) {
@@ -179,11 +173,6 @@ std::vector<Command> kernel_commands() {
   const Options selection = kernel_option + source_options;
   const Options one_device{{"device,d", "SEL", device_options.front().help}};
   return {
-      {"devices",
-       "",
-       "List the devices, and each plugin with the reason if it has none.",
-       {},
-       run_devices},
       {"build", "PATH...", "Compile the kernels' default and tuned configurations into the cache.",
        places + selection + jobs_option +
            Options{

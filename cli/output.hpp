@@ -8,8 +8,14 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/table.hpp"
 
 namespace ktune::cli {
+
+struct DeviceListing {
+  Survey survey;
+  bool in_full = false;
+};
 
 struct WrittenManifest {
   std::string path;  ///< Empty if it is only printed.
@@ -26,7 +32,8 @@ struct Failure {
   std::string message;
 };
 
-std::string as_text(const Survey& survey);
+std::string as_text(const DeviceListing& listing);
+std::string as_text(const std::vector<Finding>& findings);
 std::string as_text(const BuildReport& report);
 std::string as_text(const TuneReport& report);
 std::string as_text(const RunResult& result);
@@ -39,7 +46,8 @@ std::string as_text(const std::vector<CacheEntry>& entries);
 std::string as_text(const VerifyReport& report);
 std::string as_text(const Change& change);
 
-std::string as_json(const Survey& survey);
+std::string as_json(const DeviceListing& listing);
+std::string as_json(const std::vector<Finding>& findings);
 std::string as_json(const BuildReport& report);
 std::string as_json(const TuneReport& report);
 std::string as_json(const RunResult& result);

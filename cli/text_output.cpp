@@ -7,24 +7,6 @@
 namespace ktune::cli {
 namespace {
 
-using Row = std::vector<std::string>;
-
-/// Rows in aligned columns. The last cell of a row is not padded, and so may be long.
-std::string table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      text += fmt::format("{:<{}}", row[i], widths[i] + 2);
-    text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
-  }
-  return text;
-}
-
 std::string counted(std::uint64_t count, const char* one, const char* many) {
   return fmt::format("{} {}", count, count == 1 ? one : many);
 }
@@ -130,18 +112,6 @@ std::string describe(const SourceInfo::Entry& entry) {
 void complain(const std::string& message) {
   std::fflush(stdout);
   if (!message.empty()) fmt::print(stderr, "ktune: error: {}\n", message);
-}
-
-std::string as_text(const Survey& survey) {
-  std::vector<Row> devices{{"ID", "NAME", "TYPE", "MEMORY", "TARGET"}};
-  for (const DeviceInfo& device : survey.devices) {
-    devices.push_back({device.id, device.name, device.type, format_bytes(device.memory_bytes),
-                       device.targets.front()});
-  }
-  std::vector<Row> plugins{{"PLUGIN", "STATE"}};
-  for (const PluginInfo& plugin : survey.plugins)
-    plugins.push_back({plugin.name, plugin.usable ? "usable" : "no device: " + plugin.reason});
-  return table(devices) + '\n' + table(plugins);
 }
 
 std::string as_text(const BuildReport& report) {

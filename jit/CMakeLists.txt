@@ -1,7 +1,7 @@
 add_library(ktune SHARED
   cache.cpp program.cpp session.cpp tuning.cpp
   launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
-  launch/handles.cpp
+  launch/handles.cpp project/doctor.cpp
   project/build.cpp project/builder.cpp project/destinations.cpp project/draft.cpp
   project/inspect.cpp project/kernels.cpp project/manifest_tuning.cpp project/run.cpp)
 add_library(ktune::ktune ALIAS ktune)

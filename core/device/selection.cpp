@@ -53,22 +53,22 @@ class DeviceSearch {
   DeviceSearch(std::optional<Precision> precision, const DeviceAccess& access)
       : precision_(precision), access_(access) {}
 
-  std::optional<DeviceInfo> find(const std::vector<Choice>& choices) {
-    for (const Choice& choice : choices) {
+  std::optional<DeviceInfo> find(const std::vector<DeviceChoice>& choices) {
+    for (const DeviceChoice& choice : choices) {
       const std::vector<const Backend*> reached = backends_of(choice);
       DeviceInfos matches;
       for (const Backend* backend : reached) {
         std::ranges::copy_if(devices(*backend, access_.list), std::back_inserter(matches),
                              [&](const DeviceInfo& device) { return choice.accepts(device); });
         const bool is_last = backend == reached.back();
-        if (matches.empty() || (choice.rule == Choice::Rule::best && !is_last)) continue;
+        if (matches.empty() || (choice.rule == DeviceChoice::Rule::best && !is_last)) continue;
         if (auto found =
                 pick(choice, std::exchange(matches, {}), is_last && &choice == &choices.back())) {
           for (const auto& [device, failure] : failed_) warn_of_passing_over(device, failure);
           return found;
         }
         // An index counts within one back end, or "gpu:1" could be the first GPU seen again.
-        if (choice.rule == Choice::Rule::position) break;
+        if (choice.rule == DeviceChoice::Rule::position) break;
       }
     }
     return std::nullopt;
@@ -90,7 +90,7 @@ class DeviceSearch {
   }
 
  private:
-  std::vector<const Backend*> backends_of(const Choice& choice) {
+  std::vector<const Backend*> backends_of(const DeviceChoice& choice) {
     if (choice.backend.empty()) return backends();
     try {
       return {&backend_named(choice.backend)};
@@ -110,8 +110,8 @@ class DeviceSearch {
     return entry->second;
   }
 
-  std::optional<DeviceInfo> pick(const Choice& choice, DeviceInfos matches, bool is_last) {
-    using Rule = Choice::Rule;
+  std::optional<DeviceInfo> pick(const DeviceChoice& choice, DeviceInfos matches, bool is_last) {
+    using Rule = DeviceChoice::Rule;
     if (choice.rule == Rule::position) {
       if (choice.position >= matches.size()) return std::nullopt;
       matches = {DeviceInfo(matches[choice.position])};
@@ -169,12 +169,12 @@ class DeviceSearch {
 };
 
 /// `origin` is left empty for the default selection.
-std::vector<Choice> choices_for(std::string_view selection, std::string& origin) {
+std::vector<DeviceChoice> choices_for(std::string_view selection, std::string& origin) {
   const bool is_given = !trim(selection).empty();
   const std::string text(trim(is_given ? std::string(selection) : environment("KTUNE_DEVICE")));
   if (text.empty()) {
-    const std::vector<Choice> inherited = inherited_selection(origin);
-    return inherited.empty() ? std::vector<Choice>(1) : inherited;
+    const std::vector<DeviceChoice> inherited = inherited_selection(origin);
+    return inherited.empty() ? std::vector<DeviceChoice>(1) : inherited;
   }
   origin = fmt::format("{}\"{}\"", is_given ? "" : "KTUNE_DEVICE=", text);
   try {
@@ -189,7 +189,7 @@ std::vector<Choice> choices_for(std::string_view selection, std::string& origin)
 DeviceInfo select_device(std::string_view selection, std::optional<Precision> precision,
                          const DeviceAccess& access) {
   std::string origin;
-  const std::vector<Choice> choices = choices_for(selection, origin);
+  const std::vector<DeviceChoice> choices = choices_for(selection, origin);
   DeviceSearch search(precision, access);
   if (std::optional<DeviceInfo> found = search.find(choices)) return std::move(*found);
   const std::string with =

@@ -11,8 +11,7 @@
 namespace ktune::detail {
 namespace {
 
-using Rule = Choice::Rule;
-using Filter = std::function<bool(const DeviceInfo&)>;
+using DeviceFilter = std::function<bool(const DeviceInfo&)>;
 
 const std::vector<std::string>& selection_keys() {
   static const auto& keys = *new std::vector<std::string>{
@@ -20,19 +19,19 @@ const std::vector<std::string>& selection_keys() {
   return keys;
 }
 
-std::optional<std::size_t> whole_number(std::string_view text) {
+std::optional<std::size_t> as_index(std::string_view text) {
   std::size_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-bool mentions(std::string_view text, std::string_view part) {
+bool has_part(std::string_view text, std::string_view part) {
   return lower_case(text).find(part) != std::string::npos;
 }
 
 bool is_from(const DeviceInfo& device, const std::string& vendor) {
-  return mentions(device.vendor, vendor) ||
-         (vendor == "amd" && mentions(device.vendor, "advanced micro devices"));
+  return has_part(device.vendor, vendor) ||
+         (vendor == "amd" && has_part(device.vendor, "advanced micro devices"));
 }
 
 /// One that is not installed is still no part of a name, such as "NVIDIA CUDA".
@@ -58,11 +57,11 @@ std::string implied_key(const std::string& word) {
   return {};
 }
 
-Filter filter_for(const std::string& key, const std::string& value) {
+DeviceFilter filter_for(const std::string& key, const std::string& value) {
   using D = const DeviceInfo&;
-  if (key == "name") return [=](D device) { return mentions(device.name, value); };
+  if (key == "name") return [=](D device) { return has_part(device.name, value); };
   if (key == "vendor") return [=](D device) { return is_from(device, value); };
-  if (key == "pci") return [=](D device) { return mentions(device.pci_address, value); };
+  if (key == "pci") return [=](D device) { return has_part(device.pci_address, value); };
   if (key == "memory")
     return [least = parse_bytes(value)](D device) { return device.memory_bytes >= least; };
   if (key == "type") {
@@ -85,9 +84,11 @@ Filter filter_for(const std::string& key, const std::string& value) {
   throw InputError(fmt::format("there is no filter \"{}\"{}", key, suggest(key, selection_keys())));
 }
 
-class ChoiceParser {
+class SelectionParser {
+  using Rule = DeviceChoice::Rule;
+
  public:
-  explicit ChoiceParser(std::string text) {
+  explicit SelectionParser(std::string text) {
     // Blanks separate terms, except around a comparison.
     std::ranges::replace_if(text, [](char c) { return c == '+' || c == '&' || c == '\t'; }, ' ');
     text = join(split(text, ' '), " ");
@@ -98,7 +99,7 @@ class ChoiceParser {
       add(term, term == text && term.size() <= 2);
     }
   }
-  Choice take() { return std::move(choice_); }
+  DeviceChoice take() { return std::move(choice_); }
 
  private:
   /// Parts joined by colons: "cuda:0", "opencl:gpu:local-rank", "vendor=amd:1".
@@ -126,7 +127,7 @@ class ChoiceParser {
     if (dashed == "best") return set_rule(Rule::best);
     if (dashed == "local-rank") return set_rule(Rule::local_rank);
     if (dashed == "round-robin") return set_rule(Rule::round_robin);
-    if (const auto position = whole_number(word); position && may_be_position) {
+    if (const auto position = as_index(word); position && may_be_position) {
       choice_.position = *position;
       return set_rule(Rule::position);
     }
@@ -136,8 +137,8 @@ class ChoiceParser {
     choice_.filters.emplace_back([word](const DeviceInfo& device) {
       if (word == "images") return device.has_images;
       if (word == "atomics64") return device.has_atomics64;
-      return is_from(device, word) || mentions(device.name, word) ||
-             mentions(device.driver, word) || mentions(device.platform, word);
+      return is_from(device, word) || has_part(device.name, word) ||
+             has_part(device.driver, word) || has_part(device.platform, word);
     });
   }
 
@@ -158,16 +159,16 @@ class ChoiceParser {
     choice_.rule = rule;
   }
 
-  Choice choice_;
+  DeviceChoice choice_;
 };
 
 /// PYOPENCL_CTX is PLATFORM[:DEVICE[,DEVICE]...]. Each is an index in the driver's own order or
 /// part of a name, and the first if it is left out.
-void add_pyopencl_choices(const std::string& text, std::vector<Choice>& choices) {
+void add_pyopencl_choices(const std::string& text, std::vector<DeviceChoice>& choices) {
   const auto is = [](const std::string& wanted, std::size_t index, const std::string& name) {
-    const auto number = wanted.empty() ? 0 : whole_number(wanted);
+    const auto number = wanted.empty() ? 0 : as_index(wanted);
     // A large number is a model, as in "4090".
-    return number && *number < 100 ? index == *number : mentions(name, wanted);
+    return number && *number < 100 ? index == *number : has_part(name, wanted);
   };
   const std::size_t colon = std::min(text.find(':'), text.size());
   const std::string platform(trim(text.substr(0, colon)));
@@ -182,31 +183,31 @@ void add_pyopencl_choices(const std::string& text, std::vector<Choice>& choices)
 }
 
 /// Empty if it is unset.
-std::optional<std::size_t> number_in(const char* variable) {
+std::optional<std::size_t> index_in_variable(const char* variable) {
   const std::string text(trim(environment(variable)));
-  const auto number = whole_number(text);
+  const auto number = as_index(text);
   if (number || text.empty()) return number;
   throw InputError(fmt::format("{}=\"{}\" is not a whole number from 0 up", variable, text));
 }
 
 }  // namespace
 
-bool Choice::accepts(const DeviceInfo& device) const {
-  return std::ranges::all_of(filters, [&](const Filter& filter) { return filter(device); });
+bool DeviceChoice::accepts(const DeviceInfo& device) const {
+  return std::ranges::all_of(filters, [&](const DeviceFilter& filter) { return filter(device); });
 }
 
-std::vector<Choice> parse_selection(std::string_view text) {
-  std::vector<Choice> choices;
+std::vector<DeviceChoice> parse_selection(std::string_view text) {
+  std::vector<DeviceChoice> choices;
   for (const std::string& each : split(lower_case(text), ','))
-    choices.push_back(ChoiceParser(each).take());
+    choices.push_back(SelectionParser(each).take());
   if (choices.empty()) throw InputError("it has nothing but commas");
   return choices;
 }
 
-std::vector<Choice> inherited_selection(std::string& origin) {
-  std::vector<Choice> choices;
-  if (const auto ordinal = number_in("CUDA_DEVICE")) {
-    choices.push_back({"cuda", {}, Rule::position, *ordinal});
+std::vector<DeviceChoice> inherited_selection(std::string& origin) {
+  std::vector<DeviceChoice> choices;
+  if (const auto ordinal = index_in_variable("CUDA_DEVICE")) {
+    choices.push_back({"cuda", {}, DeviceChoice::Rule::position, *ordinal});
     origin = fmt::format("CUDA_DEVICE=\"{}\"", *ordinal);
   }
   if (const std::string text = environment("PYOPENCL_CTX"); !trim(text).empty()) {
@@ -221,7 +222,7 @@ std::size_t local_rank() {
   for (const char* variable :
        {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK",
         "MVP_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID", "SLURM_LOCALID"}) {
-    if (const auto rank = number_in(variable)) return *rank;
+    if (const auto rank = index_in_variable(variable)) return *rank;
   }
   return 0;
 }

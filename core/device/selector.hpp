@@ -12,7 +12,7 @@
 namespace ktune::detail {
 
 /// One of a selection's fallbacks: which devices will do, and which of them comes first.
-struct Choice {
+struct DeviceChoice {
   enum class Rule : std::uint8_t { fastest, best, position, local_rank, round_robin };
 
   std::string backend;  ///< Empty for any.
@@ -24,10 +24,10 @@ struct Choice {
 };
 
 /// The fallbacks, in order. Throws an InputError that names the wrong term.
-std::vector<Choice> parse_selection(std::string_view text);
+std::vector<DeviceChoice> parse_selection(std::string_view text);
 
 /// What other libraries' variables ask for, and in `origin` how they are set. Empty if none is.
-std::vector<Choice> inherited_selection(std::string& origin);
+std::vector<DeviceChoice> inherited_selection(std::string& origin);
 
 /// This process's number among those that its launcher started on this machine, or else 0.
 std::size_t local_rank();
