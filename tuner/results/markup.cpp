@@ -31,7 +31,8 @@ std::string escaped(std::string_view text, std::size_t longest) {
 }
 
 std::string rounded(double number) {
-  if (!(number >= 1e-6 && number < 1e9)) return fmt::format("{:.3g}", number);
+  if (!std::isfinite(number) || number < 1e-6 || number >= 1e9)
+    return fmt::format("{:.3g}", number);
   // The margin gives 9.999 the decimals of the 10.0 that it becomes.
   const int decimals = 2 - static_cast<int>(std::floor(std::log10(number * 1.0005)));
   return fmt::format("{:.{}f}", number, std::max(decimals, 0));

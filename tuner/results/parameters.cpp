@@ -88,8 +88,8 @@ std::string bars_of(const Effect& effect, double fastest) {
                                  escaped(effect.axis.name()), ratio_text(effect.spread));
   for (std::size_t bin = 0; bin < effect.axis.size(); ++bin) {
     const Group& group = effect.groups[bin];
-    append(html, "<tr{}><th scope='row'>{}", group.has_winner ? " class='chosen'" : "",
-           label_of(effect.axis, bin));
+    append(html, "<tr{0}><th scope='row' title='{1}'>{1}",
+           group.has_winner ? " class='chosen'" : "", label_of(effect.axis, bin));
     if (group.times.empty()) {
       append(html, "<td class='bad' colspan='2'>{} failed</tr>\n", count_text(group.failures));
       continue;
