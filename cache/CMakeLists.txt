@@ -1,7 +1,7 @@
 ktune_add_layer(ktune_cache
   compile/binary.cpp compile/ownership.cpp compile/recipe.cpp compile/resolver.cpp
   compile/system_files.cpp
-  sql/database.cpp sql/rows.cpp sql/schema.cpp sql/usage.cpp
+  sql/database.cpp sql/rows.cpp sql/schema.cpp sql/trials.cpp sql/usage.cpp
   store/catalog.cpp store/claim.cpp store/layer.cpp store/placement.cpp store/salvage.cpp
   store/settings.cpp store/store.cpp
   upkeep/export.cpp upkeep/import.cpp upkeep/record_text.cpp upkeep/upkeep.cpp)

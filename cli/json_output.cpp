@@ -23,7 +23,8 @@ Json trial_json(const Trial& trial) {
           {"time_ms", trial.time_ms ? Json(*trial.time_ms) : Json()},
           {"status", to_string(trial.status)},
           {"samples", trial.samples.size()},
-          {"reason", trial.reason}};
+          {"reason", trial.reason},
+          {"reused", trial.reused}};
 }
 
 Json tuned_json(const TuneResult& result) {
@@ -38,6 +39,7 @@ Json tuned_json(const TuneResult& result) {
           {"best", has_winner ? trial_json(result.best) : Json()},
           {"default", result.trials.empty() ? Json() : trial_json(result.trials.front())},
           {"trials", array_of(result.trials, trial_json)},
+          {"space", result.space_size},
           {"note", result.note},
           {"error", or_null(result.error)}};
 }
@@ -102,6 +104,32 @@ std::string as_json(const TuneReport& report) {
   return to_text({{"results", array_of(report.results, tuned_json)},
                   {"skipped", report.skipped},
                   {"error", or_null(report.error)}});
+}
+
+std::string as_json(const std::vector<SpaceInfo>& spaces) {
+  return to_text(
+      {{"results", array_of(spaces, [](const SpaceInfo& space) -> Json {
+          Values counts;
+          for (const Choice& parameter : space.parameters)
+            counts[parameter.name] = parameter.values.size();
+          const bool whole = space.combinations < 0x1p53;
+          return {{"source", space.source},
+                  {"kernel", space.kernel},
+                  {"variant", to_json(space.variant)},
+                  {"size", to_json(space.size.named)},
+                  {"parameters", to_json(counts)},
+                  {"combinations", whole ? Json(static_cast<std::uint64_t>(space.combinations))
+                                         : Json(space.combinations)},
+                  {"valid", space.valid},
+                  {"sampled", space.sampled}};
+        })}});
+}
+
+std::string as_json(const WrittenResults& written) {
+  return to_text(
+      {{"files", array_of(written.files,
+                          [](const std::filesystem::path& file) { return Json(file.string()); })},
+       {"searches", written.searches}});
 }
 
 std::string as_json(const RunResult& result) {

@@ -24,11 +24,17 @@ const Options target_option{{"target,t", "TARGET",
                              true}};
 const Options jobs_option{{"jobs,j", "N", "Compile N at once. Default: one for each core."}};
 const Options search_options{
-    {"strategy", "NAME", "auto (the default), exhaustive or random."},
-    {"budget", "N", "Try at most N configurations for each size."},
+    {"strategy", "NAME",
+     "exhaustive, random, or auto (the default): exhaustive on a small space, and else guided by a "
+     "model."},
+    {"budget", "N",
+     "Try at most N configurations for each size. Default: all of up to 512, or else 256."},
     {"time", "TIME", "Start no trial after this long on one size, such as 60s."},
     {"timeout", "TIME", "Give up on a launch after this long. Default: 10s."},
-    {"seed", "N", "Of the order of a random search."},
+    {"seed", "N", "Of the search's random choices."},
+    {"flush-l2", "", "Empty the device's last level of cache before each timed launch."},
+    {"fresh", "", "Forget the stored trials and measure again, rather than resume."},
+    {"output,o", "FILE", "Also write every trial to a .csv, .json (T4) or .html file.", true},
 };
 
 Session session_for(const Invocation& invocation) {
@@ -48,13 +54,21 @@ Destinations destinations_of(const Invocation& invocation) {
 }
 
 TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
+  for (const std::string& file : invocation.all("output")) check_results_file(file);
+  if (invocation.number("budget") == 0U) throw InputError("--budget must be at least 1");
   const TuneOptions usual;
   return {invocation.text("strategy").value_or(usual.strategy),
           invocation.number("budget").value_or(usual.budget),
           invocation.duration("time").value_or(usual.time),
           invocation.duration("timeout").value_or(usual.timeout),
           invocation.number("seed").value_or(usual.seed),
-          bar.callback()};
+          bar.callback(),
+          invocation.has("flush-l2"),
+          invocation.has("fresh")};
+}
+
+void write_outputs(const Invocation& invocation, const std::vector<TuneResult>& results) {
+  for (const std::string& file : invocation.all("output")) write_results(results, file);
 }
 
 /// Says each different error once, and returns whether there was any.
@@ -78,8 +92,8 @@ ExitStatus run_build(const Invocation& invocation) {
   BuildOptions options{invocation.has("check"), {}, bar.callback()};
   if (invocation.has("tune")) options.tune = search_of(invocation, bar);
   for (const Option& option : search_options) {
-    if (invocation.has(option.name) && !options.tune)
-      throw InputError("--" + option.name + " needs --tune");
+    const std::string name = option.name.substr(0, option.name.find(','));
+    if (invocation.has(name) && !options.tune) throw InputError("--" + name + " needs --tune");
   }
   const BuildReport report =
       build(session_for(invocation), project_of(invocation), destinations_of(invocation), options);
@@ -92,6 +106,7 @@ ExitStatus run_build(const Invocation& invocation) {
   }
   complain_of(errors);
   complain_of(errors_of(report.tuned));
+  write_outputs(invocation, report.tuned);
   print(invocation, report);
   complain(report.error);
   return report.ok() ? done : report.bad_input ? bad_input : failed;
@@ -103,9 +118,24 @@ ExitStatus run_tune(const Invocation& invocation) {
                                  destinations_of(invocation), search_of(invocation, bar));
   bar.wipe();
   const bool any_failed = complain_of(errors_of(report.results));
+  write_outputs(invocation, report.results);
   print(invocation, report);
   complain(report.error);
   return report.bad_input ? bad_input : any_failed || !report.error.empty() ? failed : done;
+}
+
+ExitStatus run_space(const Invocation& invocation) {
+  print(invocation, spaces(Session(), project_of(invocation), destinations_of(invocation)));
+  return done;
+}
+
+ExitStatus run_report(const Invocation& invocation) {
+  const std::string file = invocation.text("output").value_or("ktune-report.html");
+  check_results_file(file);
+  const std::vector<TuneResult> results = history(Session(), project_of(invocation));
+  if (results.empty()) throw InputError("there is nothing to report; `ktune tune` comes first");
+  print(invocation, WrittenResults{write_results(results, file), results.size()});
+  return done;
 }
 
 ExitStatus run_run(const Invocation& invocation) {
@@ -119,17 +149,7 @@ ExitStatus run_run(const Invocation& invocation) {
 }
 
 ExitStatus run_show(const Invocation& invocation) {
-  const Session session;
-  const Project project = project_of(invocation);
-  std::vector<Record> records =
-      project.paths.empty() ? session.records() : current_records(session, project);
-  if (project.paths.empty() && !project.kernels.empty()) {
-    std::erase_if(records, [&](const Record& record) {
-      return std::ranges::none_of(project.kernels, [&](const std::string& name) {
-        return name == record.kernel || name == record.source + ':' + record.kernel;
-      });
-    });
-  }
+  std::vector<Record> records = current_records(Session(), project_of(invocation));
   std::ranges::stable_sort(records, {}, [](const Record& record) {
     return std::tuple(record.source, record.kernel, to_string(record.variant), record.device,
                       record.size.range.total());
@@ -185,6 +205,14 @@ std::vector<Command> kernel_commands() {
       {"tune", "PATH...",
        "Search for each kernel's fastest configuration, and record it for the device.",
        device_options + selection + jobs_option + search_options, run_tune},
+      {"space", "PATH...", "Count the configurations that a search would choose from.",
+       one_device + selection, run_space},
+      {"report", "[PATH...]",
+       "Write the stored searches as an HTML report: all, or those of the sources at PATH.",
+       selection +
+           Options{{"output,o", "FILE",
+                    "Default: ktune-report.html. A .csv or .json (T4) file gets the trials."}},
+       run_report},
       {"run", "PATH",
        "Launch one kernel as an application would, and print its configuration and time.",
        one_device + selection +

@@ -22,6 +22,11 @@ struct WrittenManifest {
   std::string text;
 };
 
+struct WrittenResults {
+  std::vector<std::filesystem::path> files;
+  std::size_t searches = 0;
+};
+
 /// What an upkeep command did: "removed", "exported" or "imported".
 struct Change {
   std::string verb;
@@ -36,6 +41,8 @@ std::string as_text(const DeviceListing& listing);
 std::string as_text(const std::vector<Finding>& findings);
 std::string as_text(const BuildReport& report);
 std::string as_text(const TuneReport& report);
+std::string as_text(const std::vector<SpaceInfo>& spaces);
+std::string as_text(const WrittenResults& written);
 std::string as_text(const RunResult& result);
 std::string as_text(const std::vector<Record>& records);
 std::string as_text(const std::vector<SourceInfo>& sources);
@@ -50,6 +57,8 @@ std::string as_json(const DeviceListing& listing);
 std::string as_json(const std::vector<Finding>& findings);
 std::string as_json(const BuildReport& report);
 std::string as_json(const TuneReport& report);
+std::string as_json(const std::vector<SpaceInfo>& spaces);
+std::string as_json(const WrittenResults& written);
 std::string as_json(const RunResult& result);
 std::string as_json(const std::vector<Record>& records);
 std::string as_json(const std::vector<SourceInfo>& sources);

@@ -43,7 +43,7 @@ Row operator+(Row first, const Row& second) {
 std::vector<std::string> rejections(const TuneResult& result) {
   std::map<Trial::Status, std::vector<const Trial*>> by_status;
   for (const Trial& trial : result.trials) {
-    if (trial.status != Trial::Status::ok) by_status[trial.status].push_back(&trial);
+    if (!trial.time_ms) by_status[trial.status].push_back(&trial);
   }
   std::vector<std::string> lines;
   for (const auto& [status, trials] : by_status) {
@@ -138,6 +138,27 @@ std::string as_text(const TuneReport& report) {
   std::string text = tuned_table(report.results);
   for (const std::string& reason : report.skipped)
     text += "skipped " + reason.substr(0, reason.find('\n')) + '\n';
+  return text;
+}
+
+std::string as_text(const std::vector<SpaceInfo>& spaces) {
+  std::vector<Row> rows{{"KERNEL", "SIZE", "COMBINATIONS", "VALID", "VALUES OF EACH PARAMETER"}};
+  for (const SpaceInfo& space : spaces) {
+    Values counts;
+    for (const Choice& parameter : space.parameters)
+      counts[parameter.name] = parameter.values.size();
+    rows.push_back({with_variant(space.kernel, space.variant), brief(space.size),
+                    fmt::format("{:.12g}", space.combinations),
+                    fmt::format("{}{}", space.valid, space.sampled ? " sampled" : ""),
+                    to_string(counts)});
+  }
+  return table(rows);
+}
+
+std::string as_text(const WrittenResults& written) {
+  std::string text;
+  for (const std::filesystem::path& file : written.files)
+    text += fmt::format("wrote {}\n", file.string());
   return text;
 }
 

@@ -5,10 +5,13 @@ ktune_add_layer(ktune_core
   device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
-  pool/channel.cpp pool/probe.cpp pool/toolchain.cpp pool/worker.cpp
+  manifest/t1/arguments.cpp manifest/t1/document.cpp manifest/t1/problem.cpp
+  pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/toolchain.cpp pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
-  space/points.cpp space/shape.cpp space/space.cpp)
-target_link_libraries(ktune_core PRIVATE ktune_xxhash PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+  space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
+  space/shape.cpp space/space.cpp)
+target_link_libraries(ktune_core PRIVATE ktune_xxhash nlohmann_json::nlohmann_json
+  PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ktune_core SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})
 target_compile_definitions(ktune_core PRIVATE
   TOML_ENABLE_FORMATTERS=0 KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")

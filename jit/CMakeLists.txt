@@ -1,9 +1,11 @@
 add_library(ktune SHARED
-  cache.cpp program.cpp session.cpp tuning.cpp
+  cache.cpp program.cpp session.cpp
   launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
-  launch/handles.cpp project/doctor.cpp
-  project/build.cpp project/builder.cpp project/destinations.cpp project/draft.cpp
-  project/inspect.cpp project/kernels.cpp project/manifest_tuning.cpp project/run.cpp)
+  launch/function_tuning.cpp launch/handles.cpp
+  project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
+  project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
+  project/manifest_tuning.cpp project/run.cpp project/spaces.cpp
+  tuning/first_launch.cpp tuning/hints.cpp tuning/reference.cpp tuning/tuning.cpp)
 add_library(ktune::ktune ALIAS ktune)
 
 # The lower layers hold public functions that nothing here calls, so all their objects are taken.

@@ -9,7 +9,7 @@
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
-#include "tuner/job.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -17,10 +17,6 @@ namespace {
 constexpr std::size_t most_defaults = 20000;
 /// How many binaries one launch may get in search of a default that fits.
 constexpr std::size_t most_default_builds = 16;
-
-double log_ratio(double a, double b) {
-  return std::abs(std::log(std::max(a, 1.0) / std::max(b, 1.0)));
-}
 
 double distance_between(const Problem& a, const Problem& b) {
   double distance = 0;
@@ -71,6 +67,10 @@ void check_backend_name(const Definition& definition, const std::string& name) {
 }
 
 }  // namespace
+
+double log_ratio(double a, double b) {
+  return std::abs(std::log(std::max(a, 1.0) / std::max(b, 1.0)));
+}
 
 std::string reason_to_skip(const Definition& definition, const Backend& backend) {
   const KernelOptions& options = definition.options;

@@ -24,6 +24,9 @@ struct Destination {
   Limits limits() const { return device ? device->limits : Limits(); }
 };
 
+/// How far apart two counts are.
+double log_ratio(double a, double b);
+
 /// Why the back end is not even asked to take the kernel, or empty.
 std::string reason_to_skip(const Definition& definition, const Backend& backend);
 /// Advice to append where a kernel was skipped: the back ends that would take it, if any.

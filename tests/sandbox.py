@@ -20,6 +20,8 @@ class Sandbox:
             "HOME": str(self.path / "home"),
             "KTUNE_CACHE": str(self.cache),
             "KTUNE_DEVICE": "host",
+            # Tests run side by side, and some hang on purpose while they hold a device.
+            "KTUNE_LOCK_DIR": str(self.path / "home"),
         }
         (self.path / "home").mkdir(exist_ok=True)
 

@@ -1,5 +1,11 @@
 ktune_add_layer(ktune_tuner
-  compare.cpp elements.cpp job.cpp runner.cpp samples.cpp search.cpp workbench.cpp)
+  elements.cpp
+  job/from_launch.cpp job/from_manifest.cpp job/job.cpp
+  search/agenda.cpp search/compile_queue.cpp search/examiner.cpp search/finals.cpp
+  search/journal.cpp search/search.cpp
+  trial/comparator.cpp trial/compare.cpp trial/device_lock.cpp trial/rig.cpp trial/runner.cpp
+  trial/samples.cpp trial/storage.cpp trial/workbench.cpp)
 target_link_libraries(ktune_tuner PUBLIC ktune_cache)
+ktune_embed(ktune_tuner trial/agree.cuh agree.cuh.inc)
 add_subdirectory(strategy)
 add_subdirectory(results)

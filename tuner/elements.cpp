@@ -40,6 +40,18 @@ std::string to_bytes(const Value& value, Scalar scalar) {
   return bytes;
 }
 
+Value from_bytes(std::string_view bytes, Scalar scalar) {
+  return with_type(scalar, [&]<class T>(T element) -> Value {
+    std::memcpy(&element, bytes.data(), sizeof element);
+    if constexpr (std::is_integral_v<T>) {
+      if (!std::in_range<std::int64_t>(element)) throw InputError("its value is too large");
+      return element;
+    } else {
+      return static_cast<double>(element);
+    }
+  });
+}
+
 void fill_constant(std::span<char> bytes, Scalar scalar, const Value& value) {
   with_type(scalar, [&]<class T>(T) {
     generate<T>(bytes, [element = convert<T>(value, scalar)] { return element; });

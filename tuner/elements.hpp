@@ -9,6 +9,7 @@
 #include <ktune/value.hpp>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace ktune::detail {
 
@@ -55,6 +56,9 @@ decltype(auto) with_type(Scalar scalar, Visit&& visit) {
 
 /// A value as the bytes of a scalar. Throws InputError if that type cannot hold it.
 std::string to_bytes(const Value& value, Scalar scalar);
+
+/// The reverse. An integer beyond 63 bits is an InputError.
+Value from_bytes(std::string_view bytes, Scalar scalar);
 
 void fill_constant(std::span<char> bytes, Scalar scalar, const Value& value);
 /// Uniform from `least` to `most`, which integers may reach. The same for a seed everywhere.

@@ -13,7 +13,7 @@
 
 #include "core/base/text.hpp"
 #include "core/pool/probe.hpp"
-#include "tuner/workbench.hpp"
+#include "tuner/trial/workbench.hpp"
 #include "worker/compiler.hpp"
 
 namespace ktune::detail {
@@ -86,6 +86,7 @@ class Server {
       case Operation::specialize:
         return encode(specialize_in(scratch_, backend(), decode<Specialize>(request)));
       case Operation::open_trials:
+        workbench_.reset();
         workbench_ = std::make_unique<Workbench>(backend(), decode<OpenTrials>(request));
         return encode(Done());
       case Operation::upload:
@@ -94,6 +95,10 @@ class Server {
         return encode(workbench().serve(decode<Stage>(request)));
       case Operation::launch:
         return encode(workbench().serve(decode<TimeLaunch>(request)));
+      case Operation::fetch:
+        return encode(workbench().serve(decode<Fetch>(request)));
+      case Operation::use_comparator:
+        return encode(workbench().serve(decode<UseComparator>(request)));
       case Operation::verify:
         return encode(workbench().serve(decode<Verify>(request)));
     }

@@ -31,6 +31,12 @@ CREATE TABLE kernels(
   UNIQUE(name, origin));
 CREATE INDEX kernels_by_origin ON kernels(origin);
 CREATE TABLE counters(name TEXT PRIMARY KEY, value REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE searches(
+  slot BLOB NOT NULL UNIQUE, last_run INTEGER NOT NULL, checksum BLOB NOT NULL, payload BLOB NOT NULL);
+CREATE TABLE trials(
+  slot BLOB NOT NULL, config BLOB NOT NULL, conditions BLOB NOT NULL,
+  checksum BLOB NOT NULL, payload BLOB NOT NULL,
+  UNIQUE(slot, config));
 )";
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cache/sql/rows.hpp"
+#include "cache/sql/trials.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -68,6 +69,9 @@ std::int64_t evict(Database& database, std::uint64_t max_bytes, std::int64_t cut
     remove_binary(database, id);
     latest = last_used;
   }
+  // Trials are small and took long, so they go only with age, or once no binary is left.
+  while (remove_oldest_search(database, used_bytes(database) > max_bytes ? INT64_MAX : cutoff))
+    continue;
   shrink(database);
   return latest;
 }

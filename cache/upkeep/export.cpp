@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -9,41 +7,13 @@
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
+#include "core/base/replacement.hpp"
 #include "core/base/text.hpp"
 #include "core/kernel/definition.hpp"
 #include "core/manifest/collect.hpp"
 
 namespace ktune::detail {
 namespace {
-
-/// A file that takes another's place only when it is complete.
-class Replacement {
- public:
-  explicit Replacement(fs::path destination)
-      : destination_(std::move(destination)),
-        path_(side_file(destination_, fmt::format(".{}.tmp", getpid()).c_str())) {
-    if (!Descriptor(
-            open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666)))
-      fail();
-  }
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement() { unlink(path_.c_str()); }
-
-  const fs::path& path() const { return path_; }
-  void commit() const {
-    const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-    if (fsync(file.get()) != 0 || rename(path_.c_str(), destination_.c_str()) != 0) fail();
-  }
-
- private:
-  [[noreturn]] void fail() const {
-    throw Error(fmt::format("cannot write {}: {}", destination_.string(), system_reason()));
-  }
-
-  fs::path destination_;
-  fs::path path_;
-};
 
 /// Only an earlier export is replaced: a slip of the hand must not cost a source or a cache.
 void check_replaceable(const fs::path& file) {
@@ -330,7 +300,7 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
     Query snapshot = cache.query("SELECT name FROM sqlite_master");
     snapshot.next();
     Selection selection(cache, filter, as_text);
-    const Replacement replacement(file);
+    const Replacement<CacheError> replacement(file);
     if (as_text) {
       const std::string text = records_to_text(selection.records());
       write_file(replacement.path(), text);

@@ -164,7 +164,7 @@ CacheCounts collect_garbage(Store& store, std::uint64_t max_bytes, std::optional
 CacheCounts clear(Store& store, bool records) {
   const CacheCounts gone = remove_from(store, [&](Database& database) {
     database.execute("DELETE FROM binaries; DELETE FROM usage; DELETE FROM counters");
-    if (records) database.execute("DELETE FROM records");
+    if (records) database.execute("DELETE FROM records; DELETE FROM searches; DELETE FROM trials");
   });
   store.note_new_records();
   return gone;

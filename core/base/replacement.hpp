@@ -11,7 +11,8 @@
 
 namespace ktune::detail {
 
-/// A file that takes another's place only when it is complete.
+/// A file that takes another's place only when it is complete. It throws Failure.
+template <class Failure>
 class Replacement {
  public:
   explicit Replacement(fs::path destination)
@@ -33,7 +34,7 @@ class Replacement {
 
  private:
   [[noreturn]] void fail() const {
-    throw Error(fmt::format("cannot write {}: {}", destination_.string(), system_reason()));
+    throw Failure(fmt::format("cannot write {}: {}", destination_.string(), system_reason()));
   }
 
   fs::path destination_;

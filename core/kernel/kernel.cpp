@@ -34,6 +34,12 @@ Draft table_in(const fs::path& file, const std::string& name) {
 Kernel Kernel::from_file(const fs::path& path, std::string_view name) {
   const std::string wanted = checked_name(name);
   if (path.filename() == manifest_name) return Kernel(define(table_in(path, wanted)));
+  if (is_t1_file(path)) {
+    const KernelTable table = read_t1_file(path);
+    if (table.name == wanted) return Kernel(define(table.read()));
+    throw InputError(
+        fmt::format("{} has the kernel {}, not {}", path.string(), table.name, wanted));
+  }
   if (!path.has_extension() && fs::is_directory(path)) {
     return Kernel(define(table_in(path / manifest_name, wanted)));
   }

@@ -18,7 +18,7 @@ struct Found {
   fs::path path;
   std::shared_ptr<const Manifest> manifest;
   std::vector<const KernelTable*> tables;
-  bool joined = false;  ///< Some table lists it with other files.
+  bool joined = false;  ///< Some table lists it with other files, or a T1 file names it.
 };
 
 class Finder {
@@ -33,6 +33,8 @@ class Finder {
       add_folder(path);
     } else if (path.filename() == manifest_name) {
       add_folder(path.parent_path());
+    } else if (is_t1_file(path)) {
+      add_problem(path);
     } else {
       add_named_file(path);
     }
@@ -71,6 +73,14 @@ class Finder {
       for (const fs::path& part : table.sources) at(part, manifest).joined = true;
     }
     return any;
+  }
+
+  void add_problem(const fs::path& path) {
+    if (found_.contains(absolute_path(path))) return;
+    const auto manifest =
+        std::make_shared<const Manifest>(Manifest{.file = path, .kernels = {read_t1_file(path)}});
+    const KernelTable& table = manifest->kernels.front();
+    found_.emplace(absolute_path(path), Found{table.sources.front(), manifest, {&table}, true});
   }
 
   void add_named_file(const fs::path& path) {

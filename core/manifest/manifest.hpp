@@ -35,6 +35,11 @@ struct Manifest {
 /// Throws an InputError that names the line if anything in the text is wrong or unknown.
 Manifest parse_manifest(std::string_view text, const fs::path& file);
 
+/// Whether the path names a tuning problem in the T1 format, by its ending.
+bool is_t1_file(const fs::path& path);
+/// Reads no source. Throws an InputError that names the key if anything is wrong.
+KernelTable read_t1_file(const fs::path& file);
+
 /// Null if there is no such file. It is read every time, and parsed only if its bytes are new.
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file);
 /// The manifest in this folder or else in the nearest above it. May be null.

@@ -86,6 +86,17 @@ std::vector<DeviceInfo> Toolchain::devices(const Backend& backend) {
   return listing.devices;
 }
 
+std::unique_ptr<Worker> Toolchain::take_clean_worker(const Backend& backend) {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto [idle, end] = idle_.equal_range(&backend); idle != end; ++idle) {
+      if (idle->second->ready() && !idle->second->has_compiled())
+        return std::move(idle_.extract(idle).mapped());
+    }
+  }
+  return std::make_unique<Worker>(&backend);
+}
+
 void Toolchain::stop_idle_workers() {
   const std::scoped_lock lock(mutex_);
   idle_.clear();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/pool/processors.hpp"
 #include "core/pool/requests.hpp"
 
 namespace ktune::detail {
@@ -34,6 +35,11 @@ class Toolchain {
     return Lease(*this, backend).worker->call(request, time_limit_, waiting);
   }
 
+  /// A worker that has compiled nothing, for the caller to keep. One that listed the devices has
+  /// its driver open already.
+  std::unique_ptr<Worker> take_clean_worker(const Backend& backend);
+
+  Processors& processors() { return processors_; }
   Seconds time_limit() const { return time_limit_; }
   void stop_idle_workers();
 
@@ -52,6 +58,7 @@ class Toolchain {
   };
 
   Seconds time_limit_;
+  Processors processors_;
   std::mutex mutex_;
   std::multimap<const Backend*, std::unique_ptr<Worker>> idle_;
   std::map<std::string, Target> targets_;

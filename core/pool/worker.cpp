@@ -137,7 +137,11 @@ std::string processor_times(pid_t group) {
   return times;
 }
 
+thread_local std::stop_token abandonment;
+
 }  // namespace
+
+void abandon_calls_on(std::stop_token token) { abandonment = std::move(token); }
 
 Worker::Worker(const Backend* backend)
     : folder_(make_private_folder()), generation_(fork_generation()) {
@@ -197,10 +201,14 @@ std::string Worker::exchange(const std::string& request, Seconds limit,
     Seconds worked{0};
     // Time is counted in slices, so that a spell with this process suspended counts as one.
     for (Seconds waited{0};;) {
-      const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.2), limit - waited));
+      const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.05), limit - waited));
       const Clock::time_point start = Clock::now();
       if (channel.wait(slice)) break;
-      waited += std::min<Seconds>(Clock::now() - start, 2 * slice);
+      waited += std::min<Seconds>(Clock::now() - start, Seconds(0.4));
+      if (abandonment.stop_requested()) {
+        end();
+        throw Error("the request was abandoned");
+      }
       if (waited >= limit) {
         end();
         throw WorkerLost(fmt::format("it took more than {:g} s", limit.count()), true);

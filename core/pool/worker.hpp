@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <ktune/tuning.hpp>
+#include <stop_token>
 #include <string>
 
 #include "core/base/archive.hpp"
@@ -27,6 +28,8 @@ enum class Operation : std::uint8_t {
   stage,
   launch,
   verify,
+  fetch,
+  use_comparator,
 };
 
 /// The reply to a request that has no result.
@@ -45,6 +48,9 @@ class WorkerLost : public Error {
   bool timed_out_;
 };
 
+/// From now on, once the token is stopped, this thread's calls end their workers and throw Error.
+void abandon_calls_on(std::stop_token token);
+
 /// A ktune-worker process, with a private folder. Both end with this object, as does anything that
 /// the process started.
 class Worker {
@@ -60,12 +66,16 @@ class Worker {
   template <class Request>
   Request::Reply call(const Request& request, Seconds limit,
                       const std::function<void()>& waiting = {}) {
+    has_compiled_ = has_compiled_ || Request::operation == Operation::compile ||
+                    Request::operation == Operation::specialize;
     return decode<typename Request::Reply>(
         exchange(encode(Request::operation, request), limit, waiting));
   }
 
   /// Whether it can take a request: it has not ended, and belongs to this process.
   bool ready() const;
+  /// A compiler may change anything in its process.
+  bool has_compiled() const { return has_compiled_; }
 
  private:
   std::string exchange(const std::string& request, Seconds limit,
@@ -78,6 +88,7 @@ class Worker {
   Descriptor socket_;
   pid_t process_ = 0;
   std::uint32_t generation_;
+  bool has_compiled_ = false;
 };
 
 }  // namespace ktune::detail

@@ -7,12 +7,12 @@
 
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
+#include "core/space/conditions.hpp"
 
 namespace ktune::detail {
 namespace {
 
-constexpr std::uint64_t most_combinations = 20'000'000;
-constexpr std::size_t most_configurations = 500'000;
+constexpr std::uint64_t most_default_steps = 50'000'000;
 
 /// 256, 16x16 or 8x8x4, shrunk to what is allowed.
 Block preferred_block(std::uint32_t dimensions, const Limits& limits, std::uint64_t max_threads) {
@@ -52,7 +52,10 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
   const auto listed = [this](std::string_view name) {
     return std::ranges::find(listed_, name, &Choice::name);
   };
-  if (limits.has_cache_config && listed(cache_config_name) == listed_.end()) {
+  const bool sweeps = definition_->options.dialect == Dialect::ktune;
+  // A carve-out overrides the cache configuration.
+  if (sweeps && limits.has_cache_config && listed(cache_config_name) == listed_.end() &&
+      listed(carveout_name) == listed_.end()) {
     Choice& choice = listed_.emplace_back(Choice{std::string(cache_config_name)});
     for (const std::string_view name : cache_configs) choice.values.emplace_back(std::string(name));
   }
@@ -63,6 +66,8 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
     // Where it is a macro it changes the code, and so still matters.
     if (!definition_->mentions.cache_config) listed_.erase(listed(cache_config_name));
   }
+  if (!limits.has_carveout && listed(carveout_name) != listed_.end())
+    listed_.erase(listed(carveout_name));
 
   if (is_plain(definition_->language)) return;
   if (definition_->rules.block.empty()) add_blocks(dimensions, signature, resources);
@@ -76,7 +81,9 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
   for (const std::int64_t most : {resources.max_threads, std::int64_t{signature.max_threads}}) {
     if (!follows_macros && most > 0) max_threads = std::min<std::uint64_t>(max_threads, most);
   }
-  Block preferred = preferred_block(dimensions, limits_, max_threads);
+  // Kernel Tuner sweeps only what is listed, and its block is 256x1x1 otherwise.
+  const bool sweeps = definition_->options.dialect == Dialect::ktune;
+  Block preferred = preferred_block(sweeps ? dimensions : 1, limits_, max_threads);
   const bool required = !follows_macros && signature.required_block[0] != 0;
 
   std::vector<std::size_t> unlisted;
@@ -89,13 +96,14 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
     if (std::ranges::find(listed_, name, &Choice::name) != listed_.end()) continue;
     if (axis >= dimensions && preferred[axis] == 1) continue;
     unlisted.push_back(axis);
-    if (!required && axis < dimensions && (!signature.cooperates || signature.names_block[axis])) {
+    if (sweeps && !required && axis < dimensions &&
+        (!signature.cooperates || signature.names_block[axis])) {
       swept.push_back(axis);
     }
   }
   if (required) {
     note_ = "the block is not swept: the kernel requires one size";
-  } else if (swept.empty() && unlisted.size() >= dimensions) {
+  } else if (sweeps && swept.empty() && unlisted.size() >= dimensions) {
     note_ =
         "the block is not swept: the kernel's threads cooperate, and it does not name "
         "block_size_x. List the sizes that it is written for under `tune`";
@@ -103,7 +111,8 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
 
   // Another binary may allow more, as its registers or launch bounds differ.
   const bool one_binary = !detail::contains(definition_->mentions.block, true) &&
-                          std::ranges::all_of(listed_, is_built_in_parameter, &Choice::name);
+                          std::ranges::all_of(listed_, is_built_in_parameter, &Choice::name) &&
+                          std::ranges::none_of(listed_, is_compiler_setting, &Choice::name);
   if (!one_binary) max_threads = limits_.max_threads;
   std::vector<Block> blocks{preferred};
   for (const std::size_t axis : swept) {
@@ -126,28 +135,6 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
   }
 }
 
-void Space::combine(const std::vector<Choice>& choices, const std::vector<Values>& blocks,
-                    const std::function<bool(const Values&)>& visit) const {
-  std::uint64_t visited = 0;
-  for (Values config : blocks) {
-    std::vector<std::size_t> position(choices.size());
-    for (const Choice& choice : choices) config[choice.name] = choice.values.front();
-    for (bool more = true; more;) {
-      if (++visited > most_combinations) {
-        throw InputError(fmt::format("{}: the space has more than {} combinations",
-                                     definition_->place, most_combinations));
-      }
-      if (!visit(config)) return;
-      more = false;
-      for (std::size_t i = choices.size(); i-- > 0 && !more;) {
-        position[i] = (position[i] + 1) % choices[i].values.size();
-        config[choices[i].name] = choices[i].values[position[i]];
-        more = position[i] != 0;
-      }
-    }
-  }
-}
-
 std::vector<Values> Space::defaults(std::size_t most) const {
   const Values& chosen = definition_->options.defaults;
   std::vector<Choice> choices = listed_;
@@ -161,37 +148,68 @@ std::vector<Values> Space::defaults(std::size_t most) const {
     });
   });
 
+  // Nearly always the very first will do, and a cache hit should not pay for more.
+  Values first = blocks.front();
+  for (const Choice& choice : choices) first[choice.name] = choice.values.front();
+  const Problem no_size;
+  Shape shape;
+  const std::optional<Misfit> misfit = lay_out(*definition_, first, no_size, limits_, shape);
+  if (!misfit && most == 1) return {first};
+
   std::vector<Values> found;
-  std::string first_refusal;
-  combine(choices, blocks, [&](const Values& config) {
-    Shape shape;
-    const std::optional<Misfit> misfit = lay_out(*definition_, config, {}, limits_, shape);
-    if (!misfit) {
-      found.push_back(config);
-    } else if (first_refusal.empty()) {
-      first_refusal = fmt::format("with {}, {}", to_string(config), misfit->explain(shape));
-    }
-    return found.size() < most;
-  });
-  if (found.empty()) {
-    throw InputError(fmt::format("{} has no valid default configuration: {}", definition_->label(),
-                                 first_refusal));
+  for (std::size_t i = 0; i < blocks.size() && found.size() < most; ++i) {
+    Points points{choices};
+    for (const auto& [axis, extent] : blocks[i])
+      points.parameters.insert(points.parameters.begin(), {axis, {extent}});
+    Enumerator(points.parameters, conditions_for(*definition_, points.parameters, no_size, limits_),
+               Enumerator::Order::listed)
+        .walk(
+            [&](Points::Position position) {
+              points.add(position.first(points.parameters.size()));
+              found.push_back(points.config(points.count - 1));
+              return found.size() < most;
+            },
+            most_default_steps / blocks.size());
+  }
+  if (found.empty() && misfit) {
+    throw InputError(fmt::format("{} has no valid default configuration: with {}, {}",
+                                 definition_->label(), to_string(first), misfit->explain(shape)));
   }
   return found;
 }
 
-std::vector<Values> Space::all(const Problem& problem) const {
-  std::vector<Values> found;
-  combine(listed_, blocks_, [&](const Values& config) {
-    Shape shape;
-    if (!lay_out(*definition_, config, problem, limits_, shape)) found.push_back(config);
-    return found.size() <= most_configurations;
-  });
-  if (found.size() > most_configurations) {
-    throw InputError(fmt::format("{}: the space has more than {} valid configurations",
-                                 definition_->place, most_configurations));
+Listing Space::list(const Problem& problem, std::uint64_t seed,
+                    const std::vector<Values>& wanted) const {
+  std::vector<Choice> parameters;
+  Condition is_swept;
+  for (const auto& [axis, preferred] : blocks_.front()) {
+    is_swept.parameters.push_back(parameters.size());
+    Choice& choice = parameters.emplace_back(Choice{axis});
+    for (const Values& block : blocks_) add_once(choice.values, block.at(axis));
   }
-  return found;
+  is_swept.holds = [&, axes = parameters.size()](Points::Position position) {
+    Values block;
+    for (std::size_t i = 0; i < axes; ++i)
+      block[parameters[i].name] = parameters[i].values[position[i]];
+    return detail::contains(blocks_, block);
+  };
+  parameters.insert(parameters.end(), listed_.begin(), listed_.end());
+  std::vector<Condition> conditions = conditions_for(*definition_, parameters, problem, limits_);
+  conditions.insert(conditions.begin(), is_swept);
+  return list_valid(parameters, conditions, seed, wanted);
+}
+
+double Space::combinations() const {
+  auto count = static_cast<double>(blocks_.size());
+  for (const Choice& choice : listed_) count *= static_cast<double>(choice.values.size());
+  return count;
+}
+
+bool Space::decides_binaries_alone() const {
+  return std::ranges::none_of(blocks_.front(), [&](const auto& axis) {
+    const bool is_macro = definition_->mentions.block.at(axis.first.back() - 'x');
+    return is_macro && definition_->options.dialect == Dialect::ktune;
+  });
 }
 
 bool Space::contains(const Values& config) const {
@@ -201,6 +219,14 @@ bool Space::contains(const Values& config) const {
     if (!value || !detail::contains(choice.values, value.mapped())) return false;
   }
   return detail::contains(blocks_, block);
+}
+
+bool Space::offers(const std::string& name, const Value& value) const {
+  const auto choice = std::ranges::find(listed_, name, &Choice::name);
+  if (choice != listed_.end()) return detail::contains(choice->values, value);
+  return std::ranges::any_of(blocks_, [&](const Values& block) {
+    return block.contains(name) && block.at(name) == value;
+  });
 }
 
 Digest Space::digest() const {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "core/space/listing.hpp"
 #include "core/space/shape.hpp"
 
 namespace ktune::detail {
@@ -20,8 +20,17 @@ class Space {
   /// constraints that need no size, throws an InputError that says why.
   std::vector<Values> defaults(std::size_t most) const;
   /// Every configuration that is valid for the problem, as far as is known before compiling.
-  std::vector<Values> all(const Problem& problem) const;
+  /// If they are too many, a sample that has those of `wanted` too.
+  Listing list(const Problem& problem, std::uint64_t seed = 0,
+               const std::vector<Values>& wanted = {}) const;
   bool contains(const Values& config) const;
+  /// Whether the parameter may take that value.
+  bool offers(const std::string& name, const Value& value) const;
+
+  /// Valid or not.
+  double combinations() const;
+  /// Whether the binaries that it needs can be told without knowing the kernel's signature.
+  bool decides_binaries_alone() const;
 
   /// What the sweep leaves out and why, or empty.
   const std::string& note() const { return note_; }
@@ -29,9 +38,6 @@ class Space {
   Digest digest() const;
 
  private:
-  /// Calls `visit` with each combination in order, while it returns true.
-  void combine(const std::vector<Choice>& choices, const std::vector<Values>& blocks,
-               const std::function<bool(const Values&)>& visit) const;
   void add_blocks(std::uint32_t dimensions, const Signature& signature, const Resources& resources);
 
   DefinitionPtr definition_;

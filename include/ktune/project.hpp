@@ -142,7 +142,7 @@ KTUNE_API std::vector<SourceInfo> inspect(const Session& session, const Project&
 /// The text of a first manifest for the kernels in a folder.
 KTUNE_API std::string draft_manifest(const Session& session, const Project& project);
 
-/// The records that belong to the project's sources as they are now.
+/// The records that belong to the project's sources as they are now, or if it has no paths to any.
 KTUNE_API std::vector<Record> current_records(const Session& session, const Project& project);
 
 }  // namespace ktune

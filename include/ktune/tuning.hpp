@@ -132,7 +132,7 @@ struct Record {
   double default_ms = 0;
   std::uint64_t trials = 0;   ///< How many configurations were timed.
   std::uint64_t samples = 0;  ///< How often the winner was.
-  std::string space;          ///< A digest of the space, if all of it was searched.
+  std::string space;          ///< A digest of the space, unless a limit cut the search short.
 };
 
 }  // namespace ktune

@@ -8,7 +8,7 @@
 #include "core/base/access.hpp"
 #include "core/source/language.hpp"
 #include "jit/launch/handles.hpp"
-#include "jit/tuning.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -213,9 +213,15 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   if (!known) {
     Problem problem = problem_of(shape);
     read_sizes(arguments, problem);
+    const bool may_tune = resolver_->settings().first_launch_time && !shape.explicit_block;
+    const bool settled =
+        !may_tune ||
+        first_launch_.consider(
+            program_, problem.to_size(definition().rules), obstacle_to_tuning(shape, arguments),
+            [&](const TuneOptions& options) { tune(options, shape, arguments); });
     const Pick picked = pick(shape, problem);
-    memo = {id_, version, key, sizes, prepare(picked, problem)};
-    generalize(picked, problem, memo.prepared, shape.range, version);
+    memo = {settled ? id_ : 0, version, key, sizes, prepare(picked, problem)};
+    if (!may_tune) generalize(picked, problem, memo.prepared, shape.range, version);
   }
   submit(memo.prepared, shape, arguments, nullptr);
 }
@@ -324,39 +330,6 @@ void FunctionState::submit(const Prepared& prepared, const Launch& shape, Argume
                            : state_.plugin().time_launch(build.function, &launch, milliseconds);
   if (error != nullptr) [[unlikely]]
     raise(error, fmt::format("{} on {}", definition().label(), device_.id()));
-}
-
-TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
-                               Arguments arguments) {
-  if (shape.explicit_block) {
-    throw InputError(
-        fmt::format("{}: tuning chooses the block, so it takes a Range", definition().label()));
-  }
-  check_count(arguments);
-  std::vector<Argument> checked(arguments.begin(), arguments.end());
-  std::vector<std::uint64_t> converted(checked.size());
-  for (std::size_t i = 0; i < checked.size(); ++i) {
-    if (adapt_any_argument(definition(), first(), i, arguments[i], device_, converted[i]) !=
-        &converted[i])
-      continue;
-    checked[i].data = &converted[i];
-    checked[i].type = first().types[i];
-  }
-  Problem problem = problem_of(shape);
-  read_sizes(arguments, problem);
-  if (shape.stream != nullptr) Stream(device_, shape.stream).synchronize();
-
-  // A program of its own, so that other threads go on launching meanwhile.
-  Program program(*resolver_, program_.definition(), program_.destination(), Purpose::launch);
-  const auto make_job = [&](std::span<const Candidate> candidates) {
-    Job job = job_from_launch(program.definition(), program.signature(), problem, candidates,
-                              device_, checked);
-    job.variables = modules_->writes();
-    return job;
-  };
-  TuneResult result;
-  tune_program(program, problem, make_job, options, result, shape.shared_bytes);
-  return result;
 }
 
 }  // namespace ktune::detail

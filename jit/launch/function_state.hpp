@@ -6,6 +6,7 @@
 
 #include "jit/launch/modules.hpp"
 #include "jit/program.hpp"
+#include "jit/tuning/first_launch.hpp"
 
 namespace ktune::detail {
 
@@ -55,6 +56,8 @@ class FunctionState {
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
   Pick pick(const Launch& shape, const Problem& problem);
+  /// Why this launch cannot stop to tune, or empty.
+  std::string obstacle_to_tuning(const Launch& shape, Arguments arguments) const;
   Prepared prepare(const Pick& pick, const Problem& problem) const;
   /// Remembers a launch that will do for other ranges too, if it is one.
   void generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
@@ -73,6 +76,7 @@ class FunctionState {
   Program program_;
   std::vector<SizeSource> size_sources_;
   std::vector<Length> lengths_;
+  FirstLaunch first_launch_;
 };
 
 struct PlanState {

@@ -8,7 +8,7 @@
 #include "jit/project/destinations.hpp"
 #include "jit/project/manifest_tuning.hpp"
 #include "jit/session_state.hpp"
-#include "tuner/search.hpp"
+#include "tuner/search/search.hpp"
 
 namespace ktune {
 
@@ -20,15 +20,17 @@ void tune_what_was_built(Resolver& resolver, const Builder& builder,
                          const std::vector<ProjectSource>& sources,
                          const std::vector<Destination>& destinations, const TuneOptions& options,
                          BuildReport& report) {
-  TuneReport tuning;
+  std::vector<Assignment> assignments;
   for (std::size_t source = 0; source < sources.size(); ++source) {
     for (const DefinitionPtr& table : sources[source].tables) {
       for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
-        if (builder.failed(source, destination)) continue;
-        tune_table(resolver, table, destinations[destination], options, true, tuning);
+        if (!builder.failed(source, destination))
+          assignments.push_back({table, &destinations[destination]});
       }
     }
   }
+  TuneReport tuning;
+  tune_tables(resolver, assignments, options, true, tuning);
   for (const std::string& reason : tuning.skipped) log(Level::info, "not tuned: " + reason);
   if (std::ranges::all_of(sources, [](const ProjectSource& source) {
         return std::ranges::none_of(source.tables, [](const DefinitionPtr& table) {

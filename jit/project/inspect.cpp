@@ -97,18 +97,4 @@ std::vector<SourceInfo> inspect(const Session& session, const Project& project,
   return infos;
 }
 
-std::vector<Record> current_records(const Session& session, const Project& project) {
-  std::vector<DefinitionPtr> kernels;
-  for (const ProjectSource& source : select_sources(resolver_of(session), project)) {
-    if (source.whole) kernels.push_back(source.whole);
-    kernels.insert(kernels.end(), source.tables.begin(), source.tables.end());
-  }
-  std::vector<Record> records = session.records();
-  std::erase_if(records, [&](const Record& record) {
-    return std::ranges::none_of(
-        kernels, [&](const DefinitionPtr& kernel) { return made_for(*kernel, record); });
-  });
-  return records;
-}
-
 }  // namespace ktune

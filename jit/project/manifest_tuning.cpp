@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "cache/store/catalog.hpp"
+#include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/session_state.hpp"
-#include "jit/tuning.hpp"
-#include "tuner/search.hpp"
 
 namespace ktune {
 namespace detail {
@@ -28,15 +26,23 @@ std::string reason_it_cannot_run(const Definition& definition) {
       join(missing, " and "), definition.name);
 }
 
+void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
+               TuneResult& result) {
+  const Program& program = tuning.program();
+  const auto make_job = [&](const Candidates& candidates) {
+    return job_from_manifest(program.definition(), program.signature(), problem, candidates,
+                             device);
+  };
+  tuning.tune(problem, make_job, result);
+}
+
 namespace {
 
-void tune_variant(Resolver& resolver, const DefinitionPtr& definition,
-                  const Destination& destination, const DeviceInfo& device,
-                  const TuneOptions& options, bool only_missing, TuneReport& report) {
-  std::atomic<std::size_t> compiled{0};
-  const auto count = [&](const Obtained& obtained) {
-    compiled += obtained.layer == nullptr ? 1 : 0;
-  };
+void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& options,
+                  bool only_missing, TuneReport& report) {
+  const DeviceInfo& device = rig.device();
+  const std::vector<Values> sizes = sizes_of(*definition);
+  std::optional<Tuning> tuning;
   const auto attempt = [&](const std::function<bool(TuneResult&)>& step) {
     TuneResult result{definition->file, definition->name, definition->variant, Size(), device.id};
     try {
@@ -47,14 +53,14 @@ void tune_variant(Resolver& resolver, const DefinitionPtr& definition,
       result.error = error.what();
       report.bad_input = report.bad_input || dynamic_cast<const InputError*>(&error) != nullptr;
     }
-    result.compiled = compiled.exchange(0);
+    if (tuning) result.compiled = tuning->take_compiled();
     report.results.push_back(std::move(result));
   };
 
-  std::optional<Program> program;
   attempt([&](TuneResult&) {
     try {
-      program.emplace(resolver, definition, destination, Purpose::build, Program::Hooks{{}, count});
+      tuning.emplace(rig, definition, options, Purpose::build,
+                     problem_for(*definition, sizes.front()));
     } catch (const CompileError& error) {
       if (is_native(*definition, backend_named(device.backend))) throw;
       report.skipped.push_back(
@@ -62,38 +68,68 @@ void tune_variant(Resolver& resolver, const DefinitionPtr& definition,
     }
     return false;
   });
-  if (!program) return;
+  if (!tuning) return;
 
-  const std::vector<Values>& sizes = definition->options.sizes;
-  for (const Values& size : sizes.empty() ? std::vector<Values>(1) : sizes) {
-    attempt([&, &ready = *program](TuneResult& result) {
+  for (const Values& size : sizes) {
+    attempt([&, &ready = *tuning](TuneResult& result) {
       const Problem problem = problem_for(*definition, size);
       result.size = problem.to_size(definition->rules);
-      if (only_missing && is_tuned(ready, problem)) return false;
-      const auto make_job = [&](std::span<const Candidate> candidates) {
-        return job_from_manifest(definition, ready.signature(), problem, candidates, device);
-      };
-      tune_program(ready, problem, make_job, options, result);
+      if (only_missing && ready.is_tuned(problem)) return false;
+      tune_size(ready, device, problem, result);
       return true;
     });
   }
 }
 
+void tune_table(Rig& rig, const DefinitionPtr& table, const TuneOptions& options, bool only_missing,
+                TuneReport& report) {
+  if (const std::string reason = reason_it_cannot_run(*table); !reason.empty())
+    return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
+  if (const std::string reason = reason_to_skip(*table, backend_named(rig.device().backend));
+      !reason.empty())
+    return report.skipped.push_back(
+        fmt::format("{} on {}: {}", table->label(), rig.device().id, reason));
+  for (const DefinitionPtr& variant : all_variants(table)) {
+    tune_variant(rig, variant, options, only_missing, report);
+  }
+}
+
 }  // namespace
 
-void tune_table(Resolver& resolver, const DefinitionPtr& table, const Destination& destination,
-                const TuneOptions& options, bool only_missing, TuneReport& report) {
-  if (!destination.device) return;
-  const DeviceInfo& device = *destination.device;
-  if (const std::string reason = reason_it_cannot_run(*table); !reason.empty()) {
-    return add_once(report.skipped, fmt::format("{}: {}", table->label(), reason));
+void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
+                 const TuneOptions& options, bool only_missing, TuneReport& report) {
+  if (options.mode != TuneOptions::Mode::worker)
+    throw InputError("only Function::tune can tune in the caller's process");
+  std::mutex reporting;
+  TuneOptions shared = options;
+  if (options.progress) {
+    shared.progress = [&](const Progress& progress) {
+      const std::scoped_lock lock(reporting);
+      options.progress(progress);
+    };
   }
-  if (const std::string reason = reason_to_skip(*table, backend_named(device.backend));
-      !reason.empty()) {
-    return report.skipped.push_back(fmt::format("{} on {}: {}", table->label(), device.id, reason));
+  std::map<std::string, std::vector<const DeviceInfo*>> by_hardware;
+  for (const Assignment& assignment : assignments) {
+    if (const auto& device = assignment.destination->device)
+      add_once(by_hardware[device->identity], &*device);
   }
-  for (const DefinitionPtr& variant : all_variants(table)) {
-    tune_variant(resolver, variant, destination, device, options, only_missing, report);
+
+  std::vector<TuneReport> parts(assignments.size());
+  parallel_for(by_hardware.size(), by_hardware.size(), [&](std::size_t hardware) {
+    for (const DeviceInfo* device :
+         std::next(by_hardware.begin(), static_cast<std::ptrdiff_t>(hardware))->second) {
+      Rig rig(resolver, *device);
+      for (std::size_t i = 0; i < assignments.size(); ++i) {
+        const auto& wanted = assignments[i].destination->device;
+        if (wanted && &*wanted == device)
+          tune_table(rig, assignments[i].table, shared, only_missing, parts[i]);
+      }
+    }
+  });
+  for (TuneReport& part : parts) {
+    std::ranges::move(part.results, std::back_inserter(report.results));
+    for (const std::string& reason : part.skipped) add_once(report.skipped, reason);
+    report.bad_input = report.bad_input || part.bad_input;
   }
 }
 
@@ -109,6 +145,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
   const std::vector<Destination> resolved = resolve(resolver.toolchain(), destinations);
   TuneReport report;
+  std::vector<Assignment> assignments;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) {
       TuneResult& result = report.results.emplace_back();
@@ -120,10 +157,10 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
                                ": it has no table in ktune.toml; `ktune init` writes a first one");
     }
     for (const DefinitionPtr& table : source.tables) {
-      for (const Destination& destination : resolved)
-        tune_table(resolver, table, destination, options, false, report);
+      for (const Destination& destination : resolved) assignments.push_back({table, &destination});
     }
   }
+  tune_tables(resolver, assignments, options, false, report);
   report.error = finish_storing(resolver, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")

@@ -2,16 +2,27 @@
 
 #include <ktune/project.hpp>
 
-#include "jit/program.hpp"
+#include "jit/tuning/tuning.hpp"
 
 namespace ktune::detail {
 
 /// Why the manifest does not say enough to launch the kernel, or empty.
 std::string reason_it_cannot_run(const Definition& definition);
 
-/// Tunes every variant and size of a table on a device, and adds the outcome to the report.
-/// With `only_missing`, sizes that have a record for today's space are left alone.
-void tune_table(Resolver& resolver, const DefinitionPtr& table, const Destination& destination,
-                const TuneOptions& options, bool only_missing, TuneReport& report);
+/// A table, and where it is to be tuned.
+struct Assignment {
+  DefinitionPtr table;
+  const Destination* destination;
+};
+
+/// Tunes every variant and size of each, and adds the outcomes to the report in that order.
+/// Different hardware works side by side. With `only_missing`, sizes that have a record for today's
+/// space are left alone.
+void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
+                 const TuneOptions& options, bool only_missing, TuneReport& report);
+
+/// Tunes one size with the manifest's arguments.
+void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
+               TuneResult& result);
 
 }  // namespace ktune::detail

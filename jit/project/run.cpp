@@ -6,7 +6,8 @@
 #include "jit/project/kernels.hpp"
 #include "jit/project/manifest_tuning.hpp"
 #include "jit/session_state.hpp"
-#include "tuner/job.hpp"
+#include "jit/tuning/first_launch.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune {
 
@@ -45,14 +46,26 @@ RunResult run(const Session& session, const Project& project, const Device& devi
   const Size size = problem.to_size(definition->rules);
 
   const Function function = session.get(Access::make<Kernel>(definition), device);
+  if (Resolver& resolver = resolver_of(session); resolver.settings().first_launch_time) {
+    Rig rig(resolver, device.info());
+    const Program program(resolver, definition, Destination(device.info()), Purpose::launch);
+    FirstLaunch().consider(program, size, {}, [&](const TuneOptions& options) {
+      Tuning tuning(rig, definition, options, Purpose::launch);
+      TuneResult result;
+      tune_size(tuning, device.info(), problem, result);
+    });
+  }
   const Plan plan = function.plan(size.range, named);
   const Candidate candidate{plan.config(), {plan.grid(), plan.block()}};
   const Job job =
-      job_from_manifest(definition, function.signature(), problem, {&candidate, 1}, device.info());
+      job_from_manifest(definition, function.signature(), problem,
+                        {1, [&](std::size_t) { return Candidate(candidate); }}, device.info());
   std::vector<Memory> storages;
   for (const std::string& contents : job.storages) {
     storages.emplace_back(device, contents.size()).write(std::as_bytes(std::span(contents)));
   }
+  for (const auto& [name, bytes] : job.variables)
+    function.write_variable(name, std::as_bytes(std::span(bytes)));
   const std::vector<BoundArgument> bound = job.bind(candidate);
   std::vector<Argument> arguments(bound.size());
   for (std::size_t i = 0; i < bound.size(); ++i) {

@@ -1,29 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tests/api/fixture.hpp"
+#include "tests/api/tuning_fixture.hpp"
 
 namespace ktune::test {
 namespace {
-
-using Status = Trial::Status;
-
-class Tuning : public OnDevice {
- protected:
-  /// Keeps the built-in sweep to one configuration, so that only these parameters vary.
-  static KernelOptions only(std::vector<Choice> parameters, KernelOptions options = {}) {
-    options.tune = std::move(parameters);
-    options.tune.push_back({"block_size_x", {64}});
-    options.tune.push_back({"cache_config", {"PREFER_NONE"}});
-    return options;
-  }
-
-  static std::vector<Status> statuses(const TuneResult& result) {
-    std::vector<Status> found(result.trials.size());
-    std::ranges::transform(result.trials, found.begin(), &Trial::status);
-    return found;
-  }
-};
 
 /// Adds 1 to each element, after a chain of `SPINS` steps that no compiler can shorten.
 constexpr const char* spinner = R"(
@@ -97,13 +78,15 @@ TEST_F(Tuning, RejectsCandidatesThatAreWrongAndGoesOn) {
       this does not compile
     #else
       if (INDEX < n + (MODE == 3)) out[INDEX] = INDEX;
+      if (MODE == 5 && INDEX == 0) out[n - 101] = 0;
     #endif
     })",
-                                only({{"MODE", {0, 1, 2, 3, 4}}}));
+                                only({{"MODE", {0, 1, 2, 3, 4, 5}}}));
   const TuneResult result = function.tune(Range{100}, filled(100, -1.0F), 100);
   ASSERT_THAT(statuses(result),
               testing::ElementsAre(Status::ok, Status::wrong_result, Status::compile_error,
-                                   Status::wrong_result, Status::ok));
+                                   Status::wrong_result, Status::ok, Status::wrong_result));
+  EXPECT_THAT(result.trials[5].reason, HasSubstr("before the start of out"));
   EXPECT_THAT(result.trials[1].reason, HasSubstr("out: element 50 is -1, and should be 50"));
   EXPECT_THAT(result.trials[3].reason, HasSubstr("past the end of out"));
   EXPECT_FALSE(result.trials[1].time_ms.has_value());

@@ -1,4 +1,4 @@
-#include "tuner/compare.hpp"
+#include "tuner/trial/compare.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "tuner/elements.hpp"
-#include "tuner/samples.hpp"
+#include "tuner/trial/samples.hpp"
 
 namespace ktune::detail {
 namespace {

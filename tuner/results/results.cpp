@@ -54,7 +54,7 @@ std::vector<fs::path> file_for_each(std::span<const TuneResult> results, const f
 }
 
 void replace_file(const fs::path& file, std::string_view text) {
-  const Replacement replacement(file);
+  const Replacement<Error> replacement(file);
   write_file(replacement.path(), text);
   replacement.commit();
 }

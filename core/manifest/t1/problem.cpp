@@ -1,0 +1,217 @@
+// A T1 file, read as a manifest with one kernel in Kernel Tuner's dialect.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ktune/project.hpp>
+
+#include "core/base/text.hpp"
+#include "core/manifest/manifest.hpp"
+#include "core/manifest/t1/arguments.hpp"
+#include "core/source/language.hpp"
+#include "core/space/space.hpp"
+
+namespace ktune::detail {
+namespace t1 {
+namespace {
+
+constexpr std::array<const char*, 3> axes{"X", "Y", "Z"};
+
+class NoNames : public Scope {
+  const Value* find(std::string_view) const override { return nullptr; }
+};
+
+bool is_parameter(const KernelOptions& options, std::string_view name) {
+  return std::ranges::find(options.tune, name, &Choice::name) != options.tune.end();
+}
+
+/// Returns the file's defaults, as far as they are among the values.
+Values read_space(const Item& space, KernelOptions& options) {
+  Values defaults;
+  for (const Item& item : space.list("TuningParameters")) {
+    Choice& choice = options.tune.emplace_back(Choice{item.at("Name").text()});
+    const Item values = item.at("Values");
+    const std::vector<Item> listed = item.list("Values");
+    if (listed.size() == 1 && listed.front().place() == values.place()) {
+      for (const Value& value : Expression(values.text(), values.place()).list(NoNames()))
+        add_once(choice.values, value);
+    } else {
+      for (const Item& each : listed) add_once(choice.values, each.value());
+    }
+    if (choice.values.empty()) values.fail(fmt::format("{} has no values", choice.name));
+    for (const Item& given : item.list("Default")) {
+      const auto value = std::ranges::find(choice.values, given.text(), &Value::text);
+      if (value != choice.values.end()) defaults.emplace(choice.name, *value);
+    }
+  }
+  for (const Item& condition : space.list("Conditions"))
+    options.where.push_back(condition.at("Expression").formula());
+  return defaults;
+}
+
+void read_language(const Item& specification, const fs::path& source, KernelOptions& options) {
+  const Item language = specification.at("Language");
+  options.language = language_named(language.text());
+  if (!options.language) language.fail(fmt::format("ktune cannot compile {}", language.text()));
+  if (options.language == Language::cuda && language_of(source) == Language::hip)
+    options.language = Language::hip;
+}
+
+void read_compiler_options(const Item& specification, const fs::path& folder,
+                           KernelOptions& options) {
+  const Language language = options.language.value_or(Language::cuda);
+  const std::string backend = is_plain(language) ? "host" : std::string(to_string(language));
+  for (const Item& item : specification.list("CompilerOptions")) {
+    const std::string option(trim(item.text()));
+    // Real files give this to OpenCL kernels too, and every back end takes a later C++ by itself.
+    if (option.starts_with("-std=c++1") || option.starts_with("--std=c++1")) continue;
+    if (option.starts_with("-I")) {
+      options.include.push_back(folder / trim(option.substr(2)));
+      continue;
+    }
+    const CompilerOptions folded = fold_options({option}, item.place());
+    for (const auto& [name, value] : folded.macros) options.defines[name] = value;
+    for (const std::string& flag : folded.flags) options.options[backend].push_back(flag);
+  }
+}
+
+void read_block(const Item& local, KernelOptions& options) {
+  bool built_in = true;
+  std::vector<Formula> block;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::string name(block_names[axis]);
+    const std::optional<Item> given = local.find(axes[axis]);
+    Formula& extent = block.emplace_back(given ? given->formula() : Formula(1));
+    extent.text = trim(extent.text);
+    const bool listed = is_parameter(options, name);
+    if (extent.text == name && !listed) extent.text = axis == 0 ? "256" : "1";
+    // Kernel Tuner goes by the parameter, whatever this says.
+    if (listed && Expression(extent.text, extent.place).names().empty()) extent.text = name;
+    built_in =
+        built_in && (listed ? extent.text == name : extent.text == (axis == 0 ? "256" : "1"));
+  }
+  while (block.size() > 1 && block.back().text == "1") block.pop_back();
+  if (!built_in) options.block = block;
+}
+
+void read_grid(const Item& specification, KernelOptions& options) {
+  const auto cover = [](const Formula& items, const std::string& divisor) {
+    return Formula(fmt::format("int(-(-({}) // ({})))", items.text, divisor), items.place);
+  };
+  const std::vector<Item> problem = specification.list("ProblemSize");
+  if (problem.size() > 3) specification.at("ProblemSize").fail("it has more than three dimensions");
+  for (std::size_t axis = 0; axis < problem.size(); ++axis) {
+    const Formula items = problem[axis].formula();
+    std::vector<std::string> divisors;
+    for (const Item& item : specification.list(std::string("GridDiv") + axes[axis]))
+      divisors.push_back('(' + item.text() + ')');
+    if (divisors.empty())
+      divisors.emplace_back(
+          specification.find(std::string("GridDiv") + axes[axis]) ? "1" : block_names[axis]);
+    const bool fixed = Expression(items.text, items.place).names().empty();
+    options.range.push_back(fixed ? items : Formula(1));
+    options.grid.push_back(
+        cover(fixed ? Formula(std::string(range_names[axis]), items.place) : items,
+              join(divisors, " * ")));
+  }
+  if (!problem.empty()) return;
+
+  const std::string type = specification.word("GlobalSizeType");
+  const bool counts_threads =
+      type.empty() ? options.language == Language::opencl : type == "opencl";
+  const Item global = specification.at("GlobalSize");
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::optional<Item> given = axis == 0 ? global.at(axes[axis]) : global.find(axes[axis]);
+    options.grid.push_back(cover(given ? given->formula() : Formula(1),
+                                 counts_threads ? std::string(block_names[axis]) : "1"));
+    if (given && trim(given->text()) != "1") options.range.resize(axis + 1, Formula(1));
+    if (given && counts_threads && axis < options.range.size() &&
+        Expression(given->text(), given->place()).names().empty())
+      options.range[axis] = given->formula();
+  }
+  options.range.resize(std::max<std::size_t>(options.range.size(), 1), Formula(1));
+  options.grid.resize(options.range.size());
+}
+
+Space space_of(const DefinitionPtr& definition) {
+  return {definition, dimensions_of(*definition, {}),
+          Limits{.has_cache_config = true, .has_carveout = true}};
+}
+
+/// A file's defaults may break its own conditions. Then as many of the first as can be are kept.
+Values valid_defaults(const KernelTable& table, const Values& wanted) {
+  KernelOptions options = table.options;
+  for (Choice& choice : options.tune) {
+    if (!wanted.contains(choice.name)) continue;
+    std::ranges::stable_partition(
+        choice.values, [&](const Value& value) { return value == wanted.at(choice.name); });
+  }
+  Values defaults = space_of(define_without_source(table.name, options)).defaults(1).front();
+  std::erase_if(defaults, [&](const auto& entry) {
+    return !wanted.contains(entry.first) || !is_parameter(options, entry.first);
+  });
+  return defaults;
+}
+
+void read_search(const Item& root, KernelTable& table) {
+  KernelOptions& options = table.options;
+  if (const std::optional<Item> search = root.find("Search")) {
+    const std::string name = search->word("Name");
+    if (name.starts_with("random")) options.strategy = "random";
+    if (name == "brute_force" || name == "exhaustive" || name.starts_with("deterministic"))
+      options.strategy = "exhaustive";
+  }
+  for (const Item& budget : root.list("Budget")) {
+    const std::string type = budget.word("Type");
+    double amount = budget.at("BudgetValue").number();
+    if (!(amount > 0 && amount < 1e15)) budget.at("BudgetValue").fail("it must be above 0");
+    if (type == "tuningduration") {
+      options.time = Seconds(amount);
+      continue;
+    }
+    if (type == "configurationfraction") {
+      const DefinitionPtr definition = define_without_source(table.name, options);
+      amount = std::min(amount, 1.0) *
+               static_cast<double>(space_of(definition).list(problem_for(*definition, {})).count);
+    } else if (type != "configurationcount") {
+      budget.at("Type").fail(
+          "it must be TuningDuration, ConfigurationCount or ConfigurationFraction");
+    }
+    options.budget = static_cast<std::size_t>(std::ceil(amount));
+  }
+}
+
+}  // namespace
+}  // namespace t1
+
+bool is_t1_file(const fs::path& path) { return lower_case(path.extension().native()) == ".json"; }
+
+KernelTable read_t1_file(const fs::path& file) {
+  using namespace t1;
+  const nlohmann::json document = read_document(file);
+  const Item root(document, file.lexically_normal().string() + ':');
+  const Item specification = root.at("KernelSpecification");
+  const fs::path folder = file.parent_path();
+  KernelTable table;
+  table.name = table.entry = trim(specification.at("KernelName").text());
+  if (table.name.empty()) specification.at("KernelName").fail("it is empty");
+  table.sources = {folder / specification.at("KernelFile").text()};
+  KernelOptions& options = table.options;
+  options.place = file.lexically_normal();
+  options.dialect = Dialect::kernel_tuner;
+
+  const Values defaults = read_space(root.at("ConfigurationSpace"), options);
+  read_language(specification, table.sources.front(), options);
+  read_compiler_options(specification, folder, options);
+  read_block(specification.at("LocalSize"), options);
+  read_grid(specification, options);
+  if (const auto shared = specification.find("SharedMemory"); shared && shared->text() != "0")
+    options.shared = shared->formula();
+  read_arguments(specification, folder, options);
+  options.defaults = valid_defaults(table, defaults);
+  read_search(root, table);
+  return table;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "core/space/enumerator.hpp"
+#include "core/space/shape.hpp"
+
+namespace ktune::detail {
+
+/// What lay_out() demands of a configuration, taken apart so that each part names few parameters.
+/// The arguments must outlive the conditions.
+std::vector<Condition> conditions_for(const Definition& definition,
+                                      const std::vector<Choice>& parameters, const Problem& problem,
+                                      const Limits& limits);
+
+}  // namespace ktune::detail

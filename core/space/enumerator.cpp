@@ -1,0 +1,131 @@
+#include "core/space/enumerator.hpp"
+
+#include <algorithm>
+#include <ktune/error.hpp>
+#include <numeric>
+
+#include "core/base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr double most_verdicts = 4e6;
+
+}  // namespace
+
+Enumerator::Enumerator(const std::vector<Choice>& parameters, std::vector<Condition> conditions,
+                       Order order)
+    : position_(std::max<std::size_t>(parameters.size(), 1)) {
+  for (const Choice& parameter : parameters)
+    counts_.push_back(static_cast<std::uint32_t>(parameter.values.size()));
+  for (Condition& condition : conditions) {
+    double combinations = 1;
+    for (const std::size_t parameter : condition.parameters) combinations *= counts_[parameter];
+    const bool remember = order == Order::quickest && combinations <= most_verdicts;
+    tests_.push_back({std::move(condition),
+                      std::vector<Verdict>(remember ? static_cast<std::size_t>(combinations) : 0)});
+  }
+
+  std::vector<std::size_t> sequence(counts_.size());
+  std::iota(sequence.begin(), sequence.end(), 0);
+  if (order == Order::quickest) sequence = quickest_order();
+  std::vector<std::size_t> depth_of(counts_.size());
+  for (const std::size_t parameter : sequence) {
+    depth_of[parameter] = levels_.size();
+    levels_.push_back({parameter});
+  }
+  // With no parameter at all there is still one combination to test.
+  if (levels_.empty()) levels_.push_back({0});
+  counts_.resize(position_.size(), 1);
+  for (std::size_t test = 0; test < tests_.size(); ++test) {
+    std::size_t depth = 0;
+    for (const std::size_t parameter : tests_[test].condition.parameters)
+      depth = std::max(depth, depth_of[parameter]);
+    levels_[depth].tests.push_back(test);
+  }
+}
+
+std::vector<std::size_t> Enumerator::quickest_order() const {
+  std::vector<std::size_t> sequence;
+  std::vector<const Condition*> open;
+  open.reserve(tests_.size());
+  for (const Test& test : tests_) open.push_back(&test.condition);
+  const auto cost = [&](const Condition* condition) {
+    double combinations = 1;
+    for (const std::size_t parameter : condition->parameters)
+      combinations *= contains(sequence, parameter) ? 1 : counts_[parameter];
+    return combinations;
+  };
+  while (!open.empty()) {
+    const auto cheapest = std::ranges::min_element(open, {}, cost);
+    for (const std::size_t parameter : (*cheapest)->parameters) add_once(sequence, parameter);
+    open.erase(cheapest);
+  }
+  for (std::size_t parameter = 0; parameter < counts_.size(); ++parameter)
+    add_once(sequence, parameter);
+  return sequence;
+}
+
+Enumerator::Verdict Enumerator::verdict(Test& test) {
+  Verdict forgotten = Verdict::unknown;
+  std::size_t index = 0;
+  for (const std::size_t parameter : test.condition.parameters)
+    index = index * counts_[parameter] + position_[parameter];
+  Verdict& known = test.verdicts.empty() ? forgotten : test.verdicts[index];
+  if (known != Verdict::unknown) return known;
+  try {
+    known = test.condition.holds(position_) ? Verdict::holds : Verdict::broken;
+  } catch (const InputError&) {
+    known = Verdict::faulty;
+  }
+  return known;
+}
+
+Enumerator::Verdict Enumerator::verdict(const Level& level) {
+  ++steps_;
+  Verdict worst = Verdict::holds;
+  for (const std::size_t test : level.tests) {
+    worst = std::max(worst, verdict(tests_[test]));
+    if (worst == Verdict::broken) break;
+  }
+  return worst;
+}
+
+bool Enumerator::complete(bool faulty, const Visit& visit) const {
+  for (std::size_t test = 0; faulty && test < tests_.size(); ++test)
+    tests_[test].condition.holds(position_);  // One of them throws.
+  return visit(position_);
+}
+
+bool Enumerator::descend(std::size_t depth, bool faulty, const Visit& visit,
+                         std::mt19937_64* random) {
+  if (depth == levels_.size()) return complete(faulty, visit);
+  const Level& level = levels_[depth];
+  const std::uint32_t count = counts_[level.parameter];
+  std::uint32_t& value = position_[level.parameter];
+  value = random == nullptr ? 0 : static_cast<std::uint32_t>((*random)() % count);
+  for (std::uint32_t left = count; left > 0; --left, value = value + 1 == count ? 0 : value + 1) {
+    if (steps_ >= last_step_) return false;
+    const Verdict found = verdict(level);
+    if (found == Verdict::broken) continue;
+    if (!descend(depth + 1, faulty || found == Verdict::faulty, visit, random)) return false;
+  }
+  return true;
+}
+
+bool Enumerator::walk(const Visit& visit, std::uint64_t most_steps, std::mt19937_64* random) {
+  last_step_ = steps_ + most_steps;
+  return descend(0, false, visit, random);
+}
+
+void Enumerator::draw(const Visit& visit, std::mt19937_64& random) {
+  Verdict worst = Verdict::holds;
+  for (const Level& level : levels_) {
+    position_[level.parameter] = static_cast<std::uint32_t>(random() % counts_[level.parameter]);
+    worst = std::max(worst, verdict(level));
+    if (worst == Verdict::broken) return;
+  }
+  complete(worst == Verdict::faulty, visit);
+}
+
+}  // namespace ktune::detail

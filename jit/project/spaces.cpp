@@ -1,0 +1,77 @@
+#include <ktune/project.hpp>
+
+#include "core/manifest/manifest.hpp"
+#include "jit/project/destinations.hpp"
+#include "jit/project/kernels.hpp"
+#include "jit/project/manifest_tuning.hpp"
+#include "jit/session_state.hpp"
+
+namespace ktune {
+
+using namespace detail;
+
+namespace {
+
+SpaceInfo measure_space(const Definition& definition, const std::string& source, const Space& space,
+                        const Problem& problem) {
+  Listing listing = space.list(problem);
+  return {source,
+          definition.name,
+          definition.variant,
+          problem.to_size(definition.rules),
+          std::move(listing.parameters),
+          space.combinations(),
+          listing.count,
+          listing.sampled};
+}
+
+SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const Limits& limits) {
+  const KernelTable table = read_t1_file(file);
+  Draft draft = *define_without_source(table.name, table.options);
+  draft.define(project.defines);
+  const DefinitionPtr definition = define(std::move(draft));
+  const Problem problem = problem_for(*definition, {});
+  return measure_space(*definition, file, {definition, dimensions_of(*definition, problem), limits},
+                       problem);
+}
+
+}  // namespace
+
+std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
+                              const Destinations& destinations) {
+  Resolver& resolver = resolver_of(session);
+  const auto destination = [&] { return resolve(resolver.toolchain(), destinations).front(); };
+  const bool anywhere =
+      !destinations.all_devices && destinations.devices.empty() && destinations.targets.empty();
+  std::vector<SpaceInfo> found;
+  Project rest = project;
+  std::erase_if(rest.paths, is_t1_file);
+  for (const fs::path& path : project.paths) {
+    if (is_t1_file(path))
+      found.push_back(
+          measure_t1_space(path, project, anywhere ? Limits() : destination().limits()));
+  }
+  if (!found.empty() && rest.paths.empty()) return found;
+
+  const Destination place = destination();
+  const Backend& backend = *resolver.toolchain().target(place.targets.front()).backend;
+  for (const ProjectSource& source : select_sources(resolver, rest)) {
+    if (!source.error.empty()) throw InputError(source.error);
+    for (const DefinitionPtr& table : source.tables) {
+      if (!reason_it_cannot_run(*table).empty() || !reason_to_skip(*table, backend).empty())
+        continue;
+      for (const DefinitionPtr& variant : all_variants(table)) {
+        Program program(resolver, variant, place, Purpose::build);
+        for (const Values& size : sizes_of(*variant)) {
+          const Problem problem = problem_for(*variant, size);
+          found.push_back(measure_space(*variant, variant->file,
+                                        program.space(dimensions_of(*variant, problem)), problem));
+        }
+      }
+    }
+  }
+  if (found.empty()) throw InputError("no kernel there can be tuned on " + place.targets.front());
+  return found;
+}
+
+}  // namespace ktune

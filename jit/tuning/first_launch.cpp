@@ -1,0 +1,51 @@
+#include "jit/tuning/first_launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include "core/base/log.hpp"
+#include "jit/tuning/hints.hpp"
+
+namespace ktune::detail {
+
+void FirstLaunch::warn_once(const Program& program, const std::string& why) {
+  if (std::exchange(warned_, true)) return;
+  log(Level::warning, fmt::format("{} is launched without being tuned first: {}",
+                                  program.definition()->label(), why));
+}
+
+bool FirstLaunch::consider(const Program& program, const Size& size, const std::string& obstacle,
+                           const std::function<void(const TuneOptions&)>& tune) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return false;
+  const auto is_near = [&](const Size& other) {
+    return other.range.dimensions == size.range.dimensions &&
+           std::ranges::max(log_ratios(size, other)) < std::numbers::ln2 + 1e-12;
+  };
+  if (size.range.total() == 0 || std::ranges::any_of(settled_, is_near)) return true;
+  const std::optional<DeviceInfo>& device = program.destination().device;
+  for (const Record& record : program.records()) {
+    if (!device || record.device != device->name || !is_near(record.size)) continue;
+    settled_.push_back(record.size);
+    // Another process may have made it since this one last looked.
+    program.resolver().store().note_new_records();
+    return true;
+  }
+  if (!obstacle.empty()) {
+    warn_once(program, obstacle);
+    return false;
+  }
+  settled_.push_back(size);
+  try {
+    tune({.time = std::max(program.resolver().settings().first_launch_time.value_or(Seconds()),
+                           Seconds(1e-3))});
+  } catch (const Error& error) {
+    warn_once(program, error.what());
+  }
+  return true;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,111 @@
+// The host plugin, staged as a device whose timer the test controls. Kernels really compile and
+// run.
+//   STAGED_HOST   the host plugin's file
+//   STAGED_TYPE   "cpu", or else it poses as a GPU
+//   STAGED_COUNT  "2" for two GPUs of different models
+//   STAGED_TIMES  "32=0.5 64=nan": the milliseconds for each block_size_x. Any other takes 1.
+//   STAGED_NOISE  each time is off by up to this fraction
+//   STAGED_LOG    a file that gets a line "WHAT PARENT START END DETAIL" for each call that matters
+
+#include <dlfcn.h>
+#include <ktune/plugin.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+#include <string>
+#include <thread>
+
+namespace {
+
+std::string variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? "" : text;
+}
+
+const ktune_plugin& host() {
+  void* library = dlopen(variable("STAGED_HOST").c_str(), RTLD_NOW | RTLD_LOCAL);
+  return *reinterpret_cast<decltype(&ktune_get_plugin)>(dlsym(library, "ktune_get_plugin"))();
+}
+
+template <class Call>
+ktune_error* logged(const char* what, std::uint64_t detail, const Call& call) {
+  const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
+  const auto start = now();
+  ktune_error* error = call();
+  std::ofstream(variable("STAGED_LOG"), std::ios::app)
+      << what << ' ' << getppid() << ' ' << start << ' ' << now() << ' ' << detail << '\n';
+  return error;
+}
+
+double staged_time(std::uint32_t block) {
+  static std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
+  const std::string times = ' ' + variable("STAGED_TIMES");
+  const std::size_t at = times.find(' ' + std::to_string(block) + '=');
+  const double time =
+      at == std::string::npos ? 1 : std::strtod(&times[times.find('=', at) + 1], nullptr);
+  const double noise = std::strtod(variable("STAGED_NOISE").c_str(), nullptr);
+  return time * (1 + noise * std::uniform_real_distribution<double>(-1, 1)(engine));
+}
+
+ktune_error* time_launches(ktune_function* function, const ktune_launch* launch,
+                           std::uint32_t count, double* milliseconds) {
+  return logged("time", count, [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    ktune_error* error = host().time_launch(function, launch, milliseconds);
+    *milliseconds = staged_time(launch->block[0]);
+    return error;
+  });
+}
+
+ktune_error* list_devices(void* user, void (*receive)(void*, const ktune_device_info*)) {
+  auto caller = std::pair(user, receive);
+  return host().list_devices(&caller, [](void* given, const ktune_device_info* real) {
+    const auto& [to, forward] = *static_cast<decltype(caller)*>(given);
+    for (int index = 0; index < (variable("STAGED_COUNT") == "2" ? 2 : 1); ++index) {
+      ktune_device_info info = *real;
+      info.name = index == 0 ? "Staged" : "Staged too";
+      if (variable("STAGED_TYPE") != "cpu") {
+        info.type = KTUNE_DEVICE_GPU;
+        info.pci_address = index == 0 ? "0000:fe:00.0" : "0000:ff:00.0";
+        info.cache_bytes = 1 << 20;
+      }
+      forward(to, &info);
+    }
+  });
+}
+
+}  // namespace
+
+const ktune_plugin* ktune_get_plugin() {
+  static const ktune_plugin table = [] {
+    ktune_plugin staged = host();
+    staged.name = "staged";
+    staged.features &= ~KTUNE_PLUGIN_SINGLE_DEVICE;
+    staged.list_devices = list_devices;
+    staged.open_context = [](std::uint32_t, ktune_context** context) {
+      return host().open_context(0, context);
+    };
+    staged.time_launches = time_launches;
+    staged.time_launch = [](ktune_function* function, const ktune_launch* launch,
+                            double* milliseconds) {
+      return time_launches(function, launch, 0, milliseconds);
+    };
+    staged.compile = [](const ktune_compile_request* request, void* user,
+                        void (*receive)(void*, const ktune_compile_result*)) {
+      return logged("compile", request->max_registers,
+                    [&] { return host().compile(request, user, receive); });
+    };
+    staged.read = [](ktune_context* context, void* to, ktune_memory from, std::size_t offset,
+                     std::size_t size) {
+      return logged("read", size, [&] { return host().read(context, to, from, offset, size); });
+    };
+    staged.copy = [](ktune_context* context, ktune_memory to, ktune_memory from, std::size_t size) {
+      return logged("copy", size, [&] { return host().copy(context, to, from, size); });
+    };
+    return staged;
+  }();
+  return &table;
+}

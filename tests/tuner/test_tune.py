@@ -1,0 +1,204 @@
+"""ktune tune, build --tune and show, and the program that then uses the winners."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from tuner_kit import npy, verdicts, wait_until
+
+from sandbox import BUILD, KTUNE, ROOT
+
+SPIN = """
+__global__ void spin(float* out, const float* in, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (volatile int step = 0; step < SPINS; step = step + 1) {}
+  if (i < n) out[i] = in[i] + OFFSET;
+}
+"""
+
+
+def project(box, tune="SPINS = [3000, 1], block_size_x = [64]", keys="", out=""):
+    box.write("spin.cu", SPIN)
+    manifest = f"""
+        defines = {{ OFFSET = 1, SPINS = 1 }}
+        [kernel.spin]
+        source = "spin.cu"
+        sizes = [{{ n = 256 }}]
+        range = ["n"]
+        tune = {{ {tune} }}
+        args = {{ out = {{ count = "n" {out} }}, in = {{ count = "n", fill = 2 }} }}
+        {keys}
+    """
+    box.write("ktune.toml", manifest)
+
+
+def test_the_winner_is_recorded_shown_and_run_without_a_compile(box):
+    project(box)
+    (result,) = box.json("tune", ".")["results"]
+    assert (result["source"], result["kernel"], result["device"]) == ("spin.cu", "spin", "host")
+    assert (result["size"], result["variant"], result["compiled"]) == ({"n": 256}, {}, 2)
+    assert result["default"]["config"]["SPINS"] == 3000
+    assert result["best"]["config"] == {"SPINS": 1, "block_size_x": 64}
+    assert verdicts(result) == ["ok", "ok"]
+
+    assert [r["config"] for r in box.json("show", ".")["records"]] == [result["best"]["config"]]
+    ran = box.json("run", ".", env={"KTUNE_COMPILE": "never"})
+    assert (ran["config"], ran["tuned"]) == (result["best"]["config"], True)
+    assert box.json("run", ".", env={"KTUNE_TUNING": "off"})["config"]["SPINS"] == 3000
+
+    box.write("spin.cu", SPIN + "// edited")
+    assert box.json("show", ".")["records"] == []
+    assert len(box.json("show")["records"]) == 1
+    assert not box.json("run", ".")["tuned"]
+
+
+def test_build_tunes_what_has_no_record_for_todays_space(box):
+    project(box)
+    first = box.json("build", ".", "--tune")
+    assert (first["compiled"], len(first["tuned"])) == (2, 1)
+    second = box.json("build", ".", "--tune")
+    assert (second["compiled"], second["cached"], second["tuned"]) == (0, 2, [])
+    project(box, "SPINS = [3000, 1, 2000], block_size_x = [64]")
+    third = box.json("build", ".", "--tune")
+    assert (third["compiled"], len(third["tuned"][0]["trials"])) == (1, 3)
+
+
+def test_a_partial_search_does_not_replace_a_fuller_record(box):
+    project(box)
+    box.ktune("tune", ".")
+    assert "it stays" in box.ktune("tune", ".", "--budget", "1").stdout
+    assert box.json("run", ".")["config"]["SPINS"] == 1
+
+
+def test_a_parameter_that_nothing_uses_is_pointed_out(box):
+    project(box, "SPIN = [1], block_size_x = [64]")
+    assert "nothing uses the parameter SPIN;" in box.ktune("tune", ".").stdout
+
+
+def test_the_built_in_sweep_is_one_compile(box):
+    project(box, "")
+    (result,) = box.json("tune", ".")["results"]
+    blocks = [trial["config"]["block_size_x"] for trial in result["trials"]]
+    assert (blocks[0], sorted(blocks), result["compiled"]) == (256, [2**i for i in range(11)], 1)
+
+
+def test_a_budget_and_a_seed_fix_what_is_tried(box):
+    project(box, "")
+
+    def tried(seed):
+        result = box.json("tune", ".", "--strategy", "random", "--budget", "4", "--seed", seed)
+        return [trial["config"]["block_size_x"] for trial in result["results"][0]["trials"]]
+
+    first = tried(1)
+    assert len(first) == 4 and first == tried(1) != tried(2)
+    assert "exhaustive" in box.ktune("tune", ".", "--strategy", "exhaustiv", status=2).stderr
+
+
+def test_an_expected_file_overrules_the_default(box):
+    project(box, "OFFSET = [5, 1], block_size_x = [64]", out=', expect = "want.npy"')
+    box.write("want.npy", npy([3.0] * 256))
+    (result,) = box.json("tune", ".")["results"]
+    assert (result["default"]["status"], result["default"]["time_ms"]) == ("wrong_result", None)
+    assert result["best"]["config"]["OFFSET"] == 1
+
+    box.write("want.npy", npy([4.0] * 256))
+    (result,) = box.json("tune", ".", status=1)["results"]
+    assert result["best"] is None and "the reference may be wrong" in result["error"]
+
+
+def test_time_is_divided_by_work(box):
+    project(box, "SPINS = [500, 1000], block_size_x = [64]", keys='work = "SPINS ** 6"')
+    assert box.json("tune", ".")["results"][0]["best"]["config"]["SPINS"] == 1000
+
+
+def test_a_consumed_input_is_restored_before_each_launch(box):
+    source = (
+        "void drain(int* queue, int* out) { if (!*queue) __builtin_trap(); *queue = 0; *out = 1; }"
+    )
+    box.write("drain.c", source)
+    manifest = """
+        [kernel.drain]
+        source = "drain.c"
+        args = { queue = { count = 1, fill = 1 RESET }, out = { count = 1 } }
+    """
+    box.write("ktune.toml", manifest.replace("RESET", ', reset = "launch"'))
+    assert box.json("tune", ".")["results"][0]["best"]["samples"] >= 3
+    box.write("ktune.toml", manifest.replace("RESET", ""))
+    assert box.json("tune", ".", status=1)["results"][0]["default"]["status"] == "crashed"
+
+
+def test_a_kernel_with_no_arguments_in_a_manifest_says_what_it_needs(box):
+    box.write("k.cu", "__global__ void k(float* x) { *x = 1; }")
+    assert "ktune init" in box.ktune("tune", "k.cu", status=2).stderr
+    assert "`range`" in box.ktune("run", "k.cu", "--kernel", "k", status=2).stderr
+
+
+def test_opencl_is_tuned_beside_the_host(box, pocl):
+    project(box)
+    kernel = """
+        kernel void reverse(global float* x, local float* tile) {
+          tile[get_local_id(0)] = x[get_global_id(0)];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          x[get_global_id(0)] = tile[get_local_id(0) ^ 1];
+        }
+    """
+    box.write("cl/reverse.cl", kernel)
+    manifest = """
+        [kernel.reverse]
+        source = "reverse.cl"
+        range = [4096]
+        tune = { block_size_x = [8, 64] }
+        args = { x = { count = 4096 }, tile = { local = "block_size_x" } }
+    """
+    box.write("cl/ktune.toml", manifest)
+    results = box.json("tune", ".", "--device", pocl, "--device", "host")["results"]
+    assert [(r["kernel"], r["device"]) for r in results] == [("reverse", pocl), ("spin", "host")]
+    assert verdicts(results[0]) == ["ok", "ok"]
+    assert box.json("run", "cl", "--device", pocl)["config"] == results[0]["best"]["config"]
+
+
+def test_no_worker_or_file_outlives_a_tuner_that_is_killed(box):
+    box.write("hang.c", '#include <stdio.h>\nvoid hang(int* x) { fopen(MARK, "w"); for (;;) {} }')
+    manifest = f"""
+        [kernel.hang]
+        source = "hang.c"
+        defines = {{ MARK = '"{box.path}/running"' }}
+        args = {{ x = {{ count = 1 }} }}
+    """
+    box.write("ktune.toml", manifest)
+    scratch = box.path / "scratch"
+    scratch.mkdir()
+
+    def workers():
+        def command(path):
+            try:
+                return path.read_bytes()
+            except OSError:
+                return b""
+
+        return [p for p in Path("/proc").glob("*/cmdline") if bytes(scratch) in command(p)]
+
+    with box.start(KTUNE, "tune", ".", "--timeout", "1h", env={"TMPDIR": scratch}) as tuner:
+        wait_until((box.path / "running").exists)
+        assert workers()
+        tuner.send_signal(signal.SIGKILL)
+    wait_until(lambda: not workers() and not list(scratch.iterdir()))
+
+
+@pytest.mark.skipif(not (BUILD / "cmake_install.cmake").exists(), reason="needs a build tree")
+def test_the_readmes_program_builds_against_an_install_and_finds_the_winner(box):
+    readme = (ROOT / "README.md").read_text()
+    for language, file in [("cpp", "app/main.cpp"), ("cmake", "app/CMakeLists.txt")]:
+        box.write(file, readme.split(f"```{language}\n")[1].split("```")[0])
+    box.write("kernels/saxpy.cu", (ROOT / "kernels/saxpy.cu").read_text())
+    box.run("cmake", "--install", BUILD, "--prefix", box.path / "first place")
+    (box.path / "first place").rename(box.path / "prefix")
+    box.run("cmake", "-S", "app", "-B", "out", f"-DCMAKE_PREFIX_PATH={box.path}/prefix")
+    box.run("cmake", "--build", "out")
+
+    assert box.run("out/app").stdout.startswith("y[0] = 4, default,")
+    second = box.run("out/app").stdout
+    assert second.startswith("y[0] = 4, tuned,") and second.endswith(", 0 compiled\n")
+    assert box.run(box.path / "prefix/bin/ktune", "build", "kernels").stdout.count(
+        "0 compiled, 1 cached"
+    )

@@ -1,0 +1,29 @@
+#pragma once
+
+// What the makers of jobs share.
+
+#include <fmt/core.h>
+
+#include "tuner/job/job.hpp"
+
+namespace ktune::detail {
+
+/// Runs `action`, and puts the argument's place and name before any InputError.
+template <class Action>
+auto about(const JobArgument& argument, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    const std::string_view cause = error.what();
+    if (cause.starts_with(argument.place)) throw;
+    throw InputError(fmt::format("{}: the argument {}: {}", argument.place, argument.name, cause));
+  }
+}
+
+/// All but its contents. `listed` is its index in the definition's `args`, or -1.
+JobArgument describe_argument(const Definition& definition, const Parameter& parameter, int listed);
+
+/// The length of an argument that has a `count_formula`, for the candidate that needs most.
+std::uint64_t most_bytes(const Job& job, const JobArgument& argument, const Candidates& candidates);
+
+}  // namespace ktune::detail

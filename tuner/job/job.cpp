@@ -1,0 +1,158 @@
+#include "tuner/job/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+#include "tuner/elements.hpp"
+#include "tuner/job/arguments.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using Kind = Parameter::Kind;
+
+std::uint64_t bytes_for(const JobArgument& argument, const Bindings& bindings) {
+  std::uint64_t bytes = 0;
+  if (__builtin_mul_overflow(bindings.count(*argument.count_formula), argument.type.size, &bytes)) {
+    throw InputError("its length is beyond any memory");
+  }
+  return bytes;
+}
+
+void check_suits(const ArgumentOptions& options, const Parameter& parameter,
+                 const std::string& place) {
+  const bool as_buffer =
+      !options.count.empty() || options.null || options.fill_min || !options.fill_file.empty();
+  const char* needs = nullptr;
+  if (parameter.kind == Kind::value && (as_buffer || !options.local.empty())) {
+    needs = "a value, such as 1 or \"n\"";
+  } else if (parameter.kind == Kind::buffer && (!options.value.empty() || !options.local.empty())) {
+    needs = "a table, such as { count = \"n\" }";
+  } else if (parameter.kind == Kind::local && (as_buffer || !options.value.empty())) {
+    needs = "a table, such as { local = \"block_size_x\" }";
+  }
+  // Bare bytes in a file may stand for any type.
+  const std::optional<Type> named = type_named(options.type);
+  if (named && !(options.raw_files && named->size == 1) && size_of(parameter.type.scalar) > 1 &&
+      named->scalar != parameter.type.scalar) {
+    needs = "no other `type`";
+  }
+  if (needs != nullptr) {
+    throw InputError(fmt::format("{}: the parameter {} has type {}, so it takes {}", place,
+                                 parameter.name, parameter.spelling, needs));
+  }
+}
+
+}  // namespace
+
+std::uint64_t most_bytes(const Job& job, const JobArgument& argument,
+                         const Candidates& candidates) {
+  const bool varies = depends_on_configuration(*job.definition, *argument.count_formula);
+  std::uint64_t most = 0;
+  for (std::size_t i = 0; i < (varies ? candidates.count : 1); ++i) {
+    const Candidate candidate = candidates.at(i);
+    const Bindings bindings(*job.definition, candidate.config, job.problem, candidate.shape);
+    most = std::max(most, bytes_for(argument, bindings));
+  }
+  return most;
+}
+
+JobArgument describe_argument(const Definition& definition, const Parameter& parameter,
+                              int listed) {
+  JobArgument argument{
+      {.name = parameter.name, .kind = parameter.kind, .read_only = parameter.read_only},
+      parameter.type,
+      definition.place};
+  if (parameter.kind == Kind::handle) {
+    throw InputError(fmt::format("{}: cannot copy the {} {} to tune or run it", definition.label(),
+                                 parameter.spelling, parameter.name));
+  }
+  argument.check.scalar = parameter.type.scalar;
+  if (listed < 0) return argument;
+  const ArgumentOptions& options = definition.options.args[listed];
+  const ArgumentRule& rule = definition.rules.args[listed];
+  if (!options.place.empty()) argument.place = options.place;
+  if (const std::optional<Type> type = type_named(options.type)) argument.type = *type;
+  argument.check = {argument.type.scalar, options.compare, options.rtol, options.atol};
+  argument.reset_each_launch = options.reset_each_launch;
+  if (rule.value) argument.value_formula = &*rule.value;
+  if (rule.count) argument.count_formula = &*rule.count;
+  if (rule.local) argument.count_formula = &*rule.local;
+  about(argument, [&] {
+    if (argument.count_formula != nullptr && argument.type.size == 0) {
+      throw InputError(fmt::format("the elements of \"{}\" have no known size; give `type`",
+                                   parameter.spelling));
+    }
+  });
+  return argument;
+}
+
+std::vector<BoundArgument> Job::bind(const Candidate& candidate) const {
+  const Bindings bindings(*definition, candidate.config, problem, candidate.shape);
+  std::vector<BoundArgument> bound(arguments.begin(), arguments.end());
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    const JobArgument& argument = arguments[i];
+    about(argument, [&] {
+      if (argument.value_formula != nullptr) {
+        bound[i].value = to_bytes(argument.value_formula->evaluate(bindings), argument.type.scalar);
+      }
+      if (argument.count_formula != nullptr) {
+        const std::uint64_t least = argument.kind == Kind::local ? argument.bytes : 0;
+        bound[i].bytes = std::max(least, bytes_for(argument, bindings));
+      }
+    });
+  }
+  return bound;
+}
+
+double Job::work(const Candidate& candidate) const {
+  const std::optional<Expression>& formula = definition->rules.work;
+  if (!formula) return 1;
+  const double amount =
+      formula->evaluate(Bindings(*definition, candidate.config, problem, candidate.shape)).real();
+  if (amount > 0) return amount;
+  throw InputError(fmt::format("{}: `work` must be above 0, and is {}", formula->place(), amount));
+}
+
+std::vector<int> match_arguments(const Definition& definition, const Signature& signature) {
+  const std::vector<Parameter>& parameters = signature.parameters;
+  std::vector<int> listed(parameters.size(), -1);
+  for (std::size_t i = 0; i < definition.options.args.size(); ++i) {
+    const ArgumentOptions& options = definition.options.args[i];
+    const std::string& place = options.place.empty() ? definition.place : options.place;
+    if (options.position && *options.position >= parameters.size()) {
+      // T1 files list a __constant__ variable as an argument too, whether the kernel takes it or
+      // not.
+      const std::vector<ArgumentOptions>& variables = definition.options.variables;
+      if (std::ranges::find(variables, options.name, &ArgumentOptions::name) != variables.end())
+        continue;
+      throw InputError(fmt::format("{}: {} has only {} parameters, so none is left for {}", place,
+                                   definition.name, parameters.size(), options.name));
+    }
+    const auto parameter = options.position
+                               ? parameters.begin() + *options.position
+                               : std::ranges::find(parameters, options.name, &Parameter::name);
+    if (parameter == parameters.end()) {
+      std::vector<std::string> names;
+      for (const Parameter& each : parameters) add_once(names, each.name);
+      throw InputError(fmt::format("{}: {} has no parameter \"{}\"{}", place, definition.name,
+                                   options.name, suggest(options.name, names)));
+    }
+    check_suits(options, *parameter, place);
+    listed[parameter - parameters.begin()] = static_cast<int>(i);
+  }
+  return listed;
+}
+
+bool depends_on_configuration(const Definition& definition, const Expression& expression) {
+  const std::vector<Choice>& tune = definition.options.tune;
+  return std::ranges::any_of(expression.names(), [&](const std::string& name) {
+    return is_built_in_parameter(name) || contains(grid_names, name) ||
+           std::ranges::find(tune, name, &Choice::name) != tune.end();
+  });
+}
+
+}  // namespace ktune::detail

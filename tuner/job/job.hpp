@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <ktune/function.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/space/shape.hpp"
+#include "tuner/trial/compare.hpp"
+
+namespace ktune::detail {
+
+/// A configuration, laid out for a problem.
+struct Candidate {
+  Values config;
+  Shape shape;
+};
+
+/// All that a job's buffers must have room for, made on demand. There is at least one.
+struct Candidates {
+  std::size_t count = 1;
+  std::function<Candidate(std::size_t)> at;
+};
+
+/// One argument as a launch of some candidate gets it.
+struct BoundArgument {
+  std::string name;
+  Parameter::Kind kind = Parameter::Kind::value;
+  std::string value;          ///< The bytes of one that is passed by value.
+  std::int32_t storage = -1;  ///< Where a buffer lies, or -1 for a null one.
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;  ///< Of a buffer or a local array.
+  bool read_only = false;
+  bool reset_each_launch = false;
+  Check check;
+};
+
+/// An argument, and what it takes from each candidate.
+struct JobArgument : BoundArgument {
+  Type type;
+  std::string place;
+  const Expression* value_formula = nullptr;
+  const Expression* count_formula = nullptr;
+  std::optional<std::string> expected;
+};
+
+/// A kernel, a size and argument contents: all that a search needs but its space.
+struct Job {
+  DefinitionPtr definition;
+  Problem problem;
+  std::vector<JobArgument> arguments;
+  std::vector<std::string> storages;  ///< The first contents of each. Arguments may share one.
+  /// Where each storage lies in the application's memory, and how long it is there.
+  std::vector<std::pair<void*, std::uint64_t>> origins;
+  std::map<std::string, std::string> variables;
+  std::uint32_t cache_preference = 0;  ///< The application's, which stands in for PREFER_NONE.
+  Digest data;                         ///< Of the contents, whatever room the candidates need.
+
+  std::vector<BoundArgument> bind(const Candidate& candidate) const;
+  /// What the candidate's times are divided by.
+  double work(const Candidate& candidate) const;
+};
+
+/// For each parameter, the index of its entry in the definition's `args`, or -1. An entry that
+/// names no parameter, or does not suit its parameter, is an InputError.
+std::vector<int> match_arguments(const Definition& definition, const Signature& signature);
+
+/// Whether the expression's value may differ from one configuration to another.
+bool depends_on_configuration(const Definition& definition, const Expression& expression);
+
+/// A job with the manifest's arguments, in buffers that have room for every candidate.
+Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
+                      const Problem& problem, const Candidates& candidates,
+                      const DeviceInfo& device);
+
+/// A job with copies of a launch's arguments, which have the types of their parameters.
+Job job_from_launch(const DefinitionPtr& definition, const Signature& signature,
+                    const Problem& problem, const Candidates& candidates, const Device& device,
+                    Arguments arguments);
+
+}  // namespace ktune::detail

@@ -1,0 +1,70 @@
+#include "tuner/search/compile_queue.hpp"
+
+namespace ktune::detail {
+
+CompileQueue::CompileQueue(Resolver& resolver, Obtain obtain)
+    : resolver_(resolver), obtain_(std::move(obtain)) {}
+
+std::shared_ptr<CompileQueue::Order> CompileQueue::order(const Values& macros) {
+  const std::scoped_lock lock(mutex_);
+  std::weak_ptr<Order>& known = orders_[encode(macros)];
+  if (std::shared_ptr<Order> order = known.lock()) return order;
+  auto order = std::make_shared<Order>();
+  order->macros = macros;
+  known = order;
+  waiting_.push_back(order);
+  if (threads_.size() < std::min(++unfinished_, threads()))
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  changed_.notify_all();
+  return order;
+}
+
+void CompileQueue::work(const std::stop_token& stop) {
+  abandon_calls_on(stop);
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+    const std::shared_ptr<Order> order = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    try {
+      const Processors::Turn turn(resolver_.toolchain().processors(), threads());
+      const Clock::time_point start = Clock::now();
+      if (!stop.stop_requested()) order->obtained = obtain_(order->macros);
+      if (order->obtained.layer == nullptr)
+        order->compile_ms = 1000 * Seconds(Clock::now() - start).count();
+    } catch (...) {
+      order->failure = std::current_exception();
+    }
+    lock.lock();
+    if (stop.stop_requested()) return;
+    if (order->failure || !order->obtained.binary->uncacheable.empty()) kept_.push_back(order);
+    --unfinished_;
+    order->done = true;
+    changed_.notify_all();
+  }
+}
+
+void CompileQueue::wait(const std::function<bool()>& ready, Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, ready);
+}
+
+std::shared_ptr<CompileQueue::Order> CompileQueue::get(const Values& macros) {
+  std::shared_ptr<Order> wanted = order(macros);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return wanted->done.load(); });
+  return wanted;
+}
+
+void CompileQueue::cancel() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+  threads_.clear();
+  waiting_.clear();
+  unfinished_ = 0;
+  std::erase_if(orders_, [](const auto& entry) {
+    const std::shared_ptr<Order> order = entry.second.lock();
+    return !order || !order->done;
+  });
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <memory>
+#include <thread>
+
+#include "cache/compile/resolver.hpp"
+
+namespace ktune::detail {
+
+/// Gets one kernel's binaries on several threads, in the order asked for. For one caller.
+class CompileQueue {
+ public:
+  /// The rest may be read once it is `done`.
+  struct Order {
+    Values macros;
+    std::atomic<bool> done{false};
+    Obtained obtained;
+    std::exception_ptr failure;
+    double compile_ms = 0;  ///< 0 if it was stored.
+  };
+  using Obtain = std::function<Obtained(const Values& tuned_macros)>;
+
+  CompileQueue(Resolver& resolver, Obtain obtain);
+  CompileQueue(const CompileQueue&) = delete;
+  CompileQueue& operator=(const CompileQueue&) = delete;
+  ~CompileQueue() { cancel(); }
+
+  std::size_t threads() const { return resolver_.settings().jobs; }
+
+  /// The same order as before for the same macros, as long as someone holds that or it failed.
+  std::shared_ptr<Order> order(const Values& macros);
+  /// Waits until `ready`, which is asked whenever an order is done, or until the deadline.
+  void wait(const std::function<bool()>& ready, Clock::time_point deadline);
+  /// Orders the binary and waits for it.
+  std::shared_ptr<Order> get(const Values& macros);
+  /// Drops the orders that are not done, and ends their compiles.
+  void cancel();
+
+ private:
+  void work(const std::stop_token& stop);
+
+  Resolver& resolver_;
+  Obtain obtain_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::shared_ptr<Order>> waiting_;
+  std::map<std::string, std::weak_ptr<Order>> orders_;  ///< By their encoded macros.
+  std::vector<std::shared_ptr<Order>> kept_;            ///< Those that the cache will not have.
+  std::size_t unfinished_ = 0;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace ktune::detail

@@ -1,0 +1,277 @@
+#include "tuner/search/search.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tuner/search/agenda.hpp"
+#include "tuner/search/finals.hpp"
+
+namespace ktune {
+
+std::string_view to_string(Trial::Status status) {
+  constexpr std::string_view names[] = {"ok",           "pruned",  "invalid", "compile_error",
+                                        "launch_error", "crashed", "timeout", "wrong_result"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+namespace detail {
+namespace {
+
+/// The pipeline: the agenda's points are compiled ahead, and each is examined as it gets ready.
+class Search {
+ public:
+  Search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
+         const TuneOptions& options)
+      : quest_(quest),
+        job_(quest.job),
+        definition_(*job_.definition),
+        rig_(rig),
+        compiles_(compiles),
+        journal_(journal),
+        options_(options),
+        deadline_(options.time > Seconds(0)
+                      ? quest.start + std::chrono::duration_cast<Clock::duration>(
+                                          std::min(options.time, Seconds(1e9)))
+                      : Clock::time_point::max()),
+        default_(quest.candidate(quest.first.front())),
+        default_order_(compiles.get(tuned_macros(definition_, default_.config, default_.shape))),
+        reference_(digest_reference()),
+        agenda_(open_agenda()),
+        examiner_(job_, rig, options, journal, {.candidate = default_, .order = default_order_},
+                  quest.oracle) {}
+
+  void run(TuneResult& result) {
+    const std::string subject = fmt::format("{} on {}", definition_.label(), rig_.device().id);
+    const Entrant* winner = nullptr;
+    try {
+      try_candidates();
+      const bool expects = std::ranges::any_of(
+          job_.arguments, [](const JobArgument& a) { return a.expected.has_value(); });
+      check_that_reference_is_credible(entrants_, !expects && !quest_.oracle && !options_.check,
+                                       subject);
+      winner = hold_finals(entrants_, definition_, examiner_, compiles_);
+    } catch (...) {
+      list_trials(result);
+      throw;
+    }
+    list_trials(result);
+    if (winner == nullptr)
+      throw TuningError(fmt::format("{}: no configuration could be timed: {}", subject,
+                                    entrants_.front().trial().reason));
+    result.best = winner->trial();
+  }
+
+  bool finished() const { return finished_; }
+
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+  ~Search() {
+    examiner_.rest();
+    compiles_.cancel();
+  }
+
+ private:
+  Digest digest_launch(const Candidate& candidate) const {
+    return hash_values(candidate.shape, job_.bind(candidate), job_.work(candidate));
+  }
+
+  Digest digest_reference() const {
+    if (options_.check) return {};
+    if (quest_.oracle)
+      return hash_values(quest_.oracle->obtained.key, quest_.oracle->kernel->symbol,
+                         quest_.oracle->shape);
+    return hash_values(default_.config);
+  }
+
+  /// What is known of a trial before it is run.
+  TrialRow describe(const Candidate& candidate) const {
+    TrialRow row{
+        .space = quest_.space_digest,
+        .launch = digest_launch(candidate),
+        .reference = reference_,
+        .limits = {options_.timeout.count(), rig_.resolver().settings().compile_timeout.count()}};
+    row.trial.config = candidate.config;
+    return row;
+  }
+
+  Agenda open_agenda() {
+    if (default_order_->failure) std::rethrow_exception(default_order_->failure);
+    const std::size_t points = quest_.space.count;
+    journal_.begin(hash_values(job_.data, job_.variables, job_.cache_preference, options_.flush_l2,
+                               default_order_->obtained.target->compiler, rig_.device().driver),
+                   points, default_.config);
+    std::vector<Recalled> recalled;
+    for (const TrialRow& row : journal_.earlier()) {
+      const std::optional<std::size_t> point = quest_.space.find(row.trial.config);
+      if (point && journal_.recall(describe(quest_.candidate(*point))) == &row)
+        recalled.push_back({*point, row.trial.time_ms, row.space == quest_.space_digest});
+    }
+    const std::size_t budget = trials_planned(options_, points);
+    const bool time_decides = options_.time > Seconds(0) && budget == points;
+    return {
+        make_strategy(options_.strategy, quest_.space, time_decides ? 0 : budget, options_.seed),
+        budget, quest_.first, std::move(recalled)};
+  }
+
+  /// How many candidates may be under way.
+  std::size_t lookahead() const {
+    const std::size_t threads = compiles_.threads();
+    if (!agenda_.learns())
+      return (options_.time > Seconds(0) && rig_.is_processor() ? 1 : 4) * threads;
+    // What a model proposes before it has heard of the last ones is worth less, so it runs ahead
+    // only as far as keeps the compilers busy, and not through much of its budget at once.
+    if (!many_binaries_) return entrants_.size() < 2 ? 2 : 1;
+    return std::min(rig_.is_processor() ? threads : threads + 1,
+                    std::max<std::size_t>(agenda_.budget() / 5, 2));
+  }
+
+  void take_up(std::size_t point) {
+    Entrant& entrant = entrants_.emplace_back(Entrant{point, quest_.candidate(point)});
+    entrant.row = describe(entrant.candidate);
+    const Values macros =
+        tuned_macros(definition_, entrant.candidate.config, entrant.candidate.shape);
+    many_binaries_ = many_binaries_ || macros != default_order_->macros;
+    // The default is always run, which shows that the job itself is sound.
+    const TrialRow* stored = entrants_.size() == 1 ? nullptr : journal_.recall(entrant.row);
+    if (stored == nullptr) {
+      entrant.order = compiles_.order(macros);
+      return pending_.push_back(&entrant);
+    }
+    entrant.row = *stored;
+    entrant.row.trial.reused = entrant.decided = true;
+    if (stored->trial.time_ms) examiner_.note_time(*stored->trial.time_ms);
+    agenda_.tell(point, stored->trial.time_ms);
+  }
+
+  /// Returns whether there is anything left to do.
+  bool top_up() {
+    // A CPU takes turns at compiling a batch and timing it.
+    if (rig_.is_processor() && !pending_.empty()) return true;
+    while (pending_.size() < lookahead()) {
+      const std::vector<std::size_t> points = agenda_.next(lookahead() - pending_.size());
+      if (points.empty()) break;
+      for (const std::size_t point : points) take_up(point);
+    }
+    return !pending_.empty();
+  }
+
+  /// Null if none has got ready for a while.
+  Entrant* next_ready() {
+    const auto is_done = [](const Entrant* entrant) { return entrant->order->done.load(); };
+    const auto ready = [&] {
+      return rig_.is_processor() ? std::ranges::all_of(pending_, is_done)
+                                 : std::ranges::any_of(pending_, is_done);
+    };
+    if (!ready()) {
+      examiner_.rest();
+      compiles_.wait(ready, std::min(deadline_, Clock::now() + std::chrono::seconds(1)));
+      if (!ready()) return nullptr;
+    }
+    const auto found = std::ranges::find_if(pending_, is_done);
+    Entrant* entrant = *found;
+    pending_.erase(found);
+    return entrant;
+  }
+
+  void examine(Entrant& entrant) {
+    examiner_.examine(entrant);
+    entrant.order.reset();
+    agenda_.tell(entrant.point, entrant.trial().time_ms);
+    ++examined_;
+  }
+
+  void try_candidates() {
+    while (top_up() && Clock::now() < deadline_) {
+      report();
+      if (Entrant* entrant = next_ready()) examine(*entrant);
+    }
+    finished_ = pending_.empty();
+    examiner_.rest();
+    compiles_.cancel();
+    if (!entrants_.front().decided) examine(entrants_.front());
+    pending_.clear();
+    report();
+  }
+
+  void list_trials(TuneResult& result) const {
+    for (const Entrant& entrant : entrants_) {
+      if (entrant.decided) result.trials.push_back(entrant.trial());
+    }
+    if (!result.trials.empty()) result.default_trial = result.trials.front();
+  }
+
+  void report() const {
+    if (!options_.progress) return;
+    const std::size_t done = entrants_.size() - pending_.size();
+    Progress progress{done, agenda_.budget(),
+                      fmt::format("{} on {}", definition_.name, rig_.device().id)};
+    if (std::isfinite(examiner_.best_time()))
+      progress.label += fmt::format(", best {:.4g} ms", examiner_.best_time());
+    const Seconds spent = Clock::now() - quest_.start;
+    if (examined_ > 1)
+      progress.left =
+          spent * static_cast<double>(progress.total - done) / static_cast<double>(examined_);
+    if (options_.time > Seconds(0))
+      progress.left =
+          std::clamp(options_.time - spent, Seconds(0), progress.left.value_or(options_.time));
+    options_.progress(progress);
+  }
+
+  const Quest& quest_;
+  const Job& job_;
+  const Definition& definition_;
+  Rig& rig_;
+  CompileQueue& compiles_;
+  Journal& journal_;
+  const TuneOptions& options_;
+  const Clock::time_point deadline_;
+  const Candidate default_;
+  const std::shared_ptr<CompileQueue::Order> default_order_;
+  const Digest reference_;
+  Agenda agenda_;
+  Examiner examiner_;
+  std::deque<Entrant> entrants_;  ///< In the order taken up.
+  std::vector<Entrant*> pending_;
+  std::size_t examined_ = 0;
+  bool many_binaries_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+void check_options(const TuneOptions& options) {
+  check_strategy(options.strategy);
+  if (!(options.timeout > Seconds(0))) throw InputError("the timeout of a launch must be above 0");
+}
+
+TuneOptions options_for(const Definition& definition, TuneOptions options) {
+  const KernelOptions& own = definition.options;
+  if (options.strategy == "auto" && !own.strategy.empty()) {
+    try {
+      check_strategy(options.strategy = own.strategy);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", definition.place, error.what()));
+    }
+  }
+  if (options.budget == 0) options.budget = own.budget;
+  if (options.time <= Seconds(0)) options.time = own.time;
+  check_options(options);
+  return options;
+}
+
+std::size_t trials_planned(const TuneOptions& options, std::size_t points) {
+  if (options.budget != 0) return std::min(options.budget, points);
+  return options.time > Seconds(0) ? points : usual_budget(options.strategy, points);
+}
+
+bool search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
+            const TuneOptions& options, TuneResult& result) {
+  Search running(quest, rig, compiles, journal, options);
+  running.run(result);
+  return running.finished();
+}
+
+}  // namespace detail
+}  // namespace ktune

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/space/space.hpp"
+#include "tuner/search/compile_queue.hpp"
+#include "tuner/search/journal.hpp"
+#include "tuner/trial/runner.hpp"
+
+namespace ktune::detail {
+
+/// Throws InputError if an option is meaningless.
+void check_options(const TuneOptions& options);
+
+/// The options, with the kernel's own strategy and limits wherever they say nothing.
+TuneOptions options_for(const Definition& definition, TuneOptions options);
+
+/// How many of a space's points a search with these options tries, if time allows.
+std::size_t trials_planned(const TuneOptions& options, std::size_t points);
+
+/// What one search is to search.
+struct Quest {
+  const Job& job;
+  const Listing& space;
+  Digest space_digest;
+  std::function<Candidate(std::size_t point)> candidate;
+  std::vector<std::size_t> first;  ///< The default, and then first guesses.
+  std::optional<Runnable> oracle;  ///< The reference, if the default is not.
+  Clock::time_point start;         ///< From which its time counts.
+};
+
+/// Tries candidates, and fills in the result's trials, best and default. Returns whether it tried
+/// all that it planned to. Throws TuningError if none can be trusted, with the trials filled in.
+bool search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
+            const TuneOptions& options, TuneResult& result);
+
+}  // namespace ktune::detail

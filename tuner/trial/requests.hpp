@@ -1,0 +1,95 @@
+#pragma once
+
+// What the tuner asks of the workbench that holds a job's buffers.
+
+#include "core/base/fields.hpp"
+#include "core/pool/worker.hpp"
+#include "tuner/job/job.hpp"
+#include "tuner/trial/comparator.hpp"
+
+namespace ktune::detail {
+
+KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol)
+KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
+             v.reset_each_launch, v.check)
+KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout)
+
+KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)
+
+/// Opens the device, frees all of the last job, and allocates a storage of each size.
+struct OpenTrials {
+  static constexpr Operation operation = Operation::open_trials;
+  using Reply = Done;
+  std::uint32_t device = 0;
+  std::vector<std::uint64_t> sizes;
+};
+KTUNE_FIELDS(OpenTrials, v.device, v.sizes)
+
+/// Has results compared and buffers restored on the device, as far as there is room.
+struct UseComparator {
+  static constexpr Operation operation = Operation::use_comparator;
+  using Reply = Done;
+  ComparatorCode comparator;
+};
+KTUNE_FIELDS(UseComparator, v.comparator)
+
+/// Appends to a storage's first contents, or to what is expected of an argument.
+struct Upload {
+  static constexpr Operation operation = Operation::upload;
+  using Reply = Done;
+  bool expected = false;
+  std::uint32_t index = 0;
+  std::string bytes;
+};
+KTUNE_FIELDS(Upload, v.expected, v.index, v.bytes)
+
+/// Makes a candidate the one that is launched.
+struct Stage {
+  static constexpr Operation operation = Operation::stage;
+  using Reply = Resources;
+  std::string code;
+  std::string symbol;
+  Shape shape;
+  std::vector<BoundArgument> arguments;
+  std::map<std::string, std::string> variables;
+  bool restore = true;  ///< Put back the buffers' first contents, as a check needs.
+};
+KTUNE_FIELDS(Stage, v.code, v.symbol, v.shape, v.arguments, v.variables, v.restore)
+
+/// Launches, and gives the milliseconds of one launch.
+struct TimeLaunch {
+  static constexpr Operation operation = Operation::launch;
+  using Reply = double;
+  /// 0 is a first launch, which the driver may have to prepare for. More are run back to back.
+  std::uint32_t repeats = 0;
+  bool flush_l2 = false;
+};
+KTUNE_FIELDS(TimeLaunch, v.repeats, v.flush_l2)
+
+/// Reads a part of a storage as it is now.
+struct Fetch {
+  static constexpr Operation operation = Operation::fetch;
+  using Reply = std::string;
+  std::int32_t storage = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+};
+KTUNE_FIELDS(Fetch, v.storage, v.offset, v.bytes)
+
+struct Verdict {
+  std::string wrong;     ///< How the results are wrong, if they are.
+  bool overran = false;  ///< It wrote outside a buffer, so the worker's memory cannot be trusted.
+  std::string useless;   ///< Why a reference cannot tell right from wrong, if it cannot.
+};
+KTUNE_FIELDS(Verdict, v.wrong, v.overran, v.useless)
+
+/// Checks the guard zones, and each output that has a reference. With `as_reference`, the results
+/// become that for each output that has none.
+struct Verify {
+  static constexpr Operation operation = Operation::verify;
+  using Reply = Verdict;
+  bool as_reference = false;
+};
+KTUNE_FIELDS(Verify, v.as_reference)
+
+}  // namespace ktune::detail

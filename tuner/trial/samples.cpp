@@ -1,0 +1,38 @@
+#include "tuner/trial/samples.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ktune::detail {
+
+void Samples::add(double time) {
+  if (!std::isfinite(time) || time <= 0) return;
+  taken_.push_back(time);
+  sorted_.insert(std::ranges::upper_bound(sorted_, time), time);
+}
+
+double Samples::median() const { return (sorted_[(size() - 1) / 2] + sorted_[size() / 2]) / 2; }
+
+double Samples::error() const {
+  // For normal noise, the quartiles lie 1.349 deviations apart and a median's error is 1.253 times
+  // a mean's.
+  const double spread = sorted_[size() - 1 - size() / 4] - sorted_[size() / 4];
+  return spread / 1.349 * 1.253 / std::sqrt(static_cast<double>(size()));
+}
+
+bool Samples::is_steady() const {
+  constexpr std::size_t fewest = 5;
+  constexpr double precision = 0.003;
+  return size() >= fewest && error() < precision * median();
+}
+
+bool Samples::beats(const Samples& other) const {
+  constexpr double least_gain = 0.01;
+  // More than the usual two, since this is asked of the luckiest of several.
+  constexpr double standard_errors = 3;
+  const double gain = other.median() - median();
+  return gain > least_gain * other.median() &&
+         gain > standard_errors * std::hypot(error(), other.error());
+}
+
+}  // namespace ktune::detail

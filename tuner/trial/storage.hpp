@@ -1,0 +1,61 @@
+#pragma once
+
+#include <ktune/buffer.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ktune::detail {
+
+/// A piece of device memory that trials run on, and its first contents. Offsets count bytes from
+/// the start of those.
+class Storage {
+ public:
+  /// Memory of its own, with a guard zone on either side.
+  Storage(const Device& device, std::uint64_t size);
+  /// The application's memory, which has no guards.
+  Storage(const Device& device, std::uint64_t size, void* borrowed);
+
+  /// Adds to the first contents.
+  void append(std::string_view bytes);
+  /// Keeps those on the device too, which makes restoring quick.
+  void keep_copy_on_device();
+  /// Puts them back, unless nothing may have changed.
+  void restore();
+  void mark_changed() { changed_ = true; }
+  bool is_borrowed() const { return !own_; }
+
+  std::uint64_t size() const { return size_; }
+  /// What a kernel is given.
+  void* handle(std::uint64_t offset) const;
+  /// The whole allocation, and where an offset lies in it.
+  std::pair<void*, std::uint64_t> locate(std::uint64_t offset) const {
+    return {whole_, front_ + offset};
+  }
+
+  std::string_view first(std::uint64_t offset, std::uint64_t bytes) const;
+  /// What it holds now. Valid until the next call.
+  std::string_view read(std::uint64_t offset, std::uint64_t bytes);
+  /// Whether all before or from the offset, guard included, is as it first was.
+  bool intact_before(std::uint64_t offset) { return intact(0, front_ + offset); }
+  bool intact_from(std::uint64_t offset) { return intact(front_ + offset, first_.size()); }
+
+ private:
+  std::string_view fetch(std::uint64_t begin, std::uint64_t end);
+  bool intact(std::uint64_t begin, std::uint64_t end);
+
+  Device device_;
+  std::uint64_t size_;
+  std::uint64_t front_ = 0;
+  std::optional<Memory> own_;
+  std::optional<Memory> copy_;
+  std::shared_ptr<void> view_;  ///< Past the front guard, where no offset can be added to a handle.
+  void* whole_;
+  std::string first_;  ///< With the guards.
+  std::uint64_t filled_ = 0;
+  std::string fetched_;
+  bool changed_ = false;
+};
+
+}  // namespace ktune::detail
