@@ -3,4 +3,5 @@ add_executable(ktune_unit_test
   space_test.cpp)
 target_link_libraries(ktune_unit_test PRIVATE ktune_tuner ktune_inspect GTest::gmock GTest::gtest_main)
 target_sources(ktune_unit_test PRIVATE results_test.cpp)
+target_sources(ktune_unit_test PRIVATE strategy_test.cpp)
 add_test(NAME unit COMMAND ktune_unit_test)

@@ -8,30 +8,46 @@
 
 namespace ktune::detail {
 
-/// The ways in which two points can differ. Each feature gives a point a number, from the value of
-/// one parameter: its rank, its identity, or whether it is a power of two.
+/// The ways in which two points can differ. A feature gives each point a number: the identity or
+/// rank of a parameter's value, whether that is a power of two, or the product of two parameters.
 class Features {
  public:
   explicit Features(const Points& points);
 
   std::size_t size() const { return features_.size(); }
   float of(std::size_t point, std::size_t feature) const {
-    const Feature& chosen = features_[feature];
-    return chosen.by_value[points_[point][chosen.parameter]];
+    return sum(features_[feature].terms, point);
   }
   /// How much a difference in the feature is expected to matter, before anything is measured.
   double usual_weight(std::size_t feature) const { return features_[feature].weight; }
+  /// How many of the point's values are not powers of two, of parameters that have both kinds.
+  float uneven_values(std::size_t point) const { return sum(uneven_, point); }
 
  private:
-  struct Feature {
+  /// A number for each value of one parameter.
+  struct Term {
     std::size_t parameter;
     std::vector<float> by_value;
+  };
+  using Terms = std::vector<Term>;
+  struct Feature {
+    Terms terms;
     double weight;
   };
-  void add_those_of(std::size_t parameter);
+
+  float sum(const Terms& terms, std::size_t point) const {
+    const std::uint32_t* position = points_.positions.data() + point * points_.parameters.size();
+    float total = 0;
+    for (const Term& term : terms) total += term.by_value[position[term.parameter]];
+    return total;
+  }
+  void add_parameter(std::size_t parameter, Terms& logarithms);
+  /// The sum of terms that start at 0, scaled to end at 1.
+  void add_scaled(Terms terms, double weight);
 
   const Points& points_;
   std::vector<Feature> features_;
+  Terms uneven_;
 };
 
 }  // namespace ktune::detail

@@ -20,8 +20,8 @@ Forecast::Forecast(const Model& model, std::span<const std::size_t> points)
       explained_(table_.groups()) {
   for (std::size_t i = 0; i < model.known_.size(); ++i) {
     const double* factor = model.factor_[i];
-    add_row(model.correlations(model.known_.row(i), table_, table_.groups()),
-            std::vector<float>(factor, factor + i), factor[i], model.surprises_[i]);
+    add_row(model.correlations(model.known_.row(i), table_), std::vector<float>(factor, factor + i),
+            factor[i], model.surprises_[i]);
   }
 }
 
@@ -63,15 +63,15 @@ double Forecast::improvement(std::size_t index, double best) const {
   using std::numbers::sqrt2;
   const double spread = deviation(index);
   const double lead = (mean(index) - best) / spread;
-  return spread *
-         (lead * std::erfc(-lead / sqrt2) / 2 + std::exp(-lead * lead / 2) * inv_sqrtpi / sqrt2);
+  const double density = std::exp(-lead * lead / 2) * inv_sqrtpi / sqrt2;
+  return spread * std::max(0.0, lead * std::erfc(-lead / sqrt2) / 2 + density);
 }
 
 void Forecast::assume(std::size_t index) {
   std::vector<float> earlier(rows_.size());
   for (std::size_t i = 0; i < rows_.size(); ++i) earlier[i] = lane_at(rows_[i], index);
   const double unknown = std::max(1.0 - lane_at(explained_, index), 0.0);
-  add_row(model_.correlations(table_.row(index), table_, table_.groups()), earlier,
+  add_row(model_.correlations(table_.row(index), table_), earlier,
           std::sqrt(unknown + model_.noise()), 0);
 }
 

@@ -2,127 +2,143 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "tuner/strategy/forecast.hpp"
-#include "tuner/strategy/neighbours.hpp"
 
 namespace ktune::detail {
 namespace {
 
-constexpr std::size_t first_outcomes = 10;
+constexpr std::size_t least_outcomes = 5;
+
+// Hardware tends to like powers of two, but not always. So every other choice counts each value
+// that is not one against a point, and the choices between leave it all to the model.
+constexpr double uneven_discount = 0.3;
+
+// These bound the cost of a choice, whatever the size of the space and the length of the search.
 constexpr std::size_t most_modelled = 192;
-constexpr std::size_t most_awaited = 64;
+constexpr std::size_t most_recent = 64;
 constexpr std::size_t largest_batch = 32;
-constexpr std::size_t leaders = 4;
-constexpr std::size_t neighbours_each = 128;
-constexpr std::size_t strangers = 384;
-constexpr std::size_t runners_up = 128;
+constexpr double most_steps = 8;
+constexpr std::size_t leader_count = 8;
+constexpr std::size_t neighbours_each = 48;
+constexpr std::size_t stranger_count = 256;
+constexpr std::size_t runner_up_count = 96;
+
+std::span<const std::size_t> recent(const std::vector<std::size_t>& points) {
+  return std::span(points).last(std::min(points.size(), most_recent));
+}
 
 }  // namespace
 
 Guided::Guided(const Points& points, std::uint64_t seed)
-    : points_(points),
-      features_(points),
+    : features_(points),
+      neighbours_(points),
       model_(features_),
       random_(seed),
       untried_(points.count, random_.next()) {}
 
 void Guided::claim(std::size_t point) {
-  if (untried_.take(point)) awaited_.push_back(point);
+  if (!untried_.take(point)) return;
+  taken_.push_back(point);
+  awaited_.push_back(point);
 }
 
 void Guided::tell(std::size_t point, std::optional<double> time) {
-  if (!untried_.take(point)) std::erase(awaited_, point);
-  const Outcome outcome{point, time && *time > 0 ? *time : std::numeric_limits<double>::infinity()};
-  outcomes_.insert(std::ranges::upper_bound(outcomes_, outcome.time, {}, &Outcome::time), outcome);
-  ++unlearnt_;
+  claim(point);
+  std::erase(awaited_, point);
+  history_.add(point, time);
+  has_news_ = true;
+  // The more outcomes there are, the less one of them changes the weights.
+  constexpr double outcomes_with_a_step_each = 32;
+  steps_due_ += std::min(1.0, outcomes_with_a_step_each / static_cast<double>(history_.size()));
+}
+
+std::size_t Guided::scout() {
+  std::pair<double, std::size_t> best{HUGE_VAL, 0};
+  for (const std::size_t point : untried_.draw(most_recent)) {
+    double crowding = taken_.empty() ? 1 : 0;
+    for (const std::size_t other : recent(taken_))
+      crowding += std::exp(-static_cast<double>(neighbours_.changes(point, other)) / 2);
+    const double cost = crowding / std::pow(uneven_discount, features_.uneven_values(point));
+    if (cost <= best.first) best = {cost, point};
+  }
+  return best.second;
 }
 
 void Guided::learn() {
-  if (unlearnt_ == 0) return;
-  std::vector<std::size_t> known;
-  std::vector<double> scores;
-  const std::size_t count = std::min(outcomes_.size(), most_modelled);
-  const std::size_t half = count / 2;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t rank =
-        i < half ? i : half + (i - half) * (outcomes_.size() - half) / (count - half);
-    known.push_back(outcomes_[rank].point);
-    scores.push_back(outcomes_.front().time / outcomes_[rank].time);
-  }
-  best_score_ = scores.front();
-  model_.fit(known, scores, std::min<std::size_t>(unlearnt_, 12));
-  unlearnt_ = 0;
+  if (!std::exchange(has_news_, false)) return;
+  learnt_ = history_.scored(most_modelled);
+  const double steps = std::floor(steps_due_);
+  steps_due_ -= steps;
+  model_.fit(learnt_, static_cast<std::size_t>(std::min(steps, most_steps)));
 }
 
 std::vector<std::size_t> Guided::candidates() {
-  std::vector<std::size_t> pool = untried_.draw(strangers);
+  std::vector<std::size_t> pool = untried_.draw(stranger_count);
   pool.insert(pool.end(), runners_up_.begin(), runners_up_.end());
   std::map<std::size_t, std::vector<std::size_t>> current;
-  for (std::size_t rank = 0; rank < leaders; ++rank) {
-    const std::size_t leader = outcomes_[rank].point;
-    std::vector<std::size_t>& near = current[leader] = std::move(neighbours_[leader]);
-    if (near.empty()) near = nearest_points(points_, leader, neighbours_each, random_.next());
+  for (std::size_t rank = 0; rank < std::min(leader_count, learnt_.points.size()); ++rank) {
+    const std::size_t leader = learnt_.points[rank];
+    std::vector<std::size_t>& near = current[leader] = std::move(near_best_[leader]);
+    if (near.empty()) near = neighbours_.nearest(leader, neighbours_each, random_);
     pool.insert(pool.end(), near.begin(), near.end());
   }
-  neighbours_ = std::move(current);
+  near_best_ = std::move(current);
   std::erase_if(pool, [&](std::size_t point) { return !untried_.has(point); });
   std::ranges::sort(pool);
-  pool.erase(std::unique(pool.begin(), pool.end()), pool.end());
+  pool.erase(std::ranges::unique(pool).begin(), pool.end());
   return pool;
 }
 
 void Guided::choose(std::size_t count, std::vector<std::size_t>& batch) {
   learn();
   std::vector<std::size_t> pool = candidates();
-  const std::size_t choices = pool.size();
-  pool.insert(pool.end(),
-              awaited_.end() - static_cast<std::ptrdiff_t>(std::min(awaited_.size(), most_awaited)),
-              awaited_.end());
+  std::vector<double> discounts(pool.size());
+  std::ranges::transform(pool, discounts.begin(), [&](std::size_t point) {
+    return std::pow(uneven_discount, features_.uneven_values(point));
+  });
+  std::vector<double> gains(pool.size());
+  std::ranges::copy(recent(awaited_), std::back_inserter(pool));
+
   Forecast forecast(model_, pool);
-  double best = best_score_;
+  double best = learnt_.scores.front();
   const auto assume = [&](std::size_t index) {
     forecast.assume(index);
     best = std::max(best, forecast.mean(index));
   };
-  for (std::size_t index = choices; index < pool.size(); ++index) assume(index);
+  for (std::size_t index = gains.size(); index < pool.size(); ++index) assume(index);
 
-  std::vector<double> gains(choices);
   for (std::size_t left = count; left > 0; --left) {
-    const bool local = ++chosen_ % 3 == 0;
-    std::pair<bool, double> most{false, -1};
-    std::size_t pick = 0;
-    for (std::size_t index = 0; index < choices; ++index) {
-      gains[index] = -1;
-      if (!untried_.has(pool[index])) continue;
-      gains[index] = std::max(0.0, forecast.improvement(index, best));
-      const std::pair merit(
-          local && changes_between(points_, outcomes_.front().point, pool[index]) == 1,
-          gains[index]);
-      if (merit > most) most = merit, pick = index;
+    favours_even_ = !favours_even_;
+    for (std::size_t index = 0; index < gains.size(); ++index) {
+      gains[index] = untried_.has(pool[index]) ? forecast.improvement(index, best) *
+                                                     (favours_even_ ? discounts[index] : 1)
+                                               : -1;
     }
+    const std::size_t pick = std::ranges::max_element(gains) - gains.begin();
     batch.push_back(pool[pick]);
     claim(pool[pick]);
     if (left > 1) assume(pick);
   }
 
-  std::vector<std::size_t> order(choices);
+  std::vector<std::size_t> order(gains.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return gains[index]; });
-  runners_up_.resize(std::min(choices, runners_up));
+  runners_up_.resize(std::min(order.size(), runner_up_count));
   for (std::size_t i = 0; i < runners_up_.size(); ++i) runners_up_[i] = pool[order[i]];
 }
 
 std::vector<std::size_t> Guided::propose(std::size_t count) {
   count = std::min(count, untried_.size());
   std::vector<std::size_t> batch;
-  if (outcomes_.size() < first_outcomes || std::isinf(outcomes_.front().time)) {
-    batch = untried_.draw(count);
-    for (const std::size_t point : batch) claim(point);
+  while (batch.size() < count) {
+    if (history_.size() < least_outcomes || !history_.has_time()) {
+      claim(batch.emplace_back(scout()));
+    } else {
+      choose(std::min(count - batch.size(), largest_batch), batch);
+    }
   }
-  while (batch.size() < count) choose(std::min(count - batch.size(), largest_batch), batch);
   return batch;
 }
 

@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "tuner/strategy/history.hpp"
 #include "tuner/strategy/model.hpp"
+#include "tuner/strategy/neighbours.hpp"
 #include "tuner/strategy/strategy.hpp"
 #include "tuner/strategy/untried.hpp"
 
@@ -19,27 +21,27 @@ class Guided final : public Strategy {
   bool learns() const override { return true; }
 
  private:
-  struct Outcome {
-    std::size_t point;
-    double time;  ///< Infinite if it failed.
-  };
-
+  /// A point unlike those taken lately, for as long as there is too little to learn from.
+  std::size_t scout();
   void learn();
+  /// The untried points that are worth a forecast.
   std::vector<std::size_t> candidates();
   void choose(std::size_t count, std::vector<std::size_t>& batch);
 
-  const Points& points_;
   Features features_;
+  Neighbours neighbours_;
   Model model_;
   Random random_;
   Untried untried_;
+  History history_;
+  std::vector<std::size_t> taken_;
   std::vector<std::size_t> awaited_;
-  std::vector<Outcome> outcomes_;  ///< The quickest first.
-  std::size_t unlearnt_ = 0;       ///< How many of them the model has not seen.
-  double best_score_ = 0;
-  std::size_t chosen_ = 0;
-  std::vector<std::size_t> runners_up_;
-  std::map<std::size_t, std::vector<std::size_t>> neighbours_;
+  Scored learnt_;
+  bool has_news_ = false;
+  double steps_due_ = 0;  ///< Of learning the model's weights.
+  bool favours_even_ = false;
+  std::vector<std::size_t> runners_up_;                        ///< Of the last choice.
+  std::map<std::size_t, std::vector<std::size_t>> near_best_;  ///< By each of the best points.
 };
 
 }  // namespace ktune::detail

@@ -6,10 +6,20 @@
 namespace ktune::detail {
 namespace {
 
-constexpr double usual_noise = 0.01;
-constexpr double prior_spread = 1.0;
+// The logarithm of each weight, and of the noise, has a standard normal prior around its usual one.
+constexpr double usual_noise = 0.02;      // As a share of the scores' variance.
+constexpr double least_variance = 1e-12;  // All scores may be equal.
 constexpr double longest_stride = 0.5;
 constexpr double shortest_stride = 0.05;
+
+/// (1 + d/16)^-16, a rational quadratic kernel. It is near exp(-d), and many times quicker.
+Lanes correlation_at(Lanes distance) {
+  Lanes power = 16 / (16 + distance);
+  for (int squarings = 0; squarings < 4; ++squarings) power *= power;
+  return power;
+}
+
+Lanes slope_at(Lanes distance) { return -correlation_at(distance) * 16 / (16 + distance); }
 
 }  // namespace
 
@@ -23,8 +33,8 @@ Model::Model(const Features& features) : features_(features), known_(features, {
 
 double Model::noise() const { return std::exp(logarithms_.back()); }
 
-std::vector<Lanes> Model::correlations(const std::vector<float>& point, const FeatureTable& table,
-                                       std::size_t groups) const {
+std::vector<Lanes> Model::distances(const std::vector<float>& point, const FeatureTable& table,
+                                    std::size_t groups) const {
   std::vector<Lanes> result(groups);
   const std::size_t width = weights_.size();
   const float* weights = weights_.data();
@@ -34,11 +44,15 @@ std::vector<Lanes> Model::correlations(const std::vector<float>& point, const Fe
     Lanes distance{};
     for (std::size_t feature = 0; feature < width; ++feature)
       distance += weights[feature] * feature_distance(others[feature], own[feature]);
-    // (1 + d/4)^-4, a rational quadratic kernel.
-    Lanes power = 4 / (4 + distance);
-    power *= power;
-    result[group] = power * power;
+    result[group] = distance;
   }
+  return result;
+}
+
+std::vector<Lanes> Model::correlations(const std::vector<float>& point,
+                                       const FeatureTable& table) const {
+  std::vector<Lanes> result = distances(point, table, table.groups());
+  for (Lanes& each : result) each = correlation_at(each);
   return result;
 }
 
@@ -47,21 +61,28 @@ void Model::solve(const std::vector<double>& scores) {
   for (std::size_t feature = 0; feature < weights_.size(); ++feature)
     weights_[feature] = static_cast<float>(std::exp(logarithms_[feature]));
   const std::size_t count = known_.size();
-  correlations_ = Triangle(count);
+  factor_ = slopes_ = Triangle(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const std::vector<Lanes> row = correlations(known_.row(i), known_, i / lane_count + 1);
-    for (std::size_t j = 0; j < i; ++j) correlations_[i][j] = row[j / lane_count][j % lane_count];
-    correlations_[i][i] = 1 + noise();
+    const std::vector<Lanes> row = distances(known_.row(i), known_, i / lane_count + 1);
+    for (std::size_t first = 0; first < i; first += lane_count) {
+      const Lanes correlation = correlation_at(row[first / lane_count]);
+      const Lanes slope = slope_at(row[first / lane_count]);
+      for (std::size_t j = first; j < std::min(i, first + lane_count); ++j) {
+        factor_[i][j] = correlation[j - first];
+        slopes_[i][j] = slope[j - first];
+      }
+    }
+    factor_[i][i] = 1 + noise();
   }
-  factor_ = correlations_;
   factor_.factor();
 
-  // Generalised least squares, in which a cluster of like points counts for little more than one.
-  const std::vector<double> ones = factor_.solve(std::vector<double>(count, 1));
-  surprises_ = factor_.solve(scores);
-  mean_ = dot(ones.data(), surprises_.data(), count) / dot(ones.data(), ones.data(), count);
-  for (std::size_t i = 0; i < count; ++i) surprises_[i] -= mean_ * ones[i];
-  variance_ = dot(surprises_.data(), surprises_.data(), count) / static_cast<double>(count) + 1e-18;
+  // Far from all that is known, the model expects the upper quartile. Such hope keeps it exploring.
+  mean_ = scores[count / 4];
+  surprises_ = scores;
+  for (double& score : surprises_) score -= mean_;
+  surprises_ = factor_.solve(std::move(surprises_));
+  variance_ = dot(surprises_.data(), surprises_.data(), count) / static_cast<double>(count) +
+              least_variance;
 }
 
 /// Of the logarithm of the weights' posterior density.
@@ -79,11 +100,8 @@ std::vector<double> Model::gradient() const {
     const std::vector<float> own = known_.row(i);
     for (std::size_t first = 0; first < i; first += lane_count) {
       Lanes by_distance{};
-      for (std::size_t j = first; j < std::min(i, first + lane_count); ++j) {
-        const auto correlation = static_cast<float>(correlations_[i][j]);
-        by_distance[j - first] =
-            -static_cast<float>(by_cell(j)) * correlation * std::sqrt(std::sqrt(correlation));
-      }
+      for (std::size_t j = first; j < std::min(i, first + lane_count); ++j)
+        by_distance[j - first] = static_cast<float>(by_cell(j) * slopes_[i][j]);
       const Lanes* others = known_.group(first / lane_count);
       for (std::size_t feature = 0; feature < width; ++feature)
         sums[feature] += by_distance * feature_distance(others[feature], own[feature]);
@@ -95,15 +113,13 @@ std::vector<double> Model::gradient() const {
       slopes[feature] += sums[feature][lane] * weights_[feature];
   }
   slopes.back() = by_noise * noise();
-  for (std::size_t i = 0; i < slopes.size(); ++i)
-    slopes[i] -= (logarithms_[i] - usual_[i]) / (prior_spread * prior_spread);
+  for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] -= logarithms_[i] - usual_[i];
   return slopes;
 }
 
-void Model::fit(std::span<const std::size_t> points, const std::vector<double>& scores,
-                std::size_t steps) {
-  known_ = FeatureTable(features_, points);
-  solve(scores);
+void Model::fit(const Scored& scored, std::size_t steps) {
+  known_ = FeatureTable(features_, scored.points);
+  solve(scored.scores);
   for (std::size_t step = 0; step < steps; ++step) {
     // Resilient propagation: a stride grows while its slope keeps its sign.
     const std::vector<double> slopes = gradient();
@@ -112,7 +128,7 @@ void Model::fit(std::span<const std::size_t> points, const std::vector<double>& 
       strides_[i] = std::copysign(std::clamp(length, shortest_stride, longest_stride), slopes[i]);
       logarithms_[i] += strides_[i];
     }
-    solve(scores);
+    solve(scored.scores);
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "tuner/strategy/feature_table.hpp"
+#include "tuner/strategy/history.hpp"
 #include "tuner/strategy/triangle.hpp"
 
 namespace ktune::detail {
@@ -17,15 +17,15 @@ class Model {
 
   /// Takes these scores in place of any earlier ones, and moves the weights `steps` steps towards
   /// the most probable ones.
-  void fit(std::span<const std::size_t> points, const std::vector<double>& scores,
-           std::size_t steps);
+  void fit(const Scored& scored, std::size_t steps);
 
  private:
   friend class Forecast;
 
-  /// Of the point with these features, with the first `groups` groups of the table.
-  std::vector<Lanes> correlations(const std::vector<float>& point, const FeatureTable& table,
-                                  std::size_t groups) const;
+  /// From the point with these features to the first `groups` groups of the table.
+  std::vector<Lanes> distances(const std::vector<float>& point, const FeatureTable& table,
+                               std::size_t groups) const;
+  std::vector<Lanes> correlations(const std::vector<float>& point, const FeatureTable& table) const;
   void solve(const std::vector<double>& scores);
   std::vector<double> gradient() const;
   double noise() const;
@@ -38,7 +38,7 @@ class Model {
   std::vector<float> weights_;
 
   FeatureTable known_;
-  Triangle correlations_;
+  Triangle slopes_;  ///< Of their correlations, as their distances grow.
   Triangle factor_;
   std::vector<double> surprises_;  ///< The scores less their mean, whitened by the factor.
   double mean_ = 0;

@@ -1,38 +1,72 @@
 #include "tuner/strategy/neighbours.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <queue>
 #include <tuple>
 
-#include "tuner/elements.hpp"
-
 namespace ktune::detail {
+namespace {
 
-std::size_t changes_between(const Points& points, std::size_t a, std::size_t b) {
-  const std::size_t width = points.parameters.size();
-  const std::uint32_t* first = points.positions.data() + a * width;
-  const std::uint32_t* second = points.positions.data() + b * width;
-  std::size_t changes = 0;
-  for (std::size_t i = 0; i < width; ++i) changes += first[i] != second[i] ? 1 : 0;
-  return changes;
+std::size_t nonzero_bytes(std::uint64_t word) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  constexpr std::uint64_t low_bits = 0x7F * ones;
+  return (((((word & low_bits) + low_bits) | word) >> 7) & ones) * ones >> 56;
 }
 
-std::vector<std::size_t> nearest_points(const Points& points, std::size_t centre, std::size_t count,
-                                        std::uint64_t seed) {
-  Random random(seed);
-  // Changes, a lot that settles ties, and the point. The farthest is on top.
-  std::priority_queue<std::tuple<std::size_t, std::uint64_t, std::size_t>> kept;
-  for (std::size_t point = 0; point < points.count; ++point) {
-    const std::size_t changes = changes_between(points, centre, point);
-    if (point == centre || (kept.size() == count && changes > std::get<0>(kept.top()))) continue;
-    const std::tuple entry(changes, random.next(), point);
-    if (kept.size() == count && entry > kept.top()) continue;
-    kept.push(entry);
-    if (kept.size() > count) kept.pop();
+}  // namespace
+
+Neighbours::Neighbours(const Points& points) : points_(points) {
+  std::vector<std::size_t> varying;
+  for (std::size_t parameter = 0; parameter < points.parameters.size(); ++parameter) {
+    if (points.parameters[parameter].values.size() > 1) varying.push_back(parameter);
   }
-  std::vector<std::size_t> nearest(kept.size());
-  for (; !kept.empty(); kept.pop()) nearest[kept.size() - 1] = std::get<2>(kept.top());
-  return nearest;
+  words_ = (varying.size() + 7) / 8;
+  sketches_.resize(points.count * words_);
+  for (std::size_t point = 0; point < points.count; ++point) {
+    const Points::Position position = points[point];
+    for (std::size_t i = 0; i < varying.size(); ++i)
+      sketches_[point * words_ + i / 8] |= std::uint64_t{position[varying[i]] & 0xFF} << i % 8 * 8;
+  }
+}
+
+std::size_t Neighbours::changes(std::size_t a, std::size_t b) const {
+  const std::size_t width = points_.parameters.size();
+  const std::uint32_t* positions = points_.positions.data();
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < width; ++i)
+    count += positions[a * width + i] != positions[b * width + i] ? 1 : 0;
+  return count;
+}
+
+std::vector<std::size_t> Neighbours::nearest(std::size_t centre, std::size_t count,
+                                             Random& random) const {
+  // Changes, the lot and the point. The farthest is on top.
+  std::priority_queue<std::tuple<std::size_t, double, std::size_t>> kept;
+  std::size_t most_changes = SIZE_MAX;
+  const std::uint64_t* sketches = sketches_.data();
+  const Points::Position own = points_[centre];
+  for (std::size_t point = 0; point < points_.count; ++point) {
+    std::size_t at_least = 0;
+    for (std::size_t i = 0; i < words_; ++i)
+      at_least += nonzero_bytes(sketches[point * words_ + i] ^ sketches[centre * words_ + i]);
+    if (at_least > most_changes || point == centre) continue;
+
+    const Points::Position other = points_[point];
+    std::int64_t steps = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) steps += std::abs(std::int64_t{own[i]} - other[i]);
+    const std::tuple entry(changes(centre, point), static_cast<double>(steps) * random.fraction(),
+                           point);
+    if (kept.size() == count) {
+      if (entry > kept.top()) continue;
+      kept.pop();
+    }
+    kept.push(entry);
+    if (kept.size() == count) most_changes = std::get<0>(kept.top());
+  }
+  std::vector<std::size_t> found;
+  for (; !kept.empty(); kept.pop()) found.push_back(std::get<2>(kept.top()));
+  return found;
 }
 
 }  // namespace ktune::detail

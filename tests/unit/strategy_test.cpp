@@ -1,0 +1,223 @@
+#include "tuner/strategy/strategy.hpp"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ktune/error.hpp>
+#include <set>
+
+#include "tuner/strategy/history.hpp"
+#include "tuner/strategy/neighbours.hpp"
+#include "tuner/strategy/triangle.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+using Timer = std::function<std::optional<double>(const Values&)>;
+
+Choice counting(const char* name, int last) {
+  Choice choice{name, {}};
+  for (int value = 1; value <= last; ++value) choice.values.emplace_back(value);
+  return choice;
+}
+
+Points all_points(const std::vector<Choice>& parameters) {
+  Points points{.parameters = parameters};
+  std::vector<std::uint32_t> position(parameters.size());
+  for (bool more = true; more;) {
+    points.add(position);
+    more = false;
+    for (std::size_t i = position.size(); i-- > 0 && !more;) {
+      more = ++position[i] < parameters[i].values.size();
+      if (!more) position[i] = 0;
+    }
+  }
+  return points;
+}
+
+/// 4,800 points, of every kind of value. The least time is 1.
+Points mixed_points() {
+  return all_points({counting("x", 20),
+                     counting("y", 10),
+                     {"rate", {0.5, 0.01, 2.5, 0.1}},
+                     {"type", {"float", "half", "double"}},
+                     {"fast", {false, true}},
+                     {"fixed", {7}}});
+}
+
+std::optional<double> bowl(const Values& config) {
+  return 1 + std::pow((config.at("x").real() - 13) / 10, 2) +
+         std::pow((config.at("y").real() - 3) / 5, 2) + std::abs(config.at("rate").real() - 0.1) +
+         (config.at("type") == Value("half") ? 0 : 0.5) +
+         (config.at("fast") == Value(true) ? 0 : 1);
+}
+
+/// The points in the order proposed. `lag` of them await their times when a batch is asked for.
+Indices run_search(Strategy& strategy, const Points& points, const Timer& timer, std::size_t budget,
+                   std::size_t batch = 1, std::size_t lag = 0) {
+  Indices tried;
+  for (std::size_t told = 0; tried.size() < budget;) {
+    const Indices next = strategy.propose(std::min(batch, budget - tried.size()));
+    if (next.empty()) break;
+    tried.insert(tried.end(), next.begin(), next.end());
+    for (; told + lag < tried.size(); ++told)
+      strategy.tell(tried[told], timer(points.config(tried[told])));
+  }
+  return tried;
+}
+
+double least_time(const Points& points, const Timer& timer, const Indices& tried) {
+  double least = HUGE_VAL;
+  for (const std::size_t point : tried)
+    least = std::min(least, timer(points.config(point)).value_or(HUGE_VAL));
+  return least;
+}
+
+TEST(Strategy, AnUnknownNameListsThoseThereAre) {
+  EXPECT_THAT([] { check_strategy("genetic"); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("auto, exhaustive, random")));
+}
+
+TEST(Strategy, TheUsualBudgetCoversSmallSpaces) {
+  EXPECT_EQ(usual_budget("auto", 512), 512U);
+  EXPECT_EQ(usual_budget("auto", 513), 256U);
+  EXPECT_EQ(usual_budget("random", 513), 256U);
+  EXPECT_EQ(usual_budget("exhaustive", 513), 513U);
+}
+
+TEST(Strategy, AutoLearnsUnlessItsBudgetCoversTheSpace) {
+  const Points points = all_points({counting("x", 5)});
+  EXPECT_TRUE(make_strategy("auto", points, 0, 0)->learns());
+  EXPECT_TRUE(make_strategy("auto", points, 4, 0)->learns());
+  const auto strategy = make_strategy("auto", points, 5, 0);
+  EXPECT_FALSE(strategy->learns());
+  EXPECT_EQ(strategy->propose(9), (Indices{0, 1, 2, 3, 4}));
+}
+
+TEST(Strategy, EachProposesEveryPointOnceButThoseClaimedOrTold) {
+  const Points points = all_points({counting("x", 9), counting("y", 7)});
+  const Timer timers[] = {
+      [](const Values& config) { return config.at("x").real(); }, [](const Values&) { return 1.0; },
+      [](const Values&) { return std::nullopt; }, [](const Values&) { return std::nan(""); }};
+  for (const char* name : {"auto", "exhaustive", "random"}) {
+    for (const Timer& timer : timers) {
+      const auto strategy = make_strategy(name, points, 0, 1);
+      strategy->claim(3);
+      strategy->tell(40, timer(points.config(40)));
+      Indices tried = run_search(*strategy, points, timer, 12, 4, 2);
+      const Indices rest = strategy->propose(1000);
+      tried.insert(tried.end(), rest.begin(), rest.end());
+      EXPECT_EQ(tried.size(), points.count - 2) << name;
+      tried.insert(tried.end(), {3, 40});
+      EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), points.count) << name;
+      EXPECT_THAT(strategy->propose(1), testing::IsEmpty()) << name;
+    }
+  }
+}
+
+TEST(Strategy, ASpaceMayHaveOnePointOrNone) {
+  for (const char* name : {"auto", "exhaustive", "random"}) {
+    const Points none;
+    EXPECT_THAT(make_strategy(name, none, 0, 0)->propose(2), testing::IsEmpty());
+    const Points one = all_points({});
+    EXPECT_EQ(make_strategy(name, one, 0, 0)->propose(2), Indices{0});
+  }
+}
+
+TEST(Strategy, ASeedFixesTheSearch) {
+  const Points points = mixed_points();
+  for (const char* name : {"auto", "random"}) {
+    const auto with_seed = [&](std::uint64_t seed) {
+      return run_search(*make_strategy(name, points, 12, seed), points, bowl, 12, 3);
+    };
+    EXPECT_EQ(with_seed(1), with_seed(1));
+    EXPECT_NE(with_seed(1), with_seed(2));
+  }
+}
+
+TEST(Guided, FindsTheOptimumOfMixedParametersInAHundredthOfThePoints) {
+  const Points points = mixed_points();
+  const Indices tried = run_search(*make_strategy("auto", points, 48, 1), points, bowl, 48);
+  EXPECT_LE(least_time(points, bowl, tried), 1.02);  // 3 points are so quick.
+}
+
+TEST(Guided, DoesAsWellWithBatchesWhileTimesAreAwaited) {
+  const Points points = mixed_points();
+  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, bowl, 96, 8, 16);
+  EXPECT_LE(least_time(points, bowl, tried), 1.02);
+}
+
+TEST(Guided, HomesInOnOneOfThousandsOfValues) {
+  const Points points = all_points({counting("x", 5000)});
+  const Timer timer = [](const Values& config) {
+    return 1 + std::abs(config.at("x").real() - 3333);
+  };
+  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, timer, 40, 2);
+  EXPECT_LE(least_time(points, timer, tried), 10);
+}
+
+TEST(Guided, AvoidsWhatFails) {
+  const Points points = mixed_points();
+  const Timer timer = [](const Values& config) {
+    return config.at("type") == Value("half") ? bowl(config) : std::nullopt;
+  };
+  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, timer, 60, 4);
+  const auto fails = [&](std::size_t point) { return !timer(points.config(point)); };
+  EXPECT_LE(std::count_if(tried.begin() + 20, tried.end(), fails), 10);  // By chance, 27.
+}
+
+TEST(Guided, ResumesFromAThousandOutcomes) {
+  const Points points = mixed_points();
+  const auto strategy = make_strategy("auto", points, 0, 1);
+  for (const std::size_t point : make_strategy("random", points, 0, 2)->propose(1000)) {
+    const std::optional<double> time = bowl(points.config(point));
+    if (time > 1.02) strategy->tell(point, time);
+  }
+  EXPECT_LE(least_time(points, bowl, strategy->propose(8)), 1.02);
+}
+
+TEST(History, ALongOneKeepsTheQuickestAndTheLatest) {
+  History history;
+  for (std::size_t point = 0; point < 1000; ++point)
+    history.add(point, 1 + std::abs(static_cast<double>(point) - 500));
+  const Scored scored = history.scored(9);
+  EXPECT_EQ(scored.points.size(), 9U);
+  EXPECT_EQ(scored.points.front(), 500U);
+  EXPECT_THAT(scored.points, testing::IsSupersetOf({499, 501, 997, 998, 999}));
+  EXPECT_EQ(scored.scores[1], scored.scores[2]);
+  EXPECT_GT(scored.scores[2], scored.scores[3]);
+}
+
+TEST(Neighbours, ThoseWithOneChangeComeBeforeAnyOther) {
+  const Points points = all_points({counting("x", 300), counting("y", 3)});
+  const Neighbours neighbours(points);
+  Random random(1);
+  const Indices nearest = neighbours.nearest(4, 301, random);
+  EXPECT_EQ(std::set(nearest.begin(), nearest.end()).size(), 301U);
+  for (const std::size_t point : nearest)
+    EXPECT_TRUE((point / 3 == 1) != (point % 3 == 1)) << point;
+}
+
+TEST(Triangle, SolvesAndInverts) {
+  constexpr std::size_t size = 7;
+  const auto cell = [](std::size_t i, std::size_t j) {
+    return 1 + static_cast<double>(std::min(i, j));
+  };
+  Triangle factor(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) factor[i][j] = cell(i, j) * 4;
+  }
+  factor.factor();
+  // The inverse of min(i, j) is the matrix of second differences.
+  const Triangle inverse = factor.inverse();
+  EXPECT_DOUBLE_EQ(inverse[3][3], 0.5);
+  EXPECT_DOUBLE_EQ(inverse[3][2], -0.25);
+  EXPECT_DOUBLE_EQ(inverse[6][1], 0);
+  EXPECT_THAT(factor.solve_transposed(factor.solve({4, 8, 12, 12, 12, 12, 12})),
+              testing::ElementsAre(0, 0, 1, 0, 0, 0, 0));
+}
+
+}  // namespace
+}  // namespace ktune::detail

@@ -1,0 +1,55 @@
+#include "tuner/strategy/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace ktune::detail {
+
+void History::add(std::size_t point, std::optional<double> time) {
+  const bool timed = time && *time > 0 && std::isfinite(*time);
+  outcomes_.push_back({point, timed ? *time : std::numeric_limits<double>::infinity()});
+  has_time_ = has_time_ || timed;
+}
+
+std::vector<History::Outcome> History::chosen(std::size_t most) const {
+  if (size() <= most) return outcomes_;
+  const std::size_t third = most / 3;
+  const std::size_t earlier = size() - third;
+  std::vector<std::size_t> order(earlier);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::nth_element(
+      order, order.begin() + static_cast<std::ptrdiff_t>(third), {},
+      [&](std::size_t index) { return std::pair(outcomes_[index].time, index); });
+  std::vector<bool> is_quick(earlier);
+  for (std::size_t i = 0; i < third; ++i) is_quick[order[i]] = true;
+
+  std::vector<Outcome> kept;
+  const std::size_t others = earlier - third;
+  for (std::size_t index = 0, passed = 0; index < size(); ++index) {
+    // Of the others, `third` are taken at even steps.
+    if (index >= earlier || is_quick[index] || ++passed * third % others < third)
+      kept.push_back(outcomes_[index]);
+  }
+  return kept;
+}
+
+Scored History::scored(std::size_t most) const {
+  // The smaller it is, the more the quickest stand out.
+  constexpr double softening = 0.3;
+  std::vector<Outcome> ranked = chosen(most);
+  std::ranges::stable_sort(ranked, {}, &Outcome::time);
+  Scored result;
+  for (const Outcome& outcome : ranked) {
+    const auto [first, end] = std::ranges::equal_range(ranked, outcome.time, {}, &Outcome::time);
+    const auto twice_the_rank = (first - ranked.begin()) + (end - ranked.begin());
+    const double share =
+        static_cast<double>(twice_the_rank) / static_cast<double>(2 * ranked.size());
+    result.points.push_back(outcome.point);
+    result.scores.push_back(-std::log(share + softening));
+  }
+  return result;
+}
+
+}  // namespace ktune::detail
