@@ -1,7 +1,7 @@
 add_executable(ktune_cli
   device_commands.cpp device_output.cpp table.cpp
   cache_commands.cpp command.cpp crash.cpp json_output.cpp kernel_commands.cpp main.cpp
-  progress.cpp text_output.cpp)
+  progress.cpp replay_command.cpp text_output.cpp)
 add_executable(ktune::cli ALIAS ktune_cli)
 target_link_libraries(ktune_cli
   PRIVATE ktune ktune_settings fmt::fmt Boost::program_options nlohmann_json::nlohmann_json)

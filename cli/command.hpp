@@ -50,6 +50,7 @@ std::string help_for(const Command& command);
 
 std::vector<Command> device_commands();
 std::vector<Command> kernel_commands();
+Command replay_command();
 std::vector<Command> cache_commands();
 
 }  // namespace ktune::cli

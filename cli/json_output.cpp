@@ -145,6 +145,13 @@ std::string as_json(const RunResult& result) {
                   {"compiled", result.compiled}});
 }
 
+std::string as_json(const ReplayResult& result) {
+  return to_text({{"best", result.best ? trial_json(*result.best) : Json()},
+                  {"trials", array_of(result.trials, trial_json)},
+                  {"space_size", result.space_size},
+                  {"optimum_ms", result.optimum_ms ? Json(*result.optimum_ms) : Json()}});
+}
+
 std::string as_json(const std::vector<Record>& records) {
   return to_text(
       {{"records", array_of(records, [](const Record& record) { return to_json(record); })}});

@@ -27,6 +27,7 @@ std::string overview(const std::vector<Command>& commands, const std::string& gr
 ExitStatus dispatch(Words words) {
   std::vector<Command> commands = device_commands();
   std::ranges::move(kernel_commands(), std::back_inserter(commands));
+  commands.push_back(replay_command());
   std::ranges::move(cache_commands(), std::back_inserter(commands));
   // --json may also come before the command.
   std::ranges::stable_partition(words, [](const std::string& word) { return word != "--json"; });

@@ -173,6 +173,28 @@ std::string as_text(const RunResult& result) {
        {"time", fmt::format("{:.4g} ms", result.time_ms)}});
 }
 
+std::string as_text(const ReplayResult& result) {
+  std::vector<Row> gains{{"TRIAL", "BEST ms", "CONFIGURATION"}};
+  std::size_t failures = 0;
+  std::optional<double> best;
+  for (std::size_t i = 0; i < result.trials.size(); ++i) {
+    const Trial& trial = result.trials[i];
+    if (!trial.time_ms) {
+      ++failures;
+    } else if (!best || *trial.time_ms < *best) {
+      best = trial.time_ms;
+      gains.push_back(
+          {std::to_string(i + 1), fmt::format("{:.4g}", *trial.time_ms), to_string(trial.config)});
+    }
+  }
+  const std::string summary =
+      fmt::format("Tried {} of {}; {} failed.", result.trials.size(),
+                  counted(result.space_size, "configuration", "configurations"), failures);
+  if (!best || !result.optimum_ms) return summary + '\n';
+  return fmt::format("{}\n{} The best has {:.1f}% of the speed of the optimum, {:.4g} ms.\n",
+                     table(gains), summary, 100 * *result.optimum_ms / *best, *result.optimum_ms);
+}
+
 std::string as_text(const std::vector<Record>& records) {
   if (records.empty()) return "There are no tuning records. `ktune tune` makes them.\n";
   std::vector<Row> rows{

@@ -7,5 +7,6 @@ ktune_add_layer(ktune_tuner
   trial/samples.cpp trial/storage.cpp trial/workbench.cpp)
 target_link_libraries(ktune_tuner PUBLIC ktune_cache)
 ktune_embed(ktune_tuner trial/agree.cuh agree.cuh.inc)
+add_subdirectory(replay)
 add_subdirectory(strategy)
 add_subdirectory(results)

@@ -14,6 +14,7 @@
 #include <ktune/log.hpp>
 #include <ktune/precision.hpp>
 #include <ktune/project.hpp>
+#include <ktune/replay.hpp>
 #include <ktune/results.hpp>
 #include <ktune/session.hpp>
 #include <ktune/signature.hpp>

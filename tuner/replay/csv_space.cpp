@@ -1,0 +1,200 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ktune/error.hpp>
+#include <set>
+
+#include "core/base/text.hpp"
+#include "tuner/replay/cells.hpp"
+#include "tuner/replay/formats.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// "time_ms", "Time (ms)" and the like are one name.
+std::string plain_name(std::string_view cell) {
+  std::string name = lower_case(cell);
+  std::erase_if(name, [](char c) { return c == '_' || !is_word_character(c); });
+  return name;
+}
+
+std::optional<std::size_t> column_named(const Cells& header, std::string_view name,
+                                        std::size_t from = 0) {
+  for (std::size_t column = from; column < header.size(); ++column) {
+    if (plain_name(header[column]) == name) return column;
+  }
+  return std::nullopt;
+}
+
+struct CsvLayout {
+  RowReader rows;  ///< Those below the header.
+  char separator;
+  Cells header;
+  std::size_t time;  ///< The parameters are the columns before it.
+  std::optional<std::size_t> status;
+  std::optional<std::size_t> reason;
+  char decimal_mark = 0;
+};
+
+/// The header is the first row that names time_ms. Titles and notes may come before it.
+CsvLayout find_header(std::string_view text, const std::string& file) {
+  constexpr std::size_t most_lines = 100;
+  for (std::size_t line = 1; line <= most_lines && !text.empty(); ++line) {
+    const std::string_view first_line = text.substr(0, text.find('\n') + 1);
+    for (const char separator : {',', ';', '\t', '|'}) {
+      if (!contains(first_line, separator)) continue;
+      RowReader rows(text, separator, line);
+      try {
+        Cells header = rows.next();
+        const std::optional<std::size_t> time = column_named(header, "timems");
+        if (!time || rows.line() != line) continue;
+        const auto status = column_named(header, "status", *time);
+        const auto reason = column_named(header, "reason", *time);
+        return {rows, separator, std::move(header), *time, status, reason};
+      } catch (const InputError&) {
+        continue;  // A stray quote in a title.
+      }
+    }
+    text.remove_prefix(first_line.size());
+  }
+  throw InputError(fmt::format(
+      "{}:1: no header names the parameters and then time_ms; a recorded space is such a CSV file, "
+      "T4 results or a Kernel Tuner cache",
+      file));
+}
+
+void check_header(const CsvLayout& layout) {
+  std::set<std::string_view> names;
+  for (std::size_t column = 0; column < layout.time; ++column) {
+    const std::string& name = layout.header[column];
+    if (!name.empty() && !names.insert(name).second)
+      throw InputError(fmt::format("two columns are named \"{}\"", name));
+  }
+  if (names.empty()) throw InputError("the parameters' columns must come before time_ms");
+  if (column_named(layout.header, "timems", layout.time + 1))
+    throw InputError("two columns are named \"time_ms\"");
+}
+
+/// That of the first number that leaves no doubt, where times come before parameters.
+char find_decimal_mark(CsvLayout& layout) {
+  const RowReader start = layout.rows;
+  char by_parameters = 0;
+  for (Cells row; !(row = layout.rows.next()).empty();) {
+    if (row.size() <= layout.time) continue;
+    if (const char mark = decimal_mark_of(row[layout.time])) {
+      layout.rows = start;
+      return mark;
+    }
+    // Between commas, a quoted "1,2" is more likely a list than a number.
+    for (std::size_t i = 0; i < layout.time && by_parameters == 0 && layout.separator != ','; ++i)
+      by_parameters = decimal_mark_of(row[i]);
+  }
+  layout.rows = start;
+  return by_parameters;
+}
+
+std::optional<Value> read_number(const std::string& cell, const CsvLayout& layout) {
+  if (layout.decimal_mark != 0) return number_in(cell, layout.decimal_mark);
+  std::optional<Value> number = number_in(cell, '.');
+  const bool in_doubt = contains(cell, ',') || layout.separator == ';';
+  if (number && in_doubt && cell.find_first_of(".,") != std::string::npos && number_in(cell, ',')) {
+    throw InputError(fmt::format(
+        "\"{}\" may have decimals or thousands; save the file with commas between cells and no "
+        "thousands separators",
+        cell));
+  }
+  return number;
+}
+
+Value read_parameter(const std::string& cell, const CsvLayout& layout) {
+  if (const std::string word = lower_case(cell); word == "true" || word == "false")
+    return word == "true";
+  if (layout.separator == ',' && layout.decimal_mark != ',' && contains(cell, ',')) return cell;
+  const std::optional<Value> number = read_number(cell, layout);
+  return number && std::isfinite(number->real()) ? *number : cell;
+}
+
+Recorded read_outcome(const Cells& row, const CsvLayout& layout) {
+  const auto cell = [&](std::optional<std::size_t> column) {
+    return column && *column < row.size() ? row[*column] : std::string();
+  };
+  Recorded outcome{.reason = cell(layout.reason)};
+  const std::string time = cell(layout.time);
+  const Cells no_time{"", "-", "na", "n/a", "#n/a", "null", "none", "fail", "failed", "error"};
+  if (const std::optional<Value> number = read_number(time, layout)) {
+    outcome.time_ms = number->real();
+  } else if (const std::optional<Trial::Status> status = status_named(time)) {
+    outcome.status = *status;
+  } else if (!contains(no_time, lower_case(time))) {
+    throw InputError(fmt::format(
+        "time_ms is \"{}\", which is not a number such as 1{}5; leave it empty for a failure", time,
+        layout.decimal_mark == ',' ? ',' : '.'));
+  }
+  if (const std::string word = cell(layout.status); !word.empty()) {
+    const std::optional<Trial::Status> status = status_named(word);
+    if (!status && !contains(no_time, lower_case(word)))
+      throw InputError(fmt::format("\"{}\" is not a status, such as ok or compile_error", word));
+    outcome.status = status.value_or(Trial::Status::launch_error);
+  }
+  return outcome;
+}
+
+/// The first named column after the time that ktune does not write itself.
+std::optional<std::size_t> foreign_column(const CsvLayout& layout) {
+  const Cells own{"", "status", "samples", "reason"};
+  for (std::size_t column = layout.time + 1; column < layout.header.size(); ++column) {
+    if (!contains(own, plain_name(layout.header[column]))) return column;
+  }
+  return std::nullopt;
+}
+
+Recording read_rows(CsvLayout& layout) {
+  const Cells& header = layout.header;
+  // A parameter that was put after the time would quietly merge different configurations.
+  const std::optional<std::size_t> foreign = foreign_column(layout);
+  std::map<std::string, Cells> extras;
+  Recorder recorder;
+  Values config;
+  for (Cells row; !(row = layout.rows.next()).empty();) {
+    if (row == header || row.front().starts_with("# ")) continue;
+    while (row.size() > header.size() && row.back().empty()) row.pop_back();
+    if (row.size() < layout.time || row.size() > header.size()) {
+      throw InputError(
+          fmt::format("the row has {} cells, but the header has {}", row.size(), header.size()));
+    }
+    for (std::size_t column = 0; column < layout.time; ++column) {
+      // A column with no name is a margin, or numbers the rows.
+      if (header[column].empty()) continue;
+      config[header[column]] = read_parameter(row[column], layout);
+    }
+    recorder.add(config, read_outcome(row, layout));
+    if (!foreign) continue;
+    row.resize(header.size());
+    const Cells extra(row.begin() + static_cast<std::ptrdiff_t>(*foreign), row.end());
+    if (extras.try_emplace(to_string(config), extra).first->second != extra) {
+      throw InputError(fmt::format(
+          "an earlier row has the same parameters; move the columns from \"{}\" on before time_ms "
+          "if they are parameters too, or else remove them",
+          header[*foreign]));
+    }
+  }
+  return std::move(recorder).finish();
+}
+
+}  // namespace
+
+Recording read_csv_space(std::string_view text, const std::string& file) {
+  CsvLayout layout = find_header(text, file);
+  try {
+    check_header(layout);
+    layout.decimal_mark = find_decimal_mark(layout);
+    return read_rows(layout);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}:{}: {}", file, layout.rows.line(), error.what()));
+  }
+}
+
+}  // namespace ktune::detail

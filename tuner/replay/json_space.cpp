@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ktune/error.hpp>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "core/base/text.hpp"
+#include "tuner/replay/cells.hpp"
+#include "tuner/replay/formats.hpp"
+
+namespace ktune::detail {
+namespace {
+
+// Unlike the ordered kind, it finds a key among many thousands quickly.
+using Tree = nlohmann::json;
+
+/// Null if there is none, or if `object` is no object.
+const Tree& member_of(const Tree& object, const std::string& key) {
+  static const Tree none;
+  const auto found = object.find(key);
+  return found == object.end() ? none : *found;
+}
+
+std::string text_in(const Tree& item) { return item.is_string() ? item.get<std::string>() : ""; }
+
+Value parameter_in(const Tree& item) {
+  if (item.is_boolean()) return item.get<bool>();
+  if (item.is_number_integer()) return item.get<std::int64_t>();
+  if (item.is_number()) return item.get<double>();
+  return item.is_string() ? item.get<std::string>() : item.dump();
+}
+
+/// A number, the median of a list of them, or a word for a failure.
+void take_time(const Tree& item, double ms_per_unit, Recorded& outcome) {
+  if (const std::optional<Value> number = number_in(text_in(item), '.')) {
+    outcome.time_ms = number->real() * ms_per_unit;
+    return;
+  }
+  if (item.is_string()) {
+    if (outcome.reason.empty()) outcome.reason = text_in(item);
+    if (outcome.status == Trial::Status::ok)
+      outcome.status = status_named(text_in(item)).value_or(Trial::Status::launch_error);
+    return;
+  }
+  std::vector<double> times;
+  for (const Tree& each : item) {  // A number is a range of one, and null of none.
+    if (each.is_number()) times.push_back(each.get<double>() * ms_per_unit);
+  }
+  if (times.empty()) return;
+  std::ranges::sort(times);
+  outcome.time_ms = std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]);
+}
+
+double milliseconds_per(const std::string& unit) {
+  // Kernel Tuner spells it "miliseconds".
+  const std::string name = lower_case(unit);
+  if (name.empty() || name == "ms" || name.starts_with("mil")) return 1;
+  if (name == "s" || name.starts_with("sec")) return 1e3;
+  if (name == "us" || name == "\u00B5s" || name.starts_with("micro")) return 1e-3;
+  if (name == "ns" || name.starts_with("nano")) return 1e-6;
+  throw InputError(fmt::format("\"{}\" is not a unit of time, such as ms", unit));
+}
+
+void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& recorder) {
+  const Tree& configuration = member_of(result, "configuration");
+  if (!configuration.is_object()) throw InputError("it has no \"configuration\" object");
+  Values config;
+  for (const auto& [name, item] : configuration.items()) config[name] = parameter_in(item);
+
+  Recorded outcome{.reason = text_in(member_of(result, "reason"))};
+  if (const Tree& invalidity = member_of(result, "invalidity"); !invalidity.is_null()) {
+    const std::optional<Trial::Status> status = status_named(text_in(invalidity));
+    if (!status) throw InputError(invalidity.dump() + " is not one of T4's kinds of invalidity");
+    outcome.status = *status;
+  }
+  // ktune's own results also have a finer status.
+  outcome.status = status_named(text_in(member_of(result, "status"))).value_or(outcome.status);
+
+  const Tree* time = &member_of(member_of(result, "times"), "runtimes");
+  std::string unit;
+  for (const Tree& measurement : member_of(result, "measurements")) {
+    if (lower_case(text_in(member_of(measurement, "name"))) != "time") continue;
+    time = &member_of(measurement, "value");
+    unit = text_in(member_of(measurement, "unit"));
+  }
+  take_time(*time, milliseconds_per(unit.empty() ? file_unit : unit), outcome);
+  recorder.add(config, std::move(outcome));
+}
+
+void add_cache_entry(const Tree& entry, const Tree& names, Recorder& recorder) {
+  Values config;
+  for (const Tree& item : names) {
+    const std::string name = text_in(item);
+    if (!entry.contains(name)) throw InputError("it lacks the parameter " + item.dump());
+    config[name] = parameter_in(entry[name]);
+  }
+  Recorded outcome;
+  const Tree& error = member_of(entry, "__error__");
+  take_time(error.is_string() ? error : member_of(entry, "time"), 1, outcome);
+  recorder.add(config, std::move(outcome));
+}
+
+struct Mended {
+  std::string json;
+  std::vector<std::string_view> cache_keys;  ///< With quotes, in an order that a tree would lose.
+};
+
+/// The text with null for the NaN and Infinity that Python writes. A Kernel Tuner cache that was
+/// interrupted is also closed after its last whole entry.
+Mended mend(std::string_view text) {
+  constexpr std::size_t deepest = 64;
+  Mended mended;
+  std::string& json = mended.json;
+  std::size_t depth = 0;
+  bool in_cache = false;
+  std::size_t whole = 0;  // The length of `json` after the cache's last whole entry.
+  std::string_view last_string;
+  std::string_view entry_key;
+  for (std::size_t at = 0, end = 1; at < text.size(); at = end++) {
+    const char c = text[at];
+    if (c == '"') {
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+      last_string = text.substr(at, ++end - at);
+    } else if (c == '-' || is_word_character(c)) {
+      while (end < text.size() && is_word_character(text[end])) ++end;
+    }
+    const std::string_view token = text.substr(at, end - at);
+    json += token == "NaN" || token == "Infinity" || token == "-Infinity" ? "null" : token;
+    if (c == '{' || c == '[') {
+      if (++depth == 2) in_cache = last_string == "\"cache\"";
+      if (depth == 3) entry_key = last_string;
+      if (depth > deepest) throw InputError("its brackets are nested too deeply");
+    } else if ((c == '}' || c == ']') && depth > 0) {
+      if (--depth == 2 && in_cache) mended.cache_keys.push_back(entry_key);
+    } else {
+      continue;
+    }
+    if (in_cache && (depth == 2 || (depth == 1 && c == '}'))) whole = json.size() - (2 - depth);
+  }
+  if (depth != 0 && in_cache) json.replace(whole, json.size(), "}}");
+  return mended;
+}
+
+Recording read_tree(const Mended& mended, std::string& place) {
+  const std::string file = place;
+  const Tree root = Tree::parse(mended.json);
+  Recorder recorder;
+  if (const Tree& results = member_of(root, "results"); results.is_array()) {
+    const std::string unit = text_in(member_of(member_of(root, "metadata"), "timeunit"));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      place = fmt::format("{}: result {}", file, i + 1);
+      add_t4_result(results[i], unit, recorder);
+    }
+  } else if (const Tree& cache = member_of(root, "cache"); cache.is_object()) {
+    const Tree& names = member_of(root, "tune_params_keys");
+    if (!names.is_array()) throw InputError("it has no list \"tune_params_keys\"");
+    for (const std::string_view key : mended.cache_keys) {
+      place = fmt::format("{}: entry {}", file, key);
+      add_cache_entry(member_of(cache, text_in(Tree::parse(key))), names, recorder);
+    }
+  } else {
+    throw InputError(
+        root.contains("ConfigurationSpace")
+            ? "it is a T1 problem, which has no times; `ktune tune` takes those"
+            : R"(it has neither T4's list of "results" nor Kernel Tuner's "cache" object)");
+  }
+  place = file;
+  return std::move(recorder).finish();
+}
+
+}  // namespace
+
+Recording read_json_space(std::string_view text, const std::string& file) {
+  std::string place = file;
+  Mended mended;
+  try {
+    mended = mend(text);
+    return read_tree(mended, place);
+  } catch (const Tree::exception& error) {
+    if (const auto* syntax = dynamic_cast<const Tree::parse_error*>(&error)) {
+      const std::size_t before = std::min(syntax->byte, mended.json.size()) - 1;
+      place += fmt::format(":{}", std::ranges::count(mended.json.substr(0, before), '\n') + 1);
+    }
+    // The library's words start with its code for the error, and the position.
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);
+    if (cause.starts_with("parse error at")) cause.remove_prefix(cause.find(": ") + 2);
+    throw InputError(fmt::format("{}: {:.200}", place, cause));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place, error.what()));
+  }
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <ktune/tuning.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/space/points.hpp"
+
+namespace ktune::detail {
+
+/// What became of one configuration.
+struct Recorded {
+  Trial::Status status = Trial::Status::ok;
+  std::optional<double> time_ms;
+  std::string reason;
+};
+
+/// A space with the outcome of each point, in the order of its file.
+struct Recording {
+  Points points;
+  std::vector<Recorded> outcomes;
+
+  Trial trial(std::size_t point) const;
+};
+
+/// Collects a file's rows. Its errors are InputErrors that leave naming the place to the caller.
+class Recorder {
+ public:
+  /// Every row has the parameters of the first. One with no time above 0 counts as failed.
+  void add(const Values& config, Recorded outcome);
+  /// A configuration that has several rows gets the median of their different times.
+  Recording finish() &&;
+
+ private:
+  Recording rows_;
+  std::vector<std::map<Value::Variant, std::uint32_t>> indices_;  ///< Of each parameter's values.
+};
+
+/// The status that ktune, T4 or Kernel Tuner means by a word, in any letter case.
+std::optional<Trial::Status> status_named(std::string_view word);
+
+}  // namespace ktune::detail

@@ -1,0 +1,61 @@
+#include <algorithm>
+#include <ktune/error.hpp>
+#include <ktune/replay.hpp>
+
+#include "core/base/files.hpp"
+#include "tuner/replay/formats.hpp"
+#include "tuner/strategy/strategy.hpp"
+
+namespace ktune {
+namespace {
+
+detail::Recording read_recording(const std::filesystem::path& path) {
+  const std::string file = path.string();
+  std::string bytes = detail::read_file(path).bytes;
+  if (bytes.starts_with("\x1F\x8B") || bytes.starts_with("PK\x03\x04")) {
+    throw InputError(file + " is compressed or is a workbook; unpack it, or save it as CSV");
+  }
+  const std::string text = detail::normalize_text(std::move(bytes), file);
+  const std::size_t start = text.find_first_not_of(" \t\n");
+  if (start == std::string::npos) throw InputError(file + " is empty");
+  return text[start] == '{' ? detail::read_json_space(text, file)
+                            : detail::read_csv_space(text, file);
+}
+
+}  // namespace
+
+ReplayResult replay(const std::filesystem::path& space, const ReplayOptions& options) {
+  detail::check_strategy(options.strategy);
+  if (options.batch == 0) throw InputError("a batch must have at least 1 trial");
+  const detail::Recording recording = read_recording(space);
+  const std::size_t points = recording.points.count;
+  const std::size_t budget = options.budget == 0 ? detail::usual_budget(options.strategy, points)
+                                                 : std::min(options.budget, points);
+
+  const auto strategy =
+      detail::make_strategy(options.strategy, recording.points, budget, options.seed);
+  std::vector<std::size_t> tried;
+  while (tried.size() < budget) {
+    for (const std::size_t point :
+         strategy->propose(std::min(options.batch, budget - tried.size()))) {
+      strategy->tell(point, recording.outcomes[point].time_ms);
+      tried.push_back(point);
+    }
+  }
+
+  ReplayResult result{.space_size = points};
+  const auto beats = [](std::optional<double> time, std::optional<double> other) {
+    return time && (!other || *time < *other);
+  };
+  for (const std::size_t point : tried) {
+    const Trial& trial = result.trials.emplace_back(recording.trial(point));
+    if (beats(trial.time_ms, result.best ? result.best->time_ms : std::nullopt))
+      result.best = trial;
+  }
+  for (const detail::Recorded& outcome : recording.outcomes) {
+    if (beats(outcome.time_ms, result.optimum_ms)) result.optimum_ms = outcome.time_ms;
+  }
+  return result;
+}
+
+}  // namespace ktune
