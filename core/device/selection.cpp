@@ -84,7 +84,8 @@ class DeviceSearch {
       }
     }
     std::string text;
-    for (const std::string& reason : reasons_) text += "\n  " + reason;
+    for (const std::string& reason : reasons_)
+      text += (reasons_.size() == 1 ? ": " : "\n  ") + reason;
     if (backends().empty()) return text + "\nNo plugin is enabled.";
     return text + (present.empty() ? "\nThis machine has none." : "\nThe devices are:" + present);
   }
@@ -196,7 +197,8 @@ DeviceInfo select_device(std::string_view selection, std::optional<Precision> pr
       precision ? fmt::format(" with {} precision", to_string(*precision)) : "";
   if (origin.empty())
     throw DeviceError(fmt::format("there is no device{}{}", with, search.explain()));
-  throw InputError(fmt::format("no device matches {}{}{}", origin, with, search.explain()));
+  throw InputError(fmt::format("no device matches {}{}{}{}", origin, with, suggest_term(origin),
+                               search.explain()));
 }
 
 void warn_of_passing_over(const DeviceInfo& device, std::string_view failure) {

@@ -204,6 +204,18 @@ std::vector<DeviceChoice> parse_selection(std::string_view text) {
   return choices;
 }
 
+std::string suggest_term(std::string_view text) {
+  std::vector<std::string> known{"best", "local-rank", "round-robin", "gpu", "cpu", "double"};
+  for (const Backend* backend : backends()) known.push_back(backend->name());
+  std::string words = lower_case(text);
+  std::ranges::replace_if(words, [](char c) { return !is_word_character(c) && c != '-'; }, ' ');
+  for (const std::string& word : split(words, ' ')) {
+    if (contains(known, word) || !implied_key(word).empty()) continue;
+    if (std::string hint = suggest(word, known); hint.starts_with(" (did")) return hint;
+  }
+  return {};
+}
+
 std::vector<DeviceChoice> inherited_selection(std::string& origin) {
   std::vector<DeviceChoice> choices;
   if (const auto ordinal = index_in_variable("CUDA_DEVICE")) {

@@ -26,6 +26,9 @@ struct DeviceChoice {
 /// The fallbacks, in order. Throws an InputError that names the wrong term.
 std::vector<DeviceChoice> parse_selection(std::string_view text);
 
+/// What to append where a selection matches nothing: ` (did you mean "host"?)`, or else nothing.
+std::string suggest_term(std::string_view text);
+
 /// What other libraries' variables ask for, and in `origin` how they are set. Empty if none is.
 std::vector<DeviceChoice> inherited_selection(std::string& origin);
 

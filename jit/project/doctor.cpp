@@ -39,6 +39,16 @@ Kernel doctor_kernel(const Backend& backend) {
       "probe", options);
 }
 
+/// A plugin says which compiler it lacks, and where it looked, only when it is asked to compile.
+void require_compiler(Toolchain& toolchain, const DeviceInfo& device, Language language) {
+  const Target& target = toolchain.target(device.targets.front());
+  if (!target.compiler.empty()) return;
+  Compile nothing;
+  nothing.unit.language = language;
+  nothing.target = target.name;
+  toolchain.call(target.backend, nothing);
+}
+
 std::string or_leave_out(const std::string& backend) {
   return fmt::format("To go without the back end, set KTUNE_DISABLE={}.", backend);
 }
@@ -59,8 +69,9 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
 
   ProbeDevice request{device.index};
   try {
-    const Program program(resolver, Access::state(doctor_kernel(backend)), Destination(device),
-                          Purpose::build);
+    const Kernel kernel = doctor_kernel(backend);
+    require_compiler(resolver.toolchain(), device, kernel.language());
+    const Program program(resolver, Access::state(kernel), Destination(device), Purpose::build);
     request.code = program.first().obtained.binary->code;
     request.symbol = program.first().kernel->symbol;
   } catch (const Error& error) {

@@ -163,9 +163,13 @@ std::string entry_pointers(const ktune_compile_request& request) {
 /// The compiler has no option for it, only an attribute of kernels.
 std::string register_cap(const ktune_compile_request& request) {
   if (request.max_registers == 0) return {};
+  // Where accumulation registers share the file, the compiler allows twice what it is told.
+  const std::string_view target = request.target;
+  const bool doubles =
+      target.starts_with("gfx90a") || target.starts_with("gfx94") || target.starts_with("gfx95");
   return fmt::format(
       "#undef __global__\n#define __global__ __attribute__((global, amdgpu_num_vgpr({})))\n",
-      request.max_registers);
+      doubles ? request.max_registers / 2 : request.max_registers);
 }
 
 Strings options_for(const ktune_compile_request& request, const Strings& include_folders) {

@@ -1,7 +1,8 @@
 add_library(ktune_harness STATIC harness/context.cpp harness/plugin.cpp)
 target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(ktune_conformance compile_test.cpp context_test.cpp kernel_test.cpp suite.cpp)
+add_executable(ktune_conformance
+  compile_test.cpp context_test.cpp kernel_test.cpp optional_test.cpp suite.cpp)
 target_link_libraries(ktune_conformance PRIVATE ktune_harness GTest::gtest)
 ktune_embed(ktune_conformance kernels/common.inc common.inc)
 ktune_embed(ktune_conformance kernels/dialect.inc dialect.inc)

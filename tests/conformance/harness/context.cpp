@@ -23,6 +23,7 @@ void with_launch(const Shape& shape, const std::vector<Argument>& arguments, con
   launch.arguments = addresses.data();
   launch.argument_sizes = sizes.data();
   launch.stream = shape.stream;
+  launch.shared_carveout = shape.shared_carveout;
   check(call(&launch));
 }
 
@@ -80,10 +81,12 @@ void Function::launch(const Shape& shape, const std::vector<Argument>& arguments
               [&](const ktune_launch* launch) { return table_->launch(handle_, launch); });
 }
 
-double Function::time(const Shape& shape, const std::vector<Argument>& arguments) const {
+double Function::time(const Shape& shape, const std::vector<Argument>& arguments,
+                      std::uint32_t count) const {
   double milliseconds = -1;
   with_launch(shape, arguments, [&](const ktune_launch* launch) {
-    return table_->time_launch(handle_, launch, &milliseconds);
+    return count == 0 ? table_->time_launch(handle_, launch, &milliseconds)
+                      : table_->time_launches(handle_, launch, count, &milliseconds);
   });
   return milliseconds;
 }

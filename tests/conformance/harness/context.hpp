@@ -99,6 +99,7 @@ struct Shape {
   std::uint64_t shared_bytes = 0;
   std::uint32_t cache_config = KTUNE_CACHE_PREFER_NONE;
   ktune_stream stream = nullptr;
+  std::uint32_t shared_carveout = 0;
 };
 
 inline Shape linear(std::uint64_t blocks, std::uint32_t threads, ktune_stream stream = nullptr) {
@@ -113,8 +114,9 @@ class Function {
   ktune_function* get() const { return handle_; }
   ktune_resources resources() const;
   void launch(const Shape& shape, const std::vector<Argument>& arguments) const;
-  /// In milliseconds.
-  double time(const Shape& shape, const std::vector<Argument>& arguments) const;
+  /// In milliseconds. With a count, the mean of so many launches in a row.
+  double time(const Shape& shape, const std::vector<Argument>& arguments,
+              std::uint32_t count = 0) const;
 
  private:
   const ktune_plugin* table_;

@@ -115,6 +115,7 @@ std::vector<Device> Plugin::list_devices() const {
   auto receive = [&](const ktune_device_info* info) {
     ktune_device_info numbers = *info;
     numbers.name = numbers.vendor = numbers.driver = numbers.pci_address = nullptr;
+    numbers.extensions = numbers.platform = nullptr;
     numbers.targets = nullptr;
     devices.push_back({static_cast<std::uint32_t>(devices.size()),
                        info->name,
@@ -155,7 +156,9 @@ Binary Plugin::compile(const Request& request) const {
                                   .entries = entry_list.data(),
                                   .entry_count = entry_list.size(),
                                   .include_folders = folders.data(),
-                                  .include_folder_count = folders.size()};
+                                  .include_folder_count = folders.size(),
+                                  .max_registers = request.max_registers,
+                                  .fast_math = request.fast_math ? 1U : 0U};
   Binary binary;
   auto receive = [&](const ktune_compile_result* result) {
     binary.bytes.assign(static_cast<const char*>(result->binary), result->binary_size);

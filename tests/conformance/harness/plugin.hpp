@@ -89,6 +89,8 @@ struct Request {
   std::map<std::string, std::string> headers;  ///< Text by name.
   std::vector<std::string> options;
   std::vector<std::string> include_folders;
+  std::uint32_t max_registers = 0;
+  bool fast_math = false;
 };
 
 struct CompiledEntry {

@@ -1,0 +1,113 @@
+// Launches while the application captures a CUDA graph.
+
+#include <dlfcn.h>
+
+#include <functional>
+
+#include "tests/api/fixture.hpp"
+
+namespace ktune::test {
+namespace {
+
+/// Calls the NVIDIA driver, whose handles are all pointers, and gives its status.
+template <class... Arguments>
+int cu(const char* name, Arguments... arguments) {
+  void* function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
+class Graphs : public OnDevice {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (IsSkipped()) return;
+    if (is_opencl() || device().info().vendor != "NVIDIA")
+      GTEST_SKIP() << "graphs need an NVIDIA GPU, through CUDA or HIP";
+  }
+
+  /// Captures `work` in the strictest mode, and runs the graph three times.
+  static void capture_and_replay(const Stream& stream, const std::function<void()>& work) {
+    void* context = nullptr;
+    void* graph = nullptr;
+    void* executable = nullptr;
+    ASSERT_EQ(cu("cuStreamGetCtx", stream.native(), &context), 0);
+    ASSERT_EQ(cu("cuCtxPushCurrent_v2", context), 0);
+    EXPECT_EQ(cu("cuStreamBeginCapture_v2", stream.native(), 0), 0);
+    EXPECT_NO_THROW(work());
+    EXPECT_EQ(cu("cuStreamEndCapture", stream.native(), &graph), 0);
+    if (graph != nullptr) {
+      EXPECT_EQ(cu("cuGraphInstantiateWithFlags", &executable, graph, 0ULL), 0);
+      for (int i = 0; i < 3; ++i) EXPECT_EQ(cu("cuGraphLaunch", executable, stream.native()), 0);
+      EXPECT_EQ(cu("cuStreamSynchronize", stream.native()), 0);
+      cu("cuGraphExecDestroy", executable);
+      cu("cuGraphDestroy", graph);
+    }
+    cu("cuCtxPopCurrent_v2", &context);
+  }
+};
+
+TEST_F(Graphs, RecordALaunchThatWasMadeBefore) {
+  const Function function = get("KERNEL void k(int* x) { x[INDEX] += 1; }");
+  const Buffer<int> x = filled(256, 0);
+  const Stream stream(device());
+  function.launch(Range{256}, x);
+  device().synchronize();
+  capture_and_replay(stream, [&] { function.launch(Launch(Range{256}).on(stream), x); });
+  EXPECT_THAT(x.read(), Each(4));
+}
+
+TEST_F(Graphs, RecordAFirstLaunchThatLoadsAModuleAndOptsInToSharedMemory) {
+  const Function function = get(R"(KERNEL void k(int* x) {
+    extern __shared__ int room[];
+    room[15000 + THREAD] = block_size_x;
+    x[INDEX] += room[15000 + THREAD];
+  })");
+  const Buffer<int> x = filled(24, 0);
+  const Stream stream(device());
+  capture_and_replay(
+      stream, [&] { function.launch(Launch(Grid{1}, Block{24}).on(stream).shared(60 << 10), x); });
+  EXPECT_THAT(x.read(), Each(72));
+}
+
+TEST_F(Graphs, RecordAFirstLaunchWhoseNewModuleNeedsItsVariables) {
+  const Function function =
+      get("__constant__ int base; KERNEL void k(int* x) { x[INDEX] += base + block_size_x; }");
+  const int base = 1000;
+  function.write_variable("base", std::as_bytes(std::span(&base, 1)));
+  const Buffer<int> x = filled(7, 0);
+  const Stream stream(device());
+  capture_and_replay(stream, [&] { function.launch(Launch(Grid{1}, Block{7}).on(stream), x); });
+  EXPECT_THAT(x.read(), Each(3021));
+}
+
+TEST_F(Graphs, RecordCopiesAndAForkToAnotherStream) {
+  const Function function = get("KERNEL void k(int* x) { x[INDEX] += 1; }");
+  Buffer<int> x = filled(256, -1);
+  const Pinned<int> host(device(), 256);
+  std::ranges::fill(host, 10);
+  const Stream stream(device());
+  const Stream branch(device());
+  capture_and_replay(stream, [&] {
+    x.write_async(host, stream);
+    branch.wait(Event(stream));
+    function.launch(Launch(Range{256}).on(branch), x);
+    stream.wait(Event(branch));
+    x.read_async(host, stream);
+  });
+  EXPECT_THAT(std::vector(host.begin(), host.end()), Each(13));
+}
+
+TEST_F(Graphs, OutlastATimingThatIsRefused) {
+  const Function function = get("KERNEL void k(int* x) { x[INDEX] += 1; }");
+  const Buffer<int> x = filled(256, 0);
+  const Stream stream(device());
+  const Plan plan = function.plan(Launch(Range{256}).on(stream));
+  capture_and_replay(stream, [&] {
+    EXPECT_THAT([&] { plan.time(x); }, ThrowsMessage<DeviceError>(HasSubstr("being captured")));
+    plan.launch(x);
+  });
+  EXPECT_THAT(x.read(), Each(3));
+}
+
+}  // namespace
+}  // namespace ktune::test
