@@ -14,6 +14,9 @@ const Options source_options{
     {"include,I", "DIR", "Search this folder for headers.", true},
 };
 const Options kernel_option{{"kernel,k", "NAME", "Only this kernel: NAME, or FILE:NAME.", true}};
+const Options precision_option{
+    {"precision", "NAME",
+     "Build sources written in double as half, single, double, long_double or fast."}};
 const Options device_options{
     {"device,d", "SEL",
      "Such as cuda:0, opencl, gpu+memory>=16G, best or cuda,host. Default: KTUNE_DEVICE.", true},
@@ -41,16 +44,23 @@ Session session_for(const Invocation& invocation) {
   return Session({.jobs = invocation.number("jobs").value_or(0)});
 }
 
+std::optional<Precision> precision_of(const Invocation& invocation) {
+  const std::optional<std::string> name = invocation.text("precision");
+  return name ? std::optional(parse_precision(*name)) : std::nullopt;
+}
+
 Project project_of(const Invocation& invocation) {
   const std::vector<std::string> include = invocation.all("include");
   return {{invocation.operands.begin(), invocation.operands.end()},
           invocation.all("kernel"),
           invocation.definitions("define"),
-          {include.begin(), include.end()}};
+          {include.begin(), include.end()},
+          precision_of(invocation)};
 }
 
 Destinations destinations_of(const Invocation& invocation) {
-  return {invocation.has("all-devices"), invocation.all("device"), invocation.all("target")};
+  return {invocation.has("all-devices"), invocation.all("device"), invocation.all("target"),
+          precision_of(invocation)};
 }
 
 TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
@@ -139,7 +149,8 @@ ExitStatus run_report(const Invocation& invocation) {
 }
 
 ExitStatus run_run(const Invocation& invocation) {
-  const Device device = Device::select(invocation.text("device").value_or(""));
+  const Device device =
+      device_for(Jit::session(), project_of(invocation), invocation.text("device").value_or(""));
   explain_crashes(invocation.operands.front() + ": the kernel crashed on " + device.id() +
                       ". Is each buffer's `count` as large as the kernel needs?",
                   invocation.json());
@@ -190,7 +201,7 @@ ExitStatus run_explain(const Invocation& invocation) {
 
 std::vector<Command> kernel_commands() {
   const Options places = device_options + target_option;
-  const Options selection = kernel_option + source_options;
+  const Options selection = kernel_option + source_options + precision_option;
   const Options one_device{{"device,d", "SEL", device_options.front().help}};
   return {
       {"build", "PATH...", "Compile the kernels' default and tuned configurations into the cache.",

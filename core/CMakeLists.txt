@@ -4,6 +4,7 @@ ktune_add_layer(ktune_core
   device/backend.cpp device/context.cpp device/device.cpp device/image.cpp device/memory.cpp
   device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
+  kernel/precisions.cpp
   manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   manifest/t1/arguments.cpp manifest/t1/document.cpp manifest/t1/problem.cpp
   pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/toolchain.cpp pool/worker.cpp
@@ -18,3 +19,4 @@ target_compile_definitions(ktune_core PRIVATE
 
 add_subdirectory(expression)
 add_subdirectory(inspect)
+add_subdirectory(translate)

@@ -4,7 +4,7 @@ add_library(ktune SHARED
   launch/function_tuning.cpp launch/handles.cpp
   project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
   project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
-  project/manifest_tuning.cpp project/run.cpp project/spaces.cpp
+  project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp
   tuning/first_launch.cpp tuning/hints.cpp tuning/reference.cpp tuning/tuning.cpp)
 add_library(ktune::ktune ALIAS ktune)
 

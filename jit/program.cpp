@@ -8,7 +8,9 @@
 
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/source/language.hpp"
+#include "core/translate/opencl/opencl.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {
@@ -66,6 +68,18 @@ void check_backend_name(const Definition& definition, const std::string& name) {
   }
 }
 
+/// Some drivers without double precision take the type for float, and say nothing.
+void check_doubles(const Definition& definition, const Signature& signature,
+                   const Destination& destination, const Target& target) {
+  if (!destination.device || destination.device->has(Precision::double_)) return;
+  for (const Parameter& parameter : signature.parameters) {
+    if (parameter.type.scalar != Scalar::float64) continue;
+    throw CompileError(failure_summary(definition, target),
+                       fmt::format("error: {} lacks double precision, which the parameter {} needs",
+                                   destination.device->id, parameter.name));
+  }
+}
+
 }  // namespace
 
 double log_ratio(double a, double b) {
@@ -79,11 +93,49 @@ std::string reason_to_skip(const Definition& definition, const Backend& backend)
   if (!options.backends.empty() && !contains(options.backends, backend.name())) {
     return "its `backends` are " + join(options.backends);
   }
-  if ((backend.table().languages & static_cast<std::uint32_t>(definition.language)) == 0) {
+  const ktune_plugin& plugin = backend.table();
+  if ((plugin.languages & static_cast<std::uint32_t>(definition.language)) == 0 &&
+      !needs_translation(definition.language, plugin)) {
     return fmt::format("the {} back end does not take {}", backend.name(),
                        title(definition.language));
   }
+  const std::optional<Precision> precision = precision_of(definition);
+  if (precision && !contains(options.precisions, *precision))
+    return fmt::format("{} is not among its `precisions`", to_string(*precision));
+  // A GPU's compiler takes the words and means double.
+  if (precision == Precision::long_double && (plugin.languages & KTUNE_LANGUAGE_C) == 0)
+    return fmt::format("the {} back end lacks long_double precision", backend.name());
   return {};
+}
+
+std::string reason_to_skip(const Definition& definition, const Backend& backend,
+                           const Destination& destination) {
+  std::string reason = reason_to_skip(definition, backend);
+  if (!reason.empty() || !destination.device) return reason;
+  const std::optional<Precision> precision = precision_of(definition);
+  if (precision && !destination.device->has(*precision))
+    return fmt::format("{} lacks {} precision", destination.device->id, to_string(*precision));
+  return {};
+}
+
+bool is_for_others(const Definition& definition, const Destination& destination) {
+  return !destination.only.empty() && std::ranges::none_of(destination.only, [&](Precision each) {
+    return may_need(definition, each);
+  });
+}
+
+bool may_need(const Definition& definition, Precision precision) {
+  if (const std::optional<Precision> own = precision_of(definition)) return own == precision;
+  return precision == Precision::double_ &&
+         std::ranges::any_of(definition.sources->files, [](const SourceFile& file) {
+           return file.text.find("double") != std::string::npos;
+         });
+}
+
+bool failed_for_double(const CompileError& error, const Destination& destination) {
+  return destination.device && !destination.device->has(Precision::double_) &&
+         (error.log().find("double") != std::string::npos ||
+          error.log().find("fp64") != std::string::npos);
 }
 
 std::string where_else(const Definition& definition) {
@@ -124,12 +176,14 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
       purpose_(purpose),
       hooks_(std::move(hooks)) {
   const Target& target = resolver_.toolchain().target(destination_.targets.front());
-  if (const std::string reason = reason_to_skip(*definition_, *target.backend); !reason.empty()) {
+  if (const std::string reason = reason_to_skip(*definition_, *target.backend, destination_);
+      !reason.empty()) {
     throw InputError(fmt::format("{} cannot be built for {}: {}{}", definition_->label(), target.id,
                                  reason, where_else(*definition_)));
   }
   first_ = &build(first_macros(definition_, limits_));
   match_arguments(*definition_, signature());
+  check_doubles(*definition_, signature(), destination_, target);
 }
 
 std::string Program::job() const {

@@ -17,6 +17,8 @@ namespace ktune::detail {
 struct Destination {
   std::vector<std::string> targets;  ///< Best first.
   std::optional<DeviceInfo> device;
+  /// If not empty, it only stands in for a device that lacks these.
+  std::vector<Precision> only;
 
   explicit Destination(const DeviceInfo& info) : targets(info.targets), device(info) {}
   explicit Destination(std::string target) : targets{std::move(target)} {}
@@ -29,6 +31,15 @@ double log_ratio(double a, double b);
 
 /// Why the back end is not even asked to take the kernel, or empty.
 std::string reason_to_skip(const Definition& definition, const Backend& backend);
+/// The same, also for what the device lacks.
+std::string reason_to_skip(const Definition& definition, const Backend& backend,
+                           const Destination& destination);
+/// Whether the destination is there for other precisions than the kernel's.
+bool is_for_others(const Definition& definition, const Destination& destination);
+/// Whether that is its precision. A source that has none may need double if it names that type.
+bool may_need(const Definition& definition, Precision precision);
+/// Whether a source failed because the device lacks double precision.
+bool failed_for_double(const CompileError& error, const Destination& destination);
 /// Advice to append where a kernel was skipped: the back ends that would take it, if any.
 std::string where_else(const Definition& definition);
 

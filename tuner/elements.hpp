@@ -49,6 +49,8 @@ decltype(auto) with_type(Scalar scalar, Visit&& visit) {
       return visit(float{});
     case Scalar::float64:
       return visit(double{});
+    case Scalar::long_double:
+      return visit(0.0L);
     default:
       return visit(std::uint8_t{});
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/device/context.hpp"
+#include "core/translate/opencl/opencl.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -51,6 +52,15 @@ void receive_binary(void* user, const ktune_compile_result* result) {
                                result->system_files + result->system_file_count);
 }
 
+Compiled compile_translation(const fs::path& scratch, const Backend& backend, Compile request) {
+  const std::vector<Signature> kernels = request.kernels;
+  request.unit = {Language::cuda, {}, translate_opencl(request.unit)};
+  for (Signature& kernel : request.kernels) kernel.name = translated_entry(kernel.name);
+  Compiled compiled = compile_in(scratch, backend, request);
+  for (std::size_t i = 0; i < kernels.size(); ++i) compiled.kernels[i].signature = kernels[i];
+  return compiled;
+}
+
 }  // namespace
 
 WorkingFolder::WorkingFolder(const fs::path& scratch, std::size_t depth)
@@ -69,6 +79,8 @@ WorkingFolder::~WorkingFolder() {
 }
 
 Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compile& request) {
+  if (needs_translation(request.unit.language, backend.table()))
+    return compile_translation(scratch, backend, request);
   // The plugin finds its compiler while relative paths in the environment still mean what they did.
   describe_target(backend, request.target);
   const InspectRequest& unit = request.unit;
@@ -99,7 +111,8 @@ Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compi
                                     entries.pointers.size(),
                                     folders.data(),
                                     folders.size(),
-                                    request.max_registers};
+                                    request.max_registers,
+                                    request.fast_math ? 1U : 0U};
   Compiled compiled;
   for (const Signature& kernel : request.kernels) compiled.kernels.push_back({kernel});
   check(backend.table().compile(&plain, &compiled, receive_binary));

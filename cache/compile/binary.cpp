@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/manifest/collect.hpp"
 #include "core/source/language.hpp"
 #include "core/source/unit.hpp"
+#include "core/translate/opencl/opencl.hpp"
+#include "core/translate/precision/precision.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -41,9 +44,20 @@ std::string hint_for(std::string_view log) {
   return {};
 }
 
+/// A source learns its precision from KTUNE_PRECISION_SINGLE and the like.
+Values macros_of(const Recipe& recipe) {
+  Values macros = recipe.macros;
+  if (!recipe.precision) return macros;
+  macros.erase(std::string(precision_variant));
+  std::string name(to_string(*recipe.precision));
+  for (char& c : name) c = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
+  macros["KTUNE_PRECISION_" + name] = 1;
+  return macros;
+}
+
 InspectRequest unit_for(const Sources& sources, const Recipe& recipe,
                         const std::string& predefines) {
-  Unit unit = render(sources, recipe.macros, recipe.guarded);
+  Unit unit = render(sources, macros_of(recipe), recipe.guarded);
   fill_in_unroll_factors(unit, recipe.macros, recipe.unroll_factors);
   InspectRequest request{recipe.language,
                          fmt::format("#define __KTUNE_LANGUAGE__ {}\n{}",
@@ -52,6 +66,7 @@ InspectRequest unit_for(const Sources& sources, const Recipe& recipe,
   for (const std::string& instance : recipe.instances) {
     if (instance.find('<') != std::string::npos) request.instances.push_back(instance);
   }
+  if (recipe.precision) convert_precision(request, *recipe.precision);
   return request;
 }
 
@@ -110,7 +125,7 @@ class Compilation {
   }
 
   void inspect(std::vector<std::string> folders) {
-    unit_ = unit_for(sources_, recipe_, target_.predefines);
+    unit_ = unit_for(sources_, recipe_, predefines_for(recipe_.language, target_));
     unit_.include_folders = std::move(folders);
     try {
       inspection_ = toolchain_.call(nullptr, Inspect{unit_}, waiting_);
@@ -157,7 +172,10 @@ class Compilation {
 
   Binary build() const {
     const std::string summary = failure_summary(definition_, target_);
-    Compile request{unit_, target_.name, recipe_.flags, entries(), recipe_.max_registers};
+    Compile request{unit_,     target_.name,          recipe_.flags,
+                    entries(), recipe_.max_registers, recipe_.precision == Precision::fast};
+    if (recipe_.precision)
+      request.unit.source.insert(0, precision_prelude(unit_, *recipe_.precision));
     const std::size_t inspected = request.kernels.size();
     // The compiler explains best why an instance cannot be made.
     for (const std::string& instance : recipe_.instances) {
@@ -240,6 +258,12 @@ const CompiledKernel& Binary::kernel(const Definition& definition, const std::st
         fmt::format("has more than one \"{}\", so the name is ambiguous: {}", entry, join(names)));
   }
   return *matches.front();
+}
+
+std::string predefines_for(Language language, const Target& target) {
+  return target.backend != nullptr && needs_translation(language, target.backend->table())
+             ? std::string(translator_predefines())
+             : target.predefines;
 }
 
 bool is_native(const Definition& definition, const Backend& backend) {

@@ -41,6 +41,8 @@ class CompilerLost : public CompileError {
   bool timed_out_;
 };
 
+/// The macros that a source in the language finds defined there.
+std::string predefines_for(Language language, const Target& target);
 /// Whether a failure to compile there is the source's fault.
 bool is_native(const Definition& definition, const Backend& backend);
 /// The first line of a CompileError.

@@ -5,12 +5,23 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/source/language.hpp"
+#include "core/translate/opencl/opencl.hpp"
+#include "core/translate/precision/precision.hpp"
 
 namespace ktune::detail {
 namespace {
 
 constexpr std::uint32_t unit_version = 1;
+
+/// Of all that rewrites this source on its way to the back end.
+std::uint32_t unit_version_for(const Definition& definition, const Backend* backend) {
+  const bool translated =
+      backend != nullptr && needs_translation(definition.language, backend->table());
+  return unit_version | (translated ? translator_version << 8 : 0) |
+         (precision_of(definition) ? converter_version << 20 : 0);
+}
 
 const CompilerOptions& options_for(const Definition& definition, const Backend* backend) {
   static const CompilerOptions& none = *new CompilerOptions;
@@ -100,22 +111,25 @@ std::string entry_with(const Definition& definition, const Values& tuned) {
   const std::size_t open = entry.find('<');
   if (open == std::string::npos) return entry;
   const Values macros = merged({&definition.options.defines, &definition.variant, &tuned});
-  return replace_words(entry,
-                       [&](std::string_view word, std::size_t at) -> std::optional<std::string> {
-                         const auto macro = macros.find(word);
-                         if (at < open || macro == macros.end()) return std::nullopt;
-                         return macro->second.text();
-                       });
+  std::string text = replace_words(
+      entry, [&](std::string_view word, std::size_t at) -> std::optional<std::string> {
+        const auto macro = macros.find(word);
+        if (at < open || macro == macros.end()) return std::nullopt;
+        return macro->second.text();
+      });
+  const std::optional<Precision> precision = precision_of(definition);
+  return precision ? in_precision(text, definition.language, *precision) : text;
 }
 
 Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target) {
   const CompilerOptions& options = options_for(definition, target.backend);
   Recipe recipe{target.id,
                 target.backend == nullptr ? 0 : target.backend->table().codegen_version,
-                unit_version,
+                unit_version_for(definition, target.backend),
                 definition.language,
                 merged({&definition.options.defines, &options.macros, &definition.variant, &tuned}),
                 options.flags};
+  recipe.precision = precision_of(definition);
   take_compiler_settings(recipe, definition.place);
   for (const auto& [name, value] : recipe.macros) {
     if (definition.options.dialect == Dialect::kernel_tuner &&
@@ -139,7 +153,9 @@ Recipe make_recipe(const Definition& definition, const Values& tuned, const Targ
 
 std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved) {
   const CompilerOptions& options = options_for(definition, &backend);
-  return hash_values(backend.name(), backend.table().codegen_version, definition.language,
+  const std::uint32_t version =
+      backend.table().codegen_version + (unit_version_for(definition, &backend) - unit_version);
+  return hash_values(backend.name(), version, definition.language,
                      merged({&definition.options.defines, &options.macros, &definition.variant}),
                      options.flags, definition.entry, definition.sources->digest, resolved)
       .hex();
@@ -162,8 +178,10 @@ std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored)
   compare("entry", join(wanted.instances), join(stored.instances));
   compare_macros(wanted.macros, stored.macros, found);
   compare_files(wanted, stored, found);
-  if (wanted.unit_version != stored.unit_version ||
-      (wanted.target == stored.target && wanted.codegen_version != stored.codegen_version)) {
+  if (wanted.target == stored.target && wanted.language == stored.language &&
+      wanted.precision.has_value() == stored.precision.has_value() &&
+      (wanted.unit_version != stored.unit_version ||
+       wanted.codegen_version != stored.codegen_version)) {
     found.emplace_back("it was built by a release of ktune that generates other code");
   }
   if (found.empty() && wanted.key() != stored.key()) {

@@ -99,6 +99,8 @@ Scalar scalar_of(CXType written) {
       return Scalar::float32;
     case CXType_Double:
       return Scalar::float64;
+    case CXType_LongDouble:
+      return clang().Type_getSizeOf(type) == sizeof(double) ? Scalar::float64 : Scalar::long_double;
     case CXType_Enum:
       return scalar_of(clang().getEnumDeclIntegerType(clang().getTypeDeclaration(type)));
     case CXType_Complex:
@@ -112,7 +114,8 @@ Scalar scalar_of(CXType written) {
   }
   const CXCursor record = clang().getTypeDeclaration(type);
   if (position_of(record).path() != prelude_path) return Scalar::other;
-  if (spelling(record) == "__half") return Scalar::float16;
+  if (spelling(record) == "__half" || spelling(record) == "__ktune_half") return Scalar::float16;
+  if (spelling(record) == "__ktune_long_double") return Scalar::long_double;
   if (spelling(record) == "__nv_bfloat16") return Scalar::bfloat16;
   const auto lanes = fields(type);
   const bool is_vector = !lanes.empty() && spelling(lanes[0]) == "x";
@@ -144,8 +147,7 @@ bool is_unknown(CXType type, const Unit& unit) {
 Type describe(CXType type, Probes& probes) {
   const Scalar scalar = scalar_of(type);
   const bool has_size = scalar != Scalar::other || type.kind == CXType_Record || is_pointer(type) ||
-                        type.kind == CXType_LongDouble || type.kind == CXType_Int128 ||
-                        type.kind == CXType_UInt128;
+                        type.kind == CXType_Int128 || type.kind == CXType_UInt128;
   const long long size = has_size ? clang().Type_getSizeOf(type) : 0;
   if (size == CXTypeLayoutError_Incomplete && clang().Type_getNumTemplateArguments(type) > 0) {
     // Nothing has made clang instantiate this class yet. The next parse will.

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/source/language.hpp"
 
 namespace ktune::detail {
@@ -18,7 +19,8 @@ KTUNE_FIELDS(ArgumentOptions, v.name, v.value, v.count, v.local, v.null, v.type,
              v.expect_formula, v.raw_files)
 KTUNE_FIELDS(KernelOptions, v.language, v.defines, v.options, v.backends, v.variants, v.tune,
              v.defaults, v.where, v.sizes, v.range, v.per_thread, v.block, v.grid, v.shared, v.work,
-             v.exact, v.args, v.dialect, v.variables, v.reference, v.strategy, v.budget)
+             v.exact, v.args, v.dialect, v.variables, v.reference, v.strategy, v.budget,
+             v.precisions)
 
 namespace {
 
@@ -77,6 +79,7 @@ Digest identity_of(const Definition& definition) {
 }  // namespace
 
 void Draft::define(const Values& macros) {
+  add_precision_variant(options);
   for (const auto& [macro, value] : macros) {
     if (find_choice(options.variants, macro) != nullptr) {
       variant[macro] = value;
@@ -100,6 +103,7 @@ DefinitionPtr define(Draft draft) {
   definition->file = definition->sources->display(definition->sources->main().name);
   definition->place = options.place.empty() ? definition->file : options.place;
   pin_built_ins(options);
+  add_precision_variant(options);
   if (options.dialect == Dialect::kernel_tuner) options.defines.emplace("kernel_tuner", 1);
   definition->rules = parse_rules(options, definition->place);
   for (const Choice& choice : options.variants) {
@@ -109,6 +113,7 @@ DefinitionPtr define(Draft draft) {
     }
     definition->variant.emplace(choice.name, choice.values.front());
   }
+  precision_of(*definition);  // To check its name.
   for (const auto& [backend, list] : options.options) {
     definition->compiler_options[backend] = fold_options(list, definition->place);
   }

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/kernel/definition.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/manifest/manifest.hpp"
 
 namespace ktune {
@@ -70,11 +71,18 @@ Kernel Kernel::with(const Values& macros) const {
   return Kernel(define(std::move(draft)));
 }
 
+Kernel Kernel::with(Precision precision) const {
+  Draft draft = *state_;
+  choose_precision(draft, precision);
+  return Kernel(define(std::move(draft)));
+}
+
 const std::string& Kernel::name() const { return state_->name; }
 const std::string& Kernel::entry() const { return state_->entry; }
 const std::string& Kernel::file() const { return state_->file; }
 Language Kernel::language() const { return state_->language; }
 const KernelOptions& Kernel::options() const { return state_->options; }
 const Values& Kernel::variant() const { return state_->variant; }
+std::optional<Precision> Kernel::precision() const { return precision_of(*state_); }
 
 }  // namespace ktune

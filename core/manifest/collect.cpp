@@ -7,6 +7,7 @@
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "core/manifest/manifest.hpp"
 #include "core/source/language.hpp"
 
@@ -145,6 +146,7 @@ ProjectSource read_source(const Found& found, const Project& project) {
   };
   const auto with_macros = [&](Draft draft) {
     draft.define(project.defines);
+    if (project.precision) choose_precision(draft, *project.precision);
     for (Choice& choice : draft.options.variants) {
       if (draft.variant.contains(choice.name)) choice.values = {draft.variant[choice.name]};
     }

@@ -168,6 +168,15 @@ class Parser {
         all.insert(all.end(), more.begin(), more.end());
       }
     };
+    keys["precisions"] = [&](const Node& node) {
+      const std::vector<std::string> names = texts(node);
+      options.precisions.clear();
+      try {
+        for (const std::string& name : names) add_once(options.precisions, parse_precision(name));
+      } catch (const InputError& error) {
+        fail(node, error.what());
+      }
+    };
     keys["dialect"] = [&](const Node& node) {
       const bool theirs = text(node) == "kernel_tuner";
       if (!theirs && text(node) != "ktune") fail(node, "`dialect` must be ktune or kernel_tuner");

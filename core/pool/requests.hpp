@@ -72,8 +72,9 @@ struct Compile {
   std::vector<std::string> options;
   std::vector<Signature> kernels;
   std::uint32_t max_registers = 0;
+  bool fast_math = false;
 };
-KTUNE_FIELDS(Compile, v.unit, v.target, v.options, v.kernels, v.max_registers)
+KTUNE_FIELDS(Compile, v.unit, v.target, v.options, v.kernels, v.max_registers, v.fast_math)
 
 using BlockSize = std::array<std::uint32_t, 3>;
 

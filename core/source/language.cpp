@@ -51,6 +51,7 @@ constexpr ScalarRow scalars[] = {
     {{Scalar::bfloat16, 2}, {"bfloat16", "__nv_bfloat16"}},
     {{Scalar::float32, 4}, {"float", "float32"}},
     {{Scalar::float64, 8}, {"double", "float64"}},
+    {{Scalar::long_double, sizeof(long double)}, {"long double"}},
 };
 
 const ScalarRow* row_of(Scalar scalar) {

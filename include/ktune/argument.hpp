@@ -34,6 +34,8 @@ constexpr Type type_of() {
     return {Scalar::float32, sizeof(U)};
   } else if constexpr (std::is_same_v<U, double>) {
     return {Scalar::float64, sizeof(U)};
+  } else if constexpr (std::is_same_v<U, long double>) {
+    return {Scalar::long_double, sizeof(U)};
   } else {
     return {Scalar::other, sizeof(U)};
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <ktune/export.hpp>
+#include <ktune/precision.hpp>
 #include <ktune/signature.hpp>
 #include <ktune/value.hpp>
 #include <map>
@@ -100,6 +101,8 @@ struct KernelOptions {
   std::string strategy;
   std::size_t budget = 0;
   std::chrono::duration<double> time{0};
+  /// For a source written in double: what it may be built as. The first is the default.
+  std::vector<Precision> precisions;
 };
 
 /// One kernel's source and options. An immutable value that read its files when it was made.
@@ -117,6 +120,8 @@ class KTUNE_API Kernel {
 
   /// The same kernel with these macros: values of its `variants`, or further definitions.
   Kernel with(const Values& macros) const;
+  /// The same kernel, written in double, in one of its `precisions`, or in any if it lists none.
+  Kernel with(Precision precision) const;
 
   const std::string& name() const;
   const std::string& entry() const;  ///< What names it in the source: "blur<float>".
@@ -125,6 +130,8 @@ class KTUNE_API Kernel {
   const KernelOptions& options() const;
   /// The value of each of `options().variants`. Unless chosen by with(), the first listed.
   const Values& variant() const;
+  /// Empty if the source is built as it is written.
+  std::optional<Precision> precision() const;
 
  private:
   friend detail::Access;

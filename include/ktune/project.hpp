@@ -23,6 +23,7 @@ struct Project {
   /// Added to every manifest's. A macro that is one of a kernel's `variants` picks that variant.
   Values defines;
   std::vector<std::filesystem::path> include;
+  std::optional<Precision> precision;  ///< Only this one, as for Kernel::with.
 };
 
 /// Where. If it names nothing, the default device.
@@ -129,6 +130,10 @@ KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& p
 /// What the stored searches found: all of them, or if the project has paths those that belong to
 /// its sources as they are now. A record whose search is not stored gives a result with no trials.
 KTUNE_API std::vector<TuneResult> history(const Session& session, const Project& project = {});
+
+/// The first device of a selection that has the precision of the project's one kernel.
+KTUNE_API Device device_for(const Session& session, const Project& project,
+                            std::string_view selector);
 
 /// Launches the project's one kernel in this process, with its manifest's arguments, at the
 /// first of its sizes with `sizes` written over it.

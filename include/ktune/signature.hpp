@@ -27,6 +27,7 @@ enum class Scalar : std::uint8_t {
   bfloat16 = 11,
   float32 = 12,
   float64 = 13,
+  long_double = 14,
 };
 
 /// The type of a value, or of a buffer's elements.

@@ -43,6 +43,18 @@ bool same_elements(const Type& given, const Type& wanted) {
   return given.scalar == wanted.scalar || (given.size == 1 && size_of(wanted.scalar) == 1);
 }
 
+/// A kernel in another precision is called as it is written: with doubles.
+bool convert_real(const Argument& argument, const Type& wanted, std::uint64_t& converted) {
+  if (argument.type != type_of<double>() || wanted.size != size_of(wanted.scalar)) return false;
+  double value = 0;
+  std::memcpy(&value, argument.data, sizeof value);
+  if (wanted.scalar == Scalar::float32)
+    converted = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (wanted.scalar == Scalar::float16)
+    converted = std::bit_cast<std::uint16_t>(static_cast<_Float16>(value));
+  return wanted.scalar == Scalar::float32 || wanted.scalar == Scalar::float16;
+}
+
 std::string describe(const Argument& argument) {
   if (argument.kind == Kind::local) return "a local array";
   return argument.kind == Kind::value ? detail::describe(argument.type)
@@ -66,6 +78,8 @@ const void* adapt_argument(const Definition& definition, const Build& build, std
   if (argument.kind != (parameter.kind == Kind::handle ? Kind::buffer : parameter.kind))
     throw fail(describe(argument));
   if (parameter.kind == Kind::value) {
+    if (!definition.options.precisions.empty() && convert_real(argument, wanted, converted))
+      return &converted;
     if (!is_whole(argument.type) || !is_whole(wanted)) {
       if (argument.type != wanted && !same_value(argument.type, wanted))
         throw fail(describe(argument));

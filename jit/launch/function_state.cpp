@@ -7,6 +7,7 @@
 
 #include "core/base/access.hpp"
 #include "core/source/language.hpp"
+#include "core/translate/local_arrays.hpp"
 #include "jit/launch/handles.hpp"
 #include "tuner/job/job.hpp"
 
@@ -282,6 +283,7 @@ void FunctionState::submit(const Prepared& prepared, const Launch& shape, Argume
   auto* sizes = static_cast<std::size_t*>(alloca(count * sizeof(std::size_t)));
   auto* converted = static_cast<std::uint64_t*>(alloca(count * sizeof(std::uint64_t)));
   const Parameter* parameters = build.kernel->signature.parameters.data();
+  bool has_local_arrays = false;
   for (std::size_t i = 0; i < count; ++i) {
     const Argument& argument = arguments[i];
     const bool by_value = argument.kind == Kind::value;
@@ -298,6 +300,7 @@ void FunctionState::submit(const Prepared& prepared, const Launch& shape, Argume
     if (argument.kind == Kind::local) {
       pointers[i] = nullptr;
       sizes[i] = argument.bytes;
+      has_local_arrays = true;
     }
   }
   for (std::size_t n = 0; n < lengths_.size(); ++n) {
@@ -323,6 +326,10 @@ void FunctionState::submit(const Prepared& prepared, const Launch& shape, Argume
   launch.argument_count = static_cast<std::uint32_t>(count);
   launch.arguments = const_cast<void* const*>(pointers);
   launch.argument_sizes = sizes;
+  if (has_local_arrays) {
+    place_local_arrays(state_.plugin(), launch, converted);
+    check_shared(prepared, launch.shared_bytes);
+  }
   state_.backend().check_usable_after_fork();
   modules_->note_launch(build.module);
   ktune_error* error = milliseconds == nullptr

@@ -7,6 +7,7 @@
 #include "jit/project/builder.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/project/manifest_tuning.hpp"
+#include "jit/project/precisions.hpp"
 #include "jit/session_state.hpp"
 #include "tuner/search/search.hpp"
 
@@ -61,7 +62,8 @@ BuildReport build(const Session& session, const Project& project, const Destinat
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve(resolver.toolchain(), destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.toolchain(), sources, destinations);
   if (options.tune) {
     check_options(*options.tune);
     if (options.check) throw InputError("a check compiles nothing, so it cannot tune");
@@ -90,7 +92,8 @@ std::vector<Explanation> explain(const Session& session, const Project& project,
                                  const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve(resolver.toolchain(), destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.toolchain(), sources, destinations);
   Builder builder(resolver, sources, resolved, Purpose::check);
   builder.run({});
   return builder.explanations();

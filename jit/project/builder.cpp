@@ -6,6 +6,7 @@
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -19,6 +20,14 @@ std::string first_error(const std::string& log) {
     if (line.find("error") != std::string::npos) return line;
   }
   return lines.empty() ? "" : lines.front();
+}
+
+/// Whether the kernel's own options say that it is not to be built so.
+bool is_left_out(const Definition& definition, const Backend& backend) {
+  const KernelOptions& options = definition.options;
+  const std::optional<Precision> precision = precision_of(definition);
+  return (!options.backends.empty() && !contains(options.backends, backend.name())) ||
+         (precision && !contains(options.precisions, *precision));
 }
 
 /// Why a source that no requested target takes has failed.
@@ -43,12 +52,20 @@ Builder::Builder(Resolver& resolver, const std::vector<ProjectSource>& sources,
       for (DefinitionPtr& variant : all_variants(table))
         definitions.emplace_back(std::move(variant), table);
     }
-    if (definitions.empty()) definitions.emplace_back(sources[source].whole, nullptr);
+    if (definitions.empty()) {
+      for (DefinitionPtr& variant : all_variants(sources[source].whole))
+        definitions.emplace_back(std::move(variant), nullptr);
+    }
     for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
       for (const auto& [definition, listed] : definitions)
-        tasks_.push_back({source, destination, definition, listed});
+        add({source, destination, definition, listed});
     }
   }
+}
+
+void Builder::add(Task task) {
+  if (!is_for_others(*task.definition, destinations_[task.destination]))
+    tasks_.push_back(std::move(task));
 }
 
 void Builder::run(const ProgressCallback& progress) {
@@ -59,8 +76,10 @@ void Builder::run(const ProgressCallback& progress) {
     if (task.has_others && sources_[task.source].whole) more.emplace(task.source, task.destination);
   }
   const std::size_t first = tasks_.size();
-  for (const auto& [source, destination] : more)
-    tasks_.push_back({source, destination, sources_[source].whole});
+  for (const auto& [source, destination] : more) {
+    for (DefinitionPtr& variant : all_variants(sources_[source].whole))
+      add({source, destination, std::move(variant)});
+  }
   run_from(first, progress);
 }
 
@@ -83,6 +102,7 @@ void Builder::run_from(std::size_t first, const ProgressCallback& progress) {
 void Builder::run(Task& task) {
   const Definition& definition = *task.definition;
   const Backend& backend = *resolver_.toolchain().target(target_of(task)).backend;
+  const Destination& destination = destinations_[task.destination];
   const auto end = [&](Outcome outcome, std::string reason) {
     task.outcome = outcome;
     task.reason = std::move(reason);
@@ -90,11 +110,9 @@ void Builder::run(Task& task) {
   try {
     if (!task.listed && !may_have_kernels(definition))
       return end(Outcome::empty, "it has no kernels");
-    if (std::string reason = reason_to_skip(definition, backend); !reason.empty()) {
-      const std::vector<std::string>& only = definition.options.backends;
-      return end(
-          only.empty() || contains(only, backend.name()) ? Outcome::refused : Outcome::excluded,
-          std::move(reason));
+    if (std::string reason = reason_to_skip(definition, backend, destination); !reason.empty()) {
+      return end(is_left_out(definition, backend) ? Outcome::excluded : Outcome::refused,
+                 std::move(reason));
     }
     task.listed ? build_kernel(task, task.definition) : build_file(task);
   } catch (const UnknownTarget&) {
@@ -105,7 +123,7 @@ void Builder::run(Task& task) {
     if (!task.listed && !sources_[task.source].tables.empty()) {
       end(Outcome::empty,
           "its kernels without a table do not compile: " + first_error(error.log()));
-    } else if (is_native(definition, backend)) {
+    } else if (is_native(definition, backend) && !failed_for_double(error, destination)) {
       end(Outcome::failed,
           definition.variant.empty()
               ? error.what()
@@ -181,10 +199,13 @@ BuildResult Builder::result_of(std::size_t source, const std::vector<const Task*
     if (task->reason.empty() ||
         (result.status == Status::failed && task->outcome != Outcome::failed))
       continue;
+    std::string part = task->listed ? task->listed->name : "";
+    const std::optional<Precision> precision = precision_of(*task->definition);
+    if (precision && task->outcome == Outcome::refused)
+      part += fmt::format("{}{}", part.empty() ? "" : " in ", to_string(*precision));
     const bool one_of_several =
-        task->listed && result.status != Status::skipped && task->outcome != Outcome::failed;
-    add_once(reasons,
-             one_of_several ? task->listed->name + " is skipped: " + task->reason : task->reason);
+        !part.empty() && result.status != Status::skipped && task->outcome != Outcome::failed;
+    add_once(reasons, one_of_several ? part + " is skipped: " + task->reason : task->reason);
   }
   result.reason = join(reasons, "\n");
   return result;
@@ -216,7 +237,8 @@ BuildReport Builder::report() const {
         report.bad_input = true;
         continue;
       }
-      const std::vector<const Task*>& tasks = by_source[source].at(target);
+      const std::vector<const Task*>& tasks = by_source[source][target];
+      if (tasks.empty()) continue;  // The device stands in for other precisions.
       BuildResult& result = report.results.emplace_back(result_of(source, tasks));
       if (refused && !settled) {
         result.status = Status::failed;

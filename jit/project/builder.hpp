@@ -45,6 +45,7 @@ class Builder {
     bool has_others = false;  ///< Its binary has kernels that no table covers.
   };
 
+  void add(Task task);
   void run_from(std::size_t first, const ProgressCallback& progress);
   void run(Task& task);
   void build_kernel(Task& task, const DefinitionPtr& definition);

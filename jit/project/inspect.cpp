@@ -52,7 +52,8 @@ class Inspector {
     const std::string entry = entry_with(*definition, first_macros(definition));
     std::vector<std::pair<std::size_t, DefinitionPtr>> launchable;
     for (Signature& kernel :
-         read_signatures(resolver_.toolchain(), definition, builds ? target_->predefines : "")) {
+         read_signatures(resolver_.toolchain(), definition,
+                         builds ? predefines_for(definition->language, *target_) : "")) {
       const bool is_entry = !entry.empty() && names_kernel(entry, "", kernel.name);
       const bool known = std::ranges::any_of(info.kernels, [&](const SourceInfo::Entry& old) {
         return old.signature.name == kernel.name && old.signature.line == kernel.line;

@@ -7,6 +7,7 @@
 #include "core/source/language.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
+#include "jit/project/precisions.hpp"
 #include "jit/session_state.hpp"
 
 namespace ktune {
@@ -81,16 +82,21 @@ void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& 
   }
 }
 
-void tune_table(Rig& rig, const DefinitionPtr& table, const TuneOptions& options, bool only_missing,
-                TuneReport& report) {
+void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& options,
+                bool only_missing, TuneReport& report) {
+  const auto& [table, destination] = assignment;
   if (const std::string reason = reason_it_cannot_run(*table); !reason.empty())
     return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
-  if (const std::string reason = reason_to_skip(*table, backend_named(rig.device().backend));
-      !reason.empty())
-    return report.skipped.push_back(
-        fmt::format("{} on {}: {}", table->label(), rig.device().id, reason));
+  const DeviceInfo& device = rig.device();
+  const Backend& backend = backend_named(device.backend);
+  if (const std::string reason = reason_to_skip(*table, backend); !reason.empty())
+    return report.skipped.push_back(fmt::format("{} on {}: {}", table->label(), device.id, reason));
   for (const DefinitionPtr& variant : all_variants(table)) {
-    tune_variant(rig, variant, options, only_missing, report);
+    if (is_for_others(*variant, *destination)) continue;
+    if (const std::string reason = reason_to_skip(*variant, backend, *destination); !reason.empty())
+      report.skipped.push_back(fmt::format("{} on {}: {}", variant->label(), device.id, reason));
+    else
+      tune_variant(rig, variant, options, only_missing, report);
   }
 }
 
@@ -122,7 +128,7 @@ void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
       for (std::size_t i = 0; i < assignments.size(); ++i) {
         const auto& wanted = assignments[i].destination->device;
         if (wanted && &*wanted == device)
-          tune_table(rig, assignments[i].table, shared, only_missing, parts[i]);
+          tune_table(rig, assignments[i], shared, only_missing, parts[i]);
       }
     }
   });
@@ -143,7 +149,8 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve(resolver.toolchain(), destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.toolchain(), sources, destinations);
   TuneReport report;
   std::vector<Assignment> assignments;
   for (const ProjectSource& source : sources) {

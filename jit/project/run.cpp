@@ -3,6 +3,7 @@
 #include <ktune/project.hpp>
 
 #include "core/base/text.hpp"
+#include "core/kernel/precisions.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/project/manifest_tuning.hpp"
 #include "jit/session_state.hpp"
@@ -31,6 +32,23 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
 }
 
 }  // namespace
+
+Device device_for(const Session& session, const Project& project, std::string_view selector) {
+  const DefinitionPtr definition = only_kernel(select_sources(resolver_of(session), project));
+  if (const std::optional<Precision> precision = precision_of(*definition))
+    return Device::select(selector, *precision);
+  Device device = Device::select(selector);
+  if (device.info().has(Precision::double_) || !may_need(*definition, Precision::double_))
+    return device;
+  // Only compiling tells whether the source does without it.
+  try {
+    session.get(Access::make<Kernel>(definition), device);
+    return device;
+  } catch (const CompileError& error) {
+    if (!failed_for_double(error, Destination(device.info()))) throw;
+    return Device::select(selector, Precision::double_);
+  }
+}
 
 RunResult run(const Session& session, const Project& project, const Device& device,
               const Values& sizes) {

@@ -16,12 +16,20 @@ class Kernels : public OnDevice {
   std::vector<Function> versions(const char* name, const Values& variant = {}) const {
     const Kernel kernel = Kernel::from_file(kernels_folder(), name).with(variant);
     const std::vector<std::string>& only = kernel.options().backends;
-    if (only.empty() ? is_opencl() : only.front() != device().info().backend) return {};
+    if (!only.empty() && only.front() != device().info().backend) return {};
+    if (is_opencl() && kernel.language() != Language::opencl) return {};
     Values last;
     for (const Choice& choice : kernel.options().tune) {
       if (!choice.name.starts_with("block_size")) last[choice.name] = choice.values.back();
     }
     return {session.get(kernel, device()), session.get(kernel.with(last), device())};
+  }
+
+  /// A kernel's OpenCL twin, which runs everywhere, and the kernel itself if it runs here.
+  std::vector<Function> twins(const std::string& name) const {
+    std::vector<Function> functions{versions((name + "_cl").c_str()).at(0)};
+    if (!is_opencl()) functions.push_back(versions(name.c_str()).at(0));
+    return functions;
   }
 
   static void expect_near(const std::vector<float>& got, const std::vector<double>& want) {
@@ -41,10 +49,11 @@ TEST_F(Kernels, Saxpy) {
   const std::vector<float> y = random_floats(n);
   std::vector<double> want(n);
   for (int i = 0; i < n; ++i) want[i] = 2.5 * x[i] + y[i];
-  const std::vector<Function> functions = versions(is_opencl() ? "saxpy_cl" : "saxpy");
-  const Buffer<float> result(device(), y);
-  functions.at(0).launch(Range{n}, 2.5F, Buffer<float>(device(), x), result, n);
-  expect_near(result.read(), want);
+  for (const Function& saxpy : twins("saxpy")) {
+    const Buffer<float> result(device(), y);
+    saxpy.launch(Range{n}, 2.5F, Buffer<float>(device(), x), result, n);
+    expect_near(result.read(), want);
+  }
 }
 
 TEST_F(Kernels, MatrixProduct) {
@@ -114,9 +123,8 @@ TEST_F(Kernels, Transpose) {
   std::vector<float> want(w * h);
   for (int i = 0; i < w * h; ++i) want[i % w * h + i / w] = in[i];
   const std::vector<Function> functions = versions("transpose");
-  KTUNE_SKIP_IF_EMPTY(functions);
   const Buffer<float> out = filled(w * h, -1.0F);
-  functions[0].launch(Range{w, h}, Buffer<float>(device(), in), out, w, h);
+  functions.at(0).launch(Range{w, h}, Buffer<float>(device(), in), out, w, h);
   EXPECT_EQ(out.read(), want);
 }
 
@@ -161,14 +169,14 @@ TEST_F(Kernels, ShallowWater) {
       }
     }
   }
-  const Buffer<float> next[] = {filled(nx * ny, -9.0F), filled(nx * ny, -9.0F),
-                                filled(nx * ny, -9.0F)};
-  versions(is_opencl() ? "shallow_water_cl" : "shallow_water")
-      .at(0)
-      .launch(Range{nx, ny}, Buffer<float>(device(), state[0]), Buffer<float>(device(), state[1]),
-              Buffer<float>(device(), state[2]), next[0], next[1], next[2], nx, ny,
-              static_cast<float>(ratio));
-  for (int part = 0; part < 3; ++part) expect_near(next[part].read(), want[part]);
+  for (const Function& step : twins("shallow_water")) {
+    const Buffer<float> next[] = {filled(nx * ny, -9.0F), filled(nx * ny, -9.0F),
+                                  filled(nx * ny, -9.0F)};
+    step.launch(Range{nx, ny}, Buffer<float>(device(), state[0]), Buffer<float>(device(), state[1]),
+                Buffer<float>(device(), state[2]), next[0], next[1], next[2], nx, ny,
+                static_cast<float>(ratio));
+    for (int part = 0; part < 3; ++part) expect_near(next[part].read(), want[part]);
+  }
 }
 
 TEST_F(Kernels, MatrixVectorProduct) {

@@ -55,6 +55,7 @@ double default_rtol(Scalar scalar) {
     case Scalar::float32:
       return 1e-4;
     case Scalar::float64:
+    case Scalar::long_double:
       return 1e-10;
     default:
       return 0;

@@ -6,3 +6,16 @@
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
+
+// For sources that are built in half precision, which would otherwise need the toolkit's headers.
+#define __KTUNE_HALF_INSTRUCTIONS
+__device__ inline unsigned short __ktune_half_bits(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+__device__ inline float __ktune_half_value(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}

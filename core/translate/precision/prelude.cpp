@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/base/text.hpp"
+#include "core/source/language.hpp"
+#include "core/translate/precision/precision.hpp"
+#include "core/translate/tokens.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::string_view overloads_text =
+#include "precision_overloads.inc"
+    ;
+
+// clang-format off
+constexpr std::string_view functions_of_one[] = {
+    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc",
+    "exp", "exp10", "exp2", "expm1", "fabs", "floor", "lgamma", "log", "log10", "log1p", "log2",
+    "logb", "nearbyint", "rint", "round", "sin", "sinh", "sqrt", "tan", "tanh", "tgamma", "trunc"};
+constexpr std::string_view functions_of_several[] = {
+    "atan2", "copysign", "fdim", "fma", "fmax", "fmin", "fmod", "frexp", "hypot", "ldexp", "modf",
+    "pow", "remainder", "scalbn"};
+/// CUDA has these for double, and C for no wider type.
+constexpr std::string_view functions_without_long[] = {
+    "cospi", "sinpi", "sincospi", "rcbrt", "rhypot", "norm3d", "rnorm3d", "normcdf", "j0", "j1", "y0",
+    "y1"};
+// clang-format on
+
+/// <math.h> with functions that follow their arguments' type. <tgmath.h> would take the name I from
+/// the source, and does not know _Float16.
+std::string generic_maths(Precision precision) {
+  std::string text = fmt::format(
+      "#pragma once\n#include <math.h>\n"
+      "#define __KTUNE_GENERIC(name, x) _Generic((x) + 0.0{}, float: __builtin_##name##f, "
+      "double: __builtin_##name, long double: __builtin_##name##l)\n",
+      precision == Precision::long_double ? 'L' : 'f');
+  for (const std::string_view name : functions_of_one)
+    text += fmt::format("#define {0}(x) __KTUNE_GENERIC({0}, x)(x)\n", name);
+  for (const std::string_view name : functions_of_several) {
+    // C only warns of a pointer to another type, so that must choose the function.
+    const char* choice = name == "modf"
+                             ? "_Generic(y, float*: modff, double*: modf, long double*: modfl)"
+                         : name == "frexp" ? "__KTUNE_GENERIC({0}, x)"
+                                           : "__KTUNE_GENERIC({0}, (x) + (y))";
+    text += fmt::format("#define {}(x, y, ...) {}(x, y, ##__VA_ARGS__)\n", name,
+                        fmt::format(fmt::runtime(choice), name));
+  }
+  return text +
+         "#define sincos(x, s, c) "
+         "_Generic(c, float*: __builtin_sincosf, double*: __builtin_sincos, "
+         "long double*: __builtin_sincosl)(x, s, c)\n";
+}
+
+/// The vectors of a type that no compiler has them for, laid out as `double4` and its kin are.
+std::string vectors_of(std::string_view lane, bool with_makers) {
+  std::string text;
+  for (std::size_t lanes = 1; lanes <= 4; ++lanes) {
+    const std::string_view names = std::string_view("x, y, z, w").substr(0, 3 * lanes - 2);
+    text += fmt::format("struct alignas({0} * sizeof({1})) {1}{2} {{ {1} {3}; }};\n",
+                        lanes == 3 ? 1 : lanes, lane, lanes, names);
+    if (!with_makers) continue;
+    text += fmt::format("__device__ inline {0}{1} make_{0}{1}({0} {2}) {{ return {{{3}}}; }}\n",
+                        lane, lanes,
+                        replace_all(std::string(names), ", ", fmt::format(", {} ", lane)), names);
+  }
+  return text;
+}
+
+std::string declarations_for_libclang(Language language, Precision precision) {
+  if (precision == Precision::long_double && language == Language::opencl) {
+    std::string text =
+        "typedef struct __attribute__((aligned(16))) __ktune_long_double { long bits[2]; } "
+        "__ktune_long_double;\n";
+    for (const int lanes : {2, 3, 4, 8, 16}) {
+      text += fmt::format(
+          "typedef struct {{ __ktune_long_double x, rest[{}]; }} __ktune_long_double{};\n",
+          lanes == 3 ? 3 : lanes - 1, lanes);
+    }
+    return text;
+  }
+  // libclang reads CUDA for a GPU, where a long double has eight bytes.
+  if (precision == Precision::long_double && !is_plain(language)) {
+    return "struct alignas(16) __ktune_long_double { long bits[2]; };\n" +
+           vectors_of("__ktune_long_double", false);
+  }
+  if (precision == Precision::long_double) return "typedef long double __ktune_long_double;\n";
+  if (precision != Precision::half || language == Language::opencl || language == Language::c)
+    return {};
+  return "struct __ktune_half { unsigned short bits; };\n" + vectors_of("__ktune_half", false);
+}
+
+/// The overloads that C++ lacks for the type, of the functions that the unit calls.
+std::string overloads_for(const InspectRequest& unit, Precision precision) {
+  std::set<std::string, std::less<>> called;
+  const auto note = [&](const std::string& text) {
+    for (const translate::Token& token : translate::split_tokens(text)) called.insert(token.text);
+  };
+  note(unit.source);
+  for (const UnitFile& header : unit.headers) note(header.text);
+  const bool is_half = precision == Precision::half;
+  std::string text = fmt::format("#define __KTUNE_REAL_TYPE {}\n{}",
+                                 is_half ? "__ktune_half" : "long double", overloads_text);
+  if (called.contains("rsqrt")) called.insert("sqrt");
+  if (called.contains("sincos")) called.insert({"sin", "cos"});
+  const auto add = [&](std::string_view name) {
+    if (!called.contains(name)) return;
+    text += fmt::format(fmt::runtime(is_half ? "__KTUNE_OVERLOAD_AS({0}, {1}{0}f)\n"
+                                             : "__KTUNE_OVERLOAD_AS({0}, __builtin_{0}l)\n"),
+                        name, is_plain(unit.language) ? "__builtin_" : "");
+  };
+  for (const std::string_view name : functions_of_one) add(name);
+  for (const std::string_view name : functions_of_several) add(name);
+  if (is_plain(unit.language)) return text;
+  text += "__KTUNE_CUDA_OVERLOADS\n";
+  for (const std::string_view name : functions_without_long) {
+    if (!is_half && called.contains(name)) text += fmt::format("__KTUNE_NO_OVERLOAD({})\n", name);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string_view half_type() {
+  return
+#include "precision_half.inc"
+      ;
+}
+
+void convert_precision(InspectRequest& unit, Precision precision) {
+  unit.source = in_precision(unit.source, unit.language, precision);
+  for (UnitFile& header : unit.headers)
+    header.text = in_precision(header.text, unit.language, precision);
+  if (unit.language == Language::c && precision != Precision::double_)
+    unit.headers.push_back({"ktune_math.h", generic_maths(precision)});
+  unit.predefines += declarations_for_libclang(unit.language, precision);
+}
+
+std::string precision_prelude(const InspectRequest& unit, Precision precision) {
+  const bool is_half = precision == Precision::half;
+  if (unit.language == Language::opencl) {
+    const std::string enable =
+        "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n";
+    return is_half ? enable + "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : enable;
+  }
+  if (!is_half && precision != Precision::long_double) return {};
+  std::string text = "#line 1 \"<precision>\"\n";
+  if (!is_half) text += "typedef long double __ktune_long_double;\n";
+  if (unit.language == Language::c || (unit.language == Language::cxx && !is_half)) return text;
+  if (is_half) text += half_type();
+  if (!is_plain(unit.language))
+    text += vectors_of(is_half ? "__ktune_half" : "__ktune_long_double", true);
+  return text + overloads_for(unit, precision);
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,65 @@
+#include "jit/project/precisions.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/kernel/precisions.hpp"
+#include "jit/project/destinations.hpp"
+
+namespace ktune::detail {
+namespace {
+
+std::set<Precision> precisions_in(const std::vector<ProjectSource>& sources) {
+  std::set<Precision> found;
+  for (const ProjectSource& source : sources) {
+    std::vector<DefinitionPtr> definitions = source.tables;
+    if (source.whole) definitions.push_back(source.whole);
+    for (const DefinitionPtr& definition : definitions) {
+      if (definition->options.precisions.empty()) {
+        if (may_need(*definition, Precision::double_)) found.insert(Precision::double_);
+        continue;
+      }
+      const auto listed =
+          std::ranges::find(definition->options.variants, precision_variant, &Choice::name);
+      for (const Value& name : listed->values) found.insert(parse_precision(name.text()));
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Destination> resolve_for(Toolchain& toolchain,
+                                     const std::vector<ProjectSource>& sources,
+                                     const Destinations& wanted) {
+  std::vector<Destination> destinations = resolve(toolchain, wanted);
+  if (wanted.precision || wanted.all_devices) return destinations;
+  std::vector<std::string> selectors = wanted.devices;
+  if (selectors.empty() && wanted.targets.empty()) selectors.emplace_back();
+  const std::size_t chosen = destinations.size();
+  for (const Precision precision : precisions_in(sources)) {
+    if (std::all_of(
+            destinations.begin(), destinations.begin() + static_cast<long>(chosen),
+            [&](const Destination& each) { return !each.device || each.device->has(precision); }))
+      continue;
+    for (const std::string& selector : selectors) {
+      DeviceInfo next;
+      try {
+        next = select_in_worker(toolchain, selector, precision);
+      } catch (const Error&) {
+        continue;  // The variant is reported as skipped.
+      }
+      auto known = std::ranges::find_if(destinations, [&](const Destination& each) {
+        return each.device && each.targets == next.targets && each.device->name == next.name;
+      });
+      if (known == destinations.end()) {
+        destinations.emplace_back(next).only = {precision};
+      } else if (!known->only.empty()) {
+        known->only.push_back(precision);
+      }
+    }
+  }
+  return destinations;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ktune/project.hpp>
+#include <vector>
+
+#include "core/manifest/collect.hpp"
+#include "jit/program.hpp"
+
+namespace ktune::detail {
+
+/// Like resolve. Where a selection's device lacks a precision that the sources are built in, the
+/// next one that has it is added for that precision alone, as an application would choose it.
+std::vector<Destination> resolve_for(Toolchain& toolchain,
+                                     const std::vector<ProjectSource>& sources,
+                                     const Destinations& wanted);
+
+}  // namespace ktune::detail
