@@ -15,3 +15,5 @@ target_link_libraries(ktune_bench_cache PRIVATE ktune_cache)
 find_package(benchmark REQUIRED)
 ktune_add_benchmark(ktune_bench_launch ktune-bench-launch launch.cpp)
 target_link_libraries(ktune_bench_launch PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
+
+add_subdirectory(host)

@@ -3,11 +3,18 @@ ktune_add_plugin(ktune_plugin_host ktune-90-host
   compile/c_entries.cpp compile/compile.cpp compile/compiler.cpp compile/declarators.cpp
   compile/object_file.cpp compile/options.cpp compile/prelude.cpp compile/rewriter.cpp
   compile/system_files.cpp compile/tokens.cpp compile/workspace.cpp
+  loops/code.cpp loops/thread_loops.cpp loops/tree.cpp
+  loops/plan/plan.cpp loops/plan/rows.cpp loops/plan/slope.cpp loops/plan/strides.cpp
+  loops/plan/traits.cpp loops/plan/uses.cpp
+  loops/read/callees.cpp loops/read/calls.cpp loops/read/declarations.cpp loops/read/names.cpp
+  loops/read/outline.cpp loops/read/reach.cpp loops/read/statements.cpp
+  loops/write/print.cpp loops/write/sweep.cpp loops/write/writer.cpp
+  run/grid.cpp run/sanitizer.cpp
   run/device.cpp run/engine.cpp run/module.cpp run/scheduler.cpp run/shared_object.cpp
   run/stack.cpp run/thread_pool.cpp run/warp.cpp)
 target_link_libraries(ktune_plugin_host PRIVATE Boost::context)
 
-foreach(header abi atomics entry grid half intrinsics maths prelude runtime vectors warp)
+foreach(header abi atomics entry grid half intrinsics loops maths prelude runtime vectors warp)
   ktune_embed(ktune_plugin_host kernel/${header}.cuh ${header}.inc)
 endforeach()
 

@@ -35,7 +35,7 @@ class Gpu : public testing::Test {
   const Module module{context(), binary()};
 };
 
-TEST_F(Gpu, CompilesWithoutWarnings) { EXPECT_EQ(binary().log, ""); }
+TEST_F(Gpu, CompilesWithoutWarnings) { EXPECT_EQ(binary().log.find("warning"), std::string::npos) << binary().log; }
 
 TEST_F(Gpu, WorksOnBothSidesOfFork) {
   EXPECT_TRUE(counts_each_thread());
@@ -174,7 +174,7 @@ TEST(Hip, HasItsOwnNamesAndCoexistsWithTheStandardLibrary) {
       out[t] = 2 * make_float2(values[1 - t], __shfl_xor(values[t], 1)) + make_float2(0, 1);
     })",
                                                  {"roots"}));
-  EXPECT_EQ(compiled.log, "");
+  EXPECT_EQ(compiled.log, "note: roots runs as loops over threads\n");
   const Module module(context(), compiled);
   const Buffer<float> out(context(), {4.0F, 0.0F, -9.0F, 0.0F});
   module.function("roots").launch({.block = {2, 1, 1}, .shared_bytes = 8}, {out});

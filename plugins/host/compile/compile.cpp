@@ -1,5 +1,6 @@
 #include "plugins/host/compile/compile.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 
@@ -10,6 +11,7 @@
 #include "plugins/host/compile/prelude.hpp"
 #include "plugins/host/compile/rewriter.hpp"
 #include "plugins/host/compile/system_files.hpp"
+#include "plugins/host/loops/thread_loops.hpp"
 #include "plugins/host/target.hpp"
 
 namespace ktune::plugin::host {
@@ -18,6 +20,12 @@ namespace {
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
+}
+
+constexpr std::string_view no_loops_option = "-fno-thread-loops";
+
+bool asks_for_sanitizer(const std::string& option) {
+  return option.starts_with("-fsanitize=") && option.find("address") != std::string::npos;
 }
 
 Compiler installed_compiler() {
@@ -42,7 +50,9 @@ class Build {
         gpu_(is_gpu_language(request.language)),
         c_(request.language == KTUNE_LANGUAGE_C),
         openmp_(!gpu_ && (may_mention(request, "omp ") || may_mention(request, "omp.h") ||
-                          may_mention(request, "_OPENMP"))) {
+                          may_mention(request, "_OPENMP"))),
+        debug_(std::ranges::any_of(options_.compile, asks_for_sanitizer)),
+        split_(std::erase(options_.compile, no_loops_option) == 0) {
     for (std::size_t i = 0; i < request.entry_count; ++i) {
       entries_.emplace_back(request.entries[i]->name);
     }
@@ -68,6 +78,7 @@ class Build {
   void write_source() const {
     std::string text = write_prelude(workspace_, request_) + "#line 1 \"<options>\"\n" +
                        options_.macros + "#line 1 \"<source>\"\n" + request_.source + "\n\n";
+    if (gpu_) text.append(entries_marker).append("\n");
     for (std::size_t i = 0; i < entries_.size() && !c_; ++i) {
       text += "#line 1 \"<entries>\"\n";
       text += gpu_ ? "__KTUNE_KERNEL(" : "__KTUNE_FUNCTION(";
@@ -92,20 +103,33 @@ class Build {
       words.emplace_back("-fno-gnu-unique");
     }
     if (openmp_) words.emplace_back("-fopenmp");
+    if (debug_) words = words + debug_options();
     if (gpu_) return words + gpu_options() + options_.compile;
     if (c_) words.emplace_back("-Werror=implicit-function-declaration");
     words.emplace_back(c_ ? "-std=gnu17" : "-std=gnu++20");
     return words + options_.compile;
   }
 
+  Words debug_options() const {
+    // A frame that is moved off the stack would be lost when fibers change over.
+    Words words = {"-O1", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
+                   clang_ ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"};
+    // AddressSanitizer does not guard thread-local arrays, and so not shared memory.
+    if (gpu_) words.emplace_back(clang_ ? "-fsanitize=array-bounds" : "-fsanitize=bounds");
+    return words;
+  }
+
   Words gpu_options() const {
     // GPU code reads memory as other types as a matter of course.
     Words words = {"-std=c++17",           "-fno-strict-aliasing",     "-ffunction-sections",
                    "-fdata-sections",      "-fstack-clash-protection", "-fstack-usage",
-                   "-fno-stack-protector", "-U_FORTIFY_SOURCE"};
+                   "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-trapping-math"};
     if (clang_) return words;
     // A kernel is then compiled only where it is inlined, in the loop over threads.
     words = words + Words{"-fwhole-program", "-ftrack-macro-expansion=0"};
+    // A stencil has many pairs of pointers to tell apart, and the ends of rows are not worth
+    // compiling a second vector loop for.
+    words = words + Words{"--param=vect-max-version-for-alias-checks=64", "--param=vect-epilogues-nomask=0"};
 #ifdef __x86_64__
     // Before glibc 2.39, __tls_get_addr can stay slow once another module is loaded or released.
     words.emplace_back("-mtls-dialect=gnu2");
@@ -139,21 +163,57 @@ class Build {
   }
 
   void compile_object() {
-    Words input = source_options();
-    if (c_ || gpu_) {
-      step(code_options() + input + Words{"-E", "-o", Workspace::path("kernel.i")});
-      const std::string text = workspace_.read("kernel.i");
-      workspace_.write("kernel.i",
-                       c_ ? text + c_entries(text, entries_) : rewrite_gpu_source(text));
-      input = {"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i")};
+    if (!c_ && !gpu_) {
+      return step(code_options() + source_options() + Words{"-c", "-o", Workspace::path("kernel.o")});
     }
-    step(code_options() + input + Words{"-c", "-o", Workspace::path("kernel.o")});
+    step(code_options() + source_options() + Words{"-E", "-o", Workspace::path("kernel.i")});
+    const std::string text = workspace_.read("kernel.i");
+    if (c_) return step(command_for(text + c_entries(text, entries_)));
+    compile_kernels(rewrite_gpu_source(text));
+  }
+
+  /// Writes preprocessed text, and returns the arguments that compile it.
+  Words command_for(const std::string& text) const {
+    workspace_.write("kernel.i", text);
+    return code_options() + Words{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"),
+                                  "-c", "-o", Workspace::path("kernel.o")};
+  }
+
+  /// As loops over threads where that can be done, and else as they are written.
+  void compile_kernels(const std::string& text) {
+    ThreadLoops loops = split_into_loops(text);
+    std::string obstacle = debug_    ? "it is built for AddressSanitizer"
+                           : !split_ ? std::string(no_loops_option) + " is given"
+                                     : "";
+    const bool is_tried = obstacle.empty() && std::ranges::any_of(loops.ways, &Way::is_split);
+    if (is_tried) obstacle = try_loops(loops.text);
+    if (!is_tried || !obstacle.empty()) step(command_for(text));
+    for (std::size_t i = 0; i < std::min(loops.ways.size(), entries_.size()); ++i) {
+      Way& way = loops.ways[i];
+      if (way.is_split && !obstacle.empty()) way = {false, way.waits, obstacle};
+      log_ += way.describe(entries_[i]);
+    }
+  }
+
+  /// Says why the object file cannot be used, or nothing if it can.
+  std::string try_loops(const std::string& text) {
+    const Outcome outcome = workspace_.run(command_for(text));
+    if (!outcome.succeeded) {
+      const std::size_t error = std::min(outcome.output.find("error: "), outcome.output.size());
+      return "the source's loops do not compile (" +
+             outcome.output.substr(error, outcome.output.find('\n', error) - error) + ")";
+    }
+    if (largest_frame() > max_frame_bytes) return "a block's variables are too large";
+    log_ += outcome.output;
+    return {};
   }
 
   /// False if all that is missing is Clang's OpenMP library, which is a package of its own.
   bool link() {
-    Words words = {"-shared", "-Wl,--no-undefined,--as-needed", Workspace::path("kernel.o"), "-o",
+    Words words = {"-shared", "-Wl,--as-needed", Workspace::path("kernel.o"), "-o",
                    Workspace::path("kernel.so")};
+    // Clang leaves AddressSanitizer's functions to the program.
+    if (!(debug_ && clang_)) words.emplace_back("-Wl,--no-undefined");
     if (openmp_) words.emplace_back("-fopenmp");
     const Outcome outcome = workspace_.run(words + options_.link);
     if (!outcome.succeeded && openmp_ && outcome.output.find("-lomp") != std::string::npos) {
@@ -165,17 +225,21 @@ class Build {
   }
 
   /// Each line of the compiler's report is a function, its frame's size, and a remark.
-  void check_stack_usage() const {
+  std::size_t largest_frame() const {
     const std::string report = workspace_.read("kernel.su");
+    std::size_t largest = 0;
     for (std::size_t at = 0; (at = report.find('\t', at)) != std::string::npos;) {
       std::size_t bytes = 0;
       std::from_chars(&report[++at], report.data() + report.size(), bytes);
-      if (bytes > max_frame_bytes) exceed("a thread", bytes, "local", max_frame_bytes);
+      largest = std::max(largest, bytes);
     }
+    return largest;
   }
 
   std::vector<KernelFacts> read_facts() const {
-    check_stack_usage();
+    if (const std::size_t frame = largest_frame(); frame > max_frame_bytes) {
+      exceed("a thread", frame, "local", max_frame_bytes);
+    }
     const std::string bytes = workspace_.read("kernel.o");
     const ObjectFile object(bytes);
     std::vector<KernelFacts> kernels;
@@ -198,7 +262,7 @@ class Build {
   const Target& target_;
   Options options_;
   Workspace workspace_;
-  bool clang_, gpu_, c_, openmp_;
+  bool clang_, gpu_, c_, openmp_, debug_, split_;
   std::vector<std::string> entries_;
   std::string log_;
 };

@@ -30,6 +30,8 @@ constexpr Header gpu_headers[] = {
 #include "half.inc"
     }, {"intrinsics.cuh",
 #include "intrinsics.inc"
+    }, {"loops.cuh",
+#include "loops.inc"
     }, {"maths.cuh",
 #include "maths.inc"
     }, {"prelude.cuh",

@@ -169,10 +169,10 @@ class Rewriter {
     if (tokens_[end] != ";") return;
     // A lone literal reads nothing, and 0 must stay a null pointer constant.
     if (end > sign + 2 || tokens_.is_word(sign + 1)) {
-      tokens_.insert_before(sign + 1, "::__ktune::converged(");
+      tokens_.insert_before(sign + 1, " __ktune_converged(");
       tokens_.insert_before(end, ")");
     }
-    tokens_.insert_before(end, ", ::__ktune::converge()");
+    tokens_.insert_before(end, ", __ktune_converge()");
     waits_ = true;
   }
 

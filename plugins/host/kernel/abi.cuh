@@ -44,10 +44,13 @@ struct Runtime {
 struct Entry {
   /// Called on an OS thread before it runs blocks. Null for a plain function.
   void (*attach)(const Runtime* runtime);
-  /// Returns early, after the first thread that waited for others: the scheduler runs the rest.
+  /// Null for a kernel that is split into loops. Else it returns early, after the first thread that waited for others: the scheduler runs the rest.
   void (*run)(void* const* arguments, const Work* work);
   Size parameter_count;
   const Size* parameter_sizes;
+  /// Null unless the kernel is split into loops. Runs `count` whole blocks along x, starting at
+  /// the work's, whose index it keeps up to date.
+  void (*run_blocks)(void* const* arguments, Work* work, unsigned count) = nullptr;
 };
 
 /// __ktune_variables is an array of these, ended by a null name.

@@ -11,7 +11,7 @@ static __thread dim3 blockDim, gridDim;
 constexpr int warpSize = 32;
 
 #define __KTUNE_KERNEL(symbol, ...) \
-  __KTUNE_EXPORT constexpr auto symbol = ::__ktune::__kernel<&__VA_ARGS__>();
+  __KTUNE_EXPORT constexpr auto symbol = ::__ktune::__kernel<(&__VA_ARGS__)>();
 
 namespace __ktune {
 

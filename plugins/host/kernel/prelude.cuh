@@ -7,6 +7,7 @@
 
 #include "atomics.cuh"
 #include "intrinsics.cuh"
+#include "loops.cuh"
 #include "warp.cuh"
 
 #define __global__
@@ -41,6 +42,27 @@ inline __attribute__((noreturn, cold, noinline)) void __assert_fail(const char* 
   __ktune::fail(message);
 }
 }
+
+#ifndef __has_feature
+#define __KTUNE_HAS_FEATURE(feature) 0
+#else
+#define __KTUNE_HAS_FEATURE __has_feature
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __KTUNE_HAS_FEATURE(address_sanitizer)
+// The compiler calls this for a subscript outside an array's declared bounds.
+extern "C" __attribute__((used)) void __ubsan_handle_out_of_bounds(void* place, void*) {
+  struct Place {
+    const char* file;
+    unsigned line;
+  };
+  const Place& at = *static_cast<Place*>(place);
+  char message[512];
+  __builtin_snprintf(message, sizeof message,
+                     "%s:%u: a subscript is outside its array in thread (%u, %u, %u)", at.file,
+                     at.line, threadIdx.x, threadIdx.y, threadIdx.z);
+  __ktune::fail(message);
+}
+#endif
 
 [[noreturn]] static inline void __trap() { __ktune::fail("the kernel called __trap"); }
 

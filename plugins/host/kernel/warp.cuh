@@ -28,38 +28,38 @@ static inline T shuffle(Peers peers, T value, unsigned source) {
 }
 
 // The lane that each kind of shuffle reads, when the warp is cut into segments of `width`.
-static inline unsigned lane_at(unsigned index, unsigned width) {
-  return (lane() & ~(width - 1)) | (index & (width - 1));
+static inline unsigned lane_at(unsigned lane, unsigned index, unsigned width) {
+  return (lane & ~(width - 1)) | (index & (width - 1));
 }
-static inline unsigned lane_up(unsigned delta, unsigned width) {
-  return (lane() & (width - 1)) >= delta ? lane() - delta : lane();
+static inline unsigned lane_up(unsigned lane, unsigned delta, unsigned width) {
+  return (lane & (width - 1)) >= delta ? lane - delta : lane;
 }
-static inline unsigned lane_down(unsigned delta, unsigned width) {
-  return delta < width - (lane() & (width - 1)) ? lane() + delta : lane();
+static inline unsigned lane_down(unsigned lane, unsigned delta, unsigned width) {
+  return delta < width - (lane & (width - 1)) ? lane + delta : lane;
 }
-static inline unsigned lane_xor(unsigned bits, unsigned width) {
-  return (lane() ^ bits) <= (lane() | (width - 1)) ? lane() ^ bits : lane();
-}
-
-// The plugin puts these around stores to volatile arrays, so that a warp's lanes all read before
-// any writes, and all write before any goes on.
-static inline void converge(unsigned line = __builtin_LINE()) { exchange({0, 2 * line + 1}); }
-template <class T>
-static inline T converged(T value, unsigned line = __builtin_LINE()) {
-  exchange({0, 2 * line});
-  return value;
+static inline unsigned lane_xor(unsigned lane, unsigned bits, unsigned width) {
+  return (lane ^ bits) <= (lane | (width - 1)) ? lane ^ bits : lane;
 }
 
 }  // namespace __ktune
 
+// The plugin puts these around stores to volatile arrays, so that a warp's lanes all read before
+// any writes, and all write before any goes on.
+static inline void __ktune_converge(unsigned line = __builtin_LINE()) { __ktune::exchange({0, 2 * line + 1}); }
+template <class T>
+static inline T __ktune_converged(T value, unsigned line = __builtin_LINE()) {
+  __ktune::exchange({0, 2 * line});
+  return value;
+}
+
 #define __KTUNE_SHUFFLE(name, source)                                                            \
   template <class T>                                                                             \
   static inline T name##_sync(unsigned long long mask, T value, int operand, int width = 32) {   \
-    return __ktune::shuffle({unsigned(mask), 0}, value, __ktune::source(operand, width));        \
+    return __ktune::shuffle({unsigned(mask), 0}, value, __ktune::source(__ktune::lane(), operand, width));        \
   }                                                                                              \
   template <class T>                                                                             \
   static inline T name(T value, int operand, int width = 32, unsigned line = __builtin_LINE()) { \
-    return __ktune::shuffle({0, 2 * line}, value, __ktune::source(operand, width));              \
+    return __ktune::shuffle({0, 2 * line}, value, __ktune::source(__ktune::lane(), operand, width));              \
   }
 
 __KTUNE_SHUFFLE(__shfl, lane_at)

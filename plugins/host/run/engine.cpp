@@ -76,11 +76,11 @@ void run_grid(Function& function, const ktune_launch& request) {
   check_shape(function.facts, request);
   const auto blocks = [&](int axis) { return static_cast<unsigned>(request.grid[axis]); };
   Grid grid(*function.entry, request.arguments, {blocks(0), blocks(1), blocks(2)},
-            {request.block[0], request.block[1], request.block[2]});
+            {request.block[0], request.block[1], request.block[2]}, request.shared_bytes);
 
   if (engine.scheduler == nullptr) engine.scheduler = new Scheduler;
   if (grid.block_count() == 1) {
-    engine.scheduler->run(grid);
+    engine.scheduler->run(grid, 0);
   } else {
     if (engine.pool == nullptr) engine.pool = new ThreadPool(usable_cores() - 1);
     // A thread allocates the module's thread-local storage on its first turn. Have that over with.

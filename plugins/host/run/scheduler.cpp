@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "plugins/common/failure.hpp"
+#include "plugins/host/run/sanitizer.hpp"
 
 namespace ktune::plugin::host {
 namespace {
@@ -50,12 +52,25 @@ Scheduler::Scheduler() : loop_stack_(loop_stack_bytes), dynamic_shared_(max_shar
   runtime_ = {this, dynamic_shared_.top() - max_shared_bytes, barrier, exchange, fail_from_kernel};
 }
 
-void Scheduler::run(Grid& grid) noexcept {
+void Scheduler::run(Grid& grid, unsigned thread) noexcept {
   grid_ = &grid;
+  seat_ = grid.seat_of(thread);
+  if (sanitizer::is_present()) {
+    sanitizer::guard(dynamic_shared_.top() - max_shared_bytes, max_shared_bytes, grid.shared_bytes);
+    if (std::exchange(has_failed_, false)) forget_frames();
+  }
   grid.entry.attach(&runtime_);
   contexts_[loop] = make_fcontext(loop_stack_.top(), loop_stack_bytes, enter_loop);
   current_ = home;
   switch_to(loop);
+}
+
+/// The frames of a launch that was abandoned still have their guards up.
+void Scheduler::forget_frames() {
+  sanitizer::guard(loop_stack_.top() - loop_stack_bytes, loop_stack_bytes, loop_stack_bytes);
+  for (const std::optional<Stack>& stack : stacks_) {
+    if (stack) sanitizer::guard(stack->top() - thread_stack_bytes, thread_stack_bytes, thread_stack_bytes);
+  }
 }
 
 void Scheduler::enter_loop(Transfer from) {
@@ -67,14 +82,28 @@ void Scheduler::enter_loop(Transfer from) {
 
 void Scheduler::run_blocks() {
   work_ = {.grid = grid_->size, .block = grid_->block, .end = grid_->block};
-  for (Grid::Share share = grid_->take(); share.begin < share.end; share = grid_->take()) {
-    work_.block_index = coordinates(share.begin, work_.grid);
-    for (; share.begin < share.end; ++share.begin) {
-      has_fibers_ = false;
-      call_kernel(work_);
+  for (Grid::Share share = grid_->take(seat_); share.begin < share.end; share = grid_->take(seat_)) {
+    run_share(share);
+  }
+}
+
+void Scheduler::run_share(Grid::Share share) {
+  const __ktune::Entry& entry = grid_->entry;
+  work_.block_index = coordinates(share.begin, work_.grid);
+  while (share.begin < share.end) {
+    has_fibers_ = false;
+    unsigned count = 1;
+    if (entry.run_blocks != nullptr) {
+      const unsigned first = work_.block_index.x;
+      count = static_cast<unsigned>(std::min<std::uint64_t>(share.end - share.begin, work_.grid.x - first));
+      call_kernel([&] { entry.run_blocks(grid_->arguments, &work_, count); });
+      work_.block_index.x = first + count - 1;
+    } else {
+      call_kernel([&] { entry.run(grid_->arguments, &work_); });
       if (has_fibers_) finish_thread();
-      advance(work_.block_index, work_.grid);
     }
+    share.begin += count;
+    advance(work_.block_index, work_.grid);
   }
 }
 
@@ -84,13 +113,14 @@ void Scheduler::enter_thread(Transfer from) {
   __ktune::Work work = self.work_;
   work.begin = coordinates(self.current_, work.block);
   work.end = {work.begin.x + 1, work.begin.y + 1, work.begin.z + 1};
-  self.call_kernel(work);
+  self.call_kernel([&] { self.grid_->entry.run(self.grid_->arguments, &work); });
   self.finish_thread();
 }
 
-void Scheduler::call_kernel(const __ktune::Work& work) {
+template <class Call>
+void Scheduler::call_kernel(const Call& call) {
   try {
-    grid_->entry.run(grid_->arguments, &work);
+    call();
     return;
   } catch (...) {
     record_fault(describe_escaped_exception());
@@ -99,6 +129,9 @@ void Scheduler::call_kernel(const __ktune::Work& work) {
 }
 
 void Scheduler::start_fibers(unsigned leader) {
+  if (grid_->entry.run == nullptr) {
+    fail_from_kernel(this, "a wait was missed when the kernel was split: use -fno-thread-loops");
+  }
   const unsigned count = work_.block.x * work_.block.y * work_.block.z;
   has_fibers_ = true;
   leader_ = current_ = leader;
@@ -214,6 +247,7 @@ void Scheduler::fail_from_kernel(void* self, const char* message) {
 
 void Scheduler::record_fault(const std::string& what) {
   const __ktune::Extent block = work_.block_index;
+  has_failed_ = true;
   grid_->fail(std::make_exception_ptr(Failure(
       KTUNE_ERROR_FAULT, fmt::format("block ({}, {}, {}): {}", block.x, block.y, block.z, what))));
 }

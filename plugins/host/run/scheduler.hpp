@@ -16,7 +16,8 @@ std::string describe_escaped_exception();
 
 /// Runs blocks on one OS thread.
 ///
-/// A block starts as a plain loop over its threads. If one of them has to wait for others, it
+/// A kernel that was split into loops runs whole blocks by itself. For any other,
+/// a block starts as a plain loop over its threads. If one of them has to wait for others, it
 /// becomes the block's leader and keeps the loop's stack; the threads before it have finished, and
 /// each one after it gets a fiber. The loop has a stack of its own too, so that a failed launch is
 /// abandoned with one jump. Fibers are bare contexts, because boost::context::fiber would unwind
@@ -25,8 +26,8 @@ class Scheduler {
  public:
   Scheduler();
 
-  /// Runs blocks until the grid has none left. Errors go to the grid.
-  void run(Grid& grid) noexcept;
+  /// Runs blocks until the grid has none left. Errors go to the grid. `thread` numbers the OS thread.
+  void run(Grid& grid, unsigned thread) noexcept;
 
  private:
   using Context = boost::context::detail::fcontext_t;
@@ -43,7 +44,10 @@ class Scheduler {
   static void fail_from_kernel(void* self, const char* message);
 
   void run_blocks();
-  void call_kernel(const __ktune::Work& work);
+  void run_share(Grid::Share share);
+  template <class Call>
+  void call_kernel(const Call& call);
+  void forget_frames();
   void start_fibers(unsigned leader);
   void finish_thread();
   void open_barrier();
@@ -54,10 +58,11 @@ class Scheduler {
   void record_fault(const std::string& what);
 
   Grid* grid_ = nullptr;
+  Grid::Seat seat_;
   __ktune::Runtime runtime_;
   __ktune::Work work_{};
 
-  bool has_fibers_ = false;
+  bool has_fibers_ = false, has_failed_ = false;
   unsigned leader_ = 0, current_ = 0, previous_ = 0;
   unsigned running_ = 0;  ///< Threads that have not returned.
   std::array<Context, home + 1> contexts_{};

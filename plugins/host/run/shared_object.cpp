@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "plugins/common/failure.hpp"
-#include "plugins/host/descriptor.hpp"
+#include "plugins/host/run/sanitizer.hpp"
 
 namespace ktune::plugin::host {
 namespace {
@@ -37,8 +37,7 @@ void* open_library(const std::string& name, std::string& reason) {
   return handle;
 }
 
-void* load_from_memory(std::string_view bytes, std::string& reason) {
-  const Descriptor file(memfd_create("ktune-kernel", MFD_CLOEXEC));
+void* load_from_memory(std::string_view bytes, const Descriptor& file, std::string& reason) {
   if (file.write_all(bytes)) return open_library(unique_name(file), reason);
   reason = std::strerror(errno);
   return nullptr;
@@ -81,7 +80,9 @@ void keep_openmp(void* module) {
 
 SharedObject::SharedObject(std::string_view bytes) {
   std::string reason;
-  handle_ = load_from_memory(bytes, reason);
+  const bool is_sanitized = sanitizer::prepare_for(bytes);
+  handle_ = load_from_memory(bytes, file_.emplace(memfd_create("ktune-kernel", MFD_CLOEXEC)), reason);
+  if (!is_sanitized) file_.reset();
   const char* const folders[] = {std::getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   for (const char* folder : folders) {
     if (handle_ == nullptr && folder != nullptr) handle_ = load_from_folder(bytes, folder);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
+
+#include "plugins/host/descriptor.hpp"
 
 namespace ktune::plugin::host {
 
 /// A shared object loaded from memory. It is a copy of its own even if the same bytes are already
-/// loaded, and holds no file or descriptor.
+/// loaded, and holds no file or descriptor unless it is built for AddressSanitizer.
 class SharedObject {
  public:
   explicit SharedObject(std::string_view bytes);
@@ -18,6 +21,7 @@ class SharedObject {
 
  private:
   void* handle_ = nullptr;
+  std::optional<Descriptor> file_;  ///< For a report's line numbers.
 };
 
 }  // namespace ktune::plugin::host

@@ -45,7 +45,7 @@ ThreadPool::ThreadPool(unsigned helpers) {
 
 bool ThreadPool::start_helper() {
   try {
-    std::thread([this, scheduler = std::make_unique<Scheduler>()] { help(*scheduler); }).detach();
+    std::thread([this, seat = helpers_ + 1, scheduler = std::make_unique<Scheduler>()] { help(*scheduler, seat); }).detach();
     return true;
   } catch (const std::exception&) {
     return false;
@@ -64,7 +64,7 @@ void ThreadPool::run(Grid& grid, Scheduler& own, bool everyone) {
   state_ = (opened_.value() + 1) << number_shift | open;
   opened_.increment();
 
-  own.run(grid);
+  own.run(grid, 0);
   if (everyone) wait_for(helpers_);
   wait_for(state_.fetch_and(~open) & joined);
 }
@@ -77,12 +77,12 @@ bool ThreadPool::join(std::uint32_t number) {
   return false;
 }
 
-void ThreadPool::help(Scheduler& scheduler) {
+void ThreadPool::help(Scheduler& scheduler, unsigned seat) {
   pthread_setname_np(pthread_self(), "ktune-host");
   for (std::uint32_t number = 0;;) {
     number = opened_.wait_past(number);
     if (!join(number)) continue;
-    scheduler.run(*grid_);
+    scheduler.run(*grid_, seat);
     finished_.increment();
   }
 }

@@ -34,7 +34,7 @@ class ThreadPool {
  private:
   bool start_helper();
   bool join(std::uint32_t number);
-  [[noreturn]] void help(Scheduler& scheduler);
+  [[noreturn]] void help(Scheduler& scheduler, unsigned seat);
 
   // The bits of state_: how many helpers have joined, whether more may, and the grid's number.
   static constexpr std::uint32_t open = 1 << 12, joined = open - 1, number_shift = 13;

@@ -1,0 +1,6 @@
+ktune_add_benchmark(ktune_bench_host ktune-bench-host contest.cpp main.cpp)
+target_link_libraries(ktune_bench_host PRIVATE ${CMAKE_DL_LIBS})
+ktune_embed(ktune_bench_host loops.c loops.inc)
+ktune_embed(ktune_bench_host twins.cl twins.inc)
+ktune_embed(ktune_bench_host textbook.cu textbook.inc)
+ktune_embed(ktune_bench_host textbook.cl textbook_twins.inc)

@@ -1,0 +1,136 @@
+#include "plugins/host/loops/thread_loops.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "plugins/host/compile/rewriter.hpp"
+#include "plugins/host/loops/plan/plan.hpp"
+#include "plugins/host/loops/plan/rows.hpp"
+#include "plugins/host/loops/read/reader.hpp"
+#include "plugins/host/loops/write/writer.hpp"
+
+namespace ktune::plugin::host {
+namespace {
+
+using loops::Code;
+using loops::Refusal;
+
+/// A line marker that says where `offset` is, from the last one before it.
+std::string line_marker_at(std::string_view source, std::size_t offset) {
+  const std::size_t marker = source.rfind("\n# ", offset - 1) + 3;
+  const std::size_t quote = source.find('"', marker), end = source.find('\n', marker);
+  long line = 0;
+  std::from_chars(&source[marker], &source[quote], line);
+  const std::string_view since = source.substr(end + 1, offset - end - 1);
+  const std::string_view file = source.substr(quote, source.rfind('"', end) + 1 - quote);
+  return fmt::format("\n# {} {}\n", line + std::ranges::count(since, '\n'), file);
+}
+
+class Splitter {
+ public:
+  Splitter(std::string_view source, std::size_t entries)
+      : source_(source),
+        outline_(Code(source.substr(0, entries), source.find(source_marker))),
+        entries_(source, entries) {}
+
+  ThreadLoops run() {
+    ThreadLoops result;
+    for (std::size_t at = 0; at < entries_.size(); ++at) {
+      if (entries_[at] != "__kernel") continue;
+      Way& way = result.ways.emplace_back();
+      try {
+        split(entries_.inside(at + 2).slice(1), entries_.tokens[entries_.next(at + 2)].offset, way);
+      } catch (const Refusal& refusal) {
+        way.reason = refusal.what();
+      }
+    }
+    std::size_t copied = 0;
+    for (const auto& [offset, text] : insertions_) {
+      result.text.append(source_.substr(copied, offset - copied)).append(text);
+      copied = offset;
+    }
+    result.text.append(source_.substr(copied));
+    return result;
+  }
+
+ private:
+  /// `entry` names the kernel, as in "space::blur<float>", and ends at `entry_end` in the source.
+  void split(Code entry, std::size_t entry_end, Way& way) {
+    loops::Names reach = outline_.reach(entry);
+    reach.insert(outline_.hidden_reach().begin(), outline_.hidden_reach().end());
+    way.waits = loops::has_wait(reach);
+    if (loops::has_wait(outline_.hidden_reach())) {
+      throw Refusal("a class, an operator or a variable in its source may wait");
+    }
+    const std::size_t name = entry.find({"<"}) - 1;
+    const Code arguments = entry.slice(name + 2, entry.size() - 1);
+    const loops::Definition* definition = outline_.only_definition(entry[name]);
+    if (definition == nullptr) throw Refusal("its name does not lead to one plain definition");
+    if (loops::has_wait(outline_.reach(arguments))) throw Refusal("a template argument waits");
+
+    loops::Kernel kernel;
+    kernel.by_rows = !way.waits && !reach.contains("thread_local");
+    kernel.keeps_order = must_keep_order(reach, way.waits);
+    if (kernel.keeps_order && !way.waits) {
+      throw Refusal("it prints, may hold a lock, or reads threadIdx in a class");
+    }
+    loops::Reader::read(kernel, *definition, arguments, outline_);
+    loops::plan(kernel, outline_);
+    const std::string body = loops::write_body(kernel, outline_);
+
+    entry.tokens[name].text = fmt::format("__ktune_loops_{}", entry_end);
+    const std::string heading =
+        definition->is_template ? "template <" + definition->template_parameters.text() + " >" : "";
+    // As a system header, so that warnings are given only for the kernel as it was written.
+    insertions_[definition->end] += fmt::format(
+        "\n# 1 \"<loops>\" 3\n{} __attribute__((noinline, flatten)) static void {}({}) {{\n{}}}{}",
+        heading, entry[name], kernel.parameters.text(), body,
+        line_marker_at(source_, definition->end));
+    insertions_[entry_end] = fmt::format(", (&{}), ::__ktune::Unit::{}", entry.text(),
+                                         !kernel.by_rows        ? "block"
+                                         : can_join_rows(reach) ? "long_row"
+                                                                : "row");
+    way.is_split = true;
+  }
+
+  /// A thread that holds a lock must get to release it before the next one asks for it.
+  bool must_keep_order(const loops::Names& reach, bool waits) const {
+    const auto orders = [](std::string_view name) {
+      return name.starts_with("atomicCAS") || name.starts_with("atomicExch") ||
+             name.starts_with("__threadfence") || name.starts_with("__atomic_") || name == "printf";
+    };
+    return std::ranges::any_of(reach, orders) || (!waits && reach.contains("volatile")) ||
+           outline_.hidden_reach().contains("threadIdx");
+  }
+
+  bool can_join_rows(const loops::Names& reach) const {
+    return !loops::has_any(reach, {"__assert_fail", "__trap", "__lane_id"}) &&
+           !outline_.hidden_reach().contains("blockIdx") &&
+           std::ranges::all_of(outline_.definitions(reach), [](const loops::Definition* function) {
+             return loops::sees_only_grid_x(function->parameters + function->body);
+           });
+  }
+
+  std::string_view source_;
+  loops::Outline outline_;
+  Code entries_;
+  std::map<std::size_t, std::string> insertions_;  ///< By offset.
+};
+
+}  // namespace
+
+std::string Way::describe(const std::string& kernel) const {
+  if (is_split) return "note: " + kernel + " runs as loops over threads\n";
+  return fmt::format("note: {} runs {}, because {}\n", kernel,
+                     waits ? "on fibers" : "thread by thread", reason);
+}
+
+ThreadLoops split_into_loops(std::string_view source) {
+  const std::size_t entries = source.rfind(entries_marker);
+  if (entries == std::string_view::npos) return {std::string(source), {}};
+  return Splitter(source, entries).run();
+}
+
+}  // namespace ktune::plugin::host

@@ -1,0 +1,274 @@
+#include "plugins/host/loops/write/writer.hpp"
+
+#include <fmt/core.h>
+
+#include "plugins/host/loops/plan/plan.hpp"
+#include "plugins/host/loops/plan/traits.hpp"
+#include "plugins/host/loops/write/print.hpp"
+#include "plugins/host/loops/write/sweep.hpp"
+
+namespace ktune::plugin::host::loops {
+namespace {
+
+
+
+/// Writes what runs once as it comes, and gathers what each thread runs until it must be swept.
+/// Names are unique, so a declaration that reads no memory can go before what is gathered.
+class Writer {
+ public:
+  Writer(Kernel& kernel, const Outline& outline) : kernel_(kernel), outline_(outline) {}
+
+  std::string run() {
+    text_ = kernel_.by_rows ? "const int __width = ::__ktune::row_width;\n"
+                              "const ::__ktune::Row __only_row{threadIdx.y, threadIdx.z, 0};\n"
+                              "::__ktune::Flags __alive(__width);\n"
+                            : "const int __width = blockDim.x;\n"
+                              "::__ktune::Flags __alive(::__ktune::block_threads());\n";
+    for (Statement& statement : kernel_.body.parts) {
+      if (statement.place == Place::divergent && is_guard(statement) &&
+          can_filter(statement.code, statement.begin, kernel_.body.end, kernel_, outline_)) {
+        narrow("!(" + statement.code + ")");
+      } else {
+        write(statement);
+      }
+    }
+    sweep();
+    return text_;
+  }
+
+ private:
+  void write(Statement& statement) {
+    if (statement.kind == Kind::declaration) return write_declaration(statement);
+    if (statement.place == Place::thread) return gathered_.push_back(statement);
+    switch (statement.kind) {
+      case Kind::block:
+        for (Statement& part : statement.parts) write(part);
+        return;
+      case Kind::branch:
+        return statement.place == Place::together ? write_branch(statement) : write_arms(statement);
+      case Kind::loop:
+        return write_loop(statement);
+      case Kind::expression:
+        prepare_for(statement.code.slice(1), statement.code.is(1, {"/=", "%="}));
+        if (Variable* target = statement.code.variable(statement.code.is(0, {"++", "--"}) ? 1 : 0)) {
+          return write_step(statement.code, *target);
+        }
+        text_ += print(statement.code) + ";\n";
+        return;
+      default:
+        sweep();
+        text_ += statement.kind == Kind::leave        ? "return;\n"
+                 : statement.code[0] == "continue" ? "goto " + continues_.back() + ";\n"
+                                                      : print(statement.code) + ";\n";
+    }
+  }
+
+  /// Only here is a uniform variable not const.
+  void write_step(Code code, const Variable& target) {
+    code.tokens[code.variable(0) == &target ? 0 : 1].variable = nullptr;
+    text_ += print(code) + ";\n";
+  }
+
+  void write_declaration(const Statement& statement) {
+    const Variable& variable = *statement.variable;
+    const Traits traits(variable.initialiser, outline_);
+    if (variable.home >= Home::recomputed) {
+      if (variable.home == Home::recomputed && traits.divides && may_stop()) sweep();
+      text_ += print_storage(variable);
+      if (variable.home == Home::varying) gathered_.push_back(statement);
+      return;
+    }
+    if (variable.home == Home::uniform && traits.may_fault()) {
+      if (traits.loads || may_stop()) sweep();
+      check_anyone();
+    }
+    const bool is_large = variable.is_parameter && variable.sort == Sort::unknown;
+    text_ += is_large ? fmt::format("const auto& {} {};\n", variable.name, print(variable.initialiser))
+                      : print_declaration(variable, variable.name) + ";\n";
+    if (variable.type_is_named) {
+      text_ += fmt::format("using {}_type = decltype({});\n", variable.name,
+                           is_large ? variable.value().text() : variable.name);
+    }
+  }
+
+  void write_branch(Statement& branch) {
+    prepare_for(branch.code);
+    const bool was_doubtful = is_doubtful_;
+    text_ += fmt::format("if {}({})", branch.is_constexpr ? "constexpr " : "", print(branch.code));
+    for (Statement& arm : branch.parts) {
+      text_ += &arm == &branch.parts[0] ? " {\n" : " else {\n";
+      is_doubtful_ = was_doubtful;
+      write(arm);
+      sweep();
+      text_ += "}";
+    }
+    text_ += "\n";
+    is_doubtful_ = was_doubtful || branch.has({Kind::leave});
+  }
+
+  void write_arms(Statement& branch) {
+    Code condition = branch.code;
+    if (!can_filter(condition, branch.begin, branch.end, kernel_, outline_)) {
+      condition = new_flags();
+      gather(condition + "= static_cast<bool>(" + branch.code + ")", branch);
+    }
+    for (Statement& arm : branch.parts) {
+      if (arm.parts.empty()) continue;
+      under((&arm == &branch.parts[0] ? "(" : "!(") + condition + ")", arm, [&] { write(arm); });
+    }
+  }
+
+  void write_loop(Statement& loop) {
+    if (loop.place == Place::together) return write_rounds(loop, {});
+    const Code flag = new_flags();
+    gather(flag + "= 1", loop);
+    under(flag, loop, [&] { write_rounds(loop, flag); });
+  }
+
+  /// Threads that fail the test clear `flag`. Without one, all pass or fail together.
+  void write_rounds(Statement& loop, const Code& flag) {
+    const bool has_returns = loop.has({Kind::leave});
+    const auto test = [&] {
+      if (flag.empty()) {
+        sweep();
+        check_anyone();
+        text_ += fmt::format("if ({}) {{}} else break;\n", print(loop.code));
+      } else {
+        gather(flag + "= static_cast<bool>(" + loop.code + ")", loop);
+        sweep();
+        text_ += fmt::format("if (!{}) break;\n", print_anyone(filter(), kernel_));
+        is_doubtful_ = false;
+      }
+    };
+    sweep();
+    check_anyone();
+    has_left_ |= has_returns;
+    is_doubtful_ = has_returns;
+    continues_.push_back(continue_label(loop));
+    text_ += "for (;;) {\n";
+    write(loop.parts[0]);
+    if (!loop.tests_last) test();
+    text_ += "{\n";
+    write(loop.parts[1]);
+    sweep();
+    text_ += "}\n" + continues_.back() + ":;\n";
+    is_doubtful_ = has_returns;
+    write(loop.parts[2]);
+    if (loop.tests_last) test();
+    sweep();
+    text_ += "}\n";
+    continues_.pop_back();
+    is_doubtful_ = has_returns;
+  }
+
+  /// Writes a statement for the threads that meet a condition.
+  template <class Write>
+  void under(const Code& condition, const Statement& statement, const Write& write_it) {
+    sweep();
+    const bool was_doubtful = is_doubtful_;
+    narrow(condition);
+    exits_.push_back(kernel_.add({.name = "nobody"}).name);
+    text_ += "{\n";
+    write_it();
+    sweep();
+    text_ += "}\n" + exits_.back() + ":;\n";
+    exits_.pop_back();
+    conditions_.pop_back();
+    is_doubtful_ = was_doubtful || statement.has({Kind::leave});
+  }
+
+  void narrow(const Code& condition) {
+    sweep();
+    conditions_.push_back(condition);
+    is_doubtful_ = true;
+  }
+
+  Filter filter() const {
+    Filter all = conditions_;
+    if (has_left_) all.insert(all.begin(), Code("__alive.at[__rank]"));
+    return all;
+  }
+
+  /// Returns the current thread's flag.
+  Code new_flags() {
+    const std::string name = kernel_.add({.name = "flags"}).name;
+    text_ += "::__ktune::Flags " + name + ";\n";
+    return Code(name + ".at[__rank]");
+  }
+
+  void gather(Code code, const Statement& origin) {
+    gathered_.push_back({.kind = Kind::expression, .code = std::move(code), .begin = origin.begin});
+  }
+
+  /// Before an expression that runs once.
+  void prepare_for(const Code& code, bool divides = false) {
+    sweep();
+    if (divides || Traits(code, outline_).may_fault()) check_anyone();
+  }
+
+  /// Skips what follows if no thread would have got there.
+  void check_anyone() {
+    if (!std::exchange(is_doubtful_, false)) return;
+    text_ += fmt::format("if (!{}) {};\n", print_anyone(filter(), kernel_),
+                         exits_.empty() ? "return" : "goto " + exits_.back());
+  }
+
+  /// Whether a thread may not get past what is gathered.
+  bool may_stop() {
+    bool found = false;
+    for (Statement& statement : gathered_) {
+      statement.for_each([&](Statement& part) {
+        found |= part.kind == Kind::leave ||
+                 has_any(outline_.reach(part.expressions()), {"__assert_fail", "__trap", "throw"});
+      });
+    }
+    return found;
+  }
+
+  /// Stores the variables that an earlier sweep declared, and that this one may use.
+  void note_survivors() {
+    const auto note = [&](Variable* variable) {
+      if (variable != nullptr && swept_.contains(variable)) variable->is_stored = true;
+    };
+    for (Statement& statement : gathered_) {
+      for (Variable* variable : swept_) {
+        if (variable->escapes && statement.begin < variable->end) note(variable);
+      }
+      statement.for_each([&](Statement& part) {
+        for (const Token& token : part.expressions().tokens) note(token.variable);
+      });
+    }
+    for (const Statement& statement : gathered_) {
+      if (statement.variable != nullptr) swept_.insert(statement.variable);
+    }
+  }
+
+  void sweep() {
+    if (gathered_.empty()) return;
+    note_survivors();
+    text_ += print_sweep(gathered_, filter(), kernel_, outline_);
+    for (const Statement& statement : std::exchange(gathered_, {})) {
+      if (statement.has({Kind::leave})) has_left_ = is_doubtful_ = true;
+    }
+  }
+
+  Kernel& kernel_;
+  const Outline& outline_;
+  std::string text_;
+  std::vector<Statement> gathered_;
+  std::set<Variable*> swept_;
+  Filter conditions_;
+  std::vector<std::string> exits_, continues_;  ///< Labels.
+  bool has_left_ = false;                       ///< Some threads may have returned.
+  bool is_doubtful_ = false;                    ///< No thread may pass the filter.
+};
+
+}  // namespace
+
+std::string write_body(Kernel& kernel, const Outline& outline) {
+  // The first time finds the variables that must be stored.
+  Writer(kernel, outline).run();
+  return Writer(kernel, outline).run();
+}
+
+}  // namespace ktune::plugin::host::loops

@@ -1,0 +1,312 @@
+// Kernels for loops_test.cpp, which runs each as loops over threads and as it is written. Those
+// whose names start with "whole_" must not be split. Each thread may write four ints, and there is
+// an int of dynamic shared memory for each. `in` has 8192 values, and `n` cuts a block short.
+#define KERNEL(name) __global__ void name(const int* in, int* out, int n)
+#define RANK (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))
+#define THREADS (blockDim.x * blockDim.y * blockDim.z)
+#define BLOCK (blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z))
+#define ID (BLOCK * THREADS + RANK)
+
+KERNEL(guarded_rows) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  const int width = gridDim.x * blockDim.x - 3;
+  if (x >= width || y == 1 || blockIdx.z + threadIdx.z > 0) return;
+  out[y * width + x] += in[x] * y + blockDim.x;
+}
+
+__device__ int clamped(int i, int count) { return i < 0 ? 0 : i < count ? i : count - 1; }
+__device__ int sample(const int* in, int i, int count) { return in[clamped(i, count)]; }
+
+KERNEL(clamps) {
+  const int i = ID;
+  int sum = sample(in, i - 2, n) + in[min(i + 1, n)] + in[i == 7 ? 0 : i == 9 ? 11 : i];
+  for (int k = -1; k <= 1; ++k) sum = 3 * sum + sample(in, i + 40 * k, n);
+  out[i] = sum;
+}
+
+KERNEL(wrapping_indices) {
+  const unsigned char narrow = threadIdx.x + 250;
+  const unsigned around = threadIdx.x - 5;
+  const int rounded = threadIdx.x + 16777210.0f;
+  out[ID] = in[narrow] + in[around + 5] + (around > 9) + rounded % 64 + in[(short)(around + 32760) & 63];
+}
+
+KERNEL(grid_stride) {
+  if (blockIdx.y + blockIdx.z + threadIdx.y + threadIdx.z > 0) return;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    out[i] += in[i] + 1;
+  }
+}
+
+KERNEL(nobody_divides) {
+  const int zero = n - n * (in[0] >= 0), i = ID;
+  if (i > n * 1000) out[i] = in[1 << 30] + 7 / zero;
+  if (threadIdx.x == 3) return;
+  const int share = 100 / (int(threadIdx.x) - 3);
+  if (share < 0) return;
+  out[i] = share;
+  if (in[i] >= 0) return;
+  for (int k = 0; k != 1; k += 2) out[0] = n / zero;
+}
+
+KERNEL(tree) {
+  extern __shared__ int sums[];
+  unsigned t = RANK;
+  sums[t] = ID < n ? in[ID] : 0;
+  __syncthreads();
+  for (unsigned s = 1; s < THREADS; s <<= 1) {
+    if (t % (2 * s) == 0 && t + s < THREADS) sums[t] += sums[t + s];
+    __syncthreads();
+  }
+  if (t == 0) out[BLOCK] = sums[0];
+}
+
+KERNEL(early_returns) {
+  __shared__ int s[1024];
+  const int t = RANK;
+  s[t] = 0;
+  if (t % 7 == 3) return;
+  for (int round = 0; round < 5; ++round) {
+    s[t] += in[ID + round];
+    __syncthreads();
+    out[ID] += s[(t + 1) % THREADS] + __syncthreads_count(t & 1);
+    if (in[ID + round] % 4 == 0) return;
+  }
+  while (__syncthreads_or(1)) {
+    if (++out[ID] % 5 == 0) return;
+  }
+}
+
+KERNEL(jumps) {
+  extern __shared__ int s[];
+  int t = RANK, value = in[ID], step = 0;
+  do {
+    if (++step == 2) continue;
+    s[t] = value;
+    __syncthreads();
+    for (int k = 0; k < 9; ++k) {
+      if (k == value % 3) continue;
+      if (k > value % 8) break;
+      switch (k) {
+        case 1: value += 5; break;
+        case 2: continue;
+        default: value ^= s[(t + k) % THREADS];
+      }
+    }
+    __syncthreads();
+    if (in[BLOCK] % 3 + 3 == step) break;
+    else if (BLOCK & 1) {
+      s[t] = value;
+      __syncthreads();
+      value = s[THREADS - 1 - t];
+      __syncthreads();
+    }
+    step += 0;
+  } while (step < 6);
+  out[ID] = value;
+}
+
+KERNEL(uniform_counters) {
+  extern __shared__ int s[];
+  const int t = RANK;
+  int stride = 1, rounds = 0, own = 0;
+  const int before = t + stride;
+  const int* from = in;
+  for (int left = THREADS; left > 1; left = (left + 1) / 2, from += 3) {
+    const int partner = (t + stride) % THREADS;
+    stride *= 2;
+    s[t] = from[t];
+    __syncthreads();
+    own += s[partner] + stride;
+    if (t < left) ++rounds;
+    __syncthreads();
+  }
+  out[ID] = own + 1000 * rounds + before;
+}
+
+struct Pair {
+  int first, rest[2];
+  __device__ void add(int value) { first += value; }
+};
+struct View {
+  const int& seen;
+};
+__device__ void bump(int& value) { ++value; }
+
+KERNEL(aggregates) {
+  extern __shared__ int s[];
+  int grid[2][3] = {{1, 2, 3}}, list[] = {n, int(RANK)}, taken = 4, lent = RANK;
+  const int index = RANK + 1, weights[2] = {3, 5};
+  Pair pair{in[ID], {1, 2}}, copy = pair;
+  int *pointer = &taken, *inner = copy.rest, *second = list + 1;
+  int &alias = grid[1][RANK % 3], &own = s[RANK];
+  const View view{index};
+  auto half = make_float2(RANK, 0.5f);
+  own = lent;
+  __syncthreads();
+  *pointer += s[0] + RANK, alias = 9, inner[1] += *second;
+  pair.add(weights[n & 1]);
+  bump(lent);
+  decltype(lent) later = lent;
+  ++later;
+  __syncthreads();
+  out[4 * ID] = *pointer + own + view.seen + grid[1][1] + grid[0][2];
+  out[4 * ID + 1] = pair.first + inner[1] + int(half.x * half.y);
+  out[4 * ID + 2] = 100 * lent + later;
+}
+
+KERNEL(register_tile) {
+  extern __shared__ int s[];
+  int sums[2][2] = {};
+  for (int start = 0; start < 3; ++start) {
+    s[RANK] = in[ID + start];
+    __syncthreads();
+    for (int i = 0; i < 2; ++i)
+      for (int j = 0; j < 2; ++j) sums[i][j] += s[(RANK + i) % THREADS] * (j + start);
+    __syncthreads();
+  }
+  for (int i = 0; i < 4; ++i) out[4 * ID + i] = sums[i / 2][i % 2];
+}
+
+__device__ int offset = 11;
+__device__ int rank_by_itself() { return RANK; }
+
+KERNEL(shadows) {
+  extern __shared__ int s[];
+  const int t = RANK, twice = 2 * t + offset;
+  out += BLOCK * THREADS;
+  n -= t;
+  {
+    const int t = THREADS - 1 - rank_by_itself(), offset = 1;
+    s[t] = twice + offset;
+    __syncthreads();
+    for (int t = 0; t < 2; ++t) {
+      int n = t + twice;
+      __syncthreads();
+      out[RANK] += n;
+    }
+  }
+  out[t] += s[t] + n + offset;
+}
+
+template <class T>
+__device__ T warp_sum(T value) {
+  for (int step = warpSize / 2; step > 0; step /= 2) value += __shfl_down_sync(~0u, value, step);
+  return value;
+}
+
+__device__ int block_sum(int value) {
+  static __shared__ int sums[32], calls;
+  const int lane = RANK % 32, warp = RANK / 32;
+  if (RANK == 0 && value == -1) calls = 0;
+  value = warp_sum(value);
+  __syncthreads();
+  if (lane == 0) sums[warp] = value;
+  __syncthreads();
+  value = RANK < (THREADS + 31) / 32 ? sums[lane] : 0;
+  if (warp == 0) value = warp_sum(value);
+  if (RANK == 0) value += ++calls;
+  return value;
+}
+
+KERNEL(callees) {
+  const int value = block_sum(-1);
+  out[ID] = value + 2 * block_sum(in[ID]) + int(warp_sum<double>(0.5));
+}
+
+template <unsigned Lanes>
+__device__ void finish(volatile int* s, unsigned t, int& result) {
+  if (Lanes >= 16) s[t] += s[t + 8];
+  if (Lanes >= 8) s[t] += s[t + 4];
+  result = s[0];
+}
+
+namespace space {
+
+template <class T, int Items>
+__global__ void templated(const T* in, T* out, int n) {
+  __shared__ T s[1024];
+  using Sum = T;
+  Sum sum = 0;
+  for (int i = 0; i < Items; ++i) sum += in[ID + i];
+  s[RANK] = sum;
+  if constexpr (Items > 2) __syncthreads();
+  out[ID] = s[THREADS - 1 - RANK] + n;
+}
+
+}  // namespace space
+
+KERNEL(lockstep) {
+  __shared__ int s[1024 + 8];
+  s[RANK + 8] = in[ID];
+  if (RANK == 0)
+    for (int i = 0; i < 8; ++i) s[i] = i;
+  __syncthreads();
+  int result = 0;
+  if (RANK < 32 && THREADS >= 32) finish<16>(s, RANK, result);
+  out[ID] = result;
+}
+
+KERNEL(votes) {
+  const unsigned t = RANK, all = ~0u;
+  int value = in[ID];
+  out += 4 * ID;
+  __syncthreads();
+  out[0] = __shfl_sync(all, value, 3, 8) + __shfl_up(value, 2) + __shfl_xor_sync(all, t, 5);
+  if (value % 3 == 0) out[1] = __activemask() ^ __all(value % 2);
+  __syncthreads();
+  out[2] = __ballot_sync(t % 2 ? 0xaaaaaaaa : 0x55555555, value & 4) + __uni_sync(all, t < 40);
+  while (__any(value > 20)) value /= 2, ++out[3];
+  out[3] += 100 * __syncthreads_and(value < 20);
+}
+
+KERNEL(locked) {
+  __shared__ int lock, total;
+  if (RANK == 0) lock = total = 0;
+  __syncthreads();
+  while (atomicCAS(&lock, 0, 1) != 0) {
+  }
+  const int seen = total;
+  for (int k = 0; k < 2; ++k) total = seen + in[ID] + k;
+  atomicExch(&lock, 0);
+  __syncthreads();
+  out[ID] = total;
+}
+
+KERNEL(whole_divergent_barrier) {
+  extern __shared__ int s[];
+  if (RANK > 0) {
+    __syncthreads();
+    out[ID] = s[0];
+  } else {
+    s[0] = in[BLOCK];
+    __syncthreads();
+  }
+}
+
+KERNEL(whole_divergent_break) {
+  for (int k = 0; k < 4; ++k) {
+    if (in[ID] % 4 == k) break;
+    out[ID] += __syncthreads_count(1);
+  }
+}
+
+KERNEL(whole_crossed_shuffles) {
+  if (RANK % 2) out[ID] = __shfl_xor_sync(~0u, in[ID], 1);
+  else out[ID] = -__shfl_xor_sync(~0u, n, 1);
+}
+
+KERNEL(whole_skipped_wait) { out[ID] = RANK % 32 < 4 && __activemask() == 15; }
+
+KERNEL(whole_lambda) {
+  int value = RANK;
+  const auto grow = [&] { value += n; };
+  __syncthreads();
+  grow();
+  out[ID] = value;
+}
+
+__device__ int counted(int value) { return __syncthreads_count(value); }
+__device__ int counted(float) { return -1; }
+
+KERNEL(whole_overloaded_callee) { out[ID] = counted(in[ID] & 1) + counted(1.0f); }
