@@ -172,7 +172,7 @@ class Contests {
 
   std::filesystem::path kernels_;
   /// Default configurations, compiled afresh.
-  ktune::Session session_{{.cache = "off", .use_records = false}};
+  ktune::Session session_{{.cache = "off", .tuning = ktune::TuningPolicy::off}};
   ktune::Device host_ = ktune::Device::select("host"), pocl_ = find_pocl();
   void* loops_ = load_loops();
 };
