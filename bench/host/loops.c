@@ -30,14 +30,15 @@ void shallow_water(const float* restrict h, const float* restrict hu, const floa
                    int ny, float dt_over_dx) {
 #pragma omp parallel for schedule(static)
   for (int y = 0; y < ny; ++y) {
-    const long row = (long)y * nx, below = y > 0 ? row - nx : row, above = y + 1 < ny ? row + nx : row;
+    const long row = (long)y * nx, below = y > 0 ? row - nx : row,
+               above = y + 1 < ny ? row + nx : row;
     const float below_sign = y > 0 ? 1 : -1, above_sign = y + 1 < ny ? 1 : -1;
 #define AT(i, u_sign, v_sign) ((Cell){h[i], (u_sign) * hu[i], (v_sign) * hv[i]})
-#define STEP(x, west, east)                                                                       \
-  {                                                                                               \
-    const Cell next = advance(west, east, AT(below + (x), 1, below_sign),                         \
-                              AT(above + (x), 1, above_sign), dt_over_dx);                        \
-    next_h[row + (x)] = next.h, next_hu[row + (x)] = next.hu, next_hv[row + (x)] = next.hv;       \
+#define STEP(x, west, east)                                                                 \
+  {                                                                                         \
+    const Cell next = advance(west, east, AT(below + (x), 1, below_sign),                   \
+                              AT(above + (x), 1, above_sign), dt_over_dx);                  \
+    next_h[row + (x)] = next.h, next_hu[row + (x)] = next.hu, next_hv[row + (x)] = next.hv; \
   }
     STEP(0, AT(row, -1, 1), AT(row + 1, 1, 1))
 #pragma GCC ivdep

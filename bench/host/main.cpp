@@ -39,8 +39,9 @@ void* load_loops() {
   std::ofstream(folder + "/loops.c") << loops_source;
   const std::string command = fmt::format(
       "cc -O3 -march=native -fopenmp -fPIC -shared '{0}/loops.c' -o '{0}/loops.so'", folder);
-  void* library =
-      std::system(command.c_str()) == 0 ? dlopen((folder + "/loops.so").c_str(), RTLD_NOW) : nullptr;
+  void* library = std::system(command.c_str()) == 0
+                      ? dlopen((folder + "/loops.so").c_str(), RTLD_NOW)
+                      : nullptr;
   std::filesystem::remove_all(folder);
   if (library == nullptr) throw std::runtime_error("cannot compile the OpenMP loops with cc");
   return library;
@@ -86,7 +87,8 @@ class Contests {
     const float a = 2;
     const std::vector<float> values = random(n, 0, 1);
     const Floats x(host_, values), y(host_, values), peer_y(host_, values);
-    const auto loop = reinterpret_cast<void (*)(float, float*, float*, int)>(dlsym(loops_, "saxpy"));
+    const auto loop =
+        reinterpret_cast<void (*)(float, float*, float*, int)>(dlsym(loops_, "saxpy"));
     return contest("saxpy", launches(shipped("saxpy"), ktune::Range{n}, y, a, x, y, n), "OpenMP",
                    {[&] { loop(a, data(x), data(peer_y), n); }, [&] { return peer_y.read(); }},
                    openmp_target);

@@ -35,7 +35,9 @@ class Gpu : public testing::Test {
   const Module module{context(), binary()};
 };
 
-TEST_F(Gpu, CompilesWithoutWarnings) { EXPECT_EQ(binary().log.find("warning"), std::string::npos) << binary().log; }
+TEST_F(Gpu, CompilesWithoutWarnings) {
+  EXPECT_EQ(binary().log.find("warning"), std::string::npos) << binary().log;
+}
 
 TEST_F(Gpu, WorksOnBothSidesOfFork) {
   EXPECT_TRUE(counts_each_thread());

@@ -14,12 +14,36 @@ constexpr const char* shapes =
 #include "shapes.inc"
     ;
 
-const std::vector<std::string> shape_names = {
-    "guarded_rows", "clamps", "wrapping_indices", "grid_stride", "nobody_divides", "tree",
-    "early_returns", "jumps", "uniform_counters", "aggregates", "register_tile", "shadows", "callees",
-    "space::templated<int, 3>", "lockstep", "votes", "locked", "whole_divergent_barrier",
-    "whole_divergent_break", "whole_crossed_shuffles", "whole_skipped_wait", "whole_lambda",
-    "whole_overloaded_callee"};
+const std::vector<std::string> shape_names = {"guarded_rows",
+                                              "clamps",
+                                              "wrapping_indices",
+                                              "grid_stride",
+                                              "nobody_divides",
+                                              "tree",
+                                              "early_returns",
+                                              "jumps",
+                                              "uniform_counters",
+                                              "aggregates",
+                                              "register_tile",
+                                              "shadows",
+                                              "callees",
+                                              "space::templated<int, 3>",
+                                              "lockstep",
+                                              "votes",
+                                              "locked",
+                                              "hidden_addresses",
+                                              "function_pointers<rank_by_itself>",
+                                              "nobody_calls",
+                                              "tickets",
+                                              "scan_in_place",
+                                              "whole_called_lambda",
+                                              "whole_global_index",
+                                              "whole_divergent_barrier",
+                                              "whole_divergent_break",
+                                              "whole_crossed_shuffles",
+                                              "whole_skipped_wait",
+                                              "whole_lambda",
+                                              "whole_overloaded_callee"};
 
 Binary compile_with(const std::string& source, const std::vector<std::string>& names,
                     std::vector<std::string> options = {}) {
@@ -63,7 +87,8 @@ TEST(Loops, GiveWhatTheKernelsGiveAsTheyAreWritten) {
 TEST(Loops, TheLogSaysWhatIsInTheWay) {
   const Binary binary = compile_with(R"(
     __global__ void uneven(int n) { for (int i = threadIdx.x; i < n; i += 7) __syncthreads(); }
-    __global__ void talks() { printf("x"); })", {"uneven", "talks"});
+    __global__ void talks() { printf("x"); })",
+                                     {"uneven", "talks"});
   EXPECT_THAT(binary.log, HasSubstr("uneven runs on fibers, because a barrier depends on `i < n`"));
   EXPECT_THAT(binary.log, HasSubstr("talks runs thread by thread, because it prints"));
 }
@@ -75,10 +100,13 @@ TEST(Loops, ThatDoNotCompileGiveWayToFibers) {
       const Mark mark{out + threadIdx.x};
       __syncthreads();
       out[threadIdx.x] = 5;
-    })", {"marks"});
-  EXPECT_THAT(binary.log, HasSubstr("marks runs on fibers, because the source's loops do not compile"));
+    })",
+                                     {"marks"});
+  EXPECT_THAT(binary.log,
+              HasSubstr("marks runs on fibers, because the source's loops do not compile"));
   const Module module(context(), binary);
-  EXPECT_EQ(result_of(module.function("marks"), linear(1, 2)), (std::vector{6, 6, 0, 0, 0, 0, 0, 0}));
+  EXPECT_EQ(result_of(module.function("marks"), linear(1, 2)),
+            (std::vector{6, 6, 0, 0, 0, 0, 0, 0}));
 }
 
 TEST(Loops, LeaveMessagesWithTheirOwnLinesAndBlocks) {
@@ -87,7 +115,8 @@ TEST(Loops, LeaveMessagesWithTheirOwnLinesAndBlocks) {
       int idle;
       assert(zero != 0 || blockIdx.x != 5 || threadIdx.x != 2);
     }
-    __device__ void later() { int spare; })", {"checks"}, {"-Wunused-variable"});
+    __device__ void later() { int spare; })",
+                                     {"checks"}, {"-Wunused-variable"});
   EXPECT_THAT(binary.log, HasSubstr("checks runs as loops"));
   EXPECT_THAT(binary.log, HasSubstr("own.cu:2:"));
   EXPECT_THAT(binary.log, HasSubstr("own.cu:5:"));

@@ -28,7 +28,8 @@ KERNEL(wrapping_indices) {
   const unsigned char narrow = threadIdx.x + 250;
   const unsigned around = threadIdx.x - 5;
   const int rounded = threadIdx.x + 16777210.0f;
-  out[ID] = in[narrow] + in[around + 5] + (around > 9) + rounded % 64 + in[(short)(around + 32760) & 63];
+  out[ID] =
+      in[narrow] + in[around + 5] + (around > 9) + rounded % 64 + in[(short)(around + 32760) & 63];
 }
 
 KERNEL(grid_stride) {
@@ -81,27 +82,32 @@ KERNEL(jumps) {
   extern __shared__ int s[];
   int t = RANK, value = in[ID], step = 0;
   do {
-    if (++step == 2) continue;
+    ++step;
+    if (step == 2) continue;
     s[t] = value;
     __syncthreads();
     for (int k = 0; k < 9; ++k) {
       if (k == value % 3) continue;
       if (k > value % 8) break;
       switch (k) {
-        case 1: value += 5; break;
-        case 2: continue;
-        default: value ^= s[(t + k) % THREADS];
+        case 1:
+          value += 5;
+          break;
+        case 2:
+          continue;
+        default:
+          value ^= s[(t + k) % THREADS];
       }
     }
     __syncthreads();
-    if (in[BLOCK] % 3 + 3 == step) break;
+    if (in[BLOCK] % 3 + 3 == step)
+      break;
     else if (BLOCK & 1) {
       s[t] = value;
       __syncthreads();
       value = s[THREADS - 1 - t];
       __syncthreads();
     }
-    step += 0;
   } while (step < 6);
   out[ID] = value;
 }
@@ -273,6 +279,104 @@ KERNEL(locked) {
   out[ID] = total;
 }
 
+typedef int Triple[3];
+struct Hidden {
+  Triple values;
+};
+struct Cursor {
+  int values[8], *at;
+  __device__ Cursor(int value) : values{value, 2 * value}, at(values + 1) {}
+};
+struct Watcher {
+  const int* seen;
+  __device__ Watcher(const int& value) : seen(&value) {}
+};
+using Observer = Watcher;
+
+KERNEL(hidden_addresses) {
+  int a = in[ID], b = in[ID + 1], c = in[ID + 2], d = in[ID + 3];
+  Hidden hidden = {{a, b, c}};
+  Cursor cursor = Cursor(a);
+  int *either = &(a & 1 ? a : b), *inner = hidden.values, &stepped = *&c;
+  const Observer observer(d);
+  __syncthreads();
+  out[4 * ID] = *either + stepped;
+  out[4 * ID + 1] = inner[1];
+  out[4 * ID + 2] = *cursor.at + *observer.seen;
+}
+
+__device__ int last_rank() { return THREADS - 1; }
+
+template <int (*Given)()>
+__global__ void function_pointers(const int* in, int* out, int n) {
+  auto chosen = n > 0 ? rank_by_itself : last_rank;
+  __syncthreads();
+  out[4 * ID] = chosen() + 1;
+  __syncthreads();
+  out[4 * ID + 1] = Given();
+}
+
+__device__ int divided_up(int a, int b) { return (a + b - 1) / b; }
+
+KERNEL(nobody_calls) {
+  const int t = threadIdx.x;
+  if (in[ID] >= 0 && t == 2) return;
+  const int share = divided_up(100, t - 2);
+  if (ID > 1000 * n) {
+    const int never = divided_up(n, n / (n + 1));
+    out[ID] = in[never];
+  }
+  out[ID] += share;
+}
+
+KERNEL(tickets) {
+  __shared__ int next, turn, total;
+  if (RANK == 0) next = turn = total = 0;
+  __syncthreads();
+  const int ticket = atomicAdd(&next, 1);
+  while (atomicAdd(&turn, 0) != ticket) {
+  }
+  const int seen = total;
+  total = seen + in[ID];
+  atomicAdd(&turn, 1);
+  __syncthreads();
+  out[ID] = total;
+}
+
+KERNEL(scan_in_place) {
+  __shared__ int buffers[2][1024], bins[16];
+  int *from = buffers[0], *to = buffers[1], *same = out;
+  const int t = RANK;
+  for (int i = t; i < 16; i += THREADS) bins[i] = 0;
+  out[ID] = in[ID];
+  from[t] = same[ID];
+  for (int step = 1; step < THREADS; step *= 2) {
+    __syncthreads();
+    to[t] = t >= step ? from[t] + from[t - step] : from[t];
+    int* old = from;
+    from = to;
+    to = old;
+  }
+  __syncthreads();
+  atomicAdd(&bins[from[t] & 15], 1);
+  __syncthreads();
+  same[ID] += from[t] + bins[t & 15];
+}
+
+KERNEL(whole_called_lambda) {
+  extern __shared__ int s[];
+  [&] {
+    s[RANK] = in[ID];
+    __syncthreads();
+    out[ID] = s[THREADS - 1 - RANK];
+  }();
+}
+
+KERNEL(whole_global_index) {
+  __syncthreads();
+  out[ID] = 1 + ::threadIdx.x;
+}
+
 KERNEL(whole_divergent_barrier) {
   extern __shared__ int s[];
   if (RANK > 0) {
@@ -292,8 +396,10 @@ KERNEL(whole_divergent_break) {
 }
 
 KERNEL(whole_crossed_shuffles) {
-  if (RANK % 2) out[ID] = __shfl_xor_sync(~0u, in[ID], 1);
-  else out[ID] = -__shfl_xor_sync(~0u, n, 1);
+  if (RANK % 2)
+    out[ID] = __shfl_xor_sync(~0u, in[ID], 1);
+  else
+    out[ID] = -__shfl_xor_sync(~0u, n, 1);
 }
 
 KERNEL(whole_skipped_wait) { out[ID] = RANK % 32 < 4 && __activemask() == 15; }

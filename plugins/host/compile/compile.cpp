@@ -112,8 +112,9 @@ class Build {
 
   Words debug_options() const {
     // A frame that is moved off the stack would be lost when fibers change over.
-    Words words = {"-O1", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
-                   clang_ ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"};
+    Words words = {
+        "-O1", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
+        clang_ ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"};
     // AddressSanitizer does not guard thread-local arrays, and so not shared memory.
     if (gpu_) words.emplace_back(clang_ ? "-fsanitize=array-bounds" : "-fsanitize=bounds");
     return words;
@@ -123,13 +124,14 @@ class Build {
     // GPU code reads memory as other types as a matter of course.
     Words words = {"-std=c++17",           "-fno-strict-aliasing",     "-ffunction-sections",
                    "-fdata-sections",      "-fstack-clash-protection", "-fstack-usage",
-                   "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-trapping-math"};
+                   "-fno-stack-protector", "-U_FORTIFY_SOURCE",        "-fno-trapping-math"};
     if (clang_) return words;
     // A kernel is then compiled only where it is inlined, in the loop over threads.
     words = words + Words{"-fwhole-program", "-ftrack-macro-expansion=0"};
     // A stencil has many pairs of pointers to tell apart, and the ends of rows are not worth
     // compiling a second vector loop for.
-    words = words + Words{"--param=vect-max-version-for-alias-checks=64", "--param=vect-epilogues-nomask=0"};
+    words = words + Words{"--param=vect-max-version-for-alias-checks=64",
+                          "--param=vect-epilogues-nomask=0"};
 #ifdef __x86_64__
     // Before glibc 2.39, __tls_get_addr can stay slow once another module is loaded or released.
     words.emplace_back("-mtls-dialect=gnu2");
@@ -164,7 +166,8 @@ class Build {
 
   void compile_object() {
     if (!c_ && !gpu_) {
-      return step(code_options() + source_options() + Words{"-c", "-o", Workspace::path("kernel.o")});
+      return step(code_options() + source_options() +
+                  Words{"-c", "-o", Workspace::path("kernel.o")});
     }
     step(code_options() + source_options() + Words{"-E", "-o", Workspace::path("kernel.i")});
     const std::string text = workspace_.read("kernel.i");
@@ -175,8 +178,9 @@ class Build {
   /// Writes preprocessed text, and returns the arguments that compile it.
   Words command_for(const std::string& text) const {
     workspace_.write("kernel.i", text);
-    return code_options() + Words{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"),
-                                  "-c", "-o", Workspace::path("kernel.o")};
+    return code_options() +
+           Words{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"), "-c",
+                 "-o", Workspace::path("kernel.o")};
   }
 
   /// As loops over threads where that can be done, and else as they are written.

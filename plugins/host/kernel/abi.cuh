@@ -44,7 +44,8 @@ struct Runtime {
 struct Entry {
   /// Called on an OS thread before it runs blocks. Null for a plain function.
   void (*attach)(const Runtime* runtime);
-  /// Null for a kernel that is split into loops. Else it returns early, after the first thread that waited for others: the scheduler runs the rest.
+  /// Null for a kernel that is split into loops. Else it returns early, after the first thread that
+  /// waited for others: the scheduler runs the rest.
   void (*run)(void* const* arguments, const Work* work);
   Size parameter_count;
   const Size* parameter_sizes;

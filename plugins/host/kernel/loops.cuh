@@ -57,6 +57,11 @@ struct Constant {};
 /// keep arrays from evicting each other from the cache.
 template <class T, int Rank>
 struct Spread : Same<Plain<T>[most_threads + 16]> {};
+/// A reference behind an alias would be stored as a copy.
+template <class T>
+struct Spread<T&, 0>;
+template <class T>
+struct Spread<T&&, 0>;
 template <class T, Size Count>
 struct Spread<T[Count], 0> : Same<Plain<T[Count]>[most_threads]> {};
 template <class T, Size Count, int Rank>
@@ -162,7 +167,8 @@ struct Meeting {
   template <class T>
   T shuffle(long rank, unsigned mask, T value, unsigned source) const {
     const long from = (rank & -warpSize) + source % warpSize;
-    const Wide bits = present[from] && peers(rank, mask) >> source % warpSize & 1 ? values[from] : 0;
+    const Wide bits =
+        present[from] && peers(rank, mask) >> source % warpSize & 1 ? values[from] : 0;
     __builtin_memcpy(&value, &bits, sizeof value);
     return value;
   }
@@ -181,12 +187,16 @@ struct Meeting {
   __KTUNE_MEET(__shfl_down, lane_down)
   __KTUNE_MEET(__shfl_xor, lane_xor)
 
-  __ktune_lanes __ballot_sync(long rank, Wide mask) const { return votes[rank / 32] & peers(rank, mask); }
+  __ktune_lanes __ballot_sync(long rank, Wide mask) const {
+    return votes[rank / 32] & peers(rank, mask);
+  }
   int __any_sync(long rank, Wide mask) const { return __ballot_sync(rank, mask) != 0; }
   int __all_sync(long rank, Wide mask) const {
     return __ballot_sync(rank, mask) == (lanes[rank / 32] & peers(rank, mask));
   }
-  int __uni_sync(long rank, Wide mask) const { return __all_sync(rank, mask) || !__any_sync(rank, mask); }
+  int __uni_sync(long rank, Wide mask) const {
+    return __all_sync(rank, mask) || !__any_sync(rank, mask);
+  }
   __ktune_lanes __ballot(long rank) const { return votes[rank / 32]; }
   int __any(long rank) const { return __any_sync(rank, ~0u); }
   int __all(long rank) const { return __all_sync(rank, ~0u); }

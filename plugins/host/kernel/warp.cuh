@@ -45,7 +45,9 @@ static inline unsigned lane_xor(unsigned lane, unsigned bits, unsigned width) {
 
 // The plugin puts these around stores to volatile arrays, so that a warp's lanes all read before
 // any writes, and all write before any goes on.
-static inline void __ktune_converge(unsigned line = __builtin_LINE()) { __ktune::exchange({0, 2 * line + 1}); }
+static inline void __ktune_converge(unsigned line = __builtin_LINE()) {
+  __ktune::exchange({0, 2 * line + 1});
+}
 template <class T>
 static inline T __ktune_converged(T value, unsigned line = __builtin_LINE()) {
   __ktune::exchange({0, 2 * line});
@@ -55,11 +57,13 @@ static inline T __ktune_converged(T value, unsigned line = __builtin_LINE()) {
 #define __KTUNE_SHUFFLE(name, source)                                                            \
   template <class T>                                                                             \
   static inline T name##_sync(unsigned long long mask, T value, int operand, int width = 32) {   \
-    return __ktune::shuffle({unsigned(mask), 0}, value, __ktune::source(__ktune::lane(), operand, width));        \
+    return __ktune::shuffle({unsigned(mask), 0}, value,                                          \
+                            __ktune::source(__ktune::lane(), operand, width));                   \
   }                                                                                              \
   template <class T>                                                                             \
   static inline T name(T value, int operand, int width = 32, unsigned line = __builtin_LINE()) { \
-    return __ktune::shuffle({0, 2 * line}, value, __ktune::source(__ktune::lane(), operand, width));              \
+    return __ktune::shuffle({0, 2 * line}, value,                                                \
+                            __ktune::source(__ktune::lane(), operand, width));                   \
   }
 
 __KTUNE_SHUFFLE(__shfl, lane_at)

@@ -28,6 +28,17 @@ std::string line_marker_at(std::string_view source, std::size_t offset) {
   return fmt::format("\n# {} {}\n", line + std::ranges::count(since, '\n'), file);
 }
 
+/// Whether a function has an atomic operation in a while loop's test, as a ticket lock does.
+bool polls(const loops::Definition* function) {
+  const Code& body = function->body;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    if (body[at] == "while" && body.inside(at + 1).text().find("atomic") != std::string::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
 class Splitter {
  public:
   Splitter(std::string_view source, std::size_t entries)
@@ -76,6 +87,9 @@ class Splitter {
     if (kernel.keeps_order && !way.waits) {
       throw Refusal("it prints, may hold a lock, or reads threadIdx in a class");
     }
+    kernel.hides_index = loops::reads_index(outline_.hidden_reach()) ||
+                         loops::reads_index(outline_.reach(arguments)) ||
+                         loops::reads_index(outline_.reach_by_address(reach));
     loops::Reader::read(kernel, *definition, arguments, outline_);
     loops::plan(kernel, outline_);
     const std::string body = loops::write_body(kernel, outline_);
@@ -102,7 +116,8 @@ class Splitter {
              name.starts_with("__threadfence") || name.starts_with("__atomic_") || name == "printf";
     };
     return std::ranges::any_of(reach, orders) || (!waits && reach.contains("volatile")) ||
-           outline_.hidden_reach().contains("threadIdx");
+           outline_.hidden_reach().contains("threadIdx") ||
+           std::ranges::any_of(outline_.definitions(reach), polls);
   }
 
   bool can_join_rows(const loops::Names& reach) const {

@@ -70,19 +70,19 @@ enum class Place : std::uint8_t {
   divergent,  ///< The same, but those loops leave out the threads that fail its condition.
 };
 
-  enum class Kind : std::uint8_t {
-    block,
-    declaration,
-    expression,
-    branch,   ///< Its parts are the two arms.
-    loop,     ///< Its parts are what runs before each test, the body and the step.
-    choice,   ///< A switch, whose one part is its body.
-    label,    ///< Of a switch.
-    leave,    ///< return
-    jump,     ///< break or continue
-    meeting,  ///< A warp's lanes wait for each other. Then `code` runs once.
-    barrier,  ///< The same for a block's threads.
-  };
+enum class Kind : std::uint8_t {
+  block,
+  declaration,
+  expression,
+  branch,   ///< Its parts are the two arms.
+  loop,     ///< Its parts are what runs before each test, the body and the step.
+  choice,   ///< A switch, whose one part is its body.
+  label,    ///< Of a switch.
+  leave,    ///< return
+  jump,     ///< break or continue
+  meeting,  ///< A warp's lanes wait for each other. Then `code` runs once.
+  barrier,  ///< The same for a block's threads.
+};
 
 struct Statement {
   Kind kind = Kind::block;
@@ -119,6 +119,8 @@ struct Kernel {
   bool by_rows = false;
   /// It may hold a lock, or print. So it is cut only where it waits.
   bool keeps_order = false;
+  /// A function that it calls without naming it may read threadIdx.
+  bool hides_index = false;
 
   /// Gives it a name that no other has.
   Variable& add(Declaration declaration);

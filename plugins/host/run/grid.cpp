@@ -16,7 +16,8 @@ void Grid::divide_among(unsigned threads) {
   const std::uint64_t grain = block_count() / size.x >= 4 * std::uint64_t{threads} ? size.x : 1;
   const std::uint64_t grains = block_count() / grain;
   share_ = std::max<std::uint64_t>(grains / (threads * shares_for_each), 1) * grain;
-  stretch_count_ = static_cast<unsigned>(std::min<std::uint64_t>({threads, stretches_.size(), grains}));
+  stretch_count_ =
+      static_cast<unsigned>(std::min<std::uint64_t>({threads, stretches_.size(), grains}));
   std::uint64_t begin = 0;
   for (unsigned i = 0; i < stretch_count_; ++i) {
     const std::uint64_t length = grains / stretch_count_ + (i < grains % stretch_count_ ? 1 : 0);
@@ -26,7 +27,8 @@ void Grid::divide_among(unsigned threads) {
 }
 
 Grid::Share Grid::take(Seat& seat) {
-  for (; seat.finished < stretch_count_ && !failed_.load(std::memory_order_relaxed); ++seat.finished) {
+  for (; seat.finished < stretch_count_ && !failed_.load(std::memory_order_relaxed);
+       ++seat.finished) {
     Stretch& stretch = stretches_[seat.stretch];
     const std::atomic_ref next(stretch.next);
     if (next.load(std::memory_order_relaxed) < stretch.end) {

@@ -69,7 +69,8 @@ void Scheduler::run(Grid& grid, unsigned thread) noexcept {
 void Scheduler::forget_frames() {
   sanitizer::guard(loop_stack_.top() - loop_stack_bytes, loop_stack_bytes, loop_stack_bytes);
   for (const std::optional<Stack>& stack : stacks_) {
-    if (stack) sanitizer::guard(stack->top() - thread_stack_bytes, thread_stack_bytes, thread_stack_bytes);
+    if (stack)
+      sanitizer::guard(stack->top() - thread_stack_bytes, thread_stack_bytes, thread_stack_bytes);
   }
 }
 
@@ -82,7 +83,8 @@ void Scheduler::enter_loop(Transfer from) {
 
 void Scheduler::run_blocks() {
   work_ = {.grid = grid_->size, .block = grid_->block, .end = grid_->block};
-  for (Grid::Share share = grid_->take(seat_); share.begin < share.end; share = grid_->take(seat_)) {
+  for (Grid::Share share = grid_->take(seat_); share.begin < share.end;
+       share = grid_->take(seat_)) {
     run_share(share);
   }
 }
@@ -95,7 +97,8 @@ void Scheduler::run_share(Grid::Share share) {
     unsigned count = 1;
     if (entry.run_blocks != nullptr) {
       const unsigned first = work_.block_index.x;
-      count = static_cast<unsigned>(std::min<std::uint64_t>(share.end - share.begin, work_.grid.x - first));
+      count = static_cast<unsigned>(
+          std::min<std::uint64_t>(share.end - share.begin, work_.grid.x - first));
       call_kernel([&] { entry.run_blocks(grid_->arguments, &work_, count); });
       work_.block_index.x = first + count - 1;
     } else {

@@ -26,7 +26,8 @@ class Scheduler {
  public:
   Scheduler();
 
-  /// Runs blocks until the grid has none left. Errors go to the grid. `thread` numbers the OS thread.
+  /// Runs blocks until the grid has none left. Errors go to the grid. `thread` numbers the OS
+  /// thread.
   void run(Grid& grid, unsigned thread) noexcept;
 
  private:

@@ -81,7 +81,8 @@ void keep_openmp(void* module) {
 SharedObject::SharedObject(std::string_view bytes) {
   std::string reason;
   const bool is_sanitized = sanitizer::prepare_for(bytes);
-  handle_ = load_from_memory(bytes, file_.emplace(memfd_create("ktune-kernel", MFD_CLOEXEC)), reason);
+  handle_ =
+      load_from_memory(bytes, file_.emplace(memfd_create("ktune-kernel", MFD_CLOEXEC)), reason);
   if (!is_sanitized) file_.reset();
   const char* const folders[] = {std::getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   for (const char* folder : folders) {

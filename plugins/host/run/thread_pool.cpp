@@ -45,7 +45,9 @@ ThreadPool::ThreadPool(unsigned helpers) {
 
 bool ThreadPool::start_helper() {
   try {
-    std::thread([this, seat = helpers_ + 1, scheduler = std::make_unique<Scheduler>()] { help(*scheduler, seat); }).detach();
+    std::thread([this, seat = helpers_ + 1, scheduler = std::make_unique<Scheduler>()] {
+      help(*scheduler, seat);
+    }).detach();
     return true;
   } catch (const std::exception&) {
     return false;

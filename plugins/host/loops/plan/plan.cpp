@@ -9,8 +9,6 @@
 namespace ktune::plugin::host::loops {
 namespace {
 
-
-
 /// Starts from the hope that every variable is uniform, and gives up hopes until all that are left
 /// are true.
 class Planner {
@@ -69,7 +67,8 @@ class Planner {
         if (depth > 0) statement.place = Place::thread;
         return;
       case Kind::choice:
-        if (statement.waits() || statement.jumps_out()) throw Refusal("it waits in or around a switch");
+        if (statement.waits() || statement.jumps_out())
+          throw Refusal("it waits in or around a switch");
         statement.place = Place::thread;
         break;
       case Kind::branch:
@@ -122,7 +121,8 @@ class Planner {
     }
     const Code value = code.slice(2);
     const bool lends = value.mentions({"&"}) && target->sort == Sort::pointer;
-    return counts || (code.is_assignment(1) && !lends && Traits(value, outline_).is_uniform(kernel_));
+    return counts ||
+           (code.is_assignment(1) && !lends && Traits(value, outline_).is_uniform(kernel_));
   }
 
   Place place_of_branch(Statement& branch) {
@@ -130,16 +130,21 @@ class Planner {
     const Statement &taken = branch.parts[0], &other = branch.parts[1];
     if (branch.is_constexpr || traits.is_uniform(kernel_)) {
       if (branch.waits() || branch.jumps_out()) return Place::together;
-      const std::initializer_list<Kind> rich = {Kind::loop, Kind::branch, Kind::declaration, Kind::leave};
+      const std::initializer_list<Kind> rich = {Kind::loop, Kind::branch, Kind::declaration,
+                                                Kind::leave};
       const bool gains = taken.has(rich) || other.has(rich) || writes_uniform(branch);
       return gains && may_cut(branch, 0) ? Place::together : Place::thread;
     }
     check_divergent(branch, branch.jumps_out());
-    if (taken.waits() && other.waits()) throw Refusal("lanes may meet across `" + text(branch) + "`");
+    if (taken.waits() && other.waits())
+      throw Refusal("lanes may meet across `" + text(branch) + "`");
     if (branch.waits()) return Place::divergent;
     bool gains = is_guard(branch) && branch.begin == top_statement(branch.begin).begin;
-    branch.for_each([&](Statement& part) { gains |= part.expressions().mentions({"[", "("}) && &part != &branch; });
-    gains &= !traits.is_jagged && can_filter(branch.code, branch.begin, branch.end, kernel_, outline_);
+    branch.for_each([&](Statement& part) {
+      gains |= part.expressions().mentions({"[", "("}) && &part != &branch;
+    });
+    gains &=
+        !traits.is_jagged && can_filter(branch.code, branch.begin, branch.end, kernel_, outline_);
     return gains && may_cut(branch, is_guard(branch) ? 0 : 1) ? Place::divergent : Place::thread;
   }
 

@@ -19,7 +19,8 @@ Slope slope_of_term(const Code& code, const Outline& outline) {
   if (code.size() == 3 && code.text() == "threadIdx . x") return Slope::unit;
   if (code.size() == 1 && code.variable(0) != nullptr) return code.variable(0)->slope;
   const auto is_whole = [&](const Code& type) { return outline.sort_of(type) == Sort::whole; };
-  if (code[0] == "(" && is_whole(code.inside(0))) return slope_of(code.slice(code.next(0)), outline);
+  if (code[0] == "(" && is_whole(code.inside(0)))
+    return slope_of(code.slice(code.next(0)), outline);
 
   const std::size_t open = code.after_angles(1);
   if (code[open] != "(" || code.next(open) != code.size()) return Slope::other;
@@ -46,7 +47,8 @@ Slope slope_of(const Code& expression, const Outline& outline) {
         slope = slope_of_term(term, outline);
       }
       begin = ++at;
-    } else if (code.is(at, {"<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&", "||", ","})) {
+    } else if (code.is(at, {"<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&", "||",
+                            ","})) {
       return Slope::other;
     } else {
       at = code[at] == "static_cast" ? std::max(code.after_angles(at + 1), at + 1) : code.next(at);

@@ -7,8 +7,6 @@
 namespace ktune::plugin::host::loops {
 namespace {
 
-
-
 /// Whether `code`, or the first value of a variable in it, names an index.
 bool comes_from(const Code& code, std::string_view index, int before) {
   return code.mentions({index}) || std::ranges::any_of(code.tokens, [&](const Token& token) {
@@ -31,7 +29,8 @@ void count_stride(Statement& block, Kernel& kernel, const Outline& outline) {
   const Code stride = step.slice(2), first = index->value();
   if (step.variable(0) != index || step[1] != "+=" || index->writes.size() != 1 || index->escapes ||
       index->home == Home::fixed || index->type_is_named || index->sort != Sort::whole ||
-      index->specifiers.mentions({"auto", "bool"}) || sort_of_value(stride, outline) != Sort::whole ||
+      index->specifiers.mentions({"auto", "bool"}) ||
+      sort_of_value(stride, outline) != Sort::whole ||
       !comes_from(first, "threadIdx", loop.begin) || comes_from(stride, "threadIdx", loop.begin)) {
     return;
   }

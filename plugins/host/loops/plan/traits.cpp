@@ -54,7 +54,8 @@ Traits::Traits(const Code& code, const Outline& outline) {
     } else if (code[at] == "(" && code.is(at - 1, {")", "]"})) {
       // Only after a cast to a built-in type or a pointer is this no call.
       const Code type = code.slice(code.opener(at - 1) + 1, at - 1);
-      acts |= code[at - 1] == "]" || (outline.sort_of(type) == Sort::unknown && code[at - 2] != "*");
+      acts |=
+          code[at - 1] == "]" || (outline.sort_of(type) == Sort::unknown && code[at - 2] != "*");
     }
     if (code.is(at, {"/", "%"})) divides |= !code.is_number(at + 1) && code[at + 1] != "warpSize";
     is_jagged |= code.is(at, {"%", "&", "^"});
@@ -100,6 +101,7 @@ void Traits::note_name(const Code& code, std::size_t at, const Outline& outline)
   } else if (code.is(after, {"(", "{"}) && !code.is(at, {"sizeof", "alignof"})) {
     const bool converts = outline.sort_of(code.slice(at, at + 1)) != Sort::unknown;
     acts |= is_member || !(converts || outline.is_pure(name));
+    divides |= !converts && !is_pure_built_in(name);
   } else {
     loads |= !is_member && outline.is_mutable(name);
   }

@@ -6,17 +6,18 @@ namespace ktune::plugin::host::loops {
 
 /// What an expression may depend on and do, given the homes that its variables have so far.
 struct Traits {
-  bool acts = false;    ///< It may have an effect, or calls what is not known.
-  bool loads = false;   ///< It may read memory.
-  bool divides = false; ///< By what may be zero.
-  bool varies = false;  ///< It names a variable that each thread keeps.
+  bool acts = false;                  ///< It may have an effect, or calls what is not known.
+  bool loads = false;                 ///< It may read memory.
+  bool divides = false;               ///< By what may be zero, or calls a function that may.
+  bool varies = false;                ///< It names a variable that each thread keeps.
   bool by_x = false, by_row = false;  ///< It depends on threadIdx.x, or on y or z.
   bool is_jagged = false, spans_grid = false;
 
   Traits(const Code& code, const Outline& outline);
 
   bool is_uniform(const Kernel& kernel) const {
-    return !acts && !varies && !by_x && (!by_row || kernel.by_rows) && !(loads && kernel.keeps_order);
+    return !acts && !varies && !by_x && (!by_row || kernel.by_rows) &&
+           !(loads && kernel.keeps_order);
   }
   /// Whether a thread gets the same value wherever it works it out.
   bool is_repeatable() const { return !acts && !loads && !varies; }

@@ -31,7 +31,9 @@ class Uses {
       if (variable == nullptr || variable->home == Home::fixed) continue;
       const Use use = use_at(code, at, declared);
       if (use.writes && !variable->is_const) variable->writes.push_back(statement.begin);
-      variable->escapes |= use.escapes;
+      const bool may_be_bound =
+          declared != nullptr && declared->is_reference && code.opener(at) == code.size();
+      variable->escapes |= use.escapes || (may_be_bound && use.writes);
     }
     for (Statement& part : statement.parts) visit(part);
     statement.end = count_;
@@ -77,14 +79,15 @@ class Uses {
       if (code.is(end, {"[", "."})) {
         use.escapes |= code[end] == "[" || outline_.is_array_member(code[end + 1]);
         end = code[end] == "[" ? code.next(end) : end + 2;
-      } else if (code[begin - 1] == "(" && code[end] == ")" && !is_called(code, begin - 1)) {
+      } else if (code[begin - 1] == "(" && code[end] == ")" && groups(code, begin - 1, declared)) {
         --begin, ++end;
       } else {
         break;
       }
     }
-    // Of a type that is not known, it may be an array.
-    use.escapes |= variable.sort == Sort::unknown && outline_.is_type(variable.specifiers.without({"const"}).text()) && end == at + 1;
+    // A cast of an array in it would get around the const that reveals a missed write.
+    const bool is_cast = may_end_cast(code, begin - 1) || code[begin - 2] == ">";
+    if (use.escapes && is_cast && outline_.is_array_member(code[end - 1])) return lent;
     const Use more = use_between(code, begin, end, declared);
     return {more.writes, use.escapes || more.escapes};
   }
@@ -93,8 +96,14 @@ class Uses {
     return code.is_word(open - 1) || code.is(open - 1, {">", ">>", "]"});
   }
 
+  /// Whether a parenthesis is neither a call's nor an initialiser's.
+  static bool groups(const Code& code, std::size_t open, const Variable* declared) {
+    return code[open] == "(" && !is_called(code, open) && (open > 0 || declared == nullptr);
+  }
+
   /// The use of the object that the tokens from `begin` up to `end` name.
-  Use use_between(const Code& code, std::size_t begin, std::size_t end, const Variable* declared) const {
+  Use use_between(const Code& code, std::size_t begin, std::size_t end,
+                  const Variable* declared) const {
     const auto is_unary = [&](std::size_t at) {
       return !code.ends_operand(at - 1) || may_end_cast(code, at - 1);
     };
@@ -110,12 +119,12 @@ class Uses {
                           code.is(end, {")", ",", "}", ":", ""});
     if (!is_alone) return {};
     if (open < code.size() && is_called(code, open)) return use_as_argument(code, open);
+    // As in "&(c ? a : b)".
+    if (groups(code, open, declared)) return use_between(code, open, code.next(open), declared);
     if (declared == nullptr) return {};
     if (declared->is_reference) return lent;
-    const bool is_kept = std::ranges::any_of(declared->specifiers.tokens, [&](const Token& word) {
-      return outline_.borrows(word.text);
-    });
-    return is_kept && declared->sort == Sort::unknown ? Use{.escapes = true} : Use{};
+    return {.escapes =
+                declared->sort == Sort::unknown && outline_.borrows_any(declared->specifiers)};
   }
 
   Use use_as_argument(const Code& code, std::size_t open) const {
@@ -126,7 +135,9 @@ class Uses {
       // No template's name comes before, so that was a comparison or a table of functions.
       if (name > open) return {};
     }
-    if (const Variable* callee = code.variable(name)) return callee->is_type ? Use{} : lent;
+    if (const Variable* callee = code.variable(name)) {
+      return callee->is_type ? Use{.escapes = callee->sort == Sort::unknown} : lent;
+    }
     if (code[name] == "bring" || is_wait(code[name])) return {};
     return {outline_.changes(code[name]), outline_.borrows(code[name])};
   }

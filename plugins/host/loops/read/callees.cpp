@@ -22,7 +22,8 @@ Code result_type(const Definition& function) {
     if (after == at) type = type + function.result.slice(at, at + 1);
     at = std::max(after, at + 1);
   }
-  return type.without({"static", "inline", "__inline__", "__inline", "constexpr", "extern", "\"C\""});
+  return type.without(
+      {"static", "inline", "__inline__", "__inline", "constexpr", "extern", "\"C\""});
 }
 
 }  // namespace
@@ -55,7 +56,8 @@ std::string Reader::obstacle(const Call& call) const {
     if (parameter.text() == "void") break;
     const std::vector<Declaration> declared = read_declarations(parameter);
     if (declared.size() != 1) return "has a parameter that is not understood";
-    if (index++ >= call.arguments.size() && declared[0].initialiser.empty()) return "lacks an argument";
+    if (index++ >= call.arguments.size() && declared[0].initialiser.empty())
+      return "lacks an argument";
   }
   const bool is_variadic = (callee->parameters + callee->template_parameters).mentions({"..."});
   return is_variadic || index < call.arguments.size() ? "is variadic or overloaded" : "";
@@ -72,7 +74,8 @@ Code Reader::read_callee(const Call& call, Statements& out) {
 
   const std::size_t end = final_return(function.body);
   callee.read_all(function.body.slice(0, end), out);
-  const Code value = function.body.slice(end + 1, function.body.size() - 1), type = result_type(function);
+  const Code value = function.body.slice(end + 1, function.body.size() - 1),
+             type = result_type(function);
   if (type.text() == "void" || value.empty()) {
     callee.read_expression(value, out);
     return {};
@@ -107,14 +110,16 @@ void Reader::bind_template(const Call& call, Statements& out) {
     if (own.initialiser.empty()) continue;
     decay(own);
     const std::string type = own.specifiers.without({"const", "volatile"}).text();
-    if (deduced.erase(type) > 0) {
+    const Code shape = (own.before + own.after).without({"const", "__restrict__", "__restrict"});
+    if (is_among(shape.text(), {"", "*", "&"}) && deduced.erase(type) > 0) {
       std::ranges::find(own.specifiers.tokens, type, &Token::text)->text = "auto";
       declare(own, out);
       Variable& variable = *look_up(own.name);
       const bool points = own.before.mentions({"*"});
-      read_simple((points ? "typedef ::__ktune::Element<decltype(" : "typedef ::__ktune::Plain<decltype(") +
-                      variable.mention() + ")> " + type,
-                  out);
+      read_simple(
+          (points ? "typedef ::__ktune::Element<decltype(" : "typedef ::__ktune::Plain<decltype(") +
+              variable.mention() + ")> " + type,
+          out);
       look_up(type)->sort = points ? Sort::unknown : variable.sort;
     } else {
       declare(own, out);
@@ -144,7 +149,10 @@ void Reader::share_static(const Declaration& declaration, Statements& out) {
   const Variable& alias = *look_up("__type");
   const std::string key = std::to_string(declaration.specifiers.tokens[0].offset) + ", " +
                           std::to_string(std::hash<std::string>()(declaration.name) % 1000000007);
-  Variable& shared = kernel_.add({Code("auto"), Code("&"), {}, declaration.name,
+  Variable& shared = kernel_.add({Code("auto"),
+                                  Code("&"),
+                                  {},
+                                  declaration.name,
                                   "= ::__ktune_shared<" + key + "," + look_up("__type")->mention() +
                                       template_arguments_ + ">"});
   shared.home = Home::fixed;

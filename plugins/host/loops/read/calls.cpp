@@ -10,10 +10,11 @@ namespace {
 /// Whether what starts at `at` is always evaluated, and may be before all else in `code`.
 bool can_go_first(const Code& code, std::size_t at) {
   for (std::size_t before = 0; before < at; ++before) {
-    if (code.is(before, {"sizeof", "decltype", "noexcept"}) && code.next(before + 1) > at) return false;
+    if (code.is(before, {"sizeof", "decltype", "noexcept"}) && code.next(before + 1) > at)
+      return false;
     const std::size_t open = code.opener(before);
     const bool is_around = open == code.size() || code.next(open) > at;
-    const bool is_list = open < code.size() && (code[open] == "{" || code.is_word(open - 1));
+    const bool is_list = open < code.size() && code[open] == "(" && code.is_word(open - 1);
     if (is_around && code.is(before, {"&&", "||", "?"})) return false;
     if (is_around && code[before] == "," && !is_list) return false;
     // Some operators fix the order of their operands, so nothing before may have an effect.
@@ -34,7 +35,8 @@ Code Reader::hoist(Code code, Statements& out) {
     const bool waits = has_wait(outline_.reach(code.slice(at, at + 1)));
     const std::size_t open = code.after_angles(at + 1);
     if (code[open] != "(" || code[at - 1] == "::") {
-      if (waits) throw Refusal(std::string(code[at]) + " waits, and is not called by its bare name");
+      if (waits)
+        throw Refusal(std::string(code[at]) + " waits, and is not called by its bare name");
       continue;
     }
     Call call{std::string(code[at]), at, code.next(open), code.slice(at + 2, open - 1).list(),
@@ -89,13 +91,16 @@ bool Reader::is_worth_reading_in(const Call& call) const {
       callee->parameters.mentions({"&", "&&"}) || callee->result.mentions({"noinline"})) {
     return false;
   }
-  const bool takes_index = std::ranges::any_of(callee->parameters.list(), [&](const Code& parameter) {
-    return outline_.sort_of(parameter.slice(0, parameter.size() - 1)) == Sort::whole;
-  });
+  const bool takes_index =
+      std::ranges::any_of(callee->parameters.list(), [&](const Code& parameter) {
+        return outline_.sort_of(parameter.slice(0, parameter.size() - 1)) == Sort::whole;
+      });
   const Names reach = outline_.reach(callee->body);
   bool clamps = callee->body.mentions({"?"}) || has_any(reach, {"min", "max"});
-  for (const Definition* called : outline_.definitions(reach)) clamps |= called->body.mentions({"?"});
-  if (!takes_index || !clamps || callee->body.mentions({"thread_local"}) || !obstacle(call).empty()) {
+  for (const Definition* called : outline_.definitions(reach))
+    clamps |= called->body.mentions({"?"});
+  if (!takes_index || !clamps || callee->body.mentions({"thread_local"}) ||
+      !obstacle(call).empty()) {
     return false;
   }
   try {

@@ -83,8 +83,8 @@ std::vector<Declaration> read_declarations(const Code& code) {
   for (std::size_t begin = type, at = type; at <= code.size(); ++at) {
     at = code.find({","}, at);
     const std::size_t name = after_pointers(code, at + 1);
-    const bool follows =
-        code.is_word(name) && (name + 1 == code.size() || code.is(name + 1, {"=", ",", "[", "(", "{"}));
+    const bool follows = code.is_word(name) &&
+                         (name + 1 == code.size() || code.is(name + 1, {"=", ",", "[", "(", "{"}));
     if (at < code.size() && !follows) {
       if (code.slice(begin, at).find({"<"}) == at - begin) return {};
       continue;

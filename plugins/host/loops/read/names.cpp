@@ -27,16 +27,17 @@ Code Reader::resolve(Code code) const {
   for (std::size_t at = 0; at < code.size(); ++at) {
     Token& token = code.tokens[at];
     if (std::exchange(token.resolved, true)) continue;
-    if (code[at] == "[" && !code.ends_operand(at - 1) && at > 0 && !code.is(at - 1, {">", "++", "--"})) {
+    if (code[at] == "[" && !code.ends_operand(at - 1) && !code.is(at - 1, {">", "++", "--"})) {
       throw Refusal("it has a lambda");
     }
-    if (code[at] == "(" && code[at + 1] == "{" && code.inside(at).mentions({";"})) {
+    if (code[at] == "{" && code.inside(at).mentions({";"})) {
       throw Refusal("it has statements inside an expression");
     }
-    if (code.is(at, {"__func__", "__FUNCTION__", "alloca", "__builtin_alloca", "and", "or", "bitand",
-                     "and_eq", "or_eq", "xor_eq", "..."})) {
+    if (code.is(at, {"__func__", "__FUNCTION__", "alloca", "__builtin_alloca", "and", "or",
+                     "bitand", "and_eq", "or_eq", "xor_eq", "..."})) {
       throw Refusal("it has `" + token.text + "`");
     }
+    if (code[at] == "threadIdx" && code[at - 1] == "::") throw Refusal("it has `::threadIdx`");
     if (!code.is_word(at) || code.is(at - 1, {".", "->", "::"})) continue;
     Variable* found = look_up(token.text);
     if (found == nullptr || (code[at + 1] == "::" && !found->is_type)) continue;
@@ -51,9 +52,9 @@ Variable& Reader::introduce(const Declaration& declaration) {
   const Choices dropped = {"register", "__restrict__", "__restrict"};
   Code after = declaration.after;
   after.tokens.insert(after.tokens.begin(), {"name", true});  // Or "[" would start a lambda.
-  Variable& variable = kernel_.add({resolve(declaration.specifiers.without(dropped)),
-                                    declaration.before.without(dropped), resolve(after).slice(1),
-                                    declaration.name});
+  Variable& variable =
+      kernel_.add({resolve(declaration.specifiers.without(dropped)),
+                   declaration.before.without(dropped), resolve(after).slice(1), declaration.name});
   scopes_.back()[declaration.name] = &variable;
   describe(variable);
   return variable;

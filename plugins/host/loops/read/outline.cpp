@@ -23,6 +23,7 @@ Outline::Outline(const Code& source) : hidden_("begin end get") {
     types_.emplace(name, Sort::whole);
   }
   constants_.emplace("warpSize", Sort::whole);
+  borrowers_.emplace("__builtin_addressof");
   std::vector<std::string> spaces{""};
   for (std::size_t at = 0; at < source.size();) {
     const std::size_t keyword = source[at] == "inline" ? at + 1 : at;
@@ -39,6 +40,11 @@ Outline::Outline(const Code& source) : hidden_("begin end get") {
     }
   }
   hidden_reach_ = reach(hidden_);
+  if (!hidden_reach_.contains("operator")) return;
+  // A constant of a class may give another value each time that it is converted.
+  for (const auto& [name, sort] : constants_) {
+    if (sort == Sort::unknown) mutables_.insert(name);
+  }
 }
 
 /// Returns where the next item starts.
@@ -48,15 +54,20 @@ std::size_t Outline::read_item(const Code& source, std::size_t begin, const std:
   for (; at < source.size() && source[at] != ";"; at = source.next(at)) {
     is_operator |= source[at] == "operator";
     assigns |= source[at] == "=" && !is_operator;
-    const bool is_operand = source.after_attribute(at - 1) != at - 1 || source[at - 1] == "decltype";
+    const bool is_operand =
+        source.after_attribute(at - 1) != at - 1 || source[at - 1] == "decltype";
     if (source[at] == "(" && parameters == 0 && !is_operand) parameters = at;
     if (source[at] == "{" && parameters != 0 && !assigns) break;
   }
   const Code item = source.slice(begin, source.next(at));
   note_references(item);
-  if (source[at] == "{" && !is_operator) {
+  const bool is_prototype =
+      parameters != 0 && (source.is_word(parameters + 1) || source[parameters + 1] == ")");
+  if (source[at] == "{" && is_operator) {
+    hide(item);
+  } else if (source[at] == "{") {
     note_function(item, parameters - begin, space);
-  } else if (parameters == 0 || item.mentions({"=", "{", "typedef"})) {
+  } else if (!is_prototype || item.mentions({"=", "{", "typedef"})) {
     note_other(item);
   }
   return source.next(at);
@@ -70,18 +81,18 @@ void Outline::note_function(const Code& item, std::size_t parameters, const std:
   }
   if (!item.is_plain_name(name) || item[body] != "{") {
     for (std::size_t at = start; at < parameters; ++at) specialised_.emplace(item[at]);
-    note_other(item);
-    return;
+    return item.is(body, {"{", "->", ":", "const"}) ? hide(item) : note_other(item);
   }
-  functions_.emplace(item[name],
-                     Definition{std::string(item[name]), space, start > 0,
-                                start > 0 ? item.slice(2, start - 1) : Code(),
-                                item.slice(start, name), item.inside(parameters), item.inside(body),
-                                item.tokens.back().offset + 1});
+  functions_.emplace(item[name], Definition{std::string(item[name]), space, start > 0,
+                                            start > 0 ? item.slice(2, start - 1) : Code(),
+                                            item.slice(start, name), item.inside(parameters),
+                                            item.inside(body), item.tokens.back().offset + 1});
 }
 
+void Outline::hide(const Code& item) { hidden_ = std::move(hidden_) + item; }
+
 void Outline::note_other(const Code& item) {
-  hidden_.tokens.insert(hidden_.tokens.end(), item.tokens.begin(), item.tokens.end());
+  hide(item);
   const std::size_t start = after_template(item, 0);
   if (item[start] == "using" && item[start + 2] == "=") {
     note_sort(types_, item[start + 1], sort_of(item.slice(start + 3, item.size() - 1)));
@@ -113,7 +124,8 @@ void Outline::note_variables(const Code& item) {
   if (!declarations.empty() || item.mentions({"typedef", "using", "static_assert"})) return;
   // Such as "struct {...} a, b". Any word outside braces may be a variable.
   for (std::size_t at = 0; at < item.size(); at += item[at] == "{" ? item.next(at) - at : 1) {
-    if (item.is_word(at) && !item.is(at + 1, {"{", ":"})) mutables_.emplace(item[at]);
+    const bool is_known = is_type_keyword(item[at]) || is_qualifier(item[at]) || is_type(item[at]);
+    if (item.is_word(at) && !is_known && !item.is(at + 1, {"{", ":"})) mutables_.emplace(item[at]);
   }
 }
 
@@ -125,8 +137,15 @@ void Outline::note_references(const Code& item) {
   };
   for (std::size_t at = 0; at < item.size(); ++at) {
     if (item.is(at, {"struct", "class"}) && item.is(at + 2, {"{", ":"})) {
-      const Code members = item.inside(item.find({"{"}, at));
-      if (members.mentions({"&"})) borrowers_.emplace(item[at + 1]);
+      const std::size_t brace = item.find({"{"}, at);
+      const Code members = item.inside(brace);
+      if (members.mentions({"&"}) || borrows_any(item.slice(at, item.next(brace))))
+        borrowers_.emplace(item[at + 1]);
+    }
+    if (item.is(at, {"typedef", "using"})) {
+      const Code alias = item.slice(at, item.find({";"}, at));
+      const std::string_view name = alias[item[at] == "using" ? 1 : alias.size() - 1];
+      if (alias.mentions({"&"}) || borrows_any(alias)) borrowers_.emplace(name);
     }
     const bool declares = item[at + 1] == "(" && item.is_word(at) &&
                           !item.is(at, {"if", "while", "for", "switch", "return"}) &&
@@ -140,6 +159,13 @@ void Outline::note_references(const Code& item) {
   }
 }
 
+bool Outline::borrows_any(const Code& code) const {
+  return std::ranges::any_of(code.tokens, [&](const Token& token) {
+    const Variable* local = token.variable;
+    return local != nullptr ? local->is_type && local->sort == Sort::unknown : borrows(token.text);
+  });
+}
+
 const Definition* Outline::only_definition(std::string_view name) const {
   const bool is_alone = functions_.count(name) == 1 && !specialised_.contains(name);
   return is_alone ? &functions_.find(name)->second : nullptr;
@@ -148,7 +174,8 @@ const Definition* Outline::only_definition(std::string_view name) const {
 bool Outline::is_defined_between(std::string_view name, std::size_t first, std::size_t last) const {
   const auto [begin, end] = functions_.equal_range(name);
   return std::any_of(begin, end, [&](const auto& function) {
-    return function.second.end > std::min(first, last) && function.second.end < std::max(first, last);
+    return function.second.end > std::min(first, last) &&
+           function.second.end < std::max(first, last);
   });
 }
 

@@ -11,8 +11,10 @@ using Names = std::set<std::string, std::less<>>;
 
 /// Whether a name is that of a barrier or a warp operation.
 bool is_wait(std::string_view name);
+bool is_pure_built_in(std::string_view name);
 bool has_any(const Names& names, Choices choices);
 bool has_wait(const Names& names);
+bool reads_index(const Names& names);
 
 /// The definition of a function outside any class.
 struct Definition {
@@ -38,6 +40,8 @@ class Outline {
   Names reach(const Code& code) const;
   /// What classes and operators reach. Any code may run them without naming them.
   const Names& hidden_reach() const { return hidden_reach_; }
+  /// What is reached by the functions whose addresses the named ones may take.
+  Names reach_by_address(const Names& names) const;
   std::vector<const Definition*> definitions(const Names& names) const;
 
   /// The sort of the type that these specifiers name.
@@ -48,6 +52,7 @@ class Outline {
   bool is_array_member(std::string_view name) const { return array_members_.contains(name); }
   /// Whether a function or class of this name may keep or change what it is given.
   bool borrows(std::string_view name) const { return borrowers_.contains(name); }
+  bool borrows_any(const Code& code) const;
   bool changes(std::string_view name) const { return changers_.contains(name); }
   /// Whether a function's result follows from its arguments, and is all that it does.
   bool is_pure(std::string_view name, int depth = 0) const;
@@ -55,6 +60,7 @@ class Outline {
  private:
   std::size_t read_item(const Code& source, std::size_t begin, const std::string& space);
   void note_function(const Code& item, std::size_t parameters, const std::string& space);
+  void hide(const Code& item);
   void note_other(const Code& item);
   void note_variables(const Code& item);
   void note_references(const Code& item);

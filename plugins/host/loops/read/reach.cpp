@@ -5,15 +5,12 @@
 #include "plugins/host/loops/read/outline.hpp"
 
 namespace ktune::plugin::host::loops {
-namespace {
-
 bool is_pure_built_in(std::string_view name) {
   if (name.ends_with('f')) name.remove_suffix(1);
-  return is_among(name, {"min", "max", "umin", "umax", "abs", "fabs", "fmin", "fmax", "sqrt", "ceil",
-                         "floor", "log2", "__mul24", "__umul24", "__popc", "__clz", "__ffs"});
+  return is_among(
+      name, {"min", "max", "umin", "umax", "abs", "fabs", "fmin", "fmax", "sqrt", "ceil", "floor",
+             "log2", "__mul24", "__umul24", "__popc", "__clz", "__ffs"});
 }
-
-}  // namespace
 
 bool is_wait(std::string_view name) {
   if (name.ends_with("_sync")) name.remove_suffix(5);
@@ -27,6 +24,10 @@ bool has_any(const Names& names, Choices choices) {
 }
 
 bool has_wait(const Names& names) { return std::ranges::any_of(names, is_wait); }
+
+bool reads_index(const Names& names) {
+  return has_any(names, {"threadIdx", "__assert_fail", "__lane_id"});
+}
 
 Names Outline::reach(const Code& code) const {
   Names names;
@@ -53,6 +54,18 @@ std::vector<const Definition*> Outline::definitions(const Names& names) const {
   return found;
 }
 
+Names Outline::reach_by_address(const Names& names) const {
+  Code taken;
+  for (const Definition* function : definitions(names)) {
+    const Code code = function->parameters + function->body;
+    for (std::size_t at = 0; at < code.size(); ++at) {
+      if (code[at] == function->name || !functions_.contains(code[at])) continue;
+      if (code[code.after_angles(at + 1)] != "(") taken.tokens.push_back(code.tokens[at]);
+    }
+  }
+  return reach(taken);
+}
+
 bool Outline::is_pure(std::string_view name, int depth) const {
   constexpr int deepest = 4;
   const auto has_pure_body = [&](const auto& entry) {
@@ -64,10 +77,14 @@ bool Outline::is_pure(std::string_view name, int depth) const {
     }
     for (std::size_t at = 0; at < body.size(); ++at) {
       if (is_mutable(body[at])) return false;
-      if (body[at] == "*" && (!body.ends_operand(at - 1) || body[at - 1] == "return")) return false;
-      const bool calls = body.is_word(at) && body[body.after_angles(at + 1)] == "(" &&
-                         !is_type_keyword(body[at]) && !is_type(body[at]) &&
-                         !body.is(at, {"if", "while", "for", "return", "sizeof", "static_cast"});
+      const bool follows_cast =
+          body[at - 1] == ")" && sort_of(body.inside(body.opener(at - 1))) != Sort::unknown;
+      const bool is_unary = !body.ends_operand(at - 1) || body[at - 1] == "return" || follows_cast;
+      if (body[at] == "*" && is_unary) return false;
+      const bool calls =
+          body.is_word(at) && body[body.after_angles(at + 1)] == "(" &&
+          !is_type_keyword(body[at]) && !is_type(body[at]) &&
+          !body.is(at, {"if", "constexpr", "while", "for", "return", "sizeof", "static_cast"});
       if (calls && !is_pure(body[at], depth + 1)) return false;
     }
     return true;

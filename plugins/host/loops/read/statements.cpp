@@ -49,7 +49,8 @@ std::size_t Reader::read_one(const Code& code, std::size_t at, Statements& out) 
     return end;
   }
   if (code.is(at, {"goto", "try", "asm", "__asm__", "__asm"}) || code[at + 1] == ":") {
-    throw Refusal("it has " + (code[at + 1] == ":" ? "a label" : "`" + std::string(code[at]) + "`"));
+    throw Refusal("it has " +
+                  (code[at + 1] == ":" ? "a label" : "`" + std::string(code[at]) + "`"));
   }
   const std::size_t end = code.find({";"}, at);
   if (code[at] == "return") {
@@ -134,7 +135,8 @@ void Reader::read_simple(const Code& code, Statements& out) {
   } else {
     const std::vector<Declaration> declarations = read_declarations(code);
     const bool defines_type = code[after_specifiers(code)] == "{";
-    if (declarations.empty() || declarations[0].name.empty() || defines_type || code[0] == "using") {
+    if (declarations.empty() || declarations[0].name.empty() || defines_type ||
+        code[0] == "using") {
       throw Refusal("the declaration `" + code.text() + "` is not understood");
     }
     for (const Declaration& declaration : declarations) declare(declaration, out);

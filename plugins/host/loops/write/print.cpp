@@ -7,8 +7,6 @@
 namespace ktune::plugin::host::loops {
 namespace {
 
-
-
 /// How many of a stored array's subscripts come before the thread's. If all do, threads' elements
 /// lie side by side, but then one thread's do not.
 std::size_t spread_rank(const Variable& variable) {
@@ -60,20 +58,27 @@ std::string print_variable(const Variable& variable) {
     return fmt::format("{}.at[__rank] = &({});", name, print(variable.value()));
   }
   if (variable.initialiser.empty() && variable.sort != Sort::unknown) return {};
-  if (variable.initialiser[0] != "=" && variable.rank == 0) {
-    return fmt::format("::new (::__ktune::At{{{0}.at + __rank}}) {0}_type {1};", name,
-                       print(variable.initialiser));
+  // An object is made where it stays, since it may point into itself.
+  const bool assigns = variable.initialiser[0] == "=";
+  if (variable.rank == 0 && (!assigns || variable.sort == Sort::unknown)) {
+    const std::string initialiser =
+        variable.value().empty()
+            ? print(variable.initialiser.slice(assigns ? 1 : 0))
+            : fmt::format("([&]() -> {}_type {{ return {}; }}())", name, print(variable.value()));
+    return fmt::format("::new (::__ktune::At{{{0}.at + __rank}}) {0}_type {1};", name, initialiser);
   }
   return fmt::format("{{ {}; ::__ktune::put<{}>({}.at, __rank, __value); }}",
                      print_declaration(variable, "__value"), spread_rank(variable), name);
 }
 
-std::string print_in(const Statement& statement, const std::string& next, const std::string& again) {
+std::string print_in(const Statement& statement, const std::string& next,
+                     const std::string& again) {
   const std::string code = print(statement.code);
   const std::string label = statement.kind == Kind::loop ? continue_label(statement) : again;
   const auto part = [&](std::size_t index) {
     std::string text;
-    for (const Statement& inner : statement.parts[index].parts) text += print_in(inner, next, label);
+    for (const Statement& inner : statement.parts[index].parts)
+      text += print_in(inner, next, label);
     return text;
   };
   switch (statement.kind) {
@@ -111,7 +116,8 @@ std::string print(const Code& code) {
   std::multiset<std::size_t> subscript_ends;
   for (std::size_t at = 0; at < code.size(); ++at) {
     const Variable* variable = code.variable(at);
-    text.append(at > 0 ? " " : "").append(variable != nullptr ? print_mention(*variable) : code[at]);
+    text.append(at > 0 ? " " : "")
+        .append(variable != nullptr ? print_mention(*variable) : code[at]);
     if (variable != nullptr && variable->is_stored && spread_rank(*variable) > 0) {
       std::size_t end = at + 1;
       for (std::size_t axis = 0; axis < variable->rank; ++axis) end = code.next(end);
@@ -131,7 +137,8 @@ std::string print_storage(const Variable& variable) {
   std::string text = "typedef " + print_head(variable, name + "_type") + ";\n";
   if (variable.specifiers.mentions({"auto"}) || variable.after[1] == "]") {
     text = fmt::format(
-        "const auto {0}_probe = [&](long __rank) {{ {1} {2}; return ::__ktune::Same<decltype({0})>(); }};\n"
+        "const auto {0}_probe = [&](long __rank) {{ {1} {2}; return "
+        "::__ktune::Same<decltype({0})>(); }};\n"
         "using {0}_type = typename decltype({0}_probe(0))::Type;\n",
         name, print_head(variable, name), print_for_type(variable.initialiser));
   }
@@ -140,7 +147,9 @@ std::string print_storage(const Variable& variable) {
     throw Refusal("a variable with an attribute lives across a wait");
   }
   if (variable.is_reference) {
-    return text + fmt::format("::__ktune::Stored<typename ::__ktune::Referent<{0}_type>::Type*> {0};\n", name);
+    return text +
+           fmt::format("::__ktune::Stored<typename ::__ktune::Referent<{0}_type>::Type*> {0};\n",
+                       name);
   }
   return text + fmt::format("::__ktune::Stored<{0}_type, {1}> {0};\n", name, spread_rank(variable));
 }
@@ -149,6 +158,8 @@ std::string print_statement(const Statement& statement, const std::string& next)
   return print_in(statement, next, {});
 }
 
-std::string continue_label(const Statement& loop) { return fmt::format("__continue_{}", loop.begin); }
+std::string continue_label(const Statement& loop) {
+  return fmt::format("__continue_{}", loop.begin);
+}
 
 }  // namespace ktune::plugin::host::loops

@@ -11,7 +11,8 @@ namespace ktune::plugin::host::loops {
 namespace {
 
 constexpr const char* thread_names =
-    "const uint3 threadIdx{unsigned(__x), __row.y, __row.z}; const long __rank = __row.rank + __x;\n";
+    "const uint3 threadIdx{unsigned(__x), __row.y, __row.z}; const long __rank = __row.rank + "
+    "__x;\n";
 
 std::string rows(const Kernel& kernel) {
   return kernel.by_rows ? "if (const ::__ktune::Row __row = __only_row; true)"
@@ -37,7 +38,10 @@ class Bindings {
       const std::string& name = variable->name;
       if (counted_ && has_slope(*variable)) {
         counters_.push_back(variable);
-        const std::string type = variable->is_subscript ? "long" : "decltype(" + name + "_0)";
+        // The first does not compile for a class that takes real subscripts.
+        const std::string type = fmt::format(
+            fmt::runtime(variable->is_subscript ? "decltype(long({}_0 | 0))" : "decltype({}_0)"),
+            name);
         text += fmt::format("const {0} {1} = ({0}){1}_0 + __k;\n", type, name);
       } else {
         text += bind(variable->initialiser);
@@ -103,7 +107,8 @@ void find_clamps(Variable& variable, std::vector<Variable*>& clamps, const Outli
 }
 
 /// A lambda that says whether each variable has risen by one for each thread from __begin to __x.
-std::string print_test(const char* name, const char* test, const std::vector<Variable*>& variables) {
+std::string print_test(const char* name, const char* test,
+                       const std::vector<Variable*>& variables) {
   Bindings bindings;
   std::string text = fmt::format("const auto {} = [&](int __x) -> bool {{\n{}", name, thread_names);
   std::string result = "true";
@@ -137,13 +142,6 @@ std::string print_run(const std::vector<Variable*>& counters, const Outline& out
          "while (!__has_risen(__end - 1)) __end -= (__end - __begin) / 2;\n";
 }
 
-/// Whether something that the loop calls reads the thread's index for itself.
-bool needs_index(const Code& code, const Outline& outline) {
-  const Choices readers = {"threadIdx", "__assert_fail", "__lane_id"};
-  return has_any(outline.reach(code.without({"threadIdx"})), readers) ||
-         has_any(outline.hidden_reach(), readers);
-}
-
 }  // namespace
 
 std::string print_sweep(std::vector<Statement> statements, const Filter& filter, Kernel& kernel,
@@ -162,7 +160,10 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
   const std::string next = kernel.add({.name = "next"}).name;
   Bindings bindings(true);
   std::string body = bindings.bind(all);
-  if (needs_index(all, outline)) body += "::threadIdx = threadIdx;\n";
+  if (kernel.hides_index || reads_index(outline.reach(all.without({"threadIdx"})))) {
+    body +=
+        "::threadIdx.x = threadIdx.x, ::threadIdx.y = threadIdx.y, ::threadIdx.z = threadIdx.z;\n";
+  }
   body += "{\n";
   for (const Statement& statement : statements) body += print_statement(statement, next);
   for (auto& [variable, initialiser] : initialisers) variable->initialiser = std::move(initialiser);
@@ -177,7 +178,8 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
             "__to = ::__ktune::first_unlike(__passes, __from + 1, __width, __inside);\n"
             "if (!__passes) continue;\n";
   }
-  return text + "for (int __begin = __from, __end; __begin < __to; __begin = __end) {\n__end = __to;\n" +
+  return text +
+         "for (int __begin = __from, __end; __begin < __to; __begin = __end) {\n__end = __to;\n" +
          print_run(bindings.counters(), outline) +
          "for (int __k = 0; __k < __end - __begin; ++__k) {\nconst int __x = __begin + __k;\n" +
          thread_names + body + "}\n" + next + ":;\n}}}}\n";
@@ -185,7 +187,8 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
 
 std::string print_anyone(const Filter& filter, const Kernel& kernel) {
   return "[&] {\n" + rows(kernel) + " {\n" + print_inside(filter) +
-         "for (int __x = 0; __x < __width; ++__x) if (__inside(__x)) return true;\n}\nreturn false;\n}()";
+         "for (int __x = 0; __x < __width; ++__x) if (__inside(__x)) return true;\n}\nreturn "
+         "false;\n}()";
 }
 
 }  // namespace ktune::plugin::host::loops

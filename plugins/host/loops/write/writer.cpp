@@ -10,8 +10,6 @@
 namespace ktune::plugin::host::loops {
 namespace {
 
-
-
 /// Writes what runs once as it comes, and gathers what each thread runs until it must be swept.
 /// Names are unique, so a declaration that reads no memory can go before what is gathered.
 class Writer {
@@ -50,16 +48,17 @@ class Writer {
         return write_loop(statement);
       case Kind::expression:
         prepare_for(statement.code.slice(1), statement.code.is(1, {"/=", "%="}));
-        if (Variable* target = statement.code.variable(statement.code.is(0, {"++", "--"}) ? 1 : 0)) {
+        if (Variable* target =
+                statement.code.variable(statement.code.is(0, {"++", "--"}) ? 1 : 0)) {
           return write_step(statement.code, *target);
         }
         text_ += print(statement.code) + ";\n";
         return;
       default:
         sweep();
-        text_ += statement.kind == Kind::leave        ? "return;\n"
+        text_ += statement.kind == Kind::leave     ? "return;\n"
                  : statement.code[0] == "continue" ? "goto " + continues_.back() + ";\n"
-                                                      : print(statement.code) + ";\n";
+                                                   : print(statement.code) + ";\n";
     }
   }
 
@@ -83,8 +82,9 @@ class Writer {
       check_anyone();
     }
     const bool is_large = variable.is_parameter && variable.sort == Sort::unknown;
-    text_ += is_large ? fmt::format("const auto& {} {};\n", variable.name, print(variable.initialiser))
-                      : print_declaration(variable, variable.name) + ";\n";
+    text_ += is_large
+                 ? fmt::format("const auto& {} {};\n", variable.name, print(variable.initialiser))
+                 : print_declaration(variable, variable.name) + ";\n";
     if (variable.type_is_named) {
       text_ += fmt::format("using {}_type = decltype({});\n", variable.name,
                            is_large ? variable.value().text() : variable.name);
@@ -232,7 +232,9 @@ class Writer {
     };
     for (Statement& statement : gathered_) {
       for (Variable* variable : swept_) {
-        if (variable->escapes && statement.begin < variable->end) note(variable);
+        // A class has more ways to give its address away than can be seen.
+        const bool is_exposed = variable->escapes || variable->sort == Sort::unknown;
+        if (is_exposed && statement.begin < variable->end) note(variable);
       }
       statement.for_each([&](Statement& part) {
         for (const Token& token : part.expressions().tokens) note(token.variable);
