@@ -97,6 +97,26 @@ TEST_F(Graphs, RecordCopiesAndAForkToAnotherStream) {
   EXPECT_THAT(std::vector(host.begin(), host.end()), Each(13));
 }
 
+TEST_F(Graphs, PutOffTheTuningOfAFirstLaunch) {
+  const Session eager({.cache = folder / "cache.db", .tuning = TuningPolicy::first_launch});
+  const Function function =
+      eager.get(portable("KERNEL void k(int* x) { x[INDEX] += 1; }", {.exact = true}), device());
+  const Buffer<int> x = filled(256, 0);
+  const Stream stream(device());
+  testing::internal::CaptureStderr();
+  capture_and_replay(stream, [&] {
+    for (int i = 0; i < 2; ++i) function.launch(Launch(Range{256}).on(stream), x);
+  });
+  const std::string warnings = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(warnings, HasSubstr("captured"));
+  EXPECT_EQ(std::ranges::count(warnings, '\n'), 1);
+  EXPECT_EQ(eager.records().size(), 0);
+
+  function.launch(Launch(Range{256}).on(stream), x);
+  EXPECT_EQ(eager.records().size(), 1);
+  EXPECT_THAT(x.read(), Each(7));
+}
+
 TEST_F(Graphs, OutlastATimingThatIsRefused) {
   const Function function = get("KERNEL void k(int* x) { x[INDEX] += 1; }");
   const Buffer<int> x = filled(256, 0);

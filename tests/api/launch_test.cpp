@@ -238,6 +238,42 @@ TEST_F(Launches, SharedMemoryIsSizedAtTheLaunch) {
   EXPECT_THAT(out.read(), Each(255));
 }
 
+TEST_F(Launches, ThreadsMayAskForSmallAndLargeSharedSizesAtOnce) {
+  if (is_opencl()) GTEST_SKIP() << "OpenCL has no limit to opt in to";
+  // The larger size is within 48 KiB, but not together with the static array.
+  const Function function = get(R"(KERNEL void k(int* out, int last) {
+    __shared__ volatile int fixed[4096];
+    extern __shared__ volatile int room[];
+    if (THREAD == 0) room[last] = fixed[last % 4096] = last;
+    SYNC;
+    out[INDEX] += room[last] == last && fixed[last % 4096] == last;
+  })");
+  std::vector<std::jthread> threads;
+  for (const int ints : {64, 10 << 10, 64, 11 << 10}) {
+    threads.emplace_back([&, ints] {
+      const Buffer<int> out = filled(256, 0);
+      const Launch shape = Launch(Range{256}).shared(ints * sizeof(int));
+      for (int i = 0; i < 200; ++i) EXPECT_NO_THROW(function.launch(shape, out, ints - 1));
+      EXPECT_THAT(out.read(), Each(200));
+    });
+  }
+}
+
+TEST_F(Launches, ARangeIsCheckedAgainstTheGridIn64Bits) {
+  const Function function = get("KERNEL void k(GLOBAL int* out) { out[0] = 1; }");
+  const std::uint64_t past_32_bits = (std::uint64_t{1} << 32) + 256;
+  if (device().info().limits.max_items[0] >= past_32_bits) {
+    EXPECT_EQ(function.plan(Range{past_32_bits}).grid().x, (1 << 24) + 1);
+  }
+  const Buffer<int> out = filled(1, 0);
+  for (const std::uint64_t rows : {device().info().limits.max_items[1] + 1, UINT64_MAX}) {
+    EXPECT_THAT(
+        [&] { function.launch(Range{1, rows}, out); },
+        ThrowsMessage<InputError>(AllOf(HasSubstr(" in y"), HasSubstr("the device allows"))));
+  }
+  EXPECT_THAT(out.read(), Each(0));
+}
+
 TEST_F(Launches, VariablesFollowASwitchOfConfiguration) {
   if (is_opencl()) GTEST_SKIP() << "OpenCL cannot reach a module's variables";
   const Function function =

@@ -56,13 +56,13 @@ def test_the_kernels_build_for_gpus_that_are_absent(box, needs):
     needs("cuda", "hip")
     command = ["build", ROOT / "kernels", "--target", "cuda:sm_90", "--target", "hip:gfx90a"]
     first = box.json(*command)
-    assert (first["compiled"], first["cached"], first["failed"]) == (14, 0, 0)
+    assert (first["compiled"], first["cached"], first["failed"]) == (20, 0, 0)
     second = box.json(*command, env={"KTUNE_LIBCLANG": "absent"})
-    assert (second["compiled"], second["cached"], second["failed"]) == (0, 14, 0)
+    assert (second["compiled"], second["cached"], second["failed"]) == (0, 20, 0)
 
 
 def test_one_bad_kernel_does_not_stop_the_others(box):
-    box.write("k/bad.cl", "kernel void bad(global int* x) { x[0] = 1; }")
+    box.write("k/bad.cl", "kernel void bad(read_only image2d_t photo) {}")
     box.write("k/good.cu", FILL)
     box.write("k/nested/wrong.c", "void wrong(int* x) {\n  x[0] = ;\n}")
     box.write("k/none.cu", "__device__ int helper() { return 1; }")
@@ -77,7 +77,7 @@ def test_one_bad_kernel_does_not_stop_the_others(box):
         ("k/nested/wrong.c", "host"): "failed",
         ("k/none.cu", "host"): "skipped",
     }
-    assert "builds for no requested target" in report["results"][0]["reason"]
+    assert "k/bad.cl:1: error: read_only (images)" in report["results"][0]["reason"]
     assert report["results"][1]["kernels"] == ["fill"]
     assert "k/nested/wrong.c:2:" in box.ktune("build", "k", status=1).stderr
 

@@ -152,8 +152,9 @@ def test_opencl_is_tuned_beside_the_host(box, pocl):
     """
     box.write("cl/ktune.toml", manifest)
     results = box.json("tune", ".", "--device", pocl, "--device", "host")["results"]
-    assert [(r["kernel"], r["device"]) for r in results] == [("reverse", pocl), ("spin", "host")]
-    assert verdicts(results[0]) == ["ok", "ok"]
+    tuned = [(r["kernel"], r["device"]) for r in results]
+    assert tuned == [("reverse", pocl), ("reverse", "host"), ("spin", "host")]
+    assert verdicts(results[0]) == verdicts(results[1]) == ["ok", "ok"]
     assert box.json("run", "cl", "--device", pocl)["config"] == results[0]["best"]["config"]
 
 

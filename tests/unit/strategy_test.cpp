@@ -163,9 +163,14 @@ TEST(Guided, AvoidsWhatFails) {
   const Timer timer = [](const Values& config) {
     return config.at("type") == Value("half") ? bowl(config) : std::nullopt;
   };
-  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, timer, 60, 4);
   const auto fails = [&](std::size_t point) { return !timer(points.config(point)); };
-  EXPECT_LE(std::count_if(tried.begin() + 20, tried.end(), fails), 10);  // By chance, 27.
+  constexpr int seeds = 10;
+  std::ptrdiff_t failures = 0;
+  for (int seed = 1; seed <= seeds; ++seed) {
+    const Indices tried = run_search(*make_strategy("auto", points, 0, seed), points, timer, 60, 4);
+    failures += std::count_if(tried.begin() + 20, tried.end(), fails);
+  }
+  EXPECT_LE(failures, 10 * seeds);  // By chance, 27 each.
 }
 
 TEST(Guided, ResumesFromAThousandOutcomes) {

@@ -14,8 +14,7 @@ namespace ktune::detail {
 void check_strategy(std::string_view name) {
   const std::vector<std::string> strategies{"auto", "exhaustive", "random"};
   if (!contains(strategies, name)) {
-    throw InputError(
-        fmt::format("there is no strategy \"{}\"; use one of {}", name, join(strategies)));
+    throw InputError(fmt::format("there is no strategy \"{}\"{}", name, suggest(name, strategies)));
   }
 }
 
