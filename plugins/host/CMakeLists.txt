@@ -4,7 +4,7 @@ ktune_add_plugin(ktune_plugin_host ktune-90-host
   compile/object_file.cpp compile/options.cpp compile/prelude.cpp compile/rewriter.cpp
   compile/system_files.cpp compile/tokens.cpp compile/workspace.cpp
   loops/code.cpp loops/thread_loops.cpp loops/tree.cpp
-  loops/plan/plan.cpp loops/plan/rows.cpp loops/plan/slope.cpp loops/plan/strides.cpp
+  loops/plan/plan.cpp loops/plan/rows.cpp loops/plan/slopes.cpp loops/plan/strides.cpp
   loops/plan/traits.cpp loops/plan/uses.cpp
   loops/read/callees.cpp loops/read/calls.cpp loops/read/declarations.cpp loops/read/names.cpp
   loops/read/outline.cpp loops/read/reach.cpp loops/read/statements.cpp

@@ -113,16 +113,41 @@ __attribute__((always_inline)) static inline int first_unlike(bool expected, int
   return end;
 }
 
-/// Whether `value` is `steps` more than `first`, with or without wrapping around.
+template <class T, class = void>
+constexpr bool is_whole = false;
 template <class T>
-__attribute__((always_inline)) static inline bool keeps_pace(T first, T value, int steps) {
-  if constexpr (sizeof(T) <= 4) return unsigned(value) - unsigned(first) == unsigned(steps);
-  return Wide(value) - Wide(first) == Wide(steps);
+constexpr bool is_whole<T, decltype(void(some<T>() % 2))> = !__is_class(T);
+
+/// Sums up a value that should rise with the thread `x`, and the outcome of comparing it. It changes
+/// where the value stops rising, wraps around, or changes sign, which may wrap its conversion.
+template <class T>
+__attribute__((always_inline)) static inline Wide mark(int x, T value, unsigned outcome) {
+  if constexpr (is_whole<T>) return (Wide(value) - x) << 3 | Wide(value) >> 63 << 2 | outcome;
+  return x;
 }
-/// The same without.
-template <class T>
-__attribute__((always_inline)) static inline bool has_risen(T first, T value, int steps) {
-  return value >= first && keeps_pace(first, value, steps);
+
+template <int Count>
+struct Marks {
+  Wide at[Count];
+};
+
+/// The first of the threads from `begin` up to `end` whose marks are not those of `begin`. Marks
+/// that have changed never change back.
+template <class Probe>
+__attribute__((always_inline)) static inline int run_end(int begin, int end, const Probe& probe) {
+  const auto first = probe(begin);
+  // Most runs reach the end, and most others have one thread.
+  for (int low = begin + 1, x = end - 1; low < end; x = low == begin + 1 ? low : (low + end) >> 1) {
+    const auto marks = probe(x);
+    Wide changes = 0;
+    for (Size i = 0; i < sizeof marks / sizeof(Wide); ++i) changes |= marks.at[i] ^ first.at[i];
+    if (changes != 0) {
+      end = x;
+    } else {
+      low = x + 1;
+    }
+  }
+  return end;
 }
 
 /// One warp operation or counting barrier of a block. Threads bring their values in one loop, and

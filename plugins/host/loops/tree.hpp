@@ -25,7 +25,7 @@ enum class Home : std::uint8_t {
 enum class Slope : std::uint8_t {
   flat,
   unit,    ///< It rises by one, unless it wraps around.
-  mostly,  ///< It is expected to, as a clamped index does.
+  mostly,  ///< It does so in stretches, as a clamped index does.
   other,
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/host/loops/plan/slopes.hpp"
 #include "plugins/host/loops/plan/strides.hpp"
 #include "plugins/host/loops/plan/traits.hpp"
 #include "plugins/host/loops/plan/uses.hpp"

@@ -35,9 +35,6 @@ bool may_end_cast(const Code& code, std::size_t at);
 /// What can be told of an expression's type without knowing where its variables are kept.
 Sort sort_of_value(const Code& code, const Outline& outline);
 
-/// For a repeatable expression.
-Slope slope_of(const Code& code, const Outline& outline);
-
 /// Whether no variable in `code` is written between two statements.
 bool is_stable(const Code& code, int begin, int end);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plugins/host/loops/plan/slopes.hpp"
 #include "plugins/host/loops/plan/traits.hpp"
 #include "plugins/host/loops/write/print.hpp"
 
@@ -59,14 +60,52 @@ class Bindings {
   std::vector<Variable*> counters_;
 };
 
-std::string print_inside(const Filter& filter) {
-  std::string text = std::string("const auto __inside = [&](int __x) -> bool {\n") + thread_names;
+/// A lambda that says whether the thread __x passes.
+std::string print_passes(const Filter& filter) {
+  std::string text = std::string("[&](int __x) -> bool {\n") + thread_names;
   Bindings bindings;
   for (const Code& condition : filter) {
     text += bindings.bind(condition);
     text += fmt::format("if ({}) {{}} else return false;\n", print(condition));
   }
-  return text + "return true;\n};\n";
+  return text + "return true;\n}";
+}
+
+/// Where the run that starts at `begin` ends, because a mark changes or `end` is reached.
+std::string print_run_end(const char* begin, const char* end, const Marks& marks) {
+  if (marks.empty()) return end;
+  Bindings bindings;
+  std::string variables, list;
+  for (const Code& mark : marks) {
+    variables += bindings.bind(mark);
+    list += print(mark) + ",\n";
+  }
+  return fmt::format(
+      "::__ktune::run_end({}, {}, [&](int __x) {{\n{}{}return ::__ktune::Marks<{}>{{{{{}}}}};\n}})",
+      begin, end, thread_names, variables, marks.size(), list);
+}
+
+/// Opens three blocks, in which the threads from __from up to __to of __row all pass. The conditions
+/// that have marks come first, since they spare the others from being tested for each thread.
+std::string open_runs(const Filter& filter, const Kernel& kernel, const Outline& outline) {
+  Filter steady, rest;
+  Marks marks;
+  for (const Code& condition : filter) {
+    (mark_steadiness(condition, outline, marks) ? steady : rest).push_back(condition);
+  }
+  std::string text = rows(kernel) + " {\n";
+  text += steady.empty() ? "{ const int __first = 0, __last = __width;\n"
+                         : fmt::format(
+                               "for (int __first = 0, __last; __first < __width; __first = __last) "
+                               "{{\n__last = {};\nif (!{}(__first)) continue;\n",
+                               print_run_end("__first", "__width", marks), print_passes(steady));
+  if (rest.empty()) return text + "{ const int __from = __first, __to = __last;\n";
+  return text + "const auto __inside = " + print_passes(rest) +
+         ";\n"
+         "for (int __from = __first, __to; __from < __last; __from = __to) {\n"
+         "const bool __passes = __inside(__from);\n"
+         "__to = ::__ktune::first_unlike(__passes, __from + 1, __last, __inside);\n"
+         "if (!__passes) continue;\n";
 }
 
 /// Makes each subscript with a slope a variable.
@@ -81,7 +120,7 @@ void name_subscripts(Code& code, std::map<std::string, Variable*>& named, Kernel
     if (slope == Slope::other) continue;
     Variable*& variable = named[index.text()];
     if (variable == nullptr) {
-      variable = &kernel.add({Code("const auto"), {}, {}, "subscript", "= +(" + index + ")"});
+      variable = &kernel.add({Code("const auto"), {}, {}, "subscript", "= (" + index + ")"});
       variable->is_subscript = variable->is_const = true;
       variable->home = Home::recomputed;
       variable->slope = slope;
@@ -90,56 +129,20 @@ void name_subscripts(Code& code, std::map<std::string, Variable*>& named, Kernel
   }
 }
 
-/// The clamps that a variable's slope comes from. If they follow the thread, so does the variable.
-void find_clamps(Variable& variable, std::vector<Variable*>& clamps, const Outline& outline) {
-  if (variable.slope != Slope::mostly || std::ranges::count(clamps, &variable) > 0) return;
-  Code value = variable.is_subscript ? variable.initialiser.slice(2) : variable.value();
-  std::vector<Variable*> sources;
-  for (Token& token : value.tokens) {
-    if (token.variable == nullptr || token.variable->slope != Slope::mostly) continue;
-    sources.push_back(token.variable);
-  }
-  for (Variable* source : sources) source->slope = Slope::unit;
-  const bool only_inherits = slope_of(value, outline) == Slope::unit;
-  for (Variable* source : sources) source->slope = Slope::mostly;
-  if (!only_inherits) return clamps.push_back(&variable);
-  for (Variable* source : sources) find_clamps(*source, clamps, outline);
-}
-
-/// A lambda that says whether each variable has risen by one for each thread from __begin to __x.
-std::string print_test(const char* name, const char* test,
-                       const std::vector<Variable*>& variables) {
+/// Opens a block in which the counters rise by one from __begin, where they are NAME_0, to __end.
+std::string open_rises(const std::vector<Variable*>& counters, const Outline& outline) {
+  if (counters.empty()) return "{ const int __begin = __from, __end = __to;\n";
+  Marks marks;
   Bindings bindings;
-  std::string text = fmt::format("const auto {} = [&](int __x) -> bool {{\n{}", name, thread_names);
-  std::string result = "true";
-  for (Variable* variable : variables) {
-    text += bindings.bind(variable->mention());
-    result += fmt::format(" & ::__ktune::{0}({1}_0, {1}, __x - __begin)", test, variable->name);
+  std::string firsts;
+  for (Variable* counter : counters) {
+    mark_rise(*counter, outline, marks);
+    firsts += bindings.bind(counter->mention());
+    firsts += fmt::format("auto {0}_0 = {0};\n", counter->name);
   }
-  return text + "return " + result + ";\n};\n";
-}
-
-/// Notes the counters' values at __begin, and brings __end down to where they stop rising by one.
-std::string print_run(const std::vector<Variable*>& counters, const Outline& outline) {
-  if (counters.empty()) return {};
-  std::vector<Variable*> clamps;
-  for (Variable* counter : counters) find_clamps(*counter, clamps, outline);
-  std::string text = std::string("const int __x = __begin;\n") + thread_names;
-  std::set<const Variable*> noted;
-  Bindings bindings;
-  for (const std::vector<Variable*>& variables : {counters, clamps}) {
-    for (Variable* variable : variables) {
-      if (!noted.insert(variable).second) continue;
-      text += bindings.bind(variable->mention());
-      text += fmt::format("auto {0}_0 = {0};\n", variable->name);
-    }
-  }
-  if (!clamps.empty()) {
-    text += print_test("__keeps_pace", "keeps_pace", clamps);
-    text += "__end = ::__ktune::first_unlike(true, __begin + 1, __end, __keeps_pace);\n";
-  }
-  return text + print_test("__has_risen", "has_risen", counters) +
-         "while (!__has_risen(__end - 1)) __end -= (__end - __begin) / 2;\n";
+  return "for (int __begin = __from, __end; __begin < __to; __begin = __end) {\n__end = " +
+         print_run_end("__begin", "__to", marks) + ";\nconst int __x = __begin;\n" + thread_names +
+         firsts;
 }
 
 }  // namespace
@@ -168,25 +171,13 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
   for (const Statement& statement : statements) body += print_statement(statement, next);
   for (auto& [variable, initialiser] : initialisers) variable->initialiser = std::move(initialiser);
 
-  std::string text = rows(kernel) + " {\n";
-  if (filter.empty()) {
-    text += "const int __from = 0, __to = __width; {\n";
-  } else {
-    text += print_inside(filter) +
-            "for (int __from = 0, __to; __from < __width; __from = __to) {\n"
-            "const bool __passes = __inside(__from);\n"
-            "__to = ::__ktune::first_unlike(__passes, __from + 1, __width, __inside);\n"
-            "if (!__passes) continue;\n";
-  }
-  return text +
-         "for (int __begin = __from, __end; __begin < __to; __begin = __end) {\n__end = __to;\n" +
-         print_run(bindings.counters(), outline) +
+  return open_runs(filter, kernel, outline) + open_rises(bindings.counters(), outline) +
          "for (int __k = 0; __k < __end - __begin; ++__k) {\nconst int __x = __begin + __k;\n" +
-         thread_names + body + "}\n" + next + ":;\n}}}}\n";
+         thread_names + body + "}\n" + next + ":;\n}}}}}\n";
 }
 
 std::string print_anyone(const Filter& filter, const Kernel& kernel) {
-  return "[&] {\n" + rows(kernel) + " {\n" + print_inside(filter) +
+  return "[&] {\n" + rows(kernel) + " {\nconst auto __inside = " + print_passes(filter) + ";\n" +
          "for (int __x = 0; __x < __width; ++__x) if (__inside(__x)) return true;\n}\nreturn "
          "false;\n}()";
 }

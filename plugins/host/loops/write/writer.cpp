@@ -19,9 +19,8 @@ class Writer {
   std::string run() {
     text_ = kernel_.by_rows ? "const int __width = ::__ktune::row_width;\n"
                               "const ::__ktune::Row __only_row{threadIdx.y, threadIdx.z, 0};\n"
-                              "::__ktune::Flags __alive(__width);\n"
-                            : "const int __width = blockDim.x;\n"
-                              "::__ktune::Flags __alive(::__ktune::block_threads());\n";
+                            : "const int __width = blockDim.x;\n";
+    const std::size_t start = text_.size();
     for (Statement& statement : kernel_.body.parts) {
       if (statement.place == Place::divergent && is_guard(statement) &&
           can_filter(statement.code, statement.begin, kernel_.body.end, kernel_, outline_)) {
@@ -31,6 +30,10 @@ class Writer {
       }
     }
     sweep();
+    if (has_left_) {
+      text_.insert(start, fmt::format("::__ktune::Flags __alive({});\n",
+                                      kernel_.by_rows ? "__width" : "::__ktune::block_threads()"));
+    }
     return text_;
   }
 
