@@ -219,6 +219,10 @@ class Build {
     // Clang leaves AddressSanitizer's functions to the program.
     if (!(debug_ && clang_)) words.emplace_back("-Wl,--no-undefined");
     if (openmp_) words.emplace_back("-fopenmp");
+    // Reading the standard libraries is two thirds of a small kernel's link.
+    if (options_.link.empty() && ObjectFile(workspace_.read("kernel.o")).stands_alone()) {
+      words.emplace_back("-nostdlib");
+    }
     const Outcome outcome = workspace_.run(words + options_.link);
     if (!outcome.succeeded && openmp_ && outcome.output.find("-lomp") != std::string::npos) {
       return false;

@@ -81,6 +81,15 @@ bool ObjectFile::is_static_shared(const Elf64_Sym& symbol) const {
   return !is_reference && section != ".tbss.__ktune";
 }
 
+bool ObjectFile::stands_alone() const {
+  return std::ranges::all_of(symbols_, [&](const Elf64_Sym& symbol) {
+    const std::string_view wanted = name(symbol);
+    // The linker defines the last two.
+    return symbol.st_shndx != SHN_UNDEF || wanted.empty() || wanted == "_GLOBAL_OFFSET_TABLE_" ||
+           wanted == "_TLS_MODULE_BASE_";
+  });
+}
+
 KernelFacts ObjectFile::facts(std::string_view entry_symbol) const {
   const Elf64_Sym* entry = find(entry_symbol);
   if (entry == nullptr) reject_object();

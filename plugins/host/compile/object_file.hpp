@@ -16,6 +16,9 @@ class ObjectFile {
   /// `bytes` must outlive this.
   explicit ObjectFile(std::string_view bytes);
 
+  /// Whether it needs nothing from any library.
+  bool stands_alone() const;
+
   /// Adds up the __shared__ variables that the entry reaches, and finds its launch bound.
   KernelFacts facts(std::string_view entry_symbol) const;
 
