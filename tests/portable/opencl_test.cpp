@@ -70,7 +70,7 @@ TEST_F(OpenclSource, BuiltInsAgreeWithANativeDevice) {
   if (is_opencl() || device().info().backend == "hip") GTEST_SKIP() << "nothing to compare with";
   std::vector<Device> native;
   try {
-    native.push_back(Device::select("opencl"));
+    native.push_back(Device::select("opencl:cpu,opencl"));
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }

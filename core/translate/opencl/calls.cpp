@@ -143,6 +143,11 @@ Term Translator::built_in_call() {
   if (name == "barrier" || name == "work_group_barrier" || name == "wait_group_events")
     return {mark + "__syncthreads()", {Form::Kind::nothing}};
   if (name == "printf") return {mark + print(name, given)};
+  if (name == "async_work_group_strided_copy" && !given.empty() && given[0].form.is_address()) {
+    // The stride is that of the side in global memory.
+    return {fmt::format("{}__cl::strided_copy_({}, {})", mark,
+                        given[0].form.target->space == Space::local, join_promoted(given))};
+  }
   for (const auto& [function, value] : work_item_values) {
     const std::string axis = given.size() == 1 ? given[0].literal : "";
     if (name == function && (axis == "0" || axis == "1" || axis == "2"))

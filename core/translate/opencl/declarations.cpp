@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/translate/local_arrays.hpp"
+#include "core/translate/opencl/library.hpp"
 #include "core/translate/opencl/translator.hpp"
 
 namespace ktune::detail::translate {
@@ -106,7 +107,7 @@ const std::vector<Member>& Translator::parameters() {
 std::string Translator::declaration() {
   required_size_.clear();
   const Specifiers specified = specifiers();
-  std::string text = std::exchange(enumerators_, {});
+  std::string text = std::exchange(hoisted_, {});
   if (in_.accept(";"))
     return specified.form.kind == Form::Kind::record ? text + specified.text + ';' : text;
   std::optional<std::string> open;  // The storage of the declaration that the text ends in.
@@ -149,6 +150,9 @@ std::string Translator::storage_of(const Specifiers& specified, const Declarator
 std::string Translator::function(const Specifiers& specified, const Declarator& declared) {
   const Token& name = *declared.name;
   const Form& result = *declared.form.target;
+  // A call would choose between this and the built-in, by types that are not known here.
+  if (is_standard_function(name.text))
+    refuse(name, fmt::format("an overload of the built-in {}", name.text));
   const Symbol* earlier = scopes_.find(name.text);
   if (earlier != nullptr && earlier->form.kind == Form::Kind::function &&
       (earlier->form.target->lanes != result.lanes || earlier->form.target->kind != result.kind)) {

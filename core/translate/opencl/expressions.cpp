@@ -39,7 +39,7 @@ Term truth_value(std::string text, const Form& operands) {
 std::string Term::promoted() const { return is_narrow ? "(+(" + text + "))" : text; }
 
 std::string Term::converted(const Form& target) const {
-  if (target.is_vector()) return promoted();
+  if (target.is_vector() || is_narrow) return promoted();
   if (target.kind != Form::Kind::pointer || !form.is_address()) return text;
   const Form& from = *form.target;
   const Form& to = *target.target;
@@ -116,7 +116,8 @@ Term Translator::unary() {
   const Token& sign = in_.take();
   const Term operand = unary();
   const bool would_merge = contains(std::string_view("+-&"), operand.text[0]);
-  const std::string text = sign.text + (would_merge ? " " : "") + operand.text;
+  const std::string text = sign.text + (would_merge ? " " : "") +
+                           (sign == "++" || sign == "--" ? assignable(operand) : operand.text);
   if (sign == "!") return truth_value(text, operand.form);
   if (sign == "&") return {text, derived(Form::Kind::pointer, operand.form)};
   if (sign == "*") {
@@ -171,11 +172,12 @@ Term Translator::postfix(Term term) {
     } else if (in_.accept(".") || in_.accept("->")) {
       term = member(term, token == "->");
     } else if (in_.accept("++") || in_.accept("--")) {
-      term = {term.text + token.text, term.form};
+      term = {assignable(term) + token.text, term.form};
     } else if (in_.accept("[")) {
       const Term index = expression();
       in_.expect("]");
       const Form address = combined(term.form, index.form);
+      if (term.lanes.size() > 1) refuse(token, "an index into a selection of lanes");
       if (term.form.is_vector()) {
         term = {fmt::format("{}.s[{}]", term.text, index.text), numbers(term.form.number, 1)};
       } else if (address.is_address()) {

@@ -40,6 +40,12 @@ bool Form::holds(Kind part) const {
          std::ranges::any_of(*members, [&](const Member& field) { return field.form.holds(part); });
 }
 
+bool Form::holds_class() const {
+  if (kind == Kind::array) return target->holds_class();
+  if (kind != Kind::record) return is_vector() || number == Number::half;
+  return std::ranges::any_of(*members, &Form::holds_class, &Member::form);
+}
+
 Form numbers(Form::Number number, int lanes) {
   return {lanes > 1 ? Form::Kind::vector : Form::Kind::scalar, number, lanes};
 }

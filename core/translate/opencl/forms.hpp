@@ -36,6 +36,8 @@ struct Form {
   bool is_address() const { return kind == Kind::pointer || kind == Kind::array; }
   /// Whether it is of that kind, or has an element or field that is.
   bool holds(Kind part) const;
+  /// The same for vectors and halves, which are classes with constructors in C++.
+  bool holds_class() const;
 };
 
 struct Member {

@@ -34,7 +34,13 @@ std::string as_item(const Term& term, const Form* part) {
 std::string Translator::initializer(const Form* target, const Form& whole) {
   const Token& first = in_.peek();
   if (!in_.accept("{")) return assignment().converted(whole);
-  if (in_.peek() == "0" && in_.peek(1) == "}") in_.take();
+  // This zeroes anything, and gives an array with no length one element.
+  const bool is_array = target != nullptr && target->kind == Form::Kind::array;
+  if (in_.peek() == "0" && in_.peek(1) == "}") {
+    in_.take();
+    in_.take();
+    return is_array ? "{{}}" : "{}";
+  }
   const bool is_vector = target != nullptr && target->is_vector();
   std::vector<std::string> items;
   for (std::size_t index = 0; !in_.accept("}"); ++index) {

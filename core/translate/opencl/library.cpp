@@ -76,6 +76,12 @@ bool is_built_in_function(std::string_view name) {
          });
 }
 
+bool is_standard_function(std::string_view name) {
+  constexpr std::string_view others[] = {"divide", "recip", "ctz", "get_local_linear_id",
+                                         "get_global_linear_id"};
+  return is_built_in_function(name) && !contains(others, name);
+}
+
 std::string library_for(std::string_view source) {
   std::set<std::string> needed;
   const Tokens tokens = split_tokens(source);

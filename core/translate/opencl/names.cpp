@@ -32,8 +32,7 @@ constexpr std::pair<std::string_view, std::string_view> features[] = {
     {"get_num_sub_groups", "sub-groups"}, {"intel_sub_group_", "sub-groups"},
     {"work_group_", "OpenCL C 2.0"}, {"atomic_", "OpenCL C 2.0"}, {"memory_order", "OpenCL C 2.0"},
     {"memory_scope", "OpenCL C 2.0"}, {"to_global", "OpenCL C 2.0"}, {"to_local", "OpenCL C 2.0"},
-    {"async_work_group_strided_copy", "strided copies"},
-    {"get_work_dim", "CUDA has no equivalent"}, {"remquo", "CUDA's has fewer bits"},
+    {"get_work_dim", "CUDA has no equivalent"},
     {"asm", "assembly"}, {"typeof", "a GNU extension"}, {"builtin_", "a GNU extension"}};
 // clang-format on
 

@@ -11,7 +11,7 @@
 namespace ktune::detail {
 
 /// Part of the key. Raise it when the same OpenCL C would give other code.
-inline constexpr std::uint32_t translator_version = 1;
+inline constexpr std::uint32_t translator_version = 2;
 
 /// Whether the plugin takes sources of the language only once ktune has translated them to CUDA.
 constexpr bool needs_translation(Language language, const ktune_plugin& plugin) {

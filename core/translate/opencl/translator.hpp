@@ -64,7 +64,7 @@ class Translator {
   std::string attributes();
   Specifiers specifiers();
   Form record(std::string& text);
-  void enumeration();
+  Form enumeration();
   std::pair<std::string, Form> type_name();
 
   // declarations.cpp
@@ -109,7 +109,8 @@ class Translator {
   std::map<std::string, std::string> types_;  ///< The built-in ones that are used, and their C++.
   std::vector<Piece> pieces_;
   std::set<std::string> called_kernels_;
-  std::string enumerators_;      ///< Definitions that go before the current declaration.
+  std::string hoisted_;          ///< Definitions that go before the current declaration.
+  int open_records_ = 0;         ///< How many structures' braces the cursor is within.
   std::string required_size_;    ///< From a reqd_work_group_size in the current declaration.
   Form result_;                  ///< Of the current function.
   bool ends_in_return_ = false;  ///< Whether the last statement of the last block was one.

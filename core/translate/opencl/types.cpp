@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/base/text.hpp"
 #include "core/translate/opencl/translator.hpp"
 
@@ -116,8 +118,8 @@ Translator::Specifiers Translator::specifiers() {
     } else if (in_.is_at({"struct", "union"})) {
       named = record(type);
     } else if (in_.accept("enum")) {
-      enumeration();
-      words.emplace_back("int");
+      named = enumeration();
+      type = named->spelling;
     } else if (named || !words.empty()) {
       break;
     } else if (named = named_type(token); named) {
@@ -143,10 +145,12 @@ Translator::Specifiers Translator::specifiers() {
 
 Form Translator::record(std::string& text) {
   const bool is_union = in_.peek() == "union";
-  text = in_.take().text;
-  text += attributes();
+  const Token& keyword = in_.take();
+  text = keyword.text + attributes();
   const std::string tag = in_.peek().kind == Token::Kind::word ? in_.take().text : "";
-  text += ' ' + safe_name(tag);
+  // In C++ a tag would hide a variable or a type of the same name.
+  const std::string name = tag.empty() ? "" : " __tag_" + tag;
+  text += name;
   const std::string key = "struct " + tag;
   const bool is_known = !tag.empty() && (in_.peek() == "{" ? scopes_.is_declared_here(key)
                                                            : scopes_.find(key) != nullptr);
@@ -162,6 +166,7 @@ Form Translator::record(std::string& text) {
   std::vector<Member> fields;
   bool is_positional = true;
   text += " {";
+  ++open_records_;
   while (!in_.accept("}")) {
     if (in_.accept(";")) continue;
     const Specifiers specified = specifiers();
@@ -188,22 +193,44 @@ Form Translator::record(std::string& text) {
   // Pointers to it may have been declared already, and must see the fields.
   *const_cast<std::vector<Member>*>(form.members) = std::move(fields);
   text += '}' + attributes();
+  // Vectors are classes, which GCC will not pack.
+  if (text.find("((packed))") != std::string::npos && form.holds_class())
+    refuse(keyword, "a packed structure with a vector or a half in it");
+  // In C a tag inside a structure belongs to the scope around that.
+  if (--open_records_ > 0 && !tag.empty())
+    hoisted_ += std::exchange(text, keyword.text + name) + "; ";
   return form;
 }
 
-// An enumeration is an int, since C++ would not convert to one, or do arithmetic in one.
-void Translator::enumeration() {
-  if (in_.peek().kind == Token::Kind::word) in_.take();
-  if (!in_.accept("{")) return;
+// C++ would not convert to an enumeration, or do arithmetic in one. So it is the type that OpenCL's
+// compilers give it: unsigned, unless one of its values is negative.
+Form Translator::enumeration() {
+  const Token& tag = in_.peek();
+  const std::string key = tag.kind == Token::Kind::word ? "enum " + in_.take().text : "enum";
+  if (!in_.accept("{")) {
+    const Symbol* known = scopes_.find(key);
+    if (known == nullptr) fail(tag.place, key + " is undeclared");
+    return known->form;
+  }
+  Form form;
+  std::string is_signed = "false";
   for (std::string value = "0"; !in_.accept("}");) {
     const std::string mark = in_.mark();
-    const Token& name = in_.expect_name();
+    const Token& token = in_.expect_name();
+    const std::string name = safe_name(token.text);
     if (in_.accept("=")) value = conditional().text;
-    enumerators_ += fmt::format("{}constexpr int {}{{{}}}; ", mark, safe_name(name.text), value);
-    scopes_.declare(name.text, {});
-    value = safe_name(name.text) + " + 1";
+    hoisted_ += fmt::format("{}constexpr int {}{{{}}}; ", mark, name, value);
+    scopes_.declare(token.text, {});
+    form.spelling = "__enum_" + name;
+    is_signed += fmt::format(" || 0 > {}", name);
+    value = name + " + 1";
     if (in_.peek() != "}") in_.expect(",");
   }
+  if (form.spelling.empty()) fail(tag.place, "an enumeration needs a value");
+  if (!attributes().empty()) refuse(tag, "an enumeration with a layout of its own");
+  hoisted_ += fmt::format("typedef __cl::If<({}), int, unsigned> {}; ", is_signed, form.spelling);
+  scopes_.declare(key, {Symbol::Kind::type, form});
+  return form;
 }
 
 std::pair<std::string, Form> Translator::type_name() {

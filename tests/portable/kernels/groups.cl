@@ -16,14 +16,16 @@ int sum_over_group(local int* sums, int value) {
 kernel __attribute__((reqd_work_group_size(32, 1, 1)))
 void arrays(local char* bytes, global const int* in, local int sums[], __local int4* restrict wide,
             global int* out) {
-  local int copied[32];
+  local int copied[32], odd[16];
   const int id = get_local_id(0), opposite = 31 - id;
   event_t copy = async_work_group_copy(copied, in + get_group_id(0) * 32, 32, 0);
+  copy = async_work_group_strided_copy(odd, in + 1, 16, 2, copy);
   wait_group_events(1, &copy);
   bytes[id] = id;
   wide[id] = (int4)(1000 * id);
   const int sum = sum_over_group(sums, in[get_global_id(0)]);
-  out[get_global_id(0)] = sum + bytes[opposite] + wide[opposite].w + copied[opposite] + (size_t)wide % 16;
+  out[get_global_id(0)] = sum + bytes[opposite] + wide[opposite].w + copied[opposite] + (size_t)wide % 16 +
+                          odd[id / 2] - (id | 1);
 }
 
 kernel void atomics(volatile global int* totals, global uint* bits) {

@@ -39,11 +39,13 @@ int last_of(int rows[2][3]) { return rows[1][2]; }
 void* untyped(void* address) { return address; }
 float norm(float this) { return -this; }
 kernel void helper(global int* counts) { ++counts[0]; }
+__attribute__((overloadable)) int width_of(char x) { return 1; }
+__attribute__((overloadable)) int width_of(int x) { return 4; }
 
 CHECKS(language) {
   EXPANDED(float, LANES) made = 2;
   CHECK(made.w == 2 && sizeof(QUOTE(a  + "b")) == 8 && SUM(1, 2) == 3 && APPLY(twice) == 8 EMPTY);
-  CHECK(BRANCH == 1 && __LINE__ == 46);
+  CHECK(BRANCH == 1 && __LINE__ == 48);
   CHECK(sum_of(1,
 #ifdef LANES
                2
@@ -67,7 +69,9 @@ CHECKS(language) {
 
   Colour colour = 5 + zero;
   ++colour;
-  CHECK(colour == blue && max((int)red, 3) == 3);
+  enum Side { left = -1, right } side = right;
+  CHECK(colour == blue && max((int)red, 3) == 3 && colour - 7 > 0 && (enum Side)side - 1 < 0 && red - 1 < 0);
+  CHECK(width_of(small) == 1 && width_of(small < 2) == 4 && width_of(zero ? small : small) == 4);
   Node node = {zero, 2.5, {zero + 257, 2}, NULL}, other = {0};
   node.next = &other;
   node.next->lo = node.lo;
@@ -79,6 +83,11 @@ CHECKS(language) {
   int flat[2][3] = {1, 2, 3, 4, 5, 6.5f + zero};
   CHECK(last_of(flat) == 6 && first_of(table[1]) == 4 && table[1][2 + zero] == -1);
   CHECK(scale * doubled == 4.5f && limits[zero] < -limits[1] && greeting[1 + zero] == 'i');
+
+  int lengthless[] = {0};
+  struct made { struct Inner { char bytes[3]; } inner; };
+  struct Inner inner = {{1, 2, 3}};
+  CHECK(sizeof lengthless == 4 && sizeof made == 16 && sizeof(struct made) == 3 && inner.bytes[2] == 3);
 
   int flag = 0;
   int* restrict typed = untyped(&flag);

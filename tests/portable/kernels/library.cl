@@ -45,6 +45,7 @@ kernel void reals(global const float* in, int count, global float* out, int room
   PUT(isfinite(x)) PUT(isinf(x)) PUT(isnormal(x)) PUT(isunordered(x, y)) PUT(islessgreater(x, y))
   if (!isfinite(x) || !isfinite(y)) return;
   PUT(frexp(x, &exponent)) PUT(exponent) PUT(ilogb(x)) PUT(signbit(x)) PUT(as_int(nextafter(x, y)) & 0xff)
+  if (y != 0) { PUT(remquo(x, y, &exponent)) PUT(exponent % 128) }
   PUT(mad(x, y, 1.0f)) PUT(fma(x, y, 1.0f)) PUT(mix(x, y, 0.25f)) PUT(smoothstep(-1.0f, 2.0f, x))
   PUT(convert_int_rte(x)) PUT(convert_int_rtn(x)) PUT(convert_uchar_sat_rtp(x)) PUT(convert_char2_sat((float2)(x)).y)
 }

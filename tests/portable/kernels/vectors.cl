@@ -21,6 +21,8 @@ CHECKS(vectors) {
   SAME((float4)(one), 1);
   SAME((float4)one + zeros[1], widened(1));
   SAME((int2)(zero < 1), ones());
+  const bool truth = one;
+  SAME((int2)(truth) - (int2)truth, 2);
   SAME(steps[1 + zero] - steps[0], 4);
   CHECK(((int4)(1, 2, 3, 4)).z == 3 && a.s3 == 4 && a.hi.lo == 3 && a.wzyx.y == 3);
   SAME(a.wwx, (float3)(4, 4, 1));
@@ -62,6 +64,8 @@ CHECKS(vectors) {
   SAME(15 % n.zz - -n.yz / 2, (int2)(1, 4));
   SAME(n++.xy, (int2)(0, -1));
   SAME(n.xy, (int2)(1, 0));
+  SAME(n.zx--, (int2)(8, 1));
+  SAME(++n.xz, (int2)(1, 8));
 
   SAME(shuffle(a, (uint2)(3, 4)), (float2)(9, 22));
   SAME(shuffle2(a.lo, a.hi, (uint4)(3, 0, 2, 5)), (float4)(9, 22, 13, 1));

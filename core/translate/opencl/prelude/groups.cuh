@@ -41,6 +41,14 @@ __device__ inline int async_work_group_copy(T* to, const T* from, unsigned long 
   return event;
 }
 
+// Gives strided_copy_
+template <class T>
+__device__ inline int strided_copy_(bool gathers, T* to, const T* from, unsigned long count, unsigned long stride, int event) {
+  for (unsigned long i = get_local_linear_id(); i < count; i += blockDim.x * blockDim.y * blockDim.z)
+    to[gathers ? i : i * stride] = from[gathers ? i * stride : i];
+  return event;
+}
+
 // Gives __KTUNE_CL_ATOMIC Word_
 // CUDA has every atomic function for unsigned types, and only some for the others.
 template <class T> using Word_ = If<sizeof(T) == 4, unsigned, unsigned long long>;

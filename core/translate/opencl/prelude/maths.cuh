@@ -112,6 +112,12 @@ __KTUNE_CL_REAL(rootn, T, (T x, int n),
              using Long = If<(sizeof(T) < 8), double, T>;
              const T size = pow(Long(fabs(x)), Long(1) / n);
              return n & 1 ? copysign(size, x) : size)
+// OpenCL C wants seven bits of the quotient, and C gives only three.
+__KTUNE_CL_REAL(remquo, T, (T x, T y, int* quotient),
+             const Wide_<T> size = fabs(y), part = fmod(Wide_<T>(fabs(x)), 128 * size);
+             const Wide_<T> steps = rint(part / size - remainder(part, size) / size);
+             *quotient = steps != steps ? 0 : (int(steps) & 127) * (signbit(x) == signbit(y) ? 1 : -1);
+             return remainder(x, y))
 __KTUNE_CL_INTEGER(nan, auto, (T), return If<sizeof(T) == 8, double, float>(bit_cast<float>(0x7fffffff)))
 
 __KTUNE_CL_NUMBER(min, T, (T x, T y), if constexpr (is_real<T>) return fmin(x, y); else return y < x ? y : x)

@@ -145,9 +145,15 @@ template <class V, IfVector<V> = 0> __device__ inline auto operator++(V& a) { re
 template <class V, IfVector<V> = 0> __device__ inline auto operator--(V& a) { return a -= 1; }
 template <class V, IfVector<V> = 0> __device__ inline auto operator++(V& a, int) { auto old = a; a += 1; return old; }
 template <class V, IfVector<V> = 0> __device__ inline auto operator--(V& a, int) { auto old = a; a -= 1; return old; }
+template <class V, int... I> __device__ inline auto operator++(Part<V, I...> a) { return a += 1; }
+template <class V, int... I> __device__ inline auto operator--(Part<V, I...> a) { return a -= 1; }
+template <class V, int... I> __device__ inline auto operator++(Part<V, I...> a, int) { auto old = a.get(); a += 1; return old; }
+template <class V, int... I> __device__ inline auto operator--(Part<V, I...> a, int) { auto old = a.get(); a -= 1; return old; }
 
 }  // namespace vectors
 
 template <class V, class... A> __device__ constexpr auto literal(A... a) { return V(a...); }
+// A cast makes all bits of true, and a literal makes 1.
+template <class V> __device__ constexpr auto literal(bool truth) { return V(int(truth)); }
 template <int... I, class V> __device__ constexpr Vec<Lane<V>, sizeof...(I)> pick(V vector) { return {vector.s[I]...}; }
 template <int... I, class V> __device__ inline vectors::Part<V, I...> part(V& vector) { return {vector}; }
