@@ -11,7 +11,7 @@ foreach(file IN ITEMS
     opencl/prelude/conversions.cuh opencl/prelude/geometry.cuh opencl/prelude/groups.cuh
     opencl/prelude/integers.cuh opencl/prelude/language.cuh opencl/prelude/maths.cuh
     opencl/prelude/predefines.cl opencl/prelude/vectors.cuh
-    precision/prelude/half.cuh precision/prelude/overloads.cuh)
+    precision/prelude/half.cuh precision/prelude/limits.cuh precision/prelude/overloads.cuh)
   string(REGEX REPLACE "^([a-z]+)/prelude/([a-z]+).*" "\\1_\\2.inc" name ${file})
   ktune_embed(ktune_translate ${file} ${name})
 endforeach()

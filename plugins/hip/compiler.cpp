@@ -193,7 +193,7 @@ Strings options_for(const ktune_compile_request& request, const Strings& include
 
 }  // namespace
 
-uint32_t codegen_version() { return 1; }
+uint32_t codegen_version() { return 2; }
 
 const char* const* scrubbed_variables() {
   static constexpr const char* names[] = {"AMD_COMGR_*",

@@ -37,9 +37,11 @@ inline Kernel in_double(Language language) {
                                ? "#define KERNEL\n#define GLOBAL\n#define CONSTANT const\n"
                                : "#define KERNEL __global__\n#define GLOBAL\n"
                                  "#define CONSTANT __constant__\n#define PAIR make_double2\n";
-  const char* maths = language == Language::cxx ? "#include <cmath>\n#include <cfloat>\n"
-                      : is_opencl               ? ""
-                                                : "#include <math.h>\n#include <float.h>\n";
+  const char* maths =
+      is_opencl ? ""
+      : language == Language::c
+          ? "#include <math.h>\n#include <float.h>\n"
+          : "#include <cmath>\n#include <cfloat>\n#include <limits>\n#define LIMITS\n";
   return Kernel::from_source(head + maths + R"(
     #define THIRD (1.0 / 3.0)
     CONSTANT double weights[] = {0.5, -2.0};
@@ -51,10 +53,25 @@ inline Kernel in_double(Language language) {
       facts[0] = sizeof(double);
       facts[1] = sizeof(0.1 * x + 2);
       facts[2] = sizeof(exp(x));
-      facts[3] = DBL_EPSILON;
+      facts[3] = DBL_MAX * DBL_MIN > 3.9 && DBL_MAX * DBL_MIN <= 4 ? DBL_EPSILON : 0.0;
+    #ifdef LIMITS
+      if (std::numeric_limits<double>::epsilon() != DBL_EPSILON) facts[3] = -1;
+    #endif
       facts[4] = sqrt((dbl)0.1);
     #ifdef PAIR
-      const double2 pair = PAIR(x, 2.0);
+      double2 pair = PAIR(x, 2.0);
+    #ifdef __OPENCL_VERSION__
+      pair = select(0.5 * pair + x, pair, pair > 0.0);
+    #else
+      double sine, cosine;
+      sincos(x - 3.0, &sine, &cosine);
+      __shared__ double sums[2];
+      sums[0] = sums[1] = sine;
+      atomicAdd(&sums[0], cosine);
+      atomicAdd(&sums[1], 0.5);
+      pair.y = atomicAdd(&sums[1], 0.5);
+      pair.y += sums[0] + sums[1] / 2;
+    #endif
       facts[5] = sizeof pair / pair.y;
     #else
       facts[5] = sizeof x;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cfloat>
 #include <optional>
 
 #include "core/base/text.hpp"
@@ -27,13 +28,6 @@ constexpr std::pair<std::string_view, std::string_view> real_constants[] = {
     {"M_2_SQRTPI", "1.128379167095512573896158903121545172"},
     {"M_SQRT2", "1.414213562373095048801688724209698079"},
     {"M_SQRT1_2", "0.707106781186547524400844362104849039"}};
-
-/// What follows DBL_, and its value for a half and a float.
-constexpr std::string_view real_limits[][3] = {
-    {"MAX", "65504.0", "0x1.fffffep127"}, {"MIN", "0x1p-14", "0x1p-126"},
-    {"EPSILON", "0x1p-10", "0x1p-23"}, {"DIG", "3", "6"}, {"MANT_DIG", "11", "24"},
-    {"MAX_EXP", "16", "128"}, {"MIN_EXP", "(-13)", "(-125)"},
-    {"MAX_10_EXP", "4", "38"}, {"MIN_10_EXP", "(-4)", "(-37)"}};
 
 constexpr std::pair<std::string_view, std::string_view> narrower_intrinsics[] = {
     {"__dadd_", "__fadd_"}, {"__dsub_", "__fsub_"}, {"__dmul_", "__fmul_"}, {"__ddiv_", "__fdiv_"},
@@ -123,11 +117,23 @@ class Converter {
   }
 
   std::optional<std::string> limit(std::string_view name) const {
-    for (const auto& row : real_limits) {
+    // What follows DBL_, and its value for a half, a float and a long double, which is the host's.
+    static const std::string limits[][4] = {
+        {"MAX", "65504.0", "0x1.fffffep127", fmt::format("{:.40e}", LDBL_MAX)},
+        {"MIN", "0x1p-14", "0x1p-126", fmt::format("0x1p{}", LDBL_MIN_EXP - 1)},
+        {"EPSILON", "0x1p-10", "0x1p-23", fmt::format("0x1p{}", 1 - LDBL_MANT_DIG)},
+        {"DIG", "3", "6", std::to_string(LDBL_DIG)},
+        {"MANT_DIG", "11", "24", std::to_string(LDBL_MANT_DIG)},
+        {"MAX_EXP", "16", "128", std::to_string(LDBL_MAX_EXP)},
+        {"MIN_EXP", "(-13)", "(-125)", fmt::format("({})", LDBL_MIN_EXP)},
+        {"MAX_10_EXP", "4", "38", std::to_string(LDBL_MAX_10_EXP)},
+        {"MIN_10_EXP", "(-4)", "(-37)", fmt::format("({})", LDBL_MIN_10_EXP)}};
+    for (const auto& row : limits) {
       if (name != row[0]) continue;
-      if (precision_ == Precision::long_double) return fmt::format("__LDBL_{}__", name);
-      const std::string_view value = row[precision_ == Precision::half ? 1 : 2];
-      return literal(value).value_or(std::string(value));
+      const std::string& value = row[precision_ == Precision::half     ? 1
+                                     : precision_ == Precision::single ? 2
+                                                                       : 3];
+      return literal(value).value_or(value);
     }
     return std::nullopt;
   }

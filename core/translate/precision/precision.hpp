@@ -12,7 +12,7 @@
 namespace ktune::detail {
 
 /// Part of the key. Raise it when the same source would give other code.
-inline constexpr std::uint32_t converter_version = 1;
+inline constexpr std::uint32_t converter_version = 2;
 
 /// The text with its types, literals and constants converted, each on the line where it was.
 std::string in_precision(std::string_view text, Language language, Precision precision);

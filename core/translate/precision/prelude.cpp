@@ -13,6 +13,9 @@ namespace {
 constexpr std::string_view overloads_text =
 #include "precision_overloads.inc"
     ;
+constexpr std::string_view half_limits_text =
+#include "precision_limits.inc"
+    ;
 
 // clang-format off
 constexpr std::string_view functions_of_one[] = {
@@ -102,6 +105,7 @@ std::string overloads_for(const InspectRequest& unit, Precision precision) {
   const bool is_half = precision == Precision::half;
   std::string text = fmt::format("#define __KTUNE_REAL_TYPE {}\n{}",
                                  is_half ? "__ktune_half" : "long double", overloads_text);
+  if (is_half && called.contains("numeric_limits")) text += half_limits_text;
   if (called.contains("rsqrt")) called.insert("sqrt");
   if (called.contains("sincos")) called.insert({"sin", "cos"});
   const auto add = [&](std::string_view name) {
@@ -114,6 +118,8 @@ std::string overloads_for(const InspectRequest& unit, Precision precision) {
   for (const std::string_view name : functions_of_several) add(name);
   if (is_plain(unit.language)) return text;
   text += "__KTUNE_CUDA_OVERLOADS\n";
+  if (called.contains("atomicAdd"))
+    text += is_half ? "__KTUNE_ATOMIC_ADD_HALF\n" : "__KTUNE_ATOMIC_ADD_LONG\n";
   for (const std::string_view name : functions_without_long) {
     if (!is_half && called.contains(name)) text += fmt::format("__KTUNE_NO_OVERLOAD({})\n", name);
   }

@@ -4,3 +4,13 @@
 #ifndef __HIP_PLATFORM_AMD__
 #define __HIP_PLATFORM_AMD__ 1
 #endif
+
+// CUDA overloads these for float. As templates, they give way where a release of HIP does too.
+template <class = void>
+__device__ inline void sincos(float x, float* sine, float* cosine) {
+  sincosf(x, sine, cosine);
+}
+template <class = void>
+__device__ inline void sincospi(float x, float* sine, float* cosine) {
+  sincospif(x, sine, cosine);
+}

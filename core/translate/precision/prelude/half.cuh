@@ -62,8 +62,8 @@ struct Half {
 /// What an operation gives if one operand is a half and the other a half or an integer.
 template <class A, class B, class = void> struct Result {};
 template <> struct Result<Half, Half> { using Type = Half; };
-template <class B> struct Result<Half, B, decltype(void(~B() + 1.0f))> { using Type = Half; };
-template <class A> struct Result<A, Half, decltype(void(~A() + 1.0f))> { using Type = Half; };
+template <class B> struct Result<Half, B, decltype(void(float(~B())))> { using Type = Half; };
+template <class A> struct Result<A, Half, decltype(void(float(~A())))> { using Type = Half; };
 
 #define __KTUNE_HALF_OPERATOR(op) \
   template <class A, class B> \

@@ -38,3 +38,26 @@ template <class... A> using IfReal = typename Enable<(is_real<A> || ...) && !(is
 #define __KTUNE_TEST_OF(name, ...) \
   template <class A, class = __ktune_precision::IfReal<A>> \
   __device__ inline bool name(A a) { return __VA_ARGS__; }
+
+// A half is swapped as a part of its aligned word. A long double, which only the host has, is locked.
+#define __KTUNE_ATOMIC_ADD_HALF \
+  __device__ inline __ktune_half atomicAdd(__ktune_half* address, __ktune_half value) { \
+    const unsigned shift = (unsigned long)address & 2 ? 16 : 0; \
+    unsigned* word = (unsigned*)((char*)address - shift / 8); \
+    for (unsigned old = *(volatile unsigned*)word;;) { \
+      __ktune_half before; \
+      before.bits = (unsigned short)(old >> shift); \
+      const unsigned seen = atomicCAS(word, old, old ^ unsigned(before.bits ^ (before + value).bits) << shift); \
+      if (seen == old) return before; \
+      old = seen; \
+    } \
+  }
+#define __KTUNE_ATOMIC_ADD_LONG \
+  __device__ inline long double atomicAdd(long double* address, long double value) { \
+    static bool is_locked; \
+    while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) {} \
+    const long double before = *address; \
+    *address = before + value; \
+    __atomic_clear(&is_locked, __ATOMIC_RELEASE); \
+    return before; \
+  }
