@@ -98,6 +98,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(given.silx / "resources/opencl", Path(scratch) / "opencl")
         shutil.copy(MANIFEST, folder)
+        # Two files include this, which silx does not ship: its loader drops those lines.
+        (folder / "for_eclipse.h").touch()
         save_arrays(folder)
         passed = [check_builds(command, folder, given.build)] if given.build else []
         passed += [check_runs(command, folder, device) for device in given.run]
