@@ -83,6 +83,10 @@ CHECKS(vectors) {
   vstore_half_rtz(0.3f * one, 2, (half*)halves);
   vstorea_half3(a.xyz, 1, (half*)halves);
   CHECK(halves[0] == 0x3c00 && halves[1] == 0x34cd && halves[2] == 0x34cc && vload_half(4, (half*)halves) == 22);
+#ifdef cl_khr_fp64
+  vstore_half2((double2)(one + 0x1p-11 + 0x1p-40, -one - 0x3p-11 + 0x1p-40), 0, (half*)halves);
+  CHECK(halves[0] == 0x3c01 && halves[1] == 0xbc01);
+#endif
 
   const float3 p = (float3)(one, 2, 2);
   SAME(cross(p, (float3)(0, 1, 0)), (float3)(-2, 0, 1));

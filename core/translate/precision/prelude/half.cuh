@@ -43,13 +43,22 @@ __KTUNE_DEVICE inline float __ktune_half_value(unsigned short bits) {
 }
 #endif
 
+// A double that lies between two floats takes the odd one, so that rounding twice does no harm.
+template <class T> __KTUNE_DEVICE inline float on_the_way(T value) { return float(value); }
+__KTUNE_DEVICE inline float on_the_way(double value) {
+  union { float value; unsigned bits; } near{float(value)};
+  const bool is_below = near.value < value;
+  if ((is_below || near.value > value) && near.bits % 2 == 0) near.bits += is_below == (value > 0) ? 1 : -1;
+  return near.value;
+}
+
 struct Half {
   unsigned short bits;
 
   Half() = default;
   template <class T, class = decltype(float(T()))>
   __KTUNE_DEVICE constexpr Half(T value)
-      : bits(__builtin_is_constant_evaluated() ? compute_bits(float(value), float(value) < 0) : __ktune_half_bits(float(value))) {}
+      : bits(__builtin_is_constant_evaluated() ? compute_bits(float(value), float(value) < 0) : __ktune_half_bits(on_the_way(value))) {}
   __KTUNE_DEVICE constexpr operator float() const {
     return __builtin_is_constant_evaluated() ? compute_value(bits) : __ktune_half_value(bits);
   }
