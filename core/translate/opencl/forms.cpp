@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/text.hpp"
 
@@ -97,7 +98,7 @@ std::vector<int> lanes_named(std::string_view name, int lanes) {
                                                                              : "rgba";
   for (const char letter : is_numbered ? lower_case(name.substr(1)) : std::string(name)) {
     const std::size_t lane = letters.find(letter);
-    if (lane >= static_cast<std::size_t>(lanes)) return {};
+    if (std::cmp_greater_equal(lane, lanes)) return {};
     chosen.push_back(static_cast<int>(lane));
   }
   return chosen;

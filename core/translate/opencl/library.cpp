@@ -91,11 +91,12 @@ std::string library_for(std::string_view source) {
   }
   // A part uses only those before it.
   std::string text;
-  for (auto part = library_parts().rbegin(); part != library_parts().rend(); ++part) {
-    if (std::ranges::none_of(part->names, [&](const auto& name) { return needed.contains(name); }))
+  for (std::size_t i = library_parts().size(); i-- > 0;) {
+    const Part& part = library_parts()[i];
+    if (std::ranges::none_of(part.names, [&](const auto& name) { return needed.contains(name); }))
       continue;
-    text.insert(0, part->text);
-    for (const Token& token : split_tokens(part->text)) needed.insert(token.text);
+    text.insert(0, part.text);
+    for (const Token& token : split_tokens(part.text)) needed.insert(token.text);
   }
   return "#line 1 \"<OpenCL built-ins>\"\n" +
          std::string(needed.contains("__ktune_half") ? half_type() : "") + "namespace __cl {\n" +

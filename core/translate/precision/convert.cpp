@@ -140,7 +140,7 @@ class Converter {
 
   /// One that has no counterpart becomes an error that gives the reason, if it is compiled.
   std::optional<std::string> intrinsic(const std::string& name) const {
-    const std::string refusal = name + "_needs_double_precision";
+    std::string refusal = name + "_needs_double_precision";
     if (contains(bit_intrinsics, name)) return refusal;
     for (const auto& [prefix, narrower] : narrower_intrinsics) {
       if (!name.starts_with(prefix)) continue;

@@ -69,8 +69,9 @@ std::optional<Token> Macros::take(Tokens& pending) {
 std::optional<std::vector<Tokens>> Macros::take_arguments(const Token& name, const Macro& macro,
                                                           Tokens& pending) {
   if (!macro.parameters) return std::vector<Tokens>();
-  const auto next = std::find_if(pending.rbegin(), pending.rend(),
-                                 [](const Token& token) { return token.kind != Token::Kind::end; });
+  const auto next = std::ranges::find_if(pending.rbegin(), pending.rend(), [](const Token& token) {
+    return token.kind != Token::Kind::end;
+  });
   if (next == pending.rend() || *next != "(") return std::nullopt;
   take(pending);
   const std::size_t wanted = macro.parameters->size();
@@ -80,7 +81,7 @@ std::optional<std::vector<Tokens>> Macros::take_arguments(const Token& name, con
     if (!token) fail(name.place, fmt::format("the arguments of the macro {} never end", name.text));
     if (*token == "(") ++depth;
     if (*token == ")" && depth-- == 0) break;
-    if (*token == "," && depth == 0 && !(macro.is_variadic && arguments.size() == wanted)) {
+    if (*token == "," && depth == 0 && (!macro.is_variadic || arguments.size() != wanted)) {
       arguments.emplace_back();
     } else {
       arguments.back().push_back(std::move(*token));
