@@ -17,6 +17,7 @@ constexpr const char* shapes =
 const std::vector<std::string> shape_names = {"guarded_rows",
                                               "clamps",
                                               "wrapping_indices",
+                                              "steady_conditions",
                                               "grid_stride",
                                               "nobody_divides",
                                               "tree",

@@ -32,6 +32,22 @@ KERNEL(wrapping_indices) {
       in[narrow] + in[around + 5] + (around > 9) + rounded % 64 + in[(short)(around + 32760) & 63];
 }
 
+struct Bounds {
+  int low;
+  float high;
+};
+
+KERNEL(steady_conditions) {
+  const int centred = int(threadIdx.x) - 9, i = ID;
+  const Bounds bounds = {3, 20.5f};
+  const unsigned char narrow = threadIdx.x + 245;
+  const bool is_early = threadIdx.x - 4 < 7ul;
+  if (centred < 12u) out[4 * i] += in[i];
+  if (narrow >= 3 && !(narrow == 250)) out[4 * i + 1] += in[narrow];
+  if (is_early || 30 < centred) out[4 * i + 2] += in[max(min(centred, 40), 0)];
+  if (centred != 5 && centred < 20.5f) out[4 * i + 3] += in[int(i + bounds.high) + bounds.low];
+}
+
 KERNEL(grid_stride) {
   if (blockIdx.y + blockIdx.z + threadIdx.y + threadIdx.z > 0) return;
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {

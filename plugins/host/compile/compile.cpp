@@ -111,9 +111,10 @@ class Build {
   }
 
   Words debug_options() const {
-    // A frame that is moved off the stack would be lost when fibers change over.
+    // With inlining, a report may give the line of the caller. A frame that is moved off the stack
+    // would be lost when fibers change over.
     Words words = {
-        "-O1", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
+        "-O0", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
         clang_ ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"};
     // AddressSanitizer does not guard thread-local arrays, and so not shared memory.
     if (gpu_) words.emplace_back(clang_ ? "-fsanitize=array-bounds" : "-fsanitize=bounds");

@@ -104,6 +104,7 @@ __attribute__((always_inline)) static inline int first_unlike(bool expected, int
   for (int length = 32; begin < end; begin += length, length *= 4) {
     const int stop = end - begin < length ? end : begin + length;
     int found = end;
+#pragma GCC unroll 1
     for (int x = begin; x < stop; ++x) {
       const int here = test(x) == expected ? end : x;
       found = here < found ? here : found;
@@ -118,8 +119,9 @@ constexpr bool is_whole = false;
 template <class T>
 constexpr bool is_whole<T, decltype(void(some<T>() % 2))> = !__is_class(T);
 
-/// Sums up a value that should rise with the thread `x`, and the outcome of comparing it. It changes
-/// where the value stops rising, wraps around, or changes sign, which may wrap its conversion.
+/// Sums up a value that should rise with the thread `x`, and the outcome of comparing it. It
+/// changes where the value stops rising, wraps around, or changes sign, which may wrap its
+/// conversion.
 template <class T>
 __attribute__((always_inline)) static inline Wide mark(int x, T value, unsigned outcome) {
   if constexpr (is_whole<T>) return (Wide(value) - x) << 3 | Wide(value) >> 63 << 2 | outcome;
@@ -150,6 +152,14 @@ __attribute__((always_inline)) static inline int run_end(int begin, int end, con
   return end;
 }
 
+/// Copying a value into a word of its own size leaves a loop that can be vectorised.
+template <Size Bytes>
+struct Word : Same<Wide> {};
+template <>
+struct Word<4> : Same<unsigned> {};
+template <Size Bytes>
+using Bits = typename Word<Bytes>::Type;
+
 /// One warp operation or counting barrier of a block. Threads bring their values in one loop, and
 /// in the next they call the member that has the operation's name.
 struct Meeting {
@@ -159,14 +169,20 @@ struct Meeting {
   int __syncthreads_count, __syncthreads_and, __syncthreads_or;
 
   __attribute__((always_inline)) Meeting() {
-    __builtin_memset(present, 0, (block_threads() + warpSize - 1) & -warpSize);
+    const int count = (block_threads() + warpSize - 1) & -warpSize;
+    __builtin_memset(values, 0, count * sizeof *values);
+    __builtin_memset(present, 0, count);
   }
 
   template <class T>
   __attribute__((always_inline)) void bring(long rank, T value) {
-    Wide bits = 0;
+    Bits<sizeof value> bits = 0;
     __builtin_memcpy(&bits, &value, sizeof value);
     values[rank] = bits;
+  }
+
+  __attribute__((always_inline)) void vote(long rank, int value) {
+    values[rank] = value;
     present[rank] = true;
   }
 
@@ -176,7 +192,7 @@ struct Meeting {
       lanes[warp] = votes[warp] = 0;
       for (int lane = 0, rank = warp * warpSize; lane < warpSize; ++lane, ++rank) {
         lanes[warp] |= unsigned(present[rank]) << lane;
-        votes[warp] |= unsigned(present[rank] && values[rank] != 0) << lane;
+        votes[warp] |= unsigned(values[rank] != 0) << lane;
       }
       all += __popc(lanes[warp]), voted += __popc(votes[warp]);
     }
@@ -191,9 +207,8 @@ struct Meeting {
 
   template <class T>
   T shuffle(long rank, unsigned mask, T value, unsigned source) const {
-    const long from = (rank & -warpSize) + source % warpSize;
-    const Wide bits =
-        present[from] && peers(rank, mask) >> source % warpSize & 1 ? values[from] : 0;
+    const bool is_peer = mask == ~0u || peers(rank, mask) >> source % warpSize & 1;
+    const Bits<sizeof value> bits = is_peer ? values[(rank & -warpSize) + source % warpSize] : 0;
     __builtin_memcpy(&value, &bits, sizeof value);
     return value;
   }

@@ -28,11 +28,13 @@ std::string line_marker_at(std::string_view source, std::size_t offset) {
   return fmt::format("\n# {} {}\n", line + std::ranges::count(since, '\n'), file);
 }
 
-/// Whether a function has an atomic operation in a while loop's test, as a ticket lock does.
-bool polls(const loops::Definition* function) {
-  const Code& body = function->body;
+/// Whether a function may wait in a loop for another thread, as the taker of a ticket lock does.
+bool may_poll(const Code& body, bool sees_volatile) {
   for (std::size_t at = 0; at < body.size(); ++at) {
-    if (body[at] == "while" && body.inside(at + 1).text().find("atomic") != std::string::npos) {
+    if (!body.is(at, {"while", "for"})) continue;
+    const Code head = body.inside(at + 1);
+    const bool is_open_ended = body[at] == "while" || head[head.size() - 1] == ";";
+    if (is_open_ended && (sees_volatile || head.text().find("atomic") != std::string::npos)) {
       return true;
     }
   }
@@ -115,8 +117,12 @@ class Splitter {
       return name.starts_with("atomicCAS") || name.starts_with("atomicExch") ||
              name.starts_with("__threadfence") || name.starts_with("__atomic_") || name == "printf";
     };
-    return std::ranges::any_of(reach, orders) || (!waits && reach.contains("volatile")) ||
-           outline_.hidden_reach().contains("threadIdx") ||
+    const bool sees_volatile = !waits && reach.contains("volatile");
+    const auto polls = [&](const loops::Definition* function) {
+      return may_poll(function->body, sees_volatile);
+    };
+    return std::ranges::any_of(reach, orders) || outline_.hidden_reach().contains("threadIdx") ||
+           (sees_volatile && outline_.hidden_reach().contains("while")) ||
            std::ranges::any_of(outline_.definitions(reach), polls);
   }
 

@@ -131,7 +131,8 @@ class Slopes {
     if (code[open] != "(" || code.next(open) != code.size()) return Slope::other;
     if (code.is(open - 1, {"min", "max"})) {
       const std::vector<Code> values = code.inside(open).list();
-      return values.size() == 2 && compare(values[0], "<", values[1]) ? Slope::mostly : Slope::other;
+      return values.size() == 2 && compare(values[0], "<", values[1]) ? Slope::mostly
+                                                                      : Slope::other;
     }
     const Code type = code[0] == "static_cast" ? code.slice(2, open - 1) : code.slice(0, open);
     return open == 0 || is_whole(type) ? of(code.inside(open)) : Slope::other;

@@ -138,7 +138,7 @@ class Uses {
     if (const Variable* callee = code.variable(name)) {
       return callee->is_type ? Use{.escapes = callee->sort == Sort::unknown} : lent;
     }
-    if (code[name] == "bring" || is_wait(code[name])) return {};
+    if (code.is(name, {"bring", "vote"}) || is_wait(code[name])) return {};
     return {outline_.changes(code[name]), outline_.borrows(code[name])};
   }
 

@@ -76,8 +76,10 @@ Code Reader::lower_wait(const Call& call, Statements& out) {
   Variable& meeting = kernel_.add({Code("::__ktune::Meeting")});
   meeting.home = Home::fixed;
   out.push_back({.kind = Kind::declaration, .variable = &meeting});
-  out.push_back({Kind::expression, meeting.mention() + ".bring(__rank," + brought + ")"});
-  out.push_back({kind, name.starts_with("__shfl") ? Code() : meeting.mention() + ".tally()"});
+  const bool shuffles = name.starts_with("__shfl");
+  out.push_back({Kind::expression,
+                 meeting.mention() + (shuffles ? ".bring" : ".vote") + "(__rank," + brought + ")"});
+  out.push_back({kind, shuffles ? Code() : meeting.mention() + ".tally()"});
   if (kind == Kind::barrier) return "(" + meeting.mention() + "." + name + ")";
   return meeting.mention() + "." + name + "(__rank" + arguments + ")";
 }

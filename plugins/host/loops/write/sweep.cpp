@@ -85,22 +85,37 @@ std::string print_run_end(const char* begin, const char* end, const Marks& marks
       begin, end, thread_names, variables, marks.size(), list);
 }
 
-/// Opens three blocks, in which the threads from __from up to __to of __row all pass. The conditions
-/// that have marks come first, since they spare the others from being tested for each thread.
-std::string open_runs(const Filter& filter, const Kernel& kernel, const Outline& outline) {
-  Filter steady, rest;
-  Marks marks;
-  for (const Code& condition : filter) {
-    (mark_steadiness(condition, outline, marks) ? steady : rest).push_back(condition);
+/// A filter, sorted by how it is tested.
+struct Tests {
+  Tests(const Filter& filter, const Outline& outline) {
+    for (const Code& condition : filter) {
+      (mark_steadiness(condition, outline, marks) ? steady : scanned).push_back(condition);
+    }
+    // So deep in divergent code runs are short, and finding them only lengthens the compile.
+    if (scanned.size() > 1 && !(scanned.size() == 2 && scanned[0][0] == "__alive")) {
+      single.swap(scanned);
+    }
   }
+
+  Filter steady;  ///< At the ends of runs, which have the same marks.
+  Marks marks;
+  Filter scanned;  ///< For each thread, in a loop that finds runs.
+  Filter single;   ///< For each thread, just before its statements.
+};
+
+/// Opens three blocks, in which the threads from __from up to __to of __row are a run.
+std::string open_runs(const Tests& tests, const Kernel& kernel) {
   std::string text = rows(kernel) + " {\n";
-  text += steady.empty() ? "{ const int __first = 0, __last = __width;\n"
-                         : fmt::format(
-                               "for (int __first = 0, __last; __first < __width; __first = __last) "
-                               "{{\n__last = {};\nif (!{}(__first)) continue;\n",
-                               print_run_end("__first", "__width", marks), print_passes(steady));
-  if (rest.empty()) return text + "{ const int __from = __first, __to = __last;\n";
-  return text + "const auto __inside = " + print_passes(rest) +
+  if (tests.steady.empty()) {
+    text += "{ const int __first = 0, __last = __width;\n";
+  } else {
+    text += fmt::format(
+        "for (int __first = 0, __last; __first < __width; __first = __last) {{\n"
+        "__last = {};\nif (!{}(__first)) continue;\n",
+        print_run_end("__first", "__width", tests.marks), print_passes(tests.steady));
+  }
+  if (tests.scanned.empty()) return text + "{ const int __from = __first, __to = __last;\n";
+  return text + "const auto __inside = " + print_passes(tests.scanned) +
          ";\n"
          "for (int __from = __first, __to; __from < __last; __from = __to) {\n"
          "const bool __passes = __inside(__from);\n"
@@ -149,6 +164,8 @@ std::string open_rises(const std::vector<Variable*>& counters, const Outline& ou
 
 std::string print_sweep(std::vector<Statement> statements, const Filter& filter, Kernel& kernel,
                         const Outline& outline) {
+  const Tests tests(filter, outline);
+  const bool has_runs = tests.single.empty();
   // Declarations are shared with the tree, so they get their initialisers back below.
   std::vector<std::pair<Variable*, Code>> initialisers;
   std::map<std::string, Variable*> subscripts;
@@ -156,13 +173,14 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
   for (Statement& statement : statements) {
     statement.for_each([&](Statement& part) {
       if (part.variable != nullptr) initialisers.emplace_back(part.variable, part.expressions());
-      name_subscripts(part.expressions(), subscripts, kernel, outline);
+      if (has_runs) name_subscripts(part.expressions(), subscripts, kernel, outline);
       all = std::move(all) + part.expressions();
     });
   }
   const std::string next = kernel.add({.name = "next"}).name;
-  Bindings bindings(true);
-  std::string body = bindings.bind(all);
+  Bindings bindings(has_runs);
+  std::string body = has_runs ? "" : "if (!" + print_passes(tests.single) + "(__x)) continue;\n";
+  body += bindings.bind(all);
   if (kernel.hides_index || reads_index(outline.reach(all.without({"threadIdx"})))) {
     body +=
         "::threadIdx.x = threadIdx.x, ::threadIdx.y = threadIdx.y, ::threadIdx.z = threadIdx.z;\n";
@@ -171,7 +189,9 @@ std::string print_sweep(std::vector<Statement> statements, const Filter& filter,
   for (const Statement& statement : statements) body += print_statement(statement, next);
   for (auto& [variable, initialiser] : initialisers) variable->initialiser = std::move(initialiser);
 
-  return open_runs(filter, kernel, outline) + open_rises(bindings.counters(), outline) +
+  // Or GCC writes out each of the iterations that are left over from the vector loop.
+  return open_runs(tests, kernel) + open_rises(bindings.counters(), outline) +
+         "#pragma GCC unroll 1\n"
          "for (int __k = 0; __k < __end - __begin; ++__k) {\nconst int __x = __begin + __k;\n" +
          thread_names + body + "}\n" + next + ":;\n}}}}}\n";
 }
