@@ -321,6 +321,21 @@ KERNEL(hidden_addresses) {
   out[4 * ID + 2] = *cursor.at + *observer.seen;
 }
 
+using Lent = const int&;
+__device__ const int* address_of(Lent value) { return &value; }
+__device__ const int* address_in(Watcher watcher) { return watcher.seen; }
+
+KERNEL(converted_addresses) {
+  int a = in[ID], b = in[ID + 1], c = in[ID + 2], d, e = in[ID + 4];
+  const int *first = address_of(a), *second = address_in(b), *third = &(d = in[ID + 3]);
+  int& stepped = ++e;
+  Watcher watcher(n);
+  watcher = c;
+  __syncthreads();
+  out[4 * ID] = *first + 3 * *second;
+  out[4 * ID + 1] = *third + 3 * *watcher.seen + stepped;
+}
+
 __device__ int last_rank() { return THREADS - 1; }
 
 template <int (*Given)()>
@@ -386,6 +401,12 @@ KERNEL(whole_called_lambda) {
     __syncthreads();
     out[ID] = s[THREADS - 1 - RANK];
   }();
+}
+
+KERNEL(whole_bound_index) {
+  const uint3& index = threadIdx;
+  __syncthreads();
+  out[ID] = 1 + index.x;
 }
 
 KERNEL(whole_global_index) {

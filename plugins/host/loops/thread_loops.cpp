@@ -41,6 +41,12 @@ bool may_poll(const Code& body, bool sees_volatile) {
   return false;
 }
 
+bool lends_index(const loops::Definition* function) {
+  const std::string body = function->body.text();
+  return body.find("return & threadIdx") != std::string::npos ||
+         (function->result.mentions({"&"}) && body.find("return threadIdx") != std::string::npos);
+}
+
 class Splitter {
  public:
   Splitter(std::string_view source, std::size_t entries)
@@ -82,6 +88,10 @@ class Splitter {
     const loops::Definition* definition = outline_.only_definition(entry[name]);
     if (definition == nullptr) throw Refusal("its name does not lead to one plain definition");
     if (loops::has_wait(outline_.reach(arguments))) throw Refusal("a template argument waits");
+
+    if (std::ranges::any_of(outline_.definitions(reach), lends_index)) {
+      throw Refusal("it keeps the address of threadIdx");
+    }
 
     loops::Kernel kernel;
     kernel.by_rows = !way.waits && !reach.contains("thread_local");

@@ -26,7 +26,7 @@ struct ThreadLoops {
 
 /// Takes the result of rewrite_gpu_source. After each kernel that it is sure of, it adds a function
 /// that runs a whole block as loops over threads, and points the kernel's entry to that. The text
-/// may fail to compile where it was wrong to be sure, but does not run differently.
+/// may fail to compile where it was wrong to be sure, and the source's own must then be used.
 ThreadLoops split_into_loops(std::string_view source);
 
 }  // namespace ktune::plugin::host

@@ -53,8 +53,9 @@ struct Variable : Declaration {
   Home home = Home::uniform;
   int depth = 0;  ///< How many conditions that differ between threads it is declared under.
   Slope slope = Slope::flat;
-  bool is_jagged = false;   ///< It is made with % or &, so neighbours have little in common.
-  bool spans_grid = false;  ///< It is made from gridDim.
+  bool is_jagged = false;    ///< It is made with % or &, so neighbours have little in common.
+  bool spans_grid = false;   ///< It is made from gridDim.
+  bool is_quotient = false;  ///< It is made by dividing by what may be zero.
   bool is_stored = false;
 
   /// The expression after "=". Empty for any other form of initialiser.

@@ -96,6 +96,8 @@ class Planner {
     const Traits traits(variable.initialiser, outline_);
     variable.is_jagged = traits.is_jagged && traits.by_x;
     variable.spans_grid = traits.spans_grid;
+    variable.is_quotient = traits.divides || traits.names_quotient;
+    if (variable.initialiser.mentions({variable.name})) return lower(variable, Home::varying);
     const bool is_plain = (variable.sort != Sort::unknown || variable.is_parameter) &&
                           !variable.is_reference && (variable.rank == 0 || variable.is_const);
     if (is_plain && traits.is_uniform(kernel_)) return;

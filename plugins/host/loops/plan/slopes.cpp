@@ -142,14 +142,6 @@ class Slopes {
   Marks* marks_;
 };
 
-/// Whether code, or a recomputed variable in it, divides.
-bool may_trap(const Code& code, const Outline& outline) {
-  return Traits(code, outline).divides || std::ranges::any_of(code.tokens, [&](const Token& token) {
-           return token.variable != nullptr && token.variable->home == Home::recomputed &&
-                  may_trap(token.variable->initialiser, outline);
-         });
-}
-
 }  // namespace
 
 Slope slope_of(const Code& code, const Outline& outline) {
@@ -163,7 +155,8 @@ void mark_rise(Variable& variable, const Outline& outline, Marks& marks) {
 }
 
 bool mark_steadiness(const Code& condition, const Outline& outline, Marks& marks) {
-  return Traits(condition, outline).is_repeatable() && !may_trap(condition, outline) &&
+  const Traits traits(condition, outline);
+  return traits.is_repeatable() && !traits.divides && !traits.names_quotient &&
          Slopes(outline, nullptr).is_steady(condition) &&
          Slopes(outline, &marks).is_steady(condition);
 }

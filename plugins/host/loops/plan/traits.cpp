@@ -78,6 +78,7 @@ void Traits::note_variable(const Code& code, std::size_t at) {
     case Home::recomputed:
       by_x |= variable.slope != Slope::flat;
       by_row = true;
+      names_quotient |= variable.is_quotient;
       break;
     default:
       varies = true;

@@ -11,6 +11,7 @@ struct Traits {
   bool divides = false;               ///< By what may be zero, or calls a function that may.
   bool varies = false;                ///< It names a variable that each thread keeps.
   bool by_x = false, by_row = false;  ///< It depends on threadIdx.x, or on y or z.
+  bool names_quotient = false;        ///< Of a variable that is divided out again in each loop.
   bool is_jagged = false, spans_grid = false;
 
   Traits(const Code& code, const Outline& outline);

@@ -12,6 +12,14 @@ struct Use {
 };
 constexpr Use lent{true, true};
 
+bool is_unary(const Code& code, std::size_t at) {
+  return !code.ends_operand(at - 1) || may_end_cast(code, at - 1);
+}
+
+bool takes_address(const Code& code, std::size_t at) {
+  return code[at] == "&" && is_unary(code, at);
+}
+
 class Uses {
  public:
   explicit Uses(const Outline& outline) : outline_(outline) {}
@@ -26,14 +34,17 @@ class Uses {
     }
     Code& code = statement.expressions();
     name_types(code);
+    const bool has_keeper =
+        (declared != nullptr && declared->is_reference) ||
+        std::ranges::any_of(code.tokens, [&](const Token& token) { return keeps(token.variable); });
     for (std::size_t at = 0; at < code.size(); ++at) {
+      if (code[at] == "threadIdx") check_index(code, at, declared);
       Variable* variable = code.variable(at);
       if (variable == nullptr || variable->home == Home::fixed) continue;
       const Use use = use_at(code, at, declared);
       if (use.writes && !variable->is_const) variable->writes.push_back(statement.begin);
-      const bool may_be_bound =
-          declared != nullptr && declared->is_reference && code.opener(at) == code.size();
-      variable->escapes |= use.escapes || (may_be_bound && use.writes);
+      variable->escapes |= use.escapes || is_under_address(code, at, declared) ||
+                           (has_keeper && is_operand(code, at, declared));
     }
     for (Statement& part : statement.parts) visit(part);
     statement.end = count_;
@@ -47,6 +58,38 @@ class Uses {
     for (const Statement& part : block.parts) {
       if (part.variable != nullptr) part.variable->end = last.end;
     }
+  }
+
+  /// Whether a variable's operators may keep the address of an operand.
+  bool keeps(const Variable* variable) const {
+    if (variable == nullptr || variable->is_type) return false;
+    const Code& type = variable->specifiers;
+    return outline_.borrows_any(type) ||
+           (variable->sort == Sort::unknown && type.mentions({"auto"}));
+  }
+
+  /// Whether a variable is used whole, and neither in a subscript nor as an argument.
+  static bool is_operand(const Code& code, std::size_t at, const Variable* declared) {
+    std::size_t open = code.opener(at);
+    while (code[open] == "{" || groups(code, open, declared)) open = code.opener(open);
+    const bool points = code.variable(at)->sort == Sort::pointer && code.is(at + 1, {"[", "->"});
+    return open == code.size() && !points;
+  }
+
+  /// As in "&(x = 1)".
+  static bool is_under_address(const Code& code, std::size_t at, const Variable* declared) {
+    for (std::size_t open = code.opener(at); groups(code, open, declared);
+         open = code.opener(open)) {
+      if (takes_address(code, open - 1)) return true;
+    }
+    return false;
+  }
+
+  /// Each loop has a threadIdx of its own.
+  static void check_index(const Code& code, std::size_t at, const Variable* declared) {
+    const bool binds =
+        declared != nullptr && declared->is_reference && code.find({"["}) > at && code[1] != "*";
+    if (binds || takes_address(code, at - 1)) throw Refusal("it keeps the address of threadIdx");
   }
 
   /// A variable may be spelled as an element of an array in the loops, which has another decltype.
@@ -104,13 +147,10 @@ class Uses {
   /// The use of the object that the tokens from `begin` up to `end` name.
   Use use_between(const Code& code, std::size_t begin, std::size_t end,
                   const Variable* declared) const {
-    const auto is_unary = [&](std::size_t at) {
-      return !code.ends_operand(at - 1) || may_end_cast(code, at - 1);
-    };
     if (code.is(end, {"++", "--"}) || code.is(begin - 1, {"++", "--"})) return {.writes = true};
-    if (code[begin - 1] == "*" && is_unary(begin - 1)) return {};
+    if (code[begin - 1] == "*" && is_unary(code, begin - 1)) return {};
     if (code.is_assignment(end)) return {.writes = true};
-    if (code[begin - 1] == "&" && is_unary(begin - 1)) return lent;
+    if (takes_address(code, begin - 1)) return lent;
     if (code[begin - 1] == ")" && code[begin - 2] == "&") return lent;
 
     const std::size_t open = code.opener(begin);

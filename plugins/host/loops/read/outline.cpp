@@ -131,6 +131,7 @@ void Outline::note_variables(const Code& item) {
 
 void Outline::note_references(const Code& item) {
   const auto note = [&](std::string_view name, const Code& part) {
+    if (borrows_any(part.slice(0, after_specifiers(part)))) borrowers_.emplace(name);
     if (!part.mentions({"&", "&&"})) return;
     borrowers_.emplace(name);
     if (part[0] != "const" || part.mentions({"*"})) changers_.emplace(name);
