@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/crash.hpp"
+#include "cli/mpi.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 
@@ -26,6 +27,8 @@ const Options target_option{{"target,t", "TARGET",
                              "Such as cuda:sm_90, hip:gfx90a or host:x86-64-v3. Needs no device.",
                              true}};
 const Options jobs_option{{"jobs,j", "N", "Compile N at once. Default: one for each core."}};
+const Options mpi_option{
+    {"mpi", "", "Share the work among the ranks of an MPI job. --jobs is then for each rank."}};
 const Options search_options{
     {"strategy", "NAME",
      "exhaustive, random, or auto (the default): exhaustive on a small space, and else guided by a "
@@ -40,8 +43,25 @@ const Options search_options{
     {"output,o", "FILE", "Also write every trial to a .csv, .json (T4) or .html file.", true},
 };
 
+SessionOptions session_options_of(const Invocation& invocation) {
+  return {.jobs = invocation.number("jobs").value_or(0)};
+}
+
 Session session_for(const Invocation& invocation) {
-  return Session({.jobs = invocation.number("jobs").value_or(0)});
+  return Session(session_options_of(invocation));
+}
+
+/// Runs a command that --mpi spreads over a job. Only rank 0 then prints, or fails.
+template <ExitStatus (*Body)(const Invocation&, const Session&)>
+ExitStatus anywhere(const Invocation& invocation) {
+  if (!invocation.has("mpi")) return Body(invocation, session_for(invocation));
+  const SessionOptions options = session_options_of(invocation);
+  ExitStatus status = done;
+  with_mpi([&](Transport& transport) {
+    share_work(transport, options,
+               [&](const Session& session) { status = Body(invocation, session); });
+  });
+  return status;
 }
 
 std::optional<Precision> precision_of(const Invocation& invocation) {
@@ -97,7 +117,7 @@ std::vector<std::string> errors_of(const std::vector<Result>& results) {
   return errors;
 }
 
-ExitStatus run_build(const Invocation& invocation) {
+ExitStatus run_build(const Invocation& invocation, const Session& session) {
   ProgressBar bar;
   BuildOptions options{invocation.has("check"), {}, bar.callback()};
   if (invocation.has("tune")) options.tune = search_of(invocation, bar);
@@ -106,7 +126,7 @@ ExitStatus run_build(const Invocation& invocation) {
     if (invocation.has(name) && !options.tune) throw InputError("--" + name + " needs --tune");
   }
   const BuildReport report =
-      build(session_for(invocation), project_of(invocation), destinations_of(invocation), options);
+      build(session, project_of(invocation), destinations_of(invocation), options);
   bar.wipe();
   std::vector<std::string> errors;
   for (const BuildResult& result : report.results) {
@@ -122,10 +142,10 @@ ExitStatus run_build(const Invocation& invocation) {
   return report.ok() ? done : report.bad_input ? bad_input : failed;
 }
 
-ExitStatus run_tune(const Invocation& invocation) {
+ExitStatus run_tune(const Invocation& invocation, const Session& session) {
   ProgressBar bar;
-  const TuneReport report = tune(session_for(invocation), project_of(invocation),
-                                 destinations_of(invocation), search_of(invocation, bar));
+  const TuneReport report = tune(session, project_of(invocation), destinations_of(invocation),
+                                 search_of(invocation, bar));
   bar.wipe();
   const bool any_failed = complain_of(errors_of(report.results));
   write_outputs(invocation, report.results);
@@ -205,17 +225,17 @@ std::vector<Command> kernel_commands() {
   const Options one_device{{"device,d", "SEL", device_options.front().help}};
   return {
       {"build", "PATH...", "Compile the kernels' default and tuned configurations into the cache.",
-       places + selection + jobs_option +
+       places + selection + jobs_option + mpi_option +
            Options{
                {"check", "",
                 "Compile nothing, and fail unless all that is needed is in a bundle or the cache."},
                {"tune", "",
                 "Also tune each size that has no record yet. The options below apply."}} +
            search_options,
-       run_build},
+       anywhere<run_build>},
       {"tune", "PATH...",
        "Search for each kernel's fastest configuration, and record it for the device.",
-       device_options + selection + jobs_option + search_options, run_tune},
+       device_options + selection + jobs_option + mpi_option + search_options, anywhere<run_tune>},
       {"space", "PATH...", "Count the configurations that a search would choose from.",
        one_device + selection, run_space},
       {"report", "[PATH...]",

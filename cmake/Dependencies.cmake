@@ -23,3 +23,7 @@ file(GLOB llvm_folders /usr/lib/llvm-*)
 list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
 find_path(KTUNE_CLANG_INCLUDE_DIR clang-c/Index.h
   HINTS /usr/lib/llvm-16 ${llvm_folders} PATH_SUFFIXES include REQUIRED)
+
+# Optional. -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON leaves it out.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)

@@ -1,13 +1,15 @@
 ktune_add_layer(ktune_core
   base/digest.cpp base/files.cpp base/log.cpp base/process.cpp base/text.cpp base/units.cpp
   base/value.cpp
+  capture/capture.cpp
   device/backend.cpp device/context.cpp device/device.cpp device/image.cpp device/memory.cpp
   device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   kernel/precisions.cpp
   manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   manifest/t1/arguments.cpp manifest/t1/document.cpp manifest/t1/problem.cpp
-  pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/toolchain.cpp pool/worker.cpp
+  pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/sites.cpp pool/toolchain.cpp
+  pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
   space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
   space/shape.cpp space/space.cpp)

@@ -1,7 +1,8 @@
 add_library(ktune SHARED
   cache.cpp program.cpp session.cpp
+  cluster/parcels.cpp cluster/service.cpp cluster/share_work.cpp cluster/switchboard.cpp
   launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
-  launch/function_tuning.cpp launch/handles.cpp
+  launch/capturer.cpp launch/function_tuning.cpp launch/handles.cpp launch/snapshot.cpp
   project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
   project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
   project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp
@@ -17,5 +18,6 @@ target_link_options(ktune PRIVATE
   LINKER:-z,nodelete)
 target_include_directories(ktune PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(ktune PRIVATE KTUNE_VERSION="${PROJECT_VERSION}")
 target_compile_features(ktune PUBLIC cxx_std_20)
 set_target_properties(ktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

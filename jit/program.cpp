@@ -191,6 +191,7 @@ std::string Program::job() const {
 }
 
 std::vector<Record> Program::records() const {
+  if (hooks_.parcel) return hooks_.parcel->records;
   std::vector<Record> records = resolver_.store().records(job());
   std::erase_if(records, [&](const Record& record) {
     return !contains(destination_.targets, record.target);
@@ -199,6 +200,10 @@ std::vector<Record> Program::records() const {
 }
 
 Obtained Program::obtain(const Values& macros, Purpose purpose) const {
+  if (hooks_.parcel) {
+    const auto packed = hooks_.parcel->binaries.find(encode(macros));
+    if (packed != hooks_.parcel->binaries.end()) return packed->second;
+  }
   Obtained obtained = resolver_.get(*definition_, macros, destination_.targets, purpose);
   if (hooks_.obtained) hooks_.obtained(obtained);
   return obtained;
@@ -286,7 +291,7 @@ bool Program::admit_record(Option& option, const Problem& problem, Pick& pick) {
 Pick Program::pick(const Problem& problem) {
   const std::uint32_t dimensions = dimensions_of(*definition_, problem);
   Options& options = options_for(dimensions);
-  if (resolver_.settings().use_records) refresh_records(options, dimensions);
+  if (resolver_.settings().use_records || follows_parcel()) refresh_records(options, dimensions);
   for (Option* option : options.records)
     option->distance = distance_between(option->problem, problem);
   // Of two that are equally near, the larger problem was timed more exactly.

@@ -19,6 +19,8 @@ struct Destination {
   std::optional<DeviceInfo> device;
   /// If not empty, it only stands in for a device that lacks these.
   std::vector<Precision> only;
+  /// Where `device` is, and then the devices that share its trials. Empty if it is simply here.
+  std::vector<Station> stations;
 
   explicit Destination(const DeviceInfo& info) : targets(info.targets), device(info) {}
   explicit Destination(std::string target) : targets{std::move(target)} {}
@@ -68,6 +70,12 @@ struct Pick {
   bool for_any_range = false;
 };
 
+/// What another process found of a kernel, for this one to follow.
+struct Parcel {
+  std::vector<Record> records;
+  std::map<std::string, Obtained> binaries;  ///< By their encoded tuned macros.
+};
+
 /// One kernel at one destination: its space, its records, and the binaries got so far. It decides
 /// which configuration a problem gets. For one thread at a time; what it returns lives as long as
 /// it.
@@ -76,6 +84,8 @@ class Program {
   struct Hooks {
     std::function<void(Build&)> load;
     std::function<void(const Obtained&)> obtained;  ///< Sees every binary, from any thread.
+    std::shared_ptr<const Parcel>
+        parcel;  ///< Replaces the store's records, and precedes its binaries.
   };
 
   /// Gets the first binary, to learn the signature.
@@ -89,6 +99,7 @@ class Program {
   const Build& first() const { return *first_; }
   const Signature& signature() const { return first_->kernel->signature; }
   const Space& space(std::uint32_t dimensions) { return options_for(dimensions).space; }
+  bool follows_parcel() const { return hooks_.parcel != nullptr; }
   std::string job() const;
   /// The records that may apply here, from the store.
   std::vector<Record> records() const;

@@ -23,11 +23,17 @@ std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition
   return make(key, definition, device);
 }
 
+std::shared_ptr<FunctionState> SessionState::load(const DefinitionPtr& definition,
+                                                  const Device& device,
+                                                  std::shared_ptr<const Parcel> parcel) {
+  Access::state(device)->backend().check_usable_after_fork();
+  return std::make_shared<FunctionState>(resolver_, definition, device,
+                                         family_of(*definition, device), std::move(parcel));
+}
+
 std::shared_ptr<FunctionState> SessionState::make(const Key& key, const DefinitionPtr& definition,
                                                   const Device& device) {
-  Access::state(device)->backend().check_usable_after_fork();
-  auto function = std::make_shared<FunctionState>(resolver_, definition, device,
-                                                  family_of(*definition, device));
+  std::shared_ptr<FunctionState> function = load(definition, device);
   Access::state(device)->add_keeper({shared_from_this(), &keeper_});
   const std::scoped_lock lock(mutex_);
   if (functions_.size() >= next_sweep_) {

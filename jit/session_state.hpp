@@ -13,6 +13,7 @@
 namespace ktune::detail {
 
 class ModuleFamily;
+struct Parcel;
 
 /// What a Session refers to.
 class SessionState : public std::enable_shared_from_this<SessionState> {
@@ -21,6 +22,9 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
 
   Resolver& resolver() const { return *resolver_; }
   std::shared_ptr<FunctionState> get(const DefinitionPtr& definition, const Device& device);
+  /// A new function, which the session does not keep.
+  std::shared_ptr<FunctionState> load(const DefinitionPtr& definition, const Device& device,
+                                      std::shared_ptr<const Parcel> parcel = {});
 
  private:
   /// Beyond this many, functions that nobody else holds are unloaded.

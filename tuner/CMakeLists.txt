@@ -1,8 +1,8 @@
 ktune_add_layer(ktune_tuner
   elements.cpp
-  job/from_launch.cpp job/from_manifest.cpp job/job.cpp
+  job/from_capture.cpp job/from_manifest.cpp job/job.cpp
   search/agenda.cpp search/compile_queue.cpp search/examiner.cpp search/finals.cpp
-  search/journal.cpp search/search.cpp
+  search/journal.cpp search/lane.cpp search/search.cpp
   trial/comparator.cpp trial/compare.cpp trial/device_lock.cpp trial/rig.cpp trial/runner.cpp
   trial/samples.cpp trial/storage.cpp trial/workbench.cpp)
 target_link_libraries(ktune_tuner PUBLIC ktune_cache)

@@ -11,8 +11,10 @@
 #include <thread>
 #include <utility>
 
+#include "cache/compile/system_files.hpp"
 #include "core/base/text.hpp"
 #include "core/pool/probe.hpp"
+#include "tuner/trial/device_lock.hpp"
 #include "tuner/trial/workbench.hpp"
 #include "worker/compiler.hpp"
 
@@ -101,8 +103,22 @@ class Server {
         return encode(workbench().serve(decode<UseComparator>(request)));
       case Operation::verify:
         return encode(workbench().serve(decode<Verify>(request)));
+      case Operation::lock_device:
+        return encode(lock(decode<LockDevice>(request)));
+      case Operation::hash_files: {
+        std::vector<HashedFile> files = decode<HashFiles>(request).files;
+        system_files_.record(files);
+        return encode(files);
+      }
     }
     throw Error("ktune-worker is from another release than libktune");
+  }
+
+  bool lock(const LockDevice& request) {
+    LockFiles& files = locks_.try_emplace(request.identity, request.identity).first->second;
+    if (request.patience) return files.acquire(Seconds(*request.patience));
+    files.release();
+    return true;
   }
 
   const Backend& backend() {
@@ -119,6 +135,8 @@ class Server {
   std::unique_ptr<Backend> backend_;
   bool scrubbed_ = false;
   std::unique_ptr<Workbench> workbench_;
+  std::map<std::string, LockFiles> locks_;
+  SystemFiles system_files_;
 };
 
 [[noreturn]] void run(const fs::path& scratch, const char* plugin) {

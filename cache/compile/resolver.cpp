@@ -45,7 +45,10 @@ class Resolver::Turn {
 };
 
 Resolver::Resolver(Settings settings)
-    : settings_(std::move(settings)), store_(settings_), toolchain_(settings_.compile_timeout) {}
+    : settings_(std::move(settings)),
+      store_(settings_),
+      sites_(settings_.compile_timeout),
+      toolchain_(sites_.home().toolchain) {}
 
 Obtained Resolver::get(const Definition& definition, const Values& tuned,
                        std::span<const std::string> targets, Purpose purpose) {
@@ -154,7 +157,7 @@ Obtained Resolver::compile_once(const Definition& definition, const Recipe& reci
   const Clock::time_point start = Clock::now();
   auto binary = std::make_shared<Binary>();
   try {
-    *binary = compile(toolchain_, definition, recipe, target, [&] { turn.show_life(); });
+    *binary = compile_somewhere(definition, recipe, target, turn);
   } catch (const CompilerLost&) {
     throw;
   } catch (const CompileError& error) {
@@ -177,6 +180,20 @@ Obtained Resolver::compile_once(const Definition& definition, const Recipe& reci
   }
   keep(definition, recipe, target, *binary, took, purpose);
   return {std::move(binary), recipe.key(), &target};
+}
+
+Binary Resolver::compile_somewhere(const Definition& definition, const Recipe& recipe,
+                                   const Target& target, const Turn& turn) {
+  for (;;) {
+    const Sites::Seat seat(sites_, target, definition.sources->on_disk());
+    Binary binary =
+        compile(seat.toolchain(), definition, recipe, target, [&] { turn.show_life(); });
+    if (!seat.toolchain().is_remote()) return binary;
+    const std::string change = system_files_.first_change(
+        seat.toolchain().call(nullptr, HashFiles{binary.system_files}), false);
+    if (change.empty()) return binary;
+    seat.bar("from there to rank 0, " + change);
+  }
 }
 
 void Resolver::keep(const Definition& definition, const Recipe& recipe, const Target& target,
@@ -222,9 +239,10 @@ void Resolver::specialize(const Definition& definition, const Values& tuned, con
   Binary binary = *found->binary;
   for (const BlockSize& block : blocks) add_once(binary.specialized, block);
   std::ranges::sort(binary.specialized);
-  binary.code =
-      toolchain_.call(target.backend, Specialize{target.name, binary.code, binary.specialized},
-                      [&] { turn.show_life(); });
+  const Sites::Seat seat(sites_, target, false);
+  binary.code = seat.toolchain().call(target.backend,
+                                      Specialize{target.name, binary.code, binary.specialized},
+                                      [&] { turn.show_life(); });
   row.payload = compress(encode(binary));
   store_.put(row, false);
 }

@@ -10,6 +10,7 @@
 #include "cache/compile/binary.hpp"
 #include "cache/compile/system_files.hpp"
 #include "cache/store/store.hpp"
+#include "core/pool/sites.hpp"
 
 namespace ktune::detail {
 
@@ -56,6 +57,7 @@ class Resolver {
   const Settings& settings() const { return settings_; }
   Store& store() { return store_; }
   Toolchain& toolchain() { return toolchain_; }
+  Sites& sites() { return sites_; }
   Stats stats() const { return {compiled_, store_.hits()}; }
 
  private:
@@ -68,6 +70,9 @@ class Resolver {
                         const Binary& binary, bool shipped);
   Obtained compile_once(const Definition& definition, const Recipe& recipe, const Target& target,
                         Purpose purpose);
+  /// On any site whose compiler and system headers are those here.
+  Binary compile_somewhere(const Definition& definition, const Recipe& recipe, const Target& target,
+                           const Turn& turn);
   void keep(const Definition& definition, const Recipe& recipe, const Target& target,
             Binary& binary, Seconds took, Purpose purpose);
   /// An entry for any of `accepted` would have served, so its target is no difference.
@@ -76,7 +81,8 @@ class Resolver {
 
   const Settings settings_;
   Store store_;
-  Toolchain toolchain_;
+  Sites sites_;
+  Toolchain& toolchain_;  ///< This process's own.
   SystemFiles system_files_;
   std::atomic<std::size_t> compiled_{0};
   std::mutex mutex_;

@@ -9,6 +9,14 @@
 
 namespace ktune::detail {
 
+/// Asks a worker for the digests that its machine has.
+struct HashFiles {
+  static constexpr Operation operation = Operation::hash_files;
+  using Reply = std::vector<HashedFile>;
+  std::vector<HashedFile> files;
+};
+KTUNE_FIELDS(HashFiles, v.files)
+
 /// Tells whether toolkit and system headers are still what a binary was compiled with.
 class SystemFiles {
  public:

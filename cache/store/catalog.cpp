@@ -13,8 +13,9 @@ namespace {
 KernelRow row_of(const Definition& definition) {
   const Digest& digest = definition.sources->digest;
   KernelRow row{definition.name,
-                definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
-                                          : definition.origin.string(),
+                definition.capture          ? definition.sources->main().name
+                : definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
+                                            : definition.origin.string(),
                 digest,
                 {},
                 compress(encode_draft(definition))};
@@ -38,6 +39,18 @@ void add(Database& database, const KernelRow& row) {
   put_kernel(database, row);
 }
 
+/// So that its winners can be exported where its source is not. A real source goes first.
+void catalog_captured(Store& store, const Definition& definition) {
+  const KernelRow row = row_of(definition);
+  store.write(
+      [&](Database& database) {
+        if (std::ranges::all_of(kernels_named(database, row.name),
+                                [&](const KernelRow& old) { return old.origin == row.origin; }))
+          put_kernel(database, row);
+      },
+      false);
+}
+
 /// Reads the rows that `name` may mean, of those with different contents.
 std::vector<KernelRow> matches_in(Database& database, std::string_view name,
                                   std::vector<std::string>& known) {
@@ -59,6 +72,7 @@ std::vector<KernelRow> matches_in(Database& database, std::string_view name,
 }  // namespace
 
 void catalog_if_new(Store& store, const Definition& definition) {
+  if (definition.capture) return catalog_captured(store, definition);
   // One that came from the catalog has neither an origin nor anything new to say.
   if (definition.origin.empty() && !definition.sources->main().name.starts_with('<')) return;
   const KernelRow row = row_of(definition);
@@ -74,6 +88,10 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
   std::vector<KernelRow> rows;
   std::map<std::string, std::set<Digest>> versions;
   for (const DefinitionPtr& definition : definitions) {
+    if (definition->capture) {
+      catalog_captured(store, *definition);
+      continue;
+    }
     const KernelRow& row = rows.emplace_back(row_of(*definition));
     versions[row.origin].insert(row.source_digest);
   }

@@ -4,8 +4,10 @@
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <exception>
 #include <thread>
@@ -42,6 +44,12 @@ std::uint32_t fork_generation() { return forks.load(std::memory_order_relaxed); 
 const fs::path& private_folder() {
   static const fs::path& folder = *new fs::path(find_private_folder());
   return folder;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::size_t core_count() {

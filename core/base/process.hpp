@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <string>
 
 namespace ktune::detail {
 
@@ -12,6 +13,8 @@ std::uint32_t fork_generation();
 
 /// The folder with the worker and the plugins, found from where this code was loaded.
 const std::filesystem::path& private_folder();
+
+std::string host_name();
 
 /// The cores that this process may run on.
 std::size_t core_count();

@@ -15,11 +15,11 @@ namespace ktune::detail {
 template <class Failure>
 class Replacement {
  public:
-  explicit Replacement(fs::path destination)
+  explicit Replacement(fs::path destination, mode_t permissions = 0666)
       : destination_(std::move(destination)),
         path_(fmt::format("{}.{}.tmp", destination_.native(), getpid())) {
-    if (!Descriptor(
-            open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666)))
+    if (!Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+                         permissions)))
       fail();
   }
   Replacement(const Replacement&) = delete;

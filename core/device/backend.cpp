@@ -40,9 +40,7 @@ void all_or_none(Functions&... functions) {
 }
 
 std::string identity_of(const DeviceInfo& device) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}/{}", host.data(),
+  return fmt::format("{}/{}", host_name(),
                      device.type == "cpu"         ? "cpu"
                      : device.pci_address.empty() ? device.id
                                                   : device.pci_address);

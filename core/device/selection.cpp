@@ -118,12 +118,16 @@ class DeviceSearch {
       matches = {DeviceInfo(matches[choice.position])};
     }
     std::erase_if(matches, [&](const DeviceInfo& device) { return !has_precision(device); });
-    if (choice.rule == Rule::local_rank || choice.rule == Rule::round_robin) {
+    const bool by_rank =
+        choice.rule == Rule::local_rank || (choice.rule == Rule::fastest && access_.local_rank);
+    if (by_rank || choice.rule == Rule::round_robin) {
       keep_gpus_if_any(matches);
     } else {
       sort_by_speed(matches);
     }
-    const std::size_t first = choice.rule == Rule::local_rank ? local_rank() : 0;
+    const std::size_t first = !by_rank             ? 0
+                              : access_.local_rank ? *access_.local_rank
+                                                   : local_rank();
     std::vector<bool> tried(matches.size());
     for (std::size_t count = 0; count < matches.size();) {
       const std::size_t at =

@@ -19,6 +19,8 @@ struct DeviceAccess {
   DeviceLister list_others;
   /// Throws Error if the device gives no context. `is_last` tells that no other could stand in.
   std::function<void(const DeviceInfo&, bool is_last)> open;
+  /// For another process than this, in which a selection with no rule goes by `local-rank`.
+  std::optional<std::size_t> local_rank;
 };
 
 /// The device that a selection names. An empty one stands for KTUNE_DEVICE, then for CUDA_DEVICE

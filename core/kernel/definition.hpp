@@ -12,6 +12,8 @@
 
 namespace ktune::detail {
 
+struct Capture;
+
 /// What a Definition is made from.
 struct Draft {
   std::string name;
@@ -20,6 +22,8 @@ struct Draft {
   Values variant;  ///< What is not chosen here takes its first value.
   std::shared_ptr<const Sources> sources;
   fs::path origin;  ///< The main source's absolute path. Empty if it did not come from disk.
+  /// The launch that it was captured in, which stands in for its `sizes` and its arguments' data.
+  std::shared_ptr<const Capture> capture;
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);

@@ -7,6 +7,7 @@
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
+#include "core/capture/capture.hpp"
 #include "core/kernel/precisions.hpp"
 #include "core/manifest/manifest.hpp"
 #include "core/source/language.hpp"
@@ -20,6 +21,7 @@ struct Found {
   std::shared_ptr<const Manifest> manifest;
   std::vector<const KernelTable*> tables;
   bool joined = false;  ///< Some table lists it with other files, or a T1 file names it.
+  bool is_capture = false;
 };
 
 class Finder {
@@ -34,6 +36,8 @@ class Finder {
       add_folder(path);
     } else if (path.filename() == manifest_name) {
       add_folder(path.parent_path());
+    } else if (is_capture_file(path)) {
+      at(path, nullptr).is_capture = true;
     } else if (is_t1_file(path)) {
       add_problem(path);
     } else {
@@ -153,6 +157,10 @@ ProjectSource read_source(const Found& found, const Project& project) {
     return define(std::move(draft));
   };
   try {
+    if (found.is_capture) {
+      source.tables.push_back(with_macros(read_capture(found.path)));
+      return source;
+    }
     for (const KernelTable* listed : found.tables) {
       KernelTable table = *listed;
       table.options = with_folders(std::move(table.options));

@@ -30,7 +30,7 @@ Toolchain::Lease::Lease(Toolchain& pool, const Backend* served) : owner(pool), b
       return;
     }
   }
-  worker = std::make_unique<Worker>(backend);
+  worker = owner.start(backend);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
@@ -56,7 +56,7 @@ const Target& Toolchain::target(const std::string& id) {
     const std::string name = id.substr(colon + 1);
     const bool opens_driver =
         backend.has(KTUNE_PLUGIN_COMPILES_IN_DRIVER) && !backend.driver_is_open();
-    target = {opens_driver
+    target = {opens_driver || is_remote()
                   ? Lease(*this, &backend).worker->call(DescribeTarget{name}, driver_time_limit)
                   : describe_target(backend, name),
               &backend};
@@ -66,6 +66,11 @@ const Target& Toolchain::target(const std::string& id) {
   }
   const std::scoped_lock lock(mutex_);
   return targets_.try_emplace(id, std::move(target)).first->second;
+}
+
+void Toolchain::adopt(const Target& target) {
+  const std::scoped_lock lock(mutex_);
+  targets_.try_emplace(target.id, target);
 }
 
 std::vector<DeviceInfo> Toolchain::devices(const Backend& backend) {
@@ -94,7 +99,7 @@ std::unique_ptr<Worker> Toolchain::take_clean_worker(const Backend& backend) {
         return std::move(idle_.extract(idle).mapped());
     }
   }
-  return std::make_unique<Worker>(&backend);
+  return start(&backend);
 }
 
 void Toolchain::stop_idle_workers() {

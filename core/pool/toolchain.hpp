@@ -21,10 +21,18 @@ struct Target : TargetInfo {
 /// reused. Thread-safe.
 class Toolchain {
  public:
-  explicit Toolchain(Seconds time_limit) : time_limit_(time_limit) {}
+  using Starter = std::function<std::unique_ptr<Worker>(const Backend*)>;
+
+  /// With `remote`, its workers are another process's, perhaps on another machine.
+  explicit Toolchain(Seconds time_limit, Starter remote = {})
+      : time_limit_(time_limit), remote_(std::move(remote)) {}
+
+  bool is_remote() const { return static_cast<bool>(remote_); }
 
   /// By a name such as "cuda:sm_90". An unknown one is an InputError.
   const Target& target(const std::string& id);
+  /// Takes another toolchain's word for a target whose device is not here.
+  void adopt(const Target& target);
   /// Lists the devices in a worker, once. Throws Error with the reason if there are none.
   std::vector<DeviceInfo> devices(const Backend& backend);
 
@@ -38,6 +46,10 @@ class Toolchain {
   /// A worker that has compiled nothing, for the caller to keep. One that listed the devices has
   /// its driver open already.
   std::unique_ptr<Worker> take_clean_worker(const Backend& backend);
+  /// A new one, for the caller to keep.
+  std::unique_ptr<Worker> start(const Backend* backend) const {
+    return remote_ ? remote_(backend) : start_worker(backend);
+  }
 
   Processors& processors() { return processors_; }
   Seconds time_limit() const { return time_limit_; }
@@ -58,6 +70,7 @@ class Toolchain {
   };
 
   Seconds time_limit_;
+  Starter remote_;
   Processors processors_;
   std::mutex mutex_;
   std::multimap<const Backend*, std::unique_ptr<Worker>> idle_;

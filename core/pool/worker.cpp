@@ -139,11 +139,27 @@ std::string processor_times(pid_t group) {
 
 thread_local std::stop_token abandonment;
 
-}  // namespace
+class ChildWorker final : public Worker {
+ public:
+  explicit ChildWorker(const Backend* backend);
+  ~ChildWorker() override;
 
-void abandon_calls_on(std::stop_token token) { abandonment = std::move(token); }
+  std::string exchange(const std::string& request, Seconds limit,
+                       const std::function<void()>& waiting) override;
+  bool ready() const override;
 
-Worker::Worker(const Backend* backend)
+ private:
+  bool is_stopped() const;
+  /// Kills it, and returns how it ended.
+  std::string end();
+
+  fs::path folder_;
+  Descriptor socket_;
+  pid_t process_ = 0;
+  std::uint32_t generation_;
+};
+
+ChildWorker::ChildWorker(const Backend* backend)
     : folder_(make_private_folder()), generation_(fork_generation()) {
   const fs::path program = private_folder() / "ktune-worker";
   std::vector<std::string> arguments{program, folder_};
@@ -162,23 +178,23 @@ Worker::Worker(const Backend* backend)
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
-Worker::~Worker() {
+ChildWorker::~ChildWorker() {
   if (generation_ != fork_generation()) return;  // It is the parent's.
   end();
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
 
-bool Worker::ready() const {
+bool ChildWorker::ready() const {
   return process_ != 0 && generation_ == fork_generation() && !Channel(socket_.get()).wait({});
 }
 
-bool Worker::is_stopped() const {
+bool ChildWorker::is_stopped() const {
   return std::ranges::any_of(members_of(process_),
                              [](const auto& fields) { return fields.front() == "T"; });
 }
 
-std::string Worker::end() {
+std::string ChildWorker::end() {
   if (process_ == 0) return {};
   const pid_t process = std::exchange(process_, 0);
   kill(-process, SIGKILL);
@@ -190,8 +206,8 @@ std::string Worker::end() {
   return fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
-std::string Worker::exchange(const std::string& request, Seconds limit,
-                             const std::function<void()>& waiting) {
+std::string ChildWorker::exchange(const std::string& request, Seconds limit,
+                                  const std::function<void()>& waiting) {
   using std::chrono::milliseconds;
   const Channel channel(socket_.get());
   std::optional<std::string> reply;
@@ -231,6 +247,15 @@ std::string Worker::exchange(const std::string& request, Seconds limit,
   reply->erase(0, 1);
   if (code != 0) throw PluginFailure(code, *reply);
   return std::move(*reply);
+}
+
+}  // namespace
+
+void abandon_calls_on(std::stop_token token) { abandonment = std::move(token); }
+bool calls_are_abandoned() { return abandonment.stop_requested(); }
+
+std::unique_ptr<Worker> start_worker(const Backend* backend) {
+  return std::make_unique<ChildWorker>(backend);
 }
 
 }  // namespace ktune::detail

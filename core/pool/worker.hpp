@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <functional>
 #include <ktune/tuning.hpp>
+#include <memory>
 #include <stop_token>
 #include <string>
 
@@ -30,6 +29,8 @@ enum class Operation : std::uint8_t {
   verify,
   fetch,
   use_comparator,
+  lock_device,
+  hash_files,
 };
 
 /// The reply to a request that has no result.
@@ -50,16 +51,17 @@ class WorkerLost : public Error {
 
 /// From now on, once the token is stopped, this thread's calls end their workers and throw Error.
 void abandon_calls_on(std::stop_token token);
+/// Whether that has happened.
+bool calls_are_abandoned();
 
 /// A ktune-worker process, with a private folder. Both end with this object, as does anything that
 /// the process started.
 class Worker {
  public:
-  /// With no back end, it only inspects sources.
-  explicit Worker(const Backend* backend);
+  Worker() = default;
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker();
+  virtual ~Worker() = default;
 
   /// Throws PluginFailure if the request failed, and WorkerLost if the worker did. `waiting` is
   /// called a few times a second meanwhile, unless the worker has been stopped.
@@ -71,24 +73,20 @@ class Worker {
     return decode<typename Request::Reply>(
         exchange(encode(Request::operation, request), limit, waiting));
   }
+  /// The same, in bytes.
+  virtual std::string exchange(const std::string& request, Seconds limit,
+                               const std::function<void()>& waiting) = 0;
 
   /// Whether it can take a request: it has not ended, and belongs to this process.
-  bool ready() const;
+  virtual bool ready() const = 0;
   /// A compiler may change anything in its process.
   bool has_compiled() const { return has_compiled_; }
 
  private:
-  std::string exchange(const std::string& request, Seconds limit,
-                       const std::function<void()>& waiting);
-  bool is_stopped() const;
-  /// Kills it, and returns how it ended.
-  std::string end();
-
-  fs::path folder_;
-  Descriptor socket_;
-  pid_t process_ = 0;
-  std::uint32_t generation_;
   bool has_compiled_ = false;
 };
+
+/// A child of this process. With no back end, it inspects sources and holds locks.
+std::unique_ptr<Worker> start_worker(const Backend* backend);
 
 }  // namespace ktune::detail

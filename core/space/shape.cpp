@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/capture/capture.hpp"
 #include "core/source/language.hpp"
 
 namespace ktune::detail {
@@ -112,6 +113,7 @@ Size Problem::to_size(const Rules& rules) const {
 }
 
 std::vector<Values> sizes_of(const Definition& definition) {
+  if (definition.capture) return {definition.capture->size.named};
   return definition.options.sizes.empty() ? std::vector<Values>(1) : definition.options.sizes;
 }
 
@@ -119,6 +121,12 @@ Problem problem_for(const Definition& definition, const Values& named) {
   const Rules& rules = definition.rules;
   Problem problem;
   problem.name(definition, named);
+  if (definition.capture) {
+    if (named != definition.capture->size.named)
+      throw InputError(definition.label() + " was captured at one size, which cannot be changed");
+    problem.range = definition.capture->size.range;
+    return problem;
+  }
   const Values no_config;
   const Bindings bindings(definition, no_config, problem);
   Range range;

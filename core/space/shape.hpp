@@ -27,9 +27,9 @@ struct Problem {
   Size to_size(const Rules& rules) const;
 };
 
-/// The manifest's `sizes`, or one with no names if it lists none.
+/// The capture's size, the manifest's `sizes`, or else one with no names.
 std::vector<Values> sizes_of(const Definition& definition);
-/// The problem for one of the manifest's `sizes`, with its range worked out.
+/// The problem for one of those, with its range worked out.
 Problem problem_for(const Definition& definition, const Values& named);
 
 /// A launch's geometry.

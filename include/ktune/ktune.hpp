@@ -4,6 +4,7 @@
 #include <ktune/argument.hpp>
 #include <ktune/buffer.hpp>
 #include <ktune/cache.hpp>
+#include <ktune/cluster.hpp>
 #include <ktune/device.hpp>
 #include <ktune/doctor.hpp>
 #include <ktune/error.hpp>

@@ -455,6 +455,10 @@ typedef struct ktune_plugin {
   ktune_error* (*create_sampler)(ktune_context* context, const ktune_sampler_info* info,
                                  void** sampler);
   void (*release_sampler)(ktune_context* context, void* sampler);
+
+  /* The bytes from a pointer or handle to the end of its allocation, which may be the
+   * application's own. KTUNE_ERROR_INVALID if the driver does not know it. Optional. */
+  ktune_error* (*get_extent)(ktune_context* context, ktune_memory memory, size_t* size);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

@@ -18,7 +18,7 @@ namespace ktune {
 
 /// Which kernels.
 struct Project {
-  std::vector<std::filesystem::path> paths;  ///< Sources, manifests, T1 files and folders.
+  std::vector<std::filesystem::path> paths;  ///< Sources, manifests, T1 files, captures, folders.
   std::vector<std::string> kernels;          ///< Only these: "blur" or "blur.cu:blur".
   /// Added to every manifest's. A macro that is one of a kernel's `variants` picks that variant.
   Values defines;

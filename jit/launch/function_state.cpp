@@ -63,7 +63,8 @@ std::array<std::uint64_t, 7> key_of(const Launch& shape) {
 }  // namespace
 
 FunctionState::FunctionState(std::shared_ptr<Resolver> resolver, const DefinitionPtr& definition,
-                             Device device, std::shared_ptr<ModuleFamily> modules)
+                             Device device, std::shared_ptr<ModuleFamily> modules,
+                             std::shared_ptr<const Parcel> parcel)
     : id_(++functions_made),
       resolver_(std::move(resolver)),
       device_(std::move(device)),
@@ -71,7 +72,8 @@ FunctionState::FunctionState(std::shared_ptr<Resolver> resolver, const Definitio
       opaque_memory_(state_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)),
       modules_(std::move(modules)),
       program_(*resolver_, definition, Destination(device_.info()), Purpose::launch,
-               {[this](Build& build) { load(build); }, {}}) {
+               {[this](Build& build) { load(build); }, {}, std::move(parcel)}),
+      capturer_(Capturer::for_kernel(definition)) {
   link_parameters();
 }
 
@@ -195,6 +197,8 @@ void FunctionState::generalize(const Pick& pick, const Problem& problem, const P
 
 void FunctionState::launch(const Launch& shape, Arguments arguments) {
   check_count(arguments);
+  if (capturer_) [[unlikely]]
+    capture(shape, problem_of(shape), nullptr, arguments);
   const std::uint64_t version = resolver_->store().records_version();
   GeneralMemo& general = general_memos[id_ % memo_count];
   if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
@@ -214,7 +218,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   if (!known) {
     Problem problem = problem_of(shape);
     read_sizes(arguments, problem);
-    const bool may_tune = resolver_->settings().first_launch_time && !shape.explicit_block;
+    const bool may_tune = resolver_->settings().first_launch_time && !shape.explicit_block &&
+                          !program_.follows_parcel();
     const bool settled =
         !may_tune ||
         first_launch_.consider(
@@ -244,6 +249,8 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
 
 void FunctionState::launch(const PlanState& plan, Arguments arguments, double* milliseconds) {
   check_count(arguments);
+  if (capturer_) [[unlikely]]
+    capture(plan.request, plan.problem, &plan.pick, arguments);
   Problem problem = plan.problem;
   read_sizes(arguments, problem);
   if (problem.sizes == plan.problem.sizes)

@@ -4,7 +4,9 @@
 #include <memory>
 #include <mutex>
 
+#include "jit/launch/capturer.hpp"
 #include "jit/launch/modules.hpp"
+#include "jit/launch/snapshot.hpp"
 #include "jit/program.hpp"
 #include "jit/tuning/first_launch.hpp"
 
@@ -25,7 +27,7 @@ struct Prepared {
 class FunctionState {
  public:
   FunctionState(std::shared_ptr<Resolver> resolver, const DefinitionPtr& definition, Device device,
-                std::shared_ptr<ModuleFamily> modules);
+                std::shared_ptr<ModuleFamily> modules, std::shared_ptr<const Parcel> parcel);
 
   const Device& device() const { return device_; }
   const Build& first() const { return program_.first(); }
@@ -56,6 +58,13 @@ class FunctionState {
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
   Pick pick(const Launch& shape, const Problem& problem);
+  bool is_in_graph(const Launch& shape) const;
+  /// Checks the arguments, and waits for the launch's stream.
+  Snapshot outline_of(const Launch& shape, const Problem& problem, Arguments arguments) const;
+  /// Gives raw pointers the lengths that the manifest or the driver tells.
+  std::vector<Argument> with_lengths(const Problem& problem, const Pick& pick,
+                                     Arguments arguments) const;
+  void capture(const Launch& shape, Problem problem, const Pick* planned, Arguments arguments);
   /// Why this launch cannot stop to tune, or empty.
   std::string obstacle_to_tuning(const Launch& shape, Arguments arguments) const;
   Prepared prepare(const Pick& pick, const Problem& problem) const;
@@ -77,6 +86,7 @@ class FunctionState {
   std::vector<SizeSource> size_sources_;
   std::vector<Length> lengths_;
   FirstLaunch first_launch_;
+  const std::unique_ptr<Capturer> capturer_;  ///< Null unless its launches are captured.
 };
 
 struct PlanState {

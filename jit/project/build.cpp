@@ -62,8 +62,7 @@ BuildReport build(const Session& session, const Project& project, const Destinat
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved =
-      resolve_for(resolver.toolchain(), sources, destinations);
+  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
   if (options.tune) {
     check_options(*options.tune);
     if (options.check) throw InputError("a check compiles nothing, so it cannot tune");
@@ -92,8 +91,7 @@ std::vector<Explanation> explain(const Session& session, const Project& project,
                                  const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved =
-      resolve_for(resolver.toolchain(), sources, destinations);
+  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
   Builder builder(resolver, sources, resolved, Purpose::check);
   builder.run({});
   return builder.explanations();

@@ -1,9 +1,13 @@
 #include "jit/project/destinations.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/log.hpp"
 #include "core/base/process.hpp"
+#include "core/base/text.hpp"
+#include "core/capture/capture.hpp"
 #include "core/device/selection.hpp"
 #include "core/pool/probe.hpp"
 
@@ -30,6 +34,42 @@ std::vector<DeviceInfo> all_usable(Toolchain& toolchain, std::optional<Precision
     return !device.failure.empty() || (precision && !device.has(*precision));
   });
   return devices;
+}
+
+std::vector<DeviceInfo> devices_at(Site& site, const Destinations& wanted, bool by_rank) {
+  std::vector<DeviceInfo> devices;
+  if (wanted.all_devices) devices = all_usable(site.toolchain, wanted.precision);
+  std::vector<std::string> selectors = wanted.devices;
+  if (devices.empty() && selectors.empty() && wanted.targets.empty()) selectors.emplace_back();
+  for (const std::string& selector : selectors) {
+    devices.push_back(select_in_worker(site.toolchain, selector, wanted.precision,
+                                       by_rank ? std::optional(site.local_rank) : std::nullopt));
+  }
+  return devices;
+}
+
+/// In the order of the sites. One that has no such device only compiles, unless none has.
+std::vector<Station> stations_for(Sites& sites, const Destinations& wanted) {
+  std::deque<Site>& all = sites.all();
+  std::vector<std::vector<DeviceInfo>> found(all.size());
+  std::vector<std::exception_ptr> failures(all.size());
+  parallel_for(all.size(), all.size(), [&](std::size_t i) {
+    // The ranks of a machine would all find the same, and a GPU may take one context at a time.
+    if (wanted.all_devices && wanted.devices.empty() && all[i].local_rank != 0) return;
+    try {
+      found[i] = devices_at(all[i], wanted, sites.is_cluster());
+    } catch (const Error& error) {
+      failures[i] = std::current_exception();
+      if (sites.is_cluster())
+        log(Level::info, fmt::format("{} times nothing: {}", all[i].name, error.what()));
+    }
+  });
+  std::vector<Station> stations;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (DeviceInfo& device : found[i]) stations.push_back({&all[i], std::move(device)});
+  }
+  if (stations.empty() && failures.front()) std::rethrow_exception(failures.front());
+  return stations;
 }
 
 }  // namespace
@@ -59,14 +99,15 @@ Survey take_survey(Toolchain& toolchain) {
 }
 
 DeviceInfo select_in_worker(Toolchain& toolchain, std::string_view selector,
-                            std::optional<Precision> precision) {
+                            std::optional<Precision> precision,
+                            std::optional<std::size_t> local_rank) {
   const auto list = [&](const Backend& backend) { return toolchain.devices(backend); };
   const auto open = [&](DeviceInfo device, bool is_last) {
     // A context takes long to make. With nothing to fall back on, whoever needs one finds out.
     if (!is_last) probe_in_worker(toolchain, device);
     if (!device.failure.empty()) throw DeviceError(device.failure);
   };
-  return select_device(selector, precision, {list, list, open});
+  return select_device(selector, precision, {list, list, open, local_rank});
 }
 
 Destination destination_for_target(Toolchain& toolchain, const std::string& target) {
@@ -79,24 +120,44 @@ Destination destination_for_target(Toolchain& toolchain, const std::string& targ
   return Destination(described.id);
 }
 
-std::vector<Destination> resolve(Toolchain& toolchain, const Destinations& wanted) {
-  std::vector<Destination> destinations;
-  const auto add = [&](Destination next) {
-    if (std::ranges::none_of(destinations, [&](const Destination& known) {
-          return known.targets.front() == next.targets.front() &&
-                 (!next.device || (known.device && known.device->name == next.device->name));
-        })) {
-      destinations.push_back(std::move(next));
-    }
+std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources) {
+  const auto is_capture = [](const ProjectSource& source) {
+    return !source.tables.empty() && source.tables.front()->capture;
   };
-  if (wanted.all_devices) {
-    for (const DeviceInfo& device : all_usable(toolchain, wanted.precision))
-      add(Destination(device));
+  if (sources.empty() || !std::ranges::all_of(sources, is_capture) ||
+      !environment("KTUNE_DEVICE").empty())
+    return {};
+  const Capture& capture = *sources.front().tables.front()->capture;
+  try {
+    const std::vector<DeviceInfo> devices = toolchain.devices(backend_named(capture.backend));
+    const bool all_alike = std::ranges::all_of(
+        devices, [&](const DeviceInfo& device) { return device.name == capture.model; });
+    const auto same = std::ranges::find(devices, capture.model, &DeviceInfo::name);
+    return all_alike || same == devices.end() ? capture.backend : same->id;
+  } catch (const Error&) {
+    return {};
   }
-  for (const std::string& selector : wanted.devices)
-    add(Destination(select_in_worker(toolchain, selector, wanted.precision)));
-  for (const std::string& target : wanted.targets) add(destination_for_target(toolchain, target));
-  if (destinations.empty()) add(Destination(select_in_worker(toolchain, {}, wanted.precision)));
+}
+
+std::vector<Destination> resolve(Sites& sites, const Destinations& wanted) {
+  std::vector<Destination> destinations;
+  const auto add = [&](Destination next) -> Destination& {
+    const auto known = std::ranges::find_if(destinations, [&](const Destination& each) {
+      return each.targets.front() == next.targets.front() &&
+             (!next.device || (each.device && each.device->name == next.device->name));
+    });
+    return known != destinations.end() ? *known : destinations.emplace_back(std::move(next));
+  };
+  for (const Station& station : stations_for(sites, wanted)) {
+    std::vector<Station>& pool = add(Destination(station.device)).stations;
+    if (pool.empty() && station.site != &sites.home()) sites.learn_targets(station);
+    const bool is_new = std::ranges::none_of(pool, [&](const Station& known) {
+      return known.device.identity == station.device.identity;
+    });
+    if (pool.empty() || (is_new && sites.is_cluster())) pool.push_back(station);
+  }
+  for (const std::string& target : wanted.targets)
+    add(destination_for_target(sites.home().toolchain, target));
   return destinations;
 }
 

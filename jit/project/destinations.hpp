@@ -6,6 +6,7 @@
 #include <ktune/project.hpp>
 #include <vector>
 
+#include "core/manifest/collect.hpp"
 #include "jit/program.hpp"
 
 namespace ktune::detail {
@@ -13,11 +14,17 @@ namespace ktune::detail {
 /// Also opens each device, to learn its free memory or why it cannot be used.
 Survey take_survey(Toolchain& toolchain);
 DeviceInfo select_in_worker(Toolchain& toolchain, std::string_view selector,
-                            std::optional<Precision> precision = {});
+                            std::optional<Precision> precision = {},
+                            std::optional<std::size_t> local_rank = {});
 Destination destination_for_target(Toolchain& toolchain, const std::string& target);
 
-/// One for each device model, and for each target that none of those has as its best.
-std::vector<Destination> resolve(Toolchain& toolchain, const Destinations& wanted);
+/// Where the sources are captures and nothing selects a device: the one most like theirs, if this
+/// machine has their back end. Otherwise empty.
+std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources);
+
+/// One for each device model that a site selects, and for each target that none of those has as its
+/// best.
+std::vector<Destination> resolve(Sites& sites, const Destinations& wanted);
 
 /// Writes what is still batched. Returns why something could not be stored since the store had
 /// that many failures, or empty.

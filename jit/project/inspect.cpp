@@ -19,7 +19,7 @@ class Inspector {
   Inspector(const Session& session, const Destinations& wanted)
       : session_(session), resolver_(resolver_of(session)) {
     if (!wanted.all_devices && wanted.devices.empty() && wanted.targets.empty()) return;
-    const std::vector<Destination> resolved = resolve(resolver_.toolchain(), wanted);
+    const std::vector<Destination> resolved = resolve(resolver_.sites(), wanted);
     if (resolved.size() > 1)
       throw InputError("resources are reported for one device or target at a time");
     destination_ = resolved.front();

@@ -14,6 +14,7 @@ namespace ktune {
 namespace detail {
 
 std::string reason_it_cannot_run(const Definition& definition) {
+  if (definition.capture) return {};
   const Rules& rules = definition.rules;
   const bool has_shape =
       !rules.range.empty() || !rules.grid.empty() || is_plain(definition.language);
@@ -27,14 +28,24 @@ std::string reason_it_cannot_run(const Definition& definition) {
       join(missing, " and "), definition.name);
 }
 
+Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
+            const Candidates& candidates, const DeviceInfo& device) {
+  return definition->capture
+             ? job_from_capture(definition, signature, problem, candidates, *definition->capture)
+             : job_from_manifest(definition, signature, problem, candidates, device);
+}
+
+std::uint64_t shared_bytes_for(const Definition& definition) {
+  return definition.capture ? definition.capture->shared_bytes : 0;
+}
+
 void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
                TuneResult& result) {
   const Program& program = tuning.program();
   const auto make_job = [&](const Candidates& candidates) {
-    return job_from_manifest(program.definition(), program.signature(), problem, candidates,
-                             device);
+    return job_for(program.definition(), program.signature(), problem, candidates, device);
   };
-  tuning.tune(problem, make_job, result);
+  tuning.tune(problem, make_job, result, shared_bytes_for(*program.definition()));
 }
 
 namespace {
@@ -114,20 +125,20 @@ void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
       options.progress(progress);
     };
   }
-  std::map<std::string, std::vector<const DeviceInfo*>> by_hardware;
+  std::map<std::string, std::vector<const Destination*>> by_hardware;
   for (const Assignment& assignment : assignments) {
     if (const auto& device = assignment.destination->device)
-      add_once(by_hardware[device->identity], &*device);
+      add_once(by_hardware[device->identity], assignment.destination);
   }
 
   std::vector<TuneReport> parts(assignments.size());
   parallel_for(by_hardware.size(), by_hardware.size(), [&](std::size_t hardware) {
-    for (const DeviceInfo* device :
+    for (const Destination* destination :
          std::next(by_hardware.begin(), static_cast<std::ptrdiff_t>(hardware))->second) {
-      Rig rig(resolver, *device);
+      Rig rig = destination->stations.empty() ? Rig(resolver, destination->device.value())
+                                              : Rig(resolver, destination->stations);
       for (std::size_t i = 0; i < assignments.size(); ++i) {
-        const auto& wanted = assignments[i].destination->device;
-        if (wanted && &*wanted == device)
+        if (assignments[i].destination == destination)
           tune_table(rig, assignments[i], shared, only_missing, parts[i]);
       }
     }
@@ -149,8 +160,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved =
-      resolve_for(resolver.toolchain(), sources, destinations);
+  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
   TuneReport report;
   std::vector<Assignment> assignments;
   for (const ProjectSource& source : sources) {

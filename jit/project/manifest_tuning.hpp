@@ -21,7 +21,13 @@ struct Assignment {
 void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
                  const TuneOptions& options, bool only_missing, TuneReport& report);
 
-/// Tunes one size with the manifest's arguments.
+/// A job with the capture's arguments, or else the manifest's.
+Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
+            const Candidates& candidates, const DeviceInfo& device);
+/// The dynamic shared memory that a captured launch asked for.
+std::uint64_t shared_bytes_for(const Definition& definition);
+
+/// Tunes one size with that job.
 void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
                TuneResult& result);
 

@@ -29,20 +29,20 @@ std::set<Precision> precisions_in(const std::vector<ProjectSource>& sources) {
 
 }  // namespace
 
-std::vector<Destination> resolve_for(Toolchain& toolchain,
-                                     const std::vector<ProjectSource>& sources,
-                                     const Destinations& wanted) {
-  std::vector<Destination> destinations = resolve(toolchain, wanted);
+std::vector<Destination> resolve_for(Sites& sites, const std::vector<ProjectSource>& sources,
+                                     Destinations wanted) {
+  Toolchain& toolchain = sites.home().toolchain;
+  if (!wanted.all_devices && wanted.devices.empty() && wanted.targets.empty())
+    wanted.devices = {captured_device(toolchain, sources)};
+  std::vector<Destination> destinations = resolve(sites, wanted);
   if (wanted.precision || wanted.all_devices) return destinations;
-  std::vector<std::string> selectors = wanted.devices;
-  if (selectors.empty() && wanted.targets.empty()) selectors.emplace_back();
   const std::size_t chosen = destinations.size();
   for (const Precision precision : precisions_in(sources)) {
     if (std::all_of(
             destinations.begin(), destinations.begin() + static_cast<long>(chosen),
             [&](const Destination& each) { return !each.device || each.device->has(precision); }))
       continue;
-    for (const std::string& selector : selectors) {
+    for (const std::string& selector : wanted.devices) {
       DeviceInfo next;
       try {
         next = select_in_worker(toolchain, selector, precision);

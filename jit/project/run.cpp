@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
+#include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/project/manifest_tuning.hpp"
 #include "jit/session_state.hpp"
@@ -33,8 +34,12 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
 
 }  // namespace
 
-Device device_for(const Session& session, const Project& project, std::string_view selector) {
-  const DefinitionPtr definition = only_kernel(select_sources(resolver_of(session), project));
+Device device_for(const Session& session, const Project& project, std::string_view given) {
+  Resolver& resolver = resolver_of(session);
+  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  const DefinitionPtr definition = only_kernel(sources);
+  const std::string selector =
+      given.empty() ? captured_device(resolver.toolchain(), sources) : std::string(given);
   if (const std::optional<Precision> precision = precision_of(*definition))
     return Device::select(selector, *precision);
   Device device = Device::select(selector);
@@ -59,7 +64,7 @@ RunResult run(const Session& session, const Project& project, const Device& devi
     throw InputError(fmt::format("{} cannot be run: {}", definition->label(), reason));
   }
   Values named = sizes;
-  if (!definition->options.sizes.empty()) named.merge(Values(definition->options.sizes.front()));
+  named.merge(sizes_of(*definition).front());
   const Problem problem = problem_for(*definition, named);
   const Size size = problem.to_size(definition->rules);
 
@@ -73,11 +78,10 @@ RunResult run(const Session& session, const Project& project, const Device& devi
       tune_size(tuning, device.info(), problem, result);
     });
   }
-  const Plan plan = function.plan(size.range, named);
+  const Plan plan = function.plan(Launch(size.range).shared(shared_bytes_for(*definition)), named);
   const Candidate candidate{plan.config(), {plan.grid(), plan.block()}};
-  const Job job =
-      job_from_manifest(definition, function.signature(), problem,
-                        {1, [&](std::size_t) { return Candidate(candidate); }}, device.info());
+  const Job job = job_for(definition, function.signature(), problem,
+                          {1, [&](std::size_t) { return Candidate(candidate); }}, device.info());
   std::vector<Memory> storages;
   for (const std::string& contents : job.storages) {
     storages.emplace_back(device, contents.size()).write(std::as_bytes(std::span(contents)));
@@ -88,13 +92,17 @@ RunResult run(const Session& session, const Project& project, const Device& devi
   std::vector<Argument> arguments(bound.size());
   for (std::size_t i = 0; i < bound.size(); ++i) {
     if (bound[i].kind == Parameter::Kind::value) {
-      arguments[i].type = job.arguments[i].type;
+      arguments[i].type = {job.arguments[i].type.scalar,
+                           static_cast<std::uint32_t>(bound[i].value.size())};
       arguments[i].data = bound[i].value.data();
     } else if (bound[i].kind == Parameter::Kind::local) {
       arguments[i] = Local{bound[i].bytes};
+    } else if (bound[i].storage < 0) {
+      arguments[i] = nullptr;
     } else {
-      arguments[i] =
-          bound[i].storage < 0 ? Argument(nullptr) : Argument(storages[bound[i].storage]);
+      arguments[i] = Argument(storages[bound[i].storage]);
+      arguments[i].data = static_cast<const char*>(arguments[i].data) + bound[i].offset;
+      arguments[i].bytes -= bound[i].offset;
     }
   }
   const double time_ms = plan.time_with(arguments);

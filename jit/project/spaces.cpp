@@ -4,6 +4,7 @@
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/project/manifest_tuning.hpp"
+#include "jit/project/precisions.hpp"
 #include "jit/session_state.hpp"
 
 namespace ktune {
@@ -40,7 +41,7 @@ SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const L
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                               const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
-  const auto destination = [&] { return resolve(resolver.toolchain(), destinations).front(); };
+  const auto destination = [&] { return resolve(resolver.sites(), destinations).front(); };
   const bool anywhere =
       !destinations.all_devices && destinations.devices.empty() && destinations.targets.empty();
   std::vector<SpaceInfo> found;
@@ -53,9 +54,10 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   }
   if (!found.empty() && rest.paths.empty()) return found;
 
-  const Destination place = destination();
+  const std::vector<ProjectSource> sources = select_sources(resolver, rest);
+  const Destination place = resolve_for(resolver.sites(), sources, destinations).front();
   const Backend& backend = *resolver.toolchain().target(place.targets.front()).backend;
-  for (const ProjectSource& source : select_sources(resolver, rest)) {
+  for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
     for (const DefinitionPtr& table : source.tables) {
       if (!reason_it_cannot_run(*table).empty() || !reason_to_skip(*table, backend).empty())

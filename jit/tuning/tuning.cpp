@@ -82,7 +82,9 @@ void Tuning::compile_ahead(const Problem& problem) {
 }
 
 std::optional<Runnable> Tuning::oracle_for(const Problem& problem, const Values& default_config) {
-  if (!options_.reference && definition_->options.reference.empty()) return std::nullopt;
+  // A capture holds no other kernel's source.
+  if (!options_.reference && (definition_->options.reference.empty() || definition_->capture))
+    return std::nullopt;
   const DefinitionPtr reference = options_.reference ? Access::state(*options_.reference)
                                                      : reference_of(*definition_, default_config);
   Size size = problem.to_size(definition_->rules);
@@ -118,6 +120,9 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   result.model = device.name;
   result.note = space.note();
   for (const std::string& remark : idle_parameters(definition, device)) add_note(result, remark);
+
+  if (!rig_.partners().empty())
+    add_note(result, fmt::format("{} devices shared the trials", rig_.partners().size() + 1));
 
   // Preparing takes a core too, and may compile.
   std::optional<Processors::Turn> turn(std::in_place, resolver_.toolchain().processors(), SIZE_MAX);

@@ -35,6 +35,7 @@ struct Api {
   KTUNE_BIND(get_context_cache, cuCtxGetCacheConfig, "");
   KTUNE_BIND(set_context_cache, cuCtxSetCacheConfig, "");
   KTUNE_BIND(memory_info, cuMemGetInfo, "_v2");
+  KTUNE_BIND(address_range, cuMemGetAddressRange, "_v2");
   KTUNE_BIND(allocate_pinned, cuMemHostAlloc, "");
   KTUNE_BIND(free_pinned, cuMemFreeHost, "");
   KTUNE_BIND(allocate, cuMemAlloc, "_v2");

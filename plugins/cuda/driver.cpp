@@ -167,6 +167,13 @@ class CudaDriver final : public Driver {
     check(api_.memory_info(&available, &total), "cannot query the free memory");
     return available;
   }
+  gpu::Variable allocation_of(void* memory) const override {
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    check(api_.address_range(&start, &size, address(memory)), "cannot find the allocation",
+          KTUNE_ERROR_INVALID);
+    return {reinterpret_cast<void*>(start), size};
+  }
   void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
     check(direction == Direction::to_device ? api_.copy_to_device(address(to), from, size)
           : direction == Direction::to_host

@@ -26,6 +26,9 @@ class Platform {
     return KTUNE_DEVICE_HAS_REGISTER_CAP | KTUNE_DEVICE_HAS_HALF | KTUNE_DEVICE_HAS_DOUBLE |
            KTUNE_DEVICE_HAS_ATOMICS64;
   }
+  static uint64_t shared_bytes(const hipDeviceProp_t& device, int /*ordinal*/) {
+    return device.sharedMemPerBlock;
+  }
   static int flops_per_cycle(const hipDeviceProp_t& device) {
     // With wavefronts of 32, HIP counts a pair of compute units as one multiprocessor.
     return device.warpSize == 32 ? 256 : 128;

@@ -30,6 +30,7 @@ struct Api {
   KTUNE_BIND(get_device_cache, hipDeviceGetCacheConfig, hipFuncCache_t*);
   KTUNE_BIND(set_device_cache, hipDeviceSetCacheConfig, hipFuncCache_t);
   KTUNE_BIND(memory_info, hipMemGetInfo, size_t*, size_t*);
+  KTUNE_BIND(address_range, hipMemGetAddressRange, hipDeviceptr_t*, size_t*, hipDeviceptr_t);
   KTUNE_BIND(allocate_pinned, hipHostMalloc, void**, size_t, unsigned);
   KTUNE_BIND(free_pinned, hipHostFree, void*);
   KTUNE_BIND(allocate, hipMalloc, void**, size_t);

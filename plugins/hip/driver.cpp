@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <cstdlib>
 
@@ -98,7 +99,7 @@ class HipDriver final : public Driver {
     limits.gflops =
         1e-3 * limits.clock_mhz * limits.compute_units * hip::Platform::flops_per_cycle(properties);
     limits.max_threads = properties.maxThreadsPerBlock;
-    limits.max_shared_bytes = properties.sharedMemPerBlock;
+    limits.max_shared_bytes = hip::Platform::shared_bytes(properties, ordinal);
     for (int axis = 0; axis < 3; ++axis) {
       limits.max_block[axis] = properties.maxThreadsDim[axis];
       limits.max_grid[axis] = std::min<uint32_t>(properties.maxGridSize[axis], INT32_MAX);
@@ -163,6 +164,13 @@ class HipDriver final : public Driver {
     std::size_t total = 0;
     check(api_.memory_info(&available, &total), "cannot query the free memory");
     return available;
+  }
+  gpu::Variable allocation_of(void* memory) const override {
+    hipDeviceptr_t start{};
+    std::size_t size = 0;
+    check(api_.address_range(&start, &size, std::bit_cast<hipDeviceptr_t>(memory)),
+          "cannot find the allocation", KTUNE_ERROR_INVALID);
+    return {std::bit_cast<void*>(start), size};
   }
   void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
     check(api_.copy(to, from, size, kind_of(direction)), "cannot copy", KTUNE_ERROR_INVALID);

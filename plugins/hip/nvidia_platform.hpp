@@ -7,6 +7,7 @@
 #include <cuda_runtime_api.h>
 #include <ktune/plugin.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "plugins/common/gpu/strings.hpp"
@@ -27,6 +28,7 @@
 #define cuFuncSetCacheConfig KTUNE_LAZY(cuFuncSetCacheConfig)
 #define cuInit KTUNE_LAZY(cuInit)
 #define cuLaunchKernel KTUNE_LAZY(cuLaunchKernel)
+#define cuMemGetAddressRange_v2 KTUNE_LAZY(cuMemGetAddressRange_v2)
 #define cuModuleGetFunction KTUNE_LAZY(cuModuleGetFunction)
 #define cuModuleGetGlobal_v2 KTUNE_LAZY(cuModuleGetGlobal_v2)
 #define cuModuleLoadData KTUNE_LAZY(cuModuleLoadData)
@@ -118,6 +120,12 @@ struct Platform {
   }
   static uint32_t features(const hipDeviceProp_t& device) {
     return cuda::features_of(device.major, device.minor);
+  }
+  /// What a kernel may opt in to, which HIP's properties leave out.
+  static uint64_t shared_bytes(const hipDeviceProp_t& device, int ordinal) {
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+    return std::max<uint64_t>(device.sharedMemPerBlock, bytes);
   }
   static int flops_per_cycle(const hipDeviceProp_t& device) {
     return cuda::flops_per_cycle(device.major, device.minor);

@@ -111,7 +111,17 @@ void Context::copy(cl_mem to, cl_mem from, std::size_t size) {
   finish(queue());
 }
 
+std::size_t Context::size_of(cl_mem memory) {
+  std::size_t size = 0;
+  check(api().clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, nullptr),
+        "find the buffer's size", KTUNE_ERROR_INVALID);
+  return size;
+}
+
 cl_mem Context::create_view(cl_mem memory, std::size_t offset, std::size_t size) {
+  // NVIDIA's driver does not check this.
+  if (const std::size_t whole = size_of(memory); offset > whole || size > whole - offset)
+    throw Failure(KTUNE_ERROR_INVALID, "the view reaches past the end of its buffer");
   const cl_buffer_region region{offset, size};
   cl_int status = CL_SUCCESS;
   cl_mem view = api().clCreateSubBuffer(memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,

@@ -53,6 +53,9 @@ void add_transfers(ktune_plugin& table) {
     return with(context,
                 [&](Context&) { *view = Context::create_view(buffer(memory), offset, size); });
   };
+  table.get_extent = [](ktune_context* context, ktune_memory memory, size_t* size) {
+    return with(context, [&](Context&) { *size = Context::size_of(buffer(memory)); });
+  };
   table.write_async = [](ktune_context* context, ktune_memory to, size_t offset, const void* from,
                          size_t size, ktune_stream stream) {
     return with(context,

@@ -155,6 +155,18 @@ TEST_P(Extras, AViewIsAPartOfItsBuffer) {
   EXPECT_EQ(beyond.code(), KTUNE_ERROR_INVALID);
 }
 
+TEST_P(Extras, TellsHowFarAnAllocationReaches) {
+  if (plugin()->get_extent == nullptr) GTEST_SKIP() << "this plugin does not know lengths";
+  const Buffer<unsigned> whole(context(), 3 * 1024);
+  std::size_t size = 0;
+  check(plugin()->get_extent(handle(), whole.get(), &size));
+  EXPECT_GE(size, 3 * 4096);
+  if ((plugin()->features & KTUNE_PLUGIN_OPAQUE_MEMORY) != 0) return;
+  std::size_t rest = 0;
+  check(plugin()->get_extent(handle(), static_cast<char*>(whole.get()) + 100, &rest));
+  EXPECT_EQ(rest, size - 100);
+}
+
 TEST_P(Extras, PropertiesAreKeptOrUnsupported) {
   if (plugin()->get_property == nullptr) GTEST_SKIP() << "this plugin has no properties";
   std::uint64_t value = 0;

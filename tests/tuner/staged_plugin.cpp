@@ -3,6 +3,7 @@
 //   STAGED_HOST   the host plugin's file
 //   STAGED_TYPE   "cpu", or else it poses as a GPU
 //   STAGED_COUNT  "2" for two GPUs of different models
+//   STAGED_ALIKE  "1" makes those two of one model
 //   STAGED_TIMES  "32=0.5 64=nan": the milliseconds for each block_size_x. Any other takes 1.
 //   STAGED_NOISE  each time is off by up to this fraction
 //   STAGED_LOG    a file that gets a line "WHAT PARENT START END DETAIL" for each call that matters
@@ -66,7 +67,7 @@ ktune_error* list_devices(void* user, void (*receive)(void*, const ktune_device_
     const auto& [to, forward] = *static_cast<decltype(caller)*>(given);
     for (int index = 0; index < (variable("STAGED_COUNT") == "2" ? 2 : 1); ++index) {
       ktune_device_info info = *real;
-      info.name = index == 0 ? "Staged" : "Staged too";
+      info.name = index == 0 || variable("STAGED_ALIKE") == "1" ? "Staged" : "Staged too";
       if (variable("STAGED_TYPE") != "cpu") {
         info.type = KTUNE_DEVICE_GPU;
         info.pci_address = index == 0 ? "0000:fe:00.0" : "0000:ff:00.0";
@@ -85,8 +86,8 @@ const ktune_plugin* ktune_get_plugin() {
     staged.name = "staged";
     staged.features &= ~KTUNE_PLUGIN_SINGLE_DEVICE;
     staged.list_devices = list_devices;
-    staged.open_context = [](std::uint32_t, ktune_context** context) {
-      return host().open_context(0, context);
+    staged.open_context = [](std::uint32_t index, ktune_context** context) {
+      return logged("open", index, [&] { return host().open_context(0, context); });
     };
     staged.time_launches = time_launches;
     staged.time_launch = [](ktune_function* function, const ktune_launch* launch,

@@ -3,28 +3,22 @@
 import csv
 import json
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
+
+from sandbox import KTUNE
 from tuner_kit import (
     ADD,
     add_project,
     column,
     plain_project,
     stage,
+    stored_trials,
     take_calls,
     tune,
     verdicts,
     wait_until,
 )
-
-from sandbox import KTUNE
-
-
-def stored_trials(box):
-    with closing(sqlite3.connect(box.cache)) as database:
-        return database.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -1,6 +1,7 @@
 """Parameters of every kind, constraints, variables and references."""
 
 import pytest
+
 from tuner_kit import ADD, add_project, column, plain_project, stage, take_calls, tune, verdicts
 
 

@@ -4,6 +4,7 @@ import json
 import struct
 
 import pytest
+
 from tuner_kit import column, tune, verdicts
 
 BLUR = """

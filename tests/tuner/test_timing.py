@@ -5,9 +5,8 @@ import os
 import pty
 import re
 
-from tuner_kit import ADD, add_project, column, overlap, plain_project, stage, take_calls, tune
-
 from sandbox import KTUNE
+from tuner_kit import ADD, add_project, column, overlap, plain_project, stage, take_calls, tune
 
 BLOCKS = "block_size_x = [16, 32, 64, 128, 256]"
 

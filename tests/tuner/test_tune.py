@@ -4,9 +4,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from tuner_kit import npy, verdicts, wait_until
 
 from sandbox import BUILD, KTUNE, ROOT
+from tuner_kit import npy, verdicts, wait_until
 
 SPIN = """
 __global__ void spin(float* out, const float* in, int n) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/capture/capture.hpp"
 #include "core/space/shape.hpp"
 #include "tuner/trial/compare.hpp"
 
@@ -45,14 +46,16 @@ struct JobArgument : BoundArgument {
   std::optional<std::string> expected;
 };
 
+/// Where each storage lies in the application's memory, and how long it is there.
+using Origins = std::vector<std::pair<void*, std::uint64_t>>;
+
 /// A kernel, a size and argument contents: all that a search needs but its space.
 struct Job {
   DefinitionPtr definition;
   Problem problem;
   std::vector<JobArgument> arguments;
   std::vector<std::string> storages;  ///< The first contents of each. Arguments may share one.
-  /// Where each storage lies in the application's memory, and how long it is there.
-  std::vector<std::pair<void*, std::uint64_t>> origins;
+  Origins origins;
   std::map<std::string, std::string> variables;
   std::uint32_t cache_preference = 0;  ///< The application's, which stands in for PREFER_NONE.
   Digest data;                         ///< Of the contents, whatever room the candidates need.
@@ -74,9 +77,8 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
                       const Problem& problem, const Candidates& candidates,
                       const DeviceInfo& device);
 
-/// A job with copies of a launch's arguments, which have the types of their parameters.
-Job job_from_launch(const DefinitionPtr& definition, const Signature& signature,
-                    const Problem& problem, const Candidates& candidates, const Device& device,
-                    Arguments arguments);
+/// A job with the arguments that an application gave a launch.
+Job job_from_capture(const DefinitionPtr& definition, const Signature& signature,
+                     const Problem& problem, const Candidates& candidates, Capture capture);
 
 }  // namespace ktune::detail

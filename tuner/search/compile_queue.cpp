@@ -49,6 +49,11 @@ void CompileQueue::wait(const std::function<bool()>& ready, Clock::time_point de
   changed_.wait_until(lock, deadline, ready);
 }
 
+void CompileQueue::wake() {
+  const std::scoped_lock lock(mutex_);
+  changed_.notify_all();
+}
+
 std::shared_ptr<CompileQueue::Order> CompileQueue::get(const Values& macros) {
   std::shared_ptr<Order> wanted = order(macros);
   std::unique_lock lock(mutex_);

@@ -35,6 +35,8 @@ class CompileQueue {
   std::shared_ptr<Order> order(const Values& macros);
   /// Waits until `ready`, which is asked whenever an order is done, or until the deadline.
   void wait(const std::function<bool()>& ready, Clock::time_point deadline);
+  /// Has a wait ask its `ready` again. From any thread.
+  void wake();
   /// Orders the binary and waits for it.
   std::shared_ptr<Order> get(const Values& macros);
   /// Drops the orders that are not done, and ends their compiles.

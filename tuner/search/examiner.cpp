@@ -1,27 +1,24 @@
 #include "tuner/search/examiner.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "core/base/log.hpp"
 
 namespace ktune::detail {
 namespace {
 
 using Status = Trial::Status;
 
-// A first pass only has to find the finalists, whose times are then taken with care.
-constexpr std::size_t least_samples = 3;
-constexpr std::size_t most_samples = 25;
-constexpr Seconds sampling_time{0.03};
-constexpr double clear_loss = 1.5;
-
 constexpr std::size_t least_rounds = 7;
 constexpr std::size_t most_rounds = 41;
 constexpr Seconds final_time{0.5};
-/// Launches this slow outlast any hiccup, so `least_samples` rounds are enough.
+/// Launches this slow outlast any hiccup, so a few rounds are enough.
 constexpr Seconds slow_final_time{5};
 
 constexpr Seconds longest_quiet{2};
-constexpr Seconds least_patience{20};
 
 Runnable runnable(const Job& job, const Entrant& entrant) {
   const CompileQueue::Order& order = *entrant.order;
@@ -38,22 +35,23 @@ Runnable runnable(const Job& job, const Entrant& entrant) {
 }  // namespace
 
 Examiner::Examiner(const Job& job, Rig& rig, const TuneOptions& options, Journal& journal,
-                   const Entrant& default_entrant, std::optional<Runnable> oracle)
-    : job_(job),
-      rig_(rig),
-      options_(options),
-      journal_(journal),
-      runner_(job, rig, options, runnable(job, default_entrant), std::move(oracle)),
-      best_time_(INFINITY) {}
+                   const Entrant& default_entrant, const std::optional<Runnable>& oracle,
+                   std::function<void()> on_news)
+    : job_(job), rig_(rig), options_(options), journal_(journal), best_time_(INFINITY) {
+  const Runnable default_candidate = runnable(job, default_entrant);
+  lanes_.emplace_back(job, rig, options, default_candidate, oracle);
+  for (Rig& partner : rig.partners())
+    lanes_.emplace_back(job, partner, options, default_candidate, oracle);
+  // A lone device is served by the caller's thread, whose context it may be working in.
+  if (lanes_.size() > 1) on_news_ = std::move(on_news);
+}
 
-DeviceLock::Held Examiner::take_device() {
-  if (Clock::now() - quiet_since_ > longest_quiet) rest();
+void Examiner::pause_compiles() {
+  if (running_.empty() && Clock::now() - quiet_since_ > longest_quiet) rest();
   if (rig_.is_processor() && !quiet_) {
     quiet_.emplace(rig_.resolver().toolchain().processors(), Processors::alone);
     quiet_since_ = Clock::now();
   }
-  const Seconds patience = std::max(least_patience, 2 * options_.timeout);
-  return {rig_.lock(), options_.time > Seconds(0) ? std::min(patience, options_.time) : patience};
 }
 
 bool Examiner::attempt(Entrant& entrant, const std::function<void()>& step) {
@@ -97,41 +95,88 @@ void Examiner::copy_outcome(const Entrant& measured, Entrant& twin) {
   journal_.put(twin.row);
 }
 
-void Examiner::examine(Entrant& entrant) {
+void Examiner::enter(Entrant& entrant) {
+  entrant.entered = true;
   entrant.row.trial.compile_ms = std::exchange(entrant.order->compile_ms, 0);
-  attempt(entrant, [&] { measure(entrant); });
-  entrant.decided = true;
+  const bool has_code = attempt(entrant, [&] {
+    const Runnable candidate = runnable(job_, entrant);
+    entrant.row.code = hash_values(hash_bytes(candidate.obtained.binary->code),
+                                   candidate.kernel->symbol, entrant.row.launch);
+  });
+  if (!has_code) return decide(entrant);
+  const Entrant& first = *by_code_.try_emplace(entrant.row.code, &entrant).first->second;
+  if (&first == &entrant) {
+    waiting_.push_back(&entrant);
+    dispatch();
+  } else if (first.decided) {
+    copy_outcome(first, entrant);
+    decide(entrant);
+  } else {
+    twins_.emplace(&first, &entrant);
+  }
 }
 
-void Examiner::measure(Entrant& entrant) {
-  const Runnable candidate = runnable(job_, entrant);
-  entrant.row.code = hash_values(hash_bytes(candidate.obtained.binary->code),
-                                 candidate.kernel->symbol, entrant.row.launch);
-  if (const auto [twin, is_first] = by_code_.try_emplace(entrant.row.code, &entrant); !is_first)
-    return copy_outcome(*twin->second, entrant);
-
-  const DeviceLock::Held held = take_device();
-  runner_.check(candidate);
-  entrant.checked = true;
-  Samples samples;
-  const Clock::time_point start = Clock::now();
-  for (std::size_t taken = 0; taken < most_samples && !samples.is_steady(); ++taken) {
-    const Seconds spent = Clock::now() - start;
-    if (samples.size() >= least_samples && spent > sampling_time) break;
-    // One slow sample may be a hiccup, unless the launch is long enough to outlast any.
-    const bool sure = samples.size() >= 2 || (samples.size() == 1 && spent > 3 * sampling_time);
-    if (sure && samples.least() > clear_loss * best_time_)
-      return settle(entrant, samples, Status::pruned);
-    samples.add(runner_.sample());
+void Examiner::dispatch() {
+  for (Lane& lane : lanes_) {
+    if (waiting_.empty() || running_.contains(&lane)) continue;
+    pause_compiles();
+    Entrant& entrant = *(running_[&lane] = waiting_.front());
+    waiting_.pop_front();
+    lane.start(runnable(job_, entrant), best_time_, on_news_);
   }
-  settle(entrant, samples, Status::ok);
+}
+
+void Examiner::decide(Entrant& entrant) {
+  entrant.decided = true;
+  decided_.push_back(&entrant);
+  while (const auto twin = twins_.extract(&entrant)) {
+    copy_outcome(entrant, *twin.mapped());
+    decide(*twin.mapped());
+  }
+}
+
+void Examiner::finish(Lane& lane, Entrant& entrant) {
+  try {
+    attempt(entrant, [&] {
+      const Measurement measured = lane.finish();
+      entrant.checked = true;
+      settle(entrant, measured.samples, measured.status);
+    });
+    decide(entrant);
+  } catch (const TuningError& error) {
+    if (&lane == &lanes_.front()) throw;
+    log(Level::warning,
+        fmt::format("the search goes on without {}: {}", lane.rig().site_name(), error.what()));
+    lanes_.remove_if([&](const Lane& each) { return &each == &lane; });
+    waiting_.push_front(&entrant);
+  }
+}
+
+bool Examiner::has_news() const {
+  return !decided_.empty() ||
+         std::ranges::any_of(running_, [](const auto& entry) { return entry.first->is_done(); });
+}
+
+std::vector<Entrant*> Examiner::collect() {
+  for (const auto& [lane, entrant] : std::map(running_)) {
+    if (!lane->is_done()) continue;
+    running_.erase(lane);
+    finish(*lane, *entrant);
+  }
+  dispatch();
+  return std::exchange(decided_, {});
 }
 
 std::map<Entrant*, Samples> Examiner::time_in_turns(const std::vector<Entrant*>& finalists) {
+  Runner& runner = lanes_.front().runner();
+  const auto take_device = [&] {
+    pause_compiles();
+    return lanes_.front().take_device();
+  };
   std::map<Entrant*, Samples> field;
   for (Entrant* entrant : finalists) {
     const DeviceLock::Held held = take_device();
-    if (entrant->checked || attempt(*entrant, [&] { runner_.check(runnable(job_, *entrant)); }))
+    if (entrant->checked || attempt(*entrant, [&] { runner.check(runnable(job_, *entrant)); }))
       field[entrant];
     entrant->checked = true;
   }
@@ -142,14 +187,14 @@ std::map<Entrant*, Samples> Examiner::time_in_turns(const std::vector<Entrant*>&
     const bool steady =
         std::ranges::all_of(field, [](const auto& entry) { return entry.second.is_steady(); });
     if (round >= least_rounds ? steady || spent > enough
-                              : round >= least_samples && spent > slow_final_time)
+                              : round >= Lane::least_samples && spent > slow_final_time)
       break;
     const DeviceLock::Held held = take_device();
     const Clock::time_point start = Clock::now();
     for (auto entry = field.begin(); entry != field.end();) {
       const bool passed = attempt(*entry->first, [&] {
-        runner_.select(runnable(job_, *entry->first));
-        entry->second.add(runner_.sample());
+        runner.select(runnable(job_, *entry->first));
+        entry->second.add(runner.sample());
       });
       entry = passed ? std::next(entry) : field.erase(entry);
     }

@@ -40,7 +40,7 @@ class Search {
         reference_(digest_reference()),
         agenda_(open_agenda()),
         examiner_(job_, rig, options, journal, {.candidate = default_, .order = default_order_},
-                  quest.oracle) {}
+                  quest.oracle, [&compiles] { compiles.wake(); }) {}
 
   void run(TuneResult& result) {
     const std::string subject = fmt::format("{} on {}", definition_.label(), rig_.device().id);
@@ -119,14 +119,15 @@ class Search {
 
   /// How many candidates may be under way.
   std::size_t lookahead() const {
-    const std::size_t threads = compiles_.threads();
+    const std::size_t devices = examiner_.devices();
+    const std::size_t threads = std::max(compiles_.threads(), devices);
     if (!agenda_.learns())
       return (options_.time > Seconds(0) && rig_.is_processor() ? 1 : 4) * threads;
     // What a model proposes before it has heard of the last ones is worth less, so it runs ahead
-    // only as far as keeps the compilers busy, and not through much of its budget at once.
-    if (!many_binaries_) return entrants_.size() < 2 ? 2 : 1;
-    return std::min(rig_.is_processor() ? threads : threads + 1,
-                    std::max<std::size_t>(agenda_.budget() / 5, 2));
+    // only as far as keeps the compilers and devices busy, and not through much of its budget.
+    const std::size_t share = std::max<std::size_t>(agenda_.budget() / 5, 2);
+    if (!many_binaries_) return entrants_.size() < 2 ? 2 : std::min(devices, share);
+    return std::min(rig_.is_processor() ? threads : threads + devices, share);
   }
 
   void take_up(std::size_t point) {
@@ -159,40 +160,54 @@ class Search {
     return !pending_.empty();
   }
 
-  /// Null if none has got ready for a while.
-  Entrant* next_ready() {
-    const auto is_done = [](const Entrant* entrant) { return entrant->order->done.load(); };
-    const auto ready = [&] {
-      return rig_.is_processor() ? std::ranges::all_of(pending_, is_done)
-                                 : std::ranges::any_of(pending_, is_done);
-    };
-    if (!ready()) {
-      examiner_.rest();
-      compiles_.wait(ready, std::min(deadline_, Clock::now() + std::chrono::seconds(1)));
-      if (!ready()) return nullptr;
-    }
-    const auto found = std::ranges::find_if(pending_, is_done);
-    Entrant* entrant = *found;
-    pending_.erase(found);
-    return entrant;
+  /// One that a device could start on now, or null.
+  Entrant* next_ready() const {
+    const auto is_compiled = [](const Entrant* entrant) { return entrant->order->done.load(); };
+    if (!examiner_.has_room() ||
+        (rig_.is_processor() && !std::ranges::all_of(pending_, is_compiled)))
+      return nullptr;
+    const auto found = std::ranges::find_if(pending_, [&](const Entrant* entrant) {
+      return !entrant->entered && is_compiled(entrant);
+    });
+    return found == pending_.end() ? nullptr : *found;
   }
 
-  void examine(Entrant& entrant) {
-    examiner_.examine(entrant);
-    entrant.order.reset();
-    agenda_.tell(entrant.point, entrant.trial().time_ms);
-    ++examined_;
+  /// Waits a while for there to be something to do.
+  void await(const std::function<bool()>& ready, Clock::time_point deadline) {
+    if (ready()) return;
+    if (examiner_.is_idle()) examiner_.rest();
+    compiles_.wait(ready, std::min(deadline, Clock::now() + std::chrono::seconds(1)));
+  }
+
+  void take_outcomes() {
+    for (Entrant* entrant : examiner_.collect()) {
+      std::erase(pending_, entrant);
+      entrant->order.reset();
+      agenda_.tell(entrant->point, entrant->trial().time_ms);
+      ++examined_;
+    }
+  }
+
+  void finish_trials() {
+    while (!examiner_.is_idle()) {
+      await([&] { return examiner_.has_news(); }, Clock::time_point::max());
+      take_outcomes();
+    }
   }
 
   void try_candidates() {
     while (top_up() && Clock::now() < deadline_) {
       report();
-      if (Entrant* entrant = next_ready()) examine(*entrant);
+      await([&] { return examiner_.has_news() || next_ready() != nullptr; }, deadline_);
+      if (Entrant* entrant = next_ready()) examiner_.enter(*entrant);
+      take_outcomes();
     }
     finished_ = pending_.empty();
-    examiner_.rest();
+    finish_trials();
+    examiner_.rest();  // A compile that awaits its turn could not be ended otherwise.
     compiles_.cancel();
-    if (!entrants_.front().decided) examine(entrants_.front());
+    if (!entrants_.front().entered) examiner_.enter(entrants_.front());
+    finish_trials();
     pending_.clear();
     report();
   }
@@ -234,8 +249,8 @@ class Search {
   const Digest reference_;
   Agenda agenda_;
   Examiner examiner_;
-  std::deque<Entrant> entrants_;  ///< In the order taken up.
-  std::vector<Entrant*> pending_;
+  std::deque<Entrant> entrants_;   ///< In the order taken up.
+  std::vector<Entrant*> pending_;  ///< Being compiled or examined.
   std::size_t examined_ = 0;
   bool many_binaries_ = false;
   bool finished_ = false;

@@ -17,7 +17,7 @@ namespace ktune::detail {
 namespace {
 
 /// The files stay empty and are only ever opened for reading, so any user's will do.
-Descriptor open_shared(const DeviceInfo& device, const char* ending) {
+Descriptor open_shared(const std::string& identity, const char* ending) {
   constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
   constexpr mode_t readable = 0444;
   // Not TMPDIR, which batch systems set for each job.
@@ -25,7 +25,7 @@ Descriptor open_shared(const DeviceInfo& device, const char* ending) {
        {environment("KTUNE_LOCK_DIR"), std::string("/dev/shm"), std::string("/tmp")}) {
     if (folder.empty()) continue;
     const std::string path =
-        fmt::format("{}/ktune_device_{}.{}", folder, hash_bytes(device.identity).hex(), ending);
+        fmt::format("{}/ktune_device_{}.{}", folder, hash_bytes(identity).hex(), ending);
     if (Descriptor made(open(path.c_str(), flags | O_CREAT | O_EXCL, readable)); made) {
       fchmod(made.get(), readable);
       return made;
@@ -46,25 +46,53 @@ bool lock_by(const Descriptor& file, Clock::time_point deadline) {
 
 }  // namespace
 
-DeviceLock::DeviceLock(const DeviceInfo& device)
-    : id_(device.id),
-      turnstile_(open_shared(device, "queue")),
-      file_(open_shared(device, "lock")) {}
+LockFiles::LockFiles(const std::string& identity)
+    : turnstile_(open_shared(identity, "queue")), file_(open_shared(identity, "lock")) {}
 
-DeviceLock::Held::Held(DeviceLock& lock, Seconds patience) : lock_(lock) {
-  const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(
-                                           lock.gave_up_ ? Seconds(0) : patience);
-  const bool in_turn = lock_by(lock.turnstile_, deadline);
-  const bool got = lock_by(lock.file_, deadline);
-  flock(lock.turnstile_.get(), LOCK_UN);
-  if (!got && !lock.gave_up_) {
-    log(Level::warning, fmt::format("another tuner has held {} for over {:g} s, so times are taken "
-                                    "beside it and may be off",
-                                    lock.id_, patience.count()));
-  }
-  lock.gave_up_ = !got || !in_turn;
+bool LockFiles::acquire(Seconds patience) {
+  // The last holder may be stopped.
+  const auto deadline =
+      Clock::now() + std::chrono::duration_cast<Clock::duration>(gave_up_ ? Seconds(0) : patience);
+  const bool in_turn = lock_by(turnstile_, deadline);
+  const bool got = lock_by(file_, deadline);
+  flock(turnstile_.get(), LOCK_UN);
+  return std::exchange(gave_up_, !got || !in_turn) || got;
 }
 
-DeviceLock::Held::~Held() { flock(lock_.file_.get(), LOCK_UN); }
+void LockFiles::release() const { flock(file_.get(), LOCK_UN); }
+
+DeviceLock::DeviceLock(const Toolchain& toolchain, const DeviceInfo& device)
+    : id_(device.id), identity_(device.identity) {
+  if (toolchain.is_remote()) {
+    holder_ = toolchain.start(nullptr);
+  } else {
+    files_.emplace(identity_);
+  }
+}
+
+bool DeviceLock::ask_holder(std::optional<double> patience) {
+  constexpr Seconds grace{30};
+  try {
+    return holder_->call(LockDevice{identity_, patience}, Seconds(patience.value_or(0)) + grace);
+  } catch (const Error&) {
+    return true;  // Its locks have gone with it.
+  }
+}
+
+DeviceLock::Held::Held(DeviceLock& lock, Seconds patience) : lock_(lock) {
+  if (lock.files_ ? lock.files_->acquire(patience) : lock.ask_holder(patience.count())) return;
+  log(Level::warning, fmt::format("another tuner has held {} for over {:g} s, so times are taken "
+                                  "beside it and may be off",
+                                  lock.id_, patience.count()));
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+DeviceLock::Held::~Held() {
+  if (lock_.files_) {
+    lock_.files_->release();
+  } else {
+    lock_.ask_holder({});
+  }
+}
 
 }  // namespace ktune::detail

@@ -4,16 +4,42 @@
 #include <ktune/tuning.hpp>
 
 #include "core/base/files.hpp"
+#include "core/pool/toolchain.hpp"
 
 namespace ktune::detail {
 
-/// Keeps two tuners on this machine, of any user, from timing on one piece of hardware at once.
-/// It only guards the quality of the times, so a tuner that cannot have it goes on without.
+/// The files by which the tuners on this machine, of any user, take turns on a piece of hardware.
+class LockFiles {
+ public:
+  explicit LockFiles(const std::string& identity);
+
+  /// Waits for the other tuner's trial to end, but no longer than `patience`, and not at all if it
+  /// did so in vain last time. Returns false where it has just begun to go on without.
+  bool acquire(Seconds patience);
+  void release() const;
+
+ private:
+  /// Held while waiting for the other file, so that its holder cannot take it again at once.
+  Descriptor turnstile_;
+  Descriptor file_;
+  bool gave_up_ = false;
+};
+
+/// Has a worker acquire its machine's LockFiles, or with no patience release them.
+struct LockDevice {
+  static constexpr Operation operation = Operation::lock_device;
+  using Reply = bool;
+  std::string identity;
+  std::optional<double> patience;
+};
+KTUNE_FIELDS(LockDevice, v.identity, v.patience)
+
+/// Keeps two tuners from timing on one device at once, wherever the device is. It only guards the
+/// quality of the times, so a tuner that cannot have it goes on without.
 class DeviceLock {
  public:
   class Held {
    public:
-    /// Waits for the other tuner's trial to end, but no longer than `patience`.
     Held(DeviceLock& lock, Seconds patience);
     Held(const Held&) = delete;
     Held& operator=(const Held&) = delete;
@@ -23,14 +49,15 @@ class DeviceLock {
     DeviceLock& lock_;
   };
 
-  explicit DeviceLock(const DeviceInfo& device);
+  DeviceLock(const Toolchain& toolchain, const DeviceInfo& device);
 
  private:
+  bool ask_holder(std::optional<double> patience);
+
   std::string id_;
-  /// Held while waiting for the other file, so that its holder cannot take it again at once.
-  Descriptor turnstile_;
-  Descriptor file_;
-  bool gave_up_ = false;  ///< Last time. The holder may be stopped, so it is not waited for again.
+  std::string identity_;
+  std::optional<LockFiles> files_;
+  std::unique_ptr<Worker> holder_;  ///< On the device's machine, if that may be another.
 };
 
 }  // namespace ktune::detail

@@ -5,12 +5,30 @@
 namespace ktune::detail {
 
 Rig::Rig(Resolver& resolver, DeviceInfo device, std::optional<Device> here)
-    : resolver_(resolver), device_(std::move(device)), here_(std::move(here)), lock_(device_) {}
+    : resolver_(resolver),
+      site_(resolver.sites().home()),
+      device_(std::move(device)),
+      here_(std::move(here)),
+      lock_(site_.toolchain, device_) {}
+
+Rig::Rig(Resolver& resolver, std::span<const Station> stations)
+    : resolver_(resolver),
+      site_(*stations.front().site),
+      device_(stations.front().device),
+      lock_(site_.toolchain, device_) {
+  for (const Station& station : stations.subspan(1))
+    partners_.emplace_back(resolver, std::span(&station, 1));
+}
 
 void Rig::warm_up() {
+  open_worker();
+  for (Rig& partner : partners_) partner.open_worker();
+}
+
+void Rig::open_worker() {
   if (worker_.valid()) return;
   std::unique_ptr<Worker> worker =
-      resolver_.toolchain().take_clean_worker(backend_named(device_.backend));
+      site_.toolchain.take_clean_worker(backend_named(device_.backend));
   worker_ = std::async(std::launch::async, [this, worker = std::move(worker)]() mutable {
     worker->call(OpenTrials{device_.index}, resolver_.settings().compile_timeout);
     return std::move(worker);
@@ -18,7 +36,7 @@ void Rig::warm_up() {
 }
 
 std::unique_ptr<Worker> Rig::take_worker() {
-  warm_up();
+  open_worker();
   return worker_.get();
 }
 
@@ -33,7 +51,7 @@ const std::shared_future<ComparatorCode>& Rig::comparator() {
     comparator_ = std::async(std::launch::async, [this] {
       if (is_processor() || !resolver_.settings().compile) return ComparatorCode();
       const Processors::Turn turn(resolver_.toolchain().processors(), SIZE_MAX);
-      return compile_comparator(resolver_.toolchain(), device_.targets.front());
+      return compile_comparator(site_.toolchain, device_.targets.front());
     });
   }
   return comparator_;

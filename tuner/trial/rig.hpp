@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <list>
 #include <memory>
 #include <optional>
 
@@ -16,6 +17,8 @@ class Rig {
  public:
   /// `here` is the same device in this process, where the application has it.
   Rig(Resolver& resolver, DeviceInfo device, std::optional<Device> here = {});
+  /// For devices of one model. The first is its own.
+  Rig(Resolver& resolver, std::span<const Station> stations);
 
   Resolver& resolver() const { return resolver_; }
   const DeviceInfo& device() const { return device_; }
@@ -23,8 +26,11 @@ class Rig {
   /// Whether compiles would disturb its times.
   bool is_processor() const { return device_.type == "cpu"; }
   DeviceLock& lock() { return lock_; }
+  const std::string& site_name() const { return site_.name; }
+  /// The other devices that share its trials.
+  std::list<Rig>& partners() { return partners_; }
 
-  /// Begins to get a worker ready, unless there is one.
+  /// Begins to get a worker ready, unless there is one. So do its partners.
   void warm_up();
   /// Throws WorkerLost or PluginFailure if it could not open the device.
   std::unique_ptr<Worker> take_worker();
@@ -35,12 +41,16 @@ class Rig {
   const std::shared_future<ComparatorCode>& comparator();
 
  private:
+  void open_worker();
+
   Resolver& resolver_;
+  Site& site_;
   DeviceInfo device_;
   std::optional<Device> here_;
   DeviceLock lock_;
   std::future<std::unique_ptr<Worker>> worker_;
   std::shared_future<ComparatorCode> comparator_;
+  std::list<Rig> partners_;
 };
 
 }  // namespace ktune::detail

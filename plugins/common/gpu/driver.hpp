@@ -60,6 +60,8 @@ class Driver {
   virtual void* allocate_pinned(std::size_t size) const = 0;
   virtual void free_pinned(void* memory) const noexcept = 0;
   virtual uint64_t free_bytes() const = 0;
+  /// The whole allocation that a pointer leads into.
+  virtual Variable allocation_of(void* memory) const = 0;
   /// Works on the null stream, and may return before the copy is complete.
   virtual void copy(void* to, const void* from, std::size_t size, Direction direction) const = 0;
   /// To or from the host.

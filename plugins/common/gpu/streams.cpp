@@ -31,6 +31,12 @@ void add_properties(ktune_plugin& table) {
       }
     });
   };
+  table.get_extent = [](ktune_context* context, ktune_memory memory, size_t* size) {
+    return within(context, [&](const Driver& driver) {
+      const Variable whole = driver.allocation_of(memory);
+      *size = whole.size - (static_cast<char*>(memory) - static_cast<char*>(whole.memory));
+    });
+  };
   table.set_property = [](ktune_context* context, uint32_t property, uint64_t value) {
     return within(context, [&](const Driver& driver) {
       if (property == KTUNE_CONTEXT_BLOCKING) {

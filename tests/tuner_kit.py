@@ -1,8 +1,10 @@
-"""Small tuning problems, and the staged device of staged_plugin.cpp."""
+"""Small tuning problems, and the staged device of tuner/staged_plugin.cpp."""
 
+import sqlite3
 import struct
 import time
 from collections import namedtuple
+from contextlib import closing
 
 from sandbox import BUILD
 
@@ -57,6 +59,11 @@ def take_calls(box, what=None):
     lines = [line.split() for line in log.read_text().splitlines()]
     log.write_text("")
     return [Call(kind, *map(int, rest)) for kind, *rest in lines if what in (None, kind)]
+
+
+def stored_trials(box):
+    with closing(sqlite3.connect(box.cache)) as database:
+        return database.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
 def overlap(some, others):

@@ -1,0 +1,94 @@
+#include "jit/cluster/switchboard.hpp"
+
+#include <fmt/core.h>
+
+namespace ktune::detail {
+
+class Switchboard::Remote final : public Worker {
+ public:
+  Remote(std::shared_ptr<Switchboard> board, int rank, std::uint64_t id, const Backend* backend)
+      : board_(std::move(board)),
+        rank_(rank),
+        id_(id),
+        backend_(backend == nullptr ? "" : backend->name()) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+  ~Remote() override { end(); }
+
+  bool ready() const override { return !ended_; }
+
+  std::string exchange(const std::string& request, Seconds limit,
+                       const std::function<void()>& waiting) override {
+    if (ended_) throw WorkerLost("the worker has ended", false);
+    std::future<Answer> future = board_->expect(id_);
+    board_->post_.send(rank_,
+                       encode(Errand{Errand::Kind::call, id_, backend_, limit.count(), request}));
+    await(future, limit, waiting);
+    Answer answer = future.get();
+    if (answer.kind == Answer::Kind::reply) return std::move(answer.text);
+    if (answer.kind == Answer::Kind::plugin_failure) throw PluginFailure(answer.code, answer.text);
+    end();
+    throw WorkerLost(fmt::format("on rank {}, {}", rank_, answer.text),
+                     answer.kind == Answer::Kind::timed_out);
+  }
+
+ private:
+  /// The rank itself keeps the limit. This only outlasts a rank that has stopped.
+  void await(const std::future<Answer>& future, Seconds limit,
+             const std::function<void()>& waiting) {
+    constexpr Seconds grace{60};
+    constexpr Seconds slice{0.05};
+    constexpr int slices_between_signs = 10;
+    for (int slices = 1; future.wait_for(slice) != std::future_status::ready; ++slices) {
+      if (calls_are_abandoned()) {
+        end();
+        throw Error("the request was abandoned");
+      }
+      if (slices * slice > limit + grace) {
+        end();
+        throw WorkerLost(fmt::format("rank {} does not answer", rank_), true);
+      }
+      if (waiting && slices % slices_between_signs == 0) waiting();
+    }
+  }
+
+  void end() {
+    if (!std::exchange(ended_, true)) board_->dismiss(rank_, id_);
+  }
+
+  std::shared_ptr<Switchboard> board_;
+  int rank_;
+  std::uint64_t id_;
+  std::string backend_;
+  bool ended_ = false;
+};
+
+std::unique_ptr<Worker> Switchboard::start_worker(int rank, const Backend* backend) {
+  const std::scoped_lock lock(mutex_);
+  return std::make_unique<Remote>(shared_from_this(), rank, ++workers_, backend);
+}
+
+std::future<Answer> Switchboard::expect(std::uint64_t worker) {
+  const std::scoped_lock lock(mutex_);
+  if (hung_up_) throw Error("the other ranks no longer serve this session");
+  return (awaited_[worker] = {}).get_future();
+}
+
+void Switchboard::dismiss(int rank, std::uint64_t worker) {
+  const std::scoped_lock lock(mutex_);
+  awaited_.erase(worker);
+  if (!hung_up_) post_.send(rank, encode(Errand{Errand::Kind::close, worker}));
+}
+
+void Switchboard::deliver(Answer answer) {
+  const std::scoped_lock lock(mutex_);
+  if (auto awaited = awaited_.extract(answer.worker)) awaited.mapped().set_value(std::move(answer));
+}
+
+void Switchboard::hang_up() {
+  const std::scoped_lock lock(mutex_);
+  hung_up_ = true;
+  for (auto& [worker, promise] : std::exchange(awaited_, {}))
+    promise.set_value({worker, Answer::Kind::lost, 0, "the transport has failed"});
+}
+
+}  // namespace ktune::detail

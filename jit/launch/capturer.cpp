@@ -1,0 +1,144 @@
+#include "jit/launch/capturer.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <ktune/units.hpp>
+
+#include "core/base/fields.hpp"
+#include "core/base/log.hpp"
+#include "core/base/process.hpp"
+#include "core/base/text.hpp"
+#include "core/manifest/collect.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr std::size_t most_captured_sizes = 8;
+constexpr std::uint64_t usual_capture_bytes = std::uint64_t{1} << 30;
+
+struct CaptureWish {
+  std::string name;
+  std::uint64_t first_launch = 1;
+  bool matched = false;
+};
+
+CaptureWish parse_wish(const std::string& text) {
+  const std::size_t at = text.rfind('@');
+  CaptureWish wish{text.substr(0, at)};
+  if (at == std::string::npos) return wish;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data() + at + 1, last, wish.first_launch);
+  if (error != std::errc() || end != last || wish.first_launch == 0) {
+    throw InputError(fmt::format(
+        "KTUNE_CAPTURE: in \"{}\", @ must be followed by a launch's number, from 1", text));
+  }
+  return wish;
+}
+
+/// What the environment asks of this process. Never destroyed.
+struct CaptureSettings {
+  std::vector<CaptureWish> wishes;
+  fs::path folder;
+  std::uint64_t most_bytes = usual_capture_bytes;
+  std::uint32_t generation = fork_generation();
+  std::mutex mutex;
+  std::vector<std::string> seen;
+
+  static CaptureSettings& get() {
+    static CaptureSettings& settings = *new CaptureSettings;
+    return settings;
+  }
+
+  CaptureSettings() {
+    for (const std::string& text : split(environment("KTUNE_CAPTURE"), ','))
+      wishes.push_back(parse_wish(text));
+    if (wishes.empty()) return;
+    folder = absolute_path(fs::path(environment("KTUNE_CAPTURE_DIR")) / ".");
+    try {
+      const std::string limit = environment("KTUNE_CAPTURE_SIZE");
+      if (!limit.empty()) most_bytes = parse_bytes(limit);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("KTUNE_CAPTURE_SIZE: {}", error.what()));
+    }
+    std::atexit([] { get().warn_of_unmatched(); });
+  }
+
+  void warn_of_unmatched() {
+    if (generation != fork_generation()) return;
+    const std::scoped_lock lock(mutex);
+    for (const CaptureWish& wish : wishes) {
+      if (wish.matched) continue;
+      log(Level::warning, fmt::format("KTUNE_CAPTURE names \"{}\", and no such kernel was used{}",
+                                      wish.name, suggest(wish.name, seen)));
+    }
+  }
+};
+
+/// "blur-1024x768-3f2a9c1e.ktcap". The digits tell variants, back ends and named sizes apart.
+std::string capture_name(const Definition& definition, const Capture& capture) {
+  std::string name = definition.name;
+  std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
+  const Digest digest = hash_values(encode_draft(definition, false), definition.variant,
+                                    capture.backend, capture.size);
+  return fmt::format("{:.100}-{}-{:.8}{}", name, to_string(capture.size.range), digest.hex(),
+                     capture_extension);
+}
+
+}  // namespace
+
+std::unique_ptr<Capturer> Capturer::for_kernel(const DefinitionPtr& definition) {
+  CaptureSettings& settings = CaptureSettings::get();
+  if (settings.wishes.empty() || definition->capture) return nullptr;
+  const std::scoped_lock lock(settings.mutex);
+  add_once(settings.seen, definition->name);
+  std::unique_ptr<Capturer> capturer;
+  for (CaptureWish& wish : settings.wishes) {
+    if (wish.name != "*" && !names_kernel(wish.name, definition->file, definition->name)) continue;
+    wish.matched = true;
+    capturer = std::make_unique<Capturer>(definition, wish.first_launch);
+  }
+  return capturer;
+}
+
+Capturer::Capturer(DefinitionPtr definition, std::uint64_t first_launch)
+    : definition_(std::move(definition)), first_launch_(first_launch) {}
+
+void Capturer::warn_once(const std::string& reason) {
+  if (warnings_.insert(reason).second)
+    log(Level::warning, fmt::format("{} is not captured: {}", definition_->label(), reason));
+}
+
+void Capturer::pass_over(const std::string& reason) {
+  if (++launches_ < first_launch_) return;
+  const std::scoped_lock lock(mutex_);
+  warn_once(reason);
+}
+
+void Capturer::consider(const Size& size, const Take& take) {
+  if (++launches_ < first_launch_ || size.range.total() == 0) return;
+  const std::scoped_lock lock(mutex_);
+  if (sizes_.contains(to_string(size))) return;
+  if (sizes_.size() == most_captured_sizes)
+    return warn_once(fmt::format("it has been at {} other sizes", most_captured_sizes));
+  sizes_.insert(to_string(size));
+  const CaptureSettings& settings = CaptureSettings::get();
+  try {
+    if (!definition_->sources->has_text()) throw Error("its bundle has no sources");
+    if (definition_->sources->on_disk()) throw Error("it has a header that a macro names");
+    const Capture capture = take(settings.most_bytes);
+    std::error_code told_by_the_write;
+    fs::create_directories(settings.folder, told_by_the_write);
+    const fs::path path = settings.folder / capture_name(*definition_, capture);
+    write_capture(path, *definition_, capture);
+    log(Level::warning, fmt::format("{} was captured, with its arguments' contents, in {}",
+                                    definition_->label(), path.string()));
+  } catch (const Error& error) {
+    warn_once(error.what());
+  } catch (const std::bad_alloc&) {
+    warn_once("there is no host memory for copies of its buffers");
+  }
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,2 @@
+ktune_add_test_program(ktune_test_collective ktune-test-collective collective.cpp)
+target_link_libraries(ktune_test_collective PRIVATE MPI::MPI_CXX)
