@@ -39,6 +39,7 @@ void* load_loops() {
   std::ofstream(folder + "/loops.c") << loops_source;
   const std::string command = fmt::format(
       "cc -O3 -march=native -fopenmp -fPIC -shared '{0}/loops.c' -o '{0}/loops.so'", folder);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   void* library = std::system(command.c_str()) == 0
                       ? dlopen((folder + "/loops.so").c_str(), RTLD_NOW)
                       : nullptr;

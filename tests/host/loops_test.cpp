@@ -87,6 +87,22 @@ TEST(Loops, GiveWhatTheKernelsGiveAsTheyAreWritten) {
   }
 }
 
+TEST(Loops, AreVectorisedDespiteGuardsClampsAndBarriers) {
+  const std::string start = R"(
+    __global__ void k(const float* in, float* out, int n) {
+      const unsigned t = threadIdx.x;
+      const int i = blockIdx.x * blockDim.x + t;)";
+  for (const char* rest :
+       {"if (i >= n) return; out[i] = in[max(i - 1, 0)] + in[i + 1 < n ? i + 1 : i]; }",
+        "extern __shared__ float s[]; __syncthreads(); if (t < n) s[t] += s[t + n]; }"}) {
+    std::string log;
+    const PluginError error =
+        error_of([&] { log = compile_with(start + rest, {"k"}, {"-fopt-info-vec"}).log; });
+    if (fails(error, KTUNE_ERROR_COMPILE, "-fopt-info-vec")) GTEST_SKIP() << "only GCC reports it";
+    EXPECT_THAT(log, testing::ContainsRegex("<loops>[0-9:]* optimized: loop vectorized")) << rest;
+  }
+}
+
 TEST(Loops, TheLogSaysWhatIsInTheWay) {
   const Binary binary = compile_with(R"(
     __global__ void uneven(int n) { for (int i = threadIdx.x; i < n; i += 7) __syncthreads(); }

@@ -35,7 +35,7 @@ bool belong_together(const std::string& first, std::string_view second) {
 }  // namespace
 
 bool is_among(std::string_view word, Choices choices) {
-  return std::find(choices.begin(), choices.end(), word) != choices.end();
+  return std::ranges::find(choices, word) != choices.end();
 }
 
 Code::Code(std::string_view text, std::size_t start) {

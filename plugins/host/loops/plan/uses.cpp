@@ -171,7 +171,7 @@ class Uses {
     std::size_t name = open - 1;
     if (!code.is_word(name)) {
       if (code[name - 1] == "&") return lent;
-      while (name < open && !(code.is_word(name) && code.after_angles(name + 1) == open)) --name;
+      while (name < open && (!code.is_word(name) || code.after_angles(name + 1) != open)) --name;
       // No template's name comes before, so that was a comparison or a table of functions.
       if (name > open) return {};
     }

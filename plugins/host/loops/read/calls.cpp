@@ -63,7 +63,7 @@ Code Reader::lower_wait(const Call& call, Statements& out) {
   const Kind kind = name.starts_with("__syncthreads") ? Kind::barrier : Kind::meeting;
   Code arguments, brought("0");
   for (std::size_t index = 0; index < call.arguments.size(); ++index) {
-    const bool is_value = index == (name.ends_with("_sync") ? 1 : 0) && name != "__syncwarp";
+    const bool is_value = index == (name.ends_with("_sync") ? 1U : 0U) && name != "__syncwarp";
     const bool is_vote = is_value && !name.starts_with("__shfl") && name != "__ktune_converged";
     const Code held = temporary(Code(is_vote ? "int" : "auto"), call.arguments[index], out);
     if (is_value) brought = held;

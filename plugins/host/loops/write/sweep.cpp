@@ -92,9 +92,8 @@ struct Tests {
       (mark_steadiness(condition, outline, marks) ? steady : scanned).push_back(condition);
     }
     // So deep in divergent code runs are short, and finding them only lengthens the compile.
-    if (scanned.size() > 1 && !(scanned.size() == 2 && scanned[0][0] == "__alive")) {
-      single.swap(scanned);
-    }
+    const auto is_branch = [](const Code& condition) { return condition[0] != "__alive"; };
+    if (std::ranges::count_if(scanned, is_branch) > 1) single.swap(scanned);
   }
 
   Filter steady;  ///< At the ends of runs, which have the same marks.
