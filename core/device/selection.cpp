@@ -189,12 +189,26 @@ std::vector<DeviceChoice> choices_for(std::string_view selection, std::string& o
   }
 }
 
+/// An application that asks only for `local-rank` leaves the kind of device to its user.
+void narrow_by_environment(std::vector<DeviceChoice>& choices, std::string& origin) {
+  using Rule = DeviceChoice::Rule;
+  const DeviceChoice& first = choices.front();
+  const bool is_bare = choices.size() == 1 && first.rule == Rule::local_rank &&
+                       first.backend.empty() && first.filters.empty();
+  if (!is_bare || trim(environment("KTUNE_DEVICE")).empty()) return;
+  choices = choices_for({}, origin);
+  for (DeviceChoice& choice : choices) {
+    if (choice.rule == Rule::fastest) choice.rule = Rule::local_rank;
+  }
+}
+
 }  // namespace
 
 DeviceInfo select_device(std::string_view selection, std::optional<Precision> precision,
                          const DeviceAccess& access) {
   std::string origin;
-  const std::vector<DeviceChoice> choices = choices_for(selection, origin);
+  std::vector<DeviceChoice> choices = choices_for(selection, origin);
+  narrow_by_environment(choices, origin);
   DeviceSearch search(precision, access);
   if (std::optional<DeviceInfo> found = search.find(choices)) return std::move(*found);
   const std::string with =

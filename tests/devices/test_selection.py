@@ -143,6 +143,18 @@ def test_local_rank_among_launchers_and_filters(node):
     assert 'LOCAL_RANK="-1" is not a whole number' in select(node, "local-rank", LOCAL_RANK=-1)
 
 
+def test_a_bare_local_rank_chooses_among_what_the_variable_selects(node):
+    def chosen(selection, variable):
+        return select(node, selection, KTUNE_DEVICE=variable, LOCAL_RANK=1)
+
+    assert chosen("local-rank", "host") == "host"
+    assert chosen("local-rank", "hip,opencl") == "opencl:1"
+    assert chosen("local-rank", "cuda:2") == "cuda:2"
+    assert chosen("local-rank", "local-rank") == "cuda:1"
+    assert chosen("gpu+local-rank", "host") == "cuda:1"
+    assert 'no device matches KTUNE_DEVICE="cuda:7"' in chosen("local-rank", "cuda:7")
+
+
 def test_round_robin_takes_turns(node):
     with Application(node) as application:
         chosen = [application.ask("select round-robin") for _ in range(4)]
