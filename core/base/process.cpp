@@ -10,13 +10,17 @@
 #include <array>
 #include <atomic>
 #include <exception>
+#include <ktune/stop.hpp>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/base/files.hpp"
 
 namespace ktune::detail {
 namespace {
+
+thread_local std::stop_token threads_token;
 
 std::atomic<std::uint32_t> forks{0};
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { ++forks; });
@@ -58,12 +62,15 @@ std::size_t core_count() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
+bool stop_requested() { return threads_token.stop_requested(); }
+
 void parallel_for(std::size_t count, std::size_t threads,
                   const std::function<void(std::size_t)>& body) {
   std::atomic<std::size_t> next{0};
   std::atomic_flag failed;
   std::exception_ptr failure;
-  const auto work = [&] {
+  const auto work = [&, token = threads_token] {
+    const StopScope scope(token);
     try {
       for (std::size_t index = next++; index < count && !failed.test(); index = next++) body(index);
     } catch (...) {
@@ -79,3 +86,12 @@ void parallel_for(std::size_t count, std::size_t threads,
 }
 
 }  // namespace ktune::detail
+
+namespace ktune {
+
+StopScope::StopScope(std::stop_token token)
+    : outer_(std::exchange(detail::threads_token, std::move(token))) {}
+
+StopScope::~StopScope() { detail::threads_token = std::move(outer_); }
+
+}  // namespace ktune

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <ktune/stop.hpp>
+
 #include "core/base/log.hpp"
+#include "core/base/process.hpp"
 
 namespace ktune::detail {
 
@@ -13,11 +16,11 @@ Sites::Seat::Seat(Sites& sites, const Target& target, bool needs_files)
     take(needs_files);
     const std::string reason = objection();
     if (reason.empty()) return;
-    if (calls_are_abandoned()) break;
+    if (stop_requested()) break;
     bar(reason);
   }
   leave();
-  throw Error("the request was abandoned");
+  throw Stopped();
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.

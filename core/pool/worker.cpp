@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ktune/stop.hpp>
 #include <map>
 #include <utility>
 
@@ -137,8 +138,6 @@ std::string processor_times(pid_t group) {
   return times;
 }
 
-thread_local std::stop_token abandonment;
-
 class ChildWorker final : public Worker {
  public:
   explicit ChildWorker(const Backend* backend);
@@ -209,6 +208,7 @@ std::string ChildWorker::end() {
 std::string ChildWorker::exchange(const std::string& request, Seconds limit,
                                   const std::function<void()>& waiting) {
   using std::chrono::milliseconds;
+  if (stop_requested()) throw Stopped();
   const Channel channel(socket_.get());
   std::optional<std::string> reply;
   if (process_ != 0 && channel.send(request)) {
@@ -221,9 +221,9 @@ std::string ChildWorker::exchange(const std::string& request, Seconds limit,
       const Clock::time_point start = Clock::now();
       if (channel.wait(slice)) break;
       waited += std::min<Seconds>(Clock::now() - start, Seconds(0.4));
-      if (abandonment.stop_requested()) {
+      if (stop_requested()) {
         end();
-        throw Error("the request was abandoned");
+        throw Stopped();
       }
       if (waited >= limit) {
         end();
@@ -250,9 +250,6 @@ std::string ChildWorker::exchange(const std::string& request, Seconds limit,
 }
 
 }  // namespace
-
-void abandon_calls_on(std::stop_token token) { abandonment = std::move(token); }
-bool calls_are_abandoned() { return abandonment.stop_requested(); }
 
 std::unique_ptr<Worker> start_worker(const Backend* backend) {
   return std::make_unique<ChildWorker>(backend);

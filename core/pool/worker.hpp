@@ -4,7 +4,6 @@
 #include <functional>
 #include <ktune/tuning.hpp>
 #include <memory>
-#include <stop_token>
 #include <string>
 
 #include "core/base/archive.hpp"
@@ -48,11 +47,6 @@ class WorkerLost : public Error {
  private:
   bool timed_out_;
 };
-
-/// From now on, once the token is stopped, this thread's calls end their workers and throw Error.
-void abandon_calls_on(std::stop_token token);
-/// Whether that has happened.
-bool calls_are_abandoned();
 
 /// A ktune-worker process, with a private folder. Both end with this object, as does anything that
 /// the process started.

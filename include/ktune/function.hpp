@@ -66,6 +66,13 @@ class KTUNE_API Plan {
   const Resources& resources() const;
   /// The CUfunction, hipFunction_t or cl_kernel. Null where there is none.
   void* native() const;
+  /// The same plan for another stream.
+  Plan on(const Stream& queue) const { return on(queue.native()); }
+  Plan on(void* native_stream) const {
+    Plan plan = *this;
+    plan.stream_ = native_stream;
+    return plan;
+  }
 
   template <class... Args>
   void launch(const Args&... args) const {
@@ -85,6 +92,7 @@ class KTUNE_API Plan {
   explicit Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const detail::PlanState> state_;
+  void* stream_ = nullptr;
 };
 
 /// A kernel that is ready to run on one device. Thread-safe, and cheap to copy.

@@ -1,5 +1,6 @@
 #include "jit/cluster/service.hpp"
 
+#include <ktune/stop.hpp>
 #include <map>
 #include <thread>
 
@@ -49,7 +50,7 @@ void serve_rank_zero(Transport& transport) {
     } else {
       Hired& one = hired[errand.worker];
       one.caller = std::jthread([&, errand = std::move(errand)](std::stop_token stop) {
-        abandon_calls_on(std::move(stop));
+        const StopScope scope(std::move(stop));
         post.send(0, encode(run_errand(one.worker, errand)));
       });
     }

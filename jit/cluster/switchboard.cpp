@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <ktune/stop.hpp>
+
+#include "core/base/process.hpp"
+
 namespace ktune::detail {
 
 class Switchboard::Remote final : public Worker {
@@ -39,9 +43,9 @@ class Switchboard::Remote final : public Worker {
     constexpr Seconds slice{0.05};
     constexpr int slices_between_signs = 10;
     for (int slices = 1; future.wait_for(slice) != std::future_status::ready; ++slices) {
-      if (calls_are_abandoned()) {
+      if (stop_requested()) {
         end();
-        throw Error("the request was abandoned");
+        throw Stopped();
       }
       if (slices * slice > limit + grace) {
         end();

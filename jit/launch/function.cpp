@@ -20,7 +20,7 @@ TuneResult Function::tune_with(const TuneOptions& options, const Launch& shape,
 Plan Function::plan(const Launch& shape, const Values& sizes) const {
   std::shared_ptr<detail::PlanState> plan = state_->plan(shape, sizes);
   plan->function = state_;
-  return Access::make<Plan>(std::move(plan));
+  return Access::make<Plan>(std::move(plan)).on(shape.stream);
 }
 
 void Function::write_variable(std::string_view name, std::span<const std::byte> bytes) const {
@@ -51,12 +51,12 @@ void* Plan::native() const {
 }
 
 void Plan::launch_with(Arguments arguments) const {
-  state_->function->launch(*state_, arguments, nullptr);
+  state_->function->launch(*state_, stream_, arguments, nullptr);
 }
 
 double Plan::time_with(Arguments arguments) const {
   double milliseconds = 0;
-  state_->function->launch(*state_, arguments, &milliseconds);
+  state_->function->launch(*state_, stream_, arguments, &milliseconds);
   return milliseconds;
 }
 

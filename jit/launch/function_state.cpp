@@ -247,14 +247,16 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
   return plan;
 }
 
-void FunctionState::launch(const PlanState& plan, Arguments arguments, double* milliseconds) {
+void FunctionState::launch(const PlanState& plan, void* stream, Arguments arguments,
+                           double* milliseconds) {
+  const Launch request = plan.request.on(stream);
   check_count(arguments);
   if (capturer_) [[unlikely]]
     capture(plan.request, plan.problem, &plan.pick, arguments);
   Problem problem = plan.problem;
   read_sizes(arguments, problem);
   if (problem.sizes == plan.problem.sizes)
-    return submit(plan.prepared, plan.request, arguments, milliseconds);
+    return submit(plan.prepared, request, arguments, milliseconds);
 
   // The arguments tell sizes that the plan did not know, or others than it was made for.
   Pick again = plan.pick;
@@ -270,7 +272,7 @@ void FunctionState::launch(const PlanState& plan, Arguments arguments, double* m
                     to_string(problem.to_size(definition().rules)),
                     misfit ? misfit->explain(again.shape) : "its shape would differ"));
   }
-  submit(prepare(again, problem), plan.request, arguments, milliseconds);
+  submit(prepare(again, problem), request, arguments, milliseconds);
 }
 
 void FunctionState::check_shared(const Prepared& prepared, std::uint64_t bytes) const {

@@ -36,7 +36,7 @@ class FunctionState {
   void launch(const Launch& shape, Arguments arguments);
   std::shared_ptr<PlanState> plan(const Launch& shape, const Values& sizes);
   /// With `milliseconds`, waits and times it.
-  void launch(const PlanState& plan, Arguments arguments, double* milliseconds);
+  void launch(const PlanState& plan, void* stream, Arguments arguments, double* milliseconds);
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
 
  private:

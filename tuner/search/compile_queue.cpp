@@ -1,5 +1,7 @@
 #include "tuner/search/compile_queue.hpp"
 
+#include <ktune/stop.hpp>
+
 namespace ktune::detail {
 
 CompileQueue::CompileQueue(Resolver& resolver, Obtain obtain)
@@ -20,7 +22,7 @@ std::shared_ptr<CompileQueue::Order> CompileQueue::order(const Values& macros) {
 }
 
 void CompileQueue::work(const std::stop_token& stop) {
-  abandon_calls_on(stop);
+  const StopScope scope(stop);
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
     const std::shared_ptr<Order> order = std::move(waiting_.front());
