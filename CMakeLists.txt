@@ -5,6 +5,7 @@ project(ktune VERSION 0.1.0 LANGUAGES C CXX
 option(KTUNE_BUILD_TESTS "Build the tests" OFF)
 option(KTUNE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(KTUNE_WERROR "Treat compiler warnings as errors" OFF)
+option(KTUNE_BUILD_PYTHON "Build the Python binding, as pip does" OFF)
 set(KTUNE_REQUIRE_PLUGINS "" CACHE STRING "Plugins whose absence is an error, such as cuda;hip")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -53,6 +54,9 @@ add_subdirectory(cli)
 
 include(cmake/Install.cmake)
 
+if(KTUNE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(KTUNE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

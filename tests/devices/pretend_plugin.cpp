@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <sstream>
 #include <string>
@@ -90,6 +91,9 @@ ktune_error* open_context(uint32_t index, ktune_context** context) {
 ktune_error* launch(ktune_function* function, const ktune_launch* request) {
   const std::string& fault = (*latest)["fault"];
   if (fault == "crash") std::raise(SIGSEGV);
+  if (latest->contains("streams"))
+    std::ofstream(latest->at("streams"), std::ios::app)
+        << reinterpret_cast<std::uintptr_t>(request->stream) << '\n';
   return fault == "idle" ? nullptr : host.launch(function, request);
 }
 

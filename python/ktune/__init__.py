@@ -1,0 +1,57 @@
+"""Compiles, caches and tunes CUDA, HIP, OpenCL and C/C++ kernels at run time."""
+
+from ktune import _native
+from ktune._default import build, default_session, devices, get, tune
+from ktune._native import Device, Function, Kernel, Plan, Session, Stream, write_results
+from ktune.buffer import Buffer
+from ktune.errors import CacheError, CompileError, DeviceError, Error, InputError, TuningError
+from ktune.geometry import Block, Grid
+from ktune.results import (
+    BuildReport,
+    BuildResult,
+    CacheCounts,
+    DeviceInfo,
+    Outputs,
+    Progress,
+    Record,
+    Survey,
+    Trial,
+    TuneReport,
+    TuneResult,
+)
+
+__all__ = [
+    "Block",
+    "Buffer",
+    "BuildReport",
+    "BuildResult",
+    "CacheCounts",
+    "CacheError",
+    "CompileError",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "Function",
+    "Grid",
+    "InputError",
+    "Kernel",
+    "Outputs",
+    "Plan",
+    "Progress",
+    "Record",
+    "Session",
+    "Stream",
+    "Survey",
+    "Trial",
+    "TuneReport",
+    "TuneResult",
+    "TuningError",
+    "build",
+    "default_session",
+    "devices",
+    "get",
+    "tune",
+    "write_results",
+]
+__version__ = _native.version

@@ -1,0 +1,68 @@
+"""Arrays that stay on a device between launches."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+from ktune._native import Device, Memory
+from ktune.errors import InputError
+
+# NumPy is imported where it is used, so that the ktune command starts without it.
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+class Buffer(Memory):
+    """An array in a device's memory, with a NumPy `shape` and `dtype`."""
+
+    def __init__(self, device: Device, contents: ArrayLike) -> None:
+        import numpy
+
+        array = numpy.asarray(contents)
+        self._allocate(device, array.shape, array.dtype)
+        self.write(array)
+
+    @classmethod
+    def empty(cls, device: Device, shape: int | Iterable[int], dtype: DTypeLike) -> Self:
+        """One whose elements are not initialised."""
+        buffer = cls.__new__(cls)
+        buffer._allocate(device, shape if isinstance(shape, Iterable) else [shape], dtype)
+        return buffer
+
+    def _allocate(self, device: Device, shape: Iterable[int], dtype: DTypeLike) -> None:
+        import numpy
+
+        self.shape = tuple(map(operator.index, shape))
+        self.dtype = numpy.dtype(dtype)
+        if min(self.shape, default=0) < 0 or self.size >= 2**63:
+            raise InputError(f"a buffer cannot have the shape {self.shape}")
+        super().__init__(device, self.size, self.dtype)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def write(self, contents: ArrayLike) -> None:
+        """Does what assigning to all of a NumPy array does, once earlier launches have ended."""
+        import numpy
+
+        array = numpy.asarray(contents, self.dtype)
+        try:
+            whole = numpy.broadcast_to(array, self.shape)
+        except ValueError:
+            raise InputError(f"a buffer of shape {self.shape} cannot take {array.shape}") from None
+        self._copy(numpy.ascontiguousarray(whole), False)
+
+    def read(self) -> NDArray[Any]:
+        """A copy, once earlier launches have ended."""
+        import numpy
+
+        array = numpy.empty(self.shape, self.dtype)
+        self._copy(array, True)
+        return array
+
+    def __repr__(self) -> str:
+        return f"<ktune.Buffer {self.shape} of {self.dtype} on {self.device.id}>"

@@ -1,0 +1,124 @@
+"""The keywords that ktune takes, for type checkers. A list of one may be given as its item."""
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from typing import Literal, TypedDict
+
+from ktune._native import Device, Kernel
+from ktune.results import Outputs, Precision, Progress, Value
+
+Path = str | PathLike[str]
+Paths = Path | Iterable[Path]
+Names = str | Iterable[str]
+Formula = str | int | float
+Formulas = Formula | Iterable[Formula]
+Duration = float | str  # Seconds, or text such as "500ms".
+
+
+class ArgumentOptions(TypedDict, total=False):
+    """A buffer in a manifest's `args`, and then what else a T1 file can say of one."""
+
+    count: Formula
+    type: str
+    fill: float | Path | Mapping[str, float]
+    null: bool
+    local: Formula
+    compare: Literal["each", "sum", "min", "max", "unordered", "none"]
+    rtol: float
+    atol: float
+    expect: Path
+    reset: Literal["launch"]
+
+    value: Formula
+    position: int
+    fill_formula: Formula
+    expect_formula: Formula
+    raw_files: bool
+
+
+class KernelOptions(TypedDict, total=False):
+    """The keys of a kernel's table in a manifest."""
+
+    language: Literal["cuda", "hip", "opencl", "c", "c++"]
+    include: Paths
+    defines: Mapping[str, Value]
+    options: Mapping[str, Names]
+    backends: Names
+    variants: Mapping[str, Iterable[Value]]
+    tune: Mapping[str, Iterable[Value]]
+    default: Mapping[str, Value]
+    where: Formulas
+    sizes: Mapping[str, int] | Iterable[Mapping[str, int]]
+    range: Formulas
+    per_thread: Formulas
+    block: Formulas
+    grid: Formulas
+    shared: Formula
+    work: Formula
+    exact: bool
+    args: Mapping[str, Formula | ArgumentOptions]
+    variables: Mapping[str, ArgumentOptions]
+    dialect: Literal["ktune", "kernel_tuner"]
+    reference: str
+    strategy: str
+    budget: int
+    time: Duration
+    precisions: Precision | Iterable[Precision]
+
+
+class SessionOptions(TypedDict, total=False):
+    """What is not given comes from the environment."""
+
+    cache: Path
+    bundles: Paths
+    cache_bytes: int
+    trust_cache: bool
+    compile: bool
+    tuning: Literal["off", "use", "first-launch"]
+    tuning_time: Duration
+    compile_timeout: Duration
+    jobs: int
+
+
+class SearchOptions(TypedDict, total=False):
+    strategy: str
+    budget: int
+    time: Duration
+    timeout: Duration
+    seed: int
+    flush_l2: bool
+    fresh: bool
+    progress: Callable[[Progress], object]
+
+
+class TuneOptions(SearchOptions, total=False):
+    """For `Function.tune`."""
+
+    mode: Literal["worker", "in_process", "in_place"]
+    reference: Kernel
+    check: Callable[[Outputs], object]
+
+
+class ProjectOptions(SearchOptions, total=False):
+    """For tuning files and folders. With no devices named, it is on the default one."""
+
+    kernels: Names
+    defines: Mapping[str, Value]
+    include: Paths
+    precision: Precision
+    devices: str | Device | Iterable[str | Device]
+    all_devices: bool
+
+
+class BuildOptions(ProjectOptions, total=False):
+    targets: Names
+    check: bool
+    tune: bool
+
+
+class ExportOptions(TypedDict, total=False):
+    paths: Paths
+    kernels: Names
+    targets: Names
+    devices: Names
+    sources: bool

@@ -1,0 +1,257 @@
+"""The plain values that ktune returns. They can be pickled, and some show as tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from ktune import _display
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Value = bool | int | float | str
+Values = dict[str, Value]
+Precision = Literal["half", "single", "double", "long_double", "fast"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a launch may ask of a device."""
+
+    max_threads: int
+    max_block: list[int]
+    max_grid: list[int]
+    max_shared_bytes: int
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """The facts of a device. Only a survey fills in `free_bytes` and `failure`."""
+
+    id: str
+    name: str
+    type: Literal["gpu", "cpu", "other"]
+    backend: str = field(repr=False)
+    index: int = field(repr=False)
+    vendor: str = field(repr=False)
+    driver: str = field(repr=False)
+    pci_address: str = field(repr=False)
+    targets: list[str] = field(repr=False)
+    memory_bytes: int = field(repr=False)
+    compute_units: int = field(repr=False)
+    clock_mhz: int = field(repr=False)
+    gflops: float = field(repr=False)
+    limits: Limits = field(repr=False)
+    precisions: list[Precision] = field(repr=False)
+    extensions: list[str] = field(repr=False)
+    free_bytes: int | None = field(repr=False)
+    failure: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return _display.device_table([self])
+
+
+class DeviceList(list[DeviceInfo]):
+    """A list that shows as a table."""
+
+    def _repr_html_(self) -> str:
+        return _display.devices(self)
+
+
+@dataclass(frozen=True)
+class PluginInfo:
+    """A back end, with the reason if it has no device."""
+
+    name: str
+    path: str
+    usable: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    devices: list[DeviceInfo]
+    plugins: list[PluginInfo]
+
+    def _repr_html_(self) -> str:
+        return _display.survey(self)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`scalar` and `size` describe a value, or one element of a buffer."""
+
+    name: str
+    spelling: str
+    kind: Literal["value", "buffer", "local", "handle"]
+    scalar: str
+    size: int
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    file: str
+    line: int
+    parameters: list[Parameter]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a compiled kernel needs. None wherever the back end cannot tell."""
+
+    registers: int | None
+    shared_bytes: int | None
+    local_bytes: int | None
+    max_threads: int | None
+
+
+@dataclass(frozen=True)
+class Size:
+    """How big a problem is."""
+
+    range: tuple[int, ...]
+    named: Values
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a build or a search is. `left` is in seconds, where there is an estimate."""
+
+    done: int
+    total: int
+    label: str
+    left: float | None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a candidate left in the buffers that are not const, as flat arrays by parameter name."""
+
+    config: Values
+    buffers: dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One configuration, tried."""
+
+    config: Values
+    status: Literal[
+        "ok",
+        "pruned",
+        "invalid",
+        "compile_error",
+        "launch_error",
+        "crashed",
+        "timeout",
+        "wrong_result",
+    ]
+    time_ms: float | None
+    samples: list[float] = field(repr=False)
+    reason: str = field(repr=False)
+    compile_ms: float = field(repr=False)
+    reused: bool = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TuneResult:
+    """One kernel tuned for one size on one device. In a report, `error` says why none won."""
+
+    kernel: str
+    variant: Values
+    size: Size
+    device: str
+    best: Trial
+    default: Trial
+    error: str
+    trials: list[Trial] = field(repr=False)
+    source: str = field(repr=False)
+    model: str = field(repr=False)
+    compiled: int = field(repr=False)
+    space_size: int = field(repr=False)
+    note: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return _display.tune_result(self)
+
+
+@dataclass(frozen=True)
+class TuneReport:
+    """`skipped` has the kernels passed over, each with the reason."""
+
+    results: list[TuneResult]
+    skipped: list[str]
+    error: str
+
+    @property
+    def ok(self) -> bool:
+        return not self.error and not any(result.error for result in self.results)
+
+    def _repr_html_(self) -> str:
+        return _display.tune_report(self)
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """One source for one target."""
+
+    source: str
+    kernels: list[str]
+    target: str
+    status: Literal["skipped", "cached", "compiled", "failed"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    """`compiled` and `cached` count binaries, and `skipped` and `failed` count results."""
+
+    compiled: int
+    cached: int
+    skipped: int
+    failed: int
+    error: str
+    results: list[BuildResult]
+    tuned: list[TuneResult]
+
+    @property
+    def ok(self) -> bool:
+        return self.failed == 0 and not self.error
+
+    def _repr_html_(self) -> str:
+        return _display.build_report(self)
+
+
+@dataclass(frozen=True)
+class Record:
+    """The stored winner for one kernel, device model and size."""
+
+    source: str
+    kernel: str
+    variant: Values
+    device: str
+    target: str
+    size: Size
+    config: Values
+    time_ms: float
+    default_ms: float
+    trials: int
+
+
+@dataclass(frozen=True)
+class Stats:
+    """How many binaries a session has compiled, and found in a bundle or the cache."""
+
+    compiled: int
+    cached: int
+
+
+@dataclass(frozen=True)
+class CacheCounts:
+    binaries: int
+    records: int
+    kernels: int
+    bytes: int

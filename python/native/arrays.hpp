@@ -1,0 +1,80 @@
+#pragma once
+
+// Finding the memory behind Python's arrays. CuPy's, PyTorch's and NumPy's are read by their own
+// attributes, which costs a small part of what the general protocols do.
+
+#include <cstddef>
+#include <cstdint>
+#include <ktune/buffer.hpp>
+#include <ktune/signature.hpp>
+#include <optional>
+
+#include "python/native/runtime.hpp"
+
+namespace ktune::python {
+
+/// What ktune.Buffer derives from.
+struct TypedMemory {
+  Owned<Memory> memory;
+  Type element;
+};
+
+/// Whose memory an address is.
+enum class Space : std::uint8_t { host, cuda, hip, other };
+
+Space space_of(const Device& device);
+
+/// What the arrays of one Python type have in common.
+struct Family {
+  enum class Kind : std::uint8_t { other, numpy, cupy, torch, memory };
+
+  Kind kind = Kind::other;
+  Space space = Space::other;          ///< Of those that are on a GPU.
+  PyObject* current_stream = nullptr;  ///< Takes a GPU's index. It lives for ever.
+};
+
+struct Array {
+  void* data = nullptr;
+  std::size_t bytes = 0;
+  Type element;
+  Space space = Space::host;
+  long index = -1;  ///< Of its GPU, where that is known.
+  bool read_only = false;
+  std::optional<void*> stream;  ///< The one on which it says that it is in use.
+};
+
+/// Keeps an array's memory in place, where the array itself does not.
+class Lease {
+ public:
+  Lease() { view_.obj = nullptr; }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    if (view_.obj != nullptr) PyBuffer_Release(&view_);
+  }
+
+  /// By the buffer protocol. Throws Unsuitable unless the bytes are contiguous.
+  const Py_buffer& take(PyObject* exporter, int flags = 0);
+  void keep(nb::object owner) { owner_ = std::move(owner); }
+
+ private:
+  Py_buffer view_;
+  nb::object owner_;
+};
+
+Family family_of(PyObject* value);
+/// Of a NumPy or PyTorch dtype.
+Type element_of(PyObject* dtype);
+
+// These throw Unsuitable for what is not a contiguous array of plain data.
+
+/// Empty for an object that only DLPack can describe.
+std::optional<Array> describe_array(PyObject* value, const Family& family, Lease& lease);
+/// The producer makes it ready for use on `stream`.
+Array describe_dlpack(PyObject* value, void* stream, Lease& lease);
+
+void* current_stream(const Family& family, long index);
+/// From a ktune, CuPy or PyTorch stream, one with `__cuda_stream__`, or a handle as an integer.
+void* read_stream(PyObject* value, const Device& device);
+
+}  // namespace ktune::python

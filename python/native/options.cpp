@@ -1,0 +1,245 @@
+#include "python/native/options.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "python/native/field.hpp"
+#include "python/native/results.hpp"
+
+namespace ktune::python {
+namespace {
+
+std::vector<Choice> read_choices(const Field& table) {
+  std::vector<Choice> choices;
+  for (const auto& [name, listed] : table.entries()) {
+    // In a manifest a bare string is an expression, which Python would already have worked out.
+    if (listed.is_path()) listed.fail("a list of values");
+    Choice& choice = choices.emplace_back(Choice{name});
+    for (const Value& value : read_as<std::vector<Value>>(listed)) {
+      if (std::ranges::find(choice.values, value) == choice.values.end())
+        choice.values.push_back(value);
+    }
+    if (choice.values.empty()) listed.fail("a list of at least one value");
+  }
+  return choices;
+}
+
+void read_fill(const Field& fill, ArgumentOptions& argument) {
+  if (fill.is_path()) return read(fill, argument.fill_file);
+  if (!fill.is_mapping()) return read(fill, argument.fill_min);
+  Keys keys(fill);
+  keys("min", argument.fill_min)("max", argument.fill_max).finish();
+  if (!argument.fill_min || !argument.fill_max) fill.fail("a dict with both min and max");
+}
+
+std::vector<ArgumentOptions> read_arguments(const Field& table) {
+  std::vector<ArgumentOptions> arguments;
+  for (const auto& [name, field] : table.entries()) {
+    ArgumentOptions& to =
+        arguments.emplace_back(ArgumentOptions{.name = name, .place = field.name});
+    if (!field.is_mapping()) {
+      read(field, to.value);
+      continue;
+    }
+    Keys keys(field);
+    keys("value", to.value)("count", to.count)("local", to.local)("null", to.null);
+    keys("type", to.type)("rtol", to.rtol)("atol", to.atol)("expect", to.expect);
+    keys("position", to.position)("raw_files", to.raw_files);
+    keys("fill_formula", to.fill_formula)("expect_formula", to.expect_formula);
+    keys.choose("compare", to.compare, {"each", "sum", "min", "max", "unordered", "none"});
+    if (const Field* fill = keys.find("fill")) read_fill(*fill, to);
+    if (const Field* reset = keys.find("reset"))
+      to.reset_each_launch = reset->among({"launch"}) == 0;
+    keys.finish();
+  }
+  return arguments;
+}
+
+nb::handle read_callback(Keys& keys, const char* key) {
+  const Field* field = keys.find(key);
+  if (field == nullptr) return {};
+  if (PyCallable_Check(field->value.ptr()) == 0) field->fail("a function");
+  return field->value;
+}
+
+/// There is always one, since it is also where a search learns that it is to stop.
+ProgressCallback read_progress(Keys& keys, Errand& errand) {
+  return [&errand, callback = read_callback(keys, "progress")](const Progress& progress) {
+    errand.check();
+    if (callback.is_valid()) errand.ask([&] { callback(to_python(progress)); });
+  };
+}
+
+void read_search(Keys& keys, TuneOptions& to, Errand& errand) {
+  keys("strategy", to.strategy)("budget", to.budget)("time", to.time)("timeout", to.timeout);
+  keys("seed", to.seed)("flush_l2", to.flush_l2)("fresh", to.fresh);
+  to.progress = read_progress(keys, errand);
+}
+
+template <class Options>
+Order<Options> read_order(nb::handle paths, Keys& keys) {
+  Order<Options> order{{read_paths(paths, "paths")}};
+  Project& project = order.project;
+  Destinations& destinations = order.destinations;
+  keys("kernels", project.kernels)("defines", project.defines)("include", project.include);
+  keys("precision", project.precision)("all_devices", destinations.all_devices);
+  destinations.precision = project.precision;
+  if (const Field* devices = keys.find("devices")) {
+    for (Field device : devices->items()) {
+      device.value = nb::getattr(device.value, "id", device.value);
+      read(device, destinations.devices.emplace_back());
+    }
+  }
+  return order;
+}
+
+Field member(const Field& owner, const char* name) { return {owner.value.attr(name), name}; }
+
+Trial read_trial(const Field& from) {
+  Trial trial;
+  Keys keys(member(from, "__dict__"));
+  keys("config", trial.config)("time_ms", trial.time_ms)("samples", trial.samples);
+  keys("reason", trial.reason)("compile_ms", trial.compile_ms)("reused", trial.reused);
+  keys.choose("status", trial.status,
+              {"ok", "pruned", "invalid", "compile_error", "launch_error", "crashed", "timeout",
+               "wrong_result"});
+  return trial;
+}
+
+}  // namespace
+
+std::string type_name(nb::handle value) { return nb::inst_name(value).c_str(); }
+
+std::string read_text(nb::handle value, const char* name) {
+  return read_as<std::string>({nb::borrow(value), name});
+}
+
+std::filesystem::path read_path(nb::handle value, const char* name) {
+  return read_as<std::filesystem::path>({nb::borrow(value), name});
+}
+
+std::vector<std::filesystem::path> read_paths(nb::handle value, const char* name) {
+  return read_as<std::vector<std::filesystem::path>>({nb::borrow(value), name});
+}
+
+Values read_values(nb::handle value, const char* name) {
+  return value.is_none() ? Values() : read_as<Values>({nb::borrow(value), name});
+}
+
+KernelOptions read_kernel_options(const nb::dict& keywords) {
+  KernelOptions to;
+  Keys keys(keywords);
+  keys("include", to.include)("defines", to.defines)("backends", to.backends);
+  keys("default", to.defaults)("where", to.where)("sizes", to.sizes)("range", to.range);
+  keys("per_thread", to.per_thread)("block", to.block)("grid", to.grid)("shared", to.shared);
+  keys("work", to.work)("exact", to.exact)("reference", to.reference)("strategy", to.strategy);
+  keys("budget", to.budget)("time", to.time)("precisions", to.precisions);
+  keys.choose("dialect", to.dialect, {"ktune", "kernel_tuner"});
+  if (const Field* field = keys.find("variants")) to.variants = read_choices(*field);
+  if (const Field* field = keys.find("tune")) to.tune = read_choices(*field);
+  if (const Field* field = keys.find("args")) to.args = read_arguments(*field);
+  if (const Field* field = keys.find("variables")) to.variables = read_arguments(*field);
+  if (const Field* field = keys.find("options")) {
+    for (const auto& [backend, options] : field->entries()) read(options, to.options[backend]);
+  }
+  if (const Field* field = keys.find("language")) {
+    constexpr std::array languages{Language::cuda, Language::hip, Language::opencl, Language::c,
+                                   Language::cxx};
+    to.language = languages.at(field->among({"cuda", "hip", "opencl", "c", "c++"}));
+  }
+  keys.finish();
+  return to;
+}
+
+SessionOptions read_session_options(const nb::dict& keywords) {
+  SessionOptions to;
+  Keys keys(keywords);
+  keys("cache", to.cache)("bundles", to.bundles)("cache_bytes", to.cache_bytes);
+  keys("trust_cache", to.trust_cache)("compile", to.compile)("tuning_time", to.tuning_time);
+  keys("compile_timeout", to.compile_timeout)("jobs", to.jobs);
+  if (const Field* field = keys.find("tuning"))
+    to.tuning = static_cast<TuningPolicy>(field->among({"off", "use", "first-launch"}));
+  keys.finish();
+  return to;
+}
+
+ExportOptions read_export_options(const nb::dict& keywords) {
+  ExportOptions to;
+  Keys keys(keywords);
+  keys("paths", to.paths)("kernels", to.kernels)("targets", to.targets)("devices", to.devices);
+  keys("sources", to.sources).finish();
+  return to;
+}
+
+std::vector<TuneResult> read_tune_results(nb::handle results) {
+  std::vector<TuneResult> all;
+  for (const Field& from : Field{nb::borrow(results), "results"}.items()) {
+    if (!nb::isinstance(from.value, from_package("results", "TuneResult")))
+      from.fail("a TuneResult");
+    TuneResult& to = all.emplace_back();
+    Keys keys(member(from, "__dict__"));
+    keys("source", to.source)("kernel", to.kernel)("variant", to.variant)("device", to.device);
+    keys("model", to.model)("compiled", to.compiled)("space_size", to.space_size);
+    keys("note", to.note)("error", to.error);
+    const Field size = member(from, "size");
+    read(member(size, "named"), to.size.named);
+    const std::vector<Field> range = member(size, "range").items();
+    to.size.range.dimensions = static_cast<std::uint32_t>(std::min<std::size_t>(range.size(), 3));
+    for (std::size_t axis = 0; axis < to.size.range.dimensions; ++axis)
+      read(range[axis], to.size.range[axis]);
+    to.best = read_trial(member(from, "best"));
+    to.default_trial = read_trial(member(from, "default"));
+    for (const Field& trial : member(from, "trials").items())
+      to.trials.push_back(read_trial(trial));
+  }
+  return all;
+}
+
+TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature,
+                              Errand& errand) {
+  TuneOptions to;
+  Keys keys(keywords);
+  read_search(keys, to, errand);
+  keys.choose("mode", to.mode, {"worker", "in_process", "in_place"});
+  if (const Field* field = keys.find("reference")) {
+    if (!nb::isinstance<Kernel>(field->value)) field->fail("a Kernel");
+    to.reference = nb::cast<Kernel>(field->value);
+  }
+  if (const nb::handle check = read_callback(keys, "check"); check.is_valid()) {
+    to.check = [&errand, &signature, check](const Outputs& outputs) {
+      bool right = false;
+      errand.ask(
+          [&] { right = static_cast<bool>(nb::bool_(check(to_python(outputs, signature)))); });
+      return right;
+    };
+  }
+  // These two belong to the launch.
+  keys.find("stream");
+  keys.find("shared");
+  keys.finish();
+  return to;
+}
+
+Order<BuildOptions> read_build_order(nb::handle paths, const nb::dict& keywords, Errand& errand) {
+  Keys keys(keywords);
+  Order<BuildOptions> order = read_order<BuildOptions>(paths, keys);
+  keys("targets", order.destinations.targets)("check", order.options.check);
+  order.options.progress = read_progress(keys, errand);
+  bool tune = false;
+  keys("tune", tune);
+  TuneOptions search;
+  read_search(keys, search, errand);
+  if (tune) order.options.tune = search;
+  keys.finish();
+  return order;
+}
+
+Order<TuneOptions> read_tune_order(nb::handle paths, const nb::dict& keywords, Errand& errand) {
+  Keys keys(keywords);
+  Order<TuneOptions> order = read_order<TuneOptions>(paths, keys);
+  read_search(keys, order.options, errand);
+  keys.finish();
+  return order;
+}
+
+}  // namespace ktune::python

@@ -1,0 +1,31 @@
+#pragma once
+
+// Python's numbers as a kernel's parameters hold them.
+
+#include <cstddef>
+#include <ktune/signature.hpp>
+#include <string>
+
+#include "python/native/runtime.hpp"
+
+namespace ktune::python {
+
+/// An argument that its parameter cannot take. Whoever knows the parameter makes it an InputError.
+struct Unsuitable {
+  std::string given;  ///< What follows "but was given".
+};
+
+/// The size of the largest number.
+inline constexpr std::size_t most_scalar_bytes = 16;
+
+std::size_t bytes_in(Scalar scalar);
+
+/// Writes a number for a parameter, and returns the type written. An integer is written at full
+/// width, since its parameter's may depend on the configuration, and the launch checks that it
+/// fits.
+Type write_number(PyObject* value, Scalar scalar, std::byte* to);
+
+/// Writes a vector such as float4 from a tuple, a list or a complex number.
+void write_vector(PyObject* value, const Type& type, std::byte* to);
+
+}  // namespace ktune::python

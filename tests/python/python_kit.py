@@ -1,0 +1,41 @@
+"""Kernels for the package's tests. Those of one source share a compile."""
+
+SOURCE = """
+struct Pair { int whole; float real; };
+__constant__ float offset[2];
+
+__global__ void saxpy(float a, const float* x, float* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+}
+__global__ void scalars(double* out, signed char tiny, unsigned count, unsigned long long huge,
+                        bool flag, float single, double real) {
+  out[0] = tiny, out[1] = count, out[2] = huge, out[3] = flag, out[4] = single, out[5] = real;
+}
+__global__ void compounds(float* out, float2 point, uchar4 colour, Pair pair, const float4* quads) {
+  out[0] = point.x, out[1] = point.y, out[2] = colour.w, out[3] = pair.whole, out[4] = pair.real;
+  out[5] = quads ? quads[0].w : offset[1];
+}
+__global__ void shape(int* out) { out[0] = gridDim.x, out[1] = gridDim.y, out[2] = blockDim.y; }
+__global__ void wait_for(volatile int* flags) {
+  flags[0] = 1;
+  for (long long i = 0; i < 20000000000 && !flags[1]; ++i) continue;
+  flags[2] = flags[1];
+}
+__global__ void trap() { __trap(); }
+"""
+
+SCALE = """
+void scale(const float* x, float* y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = (WAY == 3 ? 5 : 2) * x[i];
+}
+"""
+
+SCALE_MANIFEST = """
+[kernel.scale]
+source = "scale.c"
+sizes = [{ n = 1000 }]
+range = ["n"]
+tune = { WAY = [1, 2, 3] }
+args = { x = { count = "n" }, y = { count = "n" } }
+"""

@@ -1,0 +1,153 @@
+"""Run by test_python_stand_ins.py. The stand-ins have only what the binding may use."""
+
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from python_kit import SOURCE
+
+import ktune
+
+current = {}  # By library and GPU.
+
+
+class CupyArray:
+    def __init__(self, values, gpu=0):
+        self.values, self.size, self.dtype = values, values.size, values.dtype
+        self._c_contiguous = values.flags.c_contiguous
+        self.data = SimpleNamespace(ptr=values.ctypes.data, device_id=gpu)
+
+
+class TorchDtype:
+    def __init__(self, dtype):
+        self.text, self.itemsize = f"torch.{dtype}", dtype.itemsize
+
+    def __str__(self):
+        return self.text
+
+
+class Tensor:
+    def __init__(self, values, gpu=0):
+        self.dtype, self.is_cuda, self.is_cpu = TorchDtype(values.dtype), gpu >= 0, gpu == -1
+        self.get_device = lambda: gpu
+        self.data_ptr = lambda: values.ctypes.data
+        self.numel = lambda: values.size
+        self.is_contiguous = lambda: values.flags.c_contiguous
+
+
+class Interface:
+    def __init__(self, values, gpu=0):
+        self.values = values
+        self.__dlpack_device__ = lambda: (2, gpu)
+
+    @property
+    def __cuda_array_interface__(self):
+        return self.values.__array_interface__ | {"stream": current.get((Interface, 0))}
+
+
+class Dlpack:
+    def __init__(self, values):
+        self.values = values
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, *, stream, max_version):
+        self.stream = stream
+        return self.values.__dlpack__(max_version=max_version)
+
+
+sys.modules["cupy"] = SimpleNamespace(
+    ndarray=CupyArray,
+    cuda=SimpleNamespace(
+        runtime=SimpleNamespace(is_hip=False),
+        get_current_stream=lambda gpu: SimpleNamespace(ptr=current.get((CupyArray, gpu), 0)),
+    ),
+)
+sys.modules["torch"] = SimpleNamespace(
+    Tensor=Tensor,
+    version=SimpleNamespace(hip=None),
+    _C=SimpleNamespace(_cuda_getCurrentRawStream=lambda gpu: current.get((Tensor, gpu), 0)),
+)
+
+KERNEL = ktune.Kernel.from_source(SOURCE, "saxpy")
+each_library = pytest.mark.parametrize("wrap", [CupyArray, Tensor, Interface])
+
+
+@pytest.fixture
+def saxpy():
+    current.clear()
+    return ktune.get(KERNEL, "cuda:0")
+
+
+def ones(count=4):
+    return np.ones(count, np.float32)
+
+
+def last_stream():
+    return int(Path("streams.txt").read_text().split()[-1])
+
+
+@each_library
+def test_in_place_and_on_the_current_stream(saxpy, wrap):
+    y, plan = ones(), saxpy.plan(4)
+    saxpy.launch(4, 2, wrap(ones()), wrap(y), 4)
+    assert (y.tolist(), last_stream()) == ([3] * 4, 0)
+    current[wrap, 0] = 4096
+    saxpy.launch(4, 2, ones(), wrap(y), 4)
+    assert (y.tolist(), last_stream()) == ([5] * 4, 4096)
+    current[wrap, 0] = 8192
+    plan.launch(2, wrap(y), wrap(y), 4)
+    assert (y.tolist(), last_stream()) == ([15] * 4, 8192)
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        512,
+        SimpleNamespace(ptr=512),
+        SimpleNamespace(cuda_stream=512),
+        SimpleNamespace(__cuda_stream__=lambda: (0, 512)),
+    ],
+)
+def test_libraries_on_different_streams_need_one_named(saxpy, stream):
+    current[Tensor, 0] = 4096
+    arguments = 2, CupyArray(ones()), Tensor(ones()), 4
+    with pytest.raises(ktune.InputError, match='"y".*another stream'):
+        saxpy.launch(4, *arguments)
+    saxpy.launch(4, *arguments, stream=stream)
+    assert last_stream() == 512
+    saxpy.plan(4, stream=1024).launch(*arguments)
+    assert last_stream() == 1024
+
+
+def test_dlpack_is_told_the_stream(saxpy):
+    x, y = Dlpack(ones()), CupyArray(ones())
+    saxpy.launch(4, 2, x, y, 4)
+    assert x.stream == 1
+    current[CupyArray, 0] = 4096
+    saxpy.launch(4, 2, x, y, 4)
+    assert (y.values.tolist(), x.stream) == ([5] * 4, 4096)
+
+
+@each_library
+def test_checks(saxpy, wrap):
+    for y, words in [
+        (wrap(np.ones(4)), "double"),
+        (wrap(ones(8)[::2]), "not C-contiguous"),
+        (wrap(ones(), 1), "on cuda:1, and this function is on cuda:0"),
+    ]:
+        with pytest.raises(ktune.InputError, match=f'"y".*{words}'):
+            saxpy.launch(4, 2, ones(), y, 4)
+    with pytest.raises(ktune.InputError, match='"y".*on cuda:0, and this function is on host'):
+        ktune.get(KERNEL, "host").launch(4, 2, ones(), wrap(ones()), 4)
+
+
+def test_tensors_that_are_not_on_a_gpu(saxpy):
+    y = ones()
+    saxpy.launch(4, 2, ones(), Tensor(y, -1), 4)
+    assert y.tolist() == [3] * 4
+    with pytest.raises(ktune.InputError, match='"y".*another kind of device'):
+        saxpy.launch(4, 2, ones(), Tensor(y, -2), 4)

@@ -1,0 +1,166 @@
+"""The installed package in a process of its own: its files, Ctrl-C and exit."""
+
+import ast
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+from subprocess import PIPE
+
+import pytest
+
+from sandbox import ROOT
+
+ktune = pytest.importorskip("ktune")
+PACKAGE = Path(ktune.__file__).parent
+
+
+def workers_in(folder):
+    """The names of the workers and compilers whose temporary folder is in this one."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            words = (process / "cmdline").read_bytes() + bytes((process / "cwd").readlink())
+            if os.fsencode(f"{folder}/ktune-") in words:
+                found.append((process / "comm").read_text().strip())
+        except OSError:
+            continue
+    return found
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_package_is_whole_and_imports_no_driver(box, python):
+    maps = python("""
+        import sys, ktune
+        assert "host" in [device.id for device in ktune.devices()]
+        assert all("/ktune/lib/" in p.path for p in ktune.default_session().survey().plugins)
+        assert not {"cupy", "torch", "IPython"} & set(sys.modules)
+        print(open("/proc/self/maps").read())
+    """).stdout
+    assert f"{PACKAGE}/lib/libktune.so" in maps
+    assert not re.search("libcuda|libamdhip|libpocl", maps)
+    assert (PACKAGE / "py.typed").exists()
+    assert ktune.__version__ in box.run(sys.executable, "-m", "ktune", "--version").stdout
+
+
+def test_the_stub_has_the_extensions_names():
+    def public(names):
+        return {name for name in names if not name.startswith("_")}
+
+    def declared(body):
+        return public(
+            node.target.id if isinstance(node, ast.AnnAssign) else node.name
+            for node in body
+            if isinstance(node, ast.AnnAssign | ast.FunctionDef | ast.ClassDef)
+        )
+
+    stub = ast.parse((PACKAGE / "_native.pyi").read_text()).body
+    assert declared(stub) == public(vars(ktune._native))
+    for node in stub:
+        if isinstance(node, ast.ClassDef):
+            assert declared(node.body) == public(vars(getattr(ktune._native, node.name)))
+
+
+def test_the_documented_example(box, python):
+    box.write("kernels/saxpy.cu", (ROOT / "kernels/saxpy.cu").read_text())
+    snippets = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert python("\n".join(snippets)).stdout.endswith("4.0\n")
+
+
+# Neither ever ends by itself, and each leaves the file `started` once it is under way.
+ENDLESS = {
+    "trial": """
+        source = r'''
+        #include <stdio.h>
+        #include <unistd.h>
+        void k(int* x) { x[0] = 1; if (WAY) { fclose(fopen(STARTED, "w")); for (;;) pause(); } }'''
+        defines = {"STARTED": f'"{os.path.abspath("started")}"'}
+        kernel = ktune.Kernel.from_source(
+            source, "k", language="c", tune={"WAY": [0, 1]}, defines=defines)
+        function = ktune.get(kernel)
+        work = lambda: function.tune(1, array.array("i", [0]), timeout="1h")
+    """,
+    "compile": """
+        work = lambda: ktune.build("slow", devices="host", progress=lambda _: open("started", "w"))
+    """,
+}
+SLOW_SOURCE = """
+#ifndef __clang__  // It is the compiler that is to be busy, not libclang.
+constexpr long spin() { long n = 0; for (long i = 0; i < 1L << 60; ++i) n ^= i; return n; }
+constexpr long never = spin();
+#endif
+void slow() {}
+"""
+SLOW_MANIFEST = """
+[kernel.slow]
+source = "slow.cpp"
+options = { host = ["-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=1000000000000"] }
+"""
+
+
+def start_endless(box, kind, ending):
+    box.write("slow/slow.cpp", SLOW_SOURCE)
+    box.write("slow/ktune.toml", SLOW_MANIFEST)
+    script = box.write(
+        "app.py",
+        f"""
+        import array, os, signal, sys, threading, ktune
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        {ENDLESS[kind]}
+        {ending}""",
+    )
+    temporary = box.path / "temporary"
+    temporary.mkdir()
+    return box.start(sys.executable, script, env={"TMPDIR": temporary}, stdin=PIPE), temporary
+
+
+@pytest.mark.parametrize("kind", ENDLESS)
+def test_ctrl_c_ends_what_is_under_way(box, kind):
+    process, temporary = start_endless(
+        box,
+        kind,
+        """
+        try:
+            work()
+        except KeyboardInterrupt:
+            ktune.get(ktune.Kernel.from_source("void f(void) {}", "f", language="c")).launch(1)
+            print("still works")""",
+    )
+    try:
+        wait_until((box.path / "started").exists)
+        wait_until(lambda: kind == "trial" or "cc1plus" in workers_in(temporary))
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60) == ("still works\n", "")
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    assert workers_in(temporary) == []
+
+
+def test_exit_is_clean_while_daemon_threads_tune_and_launch(box):
+    process, temporary = start_endless(
+        box,
+        "trial",
+        """
+        def launch():
+            while True:
+                function.launch(1, array.array("i", [0]))
+        for target in work, launch:
+            threading.Thread(target=target, daemon=True).start()
+        sys.stdin.read()""",
+    )
+    try:
+        wait_until((box.path / "started").exists)
+        assert process.communicate("", timeout=60) == ("", "")
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    wait_until(lambda: not workers_in(temporary))

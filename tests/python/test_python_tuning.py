@@ -1,0 +1,135 @@
+"""Kernels' options, tuning, building and bundles, and the cache that C++ shares."""
+
+import csv
+import pickle
+import threading
+
+import pytest
+from python_kit import SCALE, SCALE_MANIFEST
+
+ktune = pytest.importorskip("ktune")
+np = pytest.importorskip("numpy")
+
+
+def test_tuning_a_function(session, tmp_path):
+    kernel = ktune.Kernel.from_source(SCALE, "scale", language="c", tune={"WAY": range(1, 4)})
+    function = session.get(kernel, "host")
+    x, y = np.arange(1000, dtype=np.float32), np.zeros(1000, np.float32)
+    threads = set()
+    result = function.tune(
+        1000, x, y, 1000, progress=lambda _: threads.add(threading.current_thread())
+    )
+    assert threads == {threading.current_thread()}
+    assert not y.any()
+    assert [t.config["WAY"] for t in result.trials if t.status == "wrong_result"] == [3]
+    assert function.plan(1000).tuned
+    assert function.plan(1000).config == result.best.config
+    assert pickle.loads(pickle.dumps(result)) == result
+
+    (written,) = ktune.write_results(result, tmp_path / "trials.csv")
+    rows = list(csv.DictReader(written.read_text().splitlines()))
+    assert [row["status"] for row in rows] == [trial.status for trial in result.trials]
+
+    checked = function.tune(
+        1000, x, y, 1000, mode="in_process", check=lambda o: np.array_equal(o.buffers["y"], 5 * x)
+    )
+    assert checked.best.config["WAY"] == 3
+
+    with pytest.raises(ZeroDivisionError):
+        function.tune(1000, x, y, 1000, progress=lambda _: 1 / 0)
+    with pytest.raises(ktune.TuningError):
+        function.tune(1000, x, y, 1000, check=lambda _: False)
+
+
+def test_options_are_a_manifests_keys(session, box):
+    box.write("include/factor.h", "#define FACTOR (BASE * STEP)")
+    source = """
+        #include "factor.h"
+        void fill(int* out, int n) { for (int i = 0; i < n; ++i) out[i] = FACTOR + TILE; }"""
+    kernel = ktune.Kernel.from_source(
+        source,
+        "fill",
+        language="c",
+        include=box.path / "include",
+        defines={"BASE": np.int32(10)},
+        options={"host": "-O1"},
+        variants={"STEP": [1, 2]},
+        tune={"TILE": [1, 2, 4]},
+        default={"TILE": 4},
+        where="TILE <= n",
+        sizes={"n": 8},
+        range="n",
+        args={"out": {"count": "n", "fill": {"min": 0, "max": 3}, "compare": "sum"}, "n": "n"},
+        time="2s",
+    ).with_macros(STEP=2)
+    assert kernel.variant == {"STEP": 2}
+    function = session.get(kernel, "host")
+    assert [(p.name, p.kind) for p in function.signature.parameters] == [
+        ("out", "buffer"),
+        ("n", "value"),
+    ]
+    out = np.zeros(8, np.int32)
+    function.launch(8, out, 8)
+    assert out[0] == 24
+    with pytest.raises(ktune.InputError, match="TILE <= n"):
+        function.plan(3)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"per_threads": 1}, "no option `per_threads` .*did you mean `per_thread`"),
+        ({"args": {"x": {"cuont": 1}}}, "no option `args.x.cuont`"),
+        ({"tune": {"A": "[1, 2]"}}, "`tune.A` must be a list of values"),
+        ({"tune": {"A": [1, None]}}, r"`tune.A\[1\]` must be a number"),
+        ({"language": "fortran"}, '`language` must be one of "cuda"'),
+        ({"budget": -1}, "`budget` must be a whole number"),
+    ],
+)
+def test_a_wrong_option_is_named(options, words):
+    with pytest.raises(ktune.InputError, match=words):
+        ktune.Kernel.from_source("__global__ void k() {}", "k", **options)
+
+
+def test_python_and_the_command_share_binaries_and_records(box, python):
+    box.write("kernels/scale.c", SCALE)
+    box.write("kernels/ktune.toml", SCALE_MANIFEST)
+    (tuned,) = box.json("tune", "kernels")["results"]
+    python(f"""
+        import ktune
+        function = ktune.get(ktune.Kernel.from_file("kernels", "scale"))
+        assert function.plan(1000).tuned
+        assert function.plan(1000).config == {tuned["best"]["config"]}
+        assert ktune.default_session().stats().compiled == 0
+
+        report = ktune.tune("kernels", defines={{"OTHER": 1}}, devices=function.device, budget=1)
+        assert report.ok and len(report.results[0].trials) == 1
+        assert len(ktune.default_session().records()) == 2
+    """)
+    assert box.json("build", "kernels", "-DOTHER=1")["compiled"] == 0
+
+
+def test_building_and_bundles(box):
+    box.write("kernels/scale.c", SCALE)
+    box.write("kernels/ktune.toml", SCALE_MANIFEST)
+    box.write("kernels/broken.cl", "__kernel void broken(__global int* x) { x[0] = nonsense; }")
+    maker = ktune.Session(cache=box.cache)
+    report = maker.build(box.path / "kernels", devices="host", tune=True, budget=1)
+    assert not report.ok
+    assert [r.status for r in report.results if r.source.endswith("scale.c")] == ["compiled"]
+    assert [result.kernel for result in report.tuned] == ["scale"]
+    assert "nonsense" in report._repr_html_()
+
+    extra = ktune.Kernel.from_source("void extra(void) {}", "extra", language="c")
+    maker.build(extra, ktune.Device.select("host").target)
+    counts = maker.export_cache(box.path / "app.ktune", kernels=["scale", "extra"])
+    assert (counts.binaries, counts.records) == (2, 1)
+
+    user = ktune.Session(cache="off", bundles=[box.path / "app.ktune"], compile=False)
+    assert user.get(user.kernel("scale"), "host").plan(1000).tuned
+    assert user.get(extra, "host").signature.name == "extra"
+    with pytest.raises(ktune.CacheError):
+        user.get(extra.with_macros(NEW=1), "host")
+    assert (
+        ktune.Session(cache=box.path / "new.db").import_cache(box.path / "app.ktune").records == 1
+    )
