@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include "tests/api/fixture.hpp"
 #include "tests/portable/sources.hpp"
@@ -79,20 +80,30 @@ TEST_F(OpenclSource, BuiltInsAgreeWithANativeDevice) {
       40000, 16777217, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, 0x123456789abcdef};
   const auto got = results_on(device(), "integers", whole);
   const auto want = results_on(native[0], "integers", whole);
+  std::set<std::size_t> reported;  // Each built-in once.
   for (std::size_t i = 1; i < got.size(); i += 2) {
-    ASSERT_EQ(got[i], want[i]) << "line " << want[i - 1] << ", result " << i % room / 2 << " of "
+    if (got[i] == want[i] || !reported.insert(i % room).second) continue;
+    EXPECT_EQ(got[i], want[i]) << "line " << want[i - 1] << ", result " << i % room / 2 << " of "
                                << whole[i / room % whole.size()] << ", "
                                << whole[i / room / whole.size()];
   }
+
+  const Buffer<std::int64_t> limits = filled<std::int64_t>(6, 0);
+  session.get(opencl(library_source, "saturated"), device()).launch(Range{1}, limits, 1 << 20, 2);
+  EXPECT_THAT(limits.read(), ElementsAre(INT64_MAX, INT64_MIN, INT64_MAX - (2 << 20), INT64_MAX, -1,
+                                         (2 << 20) + 1));
 
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const std::vector<float> real{0,  -0.0F,   0.3F,     -0.5F,     1,  2.5F,
                                 -3, 200.75F, infinity, -infinity, NAN};
   const auto close = results_on(device(), "reals", real);
   const auto right = results_on(native[0], "reals", real);
+  reported.clear();
   for (std::size_t i = 1; i < close.size(); i += 2) {
     const float tolerance = std::isfinite(right[i]) ? 1e-5F * (1 + std::abs(right[i])) : 0;
-    ASSERT_THAT(close[i], testing::NanSensitiveFloatNear(right[i], tolerance))
+    const testing::Matcher<float> is_near = testing::NanSensitiveFloatNear(right[i], tolerance);
+    if (is_near.Matches(close[i]) || !reported.insert(i % room).second) continue;
+    EXPECT_THAT(close[i], is_near)
         << "line " << right[i - 1] << ", result " << i % room / 2 << " of "
         << real[i / room % real.size()] << ", " << real[i / room / real.size()];
   }

@@ -109,6 +109,7 @@ def test_variables_get_their_contents_and_a_reference_kernel_overrules_the_defau
         source,
     )
     assert verdicts(tune(box, "--kernel", "add")) == ["ok", "wrong_result"]
+    assert column(tune(box, "--kernel", "add"), "reused") == [False, True]
 
 
 def test_a_space_too_large_to_list_is_sampled(box):

@@ -50,15 +50,16 @@ void Journal::begin(const Digest& conditions, std::size_t space_size,
   store_.write([&](Database& database) { put_search(database, search_, fresh_); });
 }
 
-const TrialRow* Journal::recall(const TrialRow& wanted) const {
+const TrialRow* Journal::recall(const TrialRow& wanted, bool has_oracle) const {
   const auto found = by_config_.find(encode(wanted.trial.config));
   if (found == by_config_.end()) return nullptr;
   const TrialRow& row = *found->second;
   const bool same_reference = row.reference == wanted.reference && row.reference != Digest();
   const bool more_time = wanted.limits[0] > row.limits[0] || wanted.limits[1] > row.limits[1];
   const bool stands = row.trial.status == Trial::Status::wrong_result ? same_reference
-                      : row.trial.status == Trial::Status::timeout    ? !more_time
-                                                                      : true;
+                      : row.trial.status == Trial::Status::timeout
+                          ? !more_time
+                          : !row.trial.time_ms || !has_oracle || same_reference;
   return stands && row.launch == wanted.launch ? &row : nullptr;
 }
 

@@ -17,8 +17,9 @@ class Journal {
   const std::vector<TrialRow>& earlier() const { return earlier_; }
   /// Drops those that were taken under other conditions.
   void begin(const Digest& conditions, std::size_t space_size, const Values& default_config);
-  /// The earlier trial that may stand for the one described, or null.
-  const TrialRow* recall(const TrialRow& wanted) const;
+  /// The earlier trial that may stand for the one described, or null. Defaults agree with each
+  /// other as a rule, but a reference kernel (`has_oracle`) is there to disagree.
+  const TrialRow* recall(const TrialRow& wanted, bool has_oracle) const;
   void put(TrialRow row);
   void end(const TuneResult& result, const std::string& error);
 

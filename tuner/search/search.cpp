@@ -98,6 +98,10 @@ class Search {
     return row;
   }
 
+  const TrialRow* recall(const TrialRow& wanted) const {
+    return journal_.recall(wanted, quest_.oracle.has_value());
+  }
+
   Agenda open_agenda() {
     if (default_order_->failure) std::rethrow_exception(default_order_->failure);
     const std::size_t points = quest_.space.count;
@@ -107,7 +111,7 @@ class Search {
     std::vector<Recalled> recalled;
     for (const TrialRow& row : journal_.earlier()) {
       const std::optional<std::size_t> point = quest_.space.find(row.trial.config);
-      if (point && journal_.recall(describe(quest_.candidate(*point))) == &row)
+      if (point && recall(describe(quest_.candidate(*point))) == &row)
         recalled.push_back({*point, row.trial.time_ms, row.space == quest_.space_digest});
     }
     const std::size_t budget = trials_planned(options_, points);
@@ -137,7 +141,7 @@ class Search {
         tuned_macros(definition_, entrant.candidate.config, entrant.candidate.shape);
     many_binaries_ = many_binaries_ || macros != default_order_->macros;
     // The default is always run, which shows that the job itself is sound.
-    const TrialRow* stored = entrants_.size() == 1 ? nullptr : journal_.recall(entrant.row);
+    const TrialRow* stored = entrants_.size() == 1 ? nullptr : recall(entrant.row);
     if (stored == nullptr) {
       entrant.order = compiles_.order(macros);
       return pending_.push_back(&entrant);

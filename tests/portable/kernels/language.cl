@@ -28,7 +28,7 @@ typedef struct { char tag; float3 position; } Padded;
 constant float scale = 1.5f;
 constant float doubled = 2 * 1.5f;
 __constant int table[2][3] = {{1, 2, 3}, {4, 5, 0xffffffff}};
-constant float limits[] = {-INFINITY, FLT_MAX, 3};
+constant float limits[] = {-FLT_MAX, FLT_MAX / 2, 3};
 constant char greeting[] = "hi";
 
 int sum_of(int a, int b);

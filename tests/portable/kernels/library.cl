@@ -1,11 +1,12 @@
 // The built-in functions on many arguments, to compare with what a native device gives.
+// PoCL 5.0 does not saturate mad_sat of 64 bits, so `saturated` is checked by its values.
 // clang-format off
 
 #define PUT(value) *out++ = __LINE__, *out++ = (value);
 #define INTEGERS(T) { \
   const T a = x, b = y, c = z; \
   PUT(abs(a)) PUT(abs_diff(a, b)) PUT(add_sat(a, b)) PUT(sub_sat(a, b)) PUT(hadd(a, b)) PUT(rhadd(a, b)) \
-  PUT(clz(a)) PUT(popcount(a)) PUT(rotate(a, b)) PUT(mul_hi(a, b)) PUT(mad_hi(a, b, c)) PUT(mad_sat(a, b, c)) \
+  PUT(clz(a)) PUT(popcount(a)) PUT(rotate(a, b)) PUT(mul_hi(a, b)) PUT(mad_hi(a, b, c)) PUT(sizeof(T) < 8 ? mad_sat(a, b, c) : 0) \
   PUT(clamp(a, min(b, c), max(b, c))) PUT(bitselect(a, b, c)) PUT(convert_char_sat(a)) PUT(convert_uint_sat(a)) \
   PUT(convert_long_sat(a)) PUT(as_int(convert_float_rtz(a))) PUT(as_int(convert_float_rtp(a))) }
 
@@ -21,6 +22,11 @@ kernel void integers(global const long* in, int count, global long* out, int roo
   INTEGERS(long)
   INTEGERS(ulong)
   PUT(upsample((char)x, (uchar)y)) PUT(upsample((uint)x, (uint)y)) PUT(mad24((int)(short)x, (int)(short)y, 1))
+}
+
+kernel void saturated(global long* out, long a, long b) {
+  out[0] = mad_sat(a, b, LONG_MAX), out[1] = mad_sat(a, -b, LONG_MIN), out[2] = mad_sat(a, -b, LONG_MAX);
+  out[3] = mad_sat(a << 30, a, -1L), out[4] = mad_sat((ulong)a << 30, (ulong)a, 0UL), out[5] = mad_sat((ulong)a, (ulong)b, 1UL);
 }
 
 kernel void reals(global const float* in, int count, global float* out, int room) {
