@@ -1,5 +1,7 @@
 """Compiles, caches and tunes CUDA, HIP, OpenCL and C/C++ kernels at run time."""
 
+from typing import Any
+
 from ktune import _native
 from ktune._default import build, default_session, devices, get, tune
 from ktune._native import Device, Function, Kernel, Plan, Session, Stream, write_results
@@ -55,3 +57,14 @@ __all__ = [
     "write_results",
 ]
 __version__ = _native.version
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """For `%load_ext ktune`."""
+    from ktune._magics import Magics
+
+    shell.ktune_magics = Magics(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    shell.ktune_magics.close()

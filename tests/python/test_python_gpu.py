@@ -116,3 +116,18 @@ def test_tuning_leaves_the_arrays_alone(saxpy, cupy):
         assert result.best.status == "ok"
         assert y.get().tolist() == [1] * N
     assert saxpy.plan(N).tuned
+
+
+def test_advice_after_a_real_fault(saxpy, python):
+    ran = python("""
+        import ktune
+        from ktune._faults import advice
+        source = "__global__ void k(int* x) { x[1 << 30] = 1; }"
+        function = ktune.get(ktune.Kernel.from_source(source, "k"), "cuda:0")
+        try:
+            function.launch(1, None)
+            function.device.synchronize()
+        except ktune.DeviceError as error:
+            print(advice(error))
+    """)
+    assert "faulted on cuda:0" in ran.stdout

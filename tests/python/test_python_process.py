@@ -5,11 +5,11 @@ import os
 import re
 import signal
 import sys
-import time
 from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+from python_kit import wait_until
 
 from sandbox import ROOT
 
@@ -28,13 +28,6 @@ def workers_in(folder):
         except OSError:
             continue
     return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_the_package_is_whole_and_imports_no_driver(box, python):
