@@ -42,7 +42,7 @@ std::string to_bytes(const Value& value, Scalar scalar) {
 
 Value from_bytes(std::string_view bytes, Scalar scalar) {
   return with_type(scalar, [&]<class T>(T element) -> Value {
-    std::memcpy(&element, bytes.data(), sizeof element);
+    bytes.copy(reinterpret_cast<char*>(&element), sizeof element);
     if constexpr (std::is_integral_v<T>) {
       if (!std::in_range<std::int64_t>(element)) throw InputError("its value is too large");
       return element;

@@ -82,6 +82,8 @@ Settings complete(const SessionOptions& options) {
        options.bundles.value_or(std::vector<fs::path>(listed.begin(), listed.end()))) {
     settings.bundles.push_back(fs::absolute(bundle));
   }
+  for (const fs::path& bundle : options.own_bundles)
+    settings.bundles.push_back(fs::absolute(bundle));
   settings.cache_bytes =
       setting(options.cache_bytes, "KTUNE_CACHE_SIZE", default_cache_bytes, parse_bytes);
   settings.trust_cache = setting(options.trust_cache, "KTUNE_TRUST_CACHE", false, either("0", "1"));

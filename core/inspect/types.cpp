@@ -100,7 +100,8 @@ Scalar scalar_of(CXType written) {
     case CXType_Double:
       return Scalar::float64;
     case CXType_LongDouble:
-      return clang().Type_getSizeOf(type) == sizeof(double) ? Scalar::float64 : Scalar::long_double;
+      return std::cmp_equal(clang().Type_getSizeOf(type), sizeof(double)) ? Scalar::float64
+                                                                          : Scalar::long_double;
     case CXType_Enum:
       return scalar_of(clang().getEnumDeclIntegerType(clang().getTypeDeclaration(type)));
     case CXType_Complex:

@@ -59,7 +59,7 @@ void fill_in_pragmas(std::string& text, const Values& macros,
     const std::string filled =
         replace_words(line, [&](std::string_view word, std::size_t) -> std::optional<std::string> {
           if (!contains(names, word)) return std::nullopt;
-          const std::string value = macros.find(word)->second.text();
+          std::string value = macros.find(word)->second.text();
           dropped = dropped || value == "0";
           return value;
         });

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <filesystem>
 #include <ktune/ktune.hpp>
 #include <numbers>
 #include <numeric>
@@ -67,7 +68,9 @@ void print_plan(const char* name, const ktune::Plan& plan) {
 bool simulate(int cells) {
   const Strip strip(cells, MPI_COMM_WORLD);
   const ktune::Device device = ktune::Device::select("local-rank");
-  Solver solver(problem, strip, device);
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  const ktune::Session session({.own_bundles = {program.parent_path() / "kernels.ktune"}});
+  Solver solver(problem, strip, session, device);
 
   const double mass_before = total(strip, solver.depths());
   const int steps = solver.run(duration);
@@ -75,7 +78,7 @@ bool simulate(int cells) {
 
   const double error = depth_error(strip, depths);
   const double mass_change = total(strip, depths) / mass_before - 1;
-  const double compiled = strip.sum(static_cast<double>(ktune::Jit::stats().compiled));
+  const double compiled = strip.sum(static_cast<double>(session.stats().compiled));
   const bool passed = error <= depth_tolerance && std::abs(mass_change) <= mass_tolerance;
   if (strip.first_row == 0) {
     std::printf("device: %s, %s\n", device.id().c_str(), device.name().c_str());

@@ -8,8 +8,9 @@ namespace {
 
 constexpr double courant_number = 0.9;
 
-ktune::Function get(const char* name, const ktune::Device& device, const Strip& strip) {
-  return ktune::mpi::get(ktune::Jit::kernel(name), device, strip.communicator);
+ktune::Function get(const ktune::Session& session, const char* name, const ktune::Device& device,
+                    const Strip& strip) {
+  return ktune::mpi::get(session.kernel(name), device, strip.communicator, session);
 }
 
 ktune::Range cells_of(const Strip& strip) { return {strip.nx, strip.ny}; }
@@ -20,21 +21,22 @@ std::vector<float> empty_state(const Strip& strip) {
 
 }  // namespace
 
-Solver::Solver(const DamBreak& problem, const Strip& strip, const ktune::Device& device)
+Solver::Solver(const DamBreak& problem, const Strip& strip, const ktune::Session& session,
+               const ktune::Device& device)
     : strip_(strip),
       dx_(problem.side / strip.nx),
       gravity_(static_cast<float>(problem.gravity)),
-      pack_halo_(get("pack_halo", device, strip)),
-      set_ghosts_(get("set_ghosts", device, strip)),
-      fastest_wave_(get("fastest_wave", device, strip).plan(cells_of(strip))),
-      advance_(get("advance", device, strip).plan(cells_of(strip))),
+      pack_halo_(get(session, "pack_halo", device, strip)),
+      set_ghosts_(get(session, "set_ghosts", device, strip)),
+      fastest_wave_(get(session, "fastest_wave", device, strip).plan(cells_of(strip))),
+      advance_(get(session, "advance", device, strip).plan(cells_of(strip))),
       state_(device, empty_state(strip)),
       next_(device, empty_state(strip)),
       halo_(device, 2 * 3 * strip.nx),
       // One for each block, and how many those are depends on the tuning.
       speeds_(device, fastest_wave_.grid().total()),
       incoming_(halo_.size()) {
-  get("fill", device, strip)
+  get(session, "fill", device, strip)
       .launch(cells_of(strip), state_, strip.nx, strip.ny, strip.first_row,
               static_cast<float>(problem.upstream), static_cast<float>(problem.downstream));
 }

@@ -9,7 +9,8 @@
 /// A first-order finite-volume solver for one rank's strip. Making and running it are collective.
 class Solver {
  public:
-  Solver(const DamBreak& problem, const Strip& strip, const ktune::Device& device);
+  Solver(const DamBreak& problem, const Strip& strip, const ktune::Session& session,
+         const ktune::Device& device);
 
   /// Moves on by so many seconds, and returns the number of steps that it took.
   int run(double duration);

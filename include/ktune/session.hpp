@@ -48,6 +48,9 @@ struct SessionOptions {
   std::optional<Seconds> compile_timeout;
   /// How many compiles may run at once in a build or a search. 0 is one for each core.
   std::size_t jobs = 0;
+  /// Searched after `bundles`, so that an application can ship its own and leave KTUNE_BUNDLES to
+  /// its users.
+  std::vector<std::filesystem::path> own_bundles;
 };
 
 /// What a session has done.

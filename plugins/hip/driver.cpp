@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
 #include <cstdlib>
 
@@ -168,9 +167,10 @@ class HipDriver final : public Driver {
   gpu::Variable allocation_of(void* memory) const override {
     hipDeviceptr_t start{};
     std::size_t size = 0;
-    check(api_.address_range(&start, &size, std::bit_cast<hipDeviceptr_t>(memory)),
+    check(api_.address_range(&start, &size, reinterpret_cast<hipDeviceptr_t>(memory)),
           "cannot find the allocation", KTUNE_ERROR_INVALID);
-    return {std::bit_cast<void*>(start), size};
+    // NOLINTNEXTLINE(readability-redundant-casting): on NVIDIA's platform it is an integer.
+    return {reinterpret_cast<void*>(start), size};
   }
   void copy(void* to, const void* from, std::size_t size, Direction direction) const override {
     check(api_.copy(to, from, size, kind_of(direction)), "cannot copy", KTUNE_ERROR_INVALID);

@@ -20,7 +20,7 @@ namespace ktune::plugin::host {
 namespace {
 
 /// Raise it with any change to kernel/, the rewriter, the compiler's options or the binary's form.
-constexpr std::uint32_t codegen_version = 2;
+constexpr std::uint32_t codegen_version = 3;
 
 Module& unwrap(ktune_module* module) { return *reinterpret_cast<Module*>(module); }
 Function& unwrap(ktune_function* function) { return *reinterpret_cast<Function*>(function); }

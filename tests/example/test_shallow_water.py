@@ -38,7 +38,7 @@ def built(tmp_path_factory):
 @pytest.fixture
 def simulate(box, built):
     # A rank that spins while it waits takes a core from the one that it waits for.
-    box.env |= {"KTUNE_BUNDLES": built / "kernels.ktune", "OMPI_MCA_mpi_yield_when_idle": 1}
+    box.env |= {"OMPI_MCA_mpi_yield_when_idle": 1}
 
     def run(ranks, cells=CELLS, **options):
         done = box.run(*job([built / "shallow_water", cells], *[{}] * ranks), **options)

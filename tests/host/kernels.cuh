@@ -113,6 +113,7 @@ __global__ void maths(int* line, T one) {
   sincospif(1.5f * one, &sine, &cosine);
   CHECK(sine == -1 && cosine == 0 && rsqrtf(4 * one) == 0.5f && __expf(0) == 1);
   CHECK(abs(-1.5f) == 1.5f && min(-1, 2u) == 2 && max(one, NAN) == 1 && isnan(NAN * one));
+  CHECK(fmaxf(one, NAN) == 1 && fmin(NAN * one, 2.0) == 2 && fmin(one, -one) == -1);
   CHECK(__clz(0) == 32 && __popc(7) == 3 && __brev(6) == 0x60000000 && __mul24(-2, 3) == -6);
   CHECK(__float2int_rn(2.5f) == 2 && __float2int_rz(1e20f) == INT_MAX && __float2uint_rd(-1) == 0);
   CHECK(__float_as_int(one) == 0x3f800000 && __byte_perm(0x0201, 0x05, 0x3410) == 0x050201);

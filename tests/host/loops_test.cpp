@@ -94,6 +94,7 @@ TEST(Loops, AreVectorisedDespiteGuardsClampsAndBarriers) {
       const int i = blockIdx.x * blockDim.x + t;)";
   for (const char* rest :
        {"if (i >= n) return; out[i] = in[max(i - 1, 0)] + in[i + 1 < n ? i + 1 : i]; }",
+        "if (i < n) out[i] = fmaxf(in[i], fmin(out[i], 2.0f)) + max(in[i], 1.0f); }",
         "extern __shared__ float s[]; __syncthreads(); if (t < n) s[t] += s[t + n]; }"}) {
     std::string log;
     const PluginError error =

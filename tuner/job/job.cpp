@@ -36,7 +36,7 @@ void check_suits(const ArgumentOptions& options, const Parameter& parameter,
   }
   // Bare bytes in a file may stand for any type.
   const std::optional<Type> named = type_named(options.type);
-  if (named && !(options.raw_files && named->size == 1) && size_of(parameter.type.scalar) > 1 &&
+  if (named && (!options.raw_files || named->size != 1) && size_of(parameter.type.scalar) > 1 &&
       named->scalar != parameter.type.scalar) {
     needs = "no other `type`";
   }

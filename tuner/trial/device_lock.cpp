@@ -74,8 +74,8 @@ bool DeviceLock::ask_holder(std::optional<double> patience) {
   constexpr Seconds grace{30};
   try {
     return holder_->call(LockDevice{identity_, patience}, Seconds(patience.value_or(0)) + grace);
-  } catch (const Error&) {
-    return true;  // Its locks have gone with it.
+  } catch (const std::exception&) {
+    return true;  // It has ended, or soon will, and its locks go with it.
   }
 }
 

@@ -24,8 +24,8 @@ Storage::Storage(const Device& device, std::uint64_t size)
   view_ = own_handle(device, view, state.plugin().release_memory);
 }
 
-Storage::Storage(const Device& device, std::uint64_t size, void* borrowed)
-    : device_(device), size_(size), whole_(borrowed), first_(size, '\0') {}
+Storage::Storage(Device device, std::uint64_t size, void* borrowed)
+    : device_(std::move(device)), size_(size), whole_(borrowed), first_(size, '\0') {}
 
 void Storage::append(std::string_view bytes) {
   first_.replace(front_ + filled_, bytes.size(), bytes);

@@ -15,7 +15,7 @@ class Storage {
   /// Memory of its own, with a guard zone on either side.
   Storage(const Device& device, std::uint64_t size);
   /// The application's memory, which has no guards.
-  Storage(const Device& device, std::uint64_t size, void* borrowed);
+  Storage(Device device, std::uint64_t size, void* borrowed);
 
   /// Adds to the first contents.
   void append(std::string_view bytes);

@@ -82,8 +82,8 @@ Done Workbench::serve(const UseComparator& request) {
   comparator_.emplace(device_, request.comparator);
   try {
     move_checks_to_device();
-  } catch (
-      const DeviceError&) {  // NOLINT(bugprone-empty-catch): what found no room stays on the host.
+  } catch (const DeviceError& error) {
+    log(Level::debug, fmt::format("some results are compared on the host: {}", error.what()));
   }
   return {};
 }

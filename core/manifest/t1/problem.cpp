@@ -165,7 +165,7 @@ void read_search(const Item& root, KernelTable& table) {
   for (const Item& budget : root.list("Budget")) {
     const std::string type = budget.word("Type");
     double amount = budget.at("BudgetValue").number();
-    if (!(amount > 0 && amount < 1e15)) budget.at("BudgetValue").fail("it must be above 0");
+    if (amount <= 0 || amount >= 1e15) budget.at("BudgetValue").fail("it must be above 0");
     if (type == "tuningduration") {
       options.time = Seconds(amount);
       continue;

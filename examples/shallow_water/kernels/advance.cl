@@ -10,7 +10,7 @@ static inline Water flux_x(Water water, float gravity) {
 static inline Water face_x(Water left, Water right, float gravity) {
   const Water a = flux_x(left, gravity);
   const Water b = flux_x(right, gravity);
-  const float speed = larger(speed_x(left, gravity), speed_x(right, gravity));
+  const float speed = fmax(speed_x(left, gravity), speed_x(right, gravity));
   const Water flux = {0.5f * (a.h + b.h - speed * (right.h - left.h)),
                       0.5f * (a.hu + b.hu - speed * (right.hu - left.hu)),
                       0.5f * (a.hv + b.hv - speed * (right.hv - left.hv))};

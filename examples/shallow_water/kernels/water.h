@@ -36,9 +36,6 @@ static inline Water transposed(Water water) {
   return result;
 }
 
-/// Quicker than fmax on a CPU, since it has no rule for NaN.
-static inline float larger(float a, float b) { return a > b ? a : b; }
-
 /// The speed of the fastest wave along x.
 static inline float speed_x(Water water, float gravity) {
   return fabs(water.hu / water.h) + sqrt(gravity * water.h);

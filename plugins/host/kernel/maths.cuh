@@ -61,11 +61,18 @@ __KTUNE_UNARY(tgamma) __KTUNE_UNARY(trunc) __KTUNE_UNARY(j0) __KTUNE_UNARY(j1)
 __KTUNE_UNARY(y0) __KTUNE_UNARY(y1)
 __KTUNE_ROUNDING(int, ilogb) __KTUNE_ROUNDING(long, lrint) __KTUNE_ROUNDING(long, lround)
 __KTUNE_ROUNDING(long long, llrint) __KTUNE_ROUNDING(long long, llround)
-__KTUNE_BINARY(atan2) __KTUNE_BINARY(copysign) __KTUNE_BINARY(fdim) __KTUNE_BINARY(fmax)
-__KTUNE_BINARY(fmin) __KTUNE_BINARY(fmod) __KTUNE_BINARY(hypot) __KTUNE_BINARY(nextafter)
+__KTUNE_BINARY(atan2) __KTUNE_BINARY(copysign) __KTUNE_BINARY(fdim)
+__KTUNE_BINARY(fmod) __KTUNE_BINARY(hypot) __KTUNE_BINARY(nextafter)
 __KTUNE_BINARY(pow) __KTUNE_BINARY(remainder)
 __KTUNE_MIXED(frexp, int*) __KTUNE_MIXED(ldexp, int) __KTUNE_MIXED(scalbn, int)
 __KTUNE_MIXED(scalbln, long)
+
+// The C library's are calls, which keep a loop from being vectorised.
+#define __KTUNE_EXTREME(name, beats) \
+  extern "C" inline double name(double x, double y) noexcept { return (x beats y) | (y != y) ? x : y; } \
+  extern "C" inline float name##f(float x, float y) noexcept { return (x beats y) | (y != y) ? x : y; } \
+  __KTUNE_OVERLOAD(float, name, (T x, T y), (x, y))
+__KTUNE_EXTREME(fmin, <) __KTUNE_EXTREME(fmax, >)
 
 extern "C" {
 double fma(double, double, double) noexcept;
@@ -134,8 +141,8 @@ inline float fdividef(float x, float y) { return x / y; }
 
 // As fmin and fmax do, these prefer a number to a NaN.
 #define __KTUNE_MIN_MAX(Result, A, B) \
-  constexpr Result min(A a, B b) { return (Result)a < (Result)b || b != b ? a : b; } \
-  constexpr Result max(A a, B b) { return (Result)a > (Result)b || b != b ? a : b; }
+  constexpr Result min(A a, B b) { return ((Result)a < (Result)b) | (b != b) ? a : b; } \
+  constexpr Result max(A a, B b) { return ((Result)a > (Result)b) | (b != b) ? a : b; }
 #define __KTUNE_MIN_MAX_PAIR(Narrow, Wide) \
   __KTUNE_MIN_MAX(Narrow, Narrow, Narrow) __KTUNE_MIN_MAX(Wide, Wide, Wide) \
   __KTUNE_MIN_MAX(Wide, Narrow, Wide) __KTUNE_MIN_MAX(Wide, Wide, Narrow)
