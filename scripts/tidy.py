@@ -1,7 +1,7 @@
 """Runs clang-tidy on a unity build's compilation database, on all cores.
 
 Most of its time goes to parsing the standard headers, so a unity file costs little more than one of
-its sources. Usage: tidy.py CLANG_TIDY BUILD SOURCE...
+its sources. Usage: tidy.py CLANG_TIDY BUILD[:BUILD...] SOURCE...
 """
 
 import json
@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,17 +23,18 @@ def sources_in(file: str) -> set[Path]:
     return {Path(name).resolve() for name in re.findall(r'#include "(.*)"', path.read_text())}
 
 
-def main(program: str, build: Path, wanted: set[Path]) -> int:
+def main(program: str, builds: list[Path], wanted: set[Path]) -> int:
     # A source that is built twice would be checked twice. Its first command is the product's.
     commands, sizes = [], {}
     unchecked = set(wanted)
-    for command in json.loads((build / "compile_commands.json").read_text()):
+    lists = (json.loads((build / "compile_commands.json").read_text()) for build in builds)
+    for command in chain.from_iterable(lists):
         sources = sources_in(command["file"])
         if sources & unchecked:
             unchecked -= sources
             commands.append(command)
             sizes[command["file"]] = sum(source.stat().st_size for source in sources)
-    database = build / "tidy"
+    database = builds[0] / "tidy"
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(commands))
 
@@ -55,4 +57,5 @@ def main(program: str, build: Path, wanted: set[Path]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2]), {Path(name).resolve() for name in sys.argv[3:]}))
+    folders = [Path(name) for name in sys.argv[2].split(":")]
+    sys.exit(main(sys.argv[1], folders, {Path(name).resolve() for name in sys.argv[3:]}))

@@ -67,12 +67,17 @@ __KTUNE_BINARY(pow) __KTUNE_BINARY(remainder)
 __KTUNE_MIXED(frexp, int*) __KTUNE_MIXED(ldexp, int) __KTUNE_MIXED(scalbn, int)
 __KTUNE_MIXED(scalbln, long)
 
-// The C library's are calls, which keep a loop from being vectorised.
-#define __KTUNE_EXTREME(name, beats) \
-  extern "C" inline double name(double x, double y) noexcept { return (x beats y) | (y != y) ? x : y; } \
-  extern "C" inline float name##f(float x, float y) noexcept { return (x beats y) | (y != y) ? x : y; } \
+// These prefer a number to a NaN. The C library's calls, and one test with ||, keep a loop from
+// being vectorised.
+namespace __ktune {
+template <class T> constexpr T least(T x, T y) { const T z = y != y ? x : y; return x < z ? x : z; }
+template <class T> constexpr T most(T x, T y) { const T z = y != y ? x : y; return x > z ? x : z; }
+}
+#define __KTUNE_EXTREME(name, pick) \
+  extern "C" inline double name(double x, double y) noexcept { return __ktune::pick(x, y); } \
+  extern "C" inline float name##f(float x, float y) noexcept { return __ktune::pick(x, y); } \
   __KTUNE_OVERLOAD(float, name, (T x, T y), (x, y))
-__KTUNE_EXTREME(fmin, <) __KTUNE_EXTREME(fmax, >)
+__KTUNE_EXTREME(fmin, least) __KTUNE_EXTREME(fmax, most)
 
 extern "C" {
 double fma(double, double, double) noexcept;
@@ -139,10 +144,9 @@ inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z)
 inline float rnorm3df(float x, float y, float z) { return rnorm3d(x, y, z); }
 inline float fdividef(float x, float y) { return x / y; }
 
-// As fmin and fmax do, these prefer a number to a NaN.
 #define __KTUNE_MIN_MAX(Result, A, B) \
-  constexpr Result min(A a, B b) { return ((Result)a < (Result)b) | (b != b) ? a : b; } \
-  constexpr Result max(A a, B b) { return ((Result)a > (Result)b) | (b != b) ? a : b; }
+  constexpr Result min(A a, B b) { return __ktune::least<Result>(a, b); } \
+  constexpr Result max(A a, B b) { return __ktune::most<Result>(a, b); }
 #define __KTUNE_MIN_MAX_PAIR(Narrow, Wide) \
   __KTUNE_MIN_MAX(Narrow, Narrow, Narrow) __KTUNE_MIN_MAX(Wide, Wide, Wide) \
   __KTUNE_MIN_MAX(Wide, Narrow, Wide) __KTUNE_MIN_MAX(Wide, Wide, Narrow)
