@@ -18,7 +18,7 @@ def main() -> None:
 
     with bench_in(given.build) as bench:
         heavy = HeavySet(bench, given)
-        times = []
+        times: list[float] = []
         for ranks in (1, given.ranks):
             launcher = [*shlex.split(given.mpirun), "-n", str(ranks)]
             cache = f"job-{len(times)}"

@@ -71,6 +71,7 @@ class SessionOptions(TypedDict, total=False):
 
     cache: Path
     bundles: Paths
+    own_bundles: Paths
     cache_bytes: int
     trust_cache: bool
     compile: bool

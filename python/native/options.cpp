@@ -154,7 +154,8 @@ KernelOptions read_kernel_options(const nb::dict& keywords) {
 SessionOptions read_session_options(const nb::dict& keywords) {
   SessionOptions to;
   Keys keys(keywords);
-  keys("cache", to.cache)("bundles", to.bundles)("cache_bytes", to.cache_bytes);
+  keys("cache", to.cache)("bundles", to.bundles)("own_bundles", to.own_bundles)("cache_bytes",
+                                                                                to.cache_bytes);
   keys("trust_cache", to.trust_cache)("compile", to.compile)("tuning_time", to.tuning_time);
   keys("compile_timeout", to.compile_timeout)("jobs", to.jobs);
   if (const Field* field = keys.find("tuning"))
