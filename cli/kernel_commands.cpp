@@ -54,7 +54,12 @@ Session session_for(const Invocation& invocation) {
 /// Runs a command that --mpi spreads over a job. Only rank 0 then prints, or fails.
 template <ExitStatus (*Body)(const Invocation&, const Session&)>
 ExitStatus anywhere(const Invocation& invocation) {
-  if (!invocation.has("mpi")) return Body(invocation, session_for(invocation));
+  if (!invocation.has("mpi")) {
+    if (is_second_rank())
+      std::fputs("ktune: warning: without --mpi, each rank of this job does all the work\n",
+                 stderr);
+    return Body(invocation, session_for(invocation));
+  }
   const SessionOptions options = session_options_of(invocation);
   ExitStatus status = done;
   with_mpi([&](Transport& transport) {
@@ -98,7 +103,12 @@ TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
 }
 
 void write_outputs(const Invocation& invocation, const std::vector<TuneResult>& results) {
-  for (const std::string& file : invocation.all("output")) write_results(results, file);
+  for (const std::string& file : invocation.all("output")) {
+    const WrittenResults written{write_results(results, file)};
+    // A T4 file holds one search, so several get names of their own.
+    if (written.files != std::vector<std::filesystem::path>{file})
+      std::fputs(as_text(written).c_str(), stderr);
+  }
 }
 
 /// Says each different error once, and returns whether there was any.

@@ -3,7 +3,18 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
 namespace ktune::cli {
+
+bool is_second_rank() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMI_RANK"}, [](const char* name) {
+    const char* rank = std::getenv(name);
+    return rank != nullptr && std::string_view(rank) == "1";
+  });
+}
 
 void with_mpi(const TransportUser& use) {
   namespace fs = std::filesystem;

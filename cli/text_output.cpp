@@ -66,7 +66,9 @@ std::string tuned_table(const std::vector<TuneResult>& results) {
   for (const TuneResult& result : results) {
     const std::string kernel =
         with_variant(result.kernel.empty() ? result.source : result.kernel, result.variant);
-    const Row start{kernel, result.device, brief(result.size),
+    const bool has_size =
+        !result.trials.empty() || result.size.range != Range() || !result.size.named.empty();
+    const Row start{kernel, result.device, has_size ? brief(result.size) : "-",
                     std::to_string(result.trials.size())};
     rows.push_back(result.best.time_ms
                        ? start + timing(result.default_trial.time_ms, *result.best.time_ms) +
@@ -74,8 +76,10 @@ std::string tuned_table(const std::vector<TuneResult>& results) {
                        : start + Row{"-", "-", "-", "failed"});
     std::vector<std::string> lines = rejections(result);
     if (!result.note.empty()) lines.push_back(result.note);
-    for (const std::string& line : lines)
-      notes += fmt::format("{} on {}: {}\n", kernel, result.device, line);
+    for (const std::string& line : lines) {
+      const std::string note = fmt::format("{} on {}: {}\n", kernel, result.device, line);
+      if (notes.find(note) == std::string::npos) notes += note;
+    }
   }
   return table(rows) + notes;
 }

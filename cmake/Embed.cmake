@@ -4,7 +4,7 @@
 #       ;
 # to get the text of FILE.
 function(ktune_embed target file name)
-  cmake_path(ABSOLUTE_PATH file)
+  cmake_path(ABSOLUTE_PATH file NORMALIZE)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
   file(READ ${file} text)
   file(CONFIGURE OUTPUT ${folder}/${name} CONTENT "R\"ktune_embed(@text@)ktune_embed\"\n" @ONLY)

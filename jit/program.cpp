@@ -138,11 +138,12 @@ bool failed_for_double(const CompileError& error, const Destination& destination
           error.log().find("fp64") != std::string::npos);
 }
 
-std::string where_else(const Definition& definition) {
+std::string where_else(const Definition& definition, const Backend* tried) {
   std::vector<std::string> names;
   for (const Backend* backend : backends()) {
     try {
-      if (reason_to_skip(definition, *backend).empty()) names.push_back(backend->name());
+      if (backend != tried && reason_to_skip(definition, *backend).empty())
+        names.push_back(backend->name());
     } catch (const PluginFailure&) {
       continue;  // It cannot be used.
     }
@@ -179,7 +180,7 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
   if (const std::string reason = reason_to_skip(*definition_, *target.backend, destination_);
       !reason.empty()) {
     throw InputError(fmt::format("{} cannot be built for {}: {}{}", definition_->label(), target.id,
-                                 reason, where_else(*definition_)));
+                                 reason, where_else(*definition_, target.backend)));
   }
   first_ = &build(first_macros(definition_, limits_));
   match_arguments(*definition_, signature());

@@ -42,8 +42,8 @@ bool is_for_others(const Definition& definition, const Destination& destination)
 bool may_need(const Definition& definition, Precision precision);
 /// Whether a source failed because the device lacks double precision.
 bool failed_for_double(const CompileError& error, const Destination& destination);
-/// Advice to append where a kernel was skipped: the back ends that would take it, if any.
-std::string where_else(const Definition& definition);
+/// Advice to append where a kernel was skipped: the other back ends that would take it, if any.
+std::string where_else(const Definition& definition, const Backend* tried = nullptr);
 
 /// The macros with which a source is first compiled, before anything is known of its kernels.
 Values first_macros(const DefinitionPtr& definition, const Limits& limits = {});

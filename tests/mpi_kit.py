@@ -18,6 +18,7 @@ MPIRUN = [
     "OMPI_MCA_rmaps_base_oversubscribe=1",
     "OMPI_MCA_hwloc_base_binding_policy=none",
     "OMPI_MCA_btl_vader_single_copy_mechanism=none",
+    "HWLOC_COMPONENTS=-opencl",  # See docs/mpi.md.
     "OMPI_MCA_pml=ob1",
     "OMPI_MCA_btl=self,vader",
     "mpirun",

@@ -96,7 +96,10 @@ class RuleParser {
   void check_built_in(const std::string& name, const Value& value) const {
     const auto* whole = std::get_if<std::int64_t>(&value.variant());
     if (contains(block_names, name) && (whole == nullptr || *whole < 1 || *whole > INT32_MAX)) {
-      fail(fmt::format("{} must be a positive integer, not {}", name, value.text()));
+      fail(fmt::format("{} must be a positive integer, not {}", name,
+                       std::holds_alternative<std::string>(value.variant())
+                           ? "the text \"" + value.text() + '"'
+                           : value.text()));
     }
     if (name == carveout_name && (whole == nullptr || *whole < -1 || *whole > 100)) {
       fail(fmt::format(

@@ -12,7 +12,7 @@
 namespace ktune::detail {
 namespace {
 
-constexpr std::uint64_t most_default_steps = 50'000'000;
+constexpr std::uint64_t most_default_steps = 4'000'000;
 
 /// 256, 16x16 or 8x8x4, shrunk to what is allowed.
 Block preferred_block(std::uint32_t dimensions, const Limits& limits, std::uint64_t max_threads) {
@@ -157,23 +157,32 @@ std::vector<Values> Space::defaults(std::size_t most) const {
   if (!misfit && most == 1) return {first};
 
   std::vector<Values> found;
+  bool searched_all = true;
   for (std::size_t i = 0; i < blocks.size() && found.size() < most; ++i) {
     Points points{choices};
     for (const auto& [axis, extent] : blocks[i])
       points.parameters.insert(points.parameters.begin(), {axis, {extent}});
-    Enumerator(points.parameters, conditions_for(*definition_, points.parameters, no_size, limits_),
-               Enumerator::Order::listed)
-        .walk(
-            [&](Points::Position position) {
-              points.add(position.first(points.parameters.size()));
-              found.push_back(points.config(points.count - 1));
-              return found.size() < most;
-            },
-            most_default_steps / blocks.size());
+    const auto conditions = conditions_for(*definition_, points.parameters, no_size, limits_);
+    const auto add = [&](Points::Position position) {
+      points.add(position.first(points.parameters.size()));
+      found.push_back(points.config(points.count - 1));
+      return found.size() < most;
+    };
+    const std::uint64_t steps = most_default_steps / blocks.size();
+    if (Enumerator(points.parameters, conditions, Enumerator::Order::listed).walk(add, steps) ||
+        points.count > 0)
+      continue;
+    searched_all = false;
+    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest);
+    std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run must agree.
+    for (int start = 0; start < 1000 && points.count == 0; ++start)
+      roaming.walk(add, std::max<std::uint64_t>(steps / 1000, 1000), &random);
   }
   if (found.empty() && misfit) {
-    throw InputError(fmt::format("{} has no valid default configuration: with {}, {}",
-                                 definition_->label(), to_string(first), misfit->explain(shape)));
+    throw InputError(
+        fmt::format("{} has no valid default configuration{}: with {}, {}", definition_->label(),
+                    searched_all ? "" : " that a search could find, so give one as `default`",
+                    to_string(first), misfit->explain(shape)));
   }
   return found;
 }
@@ -234,6 +243,11 @@ Digest Space::digest() const {
   writer(blocks_, definition_->options.defaults, definition_->options.exact);
   for (const Choice& choice : listed_) writer(choice.name, choice.values);
   for (const Expression& constraint : definition_->rules.where) writer(constraint.text());
+  writer(definition_->options.reference);
+  for (const ArgumentOptions& each : definition_->options.args) {
+    if (each.compare != Compare::each || each.rtol || each.atol)
+      writer(each.name, each.compare, each.rtol, each.atol);
+  }
   return hash_bytes(writer.take());
 }
 

@@ -34,7 +34,7 @@ class Space {
 
   /// What the sweep leaves out and why, or empty.
   const std::string& note() const { return note_; }
-  /// Changes when the set of configurations does.
+  /// Changes when the set of configurations does, or how they are checked.
   Digest digest() const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <deque>
 #include <ktune/units.hpp>
 
 #include "core/base/fields.hpp"
@@ -13,33 +14,35 @@
 #include "core/manifest/collect.hpp"
 
 namespace ktune::detail {
+
+/// One item of KTUNE_CAPTURE.
+struct CaptureWish {
+  std::string name;
+  std::uint64_t first_launch = 1;
+  bool matched = false;
+  std::atomic<bool> reached{false};
+};
+
 namespace {
 
 constexpr std::size_t most_captured_sizes = 8;
 constexpr std::uint64_t usual_capture_bytes = std::uint64_t{1} << 30;
 
-struct CaptureWish {
-  std::string name;
-  std::uint64_t first_launch = 1;
-  bool matched = false;
-};
-
-CaptureWish parse_wish(const std::string& text) {
+void parse_wish(const std::string& text, CaptureWish& wish) {
   const std::size_t at = text.rfind('@');
-  CaptureWish wish{text.substr(0, at)};
-  if (at == std::string::npos) return wish;
+  wish.name = text.substr(0, at);
+  if (at == std::string::npos) return;
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data() + at + 1, last, wish.first_launch);
   if (error != std::errc() || end != last || wish.first_launch == 0) {
     throw InputError(fmt::format(
         "KTUNE_CAPTURE: in \"{}\", @ must be followed by a launch's number, from 1", text));
   }
-  return wish;
 }
 
 /// What the environment asks of this process. Never destroyed.
 struct CaptureSettings {
-  std::vector<CaptureWish> wishes;
+  std::deque<CaptureWish> wishes;
   fs::path folder;
   std::uint64_t most_bytes = usual_capture_bytes;
   std::uint32_t generation = fork_generation();
@@ -53,7 +56,7 @@ struct CaptureSettings {
 
   CaptureSettings() {
     for (const std::string& text : split(environment("KTUNE_CAPTURE"), ','))
-      wishes.push_back(parse_wish(text));
+      parse_wish(text, wishes.emplace_back());
     if (wishes.empty()) return;
     folder = absolute_path(fs::path(environment("KTUNE_CAPTURE_DIR")) / ".");
     try {
@@ -69,9 +72,11 @@ struct CaptureSettings {
     if (generation != fork_generation()) return;
     const std::scoped_lock lock(mutex);
     for (const CaptureWish& wish : wishes) {
-      if (wish.matched) continue;
-      log(Level::warning, fmt::format("KTUNE_CAPTURE names \"{}\", and no such kernel was used{}",
-                                      wish.name, suggest(wish.name, seen)));
+      if (wish.reached) continue;
+      log(Level::warning,
+          fmt::format("KTUNE_CAPTURE names \"{}\", and {}", wish.name,
+                      wish.matched ? fmt::format("its launch {} never came", wish.first_launch)
+                                   : "no such kernel was used" + suggest(wish.name, seen)));
     }
   }
 };
@@ -93,17 +98,26 @@ std::unique_ptr<Capturer> Capturer::for_kernel(const DefinitionPtr& definition) 
   if (settings.wishes.empty() || definition->capture) return nullptr;
   const std::scoped_lock lock(settings.mutex);
   add_once(settings.seen, definition->name);
-  std::unique_ptr<Capturer> capturer;
+  std::vector<CaptureWish*> wishes;
   for (CaptureWish& wish : settings.wishes) {
     if (wish.name != "*" && !names_kernel(wish.name, definition->file, definition->name)) continue;
     wish.matched = true;
-    capturer = std::make_unique<Capturer>(definition, wish.first_launch);
+    wishes.push_back(&wish);
   }
-  return capturer;
+  return wishes.empty() ? nullptr : std::make_unique<Capturer>(definition, std::move(wishes));
 }
 
-Capturer::Capturer(DefinitionPtr definition, std::uint64_t first_launch)
-    : definition_(std::move(definition)), first_launch_(first_launch) {}
+Capturer::Capturer(DefinitionPtr definition, std::vector<CaptureWish*> wishes)
+    : definition_(std::move(definition)), wishes_(std::move(wishes)) {}
+
+bool Capturer::count_launch() {
+  const std::uint64_t number = ++launches_;
+  bool is_due = false;
+  for (CaptureWish* wish : wishes_) {
+    if (number >= wish->first_launch) is_due = wish->reached = true;
+  }
+  return is_due;
+}
 
 void Capturer::warn_once(const std::string& reason) {
   if (warnings_.insert(reason).second)
@@ -111,13 +125,13 @@ void Capturer::warn_once(const std::string& reason) {
 }
 
 void Capturer::pass_over(const std::string& reason) {
-  if (++launches_ < first_launch_) return;
+  if (!count_launch()) return;
   const std::scoped_lock lock(mutex_);
   warn_once(reason);
 }
 
 void Capturer::consider(const Size& size, const Take& take) {
-  if (++launches_ < first_launch_ || size.range.total() == 0) return;
+  if (!count_launch() || size.range.total() == 0) return;
   const std::scoped_lock lock(mutex_);
   if (sizes_.contains(to_string(size))) return;
   if (sizes_.size() == most_captured_sizes)

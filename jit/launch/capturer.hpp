@@ -10,6 +10,8 @@
 
 namespace ktune::detail {
 
+struct CaptureWish;
+
 /// Writes the launches of one function that KTUNE_CAPTURE asks for. Thread-safe.
 class Capturer {
  public:
@@ -18,7 +20,7 @@ class Capturer {
 
   /// Null unless the variable names the kernel. A meaningless setting is an InputError.
   static std::unique_ptr<Capturer> for_kernel(const DefinitionPtr& definition);
-  Capturer(DefinitionPtr definition, std::uint64_t first_launch);
+  Capturer(DefinitionPtr definition, std::vector<CaptureWish*> wishes);
 
   /// Counts a launch, and writes it if it is due. A failure is one warning.
   void consider(const Size& size, const Take& take);
@@ -26,10 +28,12 @@ class Capturer {
   void pass_over(const std::string& reason);
 
  private:
+  /// Tells whether this one is wanted.
+  bool count_launch();
   void warn_once(const std::string& reason);
 
   const DefinitionPtr definition_;
-  const std::uint64_t first_launch_;
+  const std::vector<CaptureWish*> wishes_;
   std::atomic<std::uint64_t> launches_{0};
   std::mutex mutex_;
   std::set<std::string> sizes_;

@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/pool/probe.hpp"
 #include "jit/program.hpp"
+#include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
 
 namespace ktune {
@@ -193,6 +194,13 @@ std::vector<Finding> doctor(const Session& session) {
   if (devices.empty()) {
     findings.push_back({"devices", Health::failed, "there is no device",
                         "Mend a back end above. The host's needs no hardware."});
+  }
+  try {
+    if (!environment("KTUNE_DEVICE").empty()) select_in_worker(resolver.toolchain(), {});
+  } catch (const InputError& error) {
+    const std::string_view cause = error.what();
+    findings.push_back({"devices", Health::failed, std::string(cause.substr(0, cause.find('\n'))),
+                        "Mend or unset KTUNE_DEVICE."});
   }
   examine_store(resolver_of(session), findings);
   return findings;

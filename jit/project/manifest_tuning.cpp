@@ -24,7 +24,7 @@ std::string reason_it_cannot_run(const Definition& definition) {
   if (!missing.empty() && definition.options.args.empty()) missing.emplace_back("`args`");
   if (missing.empty()) return {};
   return fmt::format(
-      "it needs {} in a [kernel.{}] table of ktune.toml; `ktune init` writes a first one",
+      "it needs {} in a [kernel.{}] table of ktune.toml; `ktune init --print` drafts one",
       join(missing, " and "), definition.name);
 }
 
@@ -171,7 +171,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
       report.bad_input = true;
     } else if (source.tables.empty() && may_have_kernels(*source.whole)) {
       report.skipped.push_back(source.file +
-                               ": it has no table in ktune.toml; `ktune init` writes a first one");
+                               ": it has no table in ktune.toml; `ktune init --print` drafts one");
     }
     for (const DefinitionPtr& table : source.tables) {
       for (const Destination& destination : resolved) assignments.push_back({table, &destination});
@@ -181,8 +181,10 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   report.error = finish_storing(resolver, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")
-                         .insert(0, report.skipped.empty() ? "there is no kernel to tune"
-                                                           : "nothing can be tuned:\n"));
+                         .insert(0, report.skipped.empty()
+                                        ? "there is no kernel to tune; captures and T1 files must "
+                                          "be named, not their folder"
+                                        : "nothing can be tuned:\n"));
   }
   return report;
 }

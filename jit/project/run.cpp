@@ -27,7 +27,7 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
   }
   if (tables.empty())
     throw InputError(
-        "no ktune.toml has a table for a kernel there; `ktune init` writes a first one");
+        "no ktune.toml has a table for a kernel there; `ktune init --print` drafts one");
   if (tables.size() > 1) throw InputError("name one kernel of " + join(names));
   return tables.front();
 }

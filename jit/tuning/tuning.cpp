@@ -14,7 +14,8 @@ namespace ktune::detail {
 namespace {
 
 void add_note(TuneResult& result, const std::string& note) {
-  result.note += result.note.empty() ? note : "; " + note;
+  result.note +=
+      result.note.empty() ? note : (result.note.ends_with('?') ? " Also, " : "; ") + note;
 }
 
 Candidate laid_out(const Definition& definition, Values config, const Problem& problem,
@@ -180,11 +181,12 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   ahead_.clear();
   turn.emplace(resolver_.toolchain().processors(), SIZE_MAX);
   keep(std::move(record), laid_out(definition, result.best.config, problem, device.limits), space,
-       result);
+       journal, result);
   journal.end(result, {});
 }
 
-void Tuning::keep(Record record, const Candidate& winner, const Space& space, TuneResult& result) {
+void Tuning::keep(Record record, const Candidate& winner, const Space& space,
+                  const Journal& journal, TuneResult& result) {
   program_.obtain(tuned_macros(*definition_, winner.config, winner.shape), Purpose::build);
   record.config = winner.config;
   record.time_ms = result.best.time_ms.value_or(0);
@@ -197,7 +199,7 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space, Tu
   const std::vector<Record> records = program_.records();
   const auto old = std::ranges::find(records, slot_of(record), slot_of);
   const bool untried =
-      old != records.end() && space.contains(old->config) &&
+      old != records.end() && space.contains(old->config) && !journal.is_outdated(old->config) &&
       std::ranges::find(result.trials, old->config, &Trial::config) == result.trials.end();
   if (untried && old->time_ms < record.time_ms && !options_.fresh) {
     add_note(result,
@@ -208,6 +210,11 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space, Tu
       store.put(kept);
     }
   } else {
+    if (old != records.end() && !space.contains(old->config) && old->time_ms < record.time_ms) {
+      add_note(result,
+               fmt::format("this replaces a faster record that lies outside this space ({})",
+                           to_string(old->config)));
+    }
     // A search that confirms a record leaves it as well founded as it was.
     if (old != records.end() && old->config == record.config && record.space.empty()) {
       record.trials = std::max(record.trials, old->trials);

@@ -37,7 +37,8 @@ class Tuning {
   std::optional<Runnable> oracle_for(const Problem& problem, const Values& default_config);
   /// What tells the slot of the record for a size.
   Record blank_record(const Size& size) const;
-  void keep(Record record, const Candidate& winner, const Space& space, TuneResult& result);
+  void keep(Record record, const Candidate& winner, const Space& space, const Journal& journal,
+            TuneResult& result);
 
   Rig& rig_;
   Resolver& resolver_;

@@ -25,6 +25,7 @@ target_link_libraries(ktune_nvrtc PUBLIC ktune_plugin_gpu)
 target_compile_definitions(ktune_nvrtc PRIVATE KTUNE_CUDA_ROOT="${cuda_root}")
 ktune_embed(ktune_nvrtc headers/cuda_prelude.cuh cuda_prelude.inc)
 ktune_embed(ktune_nvrtc headers/hip_prelude.cuh hip_prelude.inc)
+ktune_embed(ktune_nvrtc ../common/hip_vectors.cuh hip_vectors.inc)
 
 ktune_add_plugin(ktune_plugin_cuda ktune-10-cuda driver.cpp plugin.cpp)
 target_link_libraries(ktune_plugin_cuda PRIVATE ktune_nvrtc)

@@ -28,6 +28,10 @@ constexpr std::pair<const char*, const char*> stand_ins[] = {
         "ktune/hip_prelude.h",
 #include "hip_prelude.inc"
     },
+    {
+        "ktune/hip_vectors.h",
+#include "hip_vectors.inc"
+    },
     {"hip/hip_runtime.h", "#include <ktune/hip_names.h>\n"},
     {"hip/hip_runtime_api.h", ""},
     {"hip/hip_vector_types.h", ""},

@@ -14,8 +14,10 @@ ktune_add_plugin(ktune_plugin_host ktune-90-host
   run/stack.cpp run/thread_pool.cpp run/warp.cpp)
 target_link_libraries(ktune_plugin_host PRIVATE Boost::context)
 
-foreach(header abi atomics entry grid half intrinsics loops maths prelude runtime vectors warp)
+foreach(header abi atomics constants entry grid half intrinsics loops maths prelude runtime
+    vectors warp)
   ktune_embed(ktune_plugin_host kernel/${header}.cuh ${header}.inc)
 endforeach()
+ktune_embed(ktune_plugin_host ../common/hip_vectors.cuh hip_vectors.inc)
 
 ktune_install_plugin(host)

@@ -127,6 +127,7 @@ def test_the_driver_tells_the_length_of_a_raw_buffer(box, pocl):
         ("explicit", {}, "its own grid and block"),
         ("buffers", {"capture_size": "1K"}, "KTUNE_CAPTURE_SIZE allows"),
         ("buffers", {"capture_dir": "app/pair.h/below"}, "cannot write"),
+        ("buffers", {"capture": "advance@3"}, "its launch 3 never came"),
         ("buffers", {"capture": "advanse"}, 'no such kernel was used (did you mean "advance"?)'),
     ],
 )

@@ -68,6 +68,12 @@ def test_a_failure_is_reported_once_and_the_rest_is_built(box, away):
     assert stderr.count("absent: no such file") == 1
 
 
+def test_a_job_without_the_option_is_told(box):
+    variants_project(box)
+    run = box.run(*job([KTUNE, "build", ".", "-DV=1"], {}, {}, {}))
+    assert run.stderr.count("without --mpi") == 1
+
+
 def test_a_rank_with_another_compiler_or_none_is_left_out(box, away):
     variants_project(box)
     box.write("other-c++", f'#!/bin/sh\nexec {shutil.which("g++")} "$@"\n').chmod(0o755)

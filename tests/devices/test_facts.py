@@ -127,6 +127,16 @@ def test_the_doctor_names_a_missing_compiler(box):
     assert "failed" in text and "KTUNE_CXX" in text
 
 
+def test_the_doctor_tries_the_selection(box):
+    found = findings(
+        box.json(
+            "doctor", status=1, env={"KTUNE_DEVICE": "hots", "KTUNE_DISABLE": "cuda,hip,opencl"}
+        )
+    )
+    assert (found["host"]["status"], found["devices"]["status"]) == ("ok", "failed")
+    assert 'did you mean "host"' in found["devices"]["detail"]
+
+
 def test_the_doctor_gives_up_on_a_driver_that_hangs(box):
     pretend(box, cuda=["name=A,fault=hang"])
     env = {"KTUNE_COMPILE_TIMEOUT": "500ms", "KTUNE_DISABLE": "hip,opencl,host"}

@@ -6,6 +6,12 @@
 namespace ktune::test {
 namespace {
 
+constexpr const char* hip_habits = R"(
+  __global__ void k(float4* y, int2* n) {
+    y[0] = -(y[1] + y[2]) * 2.0f / y[3] + make_float4(NAN, INFINITY, 0, 0);
+    n[0] -= 3 * n[1] + INT_MAX;
+  })";
+
 class Targets : public testing::Test {
  protected:
   /// Whether the target's plugin and compiler are installed.
@@ -23,6 +29,7 @@ class Targets : public testing::Test {
     for (const Kernel& kernel :
          {opencl(language_source, "language"), opencl(vectors_source, "vectors"),
           opencl(groups_source, "arrays"), opencl(library_source, "reals"),
+          Kernel::from_source(hip_habits, "k", {.language = Language::hip}),
           in_double(Language::opencl).with(Precision::half),
           in_double(Language::cuda).with(Precision::half),
           in_double(Language::hip).with(Precision::fast)}) {
@@ -80,6 +87,11 @@ TEST_F(Targets, WhatIsOutsideTheSubsetIsRefusedByNameAndLine) {
         "#define DIMENSIONS \\\n get_work_dim()\n/*\n*/ kernel void k() {}\n" + std::string(line);
     EXPECT_THAT(log_of(opencl(text, "k")), AllOf(HasSubstr("<source>:5:"), HasSubstr(cause)));
   }
+}
+
+TEST_F(Targets, TheHostTakesWhatGpusDefineUnasked) {
+  EXPECT_NO_THROW(session.build(Kernel::from_source(hip_habits, "k", {.language = Language::hip}),
+                                "host:native"));
 }
 
 TEST_F(Targets, CodeThatCountsOnSixtyFourBitsIsRefusedInSingle) {

@@ -112,6 +112,14 @@ def test_variables_get_their_contents_and_a_reference_kernel_overrules_the_defau
     assert column(tune(box, "--kernel", "add"), "reused") == [False, True]
 
 
+def test_a_default_is_found_far_from_the_start_of_a_huge_space(box):
+    names = [f"P{i}" for i in range(10)]
+    plain_project(box, "*out = 1;", ", ".join(f'{name} = "range(100)"' for name in names))
+    with (box.path / "ktune.toml").open("a") as manifest:
+        manifest.write(f'where = ["{" + ".join(names)} >= 500"]\n')
+    assert sum(box.json("run", ".")["config"].values()) >= 500
+
+
 def test_a_space_too_large_to_list_is_sampled(box):
     parameters = ", ".join(f'P{i} = "range(100)"' for i in range(8))
     plain_project(box, "*out = 1;", parameters)

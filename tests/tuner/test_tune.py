@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 
 from sandbox import BUILD, KTUNE, ROOT
-from tuner_kit import npy, verdicts, wait_until
+from tuner_kit import (
+    ADD,
+    add_project,
+    column,
+    npy,
+    plain_project,
+    stage,
+    tune,
+    verdicts,
+    wait_until,
+)
 
 SPIN = """
 __global__ void spin(float* out, const float* in, int n) {
@@ -68,6 +78,38 @@ def test_a_partial_search_does_not_replace_a_fuller_record(box):
     box.ktune("tune", ".")
     assert "it stays" in box.ktune("tune", ".", "--budget", "1").stdout
     assert box.json("run", ".")["config"]["SPINS"] == 1
+
+
+def test_a_winner_does_not_outlast_a_check_that_it_fails(box):
+    source = ADD.replace("+ 1", "+ (blockDim.x == 64 ? 1.01f : 1)")
+
+    def write(rtol):
+        add_project(box, "block_size_x = [32, 64]", source=source)
+        manifest = box.path / "ktune.toml"
+        manifest.write_text(manifest.read_text().replace("fill = -1", f"rtol = {rtol}"))
+
+    stage(box, "64=0.5")
+    for again in (["build", ".", "--tune"], ["tune", ".", "--budget", "1"]):
+        write(0.1)
+        assert tune(box)["best"]["config"]["block_size_x"] == 64
+        write(1e-6)
+        box.ktune(*again)
+        assert box.json("run", ".")["config"]["block_size_x"] == 32
+
+
+def test_a_default_that_was_wrong_puts_the_stored_trials_in_doubt(box):
+    plain_project(box, "*out = 1 + (V == 1);", "V = [0, 1]")
+    assert verdicts(tune(box)) == ["ok", "wrong_result"]
+    plain_project(box, "*out = 1 + (V == 1);", "V = [1, 0]")
+    result = tune(box)
+    assert (verdicts(result), column(result, "reused")) == (["ok", "wrong_result"], [False, False])
+
+
+def test_a_pinned_search_says_what_it_replaces(box):
+    stage(box, "64=0.5")
+    add_project(box, "block_size_x = [32, 64]")
+    tune(box)
+    assert "replaces a faster record" in tune(box, "-Dblock_size_x=16")["note"]
 
 
 def test_a_parameter_that_nothing_uses_is_pointed_out(box):

@@ -125,6 +125,9 @@ std::string history_figure(const Survey& survey) {
 
   std::string caption =
       fmt::format("The fastest time, {}, came at trial {}.", time_text(best), count_text(found_at));
+  if (time_of(survey.result.best) > best &&
+      survey.result.best.config == survey.result.default_trial.config)
+    caption += " It did not beat the default by more than the noise, so the default stays.";
   std::string body =
       fmt::format("<div class='scroll'><svg viewBox='0 0 {} 306' role='img' aria-label='{}'>{}{}",
                   width, caption, axes_of(x, y, right), marks_of(trials, x, y));

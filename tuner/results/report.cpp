@@ -66,22 +66,23 @@ std::string summary_rows(std::span<const TuneResult> results,
     } else {
       html += "<tr><td><td>";
     }
-    append(html, "<td><a href='#search-{}'>{}</a><td class='number'>{}", index + 1, size_of(result),
-           count_text(result.trials.size()));
+    append(html, "<td><a href='#search-{}'>{}</a><td class='number detail'>{}", index + 1,
+           size_of(result), count_text(result.trials.size()));
     const auto gain = gain_of(result);
     if (time_of(result.best)) {
-      append(html, "<td class='number'>{}<td class='number'>{}{}</tr>\n",
+      append(html, "<td class='number detail'>{}<td class='number detail'>{}{}</tr>\n",
              time_or_dash(result.default_trial), time_or_dash(result.best),
              gain_cells(gain, largest));
     } else {
-      append(html, "<td><td class='bad' colspan='3'>{}</tr>\n",
+      append(html, "<td class='detail'><td class='detail'><td class='bad' colspan='2'>{}</tr>\n",
              result.error.empty() ? "no winner" : "failed");
     }
     logarithms += std::log(gain.value_or(1));
     gains += gain ? 1 : 0;
   }
   if (gains > 1) {
-    append(html, "<tr class='mean'><td><td><td colspan='4'>Geometric mean{}</tr>\n",
+    append(html,
+           "<tr class='mean'><td><td><td>Geometric mean<td class='detail' colspan='3'>{}</tr>\n",
            gain_cells(std::exp(logarithms / static_cast<double>(gains)), largest));
   }
   return html + "</tbody>";
@@ -99,8 +100,9 @@ std::string summary_of(std::span<const TuneResult> results) {
   }
   std::string html =
       "<section class='summary'><h2>Gain over the default</h2><div class='scroll'><table><thead>"
-      "<tr><th>Kernel<th>Device<th>Size<th class='number'>Trials<th class='number'>Default"
-      "<th class='number'>Best<th class='number'>Gain<th></tr></thead>\n";
+      "<tr><th>Kernel<th>Device<th>Size<th class='number detail'>Trials<th class='number "
+      "detail'>Default"
+      "<th class='number detail'>Best<th class='number'>Gain<th class='bar'></tr></thead>\n";
   for (const auto& group : groups) html += summary_rows(results, group.second, largest);
   return html + "</table></div></section>\n";
 }

@@ -45,22 +45,29 @@ void Journal::begin(const Digest& conditions, std::size_t space_size,
   search_.conditions = conditions;
   search_.space_size = space_size;
   search_.default_config = default_config;
+  for (const TrialRow& row : earlier_) outdated_.insert(encode(row.trial.config));
   std::erase_if(earlier_, [&](const TrialRow& row) { return row.conditions != conditions; });
-  for (const TrialRow& row : earlier_) by_config_[encode(row.trial.config)] = &row;
+  for (const TrialRow& row : earlier_) {
+    by_config_[encode(row.trial.config)] = &row;
+    if (row.trial.config == default_config)
+      default_was_wrong_ = row.trial.status == Trial::Status::wrong_result;
+  }
   store_.write([&](Database& database) { put_search(database, search_, fresh_); });
 }
 
-const TrialRow* Journal::recall(const TrialRow& wanted, bool has_oracle) const {
+const TrialRow* Journal::recall(const TrialRow& wanted, bool has_oracle) {
   const auto found = by_config_.find(encode(wanted.trial.config));
   if (found == by_config_.end()) return nullptr;
   const TrialRow& row = *found->second;
   const bool same_reference = row.reference == wanted.reference && row.reference != Digest();
   const bool more_time = wanted.limits[0] > row.limits[0] || wanted.limits[1] > row.limits[1];
-  const bool stands = row.trial.status == Trial::Status::wrong_result ? same_reference
-                      : row.trial.status == Trial::Status::timeout
-                          ? !more_time
-                          : !row.trial.time_ms || !has_oracle || same_reference;
-  return stands && row.launch == wanted.launch ? &row : nullptr;
+  const bool needs_same_reference = row.trial.status == Trial::Status::wrong_result ||
+                                    (row.trial.time_ms && (has_oracle || default_was_wrong_));
+  if (row.launch != wanted.launch || (needs_same_reference && !same_reference) ||
+      (row.trial.status == Trial::Status::timeout && more_time))
+    return nullptr;
+  outdated_.erase(found->first);
+  return &row;
 }
 
 void Journal::put(TrialRow row) {

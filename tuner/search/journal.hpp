@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "cache/sql/trials.hpp"
 #include "cache/store/store.hpp"
@@ -17,9 +18,11 @@ class Journal {
   const std::vector<TrialRow>& earlier() const { return earlier_; }
   /// Drops those that were taken under other conditions.
   void begin(const Digest& conditions, std::size_t space_size, const Values& default_config);
-  /// The earlier trial that may stand for the one described, or null. Defaults agree with each
-  /// other as a rule, but a reference kernel (`has_oracle`) is there to disagree.
-  const TrialRow* recall(const TrialRow& wanted, bool has_oracle) const;
+  /// The earlier trial that may stand for the one described, or null. Two defaults are taken to
+  /// agree unless a trial says otherwise, but a reference kernel (`has_oracle`) is there to differ.
+  const TrialRow* recall(const TrialRow& wanted, bool has_oracle);
+  /// Whether there is an earlier trial of the configuration, and it has not been recalled.
+  bool is_outdated(const Values& config) const { return outdated_.contains(encode(config)); }
   void put(TrialRow row);
   void end(const TuneResult& result, const std::string& error);
 
@@ -29,6 +32,8 @@ class Journal {
   bool fresh_;
   std::vector<TrialRow> earlier_;
   std::map<std::string, const TrialRow*> by_config_;
+  std::set<std::string> outdated_;
+  bool default_was_wrong_ = false;
 };
 
 /// What each stored search has found, with the record that tells its slot.

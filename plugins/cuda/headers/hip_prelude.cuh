@@ -2,6 +2,7 @@
 // undeclared, so a source that needs them does not compile.
 #include <ktune/cuda_prelude.h>
 #include <ktune/hip_names.h>
+#include <ktune/hip_vectors.h>
 
 #define __HIPCC__ 1
 #define __HIPCC_RTC__ 1

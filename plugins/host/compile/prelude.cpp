@@ -24,10 +24,14 @@ constexpr Header common_headers[] = {
 constexpr Header gpu_headers[] = {
     {"atomics.cuh",
 #include "atomics.inc"
+    }, {"constants.cuh",
+#include "constants.inc"
     }, {"grid.cuh",
 #include "grid.inc"
     }, {"half.cuh",
 #include "half.inc"
+    }, {"hip_vectors.cuh",
+#include "hip_vectors.inc"
     }, {"intrinsics.cuh",
 #include "intrinsics.inc"
     }, {"loops.cuh",
@@ -103,6 +107,9 @@ std::string write_prelude(const Workspace& workspace, const ktune_compile_reques
   std::string text = gpu_predefines;
   if (request.language == KTUNE_LANGUAGE_HIP) text += hip_predefines;
   text += "#include <__ktune/prelude.cuh>\n";
+  for (const char* word : {"INFINITY", "NAN", "M_PI", "INT_M", "LONG_M", "CHAR_", "SHRT_M"}) {
+    if (may_mention(request, word)) text += "#include <__ktune/constants.cuh>\n";
+  }
   // Included here and not by its stand-in, so that the user's macros cannot reach it.
   if (may_mention(request, "__half") || may_mention(request, "_fp16.h")) {
     text += "#include <__ktune/half.cuh>\n";

@@ -3,15 +3,6 @@
 #pragma once
 
 #include <float.h>
-#include <limits.h>
 #include <stdint.h>
 
-#ifndef INFINITY
-#define INFINITY (__builtin_inff())
-#endif
-#ifndef NAN
-#define NAN (__builtin_nanf(""))
-#endif
-#ifndef M_PI
-#define M_PI 3.14159265358979323846
-#endif
+#include <__ktune/constants.cuh>
