@@ -1,35 +1,35 @@
-/* The interface between ktune and a back end. Plain C, so that a plugin can be
- * built with any compiler and keeps working with every later ktune.
+/* The interface between ktune and a back end. Plain C, so that a plugin can be built with any
+ * compiler and keeps working with every later ktune.
  *
  * Being found
- *   A plugin is a shared object called ktune-NAME.so or ktune-RANK-NAME.so in
- *   ktune's own plugin folder or in a folder on KTUNE_PLUGIN_PATH. RANK is a
- *   number, 50 if absent: the default device comes from the lowest rank that has
- *   one. The object exports ktune_get_plugin and nothing else. It is opened
- *   RTLD_LOCAL and never unloaded.
+ *   A plugin is a shared object called ktune-NAME.so or ktune-RANK-NAME.so in ktune's own plugin
+ *   folder or in a folder on KTUNE_PLUGIN_PATH. RANK is a number, 50 if absent: the default device
+ *   comes from the lowest rank that has one. The object exports ktune_get_plugin and nothing else.
+ *   It is opened RTLD_LOCAL and never unloaded.
  *
- *   Opening a plugin must not open its driver or its compiler, for either may be
- *   absent. Open each on the first call that needs it.
+ *   Opening a plugin must not open its driver or its compiler, for either may be absent. Open each
+ *   on the first call that needs it.
  *
  * Growing
- *   Every structure starts with its size as its writer knew it, and fields are
- *   only ever appended. Read a field that was added after ABI version 1 only if
- *   struct_size covers it. Zero any structure before filling it in.
+ *   Every structure starts with its size as its writer knew it. Fields are only ever appended, and
+ *   never into the padding at the end. Read a field that was added after ABI version 1 only if
+ *   struct_size covers it. Zero any structure before filling it in. One that the caller passes to
+ *   be filled in comes zeroed and with its size: write nothing beyond that.
  *
  * Errors
- *   A function that can fail returns NULL on success, or an error that the caller
- *   releases. Nothing is thrown, and no plugin prints or exits.
+ *   A function that can fail returns NULL on success, or an error that the caller releases. Nothing
+ *   is thrown, and no plugin prints or exits, though its driver may when a kernel faults.
  *
  * Memory
- *   What is passed in is valid until the call returns. Results with text or
- *   arrays go to a `receive` callback, on the calling thread, and need to be valid
- *   only until it returns. Strings end in NUL.
+ *   What is passed in is valid until the call returns. Results with text or arrays go to a
+ *   `receive` callback, on the calling thread, and need to be valid only until it returns. Strings
+ *   end in NUL.
  *
  * Threads and processes
- *   Any function may be called from several threads at once, on the same handles,
- *   except compile and specialize. Those run only in a worker process, one at a
- *   time, where they may crash, hang or change the environment without harm.
- *   A handle is released after all that was made from it.
+ *   Any function may be called from several threads at once, on the same handles, except compile
+ *   and specialize. Those run only in a worker process, one at a time, where they may crash, hang
+ *   or change the environment without harm. A handle is released after all that was made from it.
+ *   A release may wait for the device, which spoils a graph that is being captured.
  */
 #ifndef KTUNE_PLUGIN_H
 #define KTUNE_PLUGIN_H
@@ -108,9 +108,9 @@ typedef struct ktune_entry {
   int32_t cooperates;
 } ktune_entry;
 
-/* ktune has already resolved the user's includes, and put the macros and #line directives
- * in the text. The compiler must see no other user file and no setting from the
- * environment, for the cache knows nothing of those. */
+/* ktune has already resolved the user's includes, and put the macros and #line directives in the
+ * text. The compiler must see no other user file and no setting from the environment, for the cache
+ * knows nothing of those: fail as KTUNE_ERROR_COMPILE on an option that would show it one. */
 typedef struct ktune_compile_request {
   size_t struct_size;
   const char* target; /* Canonical. */
@@ -219,7 +219,7 @@ typedef struct ktune_device_info {
   uint64_t max_grid[3];      /* In blocks. */
   uint64_t max_items[3];     /* Grid times block. */
   uint64_t max_shared_bytes; /* For a block, static and dynamic, after any opt-in. */
-  uint64_t cache_bytes;      /* Of its last level of cache, such as a GPU's L2. 0 if unknown. */
+  uint64_t cache_bytes;      /* Of the largest cache that the driver names. 0 if unknown. */
   const char* extensions;    /* Their names, with blanks between. May be NULL. */
   /* Where the driver groups its devices, as OpenCL does: the group's name, its index, and the
    * device's index in it, both in the driver's own order. Otherwise NULL and zeros. */
@@ -266,7 +266,7 @@ typedef struct ktune_sampler_info {
   uint32_t edge;       /* KTUNE_EDGE_* */
 } ktune_sampler_info;
 
-/* The vendor's handles behind a context. NULL where there is none. */
+/* The vendor's handles behind a context. NULL where there is none, and for an integer 0. */
 typedef struct ktune_native {
   size_t struct_size;
   void* context; /* CUcontext, cl_context */
@@ -347,9 +347,9 @@ typedef struct ktune_plugin {
    * here leaves the calling thread with another current context or device than it had. */
   ktune_error* (*open_context)(uint32_t index, ktune_context** context);
 
-  /* Works in the application's own context, and says which device that is. Either
-   * native->context or native->stream may be NULL if the other tells it. A stream becomes
-   * the default one. Optional. */
+  /* Works in the application's own context, and says which device that is. Any of the handles
+   * may be NULL if another tells it. A stream becomes the default one. The handles outlive the
+   * result, and releasing that leaves them usable. Optional. */
   ktune_error* (*adopt_context)(const ktune_native* native, uint32_t* index,
                                 ktune_context** context);
   void (*release_context)(ktune_context* context);
@@ -358,7 +358,7 @@ typedef struct ktune_plugin {
   /* Allocates more than 0 bytes, aligned to at least 128. Fails here with
    * KTUNE_ERROR_OUT_OF_MEMORY rather than at the first use, as far as the driver allows. */
   ktune_error* (*allocate)(ktune_context* context, size_t size, ktune_memory* memory);
-  /* Work that is under way may still use the memory. */
+  /* Work that is under way may still use the memory: the plugin keeps it until that is done. */
   void (*release_memory)(ktune_context* context, ktune_memory memory);
 
   /* Copies follow the work on the default stream and on streams from create_stream, and
@@ -376,11 +376,11 @@ typedef struct ktune_plugin {
   ktune_error* (*synchronize)(ktune_context* context, ktune_stream stream);
 
   /* Loads a binary without the compiler. Modules share no variables, even when they come
-   * from the same bytes. Neither this nor any call on a module or function, launch included,
-   * may disturb a graph that some stream is capturing. */
+   * from the same bytes. Neither this, nor the get_ functions below, nor launch may disturb a
+   * graph that some stream is capturing, as far as the driver allows. */
   ktune_error* (*load)(ktune_context* context, const void* binary, size_t size,
                        ktune_module** module);
-  /* Also releases the module's functions. Work that is under way may still use them. */
+  /* Also releases the module's functions, once any work that is under way is done with them. */
   void (*release_module)(ktune_module* module);
   ktune_error* (*get_function)(ktune_module* module, const char* symbol, ktune_function** function);
   /* Fills in what the kernel needs on this device. max_threads is never -1 here. */
