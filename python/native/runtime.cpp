@@ -41,8 +41,19 @@ void keep_message(LogLevel level, std::string_view text) {
   while (!undelivered.compare_exchange_weak(message->earlier, message)) continue;
 }
 
+/// An exiting interpreter ends a daemon thread by unwinding it from whatever Python code it is in.
+/// Where the binding called that code, this aborts the process, so the thread waits for the end.
+void spare_unwound_threads() {
+  static const std::thread::id exiting = std::this_thread::get_id();
+  static const std::terminate_handler usual = std::set_terminate([] {
+    while (Py_IsInitialized() == 0 && std::this_thread::get_id() != exiting) pause();
+    usual();
+  });
+}
+
 /// Daemon threads may still have errands, which must not run on into the library's teardown.
 void prepare_to_exit() {
+  spare_unwound_threads();
   std::exchange(interpreter_exit, {}).request_stop();
   run_released([] {
     const auto deadline = std::chrono::steady_clock::now() + 5s;
@@ -171,7 +182,7 @@ void Errand::run(const std::function<void()>& work) {
       if (!raised && PyErr_CheckSignals() != 0) throw nb::python_error();
       deliver_logs();
       if (!raised && request != nullptr) (*request)();
-    } catch (...) {
+    } catch (const std::exception&) {
       if (!raised) raised = std::current_exception();
       stop_.request_stop();
     }

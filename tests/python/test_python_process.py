@@ -146,7 +146,11 @@ def test_exit_is_clean_while_daemon_threads_tune_and_launch(box):
         def launch():
             while True:
                 function.launch(1, array.array("i", [0]))
-        for target in work, launch:
+        class Slow:
+            def __index__(self):
+                while True:
+                    threading.Event().wait(0.001)
+        for target in work, launch, lambda: function.launch((Slow(),), None):
             threading.Thread(target=target, daemon=True).start()
         sys.stdin.read()""",
     )
