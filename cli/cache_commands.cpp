@@ -86,7 +86,7 @@ std::vector<Command> cache_commands() {
        "Write a bundle, or if FILE ends in .json the tuning records as text.",
        {{"kernel,k", "NAME", "Only this kernel.", true},
         {"target,t", "TARGET", "Only this target, or all of a back end's.", true},
-        {"device,d", "SEL",
+        {"device,d", "NAME",
          "Only this device's records and binaries: an id, or part of a model's name.", true},
         {"from", "PATH", "Only kernels built from this file or folder.", true},
         {"no-sources", "", "Leave out the sources. Kernels can still be asked for by name."}},

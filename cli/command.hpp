@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ktune/detail/units.hpp>
 #include <ktune/ktune.hpp>
 #include <map>
 #include <optional>
@@ -8,6 +9,11 @@
 #include <vector>
 
 namespace ktune::cli {
+
+using detail::format_bytes;
+using detail::parse_bytes;
+using detail::parse_define;
+using detail::parse_duration;
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_input = 2 };
 

@@ -35,11 +35,12 @@ Json tuned_json(const TuneResult& result) {
           {"size", to_json(result.size.named)},
           {"range", to_json(result.size.range)},
           {"device", result.device},
+          {"model", result.model},
           {"compiled", result.compiled},
           {"best", has_winner ? trial_json(result.best) : Json()},
-          {"default", result.trials.empty() ? Json() : trial_json(result.trials.front())},
+          {"default", result.trials.empty() ? Json() : trial_json(result.default_trial)},
           {"trials", array_of(result.trials, trial_json)},
-          {"space", result.space_size},
+          {"space_size", result.space_size},
           {"note", result.note},
           {"error", or_null(result.error)}};
 }
@@ -140,6 +141,7 @@ std::string as_json(const RunResult& result) {
                   {"variant", to_json(result.variant)},
                   {"tuned", result.tuned},
                   {"size", to_json(result.size.named)},
+                  {"range", to_json(result.size.range)},
                   {"grid", to_json(result.grid)},
                   {"block", to_json(result.block)},
                   {"compiled", result.compiled}});

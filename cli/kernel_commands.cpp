@@ -84,8 +84,7 @@ Project project_of(const Invocation& invocation) {
 }
 
 Destinations destinations_of(const Invocation& invocation) {
-  return {invocation.has("all-devices"), invocation.all("device"), invocation.all("target"),
-          precision_of(invocation)};
+  return {invocation.has("all-devices"), invocation.all("device"), invocation.all("target")};
 }
 
 TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
@@ -157,11 +156,11 @@ ExitStatus run_tune(const Invocation& invocation, const Session& session) {
   const TuneReport report = tune(session, project_of(invocation), destinations_of(invocation),
                                  search_of(invocation, bar));
   bar.wipe();
-  const bool any_failed = complain_of(errors_of(report.results));
+  complain_of(errors_of(report.results));
   write_outputs(invocation, report.results);
   print(invocation, report);
   complain(report.error);
-  return report.bad_input ? bad_input : any_failed || !report.error.empty() ? failed : done;
+  return report.bad_input ? bad_input : report.ok() ? done : failed;
 }
 
 ExitStatus run_space(const Invocation& invocation) {
@@ -179,20 +178,19 @@ ExitStatus run_report(const Invocation& invocation) {
 }
 
 ExitStatus run_run(const Invocation& invocation) {
-  const Device device =
-      device_for(Jit::session(), project_of(invocation), invocation.text("device").value_or(""));
-  explain_crashes(invocation.operands.front() + ": the kernel crashed on " + device.id() +
-                      ". Is each buffer's `count` as large as the kernel needs?",
-                  invocation.json());
-  print(invocation,
-        run(Jit::session(), project_of(invocation), device, invocation.definitions("size")));
+  explain_crashes(
+      invocation.operands.front() +
+          ": the kernel crashed. Is each buffer's `count` as large as the kernel needs?",
+      invocation.json());
+  print(invocation, run(Jit::session(), project_of(invocation),
+                        invocation.text("device").value_or(""), invocation.definitions("size")));
   return done;
 }
 
 ExitStatus run_show(const Invocation& invocation) {
   std::vector<Record> records = current_records(Session(), project_of(invocation));
   std::ranges::stable_sort(records, {}, [](const Record& record) {
-    return std::tuple(record.source, record.kernel, to_string(record.variant), record.device,
+    return std::tuple(record.source, record.kernel, to_string(record.variant), record.model,
                       record.size.range.total());
   });
   print(invocation, records);

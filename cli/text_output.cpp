@@ -204,7 +204,7 @@ std::string as_text(const std::vector<Record>& records) {
   std::vector<Row> rows{
       {"SOURCE", "KERNEL", "DEVICE", "SIZE", "DEFAULT ms", "BEST ms", "GAIN", "CONFIGURATION"}};
   for (const Record& record : records) {
-    rows.push_back(Row{record.source, with_variant(record.kernel, record.variant), record.device,
+    rows.push_back(Row{record.source, with_variant(record.kernel, record.variant), record.model,
                        brief(record.size)} +
                    timing(record.default_ms, record.time_ms) + Row{to_string(record.config)});
   }

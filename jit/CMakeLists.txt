@@ -20,4 +20,6 @@ target_include_directories(ktune PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(ktune PRIVATE KTUNE_VERSION="${PROJECT_VERSION}")
 target_compile_features(ktune PUBLIC cxx_std_20)
-set_target_properties(ktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# A minor release may add fields to public structures, so a program must be compiled again for it.
+set_target_properties(ktune PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

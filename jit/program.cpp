@@ -247,7 +247,7 @@ void Program::refresh_records(Options& options, std::uint32_t dimensions) {
                                {.has_cache_config = true, .has_carveout = true}, signature())
                              .contains(record.config));
     if (!listed || dimensions_of(*definition_, problem) != dimensions) continue;
-    const bool same_model = destination_.device && record.device == destination_.device->name;
+    const bool same_model = destination_.device && record.model == destination_.device->name;
     const auto known = std::ranges::find_if(recorded_, [&](const Option& old) {
       return old.config == record.config && old.same_model == same_model &&
              old.problem.range == problem.range && old.problem.sizes == problem.sizes;

@@ -149,7 +149,7 @@ bool better_founded(const Record& a, const Record& b) {
 }
 
 std::string slot_of(const Record& record) {
-  return encode(record.job, record.target, record.device, to_string(record.size));
+  return encode(record.job, record.target, record.model, to_string(record.size));
 }
 
 RecordScan find_records(Database& database, std::string_view job) {
@@ -157,7 +157,7 @@ RecordScan find_records(Database& database, std::string_view job) {
   Query rows = job.empty()
                    ? database.query(
                          "SELECT checksum, payload FROM records "
-                         "ORDER BY job, target, device, size")
+                         "ORDER BY job, target, model, size")
                    : database.query("SELECT checksum, payload FROM records WHERE job = ?", job);
   while (rows.next()) {
     std::optional<Record> record = record_at(rows);
@@ -195,7 +195,7 @@ std::vector<Record> salvage_records(Database& database) {
 void put_record(Database& database, const Record& record) {
   const std::string payload = encode(record);
   database.run("INSERT OR REPLACE INTO records VALUES(?, ?, ?, ?, ?, ?)", record.job, record.target,
-               record.device, to_string(record.size), hash_bytes(payload), Blob{payload});
+               record.model, to_string(record.size), hash_bytes(payload), Blob{payload});
 }
 
 bool merge_record(Database& database, const Record& record) {

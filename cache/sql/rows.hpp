@@ -67,7 +67,7 @@ void remove_kernel(Database& database, const KernelRow& row);
 
 /// Whether `a` rests on more measurements than `b`.
 bool better_founded(const Record& a, const Record& b);
-/// What makes two records rivals: their job, target, device and size.
+/// What makes two records rivals: their job, target, model and size.
 std::string slot_of(const Record& record);
 
 struct RecordScan {

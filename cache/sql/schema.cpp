@@ -13,9 +13,9 @@ constexpr std::int64_t bundle_id = 0x6B747542;  // "ktuB"
 // from the binaries because SQLite rewrites a whole row to change one column.
 constexpr const char* tables = R"(
 CREATE TABLE records(
-  job TEXT NOT NULL, target TEXT NOT NULL, device TEXT NOT NULL, size TEXT NOT NULL,
+  job TEXT NOT NULL, target TEXT NOT NULL, model TEXT NOT NULL, size TEXT NOT NULL,
   checksum BLOB NOT NULL, payload BLOB NOT NULL,
-  UNIQUE(job, target, device, size));
+  UNIQUE(job, target, model, size));
 CREATE TABLE binaries(
   id INTEGER PRIMARY KEY, key BLOB NOT NULL, compiler TEXT NOT NULL, target TEXT NOT NULL,
   source TEXT NOT NULL, source_digest BLOB NOT NULL, imported INTEGER NOT NULL,

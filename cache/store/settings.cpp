@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"

@@ -163,14 +163,13 @@ class Selection {
     std::set<std::string> matched;
     std::vector<std::string> models;
     for (Record& record : find_records(cache_, {}).records) {
-      add_once(models, record.device);
+      add_once(models, record.model);
       bool wanted = filter_.devices.empty() && filter_.present.empty();
       for (const DeviceInfo& device : filter_.present) {
-        wanted =
-            wanted || (record.device == device.name && contains(device.targets, record.target));
+        wanted = wanted || (record.model == device.name && contains(device.targets, record.target));
       }
       for (const std::string& model : filter_.devices) {
-        if (lower_case(record.device).find(lower_case(model)) == std::string::npos) continue;
+        if (lower_case(record.model).find(lower_case(model)) == std::string::npos) continue;
         wanted = true;
         matched.insert(model);
         device_targets_.insert(record.target);

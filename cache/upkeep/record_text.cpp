@@ -30,7 +30,7 @@ Record record_in(const Json& item) {
     if (!number.is_number_unsigned()) throw InputError(number.dump() + " is not a count");
     return number.get<std::uint64_t>();
   };
-  Size size{{}, values_in(item.at("sizes"))};
+  Size size{{}, values_in(item.at("size"))};
   const auto& range = item.at("range").get_ref<const Json::array_t&>();
   if (range.empty() || range.size() > 3) throw InputError("`range` must have one to three numbers");
   size.range.dimensions = static_cast<std::uint32_t>(range.size());
@@ -42,7 +42,7 @@ Record record_in(const Json& item) {
           text("source_digest"),
           text("kernel"),
           values_in(item.at("variant")),
-          text("device"),
+          text("model"),
           text("target"),
           size,
           values_in(item.at("config")),
@@ -50,7 +50,7 @@ Record record_in(const Json& item) {
           item.at("default_ms").get<double>(),
           count(item.at("trials")),
           count(item.at("samples")),
-          text("space")};
+          text("space_digest")};
 }
 
 }  // namespace

@@ -21,14 +21,14 @@ KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Grid, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Block, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Size, v.range, v.named)
-KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.device, v.target,
-             v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space)
+KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.model, v.target,
+             v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space_digest)
 
 KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_shared_bytes,
              v.has_cache_config, v.has_carveout, v.has_register_cap)
 KTUNE_FIELDS(DeviceInfo, v.id, v.backend, v.index, v.name, v.vendor, v.driver, v.type,
              v.pci_address, v.targets, v.memory_bytes, v.max_allocation_bytes, v.compute_units,
-             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.cache_bytes, v.identity,
+             v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.l2_bytes, v.identity,
              v.precisions, v.extensions, v.has_atomics64, v.has_images, v.platform,
              v.platform_position, v.free_bytes, v.failure)
 

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ktune/detail/units.hpp>
 #include <ktune/error.hpp>
-#include <ktune/units.hpp>
 #include <system_error>
 #include <utility>
 

@@ -28,10 +28,10 @@ inline Json to_json(const Record& record) {
   return {{"source", record.source},
           {"kernel", record.kernel},
           {"variant", to_json(record.variant)},
-          {"device", record.device},
+          {"model", record.model},
           {"target", record.target},
           {"range", to_json(record.size.range)},
-          {"sizes", to_json(record.size.named)},
+          {"size", to_json(record.size.named)},
           {"config", to_json(record.config)},
           {"time_ms", record.time_ms},
           {"default_ms", record.default_ms},
@@ -39,7 +39,7 @@ inline Json to_json(const Record& record) {
           {"samples", record.samples},
           {"job", record.job},
           {"source_digest", record.source_digest},
-          {"space", record.space}};
+          {"space_digest", record.space_digest}};
 }
 
 /// Paths and logs need not be UTF-8, which JSON must be.

@@ -23,17 +23,20 @@ namespace {
 
 constexpr std::array<std::string_view, 5> level_names{"off", "error", "warning", "info", "debug"};
 
-std::optional<Level> parse_level(std::string_view text) {
-  const std::string name = lower_case(text);
-  if (name == "warn") return Level::warning;
-  const auto* found = std::ranges::find(level_names, name);
-  if (found == level_names.end()) return std::nullopt;
-  return static_cast<Level>(found - level_names.begin());
-}
-
 // One write for each line, so that lines from many threads and processes do not mix.
 void emit(int file, std::string_view line) {
   [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
+}
+
+Level level_in(std::string_view variable, std::string_view text, Level otherwise) {
+  const std::string name = lower_case(text);
+  if (name == "warn") return Level::warning;
+  const auto* found = std::ranges::find(level_names, name);
+  if (found != level_names.end()) return static_cast<Level>(found - level_names.begin());
+  emit(STDERR_FILENO,
+       fmt::format("ktune: warning: {}={} is none of off, error, warning, info and debug\n",
+                   variable, text));
+  return otherwise;
 }
 
 int open_log(const std::string& path) {
@@ -49,24 +52,20 @@ struct Sinks {
   LogCallback callback;
 
   Sinks() {
-    const std::string wanted = environment("KTUNE_LOG");
-    if (const auto level = parse_level(wanted)) {
-      console = *level;
-    } else if (!wanted.empty()) {
-      emit(STDERR_FILENO, fmt::format("ktune: warning: KTUNE_LOG={} is none of off, error, "
-                                      "warning, info and debug\n",
-                                      wanted));
-    }
+    if (const std::string wanted = environment("KTUNE_LOG"); !wanted.empty())
+      console = level_in("KTUNE_LOG", wanted, console);
 
     std::string path = environment("KTUNE_LOG_FILE");
     if (path.empty()) return;
-    const std::size_t colon = path.find(':');
-    const auto level =
-        colon == std::string::npos ? std::nullopt : parse_level(path.substr(0, colon));
-    if (level) path.erase(0, colon + 1);
+    Level level = Level::debug;
+    if (const std::size_t colon = path.find(':');
+        colon != std::string::npos && is_identifier(path.substr(0, colon))) {
+      level = level_in("KTUNE_LOG_FILE", path.substr(0, colon), level);
+      path.erase(0, colon + 1);
+    }
     file = open_log(path);
     if (file >= 0) {
-      file_level = level.value_or(Level::debug);
+      file_level = level;
     } else {
       emit(STDERR_FILENO, fmt::format("ktune: warning: cannot write KTUNE_LOG_FILE {}: {}\n", path,
                                       system_reason()));
@@ -114,11 +113,12 @@ std::string_view to_string(LogLevel level) {
 
 void log_to_console(LogLevel level) { detail::sinks().console = level; }
 
-void log_to_file(const std::string& path, LogLevel level) {
+void log_to_file(const std::filesystem::path& path, LogLevel level) {
   detail::Sinks& to = detail::sinks();
   const int file = path.empty() ? -1 : detail::open_log(path);
   if (file < 0 && !path.empty())
-    throw Error(fmt::format("cannot write the log file {}: {}", path, detail::system_reason()));
+    throw Error(
+        fmt::format("cannot write the log file {}: {}", path.string(), detail::system_reason()));
   const std::scoped_lock lock(to.mutex);
   if (const int earlier = std::exchange(to.file, file); earlier >= 0) close(earlier);
   to.file_level = file < 0 ? LogLevel::off : level;

@@ -2,13 +2,13 @@
 
 #include <charconv>
 #include <cmath>
+#include <ktune/detail/units.hpp>
 #include <ktune/error.hpp>
-#include <ktune/units.hpp>
 #include <span>
 
 #include "core/base/text.hpp"
 
-namespace ktune {
+namespace ktune::detail {
 namespace {
 
 struct Unit {
@@ -17,11 +17,11 @@ struct Unit {
 };
 
 double parse_quantity(std::string_view text, std::span<const Unit> units, const char* expected) {
-  const std::string_view trimmed = detail::trim(text);
+  const std::string_view trimmed = trim(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(trimmed.begin(), trimmed.end(), number);
   if (error == std::errc() && number >= 0) {
-    const std::string suffix = detail::lower_case(detail::trim({rest, trimmed.end()}));
+    const std::string suffix = lower_case(trim({rest, trimmed.end()}));
     for (const Unit& unit : units) {
       if (suffix == unit.suffix && number * unit.factor < 0x1p63) return number * unit.factor;
     }
@@ -47,14 +47,14 @@ Seconds parse_duration(std::string_view text) {
 
 std::pair<std::string, Value> parse_define(std::string_view text) {
   const std::size_t equals = text.find('=');
-  std::string name(detail::trim(text.substr(0, equals)));
-  if (!detail::is_identifier(name.substr(0, name.find('(')))) {
+  std::string name(trim(text.substr(0, equals)));
+  if (!is_identifier(name.substr(0, name.find('(')))) {
     throw InputError(fmt::format("\"{}\" is not NAME or NAME=VALUE", text));
   }
   if (equals == std::string_view::npos) return {name, 1};
 
   // It becomes a number only if that is spelled the same, so the compiler sees what was typed.
-  const std::string value(detail::trim(text.substr(equals + 1)));
+  const std::string value(trim(text.substr(equals + 1)));
   const auto spelled_the_same = [&value](auto& number) {
     std::from_chars(value.data(), value.data() + value.size(), number);
     return Value(number).text() == value;
@@ -74,8 +74,4 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} TiB", amount / 1024);
 }
 
-std::string to_string(const Size& size) {
-  return to_string(size.range) + (size.named.empty() ? "" : " (" + to_string(size.named) + ")");
-}
-
-}  // namespace ktune
+}  // namespace ktune::detail

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ktune/error.hpp>
+#include <ktune/tuning.hpp>
 #include <ktune/value.hpp>
 #include <ostream>
 
@@ -44,6 +45,10 @@ std::string to_string(const Values& values) {
 
 std::ostream& operator<<(std::ostream& stream, const Value& value) {
   return stream << value.text();
+}
+
+std::string to_string(const Size& size) {
+  return to_string(size.range) + (size.named.empty() ? "" : " (" + to_string(size.named) + ")");
 }
 
 }  // namespace ktune

@@ -14,8 +14,8 @@
 namespace ktune::detail {
 
 KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes)
-KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_preference,
-             v.backend, v.model)
+KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
+             v.model)
 
 struct CaptureHeader {
   std::string draft;

@@ -28,7 +28,7 @@ struct Capture {
   std::vector<CapturedArgument> arguments;
   std::vector<std::string> storages;  ///< Buffers that overlap share one.
   std::map<std::string, std::string> variables;
-  std::uint32_t cache_preference = 0;
+  std::uint32_t cache_config = 0;
   std::string backend;
   std::string model;  ///< The device's name.
 };

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <set>
 
+#include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 
@@ -85,7 +86,7 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
                  (from.features & KTUNE_DEVICE_HAS_CACHE_CONFIG) != 0,
                  (from.features & KTUNE_DEVICE_HAS_CARVEOUT) != 0,
                  (from.features & KTUNE_DEVICE_HAS_REGISTER_CAP) != 0};
-  info.cache_bytes = from.cache_bytes;
+  info.l2_bytes = from.cache_bytes;
   info.compiles_for_each_block = (from.features & KTUNE_DEVICE_NEEDS_SPECIALIZE) != 0;
   info.identity = identity_of(info);
   info.precisions = precisions_of(from.features);
@@ -102,7 +103,8 @@ std::vector<const Backend*> discover() {
   std::vector<std::string> folders = split(environment("KTUNE_PLUGIN_PATH"), ':');
   folders.push_back(private_folder() / "plugins");
   // The first folder that has a name wins.
-  std::vector<std::string> taken = disabled_backends();
+  const std::vector<std::string> disabled = disabled_backends();
+  std::vector<std::string> taken;
   std::vector<const Backend*> found;
   for (const std::string& folder : folders) {
     std::error_code unreadable;
@@ -112,8 +114,14 @@ std::vector<const Backend*> discover() {
       std::unique_ptr<Backend> backend = backend_in(fs::absolute(file));
       if (!backend || contains(taken, backend->name())) continue;
       taken.push_back(backend->name());
-      found.push_back(backend.release());
+      if (!contains(disabled, backend->name())) found.push_back(backend.release());
     }
+  }
+  // A name may be that of a plugin that is not installed here, so only a near miss is a mistake.
+  for (const std::string& name : disabled) {
+    const std::string hint = suggest(name, taken);
+    if (!contains(taken, name) && hint.find("did you mean") != std::string::npos)
+      log(Level::warning, fmt::format("KTUNE_DISABLE: there is no back end \"{}\"{}", name, hint));
   }
   std::ranges::stable_sort(found, {}, &Backend::rank);
   return found;

@@ -90,7 +90,7 @@ void DeviceState::release() {
   if (current != nullptr) plugin_.release_context(current);
 }
 
-std::uint32_t DeviceState::cache_preference() {
+std::uint32_t DeviceState::cache_config() {
   if (!info_.limits.has_cache_config) return KTUNE_CACHE_PREFER_NONE;
   return static_cast<std::uint32_t>(
       property(KTUNE_CONTEXT_CACHE_CONFIG).value_or(KTUNE_CACHE_PREFER_NONE));

@@ -41,7 +41,7 @@ class DeviceState {
 
   /// The KTUNE_CACHE_* that stands in for PREFER_NONE, whether it was set through ktune or through
   /// the vendor's API.
-  std::uint32_t cache_preference();
+  std::uint32_t cache_config();
   /// By a KTUNE_CONTEXT_*. Empty where it means nothing.
   std::optional<std::uint64_t> property(std::uint32_t which);
   /// Does nothing where it means nothing. It is set again when the context is opened again.

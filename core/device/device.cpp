@@ -25,7 +25,7 @@ Device device_for(const DeviceInfo& info) {
   return with_index(devices_of(backend_named(info.backend)), info.index);
 }
 
-Device select_here(std::string_view selector, std::optional<Precision> precision) {
+Device select_here(std::string_view selection, std::optional<Precision> precision) {
   const auto list = [](const Backend& backend) {
     std::vector<DeviceInfo> infos;
     for (const Device& device : devices_of(backend)) infos.push_back(device.info());
@@ -38,15 +38,15 @@ Device select_here(std::string_view selector, std::optional<Precision> precision
   const auto open = [](const DeviceInfo& info, bool) {
     Access::state(device_for(info))->context();
   };
-  return device_for(select_device(selector, precision, {list, list_in_worker, open}));
+  return device_for(select_device(selection, precision, {list, list_in_worker, open}));
 }
 
 }  // namespace
 
 Device Device::select() { return select({}); }
-Device Device::select(std::string_view selector) { return select_here(selector, std::nullopt); }
-Device Device::select(std::string_view selector, Precision precision) {
-  return select_here(selector, precision);
+Device Device::select(std::string_view selection) { return select_here(selection, std::nullopt); }
+Device Device::select(std::string_view selection, Precision precision) {
+  return select_here(selection, precision);
 }
 
 std::vector<Device> Device::all() {
@@ -90,15 +90,15 @@ std::optional<std::uint64_t> Device::free_bytes() const {
   return state_->property(KTUNE_CONTEXT_FREE_BYTES);
 }
 
-void Device::set_cache_preference(CachePreference preference) const {
-  static_assert(static_cast<int>(CachePreference::shared) == KTUNE_CACHE_PREFER_SHARED &&
-                static_cast<int>(CachePreference::equal) == KTUNE_CACHE_PREFER_EQUAL);
+void Device::set_cache_config(CacheConfig config) const {
+  static_assert(static_cast<int>(CacheConfig::shared) == KTUNE_CACHE_PREFER_SHARED &&
+                static_cast<int>(CacheConfig::equal) == KTUNE_CACHE_PREFER_EQUAL);
   if (info().limits.has_cache_config)
-    state_->set_property(KTUNE_CONTEXT_CACHE_CONFIG, static_cast<std::uint64_t>(preference));
+    state_->set_property(KTUNE_CONTEXT_CACHE_CONFIG, static_cast<std::uint64_t>(config));
 }
 
-CachePreference Device::cache_preference() const {
-  return static_cast<CachePreference>(state_->cache_preference());
+CacheConfig Device::cache_config() const {
+  return static_cast<CacheConfig>(state_->cache_config());
 }
 
 void Device::set_blocking(bool blocking) const {

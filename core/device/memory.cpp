@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 #include <ktune/buffer.hpp>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 #include <utility>
 
 #include "core/base/access.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 #include <map>
 #include <set>
 #include <utility>

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "core/base/text.hpp"
 #include "core/device/backend.hpp"

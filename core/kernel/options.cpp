@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ktune/detail/units.hpp>
 #include <ktune/error.hpp>
-#include <ktune/units.hpp>
 
 #include "core/base/text.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "core/base/text.hpp"
 #include "core/manifest/manifest.hpp"

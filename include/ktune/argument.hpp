@@ -43,6 +43,7 @@ constexpr Type type_of() {
 
 /// One argument of a launch, with its type erased. It refers to a value without copying it.
 /// launch() makes these; build a list of them where the types are known only at run time.
+/// Its constructors are the interface, and its fields are ktune's own.
 struct Argument {
   static constexpr std::size_t unknown_length = SIZE_MAX;
 

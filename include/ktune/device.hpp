@@ -47,7 +47,7 @@ struct DeviceInfo {
   double gflops = 0;  ///< An estimate of the single-precision peak.
   Limits limits;
   bool compiles_for_each_block = false;  ///< The driver does, at a block size's first launch.
-  std::uint64_t cache_bytes = 0;         ///< Of its last level of cache. 0 if unknown.
+  std::uint64_t l2_bytes = 0;            ///< Of its last level of cache. 0 if unknown.
   /// The hardware: "node7/0000:17:00.0", or "node7/cpu". Two back ends that see one GPU, or the
   /// machine's CPU, give the same.
   std::string identity;
@@ -91,7 +91,7 @@ struct Native {
 };
 
 /// How a GPU is to divide its on-chip memory between shared memory and L1 cache.
-enum class CachePreference : std::uint8_t { none, shared, l1, equal };
+enum class CacheConfig : std::uint8_t { none, shared, l1, equal };
 
 /// A GPU or CPU that runs kernels. Copies refer to the same device and context.
 class KTUNE_API Device {
@@ -101,9 +101,9 @@ class KTUNE_API Device {
   /// By a selection such as "opencl:0", "gpu+memory>=16G", "cuda:local-rank" or "cuda,host". An
   /// empty one is the same as none. It opens only the back ends that it reaches, and passes over a
   /// device that gives no context. Throws an InputError that lists the devices if none matches.
-  static Device select(std::string_view selector);
+  static Device select(std::string_view selection);
   /// Also passes over the devices that lack a precision.
-  static Device select(std::string_view selector, Precision precision);
+  static Device select(std::string_view selection, Precision precision);
   /// Every device of every back end, all opened in this process.
   static std::vector<Device> all();
   /// The device behind the application's own context or stream, which ktune then works in.
@@ -124,8 +124,8 @@ class KTUNE_API Device {
 
   /// For every kernel in the context whose `cache_config` is PREFER_NONE, the application's own
   /// too. Trials inherit it. Ignored by a device that lacks limits.has_cache_config.
-  void set_cache_preference(CachePreference preference) const;
-  CachePreference cache_preference() const;
+  void set_cache_config(CacheConfig config) const;
+  CacheConfig cache_config() const;
   /// Whether ktune's waits put the thread to sleep. Some drivers otherwise spin, which is a few
   /// microseconds quicker and occupies a core.
   void set_blocking(bool blocking) const;

@@ -24,6 +24,7 @@ struct Access;
 using Arguments = std::span<const Argument>;
 
 /// The shape of a launch, and where it goes: `Launch(Range{n}).on(stream).shared(4096)`.
+/// Its fields are ktune's own.
 struct Launch {
   Range range;
   Grid grid;

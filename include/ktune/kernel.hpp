@@ -22,6 +22,8 @@ struct Definition;
 struct Access;
 }  // namespace detail
 
+using Seconds = std::chrono::duration<double>;
+
 /// A number, or an expression over sizes, macros and parameters: "w * h". Empty if not given.
 struct Formula {
   std::string text;
@@ -100,7 +102,7 @@ struct KernelOptions {
   /// These three apply where a search's own options do not say.
   std::string strategy;
   std::size_t budget = 0;
-  std::chrono::duration<double> time{0};
+  Seconds time{0};
   /// For a source written in double: what it may be built as. The first is the default.
   std::vector<Precision> precisions;
 };

@@ -21,6 +21,5 @@
 #include <ktune/signature.hpp>
 #include <ktune/stop.hpp>
 #include <ktune/tuning.hpp>
-#include <ktune/units.hpp>
 #include <ktune/value.hpp>
 // IWYU pragma: end_exports

@@ -4,9 +4,9 @@
 // changed at any time from any thread, and override KTUNE_LOG and KTUNE_LOG_FILE.
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <ktune/export.hpp>
-#include <string>
 #include <string_view>
 
 namespace ktune {
@@ -20,7 +20,7 @@ KTUNE_API std::string_view to_string(LogLevel level);
 KTUNE_API void log_to_console(LogLevel level);
 /// Appends to this file instead of any earlier one, or with an empty path to none. Throws Error if
 /// it cannot be opened.
-KTUNE_API void log_to_file(const std::string& path, LogLevel level = LogLevel::debug);
+KTUNE_API void log_to_file(const std::filesystem::path& path, LogLevel level = LogLevel::debug);
 
 /// Called on whichever thread has the message, possibly on several at once. It must not call
 /// ktune. What it throws is dropped.

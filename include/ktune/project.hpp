@@ -2,6 +2,7 @@
 
 // Work on whole files and folders: what the ktune command does.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -23,7 +24,8 @@ struct Project {
   /// Added to every manifest's. A macro that is one of a kernel's `variants` picks that variant.
   Values defines;
   std::vector<std::filesystem::path> include;
-  std::optional<Precision> precision;  ///< Only this one, as for Kernel::with.
+  /// Only this one, as for Kernel::with. Devices that lack it are passed over.
+  std::optional<Precision> precision;
 };
 
 /// Where. If it names nothing, the default device.
@@ -31,7 +33,6 @@ struct Destinations {
   bool all_devices = false;
   std::vector<std::string> devices;  ///< As for Device::select.
   std::vector<std::string> targets;
-  std::optional<Precision> precision;  ///< Devices that lack it are passed over.
 };
 
 struct BuildOptions {
@@ -72,6 +73,11 @@ struct TuneReport {
   std::vector<std::string> skipped;  ///< Kernels that were passed over, each with the reason.
   std::string error;                 ///< Why the records could not be stored.
   bool bad_input = false;            ///< Some failure is a mistake in a manifest.
+
+  bool ok() const {
+    return error.empty() &&
+           std::ranges::all_of(results, [](const TuneResult& each) { return each.error.empty(); });
+  }
 };
 
 /// How many configurations one kernel has at one size.
@@ -112,8 +118,6 @@ struct SourceInfo {
   std::string error;
 };
 
-KTUNE_API std::string_view to_string(Language language);
-
 /// Compiles each kernel's default and tuned configurations. Keeps going after a failure.
 KTUNE_API BuildReport build(const Session& session, const Project& project,
                             const Destinations& destinations, const BuildOptions& options = {});
@@ -131,14 +135,11 @@ KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& p
 /// its sources as they are now. A record whose search is not stored gives a result with no trials.
 KTUNE_API std::vector<TuneResult> history(const Session& session, const Project& project = {});
 
-/// The first device of a selection that has the precision of the project's one kernel.
-KTUNE_API Device device_for(const Session& session, const Project& project,
-                            std::string_view selector);
-
-/// Launches the project's one kernel in this process, with its manifest's arguments, at the
-/// first of its sizes with `sizes` written over it.
-KTUNE_API RunResult run(const Session& session, const Project& project, const Device& device,
-                        const Values& sizes = {});
+/// Launches the project's one kernel in this process, with its manifest's arguments, at the first
+/// of its sizes with `sizes` written over it. The device is the selection's first that has the
+/// kernel's precision.
+KTUNE_API RunResult run(const Session& session, const Project& project,
+                        std::string_view selection = {}, const Values& sizes = {});
 
 /// Reads signatures. Given one device or target, also compiles, to report resources.
 KTUNE_API std::vector<SourceInfo> inspect(const Session& session, const Project& project,

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <ktune/export.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ktune {
@@ -11,6 +13,9 @@ namespace ktune {
 // The numbers of these enumerations are stored in caches: never change one.
 
 enum class Language : std::uint8_t { cuda = 1, hip = 2, opencl = 4, c = 8, cxx = 16 };
+
+/// As a manifest spells it.
+KTUNE_API std::string_view to_string(Language language);
 
 enum class Scalar : std::uint8_t {
   other = 0,  ///< A structure, a pointer, void, or a type that could not be read.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,8 +15,6 @@
 #include <vector>
 
 namespace ktune {
-
-using Seconds = std::chrono::duration<double>;
 
 /// How big a problem is: its range and its named sizes.
 struct Size {
@@ -124,7 +121,7 @@ struct Record {
   std::string source_digest;  ///< Of the source and its headers. An edit retires the record.
   std::string kernel;
   Values variant;
-  std::string device;  ///< The model.
+  std::string model;  ///< The device's name.
   std::string target;
   Size size;
   Values config;
@@ -132,7 +129,7 @@ struct Record {
   double default_ms = 0;
   std::uint64_t trials = 0;   ///< How many configurations were timed.
   std::uint64_t samples = 0;  ///< How often the winner was.
-  std::string space;          ///< A digest of the space, unless a limit cut the search short.
+  std::string space_digest;   ///< Of the space. Empty if a limit cut the search short.
 };
 
 }  // namespace ktune

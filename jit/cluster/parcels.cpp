@@ -1,11 +1,10 @@
-#include <ktune/cluster.hpp>
+#include <ktune/detail/parcel.hpp>
 
 #include "core/base/fields.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
 
-namespace ktune {
-namespace detail {
+namespace ktune::detail {
 
 struct PackedBinary {
   std::string target;
@@ -61,9 +60,6 @@ void throw_packed_failure(const PackedParcel& parcel) {
 }
 
 }  // namespace
-}  // namespace detail
-
-using namespace detail;
 
 std::string parcel_key(const Kernel& kernel, const Device& device) {
   const Definition& definition = *Access::state(kernel);
@@ -104,4 +100,4 @@ Function open_parcel(const Session& session, const Kernel& kernel, const Device&
       Access::state(session)->load(Access::state(kernel), device, std::move(opened)));
 }
 
-}  // namespace ktune
+}  // namespace ktune::detail

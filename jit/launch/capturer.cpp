@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <deque>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "core/base/fields.hpp"
 #include "core/base/log.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "jit/launch/function_state.hpp"
 #include "jit/launch/handles.hpp"

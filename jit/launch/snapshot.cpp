@@ -10,7 +10,7 @@ namespace ktune::detail {
 
 Snapshot outline(const Device& device, Arguments arguments) {
   DeviceState& state = *Access::state(device);
-  Snapshot snapshot{{.cache_preference = state.cache_preference(),
+  Snapshot snapshot{{.cache_config = state.cache_config(),
                      .backend = device.info().backend,
                      .model = device.name()}};
   for (const Argument& given : arguments) {

@@ -21,11 +21,12 @@ void tune_what_was_built(Resolver& resolver, const Builder& builder,
                          const std::vector<ProjectSource>& sources,
                          const std::vector<Destination>& destinations, const TuneOptions& options,
                          BuildReport& report) {
+  const auto failures = builder.failures();
   std::vector<Assignment> assignments;
   for (std::size_t source = 0; source < sources.size(); ++source) {
     for (const DefinitionPtr& table : sources[source].tables) {
       for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
-        if (!builder.failed(source, destination))
+        if (!failures.contains({source, destination}))
           assignments.push_back({table, &destinations[destination]});
       }
     }
@@ -62,7 +63,8 @@ BuildReport build(const Session& session, const Project& project, const Destinat
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.sites(), sources, destinations, project.precision);
   if (options.tune) {
     check_options(*options.tune);
     if (options.check) throw InputError("a check compiles nothing, so it cannot tune");
@@ -91,7 +93,8 @@ std::vector<Explanation> explain(const Session& session, const Project& project,
                                  const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.sites(), sources, destinations, project.precision);
   Builder builder(resolver, sources, resolved, Purpose::check);
   builder.run({});
   return builder.explanations();

@@ -289,11 +289,12 @@ std::vector<DefinitionPtr> Builder::built() const {
   return definitions;
 }
 
-bool Builder::failed(std::size_t source, std::size_t destination) const {
-  return std::ranges::any_of(tasks_, [&](const Task& task) {
-    return task.source == source && task.destination == destination &&
-           task.outcome == Outcome::failed;
-  });
+std::set<std::pair<std::size_t, std::size_t>> Builder::failures() const {
+  std::set<std::pair<std::size_t, std::size_t>> failed;
+  for (const Task& task : tasks_) {
+    if (task.outcome == Outcome::failed) failed.emplace(task.source, task.destination);
+  }
+  return failed;
 }
 
 }  // namespace ktune::detail

@@ -25,7 +25,8 @@ class Builder {
   /// Each kernel that was built somewhere, and each file that was built as a whole.
   std::vector<DefinitionPtr> built() const;
   /// Whether the source failed at that destination.
-  bool failed(std::size_t source, std::size_t destination) const;
+  /// Each as the indices of a source and a destination.
+  std::set<std::pair<std::size_t, std::size_t>> failures() const;
 
  private:
   enum class Outcome : std::uint8_t { built, empty, excluded, refused, failed };

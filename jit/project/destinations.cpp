@@ -36,20 +36,22 @@ std::vector<DeviceInfo> all_usable(Toolchain& toolchain, std::optional<Precision
   return devices;
 }
 
-std::vector<DeviceInfo> devices_at(Site& site, const Destinations& wanted, bool by_rank) {
+std::vector<DeviceInfo> devices_at(Site& site, const Destinations& wanted,
+                                   std::optional<Precision> precision, bool by_rank) {
   std::vector<DeviceInfo> devices;
-  if (wanted.all_devices) devices = all_usable(site.toolchain, wanted.precision);
+  if (wanted.all_devices) devices = all_usable(site.toolchain, precision);
   std::vector<std::string> selectors = wanted.devices;
   if (devices.empty() && selectors.empty() && wanted.targets.empty()) selectors.emplace_back();
   for (const std::string& selector : selectors) {
-    devices.push_back(select_in_worker(site.toolchain, selector, wanted.precision,
+    devices.push_back(select_in_worker(site.toolchain, selector, precision,
                                        by_rank ? std::optional(site.local_rank) : std::nullopt));
   }
   return devices;
 }
 
 /// In the order of the sites. One that has no such device only compiles, unless none has.
-std::vector<Station> stations_for(Sites& sites, const Destinations& wanted) {
+std::vector<Station> stations_for(Sites& sites, const Destinations& wanted,
+                                  std::optional<Precision> precision) {
   std::deque<Site>& all = sites.all();
   std::vector<std::vector<DeviceInfo>> found(all.size());
   std::vector<std::exception_ptr> failures(all.size());
@@ -57,7 +59,7 @@ std::vector<Station> stations_for(Sites& sites, const Destinations& wanted) {
     // The ranks of a machine would all find the same, and a GPU may take one context at a time.
     if (wanted.all_devices && wanted.devices.empty() && all[i].local_rank != 0) return;
     try {
-      found[i] = devices_at(all[i], wanted, sites.is_cluster());
+      found[i] = devices_at(all[i], wanted, precision, sites.is_cluster());
     } catch (const Error& error) {
       failures[i] = std::current_exception();
       if (sites.is_cluster())
@@ -139,7 +141,8 @@ std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSourc
   }
 }
 
-std::vector<Destination> resolve(Sites& sites, const Destinations& wanted) {
+std::vector<Destination> resolve(Sites& sites, const Destinations& wanted,
+                                 std::optional<Precision> precision) {
   std::vector<Destination> destinations;
   const auto add = [&](Destination next) -> Destination& {
     const auto known = std::ranges::find_if(destinations, [&](const Destination& each) {
@@ -148,7 +151,7 @@ std::vector<Destination> resolve(Sites& sites, const Destinations& wanted) {
     });
     return known != destinations.end() ? *known : destinations.emplace_back(std::move(next));
   };
-  for (const Station& station : stations_for(sites, wanted)) {
+  for (const Station& station : stations_for(sites, wanted, precision)) {
     std::vector<Station>& pool = add(Destination(station.device)).stations;
     if (pool.empty() && station.site != &sites.home()) sites.learn_targets(station);
     const bool is_new = std::ranges::none_of(pool, [&](const Station& known) {

@@ -23,8 +23,9 @@ Destination destination_for_target(Toolchain& toolchain, const std::string& targ
 std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources);
 
 /// One for each device model that a site selects, and for each target that none of those has as its
-/// best.
-std::vector<Destination> resolve(Sites& sites, const Destinations& wanted);
+/// best. Devices that lack the precision are passed over.
+std::vector<Destination> resolve(Sites& sites, const Destinations& wanted,
+                                 std::optional<Precision> precision);
 
 /// Writes what is still batched. Returns why something could not be stored since the store had
 /// that many failures, or empty.

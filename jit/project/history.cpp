@@ -38,7 +38,7 @@ std::function<bool(const Record&)> owner_test(Resolver& resolver, const Project&
 
 TuneResult result_without_trials(const Record& record) {
   TuneResult result{record.source, record.kernel, record.variant, record.size, record.target};
-  result.model = record.device;
+  result.model = record.model;
   result.best.config = record.config;
   result.best.time_ms = record.time_ms;
   if (record.default_ms > 0) result.default_trial.time_ms = record.default_ms;

@@ -16,10 +16,10 @@ namespace {
 
 class Inspector {
  public:
-  Inspector(const Session& session, const Destinations& wanted)
+  Inspector(const Session& session, const Destinations& wanted, std::optional<Precision> precision)
       : session_(session), resolver_(resolver_of(session)) {
     if (!wanted.all_devices && wanted.devices.empty() && wanted.targets.empty()) return;
-    const std::vector<Destination> resolved = resolve(resolver_.sites(), wanted);
+    const std::vector<Destination> resolved = resolve(resolver_.sites(), wanted, precision);
     if (resolved.size() > 1)
       throw InputError("resources are reported for one device or target at a time");
     destination_ = resolved.front();
@@ -90,7 +90,7 @@ std::vector<SourceInfo> inspect(const Session& session, const Project& project,
                                 const Destinations& destination) {
   Resolver& resolver = resolver_of(session);
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const Inspector inspector(session, destination);
+  const Inspector inspector(session, destination, project.precision);
   std::vector<SourceInfo> infos(sources.size());
   parallel_for(sources.size(), resolver.settings().jobs, [&](std::size_t i) {
     infos[i] = inspector.inspect(sources[i], !project.kernels.empty());

@@ -160,7 +160,8 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   Resolver& resolver = resolver_of(session);
   const std::size_t failures = resolver.store().failures().first;
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const std::vector<Destination> resolved = resolve_for(resolver.sites(), sources, destinations);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.sites(), sources, destinations, project.precision);
   TuneReport report;
   std::vector<Assignment> assignments;
   for (const ProjectSource& source : sources) {

@@ -32,17 +32,11 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
   return tables.front();
 }
 
-}  // namespace
-
-Device device_for(const Session& session, const Project& project, std::string_view given) {
-  Resolver& resolver = resolver_of(session);
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
-  const DefinitionPtr definition = only_kernel(sources);
-  const std::string selector =
-      given.empty() ? captured_device(resolver.toolchain(), sources) : std::string(given);
+Device device_to_run(const Session& session, const DefinitionPtr& definition,
+                     const std::string& selection) {
   if (const std::optional<Precision> precision = precision_of(*definition))
-    return Device::select(selector, *precision);
-  Device device = Device::select(selector);
+    return Device::select(selection, *precision);
+  Device device = Device::select(selection);
   if (device.info().has(Precision::double_) || !may_need(*definition, Precision::double_))
     return device;
   // Only compiling tells whether the source does without it.
@@ -51,14 +45,21 @@ Device device_for(const Session& session, const Project& project, std::string_vi
     return device;
   } catch (const CompileError& error) {
     if (!failed_for_double(error, Destination(device.info()))) throw;
-    return Device::select(selector, Precision::double_);
+    return Device::select(selection, Precision::double_);
   }
 }
 
-RunResult run(const Session& session, const Project& project, const Device& device,
+}  // namespace
+
+RunResult run(const Session& session, const Project& project, std::string_view selection,
               const Values& sizes) {
   const std::size_t compiled = session.stats().compiled;
-  const DefinitionPtr definition = only_kernel(select_sources(resolver_of(session), project));
+  Resolver& resolver = resolver_of(session);
+  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  const DefinitionPtr definition = only_kernel(sources);
+  const Device device = device_to_run(
+      session, definition,
+      selection.empty() ? captured_device(resolver.toolchain(), sources) : std::string(selection));
   const std::string reason = reason_it_cannot_run(*definition);
   if (!reason.empty() && (sizes.empty() || definition->rules.range.empty())) {
     throw InputError(fmt::format("{} cannot be run: {}", definition->label(), reason));
@@ -69,7 +70,7 @@ RunResult run(const Session& session, const Project& project, const Device& devi
   const Size size = problem.to_size(definition->rules);
 
   const Function function = session.get(Access::make<Kernel>(definition), device);
-  if (Resolver& resolver = resolver_of(session); resolver.settings().first_launch_time) {
+  if (resolver.settings().first_launch_time) {
     Rig rig(resolver, device.info());
     const Program program(resolver, definition, Destination(device.info()), Purpose::launch);
     FirstLaunch().consider(program, size, {}, [&](const TuneOptions& options) {

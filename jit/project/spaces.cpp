@@ -41,7 +41,9 @@ SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const L
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                               const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
-  const auto destination = [&] { return resolve(resolver.sites(), destinations).front(); };
+  const auto destination = [&] {
+    return resolve(resolver.sites(), destinations, project.precision).front();
+  };
   const bool anywhere =
       !destinations.all_devices && destinations.devices.empty() && destinations.targets.empty();
   std::vector<SpaceInfo> found;
@@ -55,7 +57,8 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   if (!found.empty() && rest.paths.empty()) return found;
 
   const std::vector<ProjectSource> sources = select_sources(resolver, rest);
-  const Destination place = resolve_for(resolver.sites(), sources, destinations).front();
+  const Destination place =
+      resolve_for(resolver.sites(), sources, destinations, project.precision).front();
   const Backend& backend = *resolver.toolchain().target(place.targets.front()).backend;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);

@@ -28,7 +28,7 @@ bool FirstLaunch::consider(const Program& program, const Size& size, const std::
   if (size.range.total() == 0 || std::ranges::any_of(settled_, is_near)) return true;
   const std::optional<DeviceInfo>& device = program.destination().device;
   for (const Record& record : program.records()) {
-    if (!device || record.device != device->name || !is_near(record.size)) continue;
+    if (!device || record.model != device->name || !is_near(record.size)) continue;
     settled_.push_back(record.size);
     // Another process may have made it since this one last looked.
     program.resolver().store().note_new_records();

@@ -51,7 +51,7 @@ std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_ow
   });
   std::ranges::stable_sort(records, {}, [&](const Record& record) {
     const std::vector<double> ratios = log_ratios(record.size, slot.size);
-    return std::tuple(record.device != slot.device, record.variant != slot.variant,
+    return std::tuple(record.model != slot.model, record.variant != slot.variant,
                       std::accumulate(ratios.begin(), ratios.end(), 0.0), record.job != slot.job);
   });
   std::vector<Values> guesses;

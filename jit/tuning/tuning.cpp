@@ -104,7 +104,7 @@ Record Tuning::blank_record(const Size& size) const {
           .source_digest = definition_->sources->digest.hex(),
           .kernel = definition_->name,
           .variant = definition_->variant,
-          .device = rig_.device().name,
+          .model = rig_.device().name,
           .target = program_.first().obtained.target->id,
           .size = size};
 }
@@ -173,7 +173,7 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   try {
     const bool finished = search(quest, rig_, compiles_, journal, options_, result);
     if (finished && planned >= trials_planned(options_for(definition, {}), listing.count))
-      record.space = space.digest().hex();
+      record.space_digest = space.digest().hex();
   } catch (const TuningError& error) {
     journal.end(result, error.what());
     throw;
@@ -204,9 +204,9 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space,
   if (untried && old->time_ms < record.time_ms && !options_.fresh) {
     add_note(result,
              "an earlier record is faster than all that this partial search tried, so it stays");
-    if (!record.space.empty()) {
+    if (!record.space_digest.empty()) {
       Record kept = *old;
-      kept.space = record.space;
+      kept.space_digest = record.space_digest;
       store.put(kept);
     }
   } else {
@@ -216,9 +216,9 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space,
                            to_string(old->config)));
     }
     // A search that confirms a record leaves it as well founded as it was.
-    if (old != records.end() && old->config == record.config && record.space.empty()) {
+    if (old != records.end() && old->config == record.config && record.space_digest.empty()) {
       record.trials = std::max(record.trials, old->trials);
-      record.space = old->space;
+      record.space_digest = old->space_digest;
     }
     store.put(record);
   }
@@ -231,8 +231,8 @@ bool Tuning::is_tuned(const Problem& problem) {
   const std::string size = to_string(problem.to_size(definition_->rules));
   const std::string space = program_.space(dimensions_of(*definition_, problem)).digest().hex();
   return std::ranges::any_of(program_.records(), [&](const Record& record) {
-    return record.device == rig_.device().name && to_string(record.size) == size &&
-           record.space == space;
+    return record.model == rig_.device().name && to_string(record.size) == size &&
+           record.space_digest == space;
   });
 }
 

@@ -16,7 +16,7 @@ Duration = float | str  # Seconds, or text such as "500ms".
 
 
 class ArgumentOptions(TypedDict, total=False):
-    """A buffer in a manifest's `args`, and then what else a T1 file can say of one."""
+    """A buffer in a manifest's `args`."""
 
     count: Formula
     type: str
@@ -28,12 +28,6 @@ class ArgumentOptions(TypedDict, total=False):
     atol: float
     expect: Path
     reset: Literal["launch"]
-
-    value: Formula
-    position: int
-    fill_formula: Formula
-    expect_formula: Formula
-    raw_files: bool
 
 
 class KernelOptions(TypedDict, total=False):

@@ -232,7 +232,7 @@ class Record:
     source: str
     kernel: str
     variant: Values
-    device: str
+    model: str
     target: str
     size: Size
     config: Values

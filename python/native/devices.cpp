@@ -16,10 +16,10 @@ using namespace nb::literals;
 std::uintptr_t as_integer(void* handle) { return reinterpret_cast<std::uintptr_t>(handle); }
 void* as_handle(std::uintptr_t integer) { return reinterpret_cast<void*>(integer); }
 
-Device select_device(const std::string& selector, const std::optional<std::string>& precision) {
+Device select_device(const std::string& selection, const std::optional<std::string>& precision) {
   return without_gil([&] {
-    return precision ? Device::select(selector, parse_precision(*precision))
-                     : Device::select(selector);
+    return precision ? Device::select(selection, parse_precision(*precision))
+                     : Device::select(selection);
   });
 }
 
@@ -35,10 +35,10 @@ Device adopt_device(const std::string& backend, std::uintptr_t context, std::uin
   return without_gil([&] { return Device::adopt(backend, native); });
 }
 
-void set_cache_preference(const Device& device, nb::object name) {
-  const auto preference = static_cast<CachePreference>(
-      Field{std::move(name), "preference"}.among({"none", "shared", "l1", "equal"}));
-  without_gil([&] { device.set_cache_preference(preference); });
+void set_cache_config(const Device& device, nb::object name) {
+  const auto config = static_cast<CacheConfig>(
+      Field{std::move(name), "config"}.among({"none", "shared", "l1", "equal"}));
+  without_gil([&] { device.set_cache_config(config); });
 }
 
 void bind_memory(nb::module_& module) {
@@ -67,7 +67,7 @@ void bind_memory(nb::module_& module) {
 
 void bind_devices(nb::module_& module) {
   nb::class_<Device>(module, "Device", "A GPU or CPU that runs kernels.")
-      .def_static("select", select_device, "selector"_a = "", "precision"_a = nb::none(),
+      .def_static("select", select_device, "selection"_a = "", "precision"_a = nb::none(),
                   "By a selection such as `cuda:0` or `gpu,host`, or else by KTUNE_DEVICE.")
       .def_static("all", all_devices, "Every device of every back end, opened in this process.")
       .def_static("adopt", adopt_device, "backend"_a, nb::kw_only(), "context"_a = 0,
@@ -87,7 +87,7 @@ void bind_devices(nb::module_& module) {
             without_gil([&] { self.set_blocking(blocking); });
           },
           "blocking"_a, "Whether waits put the thread to sleep, rather than spin.")
-      .def("set_cache_preference", set_cache_preference, "preference"_a)
+      .def("set_cache_config", set_cache_config, "config"_a)
       .def("release", [](const Device& self) { without_gil([&] { self.release(); }); })
       .def(
           "__eq__", [](const Device& self, const Device& other) { return self == other; },

@@ -1,7 +1,7 @@
 #include "python/native/field.hpp"
 
 #include <algorithm>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "python/native/results.hpp"
 
@@ -89,8 +89,9 @@ void read(const Field& field, std::filesystem::path& to) {
 }
 
 void read(const Field& field, Seconds& to) {
-  to = nb::isinstance<nb::str>(field.value) ? parse_duration(read_as<std::string>(field))
-                                            : Seconds(read_as<double>(field));
+  to = nb::isinstance<nb::str>(field.value)
+           ? ktune::detail::parse_duration(read_as<std::string>(field))
+           : Seconds(read_as<double>(field));
 }
 
 void read(const Field& field, Value& to) {

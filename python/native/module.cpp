@@ -68,14 +68,14 @@ void bind_kernel(nb::module_& module) {
 
 Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handle device) {
   std::optional<Device> chosen;
-  std::string selector;
+  std::string selection;
   if (nb::isinstance<Device>(device)) {
     chosen = nb::cast<Device>(device);
   } else if (!device.is_none()) {
-    selector = read_text(device, "device");
+    selection = read_text(device, "device");
   }
   Callee callee(without_gil(
-      [&] { return session->get(kernel, chosen ? *chosen : Device::select(selector)); }));
+      [&] { return session->get(kernel, chosen ? *chosen : Device::select(selection)); }));
   devices_used[to_python(callee.device->id())] = nb::cast(Device(*callee.device));
   return callee;
 }

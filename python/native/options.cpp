@@ -42,10 +42,8 @@ std::vector<ArgumentOptions> read_arguments(const Field& table) {
       continue;
     }
     Keys keys(field);
-    keys("value", to.value)("count", to.count)("local", to.local)("null", to.null);
+    keys("count", to.count)("local", to.local)("null", to.null);
     keys("type", to.type)("rtol", to.rtol)("atol", to.atol)("expect", to.expect);
-    keys("position", to.position)("raw_files", to.raw_files);
-    keys("fill_formula", to.fill_formula)("expect_formula", to.expect_formula);
     keys.choose("compare", to.compare, {"each", "sum", "min", "max", "unordered", "none"});
     if (const Field* fill = keys.find("fill")) read_fill(*fill, to);
     if (const Field* reset = keys.find("reset"))
@@ -83,7 +81,6 @@ Order<Options> read_order(nb::handle paths, Keys& keys) {
   Destinations& destinations = order.destinations;
   keys("kernels", project.kernels)("defines", project.defines)("include", project.include);
   keys("precision", project.precision)("all_devices", destinations.all_devices);
-  destinations.precision = project.precision;
   if (const Field* devices = keys.find("devices")) {
     for (Field device : devices->items()) {
       device.value = nb::getattr(device.value, "id", device.value);

@@ -69,7 +69,7 @@ nb::object convert(const BuildResult& result) {
 nb::object convert(const Record& record) {
   Fields fields;
   fields("source", record.source)("kernel", record.kernel)("variant", record.variant);
-  fields("device", record.device)("target", record.target)("size", record.size);
+  fields("model", record.model)("target", record.target)("size", record.size);
   fields("config", record.config)("time_ms", record.time_ms)("default_ms", record.default_ms);
   fields("trials", record.trials);
   return fields.make("Record");

@@ -102,15 +102,15 @@ TEST_F(Streams, ABlockingWaitLeavesTheCoreFree) {
   device().set_blocking(false);
 }
 
-TEST_F(Streams, ACachePreferenceHoldsWhereTheDeviceHasOne) {
+TEST_F(Streams, ACacheConfigHoldsWhereTheDeviceHasOne) {
   const Function function = slow_increment();
   const Buffer<int> x = filled(512, 0);
-  device().set_cache_preference(CachePreference::l1);
-  EXPECT_EQ(device().cache_preference(),
-            device().info().limits.has_cache_config ? CachePreference::l1 : CachePreference::none);
+  device().set_cache_config(CacheConfig::l1);
+  EXPECT_EQ(device().cache_config(),
+            device().info().limits.has_cache_config ? CacheConfig::l1 : CacheConfig::none);
   function.launch(Range{256}, x, 1);
-  device().set_cache_preference(CachePreference::none);
-  EXPECT_EQ(device().cache_preference(), CachePreference::none);
+  device().set_cache_config(CacheConfig::none);
+  EXPECT_EQ(device().cache_config(), CacheConfig::none);
   EXPECT_EQ(x.read()[0], 1);
 }
 

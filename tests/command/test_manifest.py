@@ -115,7 +115,7 @@ def test_sources_in_a_list_are_joined_and_not_built_alone(box):
 def test_run_says_so_when_the_kernel_crashes(box):
     box.write("scale.cu", SCALE)
     box.write("ktune.toml", MANIFEST.replace('out = { count = "n"', "out = { null = true"))
-    assert "crashed on host" in box.json("run", ".", status=1)["error"]
+    assert "the kernel crashed" in box.json("run", ".", status=1)["error"]
 
 
 def test_init_sizes_dynamic_shared_memory(box):

@@ -102,7 +102,7 @@ def test_a_model_picks_its_records_and_their_target(shipped, box):
     box.ktune("cache", "import", shipped.tuned)
     box.ktune("cache", "import", write_records(box, "two.json", shipped.records, *two))
     box.ktune("cache", "export", "alpha.ktune", "--device", "alpha")
-    assert [record["device"] for record in records(box, only("alpha.ktune"))] == ["Alpha 1"]
+    assert [record["model"] for record in records(box, only("alpha.ktune"))] == ["Alpha 1"]
     assert {target for _, target in contents(box, "alpha.ktune")} == {"host:x86-64"}
 
 

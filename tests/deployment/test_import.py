@@ -85,7 +85,7 @@ def test_a_spoiled_bundle_is_refused_whole_and_passed_over(shipped, box, kind):
     "change", [{"range": []}, {"trials": -1}, {"config": [1]}, {"job": ""}, {"time_ms": "fast"}]
 )
 def test_a_wrong_record_is_named_and_none_is_taken(shipped, box, change):
-    file = write_records(box, "bad.json", shipped.records, {"device": "Other"}, change)
+    file = write_records(box, "bad.json", shipped.records, {"model": "Other"}, change)
     assert "bad.json: record 2" in box.ktune("cache", "import", file, status=2).stderr
     assert records(box) == []
 

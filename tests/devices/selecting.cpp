@@ -32,12 +32,11 @@ std::string answer(const std::string& verb, const std::string& rest) {
     chosen.push_back(precision ? Device::select(rest, *precision) : Device::select(rest));
     return chosen.back().id();
   }
-  if (verb == "preference")
-    return std::to_string(static_cast<int>(chosen.back().cache_preference()));
+  if (verb == "preference") return std::to_string(static_cast<int>(chosen.back().cache_config()));
   if (verb == "precision") precision = ktune::parse_precision(rest);
   if (verb == "release") chosen.back().release();
   if (verb == "prefer")
-    chosen.back().set_cache_preference(static_cast<ktune::CachePreference>(std::stoi(rest)));
+    chosen.back().set_cache_config(static_cast<ktune::CacheConfig>(std::stoi(rest)));
   return "done";
 }
 

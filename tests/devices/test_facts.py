@@ -54,7 +54,7 @@ def test_a_survey_leaves_an_exclusive_gpu_free_for_its_other_back_end(box):
 def test_what_an_older_plugin_does_not_know_is_not_read(box):
     pretend(box, cuda=["name=A,extensions=cl_x,old=1", "name=B,extensions=cl_x"])
     old, new, _ = box.json("devices")["devices"]
-    assert (old["extensions"], old["cache_bytes"], new["extensions"]) == ([], 0, ["cl_x"])
+    assert (old["extensions"], old["l2_bytes"], new["extensions"]) == ([], 0, ["cl_x"])
 
 
 def test_an_overstated_work_group_is_found_without_running_the_kernel(box, pocl):

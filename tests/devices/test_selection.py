@@ -221,7 +221,7 @@ def test_the_command_takes_the_same_grammar(box):
     assert [d["id"] for d in box.json("devices", "--device", "name=b")["devices"]] == ["cuda:1"]
 
 
-def test_a_cache_preference_outlasts_a_release(node):
+def test_a_cache_config_outlasts_a_release(node):
     with Application(node) as application:
         lines = ["select cuda:1", "preference", "prefer 2", "preference", "release", "preference"]
         assert [application.ask(line) for line in lines][1::2] == ["0", "2", "2"]

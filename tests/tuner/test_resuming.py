@@ -110,7 +110,7 @@ def test_a_guided_search_keeps_to_its_budget_and_goes_on_from_where_it_stopped(b
     stage(box, " ".join(f"{x}={1 + abs(x - 700) / 100}" for x in range(1, 1025)))
     first = tune(box, "--budget", "12")
     more = tune(box, "--budget", "40")
-    assert (len(first["trials"]), len(more["trials"]), more["space"]) == (12, 40, 1024)
+    assert (len(first["trials"]), len(more["trials"]), more["space_size"]) == (12, 40, 1024)
     assert column(more, "block_size_x")[:12] == column(first, "block_size_x")
     assert column(more, "reused") == [False] + [True] * 11 + [False] * 28
     assert len(set(column(more, "block_size_x"))) == 40

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 namespace ktune::detail {
 

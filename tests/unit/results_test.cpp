@@ -179,7 +179,7 @@ TEST_F(Results, ReportAveragesTheSizesOfOneKernelAndDevice) {
   TuneResult elsewhere = eightfold;
   elsewhere.model = "Model 2";
   EXPECT_THAT(written({twice, elsewhere, eightfold}, "report.html"),
-              AllOf(HasSubstr("Geometric mean<td class='number'><b>4.00×"),
+              AllOf(testing::ContainsRegex("Geometric mean(<[^>]*>)+4\\.00×"),
                     HasSubstr("<dl class='strip'>")));
 }
 

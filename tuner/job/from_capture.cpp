@@ -20,7 +20,7 @@ Job job_from_capture(const DefinitionPtr& definition, const Signature& signature
           .problem = problem,
           .storages = std::move(capture.storages),
           .variables = std::move(capture.variables),
-          .cache_preference = capture.cache_preference};
+          .cache_config = capture.cache_config};
   const std::vector<int> listed = match_arguments(*definition, signature);
   for (std::size_t i = 0; i < listed.size(); ++i) {
     const CapturedArgument& given = capture.arguments[i];

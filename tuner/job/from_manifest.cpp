@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <ktune/units.hpp>
+#include <ktune/detail/units.hpp>
 
 #include "core/manifest/npy.hpp"
 #include "core/source/language.hpp"

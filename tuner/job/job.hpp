@@ -57,8 +57,8 @@ struct Job {
   std::vector<std::string> storages;  ///< The first contents of each. Arguments may share one.
   Origins origins;
   std::map<std::string, std::string> variables;
-  std::uint32_t cache_preference = 0;  ///< The application's, which stands in for PREFER_NONE.
-  Digest data;                         ///< Of the contents, whatever room the candidates need.
+  std::uint32_t cache_config = 0;  ///< The application's, which stands in for PREFER_NONE.
+  Digest data;                     ///< Of the contents, whatever room the candidates need.
 
   std::vector<BoundArgument> bind(const Candidate& candidate) const;
   /// What the candidate's times are divided by.

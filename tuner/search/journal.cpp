@@ -13,7 +13,7 @@ TuneResult result_of(const SearchRow& search, const std::vector<TrialRow>& rows)
   TuneResult result{record.source, record.kernel, record.variant, record.size, search.device};
   result.note = search.note;
   result.error = search.error;
-  result.model = record.device;
+  result.model = record.model;
   result.space_size = search.space_size;
   for (const TrialRow& row : rows) {
     if (row.conditions != search.conditions) continue;

@@ -105,7 +105,7 @@ class Search {
   Agenda open_agenda() {
     if (default_order_->failure) std::rethrow_exception(default_order_->failure);
     const std::size_t points = quest_.space.count;
-    journal_.begin(hash_values(job_.data, job_.variables, job_.cache_preference, options_.flush_l2,
+    journal_.begin(hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
                                default_order_->obtained.target->compiler, rig_.device().driver),
                    points, default_.config);
     std::vector<Recalled> recalled;

@@ -197,7 +197,7 @@ std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) cons
 
 void Runner::stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore) {
   Shape shape = candidate.shape;
-  if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_preference;
+  if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_config;
   const Resources resources = call(Stage{candidate.obtained.binary->code, candidate.kernel->symbol,
                                          shape, std::move(arguments), job_.variables, restore});
   if (const auto misfit =

@@ -117,7 +117,7 @@ Resources Workbench::serve(Stage request) {
 void Workbench::flush_l2() {
   constexpr std::uint64_t least = std::uint64_t{16} << 20;
   constexpr std::uint64_t most = std::uint64_t{256} << 20;
-  const std::uint64_t known = device_.info().cache_bytes;
+  const std::uint64_t known = device_.info().l2_bytes;
   const std::uint64_t bytes = std::min(known == 0 ? most / 2 : std::clamp(2 * known, least, most),
                                        device_.info().memory_bytes / 16);
   while (flushers_.size() < 2) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// For the command and the Python binding, and no part of the interface.
+//
 // Reading values as people type them, in any locale. Bad text is an InputError.
 
 #include <cstdint>
@@ -10,7 +12,7 @@
 #include <string_view>
 #include <utility>
 
-namespace ktune {
+namespace ktune::detail {
 
 /// "4096", "500M" or "2GiB". The suffixes are powers of 1024.
 KTUNE_API std::uint64_t parse_bytes(std::string_view text);
@@ -22,4 +24,4 @@ KTUNE_API std::pair<std::string, Value> parse_define(std::string_view text);
 /// "1.5 MiB"
 KTUNE_API std::string format_bytes(std::uint64_t bytes);
 
-}  // namespace ktune
+}  // namespace ktune::detail
