@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <charconv>
 #include <sstream>
+
+#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {
@@ -14,8 +17,7 @@ namespace po = boost::program_options;
 po::options_description describe(const Command& command) {
   constexpr unsigned width = 100;
   po::options_description description("Options", width, width / 2);
-  const Options common{{"json", "", "Print one JSON object."}, {"help,h", "", "Show this help."}};
-  for (const Option& option : command.options + common) {
+  for (const Option& option : command.options + common_options()) {
     if (option.value.empty()) {
       description.add_options()(option.name.c_str(), option.help.c_str());
     } else {
@@ -27,9 +29,17 @@ po::options_description describe(const Command& command) {
   return description;
 }
 
+std::string unknown_option(const Command& command, const std::string& given) {
+  std::vector<std::string> known;
+  for (const Option& option : command.options + common_options())
+    known.push_back("--" + option.long_name());
+  const std::string name = given.substr(0, given.find('='));
+  return fmt::format("there is no option \"{}\"{}", name, detail::suggest(name, known));
+}
+
 void check_repeats(const Command& command, const Invocation& invocation) {
   for (const Option& option : command.options) {
-    const std::string name = option.name.substr(0, option.name.find(','));
+    const std::string name = option.long_name();
     if (!option.repeats && invocation.all(name).size() > 1)
       throw po::error("--" + name + " may be given only once");
   }
@@ -68,6 +78,22 @@ std::uint64_t parse_count(std::string_view text) {
 }
 
 }  // namespace
+
+std::string Option::long_name() const { return name.substr(0, name.find(',')); }
+
+std::string Option::short_name() const {
+  const std::size_t comma = name.find(',');
+  return comma == std::string::npos ? "" : name.substr(comma + 1);
+}
+
+std::vector<std::string> Option::spellings() const {
+  if (short_name().empty()) return {"--" + name};
+  return {"-" + short_name(), "--" + long_name()};
+}
+
+Options common_options() {
+  return {{"json", "", "Print one JSON object."}, {"help,h", "", "Show the command's help."}};
+}
 
 Options operator+(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -117,6 +143,9 @@ Invocation parse(const Command& command, const std::vector<std::string>& argumen
     if (invocation.has("help")) return invocation;
     check_repeats(command, invocation);
     check_operands(command, invocation.operands);
+  } catch (const po::unknown_option& error) {
+    throw InputError(fmt::format("{}; see `ktune {} --help`",
+                                 unknown_option(command, error.get_option_name()), command.name));
   } catch (const po::error& error) {
     throw InputError(fmt::format("{}; see `ktune {} --help`", error.what(), command.name));
   }
@@ -130,6 +159,17 @@ std::string help_for(const Command& command) {
        << command.summary << "\n\n"
        << describe(command);
   return text.str();
+}
+
+std::vector<Command> all_commands() {
+  std::vector<Command> all;
+  for (const std::vector<Command>& some : {device_commands(),
+                                           kernel_commands(),
+                                           {replay_command()},
+                                           cache_commands(),
+                                           usage_commands()})
+    std::ranges::copy(some, std::back_inserter(all));
+  return all;
 }
 
 }  // namespace ktune::cli

@@ -16,15 +16,24 @@ using detail::parse_define;
 using detail::parse_duration;
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_input = 2 };
+/// What each means, by its number.
+inline constexpr const char* exit_meanings[] = {"done", "a kernel or the cache failed",
+                                                "bad usage or input"};
 
 struct Option {
   std::string name;   ///< "jobs,j"
   std::string value;  ///< What its value is called in the help, or empty for a switch.
   std::string help;
   bool repeats = false;
+
+  std::string long_name() const;               ///< "jobs"
+  std::string short_name() const;              ///< "j", or empty.
+  std::vector<std::string> spellings() const;  ///< "-j", "--jobs"
 };
 using Options = std::vector<Option>;
 Options operator+(Options first, const Options& second);
+/// Those that every command takes.
+Options common_options();
 
 /// A parsed command line.
 struct Invocation {
@@ -58,5 +67,8 @@ std::vector<Command> device_commands();
 std::vector<Command> kernel_commands();
 Command replay_command();
 std::vector<Command> cache_commands();
+std::vector<Command> usage_commands();
+/// Those above, in the order of the help.
+std::vector<Command> all_commands();
 
 }  // namespace ktune::cli

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "cli/output.hpp"
+#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {
@@ -19,16 +20,29 @@ std::string overview(const std::vector<Command>& commands, const std::string& gr
     if (command.name.starts_with(group))
       text += fmt::format("  {:<14}{}\n", command.name, command.summary);
   }
-  return text +
-         "\nEach takes --help and --json. `ktune --version` prints the version.\n"
-         "Exit status: 0 done, 1 a kernel or the cache failed, 2 bad usage or input.\n";
+  text += "\nEach takes --help and --json. `ktune --version` prints the version.\n";
+  Words statuses;
+  for (const char* meaning : exit_meanings)
+    statuses.push_back(fmt::format("{} {}", statuses.size(), meaning));
+  return text + "Exit status: " + detail::join(statuses) + ".\n";
+}
+
+/// What to append to the complaint that `word` is no command of `group`.
+std::string suggest_command(const std::vector<Command>& commands, const std::string& group,
+                            const std::string& word) {
+  if (word.starts_with('-')) return detail::suggest(word, {"--help", "--version"});
+  Words known;
+  for (const Command& command : commands) {
+    if (command.name == word || command.name.ends_with(" " + word))
+      return fmt::format(" (did you mean \"{}\"?)", command.name);
+    if (command.name.starts_with(group))
+      detail::add_once(known, detail::split(command.name.substr(group.size()), ' ').front());
+  }
+  return detail::suggest(word, known);
 }
 
 ExitStatus dispatch(Words words) {
-  std::vector<Command> commands = device_commands();
-  std::ranges::move(kernel_commands(), std::back_inserter(commands));
-  commands.push_back(replay_command());
-  std::ranges::move(cache_commands(), std::back_inserter(commands));
+  const std::vector<Command> commands = all_commands();
   // --json may also come before the command.
   std::ranges::stable_partition(words, [](const std::string& word) { return word != "--json"; });
   if (!words.empty() && words.front() == "help") {
@@ -47,8 +61,8 @@ ExitStatus dispatch(Words words) {
   }
   const auto command = std::ranges::find(commands, group + word, &Command::name);
   if (command == commands.end())
-    throw InputError(
-        fmt::format("there is no command \"{}{}\"; see `ktune {}--help`", group, word, group));
+    throw InputError(fmt::format("there is no command \"{}{}\"{}; see `ktune {}--help`", group,
+                                 word, suggest_command(commands, group, word), group));
 
   const Invocation invocation = parse(*command, {words.begin() + 1, words.end()});
   if (!invocation.has("help")) return command->run(invocation);
