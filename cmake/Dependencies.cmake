@@ -25,5 +25,8 @@ find_path(KTUNE_CLANG_INCLUDE_DIR clang-c/Index.h
   HINTS /usr/lib/llvm-16 ${llvm_folders} PATH_SUFFIXES include REQUIRED)
 
 # Optional. -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON leaves it out.
-set(MPI_CXX_SKIP_MPICXX ON)
+if(PROJECT_IS_TOP_LEVEL)
+  # FindMPI caches the effect, which would take MPI's C++ bindings from a parent project too.
+  set(MPI_CXX_SKIP_MPICXX ON)
+endif()
 find_package(MPI QUIET COMPONENTS CXX)

@@ -4,7 +4,14 @@ include(cmake/ktuneBundle.cmake)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ktune)
 set(built_package_dir ${PROJECT_BINARY_DIR}/${package_dir})
 
-install(TARGETS ktune ktune_cli EXPORT ktune_targets)
+# All that a plugin needs: the folder of plugin.h.
+add_library(ktune_plugin INTERFACE)
+add_library(ktune::plugin ALIAS ktune_plugin)
+set_target_properties(ktune_plugin PROPERTIES EXPORT_NAME plugin)
+target_include_directories(ktune_plugin INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+install(TARGETS ktune ktune_cli ktune_plugin EXPORT ktune_targets)
 install(DIRECTORY include/ktune TYPE INCLUDE)
 install(EXPORT ktune_targets NAMESPACE ktune:: FILE ktuneTargets.cmake DESTINATION ${package_dir})
 
@@ -17,3 +24,15 @@ foreach(file ktuneConfig.cmake ktuneBundle.cmake ktuneUpdateBundle.cmake)
   configure_file(cmake/${file} ${built_package_dir}/${file} COPYONLY)
   install(FILES cmake/${file} DESTINATION ${package_dir})
 endforeach()
+
+# Its paths start from its own folder, so that an installation can be moved.
+set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pkgconfig_dir}
+  OUTPUT_VARIABLE to_headers)
+configure_file(cmake/ktune.pc.in ktune.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ktune.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(FILES README.md TYPE DOC)
+  install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
+endif()

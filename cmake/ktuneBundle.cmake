@@ -39,13 +39,6 @@ function(ktune_add_bundle name)
     VERBATIM)
   set_target_properties(${name} PROPERTIES KTUNE_BUNDLE "${bundle}")
 
-  # Where ktune is a subproject, its parts must be built first.
-  if(TARGET ktune_worker)
-    get_property(plugins GLOBAL PROPERTY KTUNE_BUILT_PLUGINS)
-    list(TRANSFORM plugins PREPEND ktune_plugin_)
-    add_dependencies(${name} ktune_cli ktune_worker ${plugins})
-  endif()
-
   if(DEFINED arg_COMPONENT)
     set(component COMPONENT "${arg_COMPONENT}")
   else()

@@ -1,3 +1,9 @@
+# ktune-conformance is part of an installation, so this folder is also built without the others.
+if(NOT KTUNE_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  add_compile_options(-O0)
+endif()
+
 add_library(ktune_harness STATIC harness/context.cpp harness/plugin.cpp)
 target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -6,7 +12,12 @@ add_executable(ktune_conformance
 target_link_libraries(ktune_conformance PRIVATE ktune_harness GTest::gtest)
 ktune_embed(ktune_conformance kernels/common.inc common.inc)
 ktune_embed(ktune_conformance kernels/dialect.inc dialect.inc)
-install(TARGETS ktune_conformance RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+ktune_embed(ktune_conformance kernels/plain.inc plain.inc)
+set_target_properties(ktune_conformance PROPERTIES OUTPUT_NAME ktune-conformance)
+install(TARGETS ktune_conformance)
+if(NOT KTUNE_BUILD_TESTS)
+  return()
+endif()
 
 # A folder for OCL_ICD_VENDORS with the system's OpenCL drivers and Oclgrind, which lists itself
 # nowhere.

@@ -18,6 +18,29 @@ constexpr const char* dialect_text =
 constexpr const char* common_text =
 #include "common.inc"
     ;
+constexpr const char* plain_text =
+#include "plain.inc"
+    ;
+
+constexpr const char* usage = R"(Usage: ktune-conformance PLUGIN.so [OPTIONS]
+
+Checks that a plugin keeps the contract in <ktune/plugin.h>, on each of its devices.
+
+Options:
+  --target=NAME           Also check the compiler for this target, which needs no device. Repeats.
+  --gtest_filter=PATTERN  Run only these checks. GoogleTest's other flags work too.
+  --gtest_list_tests      List the checks.
+  -h, --help              Show this help.
+
+Exit status: 0 all checks passed or were skipped, 1 one failed, 2 bad usage.
+)";
+
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A plugin may take only plain functions.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Kernel);
 
 constexpr std::pair<std::uint32_t, const char*> language_names[] = {
     {KTUNE_LANGUAGE_CUDA, "cuda"}, {KTUNE_LANGUAGE_HIP, "hip"}, {KTUNE_LANGUAGE_OPENCL, "opencl"},
@@ -51,12 +74,21 @@ Subject examine(const std::string& path, std::vector<std::string> targets) {
   std::vector<std::string> libraries;
   std::ranges::set_difference(loaded_libraries(), before, std::back_inserter(libraries));
 
+  for (std::string& target : targets) {
+    // The command line writes the plugin's name in front.
+    const std::string prefix = std::string(opened->name) + ":";
+    if (target.starts_with(prefix)) target.erase(0, prefix.size());
+    const PluginError error = error_of([&] { target = opened.describe_target(target).name; });
+    if (error.code() != 0) throw UsageError(std::string("--target: ") + error.what());
+  }
+  std::ranges::sort(targets);
+  targets.erase(std::ranges::unique(targets).begin(), targets.end());
+
   std::vector<Device> devices;
   const PluginError error = error_of([&] { devices = opened.list_devices(); });
   for (const Device& device : devices) {
-    if (std::ranges::count(targets, device.targets.at(0)) == 0) {
-      targets.push_back(device.targets.at(0));
-    }
+    if (device.targets.empty()) throw std::runtime_error(device.name + " lists no target");
+    if (std::ranges::count(targets, device.targets[0]) == 0) targets.push_back(device.targets[0]);
   }
   return {path, opened, libraries, devices, error, targets};
 }
@@ -85,13 +117,24 @@ Case without_device() {
 int run_suite(int argc, char** argv) {
   constexpr std::string_view target_flag = "--target=";
   std::vector<std::string> targets;
-  for (const std::string_view argument : std::vector<char*>(argv + 2, argv + argc)) {
+  std::string path;
+  for (const std::string argument : std::vector<char*>(argv + 1, argv + argc)) {
+    if (argument == "--help" || argument == "-h") {
+      std::cout << usage;
+      return 0;
+    }
     if (argument.starts_with(target_flag)) {
-      targets.emplace_back(argument.substr(target_flag.size()));
+      targets.push_back(argument.substr(target_flag.size()));
+    } else if (path.empty() && !argument.starts_with('-')) {
+      path = argument;
+    } else if (!argument.starts_with("--gtest_")) {
+      throw UsageError("unexpected argument '" + argument + "'");
     }
   }
+  if (path.empty()) throw UsageError("missing PLUGIN.so");
+  if (!std::filesystem::is_regular_file(path)) throw UsageError("there is no file " + path);
   // GoogleTest asks for the cases as it starts, so the devices must be known by then.
-  Run state{examine(argv[1], targets)};
+  Run state{examine(path, targets)};
   run = &state;
   testing::InitGoogleTest(&argc, argv);
   for (const Device& device : state.subject.devices) {
@@ -111,8 +154,9 @@ std::uint32_t kernel_languages() {
 }
 
 std::uint32_t usual_language() {
-  const std::uint32_t native = kernel_languages() & plugin()->native_languages;
-  const std::uint32_t choices = native != 0 ? native : kernel_languages();
+  const std::uint32_t all = kernel_languages() != 0 ? kernel_languages() : plugin()->languages;
+  const std::uint32_t native = all & plugin()->native_languages;
+  const std::uint32_t choices = native != 0 ? native : all;
   return choices & -choices;
 }
 
@@ -136,7 +180,7 @@ std::vector<Case> on_targets(std::uint32_t languages) {
     }
   }
   if (places.empty()) places.push_back(without_device());
-  return in_languages(places, languages);
+  return in_languages(places, languages != 0 ? languages : usual_language());
 }
 
 void CaseTest::SetUp() {
@@ -147,13 +191,17 @@ Request CaseTest::request_for(const std::string& text, const std::vector<Entry>&
   std::string source;
   if (in_opencl()) source = "#define IN_OPENCL 1\n";
   if (GetParam().language == KTUNE_LANGUAGE_HIP) source = "#define IN_HIP 1\n";
-  source += std::string("#line 1 \"dialect.inc\"\n") + dialect_text;
+  source += "#line 1 \"dialect.inc\"\n";
+  source += kernel_languages() != 0 ? dialect_text : "#define KERNEL void\n#define GLOBAL\n";
   source += "#line 1 \"test.inc\"\n" + text;
   return {GetParam().target, GetParam().language, source, entries};
 }
 
 const Binary& CaseTest::common_binary() {
   const std::pair key(GetParam().target, GetParam().language);
+  if (kernel_languages() == 0 && !run->binaries.contains(key))
+    run->binaries.emplace(key,
+                          plugin().compile(request_for(plain_text, {{"advance"}, {"sum_blocks"}})));
   if (!run->binaries.contains(key)) {
     std::vector<Entry> entries = {{"advance"},          {"echo"},      {"locate"},
                                   {"sum_blocks", true}, {"count_odd"}, {"reverse", true}};
@@ -181,15 +229,13 @@ Function DeviceTest::kernel(const std::string& name) {
 }  // namespace ktune::conformance
 
 int main(int argc, char** argv) {
-  if (argc < 2 || argv[1][0] == '-') {
-    std::cerr << "usage: ktune_conformance PLUGIN.so [--target=NAME]... [GoogleTest flags]\n"
-                 "Tests the plugin on each of its devices, and its compiler for each target.\n";
-    return 2;
-  }
   try {
     return ktune::conformance::run_suite(argc, argv);
+  } catch (const ktune::conformance::UsageError& error) {
+    std::cerr << "ktune-conformance: " << error.what() << "; see `ktune-conformance --help`\n";
+    return 2;
   } catch (const std::exception& error) {
-    std::cerr << argv[1] << ": " << error.what() << '\n';
+    std::cerr << "ktune-conformance: " << error.what() << '\n';
     return 1;
   }
 }

@@ -40,11 +40,12 @@ inline std::string label_of(const testing::TestParamInfo<Case>& info) { return i
 
 /// The kernel languages that the plugin takes.
 std::uint32_t kernel_languages();
-/// One of them, for tests in which the language plays no part.
+/// For tests in which the language plays no part: one of them, or else one of plain functions.
 std::uint32_t usual_language();
 
 /// A case for each device or target, in each of the `languages` that the plugin takes.
 std::vector<Case> on_devices(std::uint32_t languages);
+/// For no language, in the usual one.
 std::vector<Case> on_targets(std::uint32_t languages);
 
 class CaseTest : public testing::TestWithParam<Case> {
@@ -53,7 +54,7 @@ class CaseTest : public testing::TestWithParam<Case> {
 
   /// A request for `text`, which may use the macros of kernels/dialect.inc.
   static Request request_for(const std::string& text, const std::vector<Entry>& entries);
-  /// kernels/common.inc, compiled once for each target and language.
+  /// kernels/common.inc, or else plain.inc, compiled once for each target and language.
   static const Binary& common_binary();
   static bool in_opencl() { return GetParam().language == KTUNE_LANGUAGE_OPENCL; }
 };

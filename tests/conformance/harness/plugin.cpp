@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
+#include <list>
 #include <string_view>
 
 namespace ktune::harness {
@@ -98,7 +101,16 @@ Plugin::Plugin(const std::string& path) {
   void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* get_table = library != nullptr ? dlsym(library, "ktune_get_plugin") : nullptr;
   if (get_table == nullptr) throw std::runtime_error(dlerror());
-  table_ = reinterpret_cast<decltype(&ktune_get_plugin)>(get_table)();
+  const ktune_plugin* given = reinterpret_cast<decltype(&ktune_get_plugin)>(get_table)();
+  if (given == nullptr) throw std::runtime_error(path + ": ktune_get_plugin gives no table");
+  // The functions that an older plugin's table is too short for stay null.
+  static std::list<ktune_plugin> tables;
+  table_ = static_cast<ktune_plugin*>(
+      std::memcpy(&tables.emplace_back(), given, std::min(given->struct_size, sizeof *given)));
+  if (table_->name == nullptr || table_->describe_target == nullptr ||
+      table_->list_devices == nullptr)
+    throw std::runtime_error(
+        path + ": its table lacks struct_size, name, describe_target or list_devices");
 }
 
 Target Plugin::describe_target(const std::string& name) const {

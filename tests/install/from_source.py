@@ -1,0 +1,131 @@
+"""The ways to install that are too slow for every run. scripts/check-install runs them.
+
+FetchContent and pip clone this repository's HEAD, so they do not see what is not committed.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from installing import APP, build_and_tune, follow, launch, require, snippets, write_kernels
+
+from sandbox import BUILD, ROOT
+
+LONG = 3600
+PYTHON_APP = """
+    import ktune, numpy as np
+
+    triple = ktune.get(ktune.Kernel.from_file("kernels/triple.cu", "triple"))
+    x = np.full(1000, 2, np.float32)
+    triple.launch(1000, x, 1000)
+    compiled = ktune.default_session().stats().compiled
+    print(int(x[999]), "tuned" if triple.plan(1000).tuned else "default", compiled)
+"""
+
+
+@pytest.fixture
+def commit(box):
+    # pip and ccache keep their settings there.
+    box.env["HOME"] = os.environ["HOME"]
+    return box.run("git", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
+
+
+def test_fetch_content(box, commit):
+    more = """
+        ktune_add_bundle(bundle SOURCES kernels TARGETS host:x86-64 DESTINATION share/app)
+        foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_STANDARD CMAKE_RUNTIME_OUTPUT_DIRECTORY
+            Boost_USE_STATIC_LIBS MPI_CXX_COMPILE_DEFINITIONS GTest_DIR CPACK_GENERATOR)
+          if(${name})
+            message(FATAL_ERROR "ktune has set ${name}")
+          endif()
+        endforeach()
+    """
+    box.write("CMakeLists.txt", snippets("install.md", "FetchContent", "cmake")[0] + more)
+    box.write("main.cpp", APP)
+    write_kernels(box)
+    # On Debian, this prefix puts the library in the multiarch folder.
+    options = [
+        "-DCMAKE_INSTALL_PREFIX=/usr",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=20",
+    ]
+    source = [f"-DKTUNE_URL={ROOT.as_uri()}", f"-DKTUNE_TAG={commit}"]
+    box.run("cmake", "-S.", "-Bmy build", *options, *source)
+    assert not (box.path / "my build/compile_commands.json").exists()
+
+    box.run("cmake", "--build", "my build", "--target", "app", timeout=LONG)
+    assert box.run("my build/app", env={"KTUNE_CACHE": "off"}).stdout == "6 default 1\n"
+    box.run("cmake", "--build", "my build", "--target", "bundle", timeout=LONG)
+    box.run("cmake", "--build", "my build", timeout=LONG)
+    box.run("cmake", "--install", "my build", env={"DESTDIR": box.path / "root"})
+    shutil.rmtree(box.path / "my build")
+
+    usr = box.path / "root/usr"
+    assert all(Path(path).is_relative_to(usr) for path in build_and_tune(box, usr / "bin/ktune"))
+    launch(box, usr / "bin/app")
+    bundled = {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": usr / "share/app/bundle.ktune"}
+    assert box.run(usr / "bin/app", env=bundled).stdout == "6 default 0\n"
+    (found,) = usr.rglob("ktune.pc")
+    include = box.run("pkg-config", "--variable=includedir", found).stdout.strip()
+    assert Path(include).resolve() == usr / "include"
+
+
+@pytest.mark.parametrize("route", ["git", "wheel"])
+def test_pip(box, commit, route):
+    box.run(sys.executable, "-m", "venv", "venv")
+    box.env["PATH"] = f"{box.path}/venv/bin:{os.environ['PATH']}"
+    if route == "git":
+        follow(box, "pip", env={"url": f"{ROOT.as_uri()}@{commit}"}, timeout=LONG)
+    else:
+        # By way of an sdist, which must then lack nothing.
+        box.run("git", "clone", "--quiet", ROOT, "clone")
+        script = "from scikit_build_core.build import build_sdist; build_sdist('..')"
+        box.run(sys.executable, "-c", script, cwd=box.path / "clone")
+        (sdist,) = box.path.glob("ktune-*.tar.gz")
+        box.run("tar", "-xf", sdist, "--one-top-level=source", "--strip-components=1")
+        follow(box, "pip", block=1, cwd=box.path / "source", timeout=LONG)
+        shutil.rmtree(box.path / "source")
+    assert all(
+        Path(path).is_relative_to(box.path / "venv") for path in build_and_tune(box, "ktune")
+    )
+    launch(box, "python", box.write("app.py", PYTHON_APP))
+
+
+def test_the_deb_on_a_minimal_system(box):
+    """With only what it depends on, so no OpenCL, MPI or vendor's library."""
+    require("debootstrap")
+    if os.geteuid() != 0:
+        pytest.skip("debootstrap needs root")
+    release = box.run("sh", "-c", ". /etc/os-release; echo $VERSION_CODENAME").stdout.strip()
+    system = box.path / "system"
+    box.run("debootstrap", "--variant=minbase", release, system, timeout=LONG)
+    box.write(system / "etc/apt/apt.conf.d/minimal", 'APT::Install-Recommends "false";')
+    box.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", system / "job")
+
+    box.path = system / "job"
+    box.env |= {
+        "HOME": "/root",
+        "KTUNE_CACHE": None,
+        "KTUNE_LOCK_DIR": None,
+        "TMPDIR": None,
+        "LC_ALL": "C",
+    }
+    box.env["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
+    inside = ["unshare", "--mount-proc", f"--root={system}", "--wd=/job"]
+    box.run(
+        *inside, "sh", "-c", snippets("install.md", "The Debian package", "sh")[0], timeout=LONG
+    )
+    build_and_tune(box, *inside, "ktune")
+    box.write("main.cpp", APP)
+    box.run(*inside, "c++", "-std=c++20", "main.cpp", "-lktune", "-o", "app")
+    launch(box, *inside, "./app")
+
+    # Sources in every language, with system headers and OpenMP.
+    shutil.copytree(ROOT / "kernels", box.path / "all")
+    report = json.loads(box.run(*inside, "ktune", "build", "all", "--json", timeout=LONG).stdout)
+    assert {result["status"] for result in report["results"]} == {"compiled"}
+    box.run(*inside, "apt-get", "purge", "-y", "ktune")
+    assert not list(system.glob("usr/**/*ktune*"))
