@@ -2,7 +2,11 @@
 // undeclared, so a source that needs them does not compile.
 #include <ktune/cuda_prelude.h>
 #include <ktune/hip_names.h>
+// CUDA 13 deprecates double4 and its kin, which HIP has as they are.
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1444
 #include <ktune/hip_vectors.h>
+#pragma nv_diagnostic pop
 
 #define __HIPCC__ 1
 #define __HIPCC_RTC__ 1
