@@ -1,5 +1,5 @@
 add_library(ktune_plugin_common STATIC
-  common/failure.cpp common/fingerprint.cpp common/library.cpp common/memory.cpp)
+  common/failure.cpp common/fingerprint.cpp common/library.cpp common/memory.cpp common/options.cpp)
 target_link_libraries(ktune_plugin_common
   PUBLIC ktune_settings fmt::fmt ktune_xxhash Threads::Threads ${CMAKE_DL_LIBS})
 

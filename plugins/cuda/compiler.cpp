@@ -11,6 +11,7 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/locate.hpp"
 #include "plugins/common/gpu/rtc.hpp"
+#include "plugins/common/options.hpp"
 #include "plugins/cuda/cubin.hpp"
 #include "plugins/cuda/target.hpp"
 
@@ -142,6 +143,11 @@ class Nvrtc {
 
 Strings options_for(const ktune_compile_request& request, const Nvrtc& nvrtc,
                     const Strings& include_folders) {
+  // ptxas's files of options, and precompiled headers.
+  constexpr std::string_view file_options[] = {"-optf",       "--options-file", "-pch",
+                                               "--pch",       "-use-pch",       "--use-pch",
+                                               "-create-pch", "--create-pch"};
+  refuse_file_options(request, file_options);
   Strings options;
   add_user_options(request, options);
   const auto given = [&](std::string_view short_name, std::string_view long_name) {

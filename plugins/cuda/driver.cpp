@@ -20,8 +20,20 @@ static_assert(int{KTUNE_CACHE_PREFER_NONE} == CU_FUNC_CACHE_PREFER_NONE &&
               int{KTUNE_CACHE_PREFER_EQUAL} == CU_FUNC_CACHE_PREFER_EQUAL);
 static_assert(static_cast<int>(CaptureMode::relaxed) == CU_STREAM_CAPTURE_MODE_RELAXED);
 
+// These also end the context, and an older cuda.h lacks them.
+constexpr int contained = 226;
+constexpr int tensor_memory_leak = 721;
+constexpr int mps_client_terminated = 810;
+constexpr int external_device = 911;
+#if CUDA_VERSION >= 13000
+static_assert(contained == CUDA_ERROR_CONTAINED &&
+              tensor_memory_leak == CUDA_ERROR_TENSOR_MEMORY_LEAK &&
+              mps_client_terminated == CUDA_ERROR_MPS_CLIENT_TERMINATED &&
+              external_device == CUDA_ERROR_EXTERNAL_DEVICE);
+#endif
+
 int code_for(CUresult status, int otherwise) {
-  switch (status) {
+  switch (static_cast<int>(status)) {
     case CUDA_ERROR_OUT_OF_MEMORY:
       return KTUNE_ERROR_OUT_OF_MEMORY;
     case CUDA_ERROR_ASSERT:
@@ -34,6 +46,10 @@ int code_for(CUresult status, int otherwise) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case contained:
+    case external_device:
+    case mps_client_terminated:
+    case tensor_memory_leak:
       return KTUNE_ERROR_FAULT;
     default:
       return otherwise;
@@ -71,13 +87,11 @@ class CudaDriver final : public Driver {
     const int minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     std::array<char, 256> name{};
     std::size_t memory = 0;
-    int version = 0;
     check(api_.device_name(name.data(), name.size() - 1, handle), what);
     check(api_.device_memory(&memory, handle), what);
-    check(api_.driver_version(&version), what);
 
     Device device{
-        name.data(), "NVIDIA", fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        name.data(), "NVIDIA", version_name(),
         fmt::format("{:04x}:{:02x}:{:02x}.0", get(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
                     get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
         cuda::targets_of(major, minor)};
@@ -265,6 +279,13 @@ class CudaDriver final : public Driver {
     CUmodule module = nullptr;
     const CUresult status =
         api_.module_load(&module, image.c_str(), options.size(), options.data(), values.data());
+    if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+      fail(status,
+           fmt::format("cannot load the binary, which may come from a newer NVRTC than the "
+                       "driver's {} takes",
+                       version_name()),
+           KTUNE_ERROR_INVALID);
+    }
     check(status, fmt::format("cannot load the binary{}{}", log[0] != 0 ? ": " : "", log.data()),
           KTUNE_ERROR_INVALID);
     return module;
@@ -353,6 +374,11 @@ class CudaDriver final : public Driver {
     }
   }
 
+  std::string version_name() const {
+    int version = 0;
+    check(api_.driver_version(&version), "cannot query the driver");
+    return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  }
   CUdevice device_at(uint32_t index) const {
     CUdevice device = 0;
     check(api_.device_get(&device, static_cast<int>(index)), "cannot find the device");

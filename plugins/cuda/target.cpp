@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <memory>
 
@@ -13,7 +14,9 @@ namespace {
 constexpr int first_with_specific = 90;
 constexpr int first_with_family = 100;
 
-/// Newest first. Tegra's are left out: their cubins run on no other chip.
+/// These share cubins with no other chip, in either direction.
+constexpr int tegra_architectures[] = {110, 101, 87, 72, 62, 53};
+/// Newest first.
 constexpr int discrete_architectures[] = {121, 120, 103, 100, 90, 89, 86, 80,
                                           75,  70,  61,  60,  52, 50, 37, 35};
 
@@ -60,6 +63,7 @@ std::string Architecture::predefines() const {
 
 std::vector<std::string> targets_of(int major, int minor) {
   const int own = major * 10 + minor;
+  const bool is_tegra = std::ranges::count(tegra_architectures, own) != 0;
   std::vector<int> numbers{own};
   for (const int number : discrete_architectures) {
     if (number < own) numbers.push_back(number);
@@ -67,7 +71,7 @@ std::vector<std::string> targets_of(int major, int minor) {
   std::vector<std::string> targets;
   for (const std::string_view kind : {"sm", "compute"}) {
     for (const int number : numbers) {
-      const bool same_family = number / 10 == major;
+      const bool same_family = is_tegra ? number == own : number / 10 == major;
       if (kind == "sm" && !same_family) break;
       const std::string name = fmt::format("{}_{}", kind, number);
       targets.push_back(name);

@@ -2,8 +2,12 @@
 
 // What the device code needs to know of AMD's runtime. nvidia_platform.hpp is its twin.
 
+#include <dlfcn.h>
+#include <fmt/core.h>
 #include <hip/hip_runtime_api.h>
 #include <unistd.h>
+
+#include <optional>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/library.hpp"
@@ -34,18 +38,46 @@ class Platform {
     return device.warpSize == 32 ? 256 : 128;
   }
 
+  static std::string version_name(int version) {
+    return fmt::format("HIP runtime {}.{}.{}", version / 10'000'000, version / 100'000 % 100,
+                       version % 100'000);
+  }
+  /// What keeps the runtime from finding a device, if that can be seen from outside.
+  static std::string obstacle() {
+    if (access(kernel_driver, F_OK) != 0) {
+      // WSL has a driver of its own.
+      return access("/dev/dxg", F_OK) == 0 ? "" : "there is no AMD GPU driver (/dev/kfd is absent)";
+    }
+    if (access(kernel_driver, R_OK | W_OK) == 0) return {};
+    return "this user may not open /dev/kfd: join its group, usually \"render\"";
+  }
+
+  /// Negative for what is no stream. Nothing for a handle that means the current device's stream:
+  /// null, hipStreamLegacy and hipStreamPerThread.
+  std::optional<int> device_of(hipStream_t stream) const {
+    if (reinterpret_cast<uintptr_t>(stream) <= 2) return std::nullopt;
+    return library.require<decltype(&hipGetStreamDeviceId)>("hipGetStreamDeviceId")(stream);
+  }
+
   const Library library{"the HIP runtime", candidates()};
 
  private:
+  static constexpr const char* kernel_driver = "/dev/kfd";
+
   static gpu::Strings candidates() {
-    // Merely loading the runtime can bring in an LLVM that clashes with an OpenCL driver's.
-    if (access("/dev/kfd", F_OK) != 0 && access("/dev/dxg", F_OK) != 0) {
-      throw Failure(KTUNE_ERROR_UNAVAILABLE, "there is no AMD GPU driver (/dev/kfd is absent)");
+    gpu::Strings names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+    // A second runtime would know none of the application's memory and streams.
+    for (const std::string& name : names) {
+      if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return {name};
     }
-    // The headers' own release comes first. Going by name finds the application's copy, if any.
-    gpu::Strings names{"libamdhip64.so." + std::to_string(HIP_VERSION_MAJOR), "libamdhip64.so.7",
-                       "libamdhip64.so.6", "libamdhip64.so.5"};
-    if (std::string path = rocm().find_library(names); !path.empty()) names.push_back(path);
+    // Merely loading the runtime can bring in an LLVM that clashes with an OpenCL driver's.
+    if (const std::string reason = obstacle(); !reason.empty()) {
+      throw Failure(KTUNE_ERROR_UNAVAILABLE, reason);
+    }
+    // Found as hiprtc is, for a runtime cannot load the code objects of every later release.
+    if (const std::string path = rocm().find_library(names); !path.empty()) {
+      names.insert(names.begin(), path);
+    }
     return names;
   }
 };

@@ -9,6 +9,7 @@
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/rtc.hpp"
+#include "plugins/common/options.hpp"
 #include "plugins/hip/code_object.hpp"
 #include "plugins/hip/target.hpp"
 #include "plugins/hip/toolkit.hpp"
@@ -115,21 +116,24 @@ void check_known(const Library& comgr, const hip::Architecture& architecture) {
 
 class ScopedVariable {
  public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+  /// A null `value` unsets it.
+  ScopedVariable(const char* name, const char* value) : name_(name) {
     if (const char* previous = std::getenv(name)) previous_ = previous;
-    setenv(name, value.c_str(), 1);
+    set(value);
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() {
-    if (previous_) {
-      setenv(name_, previous_->c_str(), 1);
+  ~ScopedVariable() { set(previous_ ? previous_->c_str() : nullptr); }
+
+ private:
+  void set(const char* value) const {
+    if (value != nullptr) {
+      setenv(name_, value, 1);
     } else {
       unsetenv(name_);
     }
   }
 
- private:
   const char* name_;
   std::optional<std::string> previous_;
 };
@@ -173,6 +177,7 @@ std::string register_cap(const ktune_compile_request& request) {
 }
 
 Strings options_for(const ktune_compile_request& request, const Strings& include_folders) {
+  refuse_file_options(request, clang_file_options);
   // -fuse-cuid=none keeps a hash of the temporary file's name out of the symbols.
   Strings options{"-std=c++17", "-nostdinc", "-fuse-cuid=none"};
   if (request.fast_math != 0) options.emplace_back("-ffast-math");
@@ -205,6 +210,7 @@ const char* const* scrubbed_variables() {
                                           "DEVICE_LIB_PATH",
                                           "LLVM_PATH",
                                           "GPU_ENABLE_WAVE32_MODE",
+                                          "GPU_ENABLE_WGP_MODE",
                                           "CCC_OVERRIDE_OPTIONS",
                                           "CPATH",
                                           "C_INCLUDE_PATH",
@@ -228,14 +234,16 @@ Compiled compile(const ktune_compile_request& request) {
   if (installation.comgr.empty()) {
     throw Failure(KTUNE_ERROR_UNAVAILABLE, "hiprtc needs libamd_comgr, which is not installed");
   }
+  Strings folders{installation.toolkit.find_headers(installation.library, "hip/hip_version.h")};
+  std::erase(folders, "");
+  // comgr would search its include folder first, although it may belong to another release.
+  const ScopedVariable no_other_headers("ROCM_PATH", nullptr);
   const std::string temporary = real_path(".");
-  const ScopedVariable temporary_folder("TMPDIR", temporary);
+  const ScopedVariable temporary_folder("TMPDIR", temporary.c_str());
   const ScopedVariable no_cache("AMD_COMGR_CACHE", "0");
   check_known(Library("AMD's compiler", {installation.comgr}), architecture);
   const Library hiprtc("hiprtc", {installation.library});
 
-  Strings folders{installation.toolkit.find_headers(installation.library, "hip/hip_version.h")};
-  std::erase(folders, "");
   Headers headers = common_headers(request);
   for (const auto& [name, text] : stand_ins) headers.emplace(name, text);
   for (const char* name : built_in_headers) headers.emplace(name, "");

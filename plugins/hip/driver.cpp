@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <utility>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/context.hpp"
@@ -31,6 +32,13 @@ int code_for(hipError_t status, int otherwise) {
     case hipErrorLaunchFailure:
     case hipErrorLaunchTimeOut:
       return KTUNE_ERROR_FAULT;
+    // A wait that is refused has lost nothing.
+    case hipErrorContextIsDestroyed:  // What AMD's runtime says of a stream that it does not know.
+    case hipErrorInvalidHandle:
+    case hipErrorCapturedEvent:
+    case hipErrorStreamCaptureImplicit:
+    case hipErrorStreamCaptureUnsupported:
+      return otherwise == KTUNE_ERROR_FAULT ? KTUNE_ERROR_INVALID : otherwise;
     default:
       return otherwise;
   }
@@ -57,6 +65,9 @@ class HipDriver final : public Driver {
     std::string reason =
         none ? "the HIP runtime finds no device"
              : fmt::format("the HIP runtime does not start: {}", api_.error_string(status));
+    if (const std::string obstacle = hip::Platform::obstacle(); !obstacle.empty()) {
+      reason += ": " + obstacle;
+    }
     for (const char* name :
          {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
       if (const char* value = std::getenv(name))
@@ -78,15 +89,13 @@ class HipDriver final : public Driver {
     const hipDeviceProp_t& properties = padded.known;
     std::array<char, 32> address{};
     int kilohertz = 0;
-    int version = 0;
     check(api_.device_properties(&padded.known, ordinal), what);
     check(api_.device_attribute(&kilohertz, hipDeviceAttributeClockRate, ordinal), what);
     check(api_.pci_address(address.data(), address.size() - 1, ordinal), what);
-    check(api_.runtime_version(&version), what);
     for (char& letter : address) letter = static_cast<char>(std::tolower(letter));
 
-    Device device{properties.name, hip::Platform::vendor, fmt::format("HIP runtime {}", version),
-                  address.data(), hip::Platform::targets(properties)};
+    Device device{properties.name, hip::Platform::vendor, version_name(), address.data(),
+                  hip::Platform::targets(properties)};
     // Some containers lack the table of marketing names.
     if (device.name.empty()) device.name = device.targets.back();
     ktune_device_info& limits = device.limits;
@@ -118,7 +127,17 @@ class HipDriver final : public Driver {
     return binding;
   }
   Binding adopt(const ktune_native& given) const override {
-    const int ordinal = as_ordinal(given.device);
+    int ordinal = as_ordinal(given.device);
+    // NOLINTNEXTLINE(readability-static-accessed-through-instance): static only for NVIDIA.
+    if (const auto owner = api_.platform.device_of(static_cast<hipStream_t>(given.stream))) {
+      if (*owner < 0) throw Failure(KTUNE_ERROR_INVALID, "the HIP runtime has no such stream");
+      // Device 0 looks the same as none.
+      if (ordinal != 0 && ordinal != *owner) {
+        throw Failure(KTUNE_ERROR_INVALID,
+                      fmt::format("the stream belongs to HIP device {}, not {}", *owner, ordinal));
+      }
+      ordinal = *owner;
+    }
     if (ordinal < 0 || ordinal >= count_) {
       throw Failure(KTUNE_ERROR_INVALID, fmt::format("there is no HIP device {}", ordinal));
     }
@@ -240,7 +259,6 @@ class HipDriver final : public Driver {
   }
   bool has_happened(void* event) const override {
     const hipError_t status = api_.event_query(static_cast<hipEvent_t>(event));
-    ignore(status);
     if (status != hipErrorNotReady) check(status, "the stream's work failed", KTUNE_ERROR_FAULT);
     return status == hipSuccess;
   }
@@ -258,7 +276,9 @@ class HipDriver final : public Driver {
 
   void* load(const std::string& image) const override {
     hipModule_t module = nullptr;
-    check(api_.module_load(&module, image.c_str()), "cannot load the binary", KTUNE_ERROR_INVALID);
+    if (const hipError_t status = api_.module_load(&module, image.c_str()); status != hipSuccess) {
+      fail(status, "cannot load the binary with " + version_name(), KTUNE_ERROR_INVALID);
+    }
     return module;
   }
   void unload(void* module) const noexcept override {
@@ -291,8 +311,16 @@ class HipDriver final : public Driver {
     return attribute(function, HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   }
   // In these three, some releases of AMD's runtime do nothing and others refuse a module's
-  // function. AMD's hardware needs none, and a launch that cannot have its memory fails by itself.
+  // function. AMD's hardware needs none.
   void set_shared_limit(void* function, uint64_t bytes) const override {
+    // Early releases of HIP 5 do not check, and report success for a launch that they drop.
+    const uint64_t most = describe(as_ordinal(current())).limits.max_shared_bytes;
+    if (bytes + attribute(function, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) > most) {
+      throw Failure(KTUNE_ERROR_LAUNCH,
+                    fmt::format("the kernel cannot have {} bytes of dynamic shared memory: a block "
+                                "has {} in all",
+                                bytes, most));
+    }
     ignore(api_.set_function_attribute(function, hipFuncAttributeMaxDynamicSharedMemorySize,
                                        static_cast<int>(bytes)));
   }
@@ -304,12 +332,15 @@ class HipDriver final : public Driver {
                                        percent));
   }
   void launch(void* function, const ktune_launch& launch, void* stream) const override {
-    check(api_.launch(static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),
-                      static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
-                      launch.block[0], launch.block[1], launch.block[2],
-                      static_cast<unsigned>(launch.shared_bytes), static_cast<hipStream_t>(stream),
-                      const_cast<void**>(launch.arguments), nullptr),
-          "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
+    const hipError_t status =
+        api_.launch(static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),
+                    static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
+                    launch.block[0], launch.block[1], launch.block[2],
+                    static_cast<unsigned>(launch.shared_bytes), static_cast<hipStream_t>(stream),
+                    const_cast<void**>(launch.arguments), nullptr);
+    if (status != hipSuccess) [[unlikely]] {
+      fail_to_launch(status, function, launch);
+    }
   }
 
  private:
@@ -327,6 +358,28 @@ class HipDriver final : public Driver {
     }
   }
 
+  /// AMD's runtime refuses a block beyond the launch bounds with the status of a fault.
+  [[noreturn]] void fail_to_launch(hipError_t status, void* function,
+                                   const ktune_launch& launch) const {
+    if (status == hipErrorLaunchFailure) {
+      ignore(status);
+      const uint64_t threads = uint64_t{launch.block[0]} * launch.block[1] * launch.block[2];
+      const int most = attribute(function, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+      if (std::cmp_greater(threads, most)) {
+        throw Failure(
+            KTUNE_ERROR_LAUNCH,
+            fmt::format("cannot launch the kernel with a block of {} threads: it takes {}", threads,
+                        most));
+      }
+    }
+    fail(status, "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
+  }
+
+  std::string version_name() const {
+    int version = 0;
+    check(api_.runtime_version(&version), "cannot query the runtime");
+    return hip::Platform::version_name(version);
+  }
   int attribute(void* function, hipFunction_attribute which) const {
     int value = 0;
     check(api_.function_attribute(&value, which, static_cast<hipFunction_t>(function)),

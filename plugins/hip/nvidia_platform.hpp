@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "plugins/common/gpu/strings.hpp"
 #include "plugins/common/library.hpp"
@@ -130,6 +131,9 @@ struct Platform {
   static int flops_per_cycle(const hipDeviceProp_t& device) {
     return cuda::flops_per_cycle(device.major, device.minor);
   }
+  static std::string version_name(int version) { return "HIP on CUDA " + std::to_string(version); }
+  static std::string obstacle() { return {}; }
+  static std::optional<int> device_of(hipStream_t /*stream*/) { return std::nullopt; }
 };
 
 }  // namespace ktune::plugin::hip

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "plugins/common/options.hpp"
 #include "plugins/opencl/discovery.hpp"
 #include "plugins/opencl/nvidia.hpp"
 #include "plugins/opencl/pocl.hpp"
@@ -21,6 +22,18 @@ cl_context compiling_context(const Device& device) {
   return context.get();
 }
 
+/// The one string that a driver takes, and splits again by rules of its own.
+std::string joined_options(const ktune_compile_request& request) {
+  refuse_file_options(request, clang_file_options);
+  const std::span options(request.options, request.option_count);
+  for (const std::string_view option : options) {
+    if (option.find_first_of(" \"'\\") != std::string_view::npos) {
+      refuse_option(option, "OpenCL drivers disagree about blanks, quotes and backslashes");
+    }
+  }
+  return fmt::format("{}", fmt::join(options, " "));
+}
+
 }  // namespace
 
 Compiled compile(const ktune_compile_request& request) {
@@ -30,8 +43,7 @@ Compiled compile(const ktune_compile_request& request) {
   const Device& device = device_for(request.target);
   Binary binary;
   binary.target = device.target;
-  binary.options =
-      fmt::format("{}", fmt::join(std::span(request.options, request.option_count), " "));
+  binary.options = joined_options(request);
   if (request.fast_math != 0) binary.options += " -cl-fast-relaxed-math";
   if (request.max_registers != 0 && device.driver == Driver::nvidia)
     binary.options += fmt::format(" -cl-nv-maxrregcount={}", request.max_registers);
@@ -50,10 +62,11 @@ Compiled compile(const ktune_compile_request& request) {
       throw Failure(KTUNE_ERROR_COMPILE,
                     fmt::format("the source has no kernel \"{}\"", entry->name));
     }
+    // First, for the driver counts the trial's __local arguments as the kernel's own memory.
+    compiled.resources.push_back(resources_of(kernel.get(), device, binary));
     if (const auto real =
             real_max_threads(compiling_context(device), device, kernel.get(), sources))
-      binary.max_threads[entry->name] = *real;
-    compiled.resources.push_back(resources_of(kernel.get(), device, binary));
+      compiled.resources.back().max_threads = binary.max_threads[entry->name] = *real;
   }
   binary.code = program.code();
   compiled.binary = binary.pack();

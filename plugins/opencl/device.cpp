@@ -30,6 +30,12 @@ std::string slug(std::string text) {
       text.replace(at, mark.size(), 1, ' ');
     }
   }
+  // AMD's names end in modes, and a binary for "xnack+" does not load under "xnack-".
+  for (const std::string mode : {":sramecc+", ":xnack+"}) {
+    if (const std::size_t at = text.find(mode); at != std::string::npos) {
+      text.insert(at + mode.size(), "on");
+    }
+  }
   for (char& c : text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
     if ((c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '.') c = ' ';
@@ -60,6 +66,17 @@ std::string pci_address_of(const Device& device) {
   constexpr cl_device_info pci_bus_info = 0x410F;
   const auto [domain, bus, slot, function] = device.get<std::array<cl_uint, 4>>(pci_bus_info);
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
+}
+
+/// AMD's driver gives the architecture as the name, which several models share.
+std::string model_of(const Device& device) {
+  if (device.extensions.find("cl_amd_device_attribute_query") == std::string::npos) {
+    return device.name;
+  }
+  constexpr cl_device_info board_name = 0x4038;
+  std::array<char, 256> model{};
+  api().clGetDeviceInfo(device.id, board_name, model.size() - 1, model.data(), nullptr);
+  return model[0] != '\0' ? model.data() : device.name;
 }
 
 /// Single-precision lanes in a compute unit. OpenCL tells only a CPU's.
@@ -141,6 +158,7 @@ Device::Device(cl_platform_id its_platform, cl_device_id its_id)
   const std::string version = text(CL_DRIVER_VERSION);
   driver_name = version.starts_with(short_name) ? version : short_name + " " + version;
   target = slug(short_name + " " + name);
+  name = model_of(*this);
   pci_address = pci_address_of(*this);
   limits.type = kind_of(type);
   limits.features = features_of(*this);

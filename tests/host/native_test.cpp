@@ -163,10 +163,26 @@ TEST(Compiler, ReportsWhereAHeaderThatIsOnlyTestedForWouldBe) {
 }
 
 TEST(Compiler, RefusesOptionsThatTheCacheCannotFollow) {
-  for (const char* option : {"-march=native", "-mtune=native", "-mavx2", "-Iinclude", "@options"}) {
+  for (const char* option :
+       {"-march=native", "-mtune=native", "-mavx2", "-Iinclude", "@options", "-Wp,-Iinclude",
+        "-fplugin=own.so", "-fprebuilt-module-path=..", "-UA\n#include<stdio.h>"}) {
     Request made = counter_request();
     made.options = {option};
     EXPECT_TRUE(fails(error_of([&] { host().compile(made); }), KTUNE_ERROR_COMPILE, option));
+  }
+}
+
+TEST(Compiler, ReportsTheStaticLibrariesThatOptionsLink) {
+  const TemporaryFolder folder;
+  folder.write("own libraries/libown.a", "!<arch>\n");
+  const fs::path library = folder.path() / "own libraries/libown.a";
+  folder.write("c++", "#!/bin/sh\nexec c++ -L'" + library.parent_path().string() + "' \"$@\"\n");
+  fs::permissions(folder.path() / "c++", fs::perms::owner_all);
+  const ScopedVariable compiler("KTUNE_CXX", folder.path() / "c++");
+  for (const char* option : {"-lown", "-l:libown.a"}) {
+    Request made = counter_request();
+    made.options.emplace_back(option);
+    EXPECT_EQ(std::ranges::count(host().compile(made).system_files, library.string()), 1) << option;
   }
 }
 

@@ -185,6 +185,25 @@ TEST_P(Compile, RefusesWrongOptions) {
   EXPECT_TRUE(contains(error_for(wrong).what(), "the architecture comes from the target"));
 }
 
+TEST_P(Compile, RefusesOptionsThatReadFiles) {
+  const bool nvrtc = backend.language == KTUNE_LANGUAGE_CUDA;
+  using Options = std::vector<std::string>;
+  Options refused = nvrtc ? Options{"--ptxas-options=-optf=more", "-Xptxas=-v,--options-file=more",
+                                    "-use-pch=old.pch", "--pch"}
+                          : Options{"-Xclang=-include", "-Xarch_device", "--imacros=stdio.h",
+                                    "--config=site.cfg", "--hip-device-lib=own.bc"};
+  refused.insert(refused.end(), {"-cxx-isystem..", "-mllvm=@more", "-w\t-Iinclude"});
+  Request one = request("__global__ void k() {}");
+  for (const std::string& option : refused) {
+    one.options = {option};
+    const PluginError error = error_for(one);
+    EXPECT_EQ(error.code(), KTUNE_ERROR_COMPILE);
+    EXPECT_TRUE(contains(error.what(), option + "\" is refused"));
+  }
+  one.options = nvrtc ? Options{"-Xptxas", "-O1"} : Options{"-mllvm", "-unroll-threshold=10"};
+  EXPECT_EQ(error_for(one).code(), 0);
+}
+
 TEST_P(Compile, SeesOtherFoldersOnlyWhenAskedTo) {
   const TemporaryFolder folder;
   folder.write("sub/outer.h", "#include \"inner.h\"\n");

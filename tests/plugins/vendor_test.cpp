@@ -1,8 +1,11 @@
 // What is particular to NVRTC or to hiprtc.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <fstream>
 #include <iterator>
 
+#include "plugins/cuda/target.hpp"
 #include "tests/plugins/backend.hpp"
 
 namespace ktune::harness {
@@ -104,6 +107,22 @@ TEST_F(Cuda, ReportsEveryToolkitHeaderThatNvrtcRead) {
   EXPECT_GT(read, 100);
 }
 
+TEST(CudaDevices, ShareCubinsWithinAFamilyButNotOnTegra) {
+  const auto first_targets = [](int major, int minor) {
+    std::string names;
+    for (const std::string& name : plugin::cuda::targets_of(major, minor)) {
+      names += name + ' ';
+      if (name.starts_with("compute_")) break;
+    }
+    return names;
+  };
+  EXPECT_EQ(first_targets(8, 9), "sm_89 sm_86 sm_80 compute_89 ");
+  EXPECT_EQ(first_targets(9, 0), "sm_90 sm_90a compute_90 ");
+  EXPECT_EQ(first_targets(10, 3), "sm_103 sm_103a sm_103f sm_100 sm_100f compute_103 ");
+  EXPECT_EQ(first_targets(8, 7), "sm_87 compute_87 ");
+  EXPECT_EQ(first_targets(10, 1), "sm_101 sm_101a sm_101f compute_101 ");
+}
+
 class Hip : public CompilerTest {
  protected:
   Hip() : CompilerTest(hip_backend) {}
@@ -162,6 +181,29 @@ TEST_F(Hip, RefusesCudaThatWouldChangeItsMeaning) {
   EXPECT_EQ(error.code(), KTUNE_ERROR_COMPILE);
   EXPECT_TRUE(contains(error.what(), "use_the_32_lane_sync_form"));
   EXPECT_TRUE(contains(error.what(), "ignores_the_rounding_mode"));
+}
+
+TEST_F(Hip, ReadsNoHeadersOfAnotherRelease) {
+  // comgr reads the environment once, so this needs a process of its own.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [&] {
+    const TemporaryFolder other;
+    other.write("include/other.h", "");
+    const ScopedVariable root("ROCM_PATH", other.path());
+    return error_for(request(std::string("#include <other.h>\n") + trivial)).code();
+  };
+  EXPECT_EXIT(std::_Exit(run()), testing::ExitedWithCode(KTUNE_ERROR_COMPILE), "");
+}
+
+TEST_F(Hip, FindsAllThatItNeedsInAnInstalledRuntime) {
+  const auto loads = [](const char* name) { return dlopen(name, RTLD_NOW) != nullptr; };
+  if (!loads("libamdhip64.so.7") && !loads("libamdhip64.so.6") && !loads("libamdhip64.so.5")) {
+    GTEST_SKIP() << "the HIP runtime is not installed";
+  }
+  const PluginError error = error_of([&] { plugin.list_devices(); });
+  if (error.code() != 0) {
+    EXPECT_TRUE(contains(error.what(), "the HIP runtime finds no device"));
+  }
 }
 
 TEST_F(Hip, ReportsToolkitHeaders) {

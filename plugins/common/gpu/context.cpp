@@ -45,11 +45,6 @@ Binding open_device(const Driver& driver, uint32_t index) {
   return driver.open(index);
 }
 
-uint32_t carveout_of(const ktune_launch& request) {
-  return request.struct_size > offsetof(ktune_launch, shared_carveout) ? request.shared_carveout
-                                                                       : 0;
-}
-
 /// A gate's state, which its owner and the stream's callback share.
 struct Latch {
   std::atomic<bool> open{false};
@@ -166,7 +161,7 @@ inline void ktune_function::prepare(const ktune_launch& request) {
     throw Failure(KTUNE_ERROR_LAUNCH, "the grid or the shared size does not fit in 31 bits");
   }
   if (request.cache_config != cache_config_.load(std::memory_order_acquire) ||
-      carveout_of(request) != carveout_.load(std::memory_order_acquire) ||
+      request.shared_carveout != carveout_.load(std::memory_order_acquire) ||
       request.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
     reconfigure(request);
   }
@@ -177,7 +172,7 @@ void ktune_function::reconfigure(const ktune_launch& request) {
     throw Failure(KTUNE_ERROR_INVALID,
                   fmt::format("{} is not a cache configuration", request.cache_config));
   }
-  const uint32_t carveout = carveout_of(request);
+  const uint32_t carveout = request.shared_carveout;
   if (carveout > 101) {
     throw Failure(KTUNE_ERROR_INVALID, fmt::format("a carve-out of {}% is too much", carveout - 1));
   }

@@ -71,7 +71,8 @@ class Build {
     const Binary binary{shared_object, target_.name,
                         gpu_ ? read_facts() : std::vector<KernelFacts>(entries_.size())};
     return {binary.pack(), log_, binary.kernels,
-            system_files(workspace_.read("kernel.d"), request_)};
+            system_files(workspace_.read("kernel.d"), request_) +
+                linked_files(workspace_.read("kernel.map"), options_.link)};
   }
 
  private:
@@ -224,6 +225,7 @@ class Build {
     if (options_.link.empty() && ObjectFile(workspace_.read("kernel.o")).stands_alone()) {
       words.emplace_back("-nostdlib");
     }
+    if (!options_.link.empty()) words.push_back("-Wl,-Map=" + Workspace::path("kernel.map"));
     const Outcome outcome = workspace_.run(words + options_.link);
     if (!outcome.succeeded && openmp_ && outcome.output.find("-lomp") != std::string::npos) {
       return false;

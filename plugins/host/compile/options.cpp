@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/common/failure.hpp"
+#include "plugins/common/options.hpp"
 
 namespace ktune::plugin::host {
 namespace {
@@ -11,30 +11,27 @@ bool starts_with_any(std::string_view option, std::initializer_list<std::string_
   return std::ranges::any_of(prefixes, [&](auto prefix) { return option.starts_with(prefix); });
 }
 
-[[noreturn]] void refuse(const std::string& option, const std::string& reason) {
-  throw Failure(KTUNE_ERROR_COMPILE,
-                "the host back end refuses the option " + option + ": " + reason);
-}
-
 void check(const std::string& option) {
   if (option.starts_with("-m")) {
     if (option.ends_with("=native") ||
         !starts_with_any(option, {"-mtune=", "-mno-", "-mprefer-vector-width=", "-mrecip"})) {
-      refuse(option, "the target says which instructions to use, as in host:native");
+      refuse_option(option, "the target says which instructions to use, as in host:native");
     }
     return;
   }
-  if (starts_with_any(option, {"-Wa,", "-Wl,", "-Wp,", "-fplugin", "-fpass-plugin", "-fprofile",
-                               "-fauto-profile", "-fmodule", "-fuse-ld", "-gsplit-dwarf"}) ||
+  if (starts_with_any(option,
+                      {"-fprofile", "-fauto-profile", "-fmodule", "-fuse-ld", "-gsplit-dwarf"}) ||
       option.find('/') != std::string::npos) {
-    refuse(option, "it involves files that the cache does not know");
+    refuse_option(option, "it involves files that the cache does not know");
   }
   if (starts_with_any(option, {"-flto", "-fsyntax-only", "-fvisibility=", "-fgnu-unique"})) {
-    refuse(option, "the result could not be loaded safely");
+    refuse_option(option, "the result could not be loaded safely");
   }
   if (option != "-w" && !starts_with_any(option, {"-O", "-f", "-g", "-W", "-l",
                                                   "-std=", "--param=", "-pedantic", "-pthread"})) {
-    refuse(option, "it takes -O, -f, -g, -W, -w, -l, -D, -U, -std= and --param= options");
+    refuse_option(
+        option,
+        "the host back end takes -O, -f, -g, -W, -w, -l, -D, -U, -std= and --param= options");
   }
 }
 
@@ -57,6 +54,7 @@ bool standard_applies(const std::string& option, bool is_c) {
 }  // namespace
 
 Options Options::from(const ktune_compile_request& request) {
+  refuse_file_options(request, clang_file_options);
   Options options;
   if (request.fast_math != 0) options.compile.emplace_back("-ffast-math");
   for (std::size_t i = 0; i < request.option_count; ++i) {

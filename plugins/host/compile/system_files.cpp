@@ -74,4 +74,19 @@ std::vector<std::string> system_files(std::string_view rule, const ktune_compile
   return {files.begin(), files.end()};
 }
 
+std::vector<std::string> linked_files(std::string_view map,
+                                      const std::vector<std::string>& options) {
+  std::set<std::string> files;
+  for (const std::string& option : options) {
+    if (!option.starts_with("-l")) continue;
+    const std::string name =
+        option.starts_with("-l:") ? "/" + option.substr(3) : "/lib" + option.substr(2) + ".a";
+    const std::size_t at = map.find(name);
+    if (at == std::string_view::npos) continue;
+    const std::size_t start = map.find('/', map.rfind('\n', at) + 1);
+    files.insert(without_detours(std::string(map.substr(start, at - start)) + name));
+  }
+  return {files.begin(), files.end()};
+}
+
 }  // namespace ktune::plugin::host

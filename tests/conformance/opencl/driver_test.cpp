@@ -131,6 +131,27 @@ TEST(OpenCl, RefusesImpossibleLaunchesAndCarriesOn) {
   });
 }
 
+TEST(OpenCl, CountsOnlyAKernelsOwnLocalMemory) {
+  in_new_process([](const Plugin& plugin) {
+    // PoCL's 0 becomes -1, for it may mean anything.
+    const Binary binary = compile_for(plugin, pocl_device(plugin));
+    EXPECT_LE(binary.entries.at("width").resources.shared_bytes, 0);
+  });
+}
+
+TEST(OpenCl, RefusesOptionsThatADriverWouldSplitOrThatReadFiles) {
+  in_new_process([](const Plugin& plugin) {
+    Request request{pocl_device(plugin).targets.at(0), KTUNE_LANGUAGE_OPENCL, "", {}};
+    for (const std::string option :
+         {"-w\t-Iinclude", "-DA=1 -Iinclude", "\"-Iinclude\"", "-Xclang"}) {
+      request.options = {option};
+      const PluginError error = error_of([&] { plugin.compile(request); });
+      EXPECT_EQ(error.code(), KTUNE_ERROR_COMPILE);
+      EXPECT_PRED_FORMAT2(testing::IsSubstring, option + "\" is refused", error.what());
+    }
+  });
+}
+
 TEST(OpenCl, TimesOnAQueueWithoutProfilingAndRefusesOneOutOfOrder) {
   in_new_process([](const Plugin& plugin) {
     const Device device = pocl_device(plugin);
