@@ -1,0 +1,2 @@
+ktune_add_test_program(ktune_test_repeated ktune-test-repeated repeated.cpp)
+target_link_libraries(ktune_test_repeated PRIVATE nlohmann_json::nlohmann_json)
