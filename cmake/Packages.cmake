@@ -25,8 +25,11 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 
 set(control ${PROJECT_BINARY_DIR}/debian-control)
 file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
+# Packages of programs that link the library then depend on a ktune that has their soname.
+get_target_property(abi ktune SOVERSION)
+set(CPACK_DEBIAN_PACKAGE_PROVIDES "libktune${abi} (= ${PROJECT_VERSION})")
 file(CONFIGURE OUTPUT ${control}/shlibs
-  CONTENT "libktune ${PROJECT_VERSION_MAJOR} ktune (>= ${PROJECT_VERSION})\n")
+  CONTENT "libktune ${abi} libktune${abi} (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/triggers ${control}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS

@@ -73,6 +73,27 @@ def test_fetch_content(box, commit):
     assert Path(include).resolve() == usr / "include"
 
 
+def test_a_parent_with_its_own_folders_and_configurations_does_not_scatter_the_parts(box):
+    parent = f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(app CXX)
+        set(CMAKE_DEBUG_POSTFIX d CACHE STRING "")
+        set(CMAKE_LIBRARY_OUTPUT_DIRECTORY_DEBUG elsewhere)
+        add_subdirectory("{ROOT}" k EXCLUDE_FROM_ALL)
+        foreach(part ktune ktune_cli ktune_worker ktune_plugin_host)
+          string(APPEND files "$<TARGET_FILE:${{part}}>\\n")
+        endforeach()
+        file(GENERATE OUTPUT $<CONFIG>.txt CONTENT "${{files}}")
+    """
+    box.write("CMakeLists.txt", parent)
+    box.run("cmake", "-S.", "-Bbuild", "-GNinja Multi-Config")
+    files = (box.path / "build/Debug.txt").read_text().replace(f"{box.path}/build/k/Debug/", "")
+    library, *others = files.splitlines()
+    assert library.startswith("lib/libktune.so.")
+    assert others == ["bin/ktune", "lib/ktune/ktune-worker", "lib/ktune/plugins/ktune-90-host.so"]
+    box.run("cmake", "--build", "build", "--target", "ktune_cli", "--", "-n")
+
+
 @pytest.mark.parametrize("route", ["git", "wheel"])
 def test_pip(box, commit, route):
     box.run(sys.executable, "-m", "venv", "venv")

@@ -67,6 +67,9 @@ def test_the_deb_names_what_it_needs_and_holds_what_debian_looks_for(box):
     assert "ocl-icd-libopencl1" in fields["Recommends"]
     assert ("mpi" in fields["Suggests"]) == (BUILD / "lib/ktune/ktune-mpi.so").exists()
     assert "ldconfig" in (root / "DEBIAN/triggers").read_text()
+    _, abi, provider, *_ = (root / "DEBIAN/shlibs").read_text().split()
+    assert (root / "usr/lib/libktune.so").readlink().name == f"libktune.so.{abi}"
+    assert fields["Provides"].split()[0] == provider
 
     assert {path.name for path in root.iterdir()} == {"DEBIAN", "usr"}
     assert {path.name for path in root.glob("usr/bin/*")} == {"ktune", "ktune-conformance"}
