@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cache/upkeep/upkeep.hpp"
+#include "core/base/document.hpp"
 #include "core/base/json.hpp"
 
 namespace ktune::detail {
@@ -8,48 +9,31 @@ namespace {
 
 constexpr int text_version = 1;
 
-Values values_in(const Json& object) {
-  Values values;
-  for (const auto& [name, item] : object.get_ref<const Json::object_t&>()) {
-    if (item.is_boolean()) {
-      values[name] = item.get<bool>();
-    } else if (item.is_number_integer()) {
-      values[name] = item.get<std::int64_t>();
-    } else if (item.is_number()) {
-      values[name] = item.get<double>();
-    } else {
-      values[name] = item.get<std::string>();
-    }
-  }
-  return values;
-}
-
-Record record_in(const Json& item) {
-  const auto text = [&](const char* key) { return item.at(key).get<std::string>(); };
-  const auto count = [](const Json& number) {
-    if (!number.is_number_unsigned()) throw InputError(number.dump() + " is not a count");
-    return number.get<std::uint64_t>();
-  };
-  Size size{{}, values_in(item.at("size"))};
-  const auto& range = item.at("range").get_ref<const Json::array_t&>();
-  if (range.empty() || range.size() > 3) throw InputError("`range` must have one to three numbers");
+Record record_in(const Item& item) {
+  item.check_keys({"job", "source", "source_digest", "kernel", "variant", "model", "target",
+                   "range", "size", "config", "time_ms", "default_ms", "trials", "samples",
+                   "space_digest"});
+  const auto text = [&](const char* key) { return item.at(key).text(); };
+  Size size{{}, item.at("size").values()};
+  for (auto& [name, value] : size.named) value = item.at("size").at(name).count();
+  const std::vector<Item> range = item.list("range");
+  if (range.empty() || range.size() > 3) item.fail("`range` must have one to three numbers");
   size.range.dimensions = static_cast<std::uint32_t>(range.size());
-  for (std::size_t axis = 0; axis < range.size(); ++axis) size.range[axis] = count(range[axis]);
-  for (const auto& [name, value] : size.named) value.integer();
-  if (text("job").empty()) throw InputError("`job` is empty");
+  for (std::size_t axis = 0; axis < range.size(); ++axis) size.range[axis] = range[axis].count();
+  if (text("job").empty()) item.fail("`job` is empty");
   return {text("job"),
           text("source"),
           text("source_digest"),
           text("kernel"),
-          values_in(item.at("variant")),
+          item.at("variant").values(),
           text("model"),
           text("target"),
           size,
-          values_in(item.at("config")),
-          item.at("time_ms").get<double>(),
-          item.at("default_ms").get<double>(),
-          count(item.at("trials")),
-          count(item.at("samples")),
+          item.at("config").values(),
+          item.at("time_ms").number(),
+          item.at("default_ms").number(),
+          item.at("trials").count(),
+          item.at("samples").count(),
           text("space_digest")};
 }
 
@@ -67,25 +51,24 @@ std::string records_to_text(const std::vector<Record>& records) {
 }
 
 std::vector<Record> records_from_text(const std::string& text, const std::string& file) {
-  std::vector<Record> records;
-  std::string place = file + " is neither a bundle nor tuning records as JSON";
+  const std::string foreign = file + " is neither a bundle nor tuning records as JSON";
+  nlohmann::json document;
   try {
-    const Json root = Json::parse(normalize_text(text, file));
-    if (root.at("ktune_records") != text_version) {
-      place = file;
-      throw InputError(fmt::format("it has format {}, from a newer ktune; this one reads format {}",
-                                   root.at("ktune_records").dump(), text_version));
-    }
-    for (const Json& item : root.at("records").get_ref<const Json::array_t&>()) {
-      place = fmt::format("{}: record {}", file, records.size() + 1);
-      records.push_back(record_in(item));
-    }
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw InputError(fmt::format("{}: {}", place, cause.substr(cause.find("] ") + 2)));
+    document = parse_json(normalize_text(text, file), file);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    throw InputError(fmt::format("{}: {}", foreign, error.what()));
   }
+  const nlohmann::json& items = member_of(document, "records");
+  if (member_of(document, "ktune_records").is_null() || !items.is_array())
+    throw InputError(foreign);
+  const Item root(document, file + ':');
+  if (const std::uint64_t version = root.at("ktune_records").count(); version != text_version) {
+    root.fail(fmt::format("it has format {}, from a newer ktune; this one reads format {}", version,
+                          text_version));
+  }
+  std::vector<Record> records;
+  for (const nlohmann::json& item : items)
+    records.push_back(record_in({item, fmt::format("{}: record {}:", file, records.size() + 1)}));
   return records;
 }
 

@@ -14,12 +14,13 @@ namespace {
 
 class RuleParser {
  public:
-  RuleParser(const KernelOptions& options, const std::string& place)
-      : options_(options), place_(place) {}
+  RuleParser(const KernelOptions& options, const std::string& place, const Locator& locate)
+      : options_(options), place_(place), locate_(locate) {}
 
   Rules run() {
-    for (const auto& [name, value] : options_.defines) declare_macro(name, {value});
-    for (const Choice& choice : options_.variants) declare_macro(choice.name, choice.values);
+    for (const auto& [name, value] : options_.defines) declare_macro("defines", name, {value});
+    for (const Choice& choice : options_.variants)
+      declare_macro("variants", choice.name, choice.values);
     for (const Choice& choice : options_.tune) declare_parameter(choice);
     check_defaults();
     for (const std::string_view name : block_names) add_once(known_, std::string(name));
@@ -48,8 +49,19 @@ class RuleParser {
   }
 
  private:
+  std::string place() const {
+    const std::string found = locate_ ? locate_(key_, name_) : "";
+    return found.empty() ? place_ : found;
+  }
   [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(fmt::format("{}: {}", place_, cause));
+    throw InputError(fmt::format("{}: {}", place(), cause));
+  }
+  void enter(std::string_view key, std::string_view name = {}) {
+    key_ = key;
+    name_ = name;
+  }
+  void check_macro(const std::string& name, const Value& value) const {
+    if (const std::string fault = macro_fault(name, value); !fault.empty()) fail(fault);
   }
 
   ArgumentRule rule_for(const ArgumentOptions& argument) {
@@ -62,26 +74,19 @@ class RuleParser {
     return rule;
   }
 
-  void declare_macro(const std::string& name, const std::vector<Value>& values) {
-    if (!is_identifier(name.substr(0, name.find('('))) || name.find('\n') != std::string::npos) {
-      fail(fmt::format("\"{}\" cannot be the name of a macro", name));
-    }
+  void declare_macro(std::string_view key, const std::string& name,
+                     const std::vector<Value>& values) {
+    enter(key, name);
     if (contains(known_, name)) {
       fail(fmt::format("{} may be in only one of defines, variants and tune", name));
     }
     if (values.empty()) fail(fmt::format("{} has no values", name));
-    for (const Value& value : values) {
-      const std::string text = value.text();
-      if (text.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos ||
-          text.ends_with('\\')) {
-        fail(fmt::format("the value of {} must be a single line", name));
-      }
-    }
+    for (const Value& value : values) check_macro(name, value);
     known_.push_back(name);
   }
 
   void declare_parameter(const Choice& choice) {
-    declare_macro(choice.name, choice.values);
+    declare_macro("tune", choice.name, choice.values);
     const auto axis =
         static_cast<std::size_t>(std::ranges::find(block_names, choice.name) - block_names.begin());
     const bool is_that_axis =
@@ -114,7 +119,7 @@ class RuleParser {
       if (!std::holds_alternative<std::string>(value.variant()))
         fail(fmt::format("each value of {} must be a string of options, not {}", name,
                          value.text()));
-      fold_options({value.text()}, place_);
+      fold_options({value.text()}, place());
     }
     if (name == cache_config_name && !contains(cache_configs, value.text())) {
       fail(fmt::format("there is no cache_config \"{}\"{}", value.text(),
@@ -122,22 +127,25 @@ class RuleParser {
     }
   }
 
-  void check_defaults() const {
+  void check_defaults() {
     std::vector<std::string> parameters{std::string(cache_config_name)};
     if (options_.block.empty()) {
       parameters.insert(parameters.end(), block_names.begin(), block_names.end());
     }
     for (const Choice& choice : options_.tune) add_once(parameters, choice.name);
     for (const auto& [name, value] : options_.defaults) {
+      enter("default", name);
       if (!contains(parameters, name)) {
         fail(fmt::format("`default` names \"{}\", which is not a tuning parameter{}", name,
                          suggest(name, parameters)));
       }
+      check_macro(name, value);
       check_built_in(name, value);
     }
   }
 
   void declare_sizes() {
+    enter("sizes");
     for (const Values& size : options_.sizes) {
       for (const auto& [name, value] : size) {
         if (contains(known_, name)) fail(fmt::format("{} is both a size and a macro", name));
@@ -186,7 +194,8 @@ class RuleParser {
     return parse(formula);
   }
 
-  std::vector<Expression> parse_axes(const std::vector<Formula>& formulas, const char* key) const {
+  std::vector<Expression> parse_axes(const std::vector<Formula>& formulas, const char* key) {
+    enter(key);
     if (formulas.size() > 3) fail(fmt::format("`{}` has more than three dimensions", key));
     std::vector<Expression> expressions;
     expressions.reserve(formulas.size());
@@ -196,6 +205,9 @@ class RuleParser {
 
   const KernelOptions& options_;
   const std::string& place_;
+  const Locator& locate_;
+  std::string_view key_;  ///< What is being checked.
+  std::string_view name_;
   std::vector<std::string> known_;
   Rules rules_;
 };
@@ -217,8 +229,8 @@ std::optional<std::size_t> Rules::size_named_by(const Expression& expression) co
   return found - sizes.begin();
 }
 
-Rules parse_rules(const KernelOptions& options, const std::string& place) {
-  return RuleParser(options, place).run();
+Rules parse_rules(const KernelOptions& options, const std::string& place, const Locator& locate) {
+  return RuleParser(options, place, locate).run();
 }
 
 }  // namespace ktune::detail

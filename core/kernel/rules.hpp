@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <ktune/kernel.hpp>
 #include <optional>
 #include <string>
@@ -56,7 +57,12 @@ struct Rules {
   std::optional<std::size_t> size_named_by(const Expression& expression) const;
 };
 
-/// Checks the options as a whole. Errors start with the formula's place, or else with `place`.
-Rules parse_rules(const KernelOptions& options, const std::string& place);
+/// Where a kernel's key, or the entry `name` under it, was written. Empty if that is not known.
+using Locator = std::function<std::string(std::string_view key, std::string_view name)>;
+
+/// Checks the options as a whole. Errors start with the place of the formula or the key, or else
+/// with `place`.
+Rules parse_rules(const KernelOptions& options, const std::string& place,
+                  const Locator& locate = {});
 
 }  // namespace ktune::detail

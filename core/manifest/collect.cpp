@@ -24,6 +24,29 @@ struct Found {
   bool is_capture = false;
 };
 
+[[noreturn]] void misnamed(const fs::path& file) {
+  throw InputError(fmt::format("{}: a manifest is read only under the name {}; rename it",
+                               file.lexically_normal().string(), manifest_name));
+}
+
+/// The names in a folder. One that was meant for a manifest would be passed over in silence.
+std::set<fs::path> names_in(const fs::path& folder, std::error_code& error) {
+  std::set<fs::path> names;
+  for (const auto& entry : fs::directory_iterator(folder / ".", error)) {
+    names.insert(entry.path().filename());
+  }
+  if (exists((folder / manifest_name).native())) return names;
+  for (const fs::path& name : names) {
+    if (name == manifest_name) read_file(folder / name);  // A link that leads nowhere.
+    // Notepad adds an ending of its own.
+    if (const std::string lower = lower_case(name.native());
+        lower == manifest_name || lower == std::string(manifest_name) + ".txt") {
+      misnamed(folder / name);
+    }
+  }
+  return names;
+}
+
 class Finder {
  public:
   void add(const fs::path& path) {
@@ -36,6 +59,8 @@ class Finder {
       add_folder(path);
     } else if (path.filename() == manifest_name) {
       add_folder(path.parent_path());
+    } else if (lower_case(path.extension().native()) == ".toml") {
+      misnamed(path);
     } else if (is_capture_file(path)) {
       at(path, nullptr).is_capture = true;
     } else if (is_t1_file(path)) {
@@ -89,6 +114,8 @@ class Finder {
   }
 
   void add_named_file(const fs::path& path) {
+    std::error_code unlisted;
+    if (checked_.insert(path.parent_path()).second) names_in(path.parent_path(), unlisted);
     const auto manifest = nearest_manifest(path.parent_path());
     if (add_tables(manifest, path)) return;
     const std::optional<Language> language = language_of(path);
@@ -116,10 +143,7 @@ class Finder {
   void walk(const fs::path& folder, const std::shared_ptr<const Manifest>& manifest) {
     if (!visited_.insert(file_id(folder / ".")).second) return;
     std::error_code error;
-    std::set<fs::path> names;
-    for (const auto& entry : fs::directory_iterator(folder / ".", error)) {
-      names.insert(entry.path().filename());
-    }
+    const std::set<fs::path> names = names_in(folder, error);
     if (error) {
       throw InputError(fmt::format("cannot list {}: {}", folder.string(), error.message()));
     }
@@ -139,6 +163,7 @@ class Finder {
   std::map<fs::path, Found> found_;
   std::set<std::pair<fs::path, std::string>> added_;
   std::set<std::optional<FileId>> visited_;
+  std::set<fs::path> checked_;  ///< The folders of files that were named.
   std::vector<std::shared_ptr<const Manifest>> manifests_;
 };
 

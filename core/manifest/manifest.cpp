@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/typed.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -19,8 +21,8 @@ class ParsedManifests {
     if (parsed_.size() > most) parsed_.clear();
     auto& [known_bytes, manifest] = parsed_[file.native()];
     if (!manifest || known_bytes != bytes) {
-      manifest = std::make_shared<const Manifest>(
-          parse_manifest(normalize_text(bytes, file.native()), file));
+      manifest =
+          std::make_shared<const Manifest>(parse_manifest(typed_text(bytes, file.native()), file));
       known_bytes = std::move(bytes);
     }
     return manifest;
@@ -39,7 +41,27 @@ bool same_file(const fs::path& a, const fs::path& b) {
   return id && id == file_id(b);
 }
 
+/// For a file that is absent, one beside it whose name differs in letter case or by a slip.
+std::string suggest_file(const fs::path& file) {
+  std::vector<std::string> names;
+  std::error_code unlisted;
+  for (const auto& entry : fs::directory_iterator(file.parent_path() / ".", unlisted))
+    names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  const std::string hint = suggest(file.filename().native(), names);
+  return hint.ends_with("?)") ? hint : "";
+}
+
 }  // namespace
+
+Choice choice_of(std::string name, const std::vector<Value>& values) {
+  Choice choice{std::move(name)};
+  std::set<Value::Variant> seen;
+  for (const Value& value : values) {
+    if (seen.insert(value.variant()).second) choice.values.push_back(value);
+  }
+  return choice;
+}
 
 Draft KernelTable::read() const {
   std::vector<Root> roots;
@@ -48,7 +70,10 @@ Draft KernelTable::read() const {
   try {
     return read_draft(roots, name, entry, options);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", options.place, error.what()));
+    const auto absent = std::ranges::find_if_not(
+        sources, [](const fs::path& source) { return exists(source.native()); });
+    throw InputError(fmt::format("{}: {}{}", locate("source", ""), error.what(),
+                                 absent == sources.end() ? "" : suggest_file(*absent)));
   }
 }
 
@@ -83,6 +108,7 @@ bool Manifest::excludes(const fs::path& source) const {
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file) {
   static ParsedManifests& parsed = *new ParsedManifests;
   std::optional<FileContents> contents = try_read_file(file);
+  if (!contents && exists(file.native())) contents = read_file(file);  // Says what is there.
   return contents ? parsed.get(file, std::move(contents->bytes)) : nullptr;
 }
 

@@ -10,6 +10,8 @@
 namespace ktune::detail {
 
 inline constexpr std::string_view manifest_name = "ktune.toml";
+/// Of all the parameters and variants in one file.
+inline constexpr std::size_t most_listed_values = 2'000'000;
 
 /// A [kernel.NAME] table. Its paths already start from the manifest's folder.
 struct KernelTable {
@@ -17,6 +19,7 @@ struct KernelTable {
   std::string entry;
   std::vector<fs::path> sources;
   KernelOptions options;  ///< With the manifest's common ones.
+  Locator locate;
 
   Draft read() const;
 };
@@ -32,6 +35,9 @@ struct Manifest {
   bool excludes(const fs::path& source) const;
 };
 
+/// A parameter with each of these values once, in the order of their first appearance.
+Choice choice_of(std::string name, const std::vector<Value>& values);
+
 /// Throws an InputError that names the line if anything in the text is wrong or unknown.
 Manifest parse_manifest(std::string_view text, const fs::path& file);
 
@@ -40,7 +46,8 @@ bool is_t1_file(const fs::path& path);
 /// Reads no source. Throws an InputError that names the key if anything is wrong.
 KernelTable read_t1_file(const fs::path& file);
 
-/// Null if there is no such file. It is read every time, and parsed only if its bytes are new.
+/// Null if there is nothing at the path. It is read every time, and parsed only if its bytes are
+/// new.
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file);
 /// The manifest in this folder or else in the nearest above it. May be null.
 std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder);

@@ -6,6 +6,7 @@
 #include <ktune/detail/units.hpp>
 
 #include "core/base/text.hpp"
+#include "core/base/typed.hpp"
 #include "core/manifest/manifest.hpp"
 #include "core/source/language.hpp"
 
@@ -13,6 +14,24 @@ namespace ktune::detail {
 namespace {
 
 using Node = toml::node;
+
+constexpr std::size_t most_keys_in_table = 4096;
+constexpr std::size_t most_dots_in_line = 1024;
+
+/// The library recurses for each part of a dotted key, with no limit of its own.
+void check_dots(std::string_view text, const std::string& file) {
+  std::size_t line = 1;
+  std::size_t dots = 0;
+  for (const char c : text) {
+    if (c == '\n') {
+      ++line;
+      dots = 0;
+    } else if (c == '.' && ++dots > most_dots_in_line) {
+      throw InputError(fmt::format("{}:{}: a line may have at most {} dots; break it up", file,
+                                   line, most_dots_in_line));
+    }
+  }
+}
 
 /// Lets a list of values be computed from the macros that are fixed.
 class MacroScope : public Scope {
@@ -29,21 +48,26 @@ class MacroScope : public Scope {
 
 class Parser {
  public:
-  explicit Parser(const fs::path& file) : file_(file), name_(file.lexically_normal()) {}
+  Parser(const fs::path& file, toml::table root)
+      : file_(file),
+        name_(file.lexically_normal()),
+        root_(std::make_shared<const toml::table>(std::move(root))) {}
 
-  Manifest run(const toml::table& root) const {
+  Manifest run() {
     Manifest manifest{file_};
     const Node* kernels = nullptr;
     Keys keys = common_keys(manifest.common);
     keys["exclude"] = [&](const Node& node) {
-      for (std::string& pattern : texts(node)) {
+      for (const std::string& given : texts(node)) {
+        std::string pattern = typed_path({}, given, place(node));
         if (pattern.ends_with('/')) pattern.pop_back();
         manifest.exclude.push_back(pattern.starts_with("./") ? pattern.substr(2) : pattern);
       }
     };
     keys["kernel"] = [&](const Node& node) { kernels = &node; };
-    read_keys(root, "the manifest", keys);
+    read_keys(*root_, "the manifest", keys);
     manifest.common.place = name_;
+    parse_rules(manifest.common, name_, locator(*root_));
     if (kernels != nullptr) {
       for (const auto& [name, node] : entries(*kernels)) {
         manifest.kernels.push_back(kernel(name, *node, manifest.common));
@@ -62,9 +86,23 @@ class Parser {
     throw InputError(fmt::format("{}: {}", place(node), cause));
   }
 
+  /// It keeps the tree, so that no place is spelled out until an error needs it.
+  Locator locator(const Node& table) const {
+    return [root = root_, &table, file = name_](std::string_view key, std::string_view name) {
+      const toml::node_view<const Node> own(&table);
+      const toml::node_view<const Node> common(root.get());
+      for (const auto& found : {own[key][name], common[key][name], own[key], own}) {
+        if (found) return fmt::format("{}:{}", file, found.node()->source().begin.line);
+      }
+      return file;
+    };
+  }
+
   /// In the order written, which decides the default configuration.
   std::vector<std::pair<std::string, const Node*>> entries(const Node& node) const {
     if (!node.is_table()) fail(node, "expected a table, such as { name = value }");
+    if (node.as_table()->size() > most_keys_in_table)
+      fail(node, fmt::format("a table may have at most {} keys", most_keys_in_table));
     std::vector<std::pair<std::string, const Node*>> found;
     for (const auto& [key, value] : *node.as_table()) found.emplace_back(key.str(), &value);
     std::ranges::sort(found, [](const auto& a, const auto& b) {
@@ -102,7 +140,9 @@ class Parser {
     return node.as_string()->get();
   }
   std::vector<std::string> texts(const Node& node) const { return list(node, &Parser::text); }
-  fs::path path(const Node& node) const { return file_.parent_path() / text(node); }
+  fs::path path(const Node& node) const {
+    return typed_path(file_.parent_path(), text(node), place(node));
+  }
 
   bool flag(const Node& node) const {
     if (!node.is_boolean()) fail(node, "expected true or false");
@@ -138,15 +178,28 @@ class Parser {
   }
   std::vector<Formula> formulas(const Node& node) const { return list(node, &Parser::formula); }
 
-  std::vector<Choice> choices(const Node& node, const Values& macros) const {
+  /// `outer` are the keys of the kernel's own table.
+  std::vector<Choice> choices(const Node& node, const Values& macros, const Keys& outer) {
     std::vector<Choice> found;
     for (const auto& [name, item] : entries(node)) {
-      Choice& choice = found.emplace_back(Choice{name});
       const std::vector<Value> listed =
           item->is_string() ? Expression(text(*item), place(*item)).list(MacroScope(macros))
                             : list(*item, &Parser::value);
-      for (const Value& each : listed) add_once(choice.values, each);
       if (listed.empty()) fail(*item, fmt::format("{} has no values", name));
+      if ((listed_values_ += listed.size()) > most_listed_values)
+        fail(*item, fmt::format("a manifest may list at most {} values", most_listed_values));
+      // A constraint that is added at the end of a file lands in the last table there.
+      const auto is_text = [](const Value& each) {
+        return std::holds_alternative<std::string>(each.variant());
+      };
+      if (outer.contains(name) && !node.as_table()->is_inline() &&
+          (listed.size() == 1 || std::ranges::any_of(listed, is_text))) {
+        fail(*item, fmt::format("`{0}` is a key of the kernel, but here it would be a macro. Move "
+                                "it up under [kernel.NAME], or if it is a macro, write this "
+                                "table on one line, as {{ {0} = ... }}",
+                                name));
+      }
+      found.push_back(choice_of(name, listed));
     }
     return found;
   }
@@ -237,17 +290,22 @@ class Parser {
     return result;
   }
 
-  KernelTable kernel(const std::string& name, const Node& table,
-                     const KernelOptions& common) const {
-    KernelTable result{name, name, {}, common};
+  KernelTable kernel(const std::string& name, const Node& table, const KernelOptions& common) {
+    KernelTable result{name, name, {}, common, locator(table)};
     KernelOptions& options = result.options;
     options.place = place(table);
+    // These are read last, since their lists may use any of `defines`.
+    std::map<std::vector<Choice>*, const Node*> varied;
     Keys keys = common_keys(options);
     keys["source"] = [&](const Node& node) { result.sources = list(node, &Parser::path); };
-    keys["entry"] = [&](const Node& node) { result.entry = trim(text(node)); };
+    keys["entry"] = [&](const Node& node) {
+      result.entry = trim(text(node));
+      if (result.entry.empty() || contains(result.entry, '\n'))
+        fail(node, "`entry` must be a kernel's name, on one line");
+    };
     keys["backends"] = [&](const Node& node) { options.backends = texts(node); };
-    keys["variants"] = [&](const Node& node) { options.variants = choices(node, options.defines); };
-    keys["tune"] = [&](const Node& node) { options.tune = choices(node, options.defines); };
+    keys["variants"] = [&](const Node& node) { varied[&options.variants] = &node; };
+    keys["tune"] = [&](const Node& node) { varied[&options.tune] = &node; };
     keys["default"] = [&](const Node& node) { options.defaults = values(node); };
     keys["where"] = [&](const Node& node) { options.where = formulas(node); };
     keys["sizes"] = [&](const Node& node) { options.sizes = list(node, &Parser::values); };
@@ -287,30 +345,35 @@ class Parser {
     read_keys(table, "[kernel." + name + "]", keys);
     if (result.sources.empty()) fail(table, fmt::format("[kernel.{}] has no `source`", name));
     if (result.entry.empty()) fail(table, fmt::format("[kernel.{}] has an empty `entry`", name));
+    for (const auto& [list, node] : varied) *list = choices(*node, options.defines, keys);
 
     // What the kernel varies overrides what the whole folder defines.
-    for (const auto* varied : {&options.variants, &options.tune}) {
-      for (const Choice& choice : *varied) {
+    for (const auto& [list, node] : varied) {
+      for (const Choice& choice : *list) {
         if (common.defines.contains(choice.name)) options.defines.erase(choice.name);
       }
     }
-    parse_rules(options, options.place);
+    parse_rules(options, options.place, result.locate);
     return result;
   }
 
   const fs::path& file_;
   std::string name_;
+  std::shared_ptr<const toml::table> root_;
+  std::size_t listed_values_ = 0;
 };
 
 }  // namespace
 
 Manifest parse_manifest(std::string_view text, const fs::path& file) {
+  const std::string name = file.lexically_normal();
+  check_dots(text, name);
   try {
-    return Parser(file).run(toml::parse(text));
+    return Parser(file, toml::parse(text)).run();
   } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}:{}:{}: {}", file.lexically_normal().string(),
-                                 error.source().begin.line, error.source().begin.column,
-                                 error.description()));
+    const toml::source_position at = error.source().begin;
+    throw InputError(fmt::format("{}:{}:{}: {}{}", name, at.line, at.column, error.description(),
+                                 syntax_hint(text, at.line, error.description())));
   }
 }
 

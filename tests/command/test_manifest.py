@@ -41,14 +41,14 @@ width = "n"
         ('width = "n"', "width = 1.5", 10, "not a whole number"),
         ('width = "n"', 'width = "2**31"', 10, "does not fit in int"),
         ("by = 2.0", "by = 2,0", 9, ""),
-        ('"scale.cu"', '"gone.cu"', 1, "gone.cu"),
+        ('"scale.cu"', '"gone.cu"', 2, "gone.cu"),
         ('"scale.cu"', "7", 2, "expected a string"),
         ("sizes =", 'entry = "scael"\nsizes =', 1, 'did you mean "scale"'),
         ("sizes =", 'backends = ["hots"]\nsizes =', 1, 'did you mean "host"'),
         ("sizes =", 'options = { host = ["-I/usr"] }\nsizes =', 3, "under `include`"),
-        ("sizes =", "default = { TILE = 1 }\nsizes =", 1, "not a tuning parameter"),
-        ("sizes =", "tune = { block_size_x = [0] }\nsizes =", 1, "positive integer"),
-        ("sizes =", 'tune = { cache_config = ["L1"] }\nsizes =', 1, "PREFER_L1"),
+        ("sizes =", "default = { TILE = 1 }\nsizes =", 3, "not a tuning parameter"),
+        ("sizes =", "tune = { block_size_x = [0] }\nsizes =", 3, "positive integer"),
+        ("sizes =", 'tune = { cache_config = ["L1"] }\nsizes =', 3, "PREFER_L1"),
     ],
 )
 def test_a_mistake_names_its_line_and_cause(box, old, new, line, words):

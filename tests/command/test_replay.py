@@ -120,6 +120,30 @@ def test_columns_after_the_time_are_not_parameters(box):
     assert box.json("replay", "space")["trials"][1]["reason"] == "a.cu:1: no,\nnever"
 
 
+def test_text_may_stand_among_numbers(box):
+    table = "n,op,time_ms\n1,min,1\nauto,sum,2\n'1/2,'c',3\n'max,,4\n'-5,'-O3,5\n"
+    assert [list(config.values()) for config, _, _ in trials_in(box, table)] == [
+        [1, "min"],
+        ["auto", "sum"],
+        ["1/2", "'c'"],
+        ["max", ""],
+        [-5, "-O3"],
+    ]
+
+
+def test_t4_keys_have_any_letter_case(box):
+    results = [
+        {"Configuration": {"n": 1}, "Times": {"Runtimes": [1]}, "Invalidity": " Correctness "},
+        {"Configuration": {"n": 2}, "Times": {"Runtimes": [1]}, "Correctness": 0},
+        {"Configuration": {"n": 3}, "Measurements": [{"Name": "Time", "Value": 2, "Unit": "S"}]},
+    ]
+    assert [trial[1:] for trial in trials_in(box, json.dumps({"Results": results}))] == [
+        (None, "wrong_result"),
+        (None, "wrong_result"),
+        (2000, "ok"),
+    ]
+
+
 def test_t4_results(box):
     def result(n, invalidity="correct", **time):
         measurements = [{"name": "energy", "value": 99}] + [{"name": "time", **time}] * bool(time)
@@ -183,6 +207,15 @@ def test_a_kernel_tuner_cache_may_end_anywhere(box):
             'space:3: time_ms is "2.5", which is not a number such as 1,5',
         ),
         ("a,time_ms,b\n1,2,1\n1,3,2\n", "space:3: an earlier row has the same parameters; move"),
+        ('a,time_ms\n"2,048",1\n32,2\n', 'space:2: a is "2,048", but a number in other rows'),
+        ("a,time_ms\n1,2\n(1.5),1\n", 'space:3: a is "(1.5)", but a number'),
+        ("a,time_ms\n1,2\n#DIV/0!,1\n", 'space:3: a is "#DIV/0!", but a number'),
+        ("a,time_ms\n1,2\n2,3\nMin,2\n", 'space:4: a is "Min", but a number'),
+        ("a,b,time_ms\n1,1,2\n,2,3\n", 'space:3: a is "", but a number'),
+        (
+            '{"results": [{"configuration": {}, "times": {"runtimes": "1,234"}}]}',
+            'space: result 1: its time is "1,234"',
+        ),
         ("a,time_ms,status\n1,2,great\n", 'space:2: "great" is not a status'),
         ("\x1f\x8b\x08", "space is compressed"),
         ('{"results": [\n{"configuration": ?}]}', "space:2: syntax error"),

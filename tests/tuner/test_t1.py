@@ -156,6 +156,35 @@ def test_opencl_with_its_own_names_for_the_block(box, pocl):
     assert (column(result, "GROUP"), verdicts(result)) == ([32, 8], ["ok", "ok"])
 
 
+def test_options_paths_and_further_keys_as_people_write_them(box):
+    box.write("src/f.c", '#include "n.h"\nvoid f(int* x) { *x = A + B + C + N; }')
+    box.write("my inc/deep/n.h", "#define N 1\n")
+    document = {
+        "$schema": "T1.json",
+        "BenchmarkConfig": {"iterations": 1},
+        "configurationspace": {
+            "TuningParameters": [parameter("RATE", "[0.5, 2.0]", 2)],
+            "Restrictions": ["RATE > 1"],
+        },
+        "KernelSpecification": {
+            "Language": "C",
+            "CompilerOptions": ["-std=c++11 -DA=1", "-I", "my inc\\deep", "-I. -DB=1", "-D", "C=1"],
+            "KernelName": "f",
+            "KernelFile": "src\\f.c",
+            "Misc": {},
+            "LocalSize": {"X": 1},
+            "GlobalSize": {"X": 1},
+            "Arguments": [vector("x", 1, "Constant", 0, Type="int32")],
+        },
+    }
+    box.write("F.JSON", json.dumps(document).encode("utf-16"))
+    ran = box.ktune("run", "F.JSON", "--json")
+    assert json.loads(ran.stdout)["config"]["RATE"] == 2.0
+    (warning,) = ran.stderr.splitlines()
+    assert 'ConfigurationSpace: the unknown key "Restrictions" is ignored' in warning
+    assert "would be lost" in box.ktune("tune", "F.JSON", "--output", "F.JSON", status=2).stderr
+
+
 def test_a_space_is_counted_without_its_source_or_a_device(box):
     document = problem()
     document["ConfigurationSpace"] = {
@@ -177,10 +206,27 @@ def test_a_space_is_counted_without_its_source_or_a_device(box):
     [
         ('"CUDA"', '"Vulkan"', "KernelSpecification.Language: ktune cannot compile Vulkan"),
         ('"KernelName"', '"Kernel"', "KernelSpecification: it has no KernelName"),
+        ('"Conditions"', '"Conditons"', 'no key "Conditons" (did you mean "Conditions"?)'),
+        ('"GridDivX"', '"Grid_Div_X"', 'no key "Grid_Div_X" (did you mean "GridDivX"?)'),
+        ('"Default": 16', '"Defualt": 16', 'TuningParameters[0]: there is no key "Defualt"'),
+        ('"FillValue": 2.0', '"FilValue": 2.0', 'Arguments[3]: there is no key "FilValue"'),
+        ('"Stream"', '"GridDivX"', 'the key "GridDivX" twice'),
+        ('"Stream": null', '"griddivx": 1', "it has GridDivX twice"),
+        ('"Scalar"', '"Scaler"', 'MemoryType: it cannot be "Scaler" (did you mean "Scalar"?)'),
+        ('"Name": "taps"', '"Name": "tile"', "TuningParameters[3]: tile is listed twice"),
+        ('"[4]"', '"[0]"', "TuningParameters[1]: block_size_y must be a positive integer"),
+        ('"X": "block_size_x"', '"X": "2 * block_size_x"', "LocalSize: block_size_x is a tuning"),
+        ("-std=c++11", "-Dtile=2", "CompilerOptions: it defines tile, which is a tuning"),
+        ('"CUDA"', "“CUDA”", "curly quotes"),
+        (
+            "source/blur",
+            "source\\\\Blur",
+            "KernelFile: cannot read source/Blur.cu: no such file (did",
+        ),
         ('"[1, 2]"', '"[1, 2"', "ConfigurationSpace.TuningParameters[2].Values"),
         ("x * tile <=", "x * tyle <=", 'Conditions[0].Expression: "8 < block_size_x * tyle'),
         ('"Random"', '"Script"', "Arguments[1].FillType"),
-        ('"Stream": null,', '"Stream": ,', "blur.json: parse error at line 1"),
+        ('"Stream": null,', '"Stream": ,', "blur.json:1: syntax error"),
         ("source/blur.cu", "blur.cu", "blur.cu"),
     ],
 )

@@ -57,7 +57,7 @@ class Results : public testing::Test {
   const fs::path folder = testing::TempDir() + "ktune results " + std::to_string(getpid());
 };
 
-TEST_F(Results, CsvQuotesAndDisarmsReasonsButKeepsValues) {
+TEST_F(Results, CsvQuotesAndDisarmsTextButKeepsNumbers) {
   const TuneResult result = result_of({
       {{{"T", "pair<a, b>"}, {"scale", 0.5}}, Status::pruned, 0.1 + 0.2, {1, 2}},
       failed({{"T", "-O3"}, {"scale", -1}}, Status::compile_error, "=1+1 \"x\"\nnext"),
@@ -66,7 +66,7 @@ TEST_F(Results, CsvQuotesAndDisarmsReasonsButKeepsValues) {
   EXPECT_EQ(written({result}, "out.csv"),
             "T,scale,time_ms,status,samples,reason\n"
             "\"pair<a, b>\",0.5,0.30000000000000004,pruned,2,\n"
-            "-O3,-1,,compile_error,0,\"'=1+1 \"\"x\"\"\nnext\"\n"
+            "'-O3,-1,,compile_error,0,\"'=1+1 \"\"x\"\"\nnext\"\n"
             "\" padded\",,,wrong_result,0,' @x \uFFFD\n");
 }
 

@@ -1,13 +1,18 @@
 #include "tuner/replay/cells.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <ktune/error.hpp>
 
 #include "core/base/text.hpp"
 
 namespace ktune::detail {
 namespace {
+
+constexpr std::size_t most_cells = 16384;  // As many as a spreadsheet has columns.
 
 /// Without the blanks around it, those that spreadsheets and web pages add included.
 std::string_view without_blanks(std::string_view text) {
@@ -42,6 +47,15 @@ std::optional<Value> all_of_it_as(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional<Value>(number) : std::nullopt;
 }
 
+bool needs_mark(std::string_view text) {
+  // Text that would pass for marked text is marked again.
+  const std::string_view rest = text.substr(std::min(text.find_first_not_of('\''), text.size()));
+  const std::optional<Value> number = all_of_it_as<double>(rest);
+  if ((number && std::isfinite(number->real())) || rest.empty() || names_a_total(rest))
+    return rest.size() != text.size();
+  return trim(rest).find_first_of("=+-@#") == 0 || is_like_a_number(rest);
+}
+
 }  // namespace
 
 std::string RowReader::take_cell() {
@@ -70,6 +84,8 @@ std::vector<std::string> RowReader::next() {
   while (!rest_.empty()) {
     line_ = next_line_++;
     for (bool more = true; more;) {
+      if (cells.size() == most_cells)
+        throw InputError(fmt::format("a row may have at most {} cells", most_cells));
       cells.push_back(take_cell());
       more = rest_.starts_with(separator_);
       if (!rest_.empty()) rest_.remove_prefix(1);
@@ -94,6 +110,31 @@ std::optional<Value> number_in(std::string_view cell, char decimal_mark) {
     std::ranges::replace(text, ',', '.');
   }
   return all_of_it_as<double>(text);
+}
+
+bool is_like_a_number(std::string_view text) {
+  constexpr std::string_view wide_digit = "\xEF\xBC";  // How those from U+FF10 on begin.
+  const auto is_letter = [](char c) { return is_word_character(c) && !is_digit(c); };
+  return std::ranges::none_of(text, is_letter) &&
+         (std::ranges::any_of(text, is_digit) || text.starts_with(wide_digit));
+}
+
+bool names_a_total(std::string_view text) {
+  constexpr std::string_view words[] = {"total",   "grand total", "sum",     "average",
+                                        "avg",     "mean",        "median",  "min",
+                                        "minimum", "max",         "maximum", "best"};
+  return contains(words, lower_case(text));
+}
+
+std::string marked_as_text(std::string_view text) {
+  return (needs_mark(text) ? "'" : "") + std::string(text);
+}
+
+std::optional<std::string> marked_text_in(std::string_view cell) {
+  if (!cell.starts_with('\'')) return std::nullopt;
+  cell.remove_prefix(1);
+  if (!cell.empty() && !needs_mark(cell) && !names_a_total(cell)) return std::nullopt;
+  return std::string(cell);
 }
 
 char decimal_mark_of(std::string_view cell) {

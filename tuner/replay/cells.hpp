@@ -18,7 +18,7 @@ class RowReader {
       : rest_(text), separator_(separator), next_line_(line) {}
 
   /// The cells of the next row that has anything in it, or none at the end. They are unquoted and
-  /// trimmed. Throws InputError for a quote that is not closed.
+  /// trimmed. Throws InputError for a quote that is not closed, or too many cells.
   std::vector<std::string> next();
   /// Where the last row began.
   std::size_t line() const { return line_; }
@@ -35,6 +35,18 @@ class RowReader {
 /// The integer or real number that a cell spells with this decimal mark, which may be NaN or
 /// infinite. The other mark may group thousands.
 std::optional<Value> number_in(std::string_view cell, char decimal_mark);
+
+/// Whether text that is no number has no letter either, as "(1.5)" and "2,048" have none.
+bool is_like_a_number(std::string_view text);
+
+/// Whether it is a word such as "Total" or "Average".
+bool names_a_total(std::string_view text);
+
+/// A cell for the text, with an apostrophe in front where a spreadsheet would otherwise run it as a
+/// formula or take it for something else. A plain number stays as it is.
+std::string marked_as_text(std::string_view text);
+/// The text in such a cell, or nothing if the cell has no such apostrophe.
+std::optional<std::string> marked_text_in(std::string_view cell);
 
 /// '.' or ',' if the cell is a number only with that decimal mark, and otherwise 0.
 char decimal_mark_of(std::string_view cell);

@@ -37,6 +37,14 @@ struct CsvLayout {
   std::optional<std::size_t> status;
   std::optional<std::size_t> reason;
   char decimal_mark = 0;
+  std::size_t blamed_line = 0;  ///< Where an error lies, if not in the last row read.
+};
+
+/// What a parameter's column has held so far.
+struct ColumnKind {
+  bool has_number = false;
+  std::size_t odd_line = 0;  ///< Of the first cell that is a mistake if the others are numbers.
+  std::string odd_cell;
 };
 
 /// The header is the first row that names time_ms. Titles and notes may come before it.
@@ -45,7 +53,8 @@ CsvLayout find_header(std::string_view text, const std::string& file) {
   for (std::size_t line = 1; line <= most_lines && !text.empty(); ++line) {
     const std::string_view first_line = text.substr(0, text.find('\n') + 1);
     for (const char separator : {',', ';', '\t', '|'}) {
-      if (!contains(first_line, separator)) continue;
+      if (!contains(first_line, separator) || std::ranges::none_of(first_line, is_word_character))
+        continue;
       RowReader rows(text, separator, line);
       try {
         Cells header = rows.next();
@@ -110,6 +119,7 @@ std::optional<Value> read_number(const std::string& cell, const CsvLayout& layou
 }
 
 Value read_parameter(const std::string& cell, const CsvLayout& layout) {
+  if (std::optional<std::string> text = marked_text_in(cell)) return std::move(*text);
   if (const std::string word = lower_case(cell); word == "true" || word == "false")
     return word == "true";
   if (layout.separator == ',' && layout.decimal_mark != ',' && contains(cell, ',')) return cell;
@@ -117,11 +127,35 @@ Value read_parameter(const std::string& cell, const CsvLayout& layout) {
   return number && std::isfinite(number->real()) ? *number : cell;
 }
 
+/// Text among numbers may be a value, such as "auto". It may also be a number in a form that is not
+/// read, or part of a row of totals, which could then win the search. No such row has a status.
+void check_kind(const Cells& row, std::size_t column, const Value& value, ColumnKind& kind,
+                CsvLayout& layout) {
+  const std::string& cell = row[column];
+  if (!std::holds_alternative<std::string>(value.variant())) {
+    kind.has_number = true;
+  } else if (kind.odd_line == 0 && !cell.starts_with('\'')) {
+    const bool has_status =
+        layout.status && *layout.status < row.size() && !row[*layout.status].empty();
+    if (is_like_a_number(cell) || cell.starts_with('#') ||
+        (!has_status && (cell.empty() || names_a_total(cell)))) {
+      kind = {kind.has_number, layout.rows.line(), cell};
+    }
+  }
+  if (!kind.has_number || kind.odd_line == 0) return;
+  layout.blamed_line = kind.odd_line;
+  throw InputError(
+      fmt::format("{} is \"{:.100}\", but a number in other rows. Write a plain number, or remove "
+                  "the row if it "
+                  "is a total or a note; an apostrophe in front makes it text",
+                  layout.header[column], kind.odd_cell));
+}
+
 Recorded read_outcome(const Cells& row, const CsvLayout& layout) {
   const auto cell = [&](std::optional<std::size_t> column) {
     return column && *column < row.size() ? row[*column] : std::string();
   };
-  Recorded outcome{.reason = cell(layout.reason)};
+  Recorded outcome{.reason = marked_text_in(cell(layout.reason)).value_or(cell(layout.reason))};
   const std::string time = cell(layout.time);
   const Cells no_time{"", "-", "na", "n/a", "#n/a", "null", "none", "fail", "failed", "error"};
   if (const std::optional<Value> number = read_number(time, layout)) {
@@ -130,13 +164,14 @@ Recorded read_outcome(const Cells& row, const CsvLayout& layout) {
     outcome.status = *status;
   } else if (!contains(no_time, lower_case(time))) {
     throw InputError(fmt::format(
-        "time_ms is \"{}\", which is not a number such as 1{}5; leave it empty for a failure", time,
-        layout.decimal_mark == ',' ? ',' : '.'));
+        "time_ms is \"{:.100}\", which is not a number such as 1{}5; leave it empty for a failure",
+        time, layout.decimal_mark == ',' ? ',' : '.'));
   }
   if (const std::string word = cell(layout.status); !word.empty()) {
     const std::optional<Trial::Status> status = status_named(word);
     if (!status && !contains(no_time, lower_case(word)))
-      throw InputError(fmt::format("\"{}\" is not a status, such as ok or compile_error", word));
+      throw InputError(
+          fmt::format("\"{:.100}\" is not a status, such as ok or compile_error", word));
     outcome.status = status.value_or(Trial::Status::launch_error);
   }
   return outcome;
@@ -158,6 +193,7 @@ Recording read_rows(CsvLayout& layout) {
   std::map<std::string, Cells> extras;
   Recorder recorder;
   Values config;
+  std::vector<ColumnKind> kinds(layout.time);
   for (Cells row; !(row = layout.rows.next()).empty();) {
     if (row == header || row.front().starts_with("# ")) continue;
     while (row.size() > header.size() && row.back().empty()) row.pop_back();
@@ -168,7 +204,8 @@ Recording read_rows(CsvLayout& layout) {
     for (std::size_t column = 0; column < layout.time; ++column) {
       // A column with no name is a margin, or numbers the rows.
       if (header[column].empty()) continue;
-      config[header[column]] = read_parameter(row[column], layout);
+      const Value& value = config[header[column]] = read_parameter(row[column], layout);
+      check_kind(row, column, value, kinds[column], layout);
     }
     recorder.add(config, read_outcome(row, layout));
     if (!foreign) continue;
@@ -193,7 +230,8 @@ Recording read_csv_space(std::string_view text, const std::string& file) {
     layout.decimal_mark = find_decimal_mark(layout);
     return read_rows(layout);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", file, layout.rows.line(), error.what()));
+    const std::size_t line = layout.blamed_line != 0 ? layout.blamed_line : layout.rows.line();
+    throw InputError(fmt::format("{}:{}: {}", file, line, error.what()));
   }
 }
 

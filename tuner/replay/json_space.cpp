@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <ktune/error.hpp>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "core/base/document.hpp"
 #include "core/base/text.hpp"
 #include "tuner/replay/cells.hpp"
 #include "tuner/replay/formats.hpp"
@@ -14,13 +14,6 @@ namespace {
 
 // Unlike the ordered kind, it finds a key among many thousands quickly.
 using Tree = nlohmann::json;
-
-/// Null if there is none, or if `object` is no object.
-const Tree& member_of(const Tree& object, const std::string& key) {
-  static const Tree none;
-  const auto found = object.find(key);
-  return found == object.end() ? none : *found;
-}
 
 std::string text_in(const Tree& item) { return item.is_string() ? item.get<std::string>() : ""; }
 
@@ -33,11 +26,14 @@ Value parameter_in(const Tree& item) {
 
 /// A number, the median of a list of them, or a word for a failure.
 void take_time(const Tree& item, double ms_per_unit, Recorded& outcome) {
-  if (const std::optional<Value> number = number_in(text_in(item), '.')) {
-    outcome.time_ms = number->real() * ms_per_unit;
-    return;
-  }
   if (item.is_string()) {
+    const std::string text(trim(text_in(item)));
+    if (const auto number = number_in(text, '.'); number && !contains(text, ',')) {
+      outcome.time_ms = number->real() * ms_per_unit;
+      return;
+    }
+    if (is_digit(text[0]))
+      throw InputError(fmt::format("its time is \"{:.100}\", and not a number such as 1.5", text));
     if (outcome.reason.empty()) outcome.reason = text_in(item);
     if (outcome.status == Trial::Status::ok)
       outcome.status = status_named(text_in(item)).value_or(Trial::Status::launch_error);
@@ -54,7 +50,7 @@ void take_time(const Tree& item, double ms_per_unit, Recorded& outcome) {
 
 double milliseconds_per(const std::string& unit) {
   // Kernel Tuner spells it "miliseconds".
-  const std::string name = lower_case(unit);
+  const std::string name = lower_case(trim(unit));
   if (name.empty() || name == "ms" || name.starts_with("mil")) return 1;
   if (name == "s" || name.starts_with("sec")) return 1e3;
   if (name == "us" || name == "\u00B5s" || name.starts_with("micro")) return 1e-3;
@@ -73,6 +69,8 @@ void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& r
     const std::optional<Trial::Status> status = status_named(text_in(invalidity));
     if (!status) throw InputError(invalidity.dump() + " is not one of T4's kinds of invalidity");
     outcome.status = *status;
+  } else if (const Tree& correctness = member_of(result, "correctness"); correctness == 0) {
+    outcome.status = Trial::Status::wrong_result;
   }
   // ktune's own results also have a finer status.
   outcome.status = status_named(text_in(member_of(result, "status"))).value_or(outcome.status);
@@ -80,7 +78,7 @@ void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& r
   const Tree* time = &member_of(member_of(result, "times"), "runtimes");
   std::string unit;
   for (const Tree& measurement : member_of(result, "measurements")) {
-    if (lower_case(text_in(member_of(measurement, "name"))) != "time") continue;
+    if (lower_case(trim(text_in(member_of(measurement, "name")))) != "time") continue;
     time = &member_of(measurement, "value");
     unit = text_in(member_of(measurement, "unit"));
   }
@@ -109,9 +107,9 @@ struct Mended {
 /// The text with null for the NaN and Infinity that Python writes. A Kernel Tuner cache that was
 /// interrupted is also closed after its last whole entry.
 Mended mend(std::string_view text) {
-  constexpr std::size_t deepest = 64;
   Mended mended;
   std::string& json = mended.json;
+  json.reserve(text.size() + 2);
   std::size_t depth = 0;
   bool in_cache = false;
   std::size_t whole = 0;  // The length of `json` after the cache's last whole entry.
@@ -128,11 +126,12 @@ Mended mend(std::string_view text) {
     const std::string_view token = text.substr(at, end - at);
     json += token == "NaN" || token == "Infinity" || token == "-Infinity" ? "null" : token;
     if (c == '{' || c == '[') {
-      if (++depth == 2) in_cache = last_string == "\"cache\"";
+      if (++depth == 2) in_cache = lower_case(last_string.substr(0, 8)) == "\"cache\"";
       if (depth == 3) entry_key = last_string;
-      if (depth > deepest) throw InputError("its brackets are nested too deeply");
     } else if ((c == '}' || c == ']') && depth > 0) {
-      if (--depth == 2 && in_cache) mended.cache_keys.push_back(entry_key);
+      // One too many is enough for the recorder to refuse.
+      if (--depth == 2 && in_cache && mended.cache_keys.size() <= Recorder::most_rows)
+        mended.cache_keys.push_back(entry_key);
     } else {
       continue;
     }
@@ -142,9 +141,8 @@ Mended mend(std::string_view text) {
   return mended;
 }
 
-Recording read_tree(const Mended& mended, std::string& place) {
+Recording read_tree(const Tree& root, const Mended& mended, std::string& place) {
   const std::string file = place;
-  const Tree root = Tree::parse(mended.json);
   Recorder recorder;
   if (const Tree& results = member_of(root, "results"); results.is_array()) {
     const std::string unit = text_in(member_of(member_of(root, "metadata"), "timeunit"));
@@ -157,7 +155,7 @@ Recording read_tree(const Mended& mended, std::string& place) {
     if (!names.is_array()) throw InputError("it has no list \"tune_params_keys\"");
     for (const std::string_view key : mended.cache_keys) {
       place = fmt::format("{}: entry {}", file, key);
-      add_cache_entry(member_of(cache, text_in(Tree::parse(key))), names, recorder);
+      add_cache_entry(member_of(cache, text_in(Tree::parse(key, nullptr, false))), names, recorder);
     }
   } else {
     throw InputError(
@@ -172,21 +170,11 @@ Recording read_tree(const Mended& mended, std::string& place) {
 }  // namespace
 
 Recording read_json_space(std::string_view text, const std::string& file) {
+  const Mended mended = mend(text);
+  const Tree root = parse_json(mended.json, file, RepeatedKeys::allowed);
   std::string place = file;
-  Mended mended;
   try {
-    mended = mend(text);
-    return read_tree(mended, place);
-  } catch (const Tree::exception& error) {
-    if (const auto* syntax = dynamic_cast<const Tree::parse_error*>(&error)) {
-      const std::size_t before = std::min(syntax->byte, mended.json.size()) - 1;
-      place += fmt::format(":{}", std::ranges::count(mended.json.substr(0, before), '\n') + 1);
-    }
-    // The library's words start with its code for the error, and the position.
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find("] ") + 2);
-    if (cause.starts_with("parse error at")) cause.remove_prefix(cause.find(": ") + 2);
-    throw InputError(fmt::format("{}: {:.200}", place, cause));
+    return read_tree(root, mended, place);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", place, error.what()));
   }

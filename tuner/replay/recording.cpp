@@ -12,7 +12,7 @@
 namespace ktune::detail {
 namespace {
 
-constexpr std::size_t most_rows = 1'000'000;
+constexpr std::size_t most_distinct_values = 2'000'000;
 constexpr std::size_t most_columns = 256;
 
 void settle(Recorded& outcome) {
@@ -71,6 +71,10 @@ void Recorder::add(const Values& config, Recorded outcome) {
     const auto [entry, is_new] = indices_[position.size()].try_emplace(
         value->second.variant(), static_cast<std::uint32_t>(parameter.values.size()));
     if (is_new) parameter.values.push_back(value->second);
+    if (is_new && ++distinct_values_ > most_distinct_values) {
+      throw InputError(
+          fmt::format("the parameters may have at most {} values in all", most_distinct_values));
+    }
     position.push_back(entry->second);
   }
   if (config.size() != parameters.size()) {
@@ -114,7 +118,7 @@ Recording Recorder::finish() && {
 
 std::optional<Trial::Status> status_named(std::string_view word) {
   using enum Trial::Status;
-  const std::string name = lower_case(word);
+  const std::string name = lower_case(trim(word));
   for (const Trial::Status status :
        {ok, pruned, invalid, compile_error, launch_error, crashed, timeout, wrong_result}) {
     if (name == to_string(status)) return status;

@@ -30,6 +30,8 @@ struct Recording {
 /// Collects a file's rows. Its errors are InputErrors that leave naming the place to the caller.
 class Recorder {
  public:
+  static constexpr std::size_t most_rows = 1'000'000;
+
   /// Every row has the parameters of the first. One with no time above 0 counts as failed.
   void add(const Values& config, Recorded outcome);
   /// A configuration that has several rows gets the median of their different times.
@@ -38,6 +40,7 @@ class Recorder {
  private:
   Recording rows_;
   std::vector<std::map<Value::Variant, std::uint32_t>> indices_;  ///< Of each parameter's values.
+  std::size_t distinct_values_ = 0;
 };
 
 /// The status that ktune, T4 or Kernel Tuner means by a word, in any letter case.

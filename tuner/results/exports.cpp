@@ -4,6 +4,7 @@
 
 #include "core/base/json.hpp"
 #include "core/base/text.hpp"
+#include "tuner/replay/cells.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/markup.hpp"
 #include "tuner/results/survey.hpp"
@@ -11,15 +12,10 @@
 namespace ktune::detail::formats {
 namespace {
 
-std::string csv_field(const std::string& text) {
+std::string csv_field(std::string_view plain) {
+  std::string text = marked_as_text(plain);
   if (text.find_first_of(",\"\r\n") == std::string::npos && trim(text) == text) return text;
   return '"' + replace_all(text, "\"", "\"\"") + '"';
-}
-
-/// A spreadsheet runs a cell that starts like a formula, and shows one after an apostrophe as text.
-std::string harmless(std::string_view text) {
-  const bool is_formula = trim(text).find_first_of("=+-@") == 0;
-  return (is_formula ? "'" : "") + readable(text);
 }
 
 const char* invalidity_of(Trial::Status status) {
@@ -71,7 +67,7 @@ std::string one_line(const Json& json) {
 std::string csv_text(const TuneResult& result) {
   const std::set<std::string_view> names = parameter_names(result.trials);
   std::string text;
-  for (const std::string_view name : names) text += csv_field(harmless(name)) + ',';
+  for (const std::string_view name : names) text += csv_field(readable(name)) + ',';
   text += "time_ms,status,samples,reason\n";
   for (const Trial& trial : result.trials) {
     for (const std::string_view name : names) {
@@ -81,7 +77,7 @@ std::string csv_text(const TuneResult& result) {
     }
     if (const auto time = time_of(trial)) append(text, "{}", *time);
     append(text, ",{},{},{}\n", to_string(trial.status), trial.samples.size(),
-           csv_field(harmless(trial.reason)));
+           csv_field(readable(trial.reason)));
   }
   return text;
 }

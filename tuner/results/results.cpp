@@ -73,8 +73,9 @@ std::string obstacle_to(const fs::path& file) {
   if (!fs::is_regular_file(file, unknown)) return "it exists, and is not a regular file";
   // A problem and its results have the same ending, so a slip of the hand could cost the problem.
   constexpr std::size_t enough = 1 << 16;
-  if (ending == ".json" &&
-      read_start(file, enough).find("\"ConfigurationSpace\"") != std::string::npos) {
+  std::string start = ending == ".json" ? lower_case(read_start(file, enough)) : "";
+  std::erase(start, '\0');  // It may be UTF-16.
+  if (start.find("\"configurationspace\"") != std::string::npos) {
     return "it holds a T1 problem, which would be lost";
   }
   return {};

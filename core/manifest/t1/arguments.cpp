@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/base/typed.hpp"
 #include "core/source/language.hpp"
 
 namespace ktune::detail::t1 {
@@ -42,7 +43,9 @@ std::uint32_t read_type(const Item& item, ArgumentOptions& argument) {
   std::string name = item.word("Type");
   if (name == "custom") {
     argument.type = "uint8";
-    return static_cast<std::uint32_t>(item.at("TypeSize").number());
+    const Item size = item.at("TypeSize");
+    if (size.count() == 0 || size.count() > UINT32_MAX) size.fail("it must be a number of bytes");
+    return static_cast<std::uint32_t>(size.count());
   }
   std::uint32_t lanes = 1;
   for (const std::string scalar : {"half", "float", "double"}) {
@@ -57,16 +60,22 @@ std::uint32_t read_type(const Item& item, ArgumentOptions& argument) {
   return lanes;
 }
 
+std::string fill_type(const Item& item) {
+  return item.word("FillType",
+                   {"Constant", "Random", "Generator", "Script", "BinaryRaw", "BinaryHDF"});
+}
+
 /// Reads a FillType that gives the same contents everywhere.
 void read_contents(const Item& item, const fs::path& folder, ArgumentOptions& argument,
                    Formula& formula, fs::path& file) {
-  const std::string kind = item.word("FillType");
+  const std::string kind = fill_type(item);
   if (kind == "constant") {
-    formula = item.at("FillValue").formula();
+    formula = formula_in(item.at("FillValue"));
   } else if (kind == "generator") {
-    formula = item.at("DataSource").formula();
+    formula = formula_in(item.at("DataSource"));
   } else if (kind == "binaryraw") {
-    file = folder / item.at("DataSource").text();
+    const Item source = item.at("DataSource");
+    file = typed_path(folder, source.text(), source.place());
     argument.raw_files = true;
   } else {
     item.at("FillType")
@@ -76,7 +85,7 @@ void read_contents(const Item& item, const fs::path& folder, ArgumentOptions& ar
 }
 
 void read_fill(const Item& item, const fs::path& folder, ArgumentOptions& argument) {
-  const std::string kind = item.word("FillType");
+  const std::string kind = fill_type(item);
   const std::optional<Item> value = item.find("FillValue");
   if (kind == "random") {
     const Value bound = value && value->number() != 0 ? value->value() : Value(1);
@@ -90,13 +99,20 @@ void read_fill(const Item& item, const fs::path& folder, ArgumentOptions& argume
 }
 
 void read_reference(const Item& item, const fs::path& folder, KernelOptions& options) {
+  item.check_keys({"TargetName", "FillType", "FillValue", "DataSource", "ValidationMethod",
+                   "ValidationThreshold"},
+                  {"Name", "RandomSeed"});
   const Item target = item.at("TargetName");
   const auto argument = std::ranges::find(options.args, target.text(), &ArgumentOptions::name);
   if (argument == options.args.end())
     target.fail(fmt::format("there is no argument \"{}\"", target.text()));
   read_contents(item, folder, *argument, argument->expect_formula, argument->expect);
   if (const std::optional<Item> threshold = item.find("ValidationThreshold")) {
-    const bool relative = item.word("ValidationMethod") == "sidebysiderelativecomparison";
+    const bool relative =
+        item.word("ValidationMethod",
+                  {"AbsoluteDifference", "SideBySideComparison", "SideBySideRelativeComparison"}) ==
+        "sidebysiderelativecomparison";
+    if (threshold->number() < 0) threshold->fail("it cannot be negative");
     argument->rtol = relative ? threshold->number() : 0;
     argument->atol = relative ? 0 : threshold->number();
   }
@@ -107,14 +123,17 @@ void read_reference(const Item& item, const fs::path& folder, KernelOptions& opt
 void read_arguments(const Item& specification, const fs::path& folder, KernelOptions& options) {
   const std::vector<Item> problem = specification.list("ProblemSize");
   for (const Item& item : specification.list("Arguments")) {
+    item.check_keys({"Name", "Type", "TypeSize", "Size", "MemoryType", "MemType", "FillType",
+                     "FillValue", "DataSource"},
+                    {"AccessType", "Output", "RandomSeed"});
     const std::optional<Item> name = item.find("Name");
     ArgumentOptions argument{
         .name = name ? name->text() : fmt::format("number {}", options.args.size() + 1),
         .place = item.place()};
-    const std::string memory = lower_case(item.at("MemoryType").text());
+    const std::string memory = item.word("MemoryType", {"Scalar", "Vector", "Local", "Symbol"});
     if (memory == "scalar") {
       argument.value = with_lists(item.at("FillValue"), problem, options);
-    } else if (memory == "vector" || memory == "local" || memory == "symbol") {
+    } else if (!memory.empty()) {
       const std::uint32_t lanes = read_type(item, argument);
       Formula count = memory == "symbol" && !item.find("Size")
                           ? Formula(1)
@@ -123,7 +142,7 @@ void read_arguments(const Item& specification, const fs::path& folder, KernelOpt
       (memory == "local" ? argument.local : argument.count) = count;
       if (memory != "local") read_fill(item, folder, argument);
     } else {
-      item.at("MemoryType").fail("it must be Scalar, Vector, Local or Symbol");
+      item.fail("it has no MemoryType");
     }
 
     // In CUDA, local memory is no argument but the launch's dynamic shared memory.

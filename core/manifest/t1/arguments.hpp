@@ -1,8 +1,13 @@
 #pragma once
 
-#include "core/manifest/t1/document.hpp"
+#include <ktune/kernel.hpp>
+
+#include "core/base/document.hpp"
+#include "core/base/files.hpp"
 
 namespace ktune::detail::t1 {
+
+inline Formula formula_in(const Item& item) { return {item.text(), item.place()}; }
 
 /// Reads a KernelSpecification's arguments and references into options that already have their
 /// parameters and language. Files are sought in `folder`.

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <ktune/project.hpp>
 
 #include "core/base/text.hpp"
+#include "core/base/typed.hpp"
 #include "core/manifest/manifest.hpp"
 #include "core/manifest/t1/arguments.hpp"
 #include "core/source/language.hpp"
@@ -26,33 +28,50 @@ bool is_parameter(const KernelOptions& options, std::string_view name) {
   return std::ranges::find(options.tune, name, &Choice::name) != options.tune.end();
 }
 
+/// Whether they differ at most as 1, 1.0 and "1" do.
+bool is_alike(const Value& a, const Value& b) {
+  const auto is_text = [](const Value& v) {
+    return std::holds_alternative<std::string>(v.variant());
+  };
+  return is_text(a) || is_text(b) ? a.text() == b.text() : a.real() == b.real();
+}
+
 /// Returns the file's defaults, as far as they are among the values.
 Values read_space(const Item& space, KernelOptions& options) {
   Values defaults;
+  space.check_keys({"TuningParameters", "Conditions"});
+  std::size_t value_count = 0;
   for (const Item& item : space.list("TuningParameters")) {
-    Choice& choice = options.tune.emplace_back(Choice{item.at("Name").text()});
+    item.check_keys({"Name", "Values", "Default"}, {"Type"});
+    const std::string name(trim(item.at("Name").text()));
+    if (is_parameter(options, name)) item.fail(fmt::format("{} is listed twice", name));
     const Item values = item.at("Values");
-    const std::vector<Item> listed = item.list("Values");
-    if (listed.size() == 1 && listed.front().place() == values.place()) {
-      for (const Value& value : Expression(values.text(), values.place()).list(NoNames()))
-        add_once(choice.values, value);
+    std::vector<Value> listed;
+    if (values.is_list()) {
+      for (const Item& each : item.list("Values")) listed.push_back(each.value());
     } else {
-      for (const Item& each : listed) add_once(choice.values, each.value());
+      listed = Expression(values.text(), values.place()).list(NoNames());
     }
-    if (choice.values.empty()) values.fail(fmt::format("{} has no values", choice.name));
+    if ((value_count += listed.size()) > most_listed_values)
+      values.fail(fmt::format("a file may list at most {} values", most_listed_values));
+    const Choice& choice = options.tune.emplace_back(choice_of(name, listed));
+    parse_rules({.tune = {choice}}, item.place());
     for (const Item& given : item.list("Default")) {
-      const auto value = std::ranges::find(choice.values, given.text(), &Value::text);
-      if (value != choice.values.end()) defaults.emplace(choice.name, *value);
+      const auto value =
+          std::ranges::find_if(choice.values, std::bind_front(is_alike, given.value()));
+      if (value != choice.values.end()) defaults.emplace(name, *value);
     }
   }
-  for (const Item& condition : space.list("Conditions"))
-    options.where.push_back(condition.at("Expression").formula());
+  for (const Item& condition : space.list("Conditions")) {
+    condition.check_keys({"Expression"}, {"Parameters"});
+    options.where.push_back(formula_in(condition.at("Expression")));
+  }
   return defaults;
 }
 
 void read_language(const Item& specification, const fs::path& source, KernelOptions& options) {
   const Item language = specification.at("Language");
-  options.language = language_named(language.text());
+  options.language = language_named(trim(language.text()));
   if (!options.language) language.fail(fmt::format("ktune cannot compile {}", language.text()));
   if (options.language == Language::cuda && language_of(source) == Language::hip)
     options.language = Language::hip;
@@ -62,32 +81,43 @@ void read_compiler_options(const Item& specification, const fs::path& folder,
                            KernelOptions& options) {
   const Language language = options.language.value_or(Language::cuda);
   const std::string backend = is_plain(language) ? "host" : std::string(to_string(language));
-  for (const Item& item : specification.list("CompilerOptions")) {
-    const std::string option(trim(item.text()));
+  std::vector<std::string> given;
+  for (const Item& item : specification.list("CompilerOptions")) given.push_back(item.text());
+  for (const std::string& option : option_words(given)) {
+    const Item item = specification.at("CompilerOptions");
     // Real files give this to OpenCL kernels too, and every back end takes a later C++ by itself.
     if (option.starts_with("-std=c++1") || option.starts_with("--std=c++1")) continue;
     if (option.starts_with("-I")) {
-      options.include.push_back(folder / trim(option.substr(2)));
+      options.include.push_back(
+          typed_path(folder, std::string(trim(option.substr(2))), item.place()));
       continue;
     }
     const CompilerOptions folded = fold_options({option}, item.place());
-    for (const auto& [name, value] : folded.macros) options.defines[name] = value;
+    for (const auto& [name, value] : folded.macros) {
+      if (is_parameter(options, name))
+        item.fail(fmt::format("it defines {}, which is a tuning parameter", name));
+      options.defines[name] = value;
+    }
     for (const std::string& flag : folded.flags) options.options[backend].push_back(flag);
   }
 }
 
 void read_block(const Item& local, KernelOptions& options) {
+  local.check_keys({"X", "Y", "Z"});
   bool built_in = true;
   std::vector<Formula> block;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::string name(block_names[axis]);
     const std::optional<Item> given = local.find(axes[axis]);
-    Formula& extent = block.emplace_back(given ? given->formula() : Formula(1));
+    Formula& extent = block.emplace_back(given ? formula_in(*given) : Formula(1));
     extent.text = trim(extent.text);
     const bool listed = is_parameter(options, name);
     if (extent.text == name && !listed) extent.text = axis == 0 ? "256" : "1";
     // Kernel Tuner goes by the parameter, whatever this says.
     if (listed && Expression(extent.text, extent.place).names().empty()) extent.text = name;
+    if (listed && extent.text != name)
+      local.fail(
+          fmt::format("{} is a tuning parameter, so {} must be just that", name, axes[axis]));
     built_in =
         built_in && (listed ? extent.text == name : extent.text == (axis == 0 ? "256" : "1"));
   }
@@ -102,7 +132,7 @@ void read_grid(const Item& specification, KernelOptions& options) {
   const std::vector<Item> problem = specification.list("ProblemSize");
   if (problem.size() > 3) specification.at("ProblemSize").fail("it has more than three dimensions");
   for (std::size_t axis = 0; axis < problem.size(); ++axis) {
-    const Formula items = problem[axis].formula();
+    const Formula items = formula_in(problem[axis]);
     std::vector<std::string> divisors;
     for (const Item& item : specification.list(std::string("GridDiv") + axes[axis]))
       divisors.push_back('(' + item.text() + ')');
@@ -117,18 +147,20 @@ void read_grid(const Item& specification, KernelOptions& options) {
   }
   if (!problem.empty()) return;
 
-  const std::string type = specification.word("GlobalSizeType");
+  const std::string type =
+      specification.word("GlobalSizeType", {"OpenCL", "CUDA", "HIP", "Vulkan"});
   const bool counts_threads =
       type.empty() ? options.language == Language::opencl : type == "opencl";
   const Item global = specification.at("GlobalSize");
+  global.check_keys({"X", "Y", "Z"});
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::optional<Item> given = axis == 0 ? global.at(axes[axis]) : global.find(axes[axis]);
-    options.grid.push_back(cover(given ? given->formula() : Formula(1),
+    options.grid.push_back(cover(given ? formula_in(*given) : Formula(1),
                                  counts_threads ? std::string(block_names[axis]) : "1"));
     if (given && trim(given->text()) != "1") options.range.resize(axis + 1, Formula(1));
     if (given && counts_threads && axis < options.range.size() &&
         Expression(given->text(), given->place()).names().empty())
-      options.range[axis] = given->formula();
+      options.range[axis] = formula_in(*given);
   }
   options.range.resize(std::max<std::size_t>(options.range.size(), 1), Formula(1));
   options.grid.resize(options.range.size());
@@ -157,13 +189,17 @@ Values valid_defaults(const KernelTable& table, const Values& wanted) {
 void read_search(const Item& root, KernelTable& table) {
   KernelOptions& options = table.options;
   if (const std::optional<Item> search = root.find("Search")) {
+    search->check_keys({"Name"}, {"Attributes"});
     const std::string name = search->word("Name");
     if (name.starts_with("random")) options.strategy = "random";
     if (name == "brute_force" || name == "exhaustive" || name.starts_with("deterministic"))
       options.strategy = "exhaustive";
   }
   for (const Item& budget : root.list("Budget")) {
-    const std::string type = budget.word("Type");
+    budget.check_keys({"Type", "BudgetValue"});
+    const std::string type =
+        budget.word("Type", {"TuningDuration", "ConfigurationCount", "ConfigurationFraction"});
+    if (type.empty()) budget.fail("it has no Type");
     double amount = budget.at("BudgetValue").number();
     if (amount <= 0 || amount >= 1e15) budget.at("BudgetValue").fail("it must be above 0");
     if (type == "tuningduration") {
@@ -174,9 +210,6 @@ void read_search(const Item& root, KernelTable& table) {
       const DefinitionPtr definition = define_without_source(table.name, options);
       amount = std::min(amount, 1.0) *
                static_cast<double>(space_of(definition).list(problem_for(*definition, {})).count);
-    } else if (type != "configurationcount") {
-      budget.at("Type").fail(
-          "it must be TuningDuration, ConfigurationCount or ConfigurationFraction");
     }
     options.budget = static_cast<std::size_t>(std::ceil(amount));
   }
@@ -189,16 +222,32 @@ bool is_t1_file(const fs::path& path) { return lower_case(path.extension().nativ
 
 KernelTable read_t1_file(const fs::path& file) {
   using namespace t1;
-  const nlohmann::json document = read_document(file);
-  const Item root(document, file.lexically_normal().string() + ':');
+  const std::string name = file.lexically_normal();
+  const nlohmann::json document = parse_json(typed_text(read_file(file).bytes, name), name);
+  const Item root(document, name + ':');
+  if (!root.find("KernelSpecification") && !root.find("ConfigurationSpace"))
+    root.fail("it is not a T1 problem, which has a ConfigurationSpace and a KernelSpecification");
+  root.check_keys({"ConfigurationSpace", "KernelSpecification", "Search", "Budget"},
+                  {"General", "BenchmarkConfig"});
   const Item specification = root.at("KernelSpecification");
+  specification.check_keys(
+      {"Language", "CompilerOptions", "KernelName", "KernelFile", "LocalSize", "GlobalSize",
+       "GlobalSizeType", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ", "SharedMemory",
+       "Arguments", "ReferenceArguments"},
+      {"Device", "Profiling", "SimulationInput", "BenchmarkName", "Misc", "Stream"});
   const fs::path folder = file.parent_path();
   KernelTable table;
   table.name = table.entry = trim(specification.at("KernelName").text());
-  if (table.name.empty()) specification.at("KernelName").fail("it is empty");
-  table.sources = {folder / specification.at("KernelFile").text()};
+  if (table.name.empty() || contains(table.name, '\n'))
+    specification.at("KernelName").fail("it must be a kernel's name, on one line");
+  const Item source = specification.at("KernelFile");
+  table.sources = {typed_path(folder, source.text(), source.place())};
+  table.locate = [name](std::string_view key, std::string_view) {
+    if (key != "source" && key != "entry") return name;
+    return name + ": KernelSpecification." + (key == "source" ? "KernelFile" : "KernelName");
+  };
   KernelOptions& options = table.options;
-  options.place = file.lexically_normal();
+  options.place = name;
   options.dialect = Dialect::kernel_tuner;
 
   const Values defaults = read_space(root.at("ConfigurationSpace"), options);
@@ -207,7 +256,7 @@ KernelTable read_t1_file(const fs::path& file) {
   read_block(specification.at("LocalSize"), options);
   read_grid(specification, options);
   if (const auto shared = specification.find("SharedMemory"); shared && shared->text() != "0")
-    options.shared = shared->formula();
+    options.shared = formula_in(*shared);
   read_arguments(specification, folder, options);
   options.defaults = valid_defaults(table, defaults);
   read_search(root, table);
