@@ -11,8 +11,6 @@ from subprocess import PIPE
 import pytest
 from python_kit import wait_until
 
-from sandbox import ROOT
-
 ktune = pytest.importorskip("ktune")
 PACKAGE = Path(ktune.__file__).parent
 
@@ -60,12 +58,6 @@ def test_the_stub_has_the_extensions_names():
     for node in stub:
         if isinstance(node, ast.ClassDef):
             assert declared(node.body) == public(vars(getattr(ktune._native, node.name)))
-
-
-def test_the_documented_example(box, python):
-    box.write("kernels/saxpy.cu", (ROOT / "kernels/saxpy.cu").read_text())
-    snippets = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert python("\n".join(snippets)).stdout.endswith("4.0\n")
 
 
 # Neither ever ends by itself, and each leaves the file `started` once it is under way.

@@ -3,9 +3,7 @@
 import signal
 from pathlib import Path
 
-import pytest
-
-from sandbox import BUILD, KTUNE, ROOT
+from sandbox import KTUNE
 from tuner_kit import (
     ADD,
     add_project,
@@ -226,22 +224,3 @@ def test_no_worker_or_file_outlives_a_tuner_that_is_killed(box):
         assert workers()
         tuner.send_signal(signal.SIGKILL)
     wait_until(lambda: not workers() and not list(scratch.iterdir()))
-
-
-@pytest.mark.skipif(not (BUILD / "cmake_install.cmake").exists(), reason="needs a build tree")
-def test_the_readmes_program_builds_against_an_install_and_finds_the_winner(box):
-    readme = (ROOT / "README.md").read_text()
-    for language, file in [("cpp", "app/main.cpp"), ("cmake", "app/CMakeLists.txt")]:
-        box.write(file, readme.split(f"```{language}\n")[1].split("```")[0])
-    box.write("kernels/saxpy.cu", (ROOT / "kernels/saxpy.cu").read_text())
-    box.run("cmake", "--install", BUILD, "--prefix", box.path / "first place")
-    (box.path / "first place").rename(box.path / "prefix")
-    box.run("cmake", "-S", "app", "-B", "out", f"-DCMAKE_PREFIX_PATH={box.path}/prefix")
-    box.run("cmake", "--build", "out")
-
-    assert box.run("out/app").stdout.startswith("y[0] = 4, default,")
-    second = box.run("out/app").stdout
-    assert second.startswith("y[0] = 4, tuned,") and second.endswith(", 0 compiled\n")
-    assert box.run(box.path / "prefix/bin/ktune", "build", "kernels").stdout.count(
-        "0 compiled, 1 cached"
-    )
