@@ -186,7 +186,8 @@ class Parser {
           item->is_string() ? Expression(text(*item), place(*item)).list(MacroScope(macros))
                             : list(*item, &Parser::value);
       if (listed.empty()) fail(*item, fmt::format("{} has no values", name));
-      if ((listed_values_ += listed.size()) > most_listed_values)
+      listed_values_ += listed.size();
+      if (listed_values_ > most_listed_values)
         fail(*item, fmt::format("a manifest may list at most {} values", most_listed_values));
       // A constraint that is added at the end of a file lands in the last table there.
       const auto is_text = [](const Value& each) {

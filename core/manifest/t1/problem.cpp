@@ -52,7 +52,8 @@ Values read_space(const Item& space, KernelOptions& options) {
     } else {
       listed = Expression(values.text(), values.place()).list(NoNames());
     }
-    if ((value_count += listed.size()) > most_listed_values)
+    value_count += listed.size();
+    if (value_count > most_listed_values)
       values.fail(fmt::format("a file may list at most {} values", most_listed_values));
     const Choice& choice = options.tune.emplace_back(choice_of(name, listed));
     parse_rules({.tune = {choice}}, item.place());
@@ -243,8 +244,8 @@ KernelTable read_t1_file(const fs::path& file) {
   const Item source = specification.at("KernelFile");
   table.sources = {typed_path(folder, source.text(), source.place())};
   table.locate = [name](std::string_view key, std::string_view) {
-    if (key != "source" && key != "entry") return name;
-    return name + ": KernelSpecification." + (key == "source" ? "KernelFile" : "KernelName");
+    if (key == "source") return name + ": KernelSpecification.KernelFile";
+    return name + (key == "entry" ? ": KernelSpecification.KernelName" : "");
   };
   KernelOptions& options = table.options;
   options.place = name;
