@@ -21,10 +21,13 @@ bool supported(ktune_error* error, std::string_view context) {
 
 }  // namespace
 
-DeviceState::DeviceState(const Backend& backend, DeviceInfo info, ktune_context* adopted)
-    : backend_(backend), plugin_(backend.table()), info_(std::move(info)), context_(adopted) {
-  if (adopted != nullptr) plugin_.get_native(adopted, &adopted_.emplace(sized<ktune_native>()));
-}
+DeviceState::DeviceState(const Backend& backend, DeviceInfo info, ktune_context* adopted,
+                         std::optional<ktune_native> handles)
+    : backend_(backend),
+      plugin_(backend.table()),
+      info_(std::move(info)),
+      context_(adopted),
+      adopted_(handles) {}
 
 DeviceState::~DeviceState() {
   if (context_ != nullptr && alive()) plugin_.release_context(context_);

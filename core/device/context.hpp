@@ -20,7 +20,9 @@ class DeviceState {
   /// Lets go of what it holds on a device, as far as it can.
   using Keeper = std::function<void(const DeviceState&)>;
 
-  DeviceState(const Backend& backend, DeviceInfo info, ktune_context* adopted = nullptr);
+  /// `handles` are the application's own, from which `adopted` was made and can be made again.
+  DeviceState(const Backend& backend, DeviceInfo info, ktune_context* adopted = nullptr,
+              std::optional<ktune_native> handles = {});
   DeviceState(const DeviceState&) = delete;
   DeviceState& operator=(const DeviceState&) = delete;
   ~DeviceState();

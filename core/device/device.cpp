@@ -71,7 +71,8 @@ Device Device::adopt(std::string_view backend, const Native& native) {
   std::uint32_t index = 0;
   ktune_context* context = nullptr;
   check(owner.table().adopt_context(&handles, &index, &context), "cannot adopt the context");
-  return Device(std::make_shared<DeviceState>(owner, with_index(devices, index).info(), context));
+  return Device(
+      std::make_shared<DeviceState>(owner, with_index(devices, index).info(), context, handles));
 }
 
 const DeviceInfo& Device::info() const { return state_->info(); }

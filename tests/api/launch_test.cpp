@@ -298,6 +298,17 @@ TEST_F(Launches, InTheApplicationsOwnContext) {
   EXPECT_THAT(x.read(), Each(3.0F));
 }
 
+TEST_F(Launches, AnAdoptedContextOpensAgainAfterARelease) {
+  if (device().id() == "host") GTEST_SKIP() << "the host has no contexts";
+  Native handles = device().native();
+  handles.stream = nullptr;  // So that the plugin makes one, which the release destroys.
+  const Device adopted = Device::adopt(device().info().backend, handles);
+  for (const int value : {1, 2}) {
+    EXPECT_THAT(Buffer<int>(adopted, std::vector<int>(4, value)).read(), Each(value));
+    adopted.release();
+  }
+}
+
 TEST_F(Launches, BadInputNamesThePlaceAndTheCause) {
   try {
     get("KERNEL void k(GLOBAL int* out) {\n  out[0] = mistake;\n}");
