@@ -137,8 +137,11 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
     std::vector<std::string> choices;
     choices.reserve(matches.size());
     for (const KernelRow& row : matches) choices.push_back(row.origin + ':' + row.name);
-    throw InputError(
-        fmt::format("the name \"{}\" is ambiguous; use one of {}", name, join(choices)));
+    throw InputError(fmt::format(
+        "the name \"{}\" is ambiguous; use one of {}{}", name, join(choices),
+        matches.front().origin.starts_with('<')
+            ? ". Each text of a kernel in a string is kept, so build a bundle from a new cache"
+            : ""));
   }
   return define(decode_draft(decompress(matches.front().payload)));
 }

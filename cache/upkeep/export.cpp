@@ -114,6 +114,7 @@ class Selection {
     }
     for (const std::string& name : filter_.kernels) {
       if (matched.contains(name)) continue;
+      known.erase(std::ranges::unique(known).begin(), known.end());
       throw InputError(fmt::format("the cache has no kernel \"{}\"{}", name, suggest(name, known)));
     }
   }
@@ -293,13 +294,13 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
         fmt::format("only the cache is exported; to add {}, import it first", layer->title()));
   }
   const bool as_text = lower_case(file.extension().native()) == ".json";
+  const Replacement<CacheError> replacement(file);
   CacheCounts counts;
   read_or_fail(store.cache(), [&](Database& cache) {
     // An open statement holds one snapshot for all the reads below.
     Query snapshot = cache.query("SELECT name FROM sqlite_master");
     snapshot.next();
     Selection selection(cache, filter, as_text);
-    const Replacement<CacheError> replacement(file);
     if (as_text) {
       const std::string text = records_to_text(selection.records());
       write_file(replacement.path(), text);
@@ -307,14 +308,13 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
     } else {
       counts = selection.write_bundle(replacement.path());
     }
-    if ((as_text ? counts.records : counts.binaries) == 0) return;
-    check_replaceable(file);
-    replacement.commit();
   });
   if ((as_text ? counts.records : counts.binaries) == 0) {
     throw CacheError(fmt::format("{} has nothing to export; run `ktune {}` first",
                                  store.cache().title(), as_text ? "tune" : "build"));
   }
+  check_replaceable(file);
+  replacement.commit();
   return counts;
 }
 

@@ -36,7 +36,9 @@ Language language_for(const Definition& definition) {
   if (const auto language = language_of(definition.sources->main().name)) return *language;
   if (definition.mentions.cuda_kernel) return Language::cuda;
   if (definition.mentions.opencl_kernel) return Language::opencl;
-  throw InputError(fmt::format("{}: cannot tell the language; set `language`", definition.file));
+  throw InputError(fmt::format(
+      "{}: cannot tell the language, since it has no __global__ or __kernel; set `language`",
+      definition.file));
 }
 
 Mentions mentions_of(const Definition& definition) {

@@ -79,10 +79,16 @@ def element_of_dlpack(code: int, bits: int, lanes: int) -> Element:
     return _element(f"{DLPACK_KINDS.get(code)}{bits}", bits * lanes // 8)
 
 
-def from_bytes(contents: bytes, scalar: str) -> NDArray[Any]:
+def from_bytes(contents: bytes, scalar: str, given: Any) -> NDArray[Any]:
+    """As like the array that was given as NumPy can make it."""
     import numpy
 
-    return numpy.frombuffer(contents, {"other": "uint8", "bfloat16": "uint16"}.get(scalar, scalar))
+    dtype = getattr(given, "dtype", None)
+    if not isinstance(dtype, numpy.dtype) or len(contents) % dtype.itemsize:
+        dtype = numpy.dtype({"other": "uint8", "bfloat16": "uint16"}.get(scalar, scalar))
+    array = numpy.frombuffer(contents, dtype)
+    shape = tuple(getattr(given, "shape", array.shape))
+    return array.reshape(shape) if math.prod(shape) == array.size else array
 
 
 class Interface(NamedTuple):

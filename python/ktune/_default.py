@@ -6,7 +6,7 @@ from typing import Any, Unpack, overload
 from ktune import _native
 from ktune._native import Device, Function, Kernel, Session
 from ktune.options import BuildOptions, Paths, ProjectOptions
-from ktune.results import BuildReport, DeviceList, TuneReport
+from ktune.results import BuildReport, DeviceInfo, DeviceList, TuneReport
 
 
 @cache
@@ -20,7 +20,7 @@ def devices() -> DeviceList:
     return DeviceList(default_session().survey().devices)
 
 
-def get(kernel: Kernel, device: Device | str | None = None) -> Function:
+def get(kernel: Kernel, device: Device | DeviceInfo | str | None = None) -> Function:
     """The kernel, ready to launch: from memory, a bundle, the cache or else the compiler."""
     return default_session().get(kernel, device)
 

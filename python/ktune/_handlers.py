@@ -1,6 +1,7 @@
 """The handlers that %ktune_logging gives ktune's logger."""
 
 import logging
+import os
 import sys
 
 LEVELS = {
@@ -27,7 +28,11 @@ def install(level: str, file: str | None, file_level: str) -> None:
     handlers = [_set_up(logging.StreamHandler(sys.stderr), level, "%(levelname)s: %(message)s")]
     if file:
         layout = "%(asctime)s ktune[%(process)d] %(levelname)s: %(message)s"
-        handlers.append(_set_up(logging.FileHandler(file, encoding="utf-8"), file_level, layout))
+        handlers.append(
+            _set_up(
+                logging.FileHandler(os.path.expanduser(file), encoding="utf-8"), file_level, layout
+            )
+        )
     remove()
     for handler in handlers:
         logger.addHandler(handler)

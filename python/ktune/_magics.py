@@ -14,7 +14,7 @@ from ktune import _faults, _handlers
 from ktune._default import default_session
 from ktune._engines import Engines
 from ktune._native import Device, Kernel, Session
-from ktune.errors import CompileError
+from ktune.errors import CompileError, InputError
 from ktune.options import SessionOptions
 
 
@@ -136,12 +136,15 @@ class Magics:
         if flags.language:
             options["language"] = flags.language
         # The magic's own line counts, so that the compiler's line numbers are the cell's.
-        kernel = Kernel.from_source("\n" + cell, flags.entry or flags.name, **options)
         try:
+            kernel = Kernel.from_source("\n" + cell, flags.entry or flags.name, **options)
             function = (session or default_session()).get(kernel, flags.device)
-        except CompileError as error:
-            # A traceback through the magic would only bury the compiler's messages.
-            vars(error)["_render_traceback_"] = str(error).splitlines
+        except (CompileError, InputError) as error:
+            lines = str(error).splitlines()
+            if "has no kernel" in str(error) and not flags.entry:
+                lines.append(f"For a kernel that is not called {flags.name}, give --entry.")
+            # A traceback through the magic would only bury the message.
+            vars(error)["_render_traceback_"] = lines.copy
             raise
         if session in self.blocking:
             function.device.set_blocking(True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ktune._native import Device, Memory
 from ktune.errors import InputError
+from ktune.results import DeviceInfo
 
 # NumPy is imported where it is used, so that the ktune command starts without it.
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 class Buffer(Memory):
     """An array in a device's memory, with a NumPy `shape` and `dtype`."""
 
-    def __init__(self, device: Device, contents: ArrayLike) -> None:
+    def __init__(self, device: Device | DeviceInfo | str, contents: ArrayLike) -> None:
         import numpy
 
         array = numpy.asarray(contents)
@@ -26,19 +27,25 @@ class Buffer(Memory):
         self.write(array)
 
     @classmethod
-    def empty(cls, device: Device, shape: int | Iterable[int], dtype: DTypeLike) -> Self:
+    def empty(
+        cls, device: Device | DeviceInfo | str, shape: int | Iterable[int], dtype: DTypeLike
+    ) -> Self:
         """One whose elements are not initialised."""
         buffer = cls.__new__(cls)
         buffer._allocate(device, shape if isinstance(shape, Iterable) else [shape], dtype)
         return buffer
 
-    def _allocate(self, device: Device, shape: Iterable[int], dtype: DTypeLike) -> None:
+    def _allocate(
+        self, device: Device | DeviceInfo | str, shape: Iterable[int], dtype: DTypeLike
+    ) -> None:
         import numpy
 
         self.shape = tuple(map(operator.index, shape))
         self.dtype = numpy.dtype(dtype)
         if min(self.shape, default=0) < 0 or self.size >= 2**63:
             raise InputError(f"a buffer cannot have the shape {self.shape}")
+        if not isinstance(device, Device):
+            device = Device.select(device if isinstance(device, str) else device.id)
         super().__init__(device, self.size, self.dtype)
 
     @property
@@ -46,10 +53,18 @@ class Buffer(Memory):
         return math.prod(self.shape)
 
     def write(self, contents: ArrayLike) -> None:
-        """Does what assigning to all of a NumPy array does, once earlier launches have ended."""
+        """Assigns to every element, once earlier launches have ended. Only reals are rounded."""
         import numpy
 
-        array = numpy.asarray(contents, self.dtype)
+        given = numpy.asarray(contents, None if self.dtype.kind in "biuf" else self.dtype)
+        if given.dtype.kind == "c" and self.dtype.kind != "c":
+            raise InputError(f"a buffer of {self.dtype} cannot take complex numbers")
+        with numpy.errstate(invalid="ignore"):
+            array = given.astype(self.dtype, copy=False)
+        if array is not given and self.dtype.kind in "biu" and not numpy.array_equal(array, given):
+            raise InputError(
+                f"a buffer of {self.dtype} cannot hold {given[array != given].flat[0]}"
+            )
         try:
             whole = numpy.broadcast_to(array, self.shape)
         except ValueError:
@@ -63,6 +78,11 @@ class Buffer(Memory):
         array = numpy.empty(self.shape, self.dtype)
         self._copy(array, True)
         return array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise InputError("a buffer can only be read by copying it")
+        return self.read().astype(dtype or self.dtype, copy=False)
 
     def __repr__(self) -> str:
         return f"<ktune.Buffer {self.shape} of {self.dtype} on {self.device.id}>"

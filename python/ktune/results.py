@@ -128,7 +128,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Outputs:
-    """What a candidate left in the buffers that are not const, as flat arrays by parameter name."""
+    """What a candidate left in the non-const buffers, as NumPy arrays by parameter name."""
 
     config: Values
     buffers: dict[str, NDArray[Any]]

@@ -23,6 +23,13 @@ std::uintptr_t alignment_of(const Type& type) {
   return type.scalar == Scalar::other ? 1 : std::clamp(type.size & -type.size, 1U, 16U);
 }
 
+/// C++ lets a buffer of vectors pass for their lanes, but here that is a complex array by mistake.
+void refuse_complex_for_real(const Type& given, const Type& wanted) {
+  if (given.size != wanted.size && given.scalar == wanted.scalar && given.scalar != Scalar::other &&
+      wanted.size == bytes_in(wanted.scalar))
+    throw Unsuitable{"complex numbers; pass their real part, or view() them as pairs of reals"};
+}
+
 }  // namespace
 
 Call::Call(const Callee& callee, std::span<PyObject* const> values, std::optional<void*> stream)
@@ -120,6 +127,7 @@ void Call::take_buffer(std::size_t index, PyObject* value) {
   if (family.kind == Family::Kind::memory) {
     if (!nb::inst_ready(value)) throw Unsuitable{"a Buffer that was never initialised"};
     const TypedMemory& buffer = *nb::inst_ptr<TypedMemory>(value);
+    refuse_complex_for_real(buffer.element, callee_.signature->parameters[index].type);
     arguments_[index] = Argument(*buffer.memory, buffer.element);
     return;
   }
@@ -146,6 +154,7 @@ void Call::use_stream(void* stream) {
 void Call::take_array(std::size_t index, const Array& array) {
   const Parameter& parameter = callee_.signature->parameters[index];
   if (array.read_only && !parameter.read_only) throw Unsuitable{"a read-only array"};
+  refuse_complex_for_real(array.element, parameter.type);
   Argument& argument = arguments_[index];
   argument.kind = Kind::buffer;
   argument.type = array.element;

@@ -85,7 +85,8 @@ void read(const Field& field, std::string& to) {
 
 void read(const Field& field, std::filesystem::path& to) {
   if (!field.is_path()) field.fail("a path");
-  to = bytes_of(nb::module_::import_("os").attr("fsencode")(field.value));
+  const nb::object os = nb::module_::import_("os");
+  to = bytes_of(os.attr("fsencode")(os.attr("path").attr("expanduser")(field.value)));
 }
 
 void read(const Field& field, Seconds& to) {

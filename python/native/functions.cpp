@@ -131,9 +131,9 @@ Objects objects_in(const nb::args& values) {
 
 nb::object tune_function(const Callee& callee, const nb::args& given, const nb::kwargs& keywords) {
   Errand errand;
-  const TuneOptions options = read_tune_options(keywords, *callee.signature, errand);
   Objects values = objects_in(given);
   Launch shape = take_shape(values);
+  const TuneOptions options = read_tune_options(keywords, *callee.signature, values, errand);
   shape.shared_bytes = read_count(keywords.get("shared", nb::int_(0)).ptr(), "`shared`");
   Call call(callee, values, stream_in(keywords.get("stream", nb::none()), callee));
   // Here, since a thread's default stream is its own.

@@ -72,7 +72,7 @@ Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handl
   if (nb::isinstance<Device>(device)) {
     chosen = nb::cast<Device>(device);
   } else if (!device.is_none()) {
-    selection = read_text(device, "device");
+    selection = read_text(nb::getattr(device, "id", device), "device");
   }
   Callee callee(without_gil(
       [&] { return session->get(kernel, chosen ? *chosen : Device::select(selection)); }));

@@ -194,7 +194,7 @@ std::vector<TuneResult> read_tune_results(nb::handle results) {
 }
 
 TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature,
-                              Errand& errand) {
+                              std::span<PyObject* const> arguments, Errand& errand) {
   TuneOptions to;
   Keys keys(keywords);
   read_search(keys, to, errand);
@@ -204,10 +204,13 @@ TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signatu
     to.reference = nb::cast<Kernel>(field->value);
   }
   if (const nb::handle check = read_callback(keys, "check"); check.is_valid()) {
-    to.check = [&errand, &signature, check](const Outputs& outputs) {
+    to.check = [&errand, &signature, arguments, check](const Outputs& outputs) {
       bool right = false;
-      errand.ask(
-          [&] { right = static_cast<bool>(nb::bool_(check(to_python(outputs, signature)))); });
+      errand.ask([&] {
+        const nb::object verdict = check(to_python(outputs, signature, arguments));
+        if (verdict.is_none()) throw InputError("`check` must return True or False, not None");
+        right = static_cast<bool>(nb::bool_(verdict));
+      });
       return right;
     };
   }

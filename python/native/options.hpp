@@ -26,7 +26,8 @@ std::vector<TuneResult> read_tune_results(nb::handle results);
 // The callbacks in the following refer to `keywords` and `errand`, which must outlive them.
 
 /// Those of Function::tune.
-TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature, Errand& errand);
+TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature,
+                              std::span<PyObject* const> arguments, Errand& errand);
 
 /// Work on files and folders.
 template <class Options>

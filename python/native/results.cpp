@@ -205,14 +205,17 @@ nb::object to_python(const CacheCounts& counts) {
   return fields.make("CacheCounts");
 }
 
-nb::object to_python(const Outputs& outputs, const Signature& signature) {
+nb::object to_python(const Outputs& outputs, const Signature& signature,
+                     std::span<PyObject* const> given) {
   nb::dict buffers;
-  for (const Parameter& parameter : signature.parameters) {
+  for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
     const auto found = outputs.buffers.find(parameter.name);
     if (found == outputs.buffers.end()) continue;
     buffers[to_python(parameter.name)] = from_package("_arrays", "from_bytes")(
         nb::bytes(found->second.data(), found->second.size()),
-        to_python(scalar_names.at(static_cast<std::size_t>(parameter.type.scalar))));
+        to_python(scalar_names.at(static_cast<std::size_t>(parameter.type.scalar))),
+        nb::handle(given[i]));
   }
   return Fields()("config", outputs.config)("buffers", buffers).make("Outputs");
 }

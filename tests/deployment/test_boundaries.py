@@ -17,6 +17,8 @@ def test_only_an_earlier_export_is_replaced(box):
     box.ktune("build", "a", "--tune")
     for name in ["a/f.c", "a/ktune.toml", "a"]:
         assert "neither a bundle nor" in box.ktune("cache", "export", name, status=2).stderr
+    nowhere = box.ktune("cache", "export", "absent/app.ktune", status=1).stderr
+    assert nowhere.startswith("ktune: error: cannot write absent/app.ktune")
     assert (box.path / "a/f.c").read_text().startswith("void f")
     for name in ["app.ktune", "tuning.json"] * 2:
         assert box.json("cache", "export", name)["exported"]["records"] == 1

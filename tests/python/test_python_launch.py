@@ -125,6 +125,7 @@ def test_vectors_structures_null_and_variables(get):
     ("y", "words"),
     [
         (np.ones(4), "double"),
+        (np.ones(4, np.complex64), "complex numbers"),
         (floats(8)[::2], "not C-contiguous"),
         (floats((2, 2)).T, "not C-contiguous"),
         (OnlyDlpack(floats(8)[::2]), "not C-contiguous"),
@@ -193,6 +194,27 @@ def test_messages_go_to_logging(tmp_path, caplog, capfd):
     assert {record.levelname for record in caplog.records} == {"WARNING", "INFO"}
     assert "broken.ktune" in caplog.text
     assert capfd.readouterr().err == ""
+
+
+def test_a_buffer_takes_only_what_it_can_hold():
+    buffer = ktune.Buffer("host", np.zeros(2, np.int32))
+    for wrong, words in ([1, 2.5], "2.5"), ([2**32 + 5, 1], "4294967301"), (1j, "complex"):
+        with pytest.raises(ktune.InputError, match=words):
+            buffer.write(wrong)
+    buffer.write([3.0, 4])
+    assert np.asarray(buffer).tolist() == [3, 4]
+
+
+def test_a_listed_device_can_be_used(session):
+    (host,) = (info for info in session.survey().devices if info.id == "host")
+    assert session.get(ktune.Kernel.from_source(SOURCE, "saxpy"), host).device.id == "host"
+    assert ktune.Buffer.empty(host, 1, "float32").device.id == "host"
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "k.cu").write_text(SOURCE)
+    assert ktune.Kernel.from_file("~/k.cu", "saxpy").file == str(tmp_path / "k.cu")
 
 
 def test_copies_and_buffers_on_a_device_with_memory_of_its_own(session, get, pocl):

@@ -135,7 +135,10 @@ def test_the_session_outlives_errors_and_faults(ipython):
         "raise RuntimeError('CUDA error: an illegal memory access was encountered')",
         "%reload_ext ktune",
         "faulty.launch(1)",
+        "%%ktune_kernel other --device host\n__global__ void twice() {}",
     )
+    assert "give --entry" in printed[-1]
+    assert "Traceback" not in printed[-1]
     assert re.search(":3:.*nonsense", printed[1])
     assert "Traceback" not in printed[1]
     assert "DeviceError" in printed[3]

@@ -30,6 +30,7 @@ def test_tuning_a_function(session, tmp_path):
     rows = list(csv.DictReader(written.read_text().splitlines()))
     assert [row["status"] for row in rows] == [trial.status for trial in result.trials]
 
+    x, y = x.reshape(10, 100), y.reshape(10, 100)
     checked = function.tune(
         1000, x, y, 1000, mode="in_process", check=lambda o: np.array_equal(o.buffers["y"], 5 * x)
     )
@@ -37,6 +38,8 @@ def test_tuning_a_function(session, tmp_path):
 
     with pytest.raises(ZeroDivisionError):
         function.tune(1000, x, y, 1000, progress=lambda _: 1 / 0)
+    with pytest.raises(ktune.InputError, match="True or False, not None"):
+        function.tune(1000, x, y, 1000, check=lambda _: None)
     with pytest.raises(ktune.TuningError):
         function.tune(1000, x, y, 1000, check=lambda _: False)
 

@@ -133,8 +133,8 @@ void Runner::start() {
         job_.definition->label(), here ? "" : "a context for a worker process and ",
         rig_.device().id, error.what(),
         !rig_.here() ? ""
-        : here       ? ". Set TuneOptions::mode to in_place"
-                     : ". Set TuneOptions::mode to in_process or in_place"));
+        : here       ? ". Set the search's `mode` to in_place"
+                     : ". Set the search's `mode` to in_process or in_place"));
   }
   run_reference();
 }
@@ -165,7 +165,7 @@ void Runner::run_reference() {
                                   rejection.what(),
                                   rejection.status != Status::crashed ? ""
                                   : rig_.here() ? ". Are its buffers long enough? If they hold "
-                                                  "pointers, set TuneOptions::mode to in_place"
+                                                  "pointers, set the search's `mode` to in_place"
                                                 : ". Are its buffers long enough?"));
   }
 }
