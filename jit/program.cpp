@@ -57,14 +57,15 @@ bool has_own_sizes(const Definition& definition) {
 }
 
 /// A plugin may be absent here, so only a near miss of an installed one is surely a mistake.
-void check_backend_name(const Definition& definition, const std::string& name) {
+void check_backend_name(const Definition& definition, std::string_view key,
+                        const std::string& name) {
   if (contains_backend(name)) return;
   std::vector<std::string> installed;
   for (const Backend* backend : backends()) installed.push_back(backend->name());
   const std::string hint = suggest(name, installed);
   if (hint.ends_with("?)")) {
-    throw InputError(
-        fmt::format("{}: there is no back end \"{}\"{}", definition.place, name, hint));
+    throw InputError(fmt::format("{}: there is no back end \"{}\"{}",
+                                 definition.place_of(key, name), name, hint));
   }
 }
 
@@ -88,8 +89,8 @@ double log_ratio(double a, double b) {
 
 std::string reason_to_skip(const Definition& definition, const Backend& backend) {
   const KernelOptions& options = definition.options;
-  for (const std::string& name : options.backends) check_backend_name(definition, name);
-  for (const auto& [name, flags] : options.options) check_backend_name(definition, name);
+  for (const std::string& name : options.backends) check_backend_name(definition, "backends", name);
+  for (const auto& [name, flags] : options.options) check_backend_name(definition, "options", name);
   if (!options.backends.empty() && !contains(options.backends, backend.name())) {
     return "its `backends` are " + join(options.backends);
   }

@@ -22,7 +22,7 @@ bool is_launchable(const Signature& signature) {
 }
 
 /// The manifest line that would mend a common failure, where the log tells.
-std::string hint_for(std::string_view log) {
+std::string hint_for(std::string_view log, bool for_t1) {
   const auto says = [&](std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(
         phrases, [&](auto phrase) { return log.find(phrase) != std::string_view::npos; });
@@ -30,13 +30,17 @@ std::string hint_for(std::string_view log) {
   if (says({"not allowed in JIT mode", "\"iostream\"", "'iostream'", "\"vector\"", "'vector'"})) {
     return "\nnote: host code cannot be compiled at run time. Put it inside #if "
            "!defined(__CUDACC_RTC__) && "
-           "!defined(__HIPCC_RTC__), or list the file under `exclude` in ktune.toml";
+           "!defined(__HIPCC_RTC__)" +
+           std::string(for_t1 ? "" : ", or list the file under `exclude` in ktune.toml");
   }
   if (says({"No such file or directory", "cannot open source file", "could not open source file",
             "file not found"})) {
+    if (for_t1)
+      return "\nnote: if the header is in another folder, add -IFOLDER to CompilerOptions";
     return "\nnote: if the header is in another folder, add include = [\"FOLDER\"] to ktune.toml";
   }
   if (says({"is undefined", "undeclared", "was not declared", "unknown type name"})) {
+    if (for_t1) return "\nnote: if that name is a macro, add -DNAME=VALUE to CompilerOptions";
     return "\nnote: if that name is a macro that the application supplies, add defines = { NAME = "
            "VALUE } "
            "to ktune.toml; if another file must come first, list both in the kernel's `source`";
@@ -197,7 +201,7 @@ class Compilation {
                                         target_.id, failure.what()));
       }
       const std::string log = translate_log(sources_, failure.what());
-      throw CompileError(summary, log + hint_for(log));
+      throw CompileError(summary, log + hint_for(log, definition_.is_from_t1()));
     }
 
     Binary binary{std::move(compiled.code), std::string(trim(compiled.log)),
@@ -236,10 +240,10 @@ const CompiledKernel& Binary::kernel(const Definition& definition, const std::st
   }
   std::vector<std::string> names;
   const auto fail = [&](const std::string& cause) {
-    const bool has_table =
-        definition.place != definition.file && definition.place.find(':') != std::string::npos;
+    const std::string place = definition.place_of("entry");
+    const bool has_table = place != definition.file && place.find(':') != std::string::npos;
     return InputError(
-        fmt::format("{}{} {}", has_table ? definition.place + ": " : "", definition.file, cause));
+        fmt::format("{}{} {}", has_table ? place + ": " : "", definition.file, cause));
   };
   if (matches.empty()) {
     for (const CompiledKernel& candidate : kernels) add_once(names, candidate.signature.name);

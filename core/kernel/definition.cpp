@@ -99,6 +99,12 @@ std::string Definition::label() const {
   return variant.empty() ? text : fmt::format("{} ({})", text, to_string(variant));
 }
 
+std::string Definition::place_of(std::string_view key, std::string_view item) const {
+  return locate ? locate(key, item) : place;
+}
+
+bool Definition::is_from_t1() const { return lower_case(place).ends_with(".json"); }
+
 DefinitionPtr define(Draft draft) {
   auto definition = std::make_shared<Definition>(Definition{std::move(draft)});
   KernelOptions& options = definition->options;
@@ -107,11 +113,15 @@ DefinitionPtr define(Draft draft) {
   pin_built_ins(options);
   add_precision_variant(options);
   if (options.dialect == Dialect::kernel_tuner) options.defines.emplace("kernel_tuner", 1);
-  definition->rules = parse_rules(options, definition->place);
+  definition->rules = parse_rules(options, definition->place, definition->locate);
+  for (const auto& [name, value] : definition->variant) {
+    if (const std::string fault = macro_fault(name, value); !fault.empty())
+      throw InputError(fmt::format("{}: {}", definition->place, fault));
+  }
   for (const Choice& choice : options.variants) {
     if (is_built_in_parameter(choice.name)) {
-      throw InputError(fmt::format("{}: {} belongs in `tune`, not in `variants`", definition->place,
-                                   choice.name));
+      throw InputError(fmt::format("{}: {} belongs in `tune`, not in `variants`",
+                                   definition->place_of("variants", choice.name), choice.name));
     }
     definition->variant.emplace(choice.name, choice.values.front());
   }

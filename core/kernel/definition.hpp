@@ -24,6 +24,7 @@ struct Draft {
   fs::path origin;  ///< The main source's absolute path. Empty if it did not come from disk.
   /// The launch that it was captured in, which stands in for its `sizes` and its arguments' data.
   std::shared_ptr<const Capture> capture;
+  Locator locate;  ///< Empty unless its options came from a file.
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);
@@ -41,6 +42,10 @@ struct Definition : Draft {
 
   /// "kernels/blur.cu: blur"
   std::string label() const;
+  /// Where a key of its options was written, or else `place`.
+  std::string place_of(std::string_view key, std::string_view item = {}) const;
+  /// Whether advice must be in the terms of a T1 file, and not of a manifest.
+  bool is_from_t1() const;
 };
 
 using DefinitionPtr = std::shared_ptr<const Definition>;

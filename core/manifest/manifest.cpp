@@ -68,7 +68,9 @@ Draft KernelTable::read() const {
   roots.reserve(sources.size());
   for (const fs::path& source : sources) roots.push_back({source});
   try {
-    return read_draft(roots, name, entry, options);
+    Draft draft = read_draft(roots, name, entry, options);
+    draft.locate = locate;
+    return draft;
   } catch (const InputError& error) {
     const auto absent = std::ranges::find_if_not(
         sources, [](const fs::path& source) { return exists(source.native()); });

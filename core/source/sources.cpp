@@ -30,7 +30,7 @@ class Scanner {
 
   /// The index of the file that an include leads to, or -1.
   std::int32_t resolve(std::size_t includer, const std::string& spelling, bool quoted) {
-    const fs::path spelled = spelling;
+    const fs::path spelled = replace_all(spelling, "\\", "/");  // As it is written on Windows.
     if (spelled.is_absolute()) return find(spelled, spelled.filename());
     const auto beside = [&](std::size_t index) {
       const SourceFile& file = sources_.files[index];

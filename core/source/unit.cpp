@@ -15,7 +15,7 @@ std::string line_directive(const std::string& name) {
   std::string text = "#line 1 \"";
   for (const char c : name) {
     if (c == '"' || c == '\\') text += '\\';
-    text += c == '\n' ? ' ' : c;
+    text += c == '\n' || c == '\r' ? ' ' : c;
   }
   return text + "\"\n";
 }

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-SOURCE = '#include "n.h"\nvoid f(int* x) { *x = N; }\n'
+SOURCE = '#include "..\\src\\m.h"\nvoid f(int* x) { *x = N; }\n'
 TABLE = '[kernel.f]\nsource = "f.c"\n'
 
 
@@ -26,6 +26,7 @@ def test_a_manifest_under_another_name_is_not_passed_over(box, name):
 
 def test_backslashes_separate_folders_and_endings_have_any_case(box):
     box.write("src/F.C", SOURCE)
+    box.write("src/m.h", "#include <n.h>\n")
     box.write("inc/deep/n.h", "#define N 1\n")
     box.write("parts/broken/a.CU", "__global__ void a() { wrong; }")
     box.write("odd\\name.c", "void g(int* x) {}")

@@ -217,6 +217,8 @@ def test_a_space_is_counted_without_its_source_or_a_device(box):
         ('"[4]"', '"[0]"', "TuningParameters[1]: block_size_y must be a positive integer"),
         ('"X": "block_size_x"', '"X": "2 * block_size_x"', "LocalSize: block_size_x is a tuning"),
         ("-std=c++11", "-Dtile=2", "CompilerOptions: it defines tile, which is a tuning"),
+        ('"KernelName": "blur"', '"KernelName": "blurr"', "KernelSpecification.KernelName: "),
+        ('"Scalar"', '"Vector", "Size": 1', "takes the MemoryType Scalar"),
         ('"CUDA"', "“CUDA”", "curly quotes"),
         (
             "source/blur",

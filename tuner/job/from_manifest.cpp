@@ -39,6 +39,7 @@ class ElementScope : public Scope {
 std::string size_as_bytes(const Job& job, const JobArgument& argument) {
   const Values sizes = job.problem.to_size(job.definition->rules).named;
   if (argument.kind != Kind::value || !sizes.contains(argument.name)) {
+    if (job.definition->is_from_t1()) throw InputError("KernelSpecification.Arguments lacks it");
     throw InputError(fmt::format("`args` lacks it; add {} = {}", argument.name,
                                  argument.kind == Kind::value   ? "VALUE"
                                  : argument.kind == Kind::local ? "{ local = COUNT }"

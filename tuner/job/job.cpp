@@ -26,19 +26,20 @@ void check_suits(const ArgumentOptions& options, const Parameter& parameter,
                  const std::string& place) {
   const bool as_buffer =
       !options.count.empty() || options.null || options.fill_min || !options.fill_file.empty();
+  const bool in_t1 = options.position.has_value();
   const char* needs = nullptr;
   if (parameter.kind == Kind::value && (as_buffer || !options.local.empty())) {
-    needs = "a value, such as 1 or \"n\"";
+    needs = in_t1 ? "the MemoryType Scalar" : "a value, such as 1 or \"n\"";
   } else if (parameter.kind == Kind::buffer && (!options.value.empty() || !options.local.empty())) {
-    needs = "a table, such as { count = \"n\" }";
+    needs = in_t1 ? "the MemoryType Vector" : "a table, such as { count = \"n\" }";
   } else if (parameter.kind == Kind::local && (as_buffer || !options.value.empty())) {
-    needs = "a table, such as { local = \"block_size_x\" }";
+    needs = in_t1 ? "the MemoryType Local" : "a table, such as { local = \"block_size_x\" }";
   }
   // Bare bytes in a file may stand for any type.
   const std::optional<Type> named = type_named(options.type);
   if (named && (!options.raw_files || named->size != 1) && size_of(parameter.type.scalar) > 1 &&
       named->scalar != parameter.type.scalar) {
-    needs = "no other `type`";
+    needs = in_t1 ? "no other Type" : "no other `type`";
   }
   if (needs != nullptr) {
     throw InputError(fmt::format("{}: the parameter {} has type {}, so it takes {}", place,

@@ -273,7 +273,7 @@ TuneOptions options_for(const Definition& definition, TuneOptions options) {
     try {
       check_strategy(options.strategy = own.strategy);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", definition.place, error.what()));
+      throw InputError(fmt::format("{}: {}", definition.place_of("strategy"), error.what()));
     }
   }
   if (options.budget == 0) options.budget = own.budget;
