@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cache/store/catalog.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
@@ -179,6 +180,16 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
     }
   }
   tune_tables(resolver, assignments, options, false, report);
+  // As after a build, a kernel's name now stands for what its manifest says today.
+  std::vector<DefinitionPtr> tuned;
+  for (const Assignment& assignment : assignments) {
+    const auto& [table, destination] = assignment;
+    const auto has_winner = [&kernel = *table](const TuneResult& result) {
+      return result.source == kernel.file && result.kernel == kernel.name && result.error.empty();
+    };
+    if (std::ranges::any_of(report.results, has_winner)) add_once(tuned, table);
+  }
+  catalog(resolver.store(), tuned);
   report.error = finish_storing(resolver, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")

@@ -175,3 +175,12 @@ def test_a_name_in_two_files_needs_its_file(box):
     assert serve(box, "a/fill.cu:fill", env=env)["first"] == 1
     assert serve(box, "b/fill.cu:fill", env=env)["first"] == 2
     assert 'did you mean "fill"' in refusal(box, "fil", env=env)
+
+
+def test_tuning_after_an_edit_to_the_manifest_ships_the_edited_kernel(box):
+    manifest = write_project(box) / "ktune.toml"
+    box.ktune("build", "kernels")
+    manifest.write_text(manifest.read_text().replace("STEP = 3", "STEP = 4"))
+    box.ktune("tune", "kernels")
+    box.ktune("cache", "export", "app.ktune", "--from", "kernels")
+    assert serve(box, "ramp", env=only("app.ktune"))["step"] == 4
