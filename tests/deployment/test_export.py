@@ -97,7 +97,7 @@ def test_a_filter_that_matches_nothing_leaves_the_old_file(many, box, option, sa
 
 
 def test_a_model_picks_its_records_and_their_target(shipped, box):
-    two = [winner(2, device="Alpha 1", target="host:x86-64"), winner(4, device="Beta 2")]
+    two = [winner(2, model="Alpha 1", target="host:x86-64"), winner(4, model="Beta 2")]
     box.ktune("cache", "import", shipped.full)
     box.ktune("cache", "import", shipped.tuned)
     box.ktune("cache", "import", write_records(box, "two.json", shipped.records, *two))
