@@ -44,7 +44,11 @@ class Writer {
   std::string take() { return std::move(bytes_); }
 
  private:
-  void put_length(std::size_t length) { put(static_cast<std::uint32_t>(length)); }
+  static std::uint32_t as_length(std::size_t length) {
+    if (length > UINT32_MAX) throw Error("a value of 4 GiB or more cannot be stored");
+    return static_cast<std::uint32_t>(length);
+  }
+  void put_length(std::size_t length) { put(as_length(length)); }
 
   template <Plain T>
   void put(const T& value) {
@@ -83,7 +87,7 @@ class Writer {
     const std::size_t start = bytes_.size();
     put_length(0);
     fields(*this, value);
-    const auto length = static_cast<std::uint32_t>(bytes_.size() - start - sizeof(std::uint32_t));
+    const std::uint32_t length = as_length(bytes_.size() - start - sizeof(std::uint32_t));
     std::memcpy(&bytes_[start], &length, sizeof length);
   }
 
@@ -93,14 +97,17 @@ class Writer {
 class Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  Reader(const Reader&) = delete;
 
   template <class... Ts>
   void operator()(Ts&... values) {
     ((rest_.empty() ? void() : get(values)), ...);
   }
 
- private:
   [[noreturn]] static void fail() { throw Error("stored data is malformed"); }
+
+ private:
+  Reader(std::string_view bytes, std::size_t* room) : rest_(bytes), room_(room) {}
 
   std::string_view take(std::size_t size) {
     if (size > rest_.size()) fail();
@@ -113,6 +120,14 @@ class Reader {
     T value{};
     get(value);
     return value;
+  }
+  /// Four bytes can stand for a whole structure, so the input's size does not bound the result's.
+  std::size_t next_count(std::size_t item_bytes) {
+    const std::size_t count = next<std::uint32_t>();
+    if (count > rest_.size()) fail();
+    if (count * item_bytes > *room_) throw Error("stored lists would take more than 256 MiB");
+    *room_ -= count * item_bytes;
+    return count;
   }
 
   template <Plain T>
@@ -149,20 +164,24 @@ class Reader {
   }
   template <class T>
   void get(std::vector<T>& items) {
-    for (auto left = next<std::uint32_t>(); left > 0; --left) get(items.emplace_back());
+    std::size_t left = next_count(sizeof(T));
+    for (items.reserve(left); left > 0; --left) get(items.emplace_back());
   }
   template <class T, class Less>
   void get(std::map<std::string, T, Less>& items) {
-    for (auto left = next<std::uint32_t>(); left > 0; --left) get(items[next<std::string>()]);
+    for (std::size_t left = next_count(sizeof *items.begin()); left > 0; --left)
+      get(items[next<std::string>()]);
   }
   template <class T>
     requires(!Plain<T>)
   void get(T& value) {
-    Reader inner(take(next<std::uint32_t>()));
+    Reader inner(take(next<std::uint32_t>()), room_);
     fields(inner, value);
   }
 
   std::string_view rest_;
+  std::size_t own_room_ = std::size_t{256} << 20;
+  std::size_t* room_ = &own_room_;  ///< Left for the items of lists. It is the outermost reader's.
 };
 
 template <class... Ts>

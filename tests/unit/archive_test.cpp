@@ -1,6 +1,6 @@
 #include "core/base/archive.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <ktune/detail/units.hpp>
 
@@ -16,6 +16,16 @@ struct Later {
   std::int32_t added = 7;
 };
 KTUNE_FIELDS(Later, v.name, v.added)
+
+struct Bulky {
+  std::array<char, std::size_t{1} << 20> unused;
+};
+KTUNE_FIELDS(Bulky, v.unused)
+
+struct Shelf {
+  std::vector<Bulky> items;
+};
+KTUNE_FIELDS(Shelf, v.items)
 
 namespace {
 
@@ -39,6 +49,21 @@ TEST(Archive, ValuesKeepTheirTypesAndACutIsNoticed) {
   for (std::size_t size = 1; size < bytes.size(); ++size) {
     EXPECT_THROW(decode<Values>(bytes.substr(0, size)), Error) << size;
   }
+}
+
+TEST(Archive, ACountIsCheckedBeforeAnythingIsMade) {
+  const auto says = [](const char* text) {
+    return testing::ThrowsMessage<Error>(testing::HasSubstr(text));
+  };
+  EXPECT_THAT([] { decode<std::vector<Later>>(encode(UINT32_MAX, 0)); }, says("malformed"));
+  EXPECT_THAT([] { decode<Values>(encode(UINT32_MAX, 0)); }, says("malformed"));
+
+  // A shelf of items that leave out all their fields.
+  const auto shelf = [](std::size_t items) { return encode(encode(std::vector<int>(items))); };
+  EXPECT_EQ(decode<Shelf>(shelf(2)).items.size(), 2);
+  EXPECT_THAT([&] { decode<Shelf>(shelf(257)); }, says("more than 256 MiB"));
+  EXPECT_THAT([&] { decode<std::vector<Shelf>>(encode(2) + shelf(2) + shelf(255)); },
+              says("more than 256 MiB"));
 }
 
 TEST(Units, AreReadAsPeopleTypeThem) {
