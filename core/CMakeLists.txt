@@ -12,7 +12,8 @@ ktune_add_layer(ktune_core
   pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
   space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
-  space/shape.cpp space/space.cpp)
+  space/shape.cpp space/space.cpp
+  base/memory_limit.cpp)
 target_link_libraries(ktune_core PRIVATE ktune_xxhash nlohmann_json::nlohmann_json
   PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ktune_core SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})

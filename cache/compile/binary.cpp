@@ -129,13 +129,17 @@ class Compilation {
   }
 
   void inspect(std::vector<std::string> folders) {
-    unit_ = unit_for(sources_, recipe_, predefines_for(recipe_.language, target_));
-    unit_.include_folders = std::move(folders);
     try {
+      unit_ = unit_for(sources_, recipe_, predefines_for(recipe_.language, target_));
+      unit_.include_folders = std::move(folders);
       inspection_ = toolchain_.call(nullptr, Inspect{unit_}, waiting_);
     } catch (const WorkerLost& lost) {
       throw CompilerLost("libclang could not read " + definition_.file, lost.what(),
                          lost.timed_out());
+    } catch (const PluginFailure& failure) {
+      if (failure.code() != KTUNE_ERROR_COMPILE) throw;
+      throw CompileError(definition_.file + " cannot be read",
+                         translate_log(sources_, failure.what()));
     }
   }
 

@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ktune/detail/units.hpp>
 
 #include "core/base/fields.hpp"
+#include "core/base/memory_limit.hpp"
 #include "core/base/replacement.hpp"
 
 namespace ktune::detail {
@@ -42,10 +44,17 @@ static_assert(std::has_unique_object_representations_v<Preamble>);
 /// Takes a file's parts in turn. Nothing is allocated for a part that is not there.
 class Parts {
  public:
-  explicit Parts(const fs::path& path) : file_(path, std::ios::binary) {
+  explicit Parts(const fs::path& path) {
+    // This fails for a pipe, which must not be opened, as that would wait for a writer.
     std::error_code error;
     left_ = fs::file_size(path, error);
-    if (error || !file_) throw Error(error ? error.message() : system_reason());
+    if (error) throw Error(file_id(path) ? "it is not a regular file" : error.message());
+    if (left_ > largest_data_file()) {
+      throw Error(fmt::format("it has {}, and the limit is half the memory, {}",
+                              format_bytes(left_), format_bytes(largest_data_file())));
+    }
+    file_.open(path, std::ios::binary);
+    if (!file_) throw Error(system_reason());
   }
 
   std::string take(std::uint64_t bytes) {
@@ -73,6 +82,21 @@ bool lies_within(const CapturedArgument& argument, const std::vector<std::string
   return argument.offset <= length && argument.bytes <= length - argument.offset;
 }
 
+/// Whether each enumeration has one of its own values.
+bool has_known_values(const KernelOptions& options, const Capture& capture) {
+  const auto is_known = [](const ArgumentOptions& each) { return each.compare <= Compare::none; };
+  const Language language = options.language.value_or(Language::cuda);
+  return std::has_single_bit(static_cast<unsigned>(language)) && language <= Language::cxx &&
+         options.dialect <= Dialect::kernel_tuner && std::ranges::all_of(options.args, is_known) &&
+         std::ranges::all_of(options.variables, is_known) &&
+         std::ranges::all_of(options.precisions,
+                             [](Precision each) { return each <= Precision::fast; }) &&
+         capture.cache_config < cache_configs.size() &&
+         std::ranges::all_of(
+             capture.arguments,
+             [](const CapturedArgument& each) { return each.type.scalar <= Scalar::long_double; });
+}
+
 Draft read_parts(Parts parts) {
   Preamble preamble;
   parts.take(sizeof preamble).copy(reinterpret_cast<char*>(&preamble), sizeof preamble);
@@ -82,13 +106,13 @@ Draft read_parts(Parts parts) {
   Capture& capture = header.capture;
   for (std::size_t i = 0; i < std::min(header.lengths.size(), header.checksums.size()); ++i)
     capture.storages.push_back(parts.take(header.lengths[i], header.checksums[i]));
+  Draft draft = decode_draft(header.draft);
   const std::uint32_t dimensions = capture.size.range.dimensions;
-  if (dimensions < 1 || dimensions > 3 ||
+  if (dimensions < 1 || dimensions > 3 || !has_known_values(draft.options, capture) ||
       !std::ranges::all_of(capture.arguments, [&](const CapturedArgument& argument) {
         return lies_within(argument, capture.storages);
       }))
     throw Error("it is malformed");
-  Draft draft = decode_draft(header.draft);
   draft.variant = std::move(header.variant);
   draft.capture = std::make_shared<const Capture>(std::move(capture));
   return draft;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/memory_limit.hpp"
 #include "core/inspect/bounds.hpp"
 #include "core/inspect/kernels.hpp"
 #include "core/inspect/lexer.hpp"
@@ -56,6 +57,7 @@ Inspection inspect_source(const InspectRequest& request) {
   // Most sources take one round. The longest chain of probes is an instance, then a copy of its
   // template, then its launch bounds and the sizes of its classes.
   constexpr int most_rounds = 4;
+  const MemoryAllowance allowance;
   Parser parser(request);
   Probes probes;
   ask_for_instances(request, probes);

@@ -9,7 +9,7 @@ namespace ktune::detail::inspect {
 
 // clang-format off
 #define KTUNE_CLANG_FUNCTIONS(X) \
-  X(createIndex) X(disposeIndex) X(parseTranslationUnit2) X(disposeTranslationUnit) \
+  X(createIndex) X(toggleCrashRecovery) X(disposeIndex) X(parseTranslationUnit2) X(disposeTranslationUnit) \
   X(getTranslationUnitCursor) X(getCString) X(disposeString) X(visitChildren) \
   X(getNumDiagnostics) X(getDiagnostic) X(disposeDiagnostic) X(getDiagnosticSeverity) \
   X(getDiagnosticLocation) X(getDiagnosticSpelling) X(getChildDiagnostics) \

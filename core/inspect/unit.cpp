@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ktune/error.hpp>
 
+#include "core/device/backend.hpp"
+
 namespace ktune::detail::inspect {
 namespace {
 
@@ -19,6 +21,17 @@ Unit::Fault read_fault(CXDiagnostic diagnostic) {
     fault.notes.push_back(position_of(clang().getDiagnosticLocation(note.get())));
   }
   return fault;
+}
+
+/// GCC goes on after this error, so with two includes in a cycle it would never end.
+[[noreturn]] void fail_on_cycle(CXDiagnostic diagnostic) {
+  CXString file;
+  unsigned line = 0;
+  clang().getPresumedLocation(clang().getDiagnosticLocation(diagnostic), &file, &line, nullptr);
+  throw PluginFailure(KTUNE_ERROR_COMPILE,
+                      fmt::format("{}:{}: error: #include is nested more than 200 deep; headers "
+                                  "that include each other need guards",
+                                  take(file), line));
 }
 
 }  // namespace
@@ -50,6 +63,8 @@ Unit::Unit(std::span<const std::string> arguments, std::span<const UnitFile> fil
     : index_(clang().createIndex(/*excludeDeclarationsFromPCH=*/1, /*displayDiagnostics=*/0),
              clang().disposeIndex),
       unit_(nullptr, clang().disposeTranslationUnit) {
+  // A worker that recovered would keep all the memory that it ran out of.
+  clang().toggleCrashRecovery(0);
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
   std::vector<CXUnsavedFile> unsaved;
@@ -64,7 +79,6 @@ Unit::Unit(std::span<const std::string> arguments, std::span<const UnitFile> fil
       index_.get(), std::string(source_path).c_str(), words.data(), static_cast<int>(words.size()),
       unsaved.data(), static_cast<unsigned>(unsaved.size()), options, &unit);
   unit_.reset(unit);
-  if (code == CXError_Crashed) throw Error("libclang crashed while reading the source");
   if (code != CXError_Success) {
     throw Error(fmt::format("libclang cannot read the source (error {})", static_cast<int>(code)));
   }
@@ -72,6 +86,7 @@ Unit::Unit(std::span<const std::string> arguments, std::span<const UnitFile> fil
     const Diagnostic diagnostic(clang().getDiagnostic(unit, i), clang().disposeDiagnostic);
     if (clang().getDiagnosticSeverity(diagnostic.get()) >= CXDiagnostic_Error) {
       errors_.push_back(read_fault(diagnostic.get()));
+      if (errors_.back().message == "#include nested too deeply") fail_on_cycle(diagnostic.get());
     }
   }
 }

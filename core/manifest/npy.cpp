@@ -7,10 +7,13 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <ktune/detail/units.hpp>
 #include <ktune/error.hpp>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "core/base/memory_limit.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -162,6 +165,10 @@ class NpyReader {
       throw InputError(
           fmt::format("it is truncated: its {} needs {} bytes but {} are left", part, size, left_));
     }
+    if (size > largest_data_file()) {
+      throw InputError(fmt::format("its {} has {}, and the limit is half the memory, {}", part,
+                                   format_bytes(size), format_bytes(largest_data_file())));
+    }
     Bytes bytes(size, {});
     if (!stream_.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size))) {
       throw InputError(fmt::format("cannot read its {}", part));
@@ -188,6 +195,9 @@ Header read_header(NpyReader& reader) {
   const auto digits = reader.read<std::vector<std::uint8_t>>(version[0] == 1 ? 2 : 4, "header");
   std::size_t length = 0;
   for (std::size_t i = 0; i < digits.size(); ++i) length |= std::size_t{digits[i]} << (8 * i);
+  constexpr std::size_t longest_header = std::size_t{1} << 20;
+  if (length > longest_header && length <= reader.left())
+    throw InputError("its header is longer than " + format_bytes(longest_header));
   return HeaderParser(reader.read(length, "header")).parse();
 }
 

@@ -1,7 +1,10 @@
 #include "core/source/sources.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
+#include <cerrno>
+#include <ktune/detail/units.hpp>
 #include <map>
 #include <set>
 
@@ -11,6 +14,7 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::size_t most_files = 20000;
+constexpr std::uint64_t most_source_bytes = std::uint64_t{128} << 20;
 
 class Scanner {
  public:
@@ -21,8 +25,11 @@ class Scanner {
   void add_root(const Root& root) {
     const std::string name = root.path.filename().string();
     if (root.text) {
+      check_room(root.path, root.text->size());
       add(name, {}, {*root.text, {}});
     } else {
+      if (struct stat status{}; stat(root.path.c_str(), &status) == 0)
+        check_room(root.path, status.st_size);
       add(name, root.path, read_file(root.path));
     }
     ++sources_.root_count;
@@ -31,15 +38,16 @@ class Scanner {
   /// The index of the file that an include leads to, or -1.
   std::int32_t resolve(std::size_t includer, const std::string& spelling, bool quoted) {
     const fs::path spelled = replace_all(spelling, "\\", "/");  // As it is written on Windows.
-    if (spelled.is_absolute()) return find(spelled, spelled.filename());
+    if (spelled.is_absolute()) return find(includer, spelled, spelled.filename());
     const auto beside = [&](std::size_t index) {
       const SourceFile& file = sources_.files[index];
       if (!quoted || file.path.empty()) return -1;
-      return find(file.path.parent_path() / spelled, fs::path(file.name).parent_path() / spelled);
+      return find(includer, file.path.parent_path() / spelled,
+                  fs::path(file.name).parent_path() / spelled);
     };
     std::int32_t found = beside(includer);
     for (const fs::path& folder : sources_.include) {
-      if (found < 0) found = find(folder / spelled, spelled);
+      if (found < 0) found = find(includer, folder / spelled, spelled);
     }
     const std::size_t main = sources_.root_count - 1;
     return found < 0 && includer != main ? beside(main) : found;
@@ -70,13 +78,31 @@ class Scanner {
   }
 
  private:
-  std::int32_t find(const fs::path& path, const fs::path& name) {
-    std::optional<FileContents> contents = try_read_file(sources_.current_folder / path);
-    if (!contents) return -1;
-    for (auto [known, end] = by_id_.equal_range(contents->id); known != end; ++known) {
-      if (stands_for(sources_.files[known->second], path)) return known->second;
+  std::int32_t find(std::size_t includer, const fs::path& path, const fs::path& name) {
+    const fs::path full = sources_.current_folder / path;
+    if (struct stat status{}; stat(full.c_str(), &status) == 0) {
+      // Left to a compiler, a device could be read without end, and a pipe waited for.
+      if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
+        throw InputError(fmt::format("{} includes {}, which is not a regular file",
+                                     sources_.display(sources_.files[includer].name),
+                                     path.string()));
+      }
+      for (auto [known, end] = by_id_.equal_range({status.st_dev, status.st_ino}); known != end;
+           ++known) {
+        if (stands_for(sources_.files[known->second], path)) return known->second;
+      }
+      check_room(path, status.st_size);
+    } else if (errno == ENOENT) {
+      return -1;
     }
-    return add(name.lexically_normal().string(), path, std::move(*contents));
+    std::optional<FileContents> contents = try_read_file(full);
+    return contents ? add(name.lexically_normal().string(), path, std::move(*contents)) : -1;
+  }
+
+  void check_room(const fs::path& path, std::uint64_t size) const {
+    if (bytes_ + size <= most_source_bytes) return;
+    throw InputError(fmt::format("{}: a source with its headers may have at most {}", path.string(),
+                                 format_bytes(most_source_bytes)));
   }
 
   /// A file that is linked into two folders includes other neighbours from each, so it counts
@@ -107,15 +133,37 @@ class Scanner {
   void remember(std::size_t index) {
     names_.insert(sources_.files[index].name);
     by_id_.emplace(sources_.files[index].id, index);
+    bytes_ += sources_.files[index].text.size();
   }
 
   Sources& sources_;
   std::size_t scanned_;
+  std::uint64_t bytes_ = 0;
   std::set<std::string> names_;
   std::multimap<FileId, std::int32_t> by_id_;
 };
 
 }  // namespace
+
+void fields(Reader& reader, Sources& sources) {
+  fields<Reader, Sources>(reader, sources);
+  const auto check_file = [&](std::int32_t index) {
+    if (index < -1 || index >= std::ssize(sources.files)) Reader::fail();
+  };
+  const bool has_text =
+      std::ranges::any_of(sources.files, [](const SourceFile& file) { return !file.text.empty(); });
+  for (const SourceFile& file : sources.files) {
+    std::size_t last = 0;
+    for (const Directive& directive : file.directives) {
+      check_file(directive.file);
+      if (directive.begin < last || directive.end < directive.begin) Reader::fail();
+      last = directive.end;
+    }
+    if (has_text && (last > file.text.size() || file.text.find('\0') != std::string::npos))
+      Reader::fail();
+  }
+  for (const Alias& alias : sources.aliases) check_file(alias.file);
+}
 
 bool Sources::may_name(std::string_view word) const {
   return mentions.computed_include || !has_text() ||

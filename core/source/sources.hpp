@@ -53,6 +53,8 @@ KTUNE_FIELDS(Mentions, v.block, v.cache_config, v.cuda_kernel, v.opencl_kernel, 
 KTUNE_FIELDS(SourceFile, v.name, v.text, v.digest, v.directives)
 KTUNE_FIELDS(Alias, v.includer, v.spelling, v.file)
 KTUNE_FIELDS(Sources, v.files, v.root_count, v.mentions, v.digest, v.aliases)
+/// Also checks that every index and offset leads somewhere.
+void fields(Reader& reader, Sources& sources);
 
 /// A file to start from, or text that stands for one.
 struct Root {
@@ -62,7 +64,7 @@ struct Root {
 
 /// Reads the roots and follows their includes on every branch. A quoted name is sought beside the
 /// file that has it, then in `include`, then beside the last root; an angled one in `include` only.
-/// What is not found is left to the compiler.
+/// What is not found is left to the compiler. Throws InputError beyond docs/limits.md.
 Sources scan(const std::vector<Root>& roots, std::vector<fs::path> include);
 
 /// The same sources with the files that computed includes lead to today, in a digest that covers

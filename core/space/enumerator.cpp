@@ -10,6 +10,7 @@ namespace ktune::detail {
 namespace {
 
 constexpr double most_verdicts = 4e6;
+constexpr double most_verdicts_in_all = 1e8;
 
 }  // namespace
 
@@ -18,10 +19,12 @@ Enumerator::Enumerator(const std::vector<Choice>& parameters, std::vector<Condit
     : position_(std::max<std::size_t>(parameters.size(), 1)) {
   for (const Choice& parameter : parameters)
     counts_.push_back(static_cast<std::uint32_t>(parameter.values.size()));
+  double room = most_verdicts_in_all;
   for (Condition& condition : conditions) {
     double combinations = 1;
     for (const std::size_t parameter : condition.parameters) combinations *= counts_[parameter];
-    const bool remember = order == Order::quickest && combinations <= most_verdicts;
+    const bool remember = order == Order::quickest && combinations <= std::min(most_verdicts, room);
+    if (remember) room -= combinations;
     tests_.push_back({std::move(condition),
                       std::vector<Verdict>(remember ? static_cast<std::size_t>(combinations) : 0)});
   }

@@ -13,6 +13,8 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::uint64_t most_default_steps = 4'000'000;
+constexpr std::size_t most_parameters = 256;
+constexpr std::size_t most_constraints = 1000;
 
 /// 256, 16x16 or 8x8x4, shrunk to what is allowed.
 Block preferred_block(std::uint32_t dimensions, const Limits& limits, std::uint64_t max_threads) {
@@ -49,6 +51,10 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
       limits_(limits),
       listed_(definition_->options.tune),
       blocks_(1) {
+  if (listed_.size() > most_parameters || definition_->rules.where.size() > most_constraints) {
+    throw InputError(fmt::format("{}: a kernel may have at most {} parameters and {} constraints",
+                                 definition_->place, most_parameters, most_constraints));
+  }
   const auto listed = [this](std::string_view name) {
     return std::ranges::find(listed_, name, &Choice::name);
   };

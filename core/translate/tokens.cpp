@@ -69,20 +69,36 @@ std::pair<Token::Kind, std::size_t> first_token(std::string_view text) {
   return {symbol, 1};
 }
 
+/// A unit's files start by giving their names.
+[[noreturn]] void fail_on_length(std::string_view text) {
+  constexpr std::string_view naming = "#line 1 \"";
+  const std::size_t found = text.rfind(naming);
+  const std::string_view rest =
+      found == text.npos ? "<source>" : text.substr(found + naming.size());
+  fail({rest.substr(0, rest.find_first_of("\"\n")), 1},
+       fmt::format("a file that is translated or converted may have at most {} tokens",
+                   most_tokens));
+}
+
 }  // namespace
 
 Tokens split_tokens(std::string_view text) {
   std::string joined;
-  std::vector<std::size_t> origins;  // Of each byte of `joined`.
+  // Where in `joined` a continuation was dropped, and how many bytes had been by then.
+  std::vector<std::pair<std::size_t, std::size_t>> drops{{0, 0}};
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t next = text[at] == '\\' ? text.find_first_not_of(" \t", at + 1) : text.npos;
     if (next != text.npos && text[next] == '\n') {
       at = next;
+      drops.emplace_back(joined.size(), at + 1 - joined.size());
     } else {
       joined += text[at];
-      origins.push_back(at);
     }
   }
+  auto origin_of = [&drops, drop = std::size_t{0}](std::size_t at) mutable {
+    while (drop + 1 < drops.size() && drops[drop + 1].first <= at) ++drop;
+    return at + drops[drop].second;
+  };
 
   Tokens tokens;
   Token next{.place = {{}, 1}, .starts_line = true};
@@ -96,12 +112,13 @@ Tokens split_tokens(std::string_view text) {
     }
     const auto [kind, length] = first_token(rest);
     next.place.line += static_cast<std::uint32_t>(
-        std::ranges::count(text.substr(next.begin, origins[at] - next.begin), '\n'));
+        std::ranges::count(text.substr(next.begin, origin_of(at) - next.begin), '\n'));
     next.kind = kind;
     next.text = rest.substr(0, length);
-    next.begin = origins[at];
+    next.begin = origin_of(at);
     at += length;
-    next.end = origins[at - 1] + 1;
+    next.end = origin_of(at - 1) + 1;
+    if (tokens.size() == most_tokens) fail_on_length(text.substr(0, next.begin));
     tokens.push_back(next);
     next.starts_line = next.follows_space = false;
   }
@@ -128,7 +145,7 @@ std::size_t floating_length(std::string_view number) {
   std::size_t at = number.find_first_not_of(is_hex ? "0123456789abcdefABCDEFxX.'" : "0123456789.'");
   at = std::min(at, number.size());
   if (at == number.size() || !contains(std::string_view(is_hex ? "pP" : "eE"), number[at])) {
-    return contains(number.substr(0, at), '.') ? at : 0;
+    return !is_hex && contains(number.substr(0, at), '.') ? at : 0;
   }
   return std::min(number.find_first_not_of("+-0123456789", at + 1), number.size());
 }
@@ -136,6 +153,12 @@ std::size_t floating_length(std::string_view number) {
 void fail(const Place& place, std::string_view cause) {
   throw PluginFailure(KTUNE_ERROR_COMPILE,
                       fmt::format("{}:{}: error: {}", place.file, place.line, cause));
+}
+
+Nesting::Nesting(int& depth, const Place& place, std::string_view what) : depth_(depth) {
+  constexpr int deepest = 1000;
+  if (depth_ == deepest) fail(place, fmt::format("{} nested more than {} deep", what, deepest));
+  ++depth_;
 }
 
 }  // namespace ktune::detail::translate

@@ -43,6 +43,9 @@ struct Token {
 using Tokens = std::vector<Token>;
 using TokenSpan = std::span<const Token>;
 
+/// The most that a file may have, and a source once it is preprocessed.
+inline constexpr std::size_t most_tokens = 4'000'000;
+
 /// Takes any text with LF line ends, joins its continued lines and drops its comments.
 Tokens split_tokens(std::string_view text);
 
@@ -57,5 +60,16 @@ std::size_t floating_length(std::string_view number);
 
 /// Throws what a plugin's compiler would: a PluginFailure whose text is the log.
 [[noreturn]] void fail(const Place& place, std::string_view cause);
+
+/// One level of a recursion whose depth the source decides. It fails before the stack could.
+class Nesting {
+ public:
+  Nesting(int& depth, const Place& place, std::string_view what);
+  Nesting(const Nesting&) = delete;
+  ~Nesting() { --depth_; }
+
+ private:
+  int& depth_;
+};
 
 }  // namespace ktune::detail::translate

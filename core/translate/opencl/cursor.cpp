@@ -34,7 +34,8 @@ Cursor::Cursor(Tokens tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     Token& token = tokens[i];
     depth += bracket_step(token);
-    if (depth > most_bracket_depth) fail(token.place, "brackets are nested too deeply");
+    if (depth > most_bracket_depth)
+      fail(token.place, fmt::format("brackets are nested more than {} deep", most_bracket_depth));
     if (token.kind == Token::Kind::pragma) {
       check_pragma(token);
       if (token.text == "nounroll") token.text = "unroll 1";

@@ -29,6 +29,12 @@ std::string Translator::run() {
 
 Translator::Declarator Translator::declarator(const Form& base, bool is_parameter) {
   Declarator declared = declarator_steps(is_parameter);
+  // Types are freed by recursion, and typedefs can chain them with no nesting in the text.
+  constexpr std::size_t most_steps = 256;
+  std::size_t steps = declared.steps.size();
+  for (const Form* part = &base; part->target; part = part->target.get()) ++steps;
+  if (steps > most_steps)
+    fail(in_.peek().place, fmt::format("a type is nested more than {} deep", most_steps));
   declared.form = base;
   for (auto step = declared.steps.rbegin(); step != declared.steps.rend(); ++step) {
     // CUDA would take this to mean that no other thread writes there, even across a barrier.
@@ -43,6 +49,7 @@ Translator::Declarator Translator::declarator(const Form& base, bool is_paramete
 }
 
 Translator::Declarator Translator::declarator_steps(bool is_parameter) {
+  const Nesting nesting = nest();
   if (in_.accept("*")) {
     Form pointer{Form::Kind::pointer};
     bool is_restricted = false;

@@ -61,6 +61,7 @@ Term Translator::assignment() {
   Term left = conditional();
   if (!in_.is_at({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="})) return left;
   const std::string& sign = in_.take().text;
+  const Nesting nesting = nest();
   const Term right = assignment();
   return {fmt::format("{} {} {}", assignable(left), sign,
                       sign == "=" ? right.converted(left.form) : right_operand(left, sign, right)),
@@ -71,6 +72,7 @@ Term Translator::conditional() {
   Term test = binary(1);
   if (!in_.accept("?")) return test;
   if (in_.peek() == ":") refuse(in_.peek(), "?: without its middle");
+  const Nesting nesting = nest();
   const Term yes = expression();
   in_.expect(":");
   const Term no = conditional();
@@ -98,6 +100,7 @@ Term Translator::binary(int least) {
   for (int precedence = 0; (precedence = precedence_of(in_.peek())) >= least;) {
     const bool tests = in_.is_at({"||", "&&", "==", "!=", "<", ">", "<=", ">="});
     const std::string& sign = in_.take().text;
+    const Nesting nesting = nest();
     const Term right = binary(precedence + 1);
     std::string text = fmt::format("{} {} {}", left.text, sign, right_operand(left, sign, right));
     // Clang warns of an overloaded shift beside a comparison.
@@ -110,6 +113,7 @@ Term Translator::binary(int least) {
 }
 
 Term Translator::unary() {
+  const Nesting nesting = nest();
   if (in_.peek() == "(" && starts_type(1)) return cast();
   if (in_.is_at({"sizeof", "vec_step"})) return size_query();
   if (!in_.is_at({"+", "-", "~", "!", "*", "&", "++", "--"})) return postfix(primary());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -32,19 +33,30 @@ constexpr LaneType other_types[] = {
     {"size_t", "unsigned long"}, {"uintptr_t", "unsigned long"},     {"ptrdiff_t", "long"},
     {"intptr_t", "long"},        {"cl_mem_fence_flags", "unsigned"}, {"event_t", "int"}};
 
+/// Tests a type, its elements and its fields. A structure is entered once, however often it occurs.
+template <class Test>
+bool any_part(const Form& whole, Test test) {
+  std::set<const std::vector<Member>*> entered;
+  for (std::vector<const Form*> pending{&whole}; !pending.empty();) {
+    const Form& form = *pending.back();
+    pending.pop_back();
+    if (test(form)) return true;
+    if (form.kind == Form::Kind::array) pending.push_back(form.target.get());
+    if (form.kind != Form::Kind::record || !entered.insert(form.members).second) continue;
+    for (const Member& field : *form.members) pending.push_back(&field.form);
+  }
+  return false;
+}
+
 }  // namespace
 
 bool Form::holds(Kind part) const {
-  if (kind == part) return true;
-  if (kind == Kind::array) return target->holds(part);
-  return kind == Kind::record &&
-         std::ranges::any_of(*members, [&](const Member& field) { return field.form.holds(part); });
+  return any_part(*this, [&](const Form& form) { return form.kind == part; });
 }
 
 bool Form::holds_class() const {
-  if (kind == Kind::array) return target->holds_class();
-  if (kind != Kind::record) return is_vector() || number == Number::half;
-  return std::ranges::any_of(*members, &Form::holds_class, &Member::form);
+  return any_part(*this,
+                  [](const Form& form) { return form.is_vector() || form.number == Number::half; });
 }
 
 Form numbers(Form::Number number, int lanes) {

@@ -1,5 +1,6 @@
 #include "core/translate/opencl/opencl.hpp"
 
+#include "core/base/memory_limit.hpp"
 #include "core/translate/opencl/library.hpp"
 #include "core/translate/opencl/translator.hpp"
 #include "core/translate/preprocess/preprocessor.hpp"
@@ -13,6 +14,7 @@ std::string_view translator_predefines() {
 }
 
 std::string translate_opencl(const InspectRequest& unit) {
+  const MemoryAllowance allowance;
   translate::Preprocessed source = translate::preprocess(translator_predefines(), unit);
   const std::string text = translate::Translator(std::move(source.tokens)).run();
   return translate::library_for(text) + text;

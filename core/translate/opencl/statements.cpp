@@ -16,9 +16,37 @@ std::string Translator::block_items() {
   return text + ' ' + in_.mark(in_.take());
 }
 
+// Generated code has long runs of labels and of "else if", so neither is read by recursion.
+std::string Translator::labels() {
+  for (std::string text;;) {
+    text += in_.mark();
+    text += attributes();
+    if (in_.accept("case")) {
+      text += "case " + conditional().text;
+    } else if (in_.peek().kind == Token::Kind::word && in_.peek(1) == ":") {
+      text += safe_name(in_.take().text);
+    } else {
+      return text;
+    }
+    in_.expect(":");
+    text += ": ";
+  }
+}
+
+std::string Translator::if_chain() {
+  for (std::string text;; text += in_.mark()) {
+    text += in_.take().text;
+    text += enclosed_condition();
+    text += statement();
+    if (!in_.accept("else")) return text;
+    text += " else ";
+    if (in_.peek() != "if") return text + statement();
+  }
+}
+
 std::string Translator::statement() {
-  std::string text = in_.mark();
-  text += attributes();
+  const Nesting nesting = nest();
+  std::string text = labels();
   const Token& first = in_.peek();
   if (first.kind == Token::Kind::pragma) {
     in_.take();
@@ -31,21 +59,10 @@ std::string Translator::statement() {
     return text;
   }
   if (in_.accept("for")) return text + for_loop();
-  if (in_.is_at({"if", "while", "switch"})) {
+  if (first == "if") return text + if_chain();
+  if (in_.is_at({"while", "switch"})) {
     text += in_.take().text;
     text += enclosed_condition();
-    text += statement();
-    if (first == "if" && in_.accept("else")) text += " else " + statement();
-    return text;
-  }
-  if (in_.accept("case")) {
-    text += "case " + conditional().text + ": ";
-    in_.expect(":");
-    return text + statement();
-  }
-  if (first.kind == Token::Kind::word && in_.peek(1) == ":") {
-    text += safe_name(in_.take().text) + ": ";
-    in_.take();
     return text + statement();
   }
   if (starts_type()) return text + declaration();

@@ -57,6 +57,8 @@ class Translator {
     std::string only_if_called;  ///< The kernel of which this is a copy that can be called.
   };
 
+  Nesting nest() { return {depth_, in_.peek().place, "statements and operators are"}; }
+
   // types.cpp
   std::optional<Form> named_type(const Token& token) const;
   bool starts_type(std::size_t ahead = 0) const;
@@ -82,6 +84,8 @@ class Translator {
 
   // statements.cpp
   std::string statement();
+  std::string labels();
+  std::string if_chain();
   std::string block_items();
   std::string for_loop();
   std::string enclosed_condition();
@@ -104,6 +108,7 @@ class Translator {
   Term built_in_call();
 
   Cursor in_;
+  int depth_ = 0;
   Scopes scopes_;
   std::deque<std::vector<Member>> members_;   ///< What forms refer to.
   std::map<std::string, std::string> types_;  ///< The built-in ones that are used, and their C++.

@@ -30,6 +30,9 @@ constexpr std::string_view hints[] = {
     "overloadable", "convergent"};
 // clang-format on
 
+/// Checked at anonymous members, since each level of them can double the number.
+constexpr std::size_t most_fields = 65'536;
+
 Form form_of_words(const std::vector<std::string>& words) {
   Form form{.spelling = words.empty() ? "int" : replace_all(join(words, " "), "_Bool", "bool")};
   if (form.spelling == "char") form.spelling = "signed char";
@@ -175,6 +178,8 @@ Form Translator::record(std::string& text) {
       is_positional = false;
       for (const Member& inner : *specified.form.members)
         fields.push_back({inner.name, inner.form, {}, false});
+      if (fields.size() > most_fields)
+        fail(keyword.place, fmt::format("a structure has more than {} fields", most_fields));
     }
     for (const char* separator = " "; in_.peek() != ";"; separator = ", ") {
       const Declarator field = declarator(specified.form);
@@ -190,6 +195,8 @@ Form Translator::record(std::string& text) {
     in_.expect(";");
     text += "; ";
   }
+  // One of its fields may have defined it, and it would then hold itself.
+  if (!form.members->empty()) fail(keyword.place, fmt::format("{} is defined twice", tag));
   // Pointers to it may have been declared already, and must see the fields.
   *const_cast<std::vector<Member>*>(form.members) = std::move(fields);
   text += '}' + attributes();

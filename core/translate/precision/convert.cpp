@@ -173,6 +173,10 @@ std::string in_precision(std::string_view text, Language language, Precision pre
     if (!replacement) return;
     result.append(text.substr(copied, old.front().begin - copied)).append(*replacement);
     copied = old.back().end;
+    // What is replaced may have run over several lines.
+    for (const char c : text.substr(old.front().begin, copied - old.front().begin)) {
+      if (c == '\n') result += "\\\n";
+    }
   };
   for (std::size_t first = 0, end = 0; first < tokens.size(); first = end) {
     end = translate::end_of_line(tokens, first);

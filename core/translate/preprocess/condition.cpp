@@ -43,11 +43,14 @@ class Condition {
     if (const Token& token = next(); token != text) reject(token);
   }
 
+  Nesting nest() { return {depth_, place_, "this #if is"}; }
+
   /// What is not `live` is parsed only, so it may divide by zero.
   Integer conditional(bool live) {
     const Integer test = binary(1, live);
     if (rest_.empty() || rest_[0] != "?") return test;
     next();
+    const Nesting nesting = nest();
     const Integer yes = conditional(live && test.bits != 0);
     expect(":");
     const Integer no = conditional(live && test.bits == 0);
@@ -57,6 +60,7 @@ class Condition {
   Integer binary(int least, bool live) {
     Integer left = unary(live);
     while (!rest_.empty() && precedence_of(rest_[0]) >= least) {
+      const Nesting nesting = nest();
       const Token& sign = next();
       const bool settled = sign == (left.bits == 0 ? "&&" : "||");
       left = apply(sign, left, binary(precedence_of(sign) + 1, live && !settled), live);
@@ -91,6 +95,7 @@ class Condition {
   }
 
   Integer unary(bool live) {
+    const Nesting nesting = nest();
     const Token& token = next();
     if (token.kind == Token::Kind::word) return truth(token == "true");
     if (token.kind == Token::Kind::number) return number(token);
@@ -121,6 +126,7 @@ class Condition {
 
   TokenSpan rest_;
   Place place_;
+  int depth_ = 0;
 };
 
 }  // namespace

@@ -9,7 +9,6 @@
 namespace ktune::detail::translate {
 namespace {
 
-constexpr std::size_t most_macro_depth = 1000;
 constexpr std::size_t most_macro_tokens = 10'000'000;
 
 Token stringized(TokenSpan tokens) {
@@ -27,6 +26,11 @@ void paste(Token& left, const Token& right, const Place& place) {
 }
 
 }  // namespace
+
+void check_length(const Tokens& tokens, const Place& place) {
+  if (tokens.size() >= most_tokens)
+    fail(place, fmt::format("the source expands to more than {} tokens", most_tokens));
+}
 
 void Macros::define(TokenSpan line, const Place& place) {
   if (line.empty() || line[0].kind != Token::Kind::word) fail(place, "#define needs a name");
@@ -48,6 +52,13 @@ void Macros::define(TokenSpan line, const Place& place) {
   }
   macro.body.assign(body.begin(), body.end());
   macros_[line[0].text] = std::move(macro);
+}
+
+void Macros::charge(const Token& token, const Place& place) {
+  // Pasting and quoting can double the length of one token again and again.
+  charged_ += 1 + token.text.size() / 16;
+  if (charged_ > most_macro_tokens)
+    fail(place, fmt::format("macros make more than {} tokens", most_macro_tokens));
 }
 
 // In `pending`, a token of the kind `end` marks where the expansion of the macro it names ends.
@@ -79,6 +90,7 @@ std::optional<std::vector<Tokens>> Macros::take_arguments(const Token& name, con
   for (int depth = 0;;) {
     std::optional<Token> token = take(pending);
     if (!token) fail(name.place, fmt::format("the arguments of the macro {} never end", name.text));
+    if (depth_ > 1) charge(*token, name.place);  // An argument's own arguments are copies.
     if (*token == "(") ++depth;
     if (*token == ")" && depth-- == 0) break;
     if (*token == "," && depth == 0 && (!macro.is_variadic || arguments.size() != wanted)) {
@@ -126,6 +138,8 @@ Tokens Macros::substitute(const Token& name, const Macro& macro,
     }
     piece[0].follows_space = follows_space;
     if (joins) paste(result.back(), piece[0], name.place);
+    for (const Token& token : piece) charge(token, name.place);
+    if (joins) charge(result.back(), name.place);
     result.insert(result.end(), piece.begin() + (joins ? 1 : 0), piece.end());
   }
   std::erase_if(result, [](const Token& token) { return token.text.empty(); });
@@ -135,11 +149,12 @@ Tokens Macros::substitute(const Token& name, const Macro& macro,
 }
 
 Tokens Macros::expand(TokenSpan input) {
-  if (++depth_ > most_macro_depth && !input.empty())
-    fail(input[0].place, "macros are nested too deeply");
+  if (input.empty()) return {};
+  const Nesting nesting(depth_, input[0].place, "macros' arguments are");
   Tokens pending(input.rbegin(), input.rend());
   Tokens output;
   while (std::optional<Token> token = take(pending)) {
+    check_length(output, token->place);
     const bool may_expand = token->kind == Token::Kind::word && !token->is_final;
     const auto macro = may_expand ? macros_.find(token->text) : macros_.end();
     const auto arguments =
@@ -151,16 +166,14 @@ Tokens Macros::expand(TokenSpan input) {
     } else if (*token == "__FILE__") {
       output.push_back(
           {Token::Kind::string, fmt::format("\"{}\"", token->place.file), token->place});
+      charge(output.back(), token->place);
     } else {
       const Tokens made = substitute(*token, macro->second, *arguments);
-      made_ += made.size();
-      if (made_ > most_macro_tokens) fail(token->place, "macros make too much text");
       macro->second.is_expanding = true;
       pending.push_back({Token::Kind::end, token->text});
       pending.insert(pending.end(), made.rbegin(), made.rend());
     }
   }
-  --depth_;
   return output;
 }
 

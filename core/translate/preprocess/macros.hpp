@@ -9,6 +9,9 @@
 
 namespace ktune::detail::translate {
 
+/// Fails unless there is room for another token of preprocessed text.
+void check_length(const Tokens& tokens, const Place& place);
+
 /// The macros in force, and C's rules for expanding them.
 class Macros {
  public:
@@ -33,10 +36,12 @@ class Macros {
   std::optional<std::vector<Tokens>> take_arguments(const Token& name, const Macro& macro,
                                                     Tokens& pending);
   Tokens substitute(const Token& name, const Macro& macro, const std::vector<Tokens>& arguments);
+  /// Counts a token that an expansion copies or makes.
+  void charge(const Token& token, const Place& place);
 
   std::map<std::string, Macro> macros_;
-  std::size_t depth_ = 0;
-  std::size_t made_ = 0;  ///< Tokens, by all expansions so far.
+  int depth_ = 0;
+  std::size_t charged_ = 0;
 };
 
 }  // namespace ktune::detail::translate

@@ -14,6 +14,7 @@ namespace ktune::detail::translate {
 namespace {
 
 constexpr std::size_t most_include_depth = 200;
+constexpr std::size_t most_inclusions = 100'000;
 
 class Preprocessor {
  public:
@@ -172,7 +173,10 @@ class Preprocessor {
   void include(const std::string& name, const Place& place, const OpenFile& includer) {
     const std::optional<UnitFile> header = find(name, includer);
     if (!header) fail(place, fmt::format("'{}' file not found", name));
-    if (++depth_ > most_include_depth) fail(place, "#include is nested too deeply");
+    if (++depth_ > most_include_depth)
+      fail(place, fmt::format("#include is nested more than {} deep", most_include_depth));
+    if (++inclusions_ > most_inclusions)
+      fail(place, fmt::format("headers are included more than {} times", most_inclusions));
     if (!read_once_.contains(header->name)) read(*header);
     --depth_;
   }
@@ -190,6 +194,7 @@ class Preprocessor {
     const Tokens tokens = macros_.expand(text_);
     text_.clear();
     for (std::size_t at = 0; at < tokens.size(); ++at) {
+      check_length(result_.tokens, tokens[at].place);
       if (tokens[at] == "_Pragma" && at + 3 < tokens.size() &&
           tokens[at + 2].kind == Token::Kind::string) {
         add_pragma(split_tokens(unquoted(tokens[at + 2])), tokens[at].place);
@@ -205,6 +210,7 @@ class Preprocessor {
   Tokens text_;  ///< Read, and not yet expanded.
   std::set<std::string> read_once_;
   std::size_t depth_ = 0;
+  std::size_t inclusions_ = 0;
   Preprocessed result_;
 };
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "plugins/common/failure.hpp"
 #include "plugins/host/compile/declarators.hpp"
 
 namespace ktune::plugin::host {
 namespace {
+
+constexpr std::size_t most_braces = 1000;
 
 class Rewriter {
  public:
@@ -70,6 +73,10 @@ class Rewriter {
 
   void end_statement(std::size_t at) {
     if (tokens_[at] == "{") scopes_.push_back(scope_opened_by(at));
+    if (scopes_.size() > most_braces + 1) {
+      throw Failure(KTUNE_ERROR_COMPILE,
+                    "error: braces are nested more than " + std::to_string(most_braces) + " deep");
+    }
     if (tokens_[at] == "}" && scopes_.size() > 1) scopes_.pop_back();
     if (scopes_.back().is_namespace) {
       if (tokens_[at] == ";" && find_in_statement(at, {"__shared__"}) != at) {
@@ -145,12 +152,13 @@ class Rewriter {
 
   void move_launch_bounds(std::size_t at) {
     const std::size_t end = tokens_.next(at + 1);
+    const std::string bounds = tokens_.join(at + 1, end);
+    if (bounds.find('\n') != std::string::npos) return;  // It has a raw string, or an open one.
     tokens_.erase(at, end);
     std::size_t body = end;
     while (body < tokens_.size() && !tokens_.is_any(body, {"{", ";"})) body = tokens_.next(body);
     if (tokens_[body] != "{") return;
-    tokens_.insert_before(
-        body + 1, "::__ktune::launch_bounds<::__ktune::first" + tokens_.join(at + 1, end) + ">();");
+    tokens_.insert_before(body + 1, "::__ktune::launch_bounds<::__ktune::first" + bounds + ">();");
   }
 
   void note_volatile(std::size_t at) {

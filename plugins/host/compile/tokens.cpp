@@ -63,7 +63,8 @@ bool Tokens::is_any(std::size_t at, std::initializer_list<std::string_view> choi
 }
 
 bool Tokens::is_word(std::size_t at) const {
-  return at < size() && is_word_letter(tokens_[at][0]) && !is_digit(tokens_[at][0]);
+  return at < size() && is_word_letter(tokens_[at][0]) && !is_digit(tokens_[at][0]) &&
+         tokens_[at].find('"') == std::string_view::npos;
 }
 
 std::size_t Tokens::next(std::size_t at) const {
@@ -93,7 +94,11 @@ std::string Tokens::join(std::size_t begin, std::size_t end) const {
 }
 
 void Tokens::erase(std::size_t begin, std::size_t end) {
-  for (std::size_t at = begin; at < end; ++at) replace(at, std::string((*this)[at].size(), ' '));
+  for (std::size_t at = begin; at < end; ++at) {
+    std::string blank((*this)[at]);
+    std::ranges::replace_if(blank, [](char letter) { return letter != '\n'; }, ' ');
+    replace(at, std::move(blank));
+  }
 }
 
 std::string Tokens::edited_text() const {

@@ -32,7 +32,17 @@ bool belong_together(const std::string& first, std::string_view second) {
                   {"++", "--", "&&", "||", ">>", "..", "...", ".*", "->*"});
 }
 
+[[noreturn]] void refuse_depth(std::size_t deepest) {
+  throw Refusal("it is nested more than " + std::to_string(deepest) + " deep");
+}
+
 }  // namespace
+
+Nesting::Nesting(int& depth) : depth_(depth) {
+  constexpr int deepest = 1000;
+  if (depth_ == deepest) refuse_depth(deepest);
+  ++depth_;
+}
 
 bool is_among(std::string_view word, Choices choices) {
   return std::ranges::find(choices, word) != choices.end();
@@ -73,6 +83,22 @@ bool Code::ends_operand(std::size_t at) const {
 bool Code::mentions(Choices choices) const {
   return std::ranges::any_of(tokens,
                              [&](const Token& token) { return is_among(token.text, choices); });
+}
+
+void Code::check_brackets() const {
+  constexpr std::size_t deepest = 256;  // Reading copies what is inside, at each level.
+  constexpr std::string_view openers = "([{", closers = ")]}";
+  std::string awaited;
+  for (const Token& token : tokens) {
+    if (const std::size_t kind = openers.find(token.text[0]); kind != openers.npos) {
+      if (awaited.size() == deepest) refuse_depth(deepest);
+      awaited += closers[kind];
+    } else if (closers.find(token.text[0]) != closers.npos) {
+      if (!awaited.ends_with(token.text[0])) throw Refusal("its brackets do not pair up");
+      awaited.pop_back();
+    }
+  }
+  if (!awaited.empty()) throw Refusal("its brackets do not pair up");
 }
 
 std::size_t Code::next(std::size_t at) const {

@@ -15,6 +15,17 @@ class Refusal : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+/// One level of a recursion whose depth the source decides. It refuses before the stack could fail.
+class Nesting {
+ public:
+  explicit Nesting(int& depth);
+  Nesting(const Nesting&) = delete;
+  ~Nesting() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
 struct Variable;
 
 using Choices = std::initializer_list<std::string_view>;
@@ -51,6 +62,8 @@ class Code {
   /// Whether an operator after this token would be a binary one. True of a cast's ")" too.
   bool ends_operand(std::size_t at) const;
   bool mentions(Choices choices) const;
+  /// Refuses brackets that are nested too deeply, or that do not pair up.
+  void check_brackets() const;
 
   /// The token after `at`, or after the whole bracketed group that it opens.
   std::size_t next(std::size_t at) const;

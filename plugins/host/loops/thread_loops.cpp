@@ -19,13 +19,19 @@ using loops::Refusal;
 
 /// A line marker that says where `offset` is, from the last one before it.
 std::string line_marker_at(std::string_view source, std::size_t offset) {
-  const std::size_t marker = source.rfind("\n# ", offset - 1) + 3;
-  const std::size_t quote = source.find('"', marker), end = source.find('\n', marker);
-  long line = 0;
-  std::from_chars(&source[marker], &source[quote], line);
-  const std::string_view since = source.substr(end + 1, offset - end - 1);
-  const std::string_view file = source.substr(quote, source.rfind('"', end) + 1 - quote);
-  return fmt::format("\n# {} {}\n", line + std::ranges::count(since, '\n'), file);
+  for (std::size_t marker = offset; marker > 0;) {
+    marker = source.rfind("\n# ", marker - 1);
+    if (marker == std::string_view::npos) break;
+    const std::string_view rest = source.substr(marker + 3, offset - marker - 3);
+    const std::string_view text = rest.substr(0, rest.find('\n'));
+    std::uint32_t line = 0;
+    const std::string_view file(std::from_chars(text.begin(), text.end(), line).ptr, text.end());
+    // A line of a raw string can start alike.
+    if (!file.starts_with(" \"")) continue;
+    return fmt::format("\n# {}{}\n", line + std::ranges::count(rest, '\n') - 1,
+                       file.substr(0, file.rfind('"') + 1));
+  }
+  return "\n";
 }
 
 /// Whether a function may wait in a loop for another thread, as the taker of a ticket lock does.
@@ -89,8 +95,12 @@ class Splitter {
     if (definition == nullptr) throw Refusal("its name does not lead to one plain definition");
     if (loops::has_wait(outline_.reach(arguments))) throw Refusal("a template argument waits");
 
-    if (std::ranges::any_of(outline_.definitions(reach), lends_index)) {
-      throw Refusal("it keeps the address of threadIdx");
+    for (const loops::Definition* function : outline_.definitions(reach)) {
+      for (const Code* part : {&function->template_parameters, &function->result,
+                               &function->parameters, &function->body}) {
+        part->check_brackets();
+      }
+      if (lends_index(function)) throw Refusal("it keeps the address of threadIdx");
     }
 
     loops::Kernel kernel;

@@ -17,6 +17,10 @@ bool Statement::jumps_out(bool in_choice) const {
 }
 
 Variable& Kernel::add(Declaration declaration) {
+  // Calls that are read in can double them at each level.
+  constexpr std::size_t most_variables = 20'000;
+  if (variables.size() >= most_variables)
+    throw Refusal("it needs more than " + std::to_string(most_variables) + " variables");
   declaration.name = "__" + std::to_string(variables.size()) + "_" + declaration.name;
   return variables.emplace_back(Variable{std::move(declaration)});
 }

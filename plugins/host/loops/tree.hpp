@@ -122,8 +122,9 @@ struct Kernel {
   bool keeps_order = false;
   /// A function that it calls without naming it may read threadIdx.
   bool hides_index = false;
+  int depth = 0;  ///< Of the statement or call that is being read.
 
-  /// Gives it a name that no other has.
+  /// Gives it a name that no other has. Refuses one too many.
   Variable& add(Declaration declaration);
 };
 

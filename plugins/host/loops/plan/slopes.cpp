@@ -34,6 +34,7 @@ class Slopes {
 
   Slope of(const Code& expression) {
     if (!by_x(expression)) return Slope::flat;
+    const Nesting nesting(depth_);
     const Code code = expression.without_parentheses();
     if (code.find({"?"}) < code.size()) return of_conditional(code);
     const auto weaker = operators_in(
@@ -63,6 +64,7 @@ class Slopes {
 
   bool is_steady(const Code& condition) {
     if (!by_x(condition)) return true;
+    const Nesting nesting(depth_);
     const Code code = condition.without_parentheses();
     if (code.find({"?", ","}) < code.size()) return false;
     if (const std::vector<Code> tests = operands_of(code, {"&&", "||"}); tests.size() > 1) {
@@ -70,8 +72,9 @@ class Slopes {
     }
     if (code[0] == "!" && code.next(1) == code.size()) return is_steady(code.slice(1));
     if (code.size() == 1 && code.variable(0) != nullptr) {
-      const Code value = code.variable(0)->value();
-      return !value.empty() && is_steady(value);
+      const Variable* variable = code.variable(0);
+      if (const auto known = steady_.find(variable); known != steady_.end()) return known->second;
+      return steady_[variable] = !variable->value().empty() && is_steady(variable->value());
     }
     const auto signs = operators_in(code, {"<", ">", "<=", ">=", "==", "!=", "&", "|", "^"});
     if (signs.size() != 1 || code.is(signs[0], {"&", "|", "^"})) return false;
@@ -118,14 +121,16 @@ class Slopes {
   Slope of_term(const Code& code) {
     if (code.size() == 3 && code.text() == "threadIdx . x") return Slope::unit;
     if (const Variable* variable = code.variable(0); variable != nullptr && code.size() == 1) {
-      if (marks_ != nullptr && variable->slope == Slope::mostly) of(variable->value());
+      if (marks_ != nullptr && variable->slope == Slope::mostly && marked_.insert(variable).second)
+        of(variable->value());
       return variable->slope;
     }
     const auto is_whole = [&](const Code& type) {
       return outline_.sort_of(type) == Sort::whole && !type.mentions({"bool"});
     };
     if (code[0] == "(" && is_whole(code.inside(0))) return of(code.slice(code.next(0)));
-    if (code.is(0, {"__cl", "std"}) && code[1] == "::") return of_term(code.slice(2));
+    if (code.is(0, {"__cl", "std"}) && code[1] == "::" && code[3] != "::")
+      return of_term(code.slice(2));
 
     const std::size_t open = code[0] == "(" ? 0 : code.after_angles(1);
     if (code[open] != "(" || code.next(open) != code.size()) return Slope::other;
@@ -140,6 +145,10 @@ class Slopes {
 
   const Outline& outline_;
   Marks* marks_;
+  int depth_ = 0;
+  // Each variable is followed once, as one that is named twice at each step would take forever.
+  std::set<const Variable*> marked_;
+  std::map<const Variable*, bool> steady_;
 };
 
 }  // namespace

@@ -9,11 +9,18 @@ namespace {
 
 /// Whether `code`, or the first value of a variable in it, names an index.
 bool comes_from(const Code& code, std::string_view index, int before) {
-  return code.mentions({index}) || std::ranges::any_of(code.tokens, [&](const Token& token) {
-           const Variable* variable = token.variable;
-           return variable != nullptr && variable->begin < before &&
-                  comes_from(variable->initialiser, index, variable->begin);
-         });
+  std::set<const Variable*> seen;
+  for (std::vector<std::pair<const Code*, int>> pending{{&code, before}}; !pending.empty();) {
+    const auto [current, position] = pending.back();
+    pending.pop_back();
+    if (current->mentions({index})) return true;
+    for (const Token& token : current->tokens) {
+      const Variable* variable = token.variable;
+      if (variable != nullptr && variable->begin < position && seen.insert(variable).second)
+        pending.emplace_back(&variable->initialiser, variable->begin);
+    }
+  }
+  return false;
 }
 
 /// A for loop is a block of its declaration and the loop proper.

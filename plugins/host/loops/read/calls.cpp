@@ -46,6 +46,7 @@ Code Reader::hoist(Code code, Statements& out) {
       throw Refusal(call.name + " waits, and may be skipped or follows something with an effect");
     }
     if (code[open - 1] == ">>") throw Refusal(call.name + " has nested template arguments");
+    const Nesting nesting(kernel_.depth);
     for (Code& argument : call.arguments) argument = hoist(argument, out);
     const Code result = is_wait(call.name) ? lower_wait(call, out) : read_callee(call, out);
     const bool is_whole = call.begin == 0 && call.end == code.size();

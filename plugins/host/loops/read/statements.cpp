@@ -27,6 +27,7 @@ void Reader::read_all(const Code& code, Statements& out) {
 
 /// Returns where the next statement starts.
 std::size_t Reader::read_one(const Code& code, std::size_t at, Statements& out) {
+  const Nesting nesting(kernel_.depth);
   if (code[at] == "if") return read_branch(code, at, out);
   if (code.is(at, {"for", "while", "do"})) return read_loop(code, at, out);
   if (code[at] == "{") {

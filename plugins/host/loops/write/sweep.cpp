@@ -45,6 +45,7 @@ class Bindings {
             name);
         text += fmt::format("const {0} {1} = ({0}){1}_0 + __k;\n", type, name);
       } else {
+        const Nesting nesting(depth_);
         text += bind(variable->initialiser);
         text += print_declaration(*variable, name) + ";\n";
       }
@@ -56,6 +57,7 @@ class Bindings {
 
  private:
   bool counted_;
+  int depth_ = 0;
   std::set<const Variable*> bound_;
   std::vector<Variable*> counters_;
 };
