@@ -9,8 +9,8 @@
 namespace ktune::detail {
 
 std::string typed_text(std::string bytes, std::string_view path) {
-  if (bytes.size() > std::size_t{1} << 20) {
-    throw InputError(fmt::format("{} is larger than the 1 MiB that such a file may have", path));
+  if (bytes.size() > std::size_t{4} << 20) {
+    throw InputError(fmt::format("{} is larger than the 4 MiB that such a file may have", path));
   }
   return normalize_text(std::move(bytes), path);
 }

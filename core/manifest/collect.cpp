@@ -83,26 +83,37 @@ class Finder {
     return found_.try_emplace(absolute_path(path), Found{path, manifest}).first->second;
   }
 
+  /// The tables that have a source within `scope`, in the order written.
+  std::set<const KernelTable*> tables_within(const std::shared_ptr<const Manifest>& manifest,
+                                             const fs::path& scope) {
+    const auto [known, is_new] = tables_by_source_.try_emplace(manifest);
+    auto& index = known->second;
+    if (is_new) {
+      for (const KernelTable& table : manifest->kernels) {
+        for (const fs::path& source : table.sources) index.emplace(absolute_path(source), &table);
+      }
+    }
+    const fs::path within = absolute_path(scope);
+    const bool all = is_within(absolute_path(manifest->file), within);
+    std::set<const KernelTable*> tables;
+    for (auto next = all ? index.begin() : index.lower_bound(within);
+         next != index.end() && (all || is_within(next->first, within)); ++next) {
+      tables.insert(next->second);
+    }
+    return tables;
+  }
+
   /// Adds the tables that have a source within `scope`. Returns whether there was one.
   bool add_tables(const std::shared_ptr<const Manifest>& manifest, const fs::path& scope) {
     if (!manifest) return false;
-    manifests_.push_back(manifest);
-    const fs::path within = absolute_path(scope);
-    const bool all = is_within(absolute_path(manifest->file), within);
-    bool any = false;
-    for (const KernelTable& table : manifest->kernels) {
-      if (!all && std::ranges::none_of(table.sources, [&](const fs::path& source) {
-            return is_within(absolute_path(source), within);
-          })) {
-        continue;
-      }
-      any = true;
-      if (!added_.emplace(absolute_path(manifest->file), table.name).second) continue;
-      at(table.sources.back(), manifest).tables.push_back(&table);
-      if (table.sources.size() == 1) continue;
-      for (const fs::path& part : table.sources) at(part, manifest).joined = true;
+    const std::set<const KernelTable*> tables = tables_within(manifest, scope);
+    for (const KernelTable* table : tables) {
+      if (!added_.emplace(absolute_path(manifest->file), table->name).second) continue;
+      at(table->sources.back(), manifest).tables.push_back(table);
+      if (table->sources.size() == 1) continue;
+      for (const fs::path& part : table->sources) at(part, manifest).joined = true;
     }
-    return any;
+    return !tables.empty();
   }
 
   void add_problem(const fs::path& path) {
@@ -114,9 +125,13 @@ class Finder {
   }
 
   void add_named_file(const fs::path& path) {
-    std::error_code unlisted;
-    if (checked_.insert(path.parent_path()).second) names_in(path.parent_path(), unlisted);
-    const auto manifest = nearest_manifest(path.parent_path());
+    const auto [known, is_new] = manifest_of_folder_.try_emplace(path.parent_path());
+    auto& manifest = known->second;
+    if (is_new) {
+      std::error_code unlisted;
+      names_in(path.parent_path(), unlisted);
+      manifest = nearest_manifest(path.parent_path());
+    }
     if (add_tables(manifest, path)) return;
     const std::optional<Language> language = language_of(path);
     if (!language) {
@@ -163,8 +178,9 @@ class Finder {
   std::map<fs::path, Found> found_;
   std::set<std::pair<fs::path, std::string>> added_;
   std::set<std::optional<FileId>> visited_;
-  std::set<fs::path> checked_;  ///< The folders of files that were named.
-  std::vector<std::shared_ptr<const Manifest>> manifests_;
+  std::map<fs::path, std::shared_ptr<const Manifest>> manifest_of_folder_;  ///< For named files.
+  std::map<std::shared_ptr<const Manifest>, std::multimap<fs::path, const KernelTable*>>
+      tables_by_source_;
 };
 
 ProjectSource read_source(const Found& found, const Project& project) {

@@ -16,6 +16,8 @@ namespace {
 using Node = toml::node;
 
 constexpr std::size_t most_keys_in_table = 4096;
+constexpr std::size_t most_kernels = 50'000;
+constexpr std::size_t most_inherited_bytes = std::size_t{256} << 20;
 constexpr std::size_t most_dots_in_line = 1024;
 
 /// The library recurses for each part of a dotted key, with no limit of its own.
@@ -31,6 +33,20 @@ void check_dots(std::string_view text, const std::string& file) {
                                    line, most_dots_in_line));
     }
   }
+}
+
+/// Each kernel gets a copy of what the manifest sets for all, so a small file can ask for much.
+std::size_t bytes_of(const KernelOptions& common) {
+  constexpr std::size_t overhead = 128;
+  std::size_t bytes = 0;
+  for (const fs::path& folder : common.include) bytes += folder.native().size() + overhead;
+  for (const auto& [name, value] : common.defines)
+    bytes += name.size() + value.text().size() + overhead;
+  for (const auto& [backend, words] : common.options) {
+    bytes += backend.size() + overhead;
+    for (const std::string& word : words) bytes += word.size() + overhead;
+  }
+  return bytes;
 }
 
 /// Lets a list of values be computed from the macros that are fixed.
@@ -69,7 +85,10 @@ class Parser {
     manifest.common.place = name_;
     parse_rules(manifest.common, name_, locator(*root_));
     if (kernels != nullptr) {
-      for (const auto& [name, node] : entries(*kernels)) {
+      const auto tables = entries(*kernels, most_kernels);
+      if (tables.size() * bytes_of(manifest.common) > most_inherited_bytes)
+        fail(*kernels, "the keys that all kernels share take more than 256 MiB, counted for each");
+      for (const auto& [name, node] : tables) {
         manifest.kernels.push_back(kernel(name, *node, manifest.common));
       }
     }
@@ -99,10 +118,11 @@ class Parser {
   }
 
   /// In the order written, which decides the default configuration.
-  std::vector<std::pair<std::string, const Node*>> entries(const Node& node) const {
+  std::vector<std::pair<std::string, const Node*>> entries(
+      const Node& node, std::size_t most = most_keys_in_table) const {
     if (!node.is_table()) fail(node, "expected a table, such as { name = value }");
-    if (node.as_table()->size() > most_keys_in_table)
-      fail(node, fmt::format("a table may have at most {} keys", most_keys_in_table));
+    if (node.as_table()->size() > most)
+      fail(node, fmt::format("a table may have at most {} keys", most));
     std::vector<std::pair<std::string, const Node*>> found;
     for (const auto& [key, value] : *node.as_table()) found.emplace_back(key.str(), &value);
     std::ranges::sort(found, [](const auto& a, const auto& b) {

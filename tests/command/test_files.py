@@ -115,14 +115,23 @@ ABSURD = {
     "TOML lists": ("ktune.toml", lambda: f"a = {DEEP}", "nested"),
     "TOML keys": ("ktune.toml", lambda: "a." * 100_000 + "a = 1", "1024 dots"),
     "both": ("ktune.toml", lambda: "a = " + ("[\n{" + "a." * 1000 + "a = ") * 200, "nested"),
-    "TOML size": ("ktune.toml", lambda: "#" * 2**21, "1 MiB"),
+    "TOML size": ("ktune.toml", lambda: "#" * 2**23, "4 MiB"),
     "macros": (
         "ktune.toml",
         lambda: "[defines]\n" + "".join(f"a{i} = 1\n" for i in range(5000)),
         "4096 keys",
     ),
+    "macros for each kernel": (
+        "ktune.toml",
+        lambda: (
+            "[defines]\n"
+            + "".join(f"a{i} = 1\n" for i in range(4000))
+            + "".join(f"[kernel.k{i}]\nsource = 'k.cu'\n" for i in range(40_000))
+        ),
+        "256 MiB, counted for each",
+    ),
     "T1 lists": ("problem.json", lambda: DEEP, "nested too deeply"),
-    "T1 size": ("problem.json", lambda: " " * 2**21, "1 MiB"),
+    "T1 size": ("problem.json", lambda: " " * 2**23, "4 MiB"),
     "T4 lists": ("results.json", lambda: '{"results":' + DEEP, "nested too deeply"),
     "T4 values": ("results.json", lambda: '{"results":[' + "{}," * 16_000_000, "16000000 values"),
     "record lists": (
