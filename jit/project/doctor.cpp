@@ -22,13 +22,20 @@ using Health = Finding::Status;
 constexpr Seconds doctor_time_limit{60};
 
 /// Each value becomes three times itself plus its index.
-Kernel doctor_kernel(const Backend& backend) {
+Kernel doctor_kernel(const Backend& backend, std::size_t count) {
   const ktune_plugin& table = backend.table();
   KernelOptions options;
   if ((table.native_languages & KTUNE_LANGUAGE_OPENCL) != 0) {
     options.language = Language::opencl;
     return Kernel::from_source(
         "__kernel void probe(__global int* x) { int i = get_global_id(0); x[i] = 3 * x[i] + i; }",
+        "probe", options);
+  }
+  if ((table.languages & (KTUNE_LANGUAGE_CUDA | KTUNE_LANGUAGE_HIP)) == 0) {
+    options.language = (table.languages & KTUNE_LANGUAGE_C) != 0 ? Language::c : Language::cxx;
+    return Kernel::from_source(
+        fmt::format("void probe(int* x) {{ for (int i = 0; i < {}; ++i) x[i] = 3 * x[i] + i; }}",
+                    count),
         "probe", options);
   }
   options.language = (table.languages & KTUNE_LANGUAGE_CUDA) != 0 ? Language::cuda : Language::hip;
@@ -69,8 +76,11 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
   }
 
   ProbeDevice request{device.index};
+  request.block = std::min(32U, device.limits.max_block[0]);
+  request.input.resize(std::size_t{4} * request.block);
+  std::iota(request.input.begin(), request.input.end(), 1);
   try {
-    const Kernel kernel = doctor_kernel(backend);
+    const Kernel kernel = doctor_kernel(backend, request.input.size());
     require_compiler(resolver.toolchain(), device, kernel.language());
     const Program program(resolver, Access::state(kernel), Destination(device), Purpose::build);
     request.code = program.first().obtained.binary->code;
@@ -83,9 +93,6 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
 
   constexpr std::string_view mend_driver =
       "Update or reinstall the driver, which must be no older than the compiler.";
-  request.block = std::min(32U, device.limits.max_block[0]);
-  request.input.resize(std::size_t{4} * request.block);
-  std::iota(request.input.begin(), request.input.end(), 1);
   std::vector<std::int32_t> expected = request.input;
   for (std::int32_t& value : expected) value = 3 * value + (value - 1);
   try {

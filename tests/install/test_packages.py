@@ -42,6 +42,8 @@ def test_the_tarball_serves_the_command_programs_and_a_plugin_after_a_move(box):
         "example"
     ) == 1
     box.run("cmake", "--install", "plugin/build")
+    checks = json.loads(box.run("ktune", "doctor", "--json", status=None).stdout)["checks"]
+    assert {each["status"] for each in checks if "example" in each["subject"]} == {"ok"}
     ran = box.run("ktune", "run", "plugin/kernels", "--device", "example", "--json")
     assert (
         json.loads(ran.stdout).items()
