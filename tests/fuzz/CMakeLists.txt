@@ -10,6 +10,9 @@ set_tests_properties(fuzz PROPERTIES TIMEOUT 600)
 
 option(KTUNE_BUILD_FUZZER "Build ktune_fuzzer, which needs Clang. scripts/fuzz sets this" OFF)
 if(NOT KTUNE_BUILD_FUZZER)
+  # Compiled all the same, so that CI and the linters see it.
+  add_library(ktune_fuzzer_entries OBJECT libfuzzer.cpp)
+  target_link_libraries(ktune_fuzzer_entries PRIVATE ktune_core ktune_settings)
   return()
 endif()
 

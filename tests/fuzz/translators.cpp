@@ -118,7 +118,7 @@ bool check_precision(const std::string& input) {
           "a second conversion to single finds nothing");
   for (const Token& token : tokens) {
     const auto line = std::ranges::count(std::string_view(text).substr(0, token.begin), '\n') + 1;
-    require(token.place.line == line && text.at(token.begin) == token.text.front() &&
+    require(std::cmp_equal(token.place.line, line) && text.at(token.begin) == token.text.front() &&
                 text.at(token.end - 1) == token.text.back(),
             "a token knows where it is");
   }

@@ -51,7 +51,7 @@ bool check_expression(const std::string& input) {
 }
 
 Inputs expression_seeds() {
-  return {"32 <= n * 4 <= 1024 and not x or s in ['float', \"a\\n\"]",
+  return {R"(32 <= n * 4 <= 1024 and not x or s in ['float', "a\n"])",
           "[2**i for i in range(5)] + list(range(32, 257, 32))",
           "[a * b for a, b in [(1, 2), (0x_f, 0b11)] for c in s if b != a]",
           "max(n // -7, n % 5, big >> 3, ~n << 2 | 1 ^ 3 & 9) if n not in range(0, big, 7) else -1",

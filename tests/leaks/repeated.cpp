@@ -57,7 +57,7 @@ class Application {
   int total() { return total_ + (counter_ ? counter_->read().front() : 0); }
 
   void step(const std::string& what, int index) {
-    if (!counter_) counter_.emplace(device_, std::vector<int>{0});
+    if (!counter_) counter_ = std::make_unique<Buffer<int>>(device_, std::vector<int>{0});
     if (what == "launches") {
       if (!function_) function_ = ktune::Jit::get(kernel(), device_);
       launch(*function_, index);
@@ -99,7 +99,7 @@ class Application {
   fs::path source_;
   ktune::Device device_ = ktune::Device::select();
   std::optional<ktune::Function> function_;
-  std::optional<Buffer<int>> counter_;
+  std::unique_ptr<Buffer<int>> counter_;
   int total_ = 0;
 };
 
