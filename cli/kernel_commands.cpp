@@ -131,7 +131,7 @@ ExitStatus run_build(const Invocation& invocation, const Session& session) {
   BuildOptions options{invocation.has("check"), {}, bar.callback()};
   if (invocation.has("tune")) options.tune = search_of(invocation, bar);
   for (const Option& option : search_options) {
-    const std::string name = option.name.substr(0, option.name.find(','));
+    const std::string name = option.long_name();
     if (invocation.has(name) && !options.tune) throw InputError("--" + name + " needs --tune");
   }
   const BuildReport report =

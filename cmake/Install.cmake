@@ -1,5 +1,6 @@
 include(CMakePackageConfigHelpers)
 include(cmake/ktuneBundle.cmake)
+include(cmake/Notices.cmake)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ktune)
 set(built_package_dir ${PROJECT_BINARY_DIR}/${package_dir})
@@ -35,4 +36,5 @@ install(FILES ${PROJECT_BINARY_DIR}/ktune.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 if(PROJECT_IS_TOP_LEVEL)
   install(FILES README.md TYPE DOC)
   install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
+  ktune_install_notices(${CMAKE_INSTALL_DOCDIR}/notices)
 endif()

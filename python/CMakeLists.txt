@@ -47,3 +47,8 @@ install(PROGRAMS ${private_dir}/ktune-worker DESTINATION ktune/lib/ktune ${into_
 install(PROGRAMS ${private_dir}/ktune-mpi.so DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
 install(DIRECTORY ${private_dir}/plugins DESTINATION ktune/lib/ktune USE_SOURCE_PERMISSIONS
   ${into_package})
+
+include(../cmake/Notices.cmake)
+ktune_install_notices(ktune/notices ${into_package})
+file(GLOB notice ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${notice} DESTINATION ktune/notices RENAME nanobind.txt ${into_package})

@@ -82,6 +82,9 @@ def test_the_deb_names_what_it_needs_and_holds_what_debian_looks_for(box):
         ("fish/vendor_completions.d/ktune.fish", ["completion", "fish"]),
     ]:
         assert box.run("zcat", "-f", root / "usr/share" / file).stdout == box.ktune(*command).stdout
+    # Minimal images leave out the packages' documents.
+    if Path("/usr/share/doc/libxxhash-dev/copyright").exists():
+        assert "Yann Collet" in (root / "usr/share/doc/ktune/notices/xxhash.txt").read_text()
     build_and_tune(box, root / "usr/bin/ktune")
 
     # Debian's /lib is a link to /usr/lib, and CMake looks there first if /bin is first on the PATH.
