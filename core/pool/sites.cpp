@@ -14,13 +14,16 @@ Sites::Seat::Seat(Sites& sites, const Target& target, bool needs_files)
   if (!sites.is_cluster()) return;
   for (;; leave()) {
     take(needs_files);
-    const std::string reason = objection();
-    if (reason.empty()) return;
-    if (stop_requested()) break;
-    bar(reason);
+    try {
+      const std::string reason = objection();
+      if (reason.empty()) return;
+      if (stop_requested()) throw Stopped();
+      bar(reason);
+    } catch (...) {
+      leave();
+      throw;
+    }
   }
-  leave();
-  throw Stopped();
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
