@@ -29,7 +29,7 @@ class Replacement {
   const fs::path& path() const { return path_; }
   void commit() const {
     const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-    if (fsync(file.get()) != 0 || rename(path_.c_str(), destination_.c_str()) != 0) fail();
+    if (!file || fsync(file.get()) != 0 || rename(path_.c_str(), destination_.c_str()) != 0) fail();
   }
 
  private:

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/base/process.hpp"
@@ -52,9 +52,10 @@ class Finder {
   void add(const fs::path& path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    if (!fs::exists(status)) {
+    if (status.type() == fs::file_type::not_found) {
       throw InputError(fmt::format("{}: no such file or folder", path.string()));
     }
+    if (error) throw InputError(fmt::format("cannot read {}: {}", path.string(), error.message()));
     if (fs::is_directory(status)) {
       add_folder(path);
     } else if (path.filename() == manifest_name) {

@@ -202,7 +202,8 @@ void read_search(const Item& root, KernelTable& table) {
         budget.word("Type", {"TuningDuration", "ConfigurationCount", "ConfigurationFraction"});
     if (type.empty()) budget.fail("it has no Type");
     double amount = budget.at("BudgetValue").number();
-    if (amount <= 0 || amount >= 1e15) budget.at("BudgetValue").fail("it must be above 0");
+    if (amount <= 0 || amount >= 1e15)
+      budget.at("BudgetValue").fail("it must be above 0 and below 1e15");
     if (type == "tuningduration") {
       options.time = Seconds(amount);
       continue;
