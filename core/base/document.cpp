@@ -137,8 +137,8 @@ void Item::check_keys(std::initializer_list<std::string_view> read,
     for (const std::string_view known : read) {
       if (member_of(*json_, known).is_null()) absent.emplace_back(known);
     }
-    const std::string hint = suggest(key, absent);
-    if (hint.ends_with("?)")) fail(fmt::format("there is no key \"{}\"{}", key, hint));
+    const std::string hint = suggest_nearest(key, absent);
+    if (!hint.empty()) fail(fmt::format("there is no key \"{}\"{}", key, hint));
     log(Level::warning, message(fmt::format("the unknown key \"{:.100}\" is ignored", key)));
   }
 }

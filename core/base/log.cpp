@@ -10,7 +10,6 @@
 #include <atomic>
 #include <ktune/error.hpp>
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
 #include <utility>
 
@@ -39,8 +38,8 @@ Level level_in(std::string_view variable, std::string_view text, Level otherwise
   return otherwise;
 }
 
-int open_log(const std::string& path) {
-  return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+Descriptor open_log(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
 }
 
 struct Sinks {
@@ -48,7 +47,7 @@ struct Sinks {
   std::atomic<Level> file_level = Level::off;
   std::atomic<Level> callback_level = Level::off;
   std::shared_mutex mutex;  ///< Guards the next two.
-  int file = -1;
+  Descriptor file;
   LogCallback callback;
 
   Sinks() {
@@ -64,7 +63,7 @@ struct Sinks {
       path.erase(0, colon + 1);
     }
     file = open_log(path);
-    if (file >= 0) {
+    if (file) {
       file_level = level;
     } else {
       emit(STDERR_FILENO, fmt::format("ktune: warning: cannot write KTUNE_LOG_FILE {}: {}\n", path,
@@ -98,7 +97,7 @@ void log(Level level, std::string_view message) {
   if (level > to.file_level && level > to.callback_level) return;
   const std::shared_lock lock(to.mutex);
   if (level <= to.file_level)
-    emit(to.file, fmt::format("ktune[{}]: {}: {}\n", getpid(), name, message));
+    emit(to.file.get(), fmt::format("ktune[{}]: {}: {}\n", getpid(), name, message));
   try {
     if (level <= to.callback_level) to.callback(level, message);
   } catch (...) {  // NOLINT(bugprone-empty-catch): a message must not fail the work it tells of.
@@ -115,13 +114,13 @@ void log_to_console(LogLevel level) { detail::sinks().console = level; }
 
 void log_to_file(const std::filesystem::path& path, LogLevel level) {
   detail::Sinks& to = detail::sinks();
-  const int file = path.empty() ? -1 : detail::open_log(path);
-  if (file < 0 && !path.empty())
+  detail::Descriptor file = path.empty() ? detail::Descriptor() : detail::open_log(path);
+  if (!file && !path.empty())
     throw Error(
         fmt::format("cannot write the log file {}: {}", path.string(), detail::system_reason()));
   const std::scoped_lock lock(to.mutex);
-  if (const int earlier = std::exchange(to.file, file); earlier >= 0) close(earlier);
-  to.file_level = file < 0 ? LogLevel::off : level;
+  to.file = std::move(file);
+  to.file_level = to.file ? level : LogLevel::off;
 }
 
 void log_to_callback(LogCallback callback, LogLevel level) {

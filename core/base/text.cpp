@@ -97,8 +97,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
-std::string suggest(std::string_view wrong, const std::vector<std::string>& known) {
-  constexpr std::size_t longest_list = 24;
+std::string suggest_nearest(std::string_view wrong, const std::vector<std::string>& known) {
   const std::string* nearest = nullptr;
   std::size_t least = std::min<std::size_t>(wrong.size() / 2, 2 + wrong.size() / 8) + 1;
   for (const std::string& name : known) {
@@ -108,8 +107,13 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& know
       nearest = &name;
     }
   }
-  if (nearest != nullptr) return " (did you mean \"" + *nearest + "\"?)";
-  if (known.empty() || known.size() > longest_list) return {};
+  return nearest == nullptr ? "" : " (did you mean \"" + *nearest + "\"?)";
+}
+
+std::string suggest(std::string_view wrong, const std::vector<std::string>& known) {
+  constexpr std::size_t longest_list = 24;
+  std::string hint = suggest_nearest(wrong, known);
+  if (!hint.empty() || known.empty() || known.size() > longest_list) return hint;
   return " (known: " + join(known) + ")";
 }
 

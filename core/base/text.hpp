@@ -39,7 +39,9 @@ std::string replace_words(
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
-/// What to append to "unknown name": ` (did you mean "width"?)`, or else a list of those known.
+/// What to append to "unknown name": ` (did you mean "width"?)`. Empty if no known name is near.
+std::string suggest_nearest(std::string_view wrong, const std::vector<std::string>& known);
+/// The same, or else a list of those known.
 std::string suggest(std::string_view wrong, const std::vector<std::string>& known);
 
 /// The value of an environment variable, or empty.

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -102,9 +101,8 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
 std::vector<const Backend*> discover() {
   std::vector<std::string> folders = split(environment("KTUNE_PLUGIN_PATH"), ':');
   folders.push_back(private_folder() / "plugins");
-  // The first folder that has a name wins.
   const std::vector<std::string> disabled = disabled_backends();
-  std::vector<std::string> taken;
+  std::vector<std::string> taken;  // The first folder that has a name wins.
   std::vector<const Backend*> found;
   for (const std::string& folder : folders) {
     std::error_code unreadable;
@@ -119,8 +117,8 @@ std::vector<const Backend*> discover() {
   }
   // A name may be that of a plugin that is not installed here, so only a near miss is a mistake.
   for (const std::string& name : disabled) {
-    const std::string hint = suggest(name, taken);
-    if (!contains(taken, name) && hint.find("did you mean") != std::string::npos)
+    const std::string hint = suggest_nearest(name, taken);
+    if (!contains(taken, name) && !hint.empty())
       log(Level::warning, fmt::format("KTUNE_DISABLE: there is no back end \"{}\"{}", name, hint));
   }
   std::ranges::stable_sort(found, {}, &Backend::rank);

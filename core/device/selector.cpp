@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <ktune/detail/units.hpp>
+#include <optional>
 
 #include "core/base/text.hpp"
 #include "core/device/backend.hpp"
@@ -211,7 +212,7 @@ std::string suggest_term(std::string_view text) {
   std::ranges::replace_if(words, [](char c) { return !is_word_character(c) && c != '-'; }, ' ');
   for (const std::string& word : split(words, ' ')) {
     if (contains(known, word) || !implied_key(word).empty()) continue;
-    if (std::string hint = suggest(word, known); hint.starts_with(" (did")) return hint;
+    if (std::string hint = suggest_nearest(word, known); !hint.empty()) return hint;
   }
   return {};
 }

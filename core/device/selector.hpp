@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <ktune/device.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

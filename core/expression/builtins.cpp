@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/text.hpp"
 #include "core/expression/arithmetic.hpp"
 #include "core/expression/lexer.hpp"
 #include "core/expression/sequences.hpp"
@@ -24,10 +25,7 @@ std::int64_t whole(Datum value) {
 
 std::string_view trimmed(Datum value, Workspace& workspace) {
   workspace.spend(value.size);
-  constexpr std::string_view space = " \t\r\n";
-  std::string_view text = value.text();
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
+  return trim(value.text());
 }
 
 /// The items of a sequence that is about to be read to its end.

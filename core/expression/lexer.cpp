@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail::expr {
 namespace {
 
@@ -12,11 +14,6 @@ namespace {
 constexpr std::string_view keywords[] = {"and", "or", "not", "in", "is", "if", "else", "for"};
 // "&&" and "||" are tokens only so that the parser can say what to write instead.
 constexpr std::string_view pairs[] = {"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 /// What from_chars takes: no underscores and no plus. Empty if either is misplaced.
 std::string plain_digits(std::string_view text, int base) {
@@ -49,7 +46,7 @@ Token number(std::string_view rest) {
     const bool in_exponent = base == 10 && (rest[end - 1] == 'e' || rest[end - 1] == 'E');
     const char c = rest[end];
     const bool is_sign = in_exponent && (c == '+' || c == '-');
-    if (!is_word(c) && c != '.' && !is_sign) break;
+    if (!is_word_character(c) && c != '.' && !is_sign) break;
   }
   const auto text = rest.substr(0, end);
   if (base != 10) {
@@ -82,7 +79,8 @@ Token string(std::string_view rest, std::string& contents) {
 }
 
 Token word(std::string_view rest) {
-  const auto text = rest.substr(0, std::ranges::find_if_not(rest, is_word) - rest.begin());
+  const auto text =
+      rest.substr(0, std::ranges::find_if_not(rest, is_word_character) - rest.begin());
   if (text == "True" || text == "False") {
     return {Token::Kind::literal, text, make_boolean(text == "True")};
   }
@@ -92,7 +90,7 @@ Token word(std::string_view rest) {
 Token next_token(std::string_view rest, std::deque<std::string>& texts) {
   const char c = rest[0];
   if (is_digit(c) || (c == '.' && rest.size() > 1 && is_digit(rest[1]))) return number(rest);
-  if (is_word(c)) return word(rest);
+  if (is_word_character(c)) return word(rest);
   if (c == '"' || c == '\'') return string(rest, texts.emplace_back());
   if (c < '!' || c > '~') throw Fault("only a string may hold a character that is not plain ASCII");
   const bool is_pair = std::ranges::count(pairs, rest.substr(0, 2)) != 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/inspect/unit.hpp"
+#include "core/source/language.hpp"
 
 namespace ktune::detail::inspect {
 
@@ -20,9 +21,6 @@ struct Declarations {
 bool is_free_function(CXCursor cursor);
 bool is_class(CXCursor cursor);
 
-inline bool is_plain(Language language) {
-  return language == Language::c || language == Language::cxx;
-}
 inline bool has_templates(Language language) {
   return language != Language::c && language != Language::opencl;
 }

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <string>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail::inspect {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool is_word(char c) {
-  return is_digit(c) || c == '_' || c == '$' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-         static_cast<unsigned char>(c) >= 0x80;
+bool is_name_character(char c) {
+  return is_word_character(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
 }
 
 std::size_t through(std::string_view text, std::string_view end, std::size_t from) {
@@ -57,7 +56,7 @@ std::size_t token_length(std::string_view text) {
     if (open != npos) return through(text, ')' + std::string(text.substr(2, open - 2)) + '"', open);
   }
   const auto continues = [&](char c) {
-    return is_word(c) || (is_digit(text[0]) && (c == '.' || c == '\''));
+    return is_name_character(c) || (is_digit(text[0]) && (c == '.' || c == '\''));
   };
   return std::max<std::size_t>(1, std::ranges::find_if_not(text, continues) - text.begin());
 }
@@ -68,7 +67,7 @@ bool closes(const Token& token) { return token == ")" || token == "]" || token =
 }  // namespace
 
 bool Token::is_identifier() const {
-  return is_word(text[0]) && !is_digit(text[0]) && !text.starts_with("R\"");
+  return is_name_character(text[0]) && !is_digit(text[0]) && !text.starts_with("R\"");
 }
 
 std::vector<Token> tokenize(std::string_view text) {

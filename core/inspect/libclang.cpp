@@ -3,9 +3,10 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <ktune/error.hpp>
 #include <memory>
+
+#include "core/base/text.hpp"
 
 namespace ktune::detail::inspect {
 namespace {
@@ -40,8 +41,8 @@ LibClang open_library(const std::string& name) {
 }
 
 LibClang load() {
-  const char* setting = std::getenv("KTUNE_LIBCLANG");
-  const bool chosen = setting != nullptr && *setting != '\0';
+  const std::string setting = environment("KTUNE_LIBCLANG");
+  const bool chosen = !setting.empty();
   std::string reason;
   for (const auto& name : chosen ? std::vector<std::string>{setting} : usual_names()) {
     try {

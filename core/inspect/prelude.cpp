@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/inspect/declarations.hpp"
+#include "core/source/language.hpp"
 
 namespace ktune::detail::inspect {
 namespace {

@@ -4,6 +4,8 @@
 #include <optional>
 #include <unordered_set>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail::inspect {
 namespace {
 
@@ -33,8 +35,6 @@ constexpr std::string_view opencl_indices[] = {"get_global_id", "get_local_id", 
 constexpr std::string_view hip_indices[] = {"hipThreadIdx_", "hipBlockIdx_"};
 // clang-format on
 
-bool is_among(std::string_view word, Words words) { return std::ranges::count(words, word) != 0; }
-
 /// What follows the first of `prefixes` that the word starts with.
 std::optional<std::string_view> after(std::string_view word, Words prefixes) {
   for (const auto prefix : prefixes) {
@@ -46,11 +46,11 @@ std::optional<std::string_view> after(std::string_view word, Words prefixes) {
 /// `use` starts at an identifier.
 bool cooperates(Tokens use, Language language) {
   const auto word = use[0].text;
-  if (is_among(word, cooperative_words) || after(word, cooperative_prefixes)) return true;
+  if (contains(cooperative_words, word) || after(word, cooperative_prefixes)) return true;
   if (language == Language::opencl) {
     return word == "local" || (after(word, opencl_prefixes) && text_at(use, 1) == "(");
   }
-  if (is_among(word, collective_libraries)) {
+  if (contains(collective_libraries, word)) {
     return after(text_at(use, 2), collective_scopes) || text_at(use, 2).starts_with("Shuffle");
   }
   const auto operation = after(word, collective_scopes);
@@ -72,7 +72,7 @@ std::uint32_t dimension_read(Tokens use) {
     return dimension_of(fits ? text_at(use, at) : "");
   };
   if (word == "threadIdx" || word == "blockIdx") return between(2, ".");
-  if (is_among(word, opencl_indices)) return between(2, "(", ")");
+  if (contains(opencl_indices, word)) return between(2, "(", ")");
   if ((word == "thread_index" || word == "group_index") && text_at(use, 1) == "(" &&
       text_at(use, 2) == ")") {
     return between(4, ".");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/text.hpp"
+
 namespace ktune::detail::inspect {
 namespace {
 
@@ -70,8 +72,7 @@ std::vector<std::string_view> guess_names(Tokens tokens) {
       }
       i = end;
     } else if (token.is_identifier() && !in_value && i > 0 && !token.text.ends_with("__") &&
-               std::ranges::count(keywords, token.text) == 0 &&
-               std::ranges::count(followers, next) != 0) {
+               !contains(keywords, token.text) && contains(followers, next)) {
       names.push_back(token.text);
     }
   }

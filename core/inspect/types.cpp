@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "core/inspect/declarations.hpp"
 
 namespace ktune::detail::inspect {
@@ -152,11 +153,7 @@ Type describe(CXType type, Probes& probes) {
   const long long size = has_size ? clang().Type_getSizeOf(type) : 0;
   if (size == CXTypeLayoutError_Incomplete && clang().Type_getNumTemplateArguments(type) > 0) {
     // Nothing has made clang instantiate this class yet. The next parse will.
-    std::string name = spelling(type);
-    constexpr std::string_view unwritten = "(anonymous namespace)::";
-    for (auto at = name.find(unwritten); at != std::string::npos; at = name.find(unwritten)) {
-      name.erase(at, unwritten.size());
-    }
+    const std::string name = replace_all(spelling(type), "(anonymous namespace)::", "");
     probes.evaluate({}, "sizeof(" + name + ")");
   }
   if (size <= 0 || !std::in_range<std::uint32_t>(size)) return {};

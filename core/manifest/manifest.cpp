@@ -48,8 +48,7 @@ std::string suggest_file(const fs::path& file) {
   for (const auto& entry : fs::directory_iterator(file.parent_path() / ".", unlisted))
     names.push_back(entry.path().filename());
   std::ranges::sort(names);
-  const std::string hint = suggest(file.filename().native(), names);
-  return hint.ends_with("?)") ? hint : "";
+  return suggest_nearest(file.filename().native(), names);
 }
 
 }  // namespace

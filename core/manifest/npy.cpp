@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/files.hpp"
 #include "core/base/memory_limit.hpp"
 
 namespace ktune::detail {
@@ -153,7 +154,7 @@ class NpyReader {
     if (error) throw InputError(fmt::format("cannot read it: {}", error.message()));
     stream_.open(path, std::ios::binary);
     if (!stream_) {
-      throw InputError(fmt::format("cannot read it: {}", std::generic_category().message(errno)));
+      throw InputError(fmt::format("cannot read it: {}", system_reason()));
     }
   }
 

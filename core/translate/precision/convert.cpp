@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/base/text.hpp"
+#include "core/source/language.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/translate/tokens.hpp"
 
@@ -98,9 +99,9 @@ class Converter {
     const bool is_opencl = language_ == Language::opencl;
     const std::string_view lanes =
         prefix == "convert_" ? suffix.substr(0, suffix.find("_rt")) : suffix;
-    const bool has_lanes = language_ != Language::c && language_ != Language::cxx &&
-                           (lanes == "2" || lanes == "3" || lanes == "4" ||
-                            (is_opencl ? lanes == "8" || lanes == "16" : lanes == "1"));
+    const bool has_lanes =
+        !is_plain(language_) && (lanes == "2" || lanes == "3" || lanes == "4" ||
+                                 (is_opencl ? lanes == "8" || lanes == "16" : lanes == "1"));
     const bool is_known =
         prefix.empty() ? lanes.empty() || has_lanes
         : is_opencl    ? (prefix == "convert_" || prefix == "as_") && (lanes.empty() || has_lanes)
