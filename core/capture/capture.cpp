@@ -127,6 +127,7 @@ bool is_capture_file(const fs::path& path) {
 }
 
 void write_capture(const fs::path& path, const Draft& kernel, const Capture& capture) {
+  // The round trip copies the capture without its storages.
   CaptureHeader described{encode_draft(kernel), kernel.variant, decode<Capture>(encode(capture))};
   for (const std::string& storage : capture.storages) {
     described.lengths.push_back(storage.size());

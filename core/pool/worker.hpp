@@ -13,7 +13,8 @@
 namespace ktune::detail {
 
 /// A request is a structure with its `operation`, the type of its `Reply`, and fields. On the wire
-/// it follows the operation. A reply follows a KTUNE_ERROR_*, or is 0 and then the Reply.
+/// it follows the operation. A reply is a zero byte and the Reply, or a KTUNE_ERROR_* and a
+/// message.
 enum class Operation : std::uint8_t {
   list_devices,
   probe_device,
@@ -58,7 +59,7 @@ class Worker {
   virtual ~Worker() = default;
 
   /// Throws PluginFailure if the request failed, and WorkerLost if the worker did. `waiting` is
-  /// called a few times a second meanwhile, unless the worker has been stopped.
+  /// called a few times a second meanwhile, unless the worker is suspended or has long been idle.
   template <class Request>
   Request::Reply call(const Request& request, Seconds limit,
                       const std::function<void()>& waiting = {}) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <ktune/project.hpp>
+#include <ktune/error.hpp>
 
 #include "core/base/text.hpp"
 

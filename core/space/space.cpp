@@ -75,8 +75,8 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
   if (!limits.has_carveout && listed(carveout_name) != listed_.end())
     listed_.erase(listed(carveout_name));
 
-  if (is_plain(definition_->language)) return;
-  if (definition_->rules.block.empty()) add_blocks(dimensions, signature, resources);
+  if (!is_plain(definition_->language) && definition_->rules.block.empty())
+    add_blocks(dimensions, signature, resources);
 }
 
 void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,

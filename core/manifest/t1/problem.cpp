@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <ktune/project.hpp>
 
 #include "core/base/text.hpp"
 #include "core/base/typed.hpp"
@@ -113,14 +112,14 @@ void read_block(const Item& local, KernelOptions& options) {
     Formula& extent = block.emplace_back(given ? formula_in(*given) : Formula(1));
     extent.text = trim(extent.text);
     const bool listed = is_parameter(options, name);
-    if (extent.text == name && !listed) extent.text = axis == 0 ? "256" : "1";
+    const char* usual = axis == 0 ? "256" : "1";
+    if (extent.text == name && !listed) extent.text = usual;
     // Kernel Tuner goes by the parameter, whatever this says.
     if (listed && Expression(extent.text, extent.place).names().empty()) extent.text = name;
     if (listed && extent.text != name)
       local.fail(
           fmt::format("{} is a tuning parameter, so {} must be just that", name, axes[axis]));
-    built_in =
-        built_in && (listed ? extent.text == name : extent.text == (axis == 0 ? "256" : "1"));
+    built_in = built_in && (listed || extent.text == usual);
   }
   while (block.size() > 1 && block.back().text == "1") block.pop_back();
   if (!built_in) options.block = block;
@@ -134,12 +133,10 @@ void read_grid(const Item& specification, KernelOptions& options) {
   if (problem.size() > 3) specification.at("ProblemSize").fail("it has more than three dimensions");
   for (std::size_t axis = 0; axis < problem.size(); ++axis) {
     const Formula items = formula_in(problem[axis]);
+    const std::string key = std::string("GridDiv") + axes[axis];
     std::vector<std::string> divisors;
-    for (const Item& item : specification.list(std::string("GridDiv") + axes[axis]))
-      divisors.push_back('(' + item.text() + ')');
-    if (divisors.empty())
-      divisors.emplace_back(
-          specification.find(std::string("GridDiv") + axes[axis]) ? "1" : block_names[axis]);
+    for (const Item& item : specification.list(key)) divisors.push_back('(' + item.text() + ')');
+    if (divisors.empty()) divisors.emplace_back(specification.find(key) ? "1" : block_names[axis]);
     const bool fixed = Expression(items.text, items.place).names().empty();
     options.range.push_back(fixed ? items : Formula(1));
     options.grid.push_back(

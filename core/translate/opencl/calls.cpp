@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/base/text.hpp"
 #include "core/translate/opencl/library.hpp"
 #include "core/translate/opencl/translator.hpp"

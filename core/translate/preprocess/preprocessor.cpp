@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "core/base/files.hpp"
-#include "core/base/text.hpp"
 #include "core/translate/preprocess/condition.hpp"
 #include "core/translate/preprocess/macros.hpp"
 
