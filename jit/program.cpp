@@ -62,8 +62,8 @@ void check_backend_name(const Definition& definition, std::string_view key,
   if (contains_backend(name)) return;
   std::vector<std::string> installed;
   for (const Backend* backend : backends()) installed.push_back(backend->name());
-  const std::string hint = suggest(name, installed);
-  if (hint.ends_with("?)")) {
+  const std::string hint = suggest_nearest(name, installed);
+  if (!hint.empty()) {
     throw InputError(fmt::format("{}: there is no back end \"{}\"{}",
                                  definition.place_of(key, name), name, hint));
   }

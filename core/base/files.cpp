@@ -99,7 +99,8 @@ void write_file(const fs::path& path, std::string_view bytes) {
     if (count < 0 && errno != EINTR) break;
     if (count > 0) bytes.remove_prefix(count);
   }
-  if (!file || !bytes.empty()) {
+  // A network file system reports a full disk only when a descriptor is closed.
+  if (!file || !bytes.empty() || close(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) != 0) {
     throw Error(fmt::format("cannot write {}: {}", path.string(), system_reason()));
   }
 }

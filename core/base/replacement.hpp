@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <ktune/error.hpp>
+#include <random>
 
 #include "core/base/files.hpp"
 
@@ -17,8 +18,9 @@ class Replacement {
  public:
   explicit Replacement(fs::path destination, mode_t permissions = 0666)
       : destination_(std::move(destination)),
-        path_(fmt::format("{}.{}.tmp", destination_.native(), getpid())) {
-    if (!Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+        // A process id is shared by threads, and by containers that have one disk.
+        path_(fmt::format("{}.{:08x}.tmp", destination_.native(), std::random_device()())) {
+    if (!Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                          permissions)))
       fail();
   }
