@@ -22,6 +22,11 @@ class Failure : public std::runtime_error {
 
 ktune_error* make_error(int code, const char* message) noexcept;
 
+/// For a call that has no way to report an error. Takes null too.
+inline void discard(ktune_error* error) noexcept {
+  if (error != nullptr) error->release(error);
+}
+
 /// For get_property and set_property.
 [[noreturn]] inline void fail_on_property(uint32_t property) {
   throw Failure(KTUNE_ERROR_UNSUPPORTED,

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 #include "plugins/common/failure.hpp"
 
 namespace ktune::plugin {
@@ -28,6 +30,26 @@ void* Library::address(const char* name, bool required) const {
     throw Failure(KTUNE_ERROR_UNAVAILABLE, name_ + " lacks " + name + ": it is too old");
   }
   return symbol;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+ScopedVariable::ScopedVariable(const char* name, const char* value) : name_(name) {
+  if (const char* previous = std::getenv(name)) previous_ = previous;
+  set(value);
+}
+
+ScopedVariable::~ScopedVariable() { set(previous_ ? previous_->c_str() : nullptr); }
+
+void ScopedVariable::set(const char* value) const {
+  if (value != nullptr) {
+    setenv(name_, value, 1);
+  } else {
+    unsetenv(name_);
+  }
 }
 
 }  // namespace ktune::plugin

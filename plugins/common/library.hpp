@@ -1,5 +1,8 @@
 #pragma once
 
+// Vendors' libraries, and the environment variables that steer them.
+
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +31,24 @@ class Library {
 
   std::string name_;
   void* handle_ = nullptr;
+};
+
+/// The value of an environment variable, or empty.
+std::string environment(const char* name);
+
+/// Sets an environment variable while it lives. A null `value` unsets it.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const char* value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  void set(const char* value) const;
+
+  const char* name_;
+  std::optional<std::string> previous_;
 };
 
 }  // namespace ktune::plugin

@@ -4,11 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/rtc.hpp"
+#include "plugins/common/library.hpp"
 #include "plugins/common/options.hpp"
 #include "plugins/hip/code_object.hpp"
 #include "plugins/hip/target.hpp"
@@ -113,30 +112,6 @@ void check_known(const Library& comgr, const hip::Architecture& architecture) {
   }
   comgr.require<int (*)(Metadata)>("amd_comgr_destroy_metadata")(metadata);
 }
-
-class ScopedVariable {
- public:
-  /// A null `value` unsets it.
-  ScopedVariable(const char* name, const char* value) : name_(name) {
-    if (const char* previous = std::getenv(name)) previous_ = previous;
-    set(value);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { set(previous_ ? previous_->c_str() : nullptr); }
-
- private:
-  void set(const char* value) const {
-    if (value != nullptr) {
-      setenv(name_, value, 1);
-    } else {
-      unsetenv(name_);
-    }
-  }
-
-  const char* name_;
-  std::optional<std::string> previous_;
-};
 
 /// Takes "TEMPORARY/comgr-XXXXXX/include/" and the like off the file names in a log.
 std::string without_temporary_folders(std::string log, const std::string& temporary) {

@@ -136,8 +136,7 @@ void add_images(ktune_plugin& table) {
   };
   table.release_sampler = [](ktune_context* context, void* sampler) {
     // A launch that is under way holds no reference of its own in some drivers.
-    ktune_error* const fault = with(context, [](Context& self) { self.synchronize(nullptr); });
-    if (fault != nullptr) fault->release(fault);
+    discard(with(context, [](Context& self) { self.synchronize(nullptr); }));
     const auto lock = object(context).device().serialize();
     api().clReleaseSampler(static_cast<cl_sampler>(sampler));
   };

@@ -21,17 +21,13 @@ constexpr const char* blocks_variable = "POCL_BINARY_SPECIALIZE_WG";
 constexpr const char* small_range = "goffs0-smallgrid";
 constexpr const char* large_range = "goffs0";
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 /// Where PoCL's manual says that it keeps its cache.
 std::string cache_folder() {
-  if (std::string folder = variable(cache_variable); !folder.empty()) return folder;
-  if (const std::string root = variable("XDG_CACHE_HOME"); !root.empty())
+  if (std::string folder = environment(cache_variable); !folder.empty()) return folder;
+  if (const std::string root = environment("XDG_CACHE_HOME"); !root.empty())
     return root + "/pocl/kcache";
-  if (const std::string home = variable("HOME"); !home.empty()) return home + "/.cache/pocl/kcache";
+  if (const std::string home = environment("HOME"); !home.empty())
+    return home + "/.cache/pocl/kcache";
   return "/tmp/pocl/kcache";
 }
 
@@ -47,7 +43,7 @@ bool can_write_or_create(std::string folder) {
 
 /// Code is loaded from it, so it must be nobody else's. Empty if there is none.
 std::string private_folder() {
-  for (const std::string& root : {variable("TMPDIR"), std::string("/tmp")}) {
+  for (const std::string& root : {environment("TMPDIR"), std::string("/tmp")}) {
     if (root.empty()) continue;
     std::string folder = fmt::format("{}/ktune-pocl-{}", root, geteuid());
     mkdir(folder.c_str(), S_IRWXU);
@@ -95,18 +91,7 @@ bool has_variants(const std::string& code, const std::set<Block>& blocks) {
 WritableCache::WritableCache() {
   if (can_write_or_create(cache_folder())) return;
   const std::string folder = private_folder();
-  if (folder.empty()) return;
-  if (const char* value = std::getenv(cache_variable)) previous_ = value;
-  redirected_ = setenv(cache_variable, folder.c_str(), 1) == 0;
-}
-
-WritableCache::~WritableCache() {
-  if (!redirected_) return;
-  if (previous_) {
-    setenv(cache_variable, previous_->c_str(), 1);
-  } else {
-    unsetenv(cache_variable);
-  }
+  if (!folder.empty()) redirection_.emplace(cache_variable, folder.c_str());
 }
 
 std::string specialized_code(cl_context context, const Device& device, const Binary& binary) {

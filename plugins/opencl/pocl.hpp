@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "plugins/common/library.hpp"
 #include "plugins/opencl/binary.hpp"
 #include "plugins/opencl/device.hpp"
 
@@ -15,13 +16,9 @@ namespace ktune::plugin::opencl::pocl {
 class WritableCache {
  public:
   WritableCache();
-  WritableCache(const WritableCache&) = delete;
-  WritableCache& operator=(const WritableCache&) = delete;
-  ~WritableCache();
 
  private:
-  bool redirected_ = false;
-  std::optional<std::string> previous_;
+  std::optional<ScopedVariable> redirection_;
 };
 
 /// `binary.code` with the shared objects for all of `binary.blocks`. Only for a worker process.

@@ -70,8 +70,7 @@ void add_transfers(ktune_plugin& table) {
     return with(context, [&](Context& self) { *memory = self.allocate_pinned(size); });
   };
   table.release_pinned = [](ktune_context* context, void* memory) {
-    ktune_error* const fault = with(context, [&](Context& self) { self.release_pinned(memory); });
-    if (fault != nullptr) fault->release(fault);
+    discard(with(context, [&](Context& self) { self.release_pinned(memory); }));
   };
 }
 

@@ -10,7 +10,9 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/elf.hpp"
 
+using ktune::plugin::discard;
 using ktune::plugin::Failure;
+using ktune::plugin::guarded;
 using namespace ktune::plugin::gpu;
 
 namespace {
@@ -25,14 +27,9 @@ enum class Drain : uint8_t { no, first };
 template <class Body>
 void release_in(const ktune_context& context, Drain drain, const Body& body) noexcept {
   if (exiting) return;
-  const auto ignore = [](ktune_error* error) {
-    if (error != nullptr) error->release(error);
-  };
-  ignore(ktune::plugin::guarded([&] {
+  discard(guarded([&] {
     const Entered entered = context.enter();
-    if (drain == Drain::first) {
-      ignore(ktune::plugin::guarded([&] { context.wait(nullptr); }));
-    }
+    if (drain == Drain::first) discard(guarded([&] { context.wait(nullptr); }));
     body();
   }));
 }

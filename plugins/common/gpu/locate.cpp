@@ -17,6 +17,7 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/fingerprint.hpp"
 #include "plugins/common/gpu/elf.hpp"
+#include "plugins/common/library.hpp"
 
 namespace ktune::plugin::gpu {
 namespace {
@@ -45,11 +46,6 @@ class FileMemo {
   std::mutex mutex_;
   std::map<std::string, std::pair<Stamp, std::shared_ptr<const Value>>> known_;
 };
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string find_in(const std::string& folder, const Strings& names) {
   // A relative folder would mean another place in a worker, which has its own current folder.
@@ -117,7 +113,7 @@ std::string find_as_loader(const Strings& names) {
 }  // namespace
 
 std::string Toolkit::find_library(const Strings& names) const {
-  const std::string folders = variable("LD_LIBRARY_PATH");
+  const std::string folders = environment("LD_LIBRARY_PATH");
   for (std::size_t start = 0; start < folders.size();) {
     const std::size_t end = std::min(folders.find_first_of(":;", start), folders.size());
     std::string path = find_in(folders.substr(start, end - start), names);
@@ -125,7 +121,7 @@ std::string Toolkit::find_library(const Strings& names) const {
     start = end + 1;
   }
   for (const std::string& name : variables) {
-    if (std::string path = find_under(variable(name.c_str()), names); !path.empty()) return path;
+    if (std::string path = find_under(environment(name.c_str()), names); !path.empty()) return path;
   }
   if (std::string path = find_as_loader(names); !path.empty()) return path;
   for (const std::string& root : roots) {
@@ -135,7 +131,7 @@ std::string Toolkit::find_library(const Strings& names) const {
 }
 
 std::string Toolkit::find_compiler(const char* override_variable, const Strings& names) const {
-  const std::string chosen = variable(override_variable);
+  const std::string chosen = environment(override_variable);
   if (chosen.empty()) return real_path(find_library(names));
   if (chosen.find('/') == std::string::npos) return real_path(find_library({chosen}));
   return chosen.starts_with('/') && is_file(chosen) ? real_path(chosen) : "";
@@ -150,7 +146,7 @@ std::string Toolkit::find_headers(const std::string& library, const std::string&
   // A toolkit's own layout, NVIDIA's Python wheels, and a distribution's /usr/lib/TRIPLE.
   const std::string folder = folder_of(library);
   Strings candidates{folder + "/..", folder + "/../../cuda_runtime", folder + "/../.."};
-  for (const std::string& name : variables) candidates.push_back(variable(name.c_str()));
+  for (const std::string& name : variables) candidates.push_back(environment(name.c_str()));
   candidates.insert(candidates.end(), roots.begin(), roots.end());
   for (const std::string& root : candidates) {
     if (root.starts_with('/') && is_file(root + "/include/" + header)) {
@@ -162,7 +158,7 @@ std::string Toolkit::find_headers(const std::string& library, const std::string&
 
 void fail_without_compiler(std::string_view what, const char* override_variable,
                            std::string_view remedy) {
-  const std::string chosen = variable(override_variable);
+  const std::string chosen = environment(override_variable);
   throw Failure(KTUNE_ERROR_UNAVAILABLE,
                 chosen.empty()
                     ? fmt::format("{} is not installed: {}, or set {} to the library's path", what,

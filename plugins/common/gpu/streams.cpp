@@ -52,10 +52,9 @@ void add_properties(ktune_plugin& table) {
   };
   table.is_capturing = [](ktune_context* context, ktune_stream stream) {
     int32_t capturing = 0;
-    ktune_error* const error = within(context, [&](const Driver& driver) {
+    discard(within(context, [&](const Driver& driver) {
       capturing = driver.is_capturing(context->stream_or_default(stream)) ? 1 : 0;
-    });
-    if (error != nullptr) error->release(error);
+    }));
     return capturing;
   };
 }

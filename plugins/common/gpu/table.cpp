@@ -152,11 +152,10 @@ void add_modules(ktune_plugin& table) {
   };
   table.get_parameter_size = [](ktune_function* function, uint32_t index) {
     size_t size = 0;
-    ktune_error* const error = guarded([&] {
+    discard(guarded([&] {
       const Entered entered = function->context.enter();
       size = function->context.driver.parameter_size(function->handle, index);
-    });
-    if (error != nullptr) error->release(error);
+    }));
     return size;
   };
   table.get_native_function = [](ktune_function* function) { return function->handle; };

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
 #include "plugins/common/failure.hpp"
+#include "plugins/common/library.hpp"
 #include "plugins/host/compile/c_entries.hpp"
 #include "plugins/host/compile/object_file.hpp"
 #include "plugins/host/compile/options.hpp"
@@ -30,12 +30,11 @@ bool asks_for_sanitizer(const std::string& option) {
 
 Compiler installed_compiler() {
   if (std::optional<Compiler> compiler = Compiler::find()) return *compiler;
-  const char* chosen = std::getenv("KTUNE_CXX");
-  throw Failure(
-      KTUNE_ERROR_UNAVAILABLE,
-      chosen != nullptr && *chosen != '\0'
-          ? "no C++ compiler: KTUNE_CXX names " + std::string(chosen) + ", which is not a program"
-          : "no C++ compiler: install g++ or clang++, or name one in KTUNE_CXX");
+  const std::string chosen = environment("KTUNE_CXX");
+  throw Failure(KTUNE_ERROR_UNAVAILABLE,
+                chosen.empty()
+                    ? "no C++ compiler: install g++ or clang++, or name one in KTUNE_CXX"
+                    : "no C++ compiler: KTUNE_CXX names " + chosen + ", which is not a program");
 }
 
 /// The steps from one request to its binary.

@@ -12,17 +12,13 @@
 #include <vector>
 
 #include "plugins/common/fingerprint.hpp"
+#include "plugins/common/library.hpp"
 #include "plugins/host/descriptor.hpp"
 
 namespace ktune::plugin::host {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string setting(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : fallback;
-}
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
@@ -139,8 +135,9 @@ std::string describe_wrapped(const std::string& name, const std::string& search_
 }  // namespace
 
 std::optional<Compiler> Compiler::find() {
-  const std::string chosen = setting("KTUNE_CXX", "");
-  const std::string path = setting("PATH", "/usr/bin:/bin");
+  const std::string chosen = environment("KTUNE_CXX");
+  const char* const given = std::getenv("PATH");
+  const std::string path = given != nullptr ? given : "/usr/bin:/bin";
   const fs::path origin = origin_of(chosen + '\n' + path);
 
   std::string folders;
