@@ -181,7 +181,7 @@ class CudaDriver final : public Driver {
     check(api_.memory_info(&available, &total), "cannot query the free memory");
     return available;
   }
-  gpu::Variable allocation_of(void* memory) const override {
+  Variable allocation_of(void* memory) const override {
     CUdeviceptr start = 0;
     std::size_t size = 0;
     check(api_.address_range(&start, &size, address(memory)), "cannot find the allocation",

@@ -183,7 +183,7 @@ class HipDriver final : public Driver {
     check(api_.memory_info(&available, &total), "cannot query the free memory");
     return available;
   }
-  gpu::Variable allocation_of(void* memory) const override {
+  Variable allocation_of(void* memory) const override {
     hipDeviceptr_t start{};
     std::size_t size = 0;
     check(api_.address_range(&start, &size, reinterpret_cast<hipDeviceptr_t>(memory)),

@@ -26,7 +26,8 @@
   X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent) \
   X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList) X(clGetEventInfo) \
   X(clCreateUserEvent) X(clCreateSubBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) \
-  X(clGetMemObjectInfo) X(clCreateImage) X(clGetImageInfo) X(clEnqueueReadImage) X(clEnqueueWriteImage) \
+  X(clGetMemObjectInfo) X(clCreateImage) X(clGetImageInfo) \
+  X(clEnqueueReadImage) X(clEnqueueWriteImage) \
   X(clGetSupportedImageFormats) X(clCreateSampler) X(clReleaseSampler)
 // clang-format on
 

@@ -54,7 +54,7 @@ Driver driver_of(const std::string& platform_name, cl_device_type type) {
 }
 
 /// A simulator claims to be of every type.
-std::uint32_t kind_of(cl_device_type type) {
+std::uint32_t type_of(cl_device_type type) {
   type &= ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
   if (type == CL_DEVICE_TYPE_GPU) return KTUNE_DEVICE_GPU;
   return type == CL_DEVICE_TYPE_CPU ? KTUNE_DEVICE_CPU : KTUNE_DEVICE_OTHER;
@@ -62,7 +62,7 @@ std::uint32_t kind_of(cl_device_type type) {
 
 std::string pci_address_of(const Device& device) {
   if (device.driver == Driver::nvidia) return nvidia::pci_address(device);
-  if (device.extensions.find("cl_khr_pci_bus_info") == std::string::npos) return {};
+  if (!device.has_extension("cl_khr_pci_bus_info")) return {};
   constexpr cl_device_info pci_bus_info = 0x410F;
   const auto [domain, bus, slot, function] = device.get<std::array<cl_uint, 4>>(pci_bus_info);
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
@@ -70,9 +70,7 @@ std::string pci_address_of(const Device& device) {
 
 /// AMD's driver gives the architecture as the name, which several models share.
 std::string model_of(const Device& device) {
-  if (device.extensions.find("cl_amd_device_attribute_query") == std::string::npos) {
-    return device.name;
-  }
+  if (!device.has_extension("cl_amd_device_attribute_query")) return device.name;
   constexpr cl_device_info board_name = 0x4038;
   std::array<char, 256> model{};
   api().clGetDeviceInfo(device.id, board_name, model.size() - 1, model.data(), nullptr);
@@ -89,14 +87,12 @@ unsigned lanes_of(const Device& device) {
 }
 
 std::uint32_t features_of(const Device& device) {
-  const std::vector<std::string> extensions = words_of(device.extensions);
-  const auto has = [&](const char* name) { return std::ranges::count(extensions, name) != 0; };
   std::uint32_t features = 0;
   if (device.driver == Driver::pocl_cpu) features |= KTUNE_DEVICE_NEEDS_SPECIALIZE;
   if (device.driver == Driver::nvidia) features |= KTUNE_DEVICE_HAS_REGISTER_CAP;
-  if (has("cl_khr_fp16")) features |= KTUNE_DEVICE_HAS_HALF;
-  if (has("cl_khr_fp64")) features |= KTUNE_DEVICE_HAS_DOUBLE;
-  if (has("cl_khr_int64_base_atomics")) features |= KTUNE_DEVICE_HAS_ATOMICS64;
+  if (device.has_extension("cl_khr_fp16")) features |= KTUNE_DEVICE_HAS_HALF;
+  if (device.has_extension("cl_khr_fp64")) features |= KTUNE_DEVICE_HAS_DOUBLE;
+  if (device.has_extension("cl_khr_int64_base_atomics")) features |= KTUNE_DEVICE_HAS_ATOMICS64;
   if (device.get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE) features |= KTUNE_DEVICE_HAS_IMAGES;
   return features;
 }
@@ -160,9 +156,13 @@ Device::Device(cl_platform_id its_platform, cl_device_id its_id)
   target = slug(short_name + " " + name);
   name = model_of(*this);
   pci_address = pci_address_of(*this);
-  limits.type = kind_of(type);
+  limits.type = type_of(type);
   limits.features = features_of(*this);
   read_limits(*this);
+}
+
+bool Device::has_extension(std::string_view extension) const {
+  return std::ranges::count(words_of(extensions), extension) != 0;
 }
 
 ktune_device_info Device::info(const char** target_list) const {

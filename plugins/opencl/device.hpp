@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "plugins/opencl/api.hpp"
 
@@ -29,6 +30,7 @@ struct Device {
     return query<T>(api().clGetDeviceInfo, id, key);
   }
   std::string text(cl_device_info key) const { return query_text(api().clGetDeviceInfo, id, key); }
+  bool has_extension(std::string_view extension) const;
 
   cl_platform_id platform;
   cl_device_id id;

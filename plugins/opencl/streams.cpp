@@ -14,7 +14,7 @@ cl_event event_of(ktune_event event) { return static_cast<cl_event>(event); }
 std::uint64_t free_bytes(const Device& device) {
   if (device.limits.type == KTUNE_DEVICE_CPU)
     return std::min(available_host_memory(), device.limits.memory_bytes);
-  if (device.extensions.find("cl_amd_device_attribute_query") != std::string::npos) {
+  if (device.has_extension("cl_amd_device_attribute_query")) {
     constexpr cl_device_info free_kibibytes = 0x4039;
     std::size_t amounts[2] = {};
     if (api().clGetDeviceInfo(device.id, free_kibibytes, sizeof amounts, amounts, nullptr) ==
@@ -76,7 +76,8 @@ void add_transfers(ktune_plugin& table) {
 
 void add_events(ktune_plugin& table) {
   table.record_event = [](ktune_context* context, ktune_stream stream, ktune_event* event) {
-    return with(context, [&](Context& self) { *event = self.mark(self.queue(stream)).release(); });
+    return with(context,
+                [&](Context& self) { *event = Context::mark(self.queue(stream)).release(); });
   };
   table.release_event = [](ktune_context* context, ktune_event event) {
     const auto lock = object(context).device().serialize();

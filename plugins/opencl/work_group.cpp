@@ -8,7 +8,7 @@ namespace ktune::plugin::opencl {
 namespace {
 
 /// A queue whose launches wait for an event that never happens. Cancelling them instead would let
-/// the driver give up the whole context.
+/// the driver give up the whole context, so neither the queue nor the event is ever released.
 struct Siding {
   Siding(cl_context context, const Device& device) {
     cl_int status = CL_SUCCESS;

@@ -52,27 +52,27 @@ struct Latch {
 /// them all at once, and the time that the host takes to launch is not measured.
 class Gate {
  public:
-  using Flag = std::shared_ptr<Latch>;
+  using SharedLatch = std::shared_ptr<Latch>;
 
   Gate(const Driver& driver, void* stream, uint32_t launches) {
     latch_->patience = std::chrono::microseconds(1000 + 50 * launches);
     // The callback has its own reference: after a failed launch it runs when this is gone.
-    auto reference = std::make_unique<Flag>(latch_);
+    auto reference = std::make_unique<SharedLatch>(latch_);
     driver.enqueue_gate(stream, reference.get());
-    [[maybe_unused]] const Flag* const passed_on = reference.release();
+    [[maybe_unused]] const SharedLatch* const passed_on = reference.release();
   }
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
   ~Gate() { latch_->open = true; }
 
  private:
-  Flag latch_ = std::make_shared<Latch>();
+  SharedLatch latch_ = std::make_shared<Latch>();
 };
 
 }  // namespace
 
 void ktune::plugin::gpu::pass_gate(void* gate) noexcept {
-  const std::unique_ptr<Gate::Flag> reference(static_cast<Gate::Flag*>(gate));
+  const std::unique_ptr<Gate::SharedLatch> reference(static_cast<Gate::SharedLatch*>(gate));
   const Latch& latch = **reference;
   // Under a profiler or CUDA_LAUNCH_BLOCKING the launch waits for the stream, so the gate must
   // also open by itself.
