@@ -19,7 +19,8 @@ struct ktune_context {};
 namespace ktune::plugin::host {
 namespace {
 
-/// Raise it with any change to kernel/, the rewriter, the compiler's options or the binary's form.
+/// Raise it with any change to kernel/, to the text that the rewriter or loops/ make, to the
+/// compiler's options or to the binary's form.
 constexpr std::uint32_t codegen_version = 3;
 
 Module& unwrap(ktune_module* module) { return *reinterpret_cast<Module*>(module); }
@@ -132,7 +133,7 @@ void add_module_functions(ktune_plugin& table) {
       *module = reinterpret_cast<ktune_module*>(new Module(unpacked));
     });
   };
-  table.release_module = [](ktune_module* module) { delete reinterpret_cast<Module*>(module); };
+  table.release_module = [](ktune_module* module) { delete &unwrap(module); };
   table.get_function = [](ktune_module* module, const char* symbol, ktune_function** function) {
     return guarded(
         [&] { *function = reinterpret_cast<ktune_function*>(&unwrap(module).function(symbol)); });

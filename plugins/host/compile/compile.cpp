@@ -1,5 +1,7 @@
 #include "plugins/host/compile/compile.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -50,7 +52,7 @@ class Build {
         c_(request.language == KTUNE_LANGUAGE_C),
         openmp_(!gpu_ && (may_mention(request, "omp ") || may_mention(request, "omp.h") ||
                           may_mention(request, "_OPENMP"))),
-        debug_(std::ranges::any_of(options_.compile, asks_for_sanitizer)),
+        sanitized_(std::ranges::any_of(options_.compile, asks_for_sanitizer)),
         split_(std::erase(options_.compile, no_loops_option) == 0) {
     for (std::size_t i = 0; i < request.entry_count; ++i) {
       entries_.emplace_back(request.entries[i]->name);
@@ -103,14 +105,14 @@ class Build {
       words.emplace_back("-fno-gnu-unique");
     }
     if (openmp_) words.emplace_back("-fopenmp");
-    if (debug_) words = words + debug_options();
+    if (sanitized_) words = words + sanitizer_options();
     if (gpu_) return words + gpu_options() + options_.compile;
     if (c_) words.emplace_back("-Werror=implicit-function-declaration");
     words.emplace_back(c_ ? "-std=gnu17" : "-std=gnu++20");
     return words + options_.compile;
   }
 
-  Words debug_options() const {
+  Words sanitizer_options() const {
     // With inlining, a report may give the line of the caller. A frame that is moved off the stack
     // would be lost when fibers change over.
     Words words = {
@@ -187,9 +189,9 @@ class Build {
   /// As loops over threads where that can be done, and else as they are written.
   void compile_kernels(const std::string& text) {
     ThreadLoops loops = split_into_loops(text);
-    std::string obstacle = debug_    ? "it is built for AddressSanitizer"
-                           : !split_ ? std::string(no_loops_option) + " is given"
-                                     : "";
+    std::string obstacle = sanitized_ ? "it is built for AddressSanitizer"
+                           : !split_  ? std::string(no_loops_option) + " is given"
+                                      : "";
     const bool is_tried = obstacle.empty() && std::ranges::any_of(loops.ways, &Way::is_split);
     if (is_tried) obstacle = try_loops(loops.text);
     if (!is_tried || !obstacle.empty()) step(command_for(text));
@@ -218,7 +220,7 @@ class Build {
     Words words = {"-shared", "-Wl,--as-needed", Workspace::path("kernel.o"), "-o",
                    Workspace::path("kernel.so")};
     // Clang leaves AddressSanitizer's functions to the program.
-    if (!(debug_ && clang_)) words.emplace_back("-Wl,--no-undefined");
+    if (!(sanitized_ && clang_)) words.emplace_back("-Wl,--no-undefined");
     if (openmp_) words.emplace_back("-fopenmp");
     // Reading the standard libraries is two thirds of a small kernel's link.
     if (options_.link.empty() && ObjectFile(workspace_.read("kernel.o")).stands_alone()) {
@@ -263,16 +265,16 @@ class Build {
 
   [[noreturn]] void exceed(const std::string& user, std::size_t bytes, const char* kind,
                            std::size_t limit) const {
-    throw Failure(KTUNE_ERROR_COMPILE, log_ + "error: " + user + " uses " + std::to_string(bytes) +
-                                           " bytes of " + kind + " memory, and the limit is " +
-                                           std::to_string(limit) + "\n");
+    throw Failure(KTUNE_ERROR_COMPILE,
+                  fmt::format("{}error: {} uses {} bytes of {} memory, and the limit is {}\n", log_,
+                              user, bytes, kind, limit));
   }
 
   const ktune_compile_request& request_;
   const Target& target_;
   Options options_;
   Workspace workspace_;
-  bool clang_, gpu_, c_, openmp_, debug_, split_;
+  bool clang_, gpu_, c_, openmp_, sanitized_, split_;
   std::vector<std::string> entries_;
   std::string log_;
 };

@@ -151,7 +151,7 @@ std::optional<Compiler> Compiler::find() {
     return std::nullopt;
   }
   for (const std::string& name :
-       chosen.empty() ? split("c++ g++ clang++", " ") : std::vector{chosen}) {
+       chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen}) {
     const std::vector<std::string> programs = programs_called(name, folders);
     if (!programs.empty()) return found(programs.front());
   }

@@ -70,7 +70,7 @@ bool Tokens::is_word(std::size_t at) const {
 std::size_t Tokens::next(std::size_t at) const {
   int depth = 0;
   do {
-    if (opens_group(at)) ++depth;
+    if (is_any(at, {"(", "[", "{"})) ++depth;
     if (is_any(at, {")", "]", "}"})) --depth;
     ++at;
   } while (depth > 0 && at < size());

@@ -20,7 +20,6 @@ class Tokens {
   std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at] : ""; }
   bool is_any(std::size_t at, std::initializer_list<std::string_view> choices) const;
   bool is_word(std::size_t at) const;
-  bool opens_group(std::size_t at) const { return is_any(at, {"(", "[", "{"}); }
   /// The token after `at`, or after the whole bracketed group that it opens.
   std::size_t next(std::size_t at) const;
   /// The token after the attribute that starts at `at`, or `at` if none does.

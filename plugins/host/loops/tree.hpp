@@ -94,7 +94,7 @@ struct Statement {
 
   int begin = 0, end = 0;
   Place place = Place::thread;
-  bool stays_whole = false;  ///< Splitting this loop would scatter its accesses.
+  bool stays_whole = false;  ///< It was left to the thread, so later rounds do not cut it.
 
   /// Whether it is, or holds, a statement of one of these kinds.
   bool has(std::initializer_list<Kind> kinds) const;

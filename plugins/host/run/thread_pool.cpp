@@ -45,8 +45,8 @@ ThreadPool::ThreadPool(unsigned helpers) {
 
 bool ThreadPool::start_helper() {
   try {
-    std::thread([this, seat = helpers_ + 1, scheduler = std::make_unique<Scheduler>()] {
-      help(*scheduler, seat);
+    std::thread([this, thread = helpers_ + 1, scheduler = std::make_unique<Scheduler>()] {
+      help(*scheduler, thread);
     }).detach();
     return true;
   } catch (const std::exception&) {
@@ -79,12 +79,12 @@ bool ThreadPool::join(std::uint32_t number) {
   return false;
 }
 
-void ThreadPool::help(Scheduler& scheduler, unsigned seat) {
+void ThreadPool::help(Scheduler& scheduler, unsigned thread) {
   pthread_setname_np(pthread_self(), "ktune-host");
   for (std::uint32_t number = 0;;) {
     number = opened_.wait_past(number);
     if (!join(number)) continue;
-    scheduler.run(*grid_, seat);
+    scheduler.run(*grid_, thread);
     finished_.increment();
   }
 }

@@ -34,7 +34,7 @@ class ThreadPool {
  private:
   bool start_helper();
   bool join(std::uint32_t number);
-  [[noreturn]] void help(Scheduler& scheduler, unsigned seat);
+  [[noreturn]] void help(Scheduler& scheduler, unsigned thread);
 
   // The bits of state_: how many helpers have joined, whether more may, and the grid's number.
   static constexpr std::uint32_t open = 1 << 12, joined = open - 1, number_shift = 13;

@@ -19,9 +19,13 @@ Code abbreviated(const Code& code) {
       const bool is_wide = inner.without({"int", "unsigned", "long", "size_t"}).empty();
       const bool is_operand = is_among(inner.text(), {"@t", "@b", "@d", "@b * @d", "@d * @b"});
       if (brief.is_word(open - 1) || brief[open - 1] == ">") continue;
-      if (is_wide && !inner.empty()) brief.tokens.resize(open), brief.tokens.push_back({"@cast"});
-      if (is_operand)
-        brief.tokens.pop_back(), brief.tokens.erase(brief.tokens.begin() + static_cast<long>(open));
+      if (is_wide && !inner.empty()) {
+        brief.tokens.resize(open);
+        brief.tokens.push_back({"@cast"});
+      } else if (is_operand) {
+        brief.tokens.pop_back();
+        brief.tokens.erase(brief.tokens.begin() + static_cast<long>(open));
+      }
     }
   }
   return brief;

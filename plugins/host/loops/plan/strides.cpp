@@ -1,7 +1,5 @@
 #include "plugins/host/loops/plan/strides.hpp"
 
-#include <algorithm>
-
 #include "plugins/host/loops/plan/traits.hpp"
 
 namespace ktune::plugin::host::loops {

@@ -20,7 +20,7 @@ bool is_arithmetic(const Code& code, std::size_t at) {
 
 bool may_dereference(const Code& code, std::size_t star) {
   if (code.is(star + 1, {")", ">", ">>", "const"}) || is_arithmetic(code, star + 1)) return false;
-  return !code.ends_operand(star - 1) || may_end_cast(code, star - 1);
+  return is_unary(code, star);
 }
 
 bool is_whole_number(std::string_view number) {
@@ -39,6 +39,14 @@ bool may_end_cast(const Code& code, std::size_t at) {
     if (is_arithmetic(code, inner) || code.is(inner, {"+", "-", "/"})) return false;
   }
   return true;
+}
+
+bool is_unary(const Code& code, std::size_t at) {
+  return !code.ends_operand(at - 1) || may_end_cast(code, at - 1);
+}
+
+bool takes_address(const Code& code, std::size_t at) {
+  return code[at] == "&" && is_unary(code, at);
 }
 
 Traits::Traits(const Code& code, const Outline& outline) {
@@ -127,8 +135,7 @@ Sort sort_of_value(const Code& code, const Outline& outline) {
                             outline.is_whole_constant(code[at]);
       if (!is_known) part = outline.sort_of(code.slice(at, at + 1));
     } else if (code.is(at, {"[", ".", "{"}) || code[at].ends_with('"') ||
-               (code[at] == "*" && code.is(at + 1, {")", ">"})) ||
-               (code[at] == "&" && (!code.ends_operand(at - 1) || may_end_cast(code, at - 1)))) {
+               (code[at] == "*" && code.is(at + 1, {")", ">"})) || takes_address(code, at)) {
       part = Sort::unknown;
     }
     if (part == Sort::unknown || part == Sort::pointer) return Sort::unknown;

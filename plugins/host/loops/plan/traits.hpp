@@ -33,6 +33,10 @@ struct Traits {
 /// Whether the ")" at `at` may end a cast.
 bool may_end_cast(const Code& code, std::size_t at);
 
+/// Whether the operator at `at` may be a unary one.
+bool is_unary(const Code& code, std::size_t at);
+bool takes_address(const Code& code, std::size_t at);
+
 /// What can be told of an expression's type without knowing where its variables are kept.
 Sort sort_of_value(const Code& code, const Outline& outline);
 

@@ -12,14 +12,6 @@ struct Use {
 };
 constexpr Use lent{true, true};
 
-bool is_unary(const Code& code, std::size_t at) {
-  return !code.ends_operand(at - 1) || may_end_cast(code, at - 1);
-}
-
-bool takes_address(const Code& code, std::size_t at) {
-  return code[at] == "&" && is_unary(code, at);
-}
-
 class Uses {
  public:
   explicit Uses(const Outline& outline) : outline_(outline) {}

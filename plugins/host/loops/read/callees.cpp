@@ -146,15 +146,15 @@ void Reader::share_static(const Declaration& declaration, Statements& out) {
   type.specifiers = "typedef" + declaration.specifiers.without({"static", "thread_local"});
   type.name = "__type";
   declare(type, out);
-  const Variable& alias = *look_up("__type");
+  Variable& alias = *look_up("__type");
   const std::string key = std::to_string(declaration.specifiers.tokens[0].offset) + ", " +
                           std::to_string(std::hash<std::string>()(declaration.name) % 1000000007);
-  Variable& shared = kernel_.add({Code("auto"),
-                                  Code("&"),
-                                  {},
-                                  declaration.name,
-                                  "= ::__ktune_shared<" + key + "," + look_up("__type")->mention() +
-                                      template_arguments_ + ">"});
+  Variable& shared = kernel_.add(
+      {Code("auto"),
+       Code("&"),
+       {},
+       declaration.name,
+       "= ::__ktune_shared<" + key + "," + alias.mention() + template_arguments_ + ">"});
   shared.home = Home::fixed;
   shared.sort = alias.sort;
   shared.rank = alias.rank;

@@ -1,5 +1,4 @@
 // The part of Reader that declares variables and looks them up.
-#include <algorithm>
 #include <ranges>
 
 #include "plugins/host/loops/plan/traits.hpp"

@@ -8,7 +8,7 @@ namespace ktune::plugin::host::loops {
 namespace {
 
 void note_sort(std::map<std::string, Sort, std::less<>>& sorts, std::string_view name, Sort sort) {
-  const auto [known, is_new] = sorts.emplace(name, sort);
+  const auto known = sorts.emplace(name, sort).first;
   if (known->second != sort) known->second = Sort::unknown;
 }
 
@@ -175,8 +175,7 @@ const Definition* Outline::only_definition(std::string_view name) const {
 bool Outline::is_defined_between(std::string_view name, std::size_t first, std::size_t last) const {
   const auto [begin, end] = functions_.equal_range(name);
   return std::any_of(begin, end, [&](const auto& function) {
-    return function.second.end > std::min(first, last) &&
-           function.second.end < std::max(first, last);
+    return function.second.end > first && function.second.end < last;
   });
 }
 

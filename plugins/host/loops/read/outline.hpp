@@ -33,7 +33,7 @@ class Outline {
 
   /// Null unless exactly one function has this name, and it has no specialisation.
   const Definition* only_definition(std::string_view name) const;
-  /// Whether a function of this name is defined between two offsets.
+  /// Whether a function of this name is defined after one offset and before another.
   bool is_defined_between(std::string_view name, std::size_t first, std::size_t last) const;
 
   /// The words in `code`, and in the functions that it names, and in those that they name.

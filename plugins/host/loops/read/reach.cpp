@@ -5,6 +5,7 @@
 #include "plugins/host/loops/read/outline.hpp"
 
 namespace ktune::plugin::host::loops {
+
 bool is_pure_built_in(std::string_view name) {
   if (name.ends_with('f')) name.remove_suffix(1);
   return is_among(

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "plugins/host/loops/read/outline.hpp"
 
 namespace ktune::plugin::host::loops {

@@ -113,7 +113,7 @@ std::string print_in(const Statement& statement, const std::string& next,
 
 std::string print(const Code& code) {
   std::string text;
-  std::multiset<std::size_t> subscript_ends;
+  std::set<std::size_t> subscript_ends;
   for (std::size_t at = 0; at < code.size(); ++at) {
     const Variable* variable = code.variable(at);
     text.append(at > 0 ? " " : "")
