@@ -158,6 +158,7 @@ void Scheduler::start_fibers(unsigned leader) {
     }
     return;
   } catch (...) {
+    has_failed_ = true;
     grid_->fail(std::current_exception());
   }
   switch_to(home);

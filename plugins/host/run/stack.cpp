@@ -1,8 +1,11 @@
 #include "plugins/host/run/stack.hpp"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <atomic>
+#include <cerrno>
+#include <cstring>
 
 #include "plugins/common/failure.hpp"
 
@@ -23,7 +26,11 @@ Stack::Stack(std::size_t size) : size_(size + guard_bytes) {
   void* memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) {
-    throw Failure(KTUNE_ERROR_OUT_OF_MEMORY, "no room for the stacks of a block's threads");
+    const int error = errno;
+    throw Failure(
+        KTUNE_ERROR_OUT_OF_MEMORY,
+        fmt::format("no room for the stacks of a block's threads: cannot map {} more bytes: {}",
+                    size_, std::strerror(error)));
   }
   base_ = static_cast<char*>(memory);
   madvise(base_, size_, MADV_NOHUGEPAGE);
