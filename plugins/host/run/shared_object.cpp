@@ -86,7 +86,8 @@ SharedObject::SharedObject(std::string_view bytes) {
   if (!is_sanitized) file_.reset();
   const char* const folders[] = {std::getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   for (const char* folder : folders) {
-    if (handle_ == nullptr && folder != nullptr) handle_ = load_from_folder(bytes, folder);
+    if (handle_ == nullptr && folder != nullptr && *folder != 0)
+      handle_ = load_from_folder(bytes, folder);
   }
   if (handle_ == nullptr) throw Failure(KTUNE_ERROR_INTERNAL, "cannot load the binary: " + reason);
   keep_openmp(handle_);
