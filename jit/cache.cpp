@@ -1,7 +1,6 @@
 #include <ktune/cache.hpp>
 
 #include "cache/upkeep/upkeep.hpp"
-#include "core/base/text.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
 
@@ -34,15 +33,14 @@ CacheCounts export_cache(const Session& session, const fs::path& file,
                          const ExportOptions& options) {
   Toolchain& toolchain = resolver_of(session).toolchain();
   ExportFilter filter{options};
-  const auto backend_part = [](const std::string& name) { return name.substr(0, name.find(':')); };
   std::erase_if(filter.devices, [&](const std::string& device) {
-    if (!contains_backend(backend_part(device))) return false;
+    if (!contains_backend(backend_of(device))) return false;
     filter.present.push_back(select_in_worker(toolchain, device));
     return true;
   });
   for (std::string& target : filter.targets) {
     // An alias such as host:native must become the name that was stored.
-    if (target.find(':') != std::string::npos && contains_backend(backend_part(target))) {
+    if (target.find(':') != std::string::npos && contains_backend(backend_of(target))) {
       target = toolchain.target(target).id;
     }
   }

@@ -28,9 +28,8 @@ std::string hint_for(std::string_view log, bool for_t1) {
         phrases, [&](auto phrase) { return log.find(phrase) != std::string_view::npos; });
   };
   if (says({"not allowed in JIT mode", "\"iostream\"", "'iostream'", "\"vector\"", "'vector'"})) {
-    return "\nnote: host code cannot be compiled at run time. Put it inside #if "
-           "!defined(__CUDACC_RTC__) && "
-           "!defined(__HIPCC_RTC__)" +
+    return "\nnote: host code cannot be compiled at run time. Put it inside "
+           "#if !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)" +
            std::string(for_t1 ? "" : ", or list the file under `exclude` in ktune.toml");
   }
   if (says({"No such file or directory", "cannot open source file", "could not open source file",
@@ -41,9 +40,9 @@ std::string hint_for(std::string_view log, bool for_t1) {
   }
   if (says({"is undefined", "undeclared", "was not declared", "unknown type name"})) {
     if (for_t1) return "\nnote: if that name is a macro, add -DNAME=VALUE to CompilerOptions";
-    return "\nnote: if that name is a macro that the application supplies, add defines = { NAME = "
-           "VALUE } "
-           "to ktune.toml; if another file must come first, list both in the kernel's `source`";
+    return "\nnote: if that name is a macro that the application supplies, add "
+           "defines = { NAME = VALUE } to ktune.toml; if another file must come first, list both "
+           "in the kernel's `source`";
   }
   return {};
 }

@@ -5,11 +5,6 @@
 #include "core/base/text.hpp"
 
 namespace ktune::detail {
-namespace {
-
-std::string backend_of(const std::string& target) { return target.substr(0, target.find(':')); }
-
-}  // namespace
 
 bool made_for(const Definition& definition, const Recipe& recipe) {
   const auto listed = definition.compiler_options.find(backend_of(recipe.target));

@@ -31,13 +31,16 @@ struct Recipe {
   std::vector<HashedFile> files;
   std::uint32_t max_registers = 0;
   std::vector<std::string> unroll_factors;  ///< Macros that are written into "#pragma unroll".
-  std::optional<Precision> precision;       ///< If set, its variant is among `macros`, and is none.
+  std::optional<Precision> precision;       ///< Also in `macros`, though no source sees it there.
 
   Digest key() const;
 };
 KTUNE_FIELDS(Recipe, v.target, v.codegen_version, v.unit_version, v.language, v.macros, v.flags,
              v.instances, v.guarded, v.root_count, v.files, v.max_registers, v.unroll_factors,
              v.precision)
+
+/// "cuda" for the target "cuda:sm_90" or the device "cuda:0".
+inline std::string backend_of(const std::string& id) { return id.substr(0, id.find(':')); }
 
 /// What of a configuration decides its binary: the user's parameters, the built-in ones that are
 /// named, and the compiler's settings.

@@ -9,10 +9,16 @@
 #include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
-#include "core/source/language.hpp"
 #include "core/source/unit.hpp"
 
 namespace ktune::detail {
+namespace {
+
+bool is_shipped(const BinaryRow& row, const Layer& layer) {
+  return row.imported || layer.kind() == Layer::Kind::bundle;
+}
+
+}  // namespace
 
 /// The turn to compile a key, among this process's threads and then among processes.
 class Resolver::Turn {
@@ -66,18 +72,19 @@ Obtained Resolver::get(const Definition& definition, const Values& tuned,
   }
 
   const Recipe recipe = make_recipe(definition, tuned, best);
-  const char* obstacle = !settings_.compile ? "compiling is forbidden (KTUNE_COMPILE=never)"
-                         : purpose == Purpose::check       ? ""
-                         : !definition.sources->has_text() ? "its bundle has no sources"
-                         : best.compiler.empty()           ? "no compiler for it is installed"
-                                                           : nullptr;
-  if (obstacle != nullptr || logs(Level::debug)) {
+  const std::string_view obstacle = !settings_.compile
+                                        ? "compiling is forbidden (KTUNE_COMPILE=never)"
+                                    : purpose == Purpose::check       ? ""
+                                    : !definition.sources->has_text() ? "its bundle has no sources"
+                                    : best.compiler.empty() ? "no compiler for it is installed"
+                                                            : "";
+  const bool compiles = obstacle.empty() && purpose != Purpose::check;
+  if (!compiles || logs(Level::debug)) {
     const std::string why = explain(definition, recipe, best, accepted);
     const std::string message =
         fmt::format("{} has no binary for {}{}{}: {}", definition.label(), best.id,
-                    obstacle != nullptr && *obstacle != '\0' ? ", and " : "",
-                    obstacle == nullptr ? "" : obstacle, why);
-    if (obstacle != nullptr) throw Miss(message);
+                    obstacle.empty() ? "" : ", and ", obstacle, why);
+    if (!compiles) throw Miss(message);
     log(Level::debug, message);
   }
   for (const std::string& id : targets) {
@@ -103,8 +110,8 @@ std::optional<Obtained> Resolver::find(const Definition& definition, const Recip
       auto binary = std::make_shared<const Binary>(decode<Binary>(decompress(row.payload)));
       // A refusal may have had a passing cause, so it stands only where nothing can be compiled.
       if (binary->refused && purpose != Purpose::check && settings_.compile) return false;
-      const bool shipped = row.imported || layer.kind() == Layer::Kind::bundle;
-      if (!objection(definition, target, row, *binary, shipped).empty()) return false;
+      if (!objection(definition, target, row, *binary, is_shipped(row, layer)).empty())
+        return false;
       obtained.binary = std::move(binary);
     } catch (const Error& error) {
       log(Level::debug,
@@ -268,7 +275,7 @@ std::string Resolver::explain(const Definition& definition, const Recipe& recipe
   store_.read_each([&](Database& database, Layer& layer) {
     try {
       for (const BinaryRow& row : rows_of_accepted_keys(database)) {
-        const bool shipped = row.imported || layer.kind() == Layer::Kind::bundle;
+        const bool shipped = is_shipped(row, layer);
         const std::string why = !row.intact()
                                     ? "it is damaged"
                                     : objection(definition, target, row,
@@ -277,8 +284,7 @@ std::string Resolver::explain(const Definition& definition, const Recipe& recipe
       }
       for (const BinaryRow& row : binaries_of_source(database, definition.sources->main().name)) {
         auto stored = decode<Recipe>(row.recipe);
-        if (std::ranges::find(accepted, stored.target) != accepted.end())
-          stored.target = recipe.target;
+        if (contains(accepted, stored.target)) stored.target = recipe.target;
         consider(differences(recipe, stored), layer);
       }
     } catch (const SqlError&) {

@@ -90,44 +90,45 @@ Database::Database(const fs::path& path, Mode mode) {
   const bool writes = mode == Mode::read_write || mode == Mode::memory;
   const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
                     (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-  int result = sqlite3_open_v2(uri_of(path, mode).c_str(), &connection_, flags, nullptr);
-  if (result == SQLITE_OK && mode == Mode::unlocked) {
+  sqlite3* connection = nullptr;
+  const int result = sqlite3_open_v2(uri_of(path, mode).c_str(), &connection, flags, nullptr);
+  connection_.reset(connection);  // SQLite makes one even if it fails.
+  if (result != SQLITE_OK) throw error_of(connection);
+  if (mode == Mode::unlocked) {
     // This keeps the index of the -wal file in private memory, and leaves the file alone.
-    sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    result = sqlite3_exec(connection_, "PRAGMA locking_mode=EXCLUSIVE", nullptr, nullptr, nullptr);
-  }
-  if (result != SQLITE_OK) {
-    const SqlError error = error_of(connection_);
-    sqlite3_close(connection_);
-    throw SqlError(error);
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    execute("PRAGMA locking_mode=EXCLUSIVE");
   }
 }
 
-Database::~Database() {
-  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
-  sqlite3_close(connection_);
-}
+void Database::Release::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 void Database::execute(const std::string& script) {
-  if (sqlite3_exec(connection_, script.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
-    throw error_of(connection_);
+  if (sqlite3_exec(connection_.get(), script.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
+    throw error_of(connection_.get());
   }
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {
-  sqlite3_stmt*& statement = statements_[sql];
-  if (statement == nullptr && sqlite3_prepare_v3(connection_, sql, -1, SQLITE_PREPARE_PERSISTENT,
-                                                 &statement, nullptr) != SQLITE_OK) {
-    throw error_of(connection_);
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* made = nullptr;
+    if (sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &made, nullptr) !=
+        SQLITE_OK) {
+      throw error_of(connection_.get());
+    }
+    statement.reset(made);
   }
-  return statement;
+  return statement.get();
 }
 
-std::int64_t Database::changes() const { return sqlite3_changes(connection_); }
+std::int64_t Database::changes() const { return sqlite3_changes(connection_.get()); }
 
 Transaction::~Transaction() {
-  if (sqlite3_get_autocommit(database_.connection_) == 0) {
-    sqlite3_exec(database_.connection_, "ROLLBACK", nullptr, nullptr, nullptr);
+  sqlite3* connection = database_.connection_.get();
+  if (sqlite3_get_autocommit(connection) == 0) {
+    sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
   }
 }
 

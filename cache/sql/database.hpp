@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <ktune/error.hpp>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -73,7 +74,6 @@ class Database {
   Database(const fs::path& path, Mode mode);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
-  ~Database();
 
   /// `sql` is a literal: it is prepared once, and remembered by its address.
   template <class... Values>
@@ -103,8 +103,12 @@ class Database {
   sqlite3_stmt* prepared(const char* sql);
   std::int64_t changes() const;
 
-  sqlite3* connection_ = nullptr;
-  std::map<const char*, sqlite3_stmt*> statements_;
+  struct Release {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+  std::unique_ptr<sqlite3, Release> connection_;
+  std::map<const char*, std::unique_ptr<sqlite3_stmt, Release>> statements_;
 };
 
 /// Takes the write lock. What is not committed is rolled back.

@@ -47,7 +47,8 @@ std::string compress(std::string_view bytes) {
   std::string packed(ZSTD_compressBound(bytes.size()), '\0');
   const std::size_t size =
       ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), level);
-  if (ZSTD_isError(size) != 0) throw CacheError(ZSTD_getErrorName(size));
+  if (ZSTD_isError(size) != 0)
+    throw CacheError(std::string("cannot compress an entry: ") + ZSTD_getErrorName(size));
   packed.resize(size);
   return packed;
 }

@@ -189,7 +189,7 @@ void Layer::open_for_reading() {
 
 bool Layer::can_write() {
   try {
-    attempt(false, [](Database&) {}, usual_patience);
+    read([](Database&) {});
     if (!is_open_for_writing()) write([](Database&) {});
     return true;
   } catch (const CacheError&) {

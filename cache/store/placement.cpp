@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ktune/error.hpp>
+#include <memory>
 
 #include "core/base/digest.hpp"
 #include "core/base/text.hpp"
@@ -41,17 +42,18 @@ std::vector<std::string> mount_options(const fs::path& folder) {
   std::error_code ignored;
   const fs::path real = fs::weakly_canonical(folder, ignored);
   std::string options;
-  if (FILE* mounts = setmntent("/proc/self/mounts", "re")) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"),
+                                                     endmntent);
+  if (mounts) {
     std::size_t longest = 0;
     std::vector<char> text(16384);
-    for (mntent mount{};
-         getmntent_r(mounts, &mount, text.data(), static_cast<int>(text.size())) != nullptr;) {
+    for (mntent mount{}; getmntent_r(mounts.get(), &mount, text.data(),
+                                     static_cast<int>(text.size())) != nullptr;) {
       const std::string_view point = mount.mnt_dir;
       if (point.size() < longest || !is_within(real, point)) continue;
       longest = point.size();
       options = mount.mnt_opts;
     }
-    endmntent(mounts);
   }
   return split(options, ',');
 }

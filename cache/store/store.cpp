@@ -71,7 +71,7 @@ void Store::read_each(const std::function<void(Database&, Layer&)>& body) {
   }
 }
 
-bool Store::find(const Digest& key, bool trial,
+void Store::find(const Digest& key, bool trial,
                  const std::function<bool(const BinaryRow&, const Layer&)>& accept) {
   for (Layer& layer : layers_) {
     if (&layer == stand_in_ && !cache_->is_lockless()) continue;
@@ -98,10 +98,9 @@ bool Store::find(const Digest& key, bool trial,
         Use& use = usage_.by_id.try_emplace(row.id, Use{0, 0, true}).first->second;
         use = {now(), use.hits + (first ? 1 : 0), use.trial && trial};
       }
-      return true;
+      return;
     }
   }
-  return false;
 }
 
 void Store::count_miss() {

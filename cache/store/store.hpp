@@ -24,7 +24,7 @@ class Store {
 
   /// Offers each intact entry of the key, layer by layer, until `accept` takes one. That counts
   /// as a use of it: by a search alone if `trial`.
-  bool find(const Digest& key, bool trial,
+  void find(const Digest& key, bool trial,
             const std::function<bool(const BinaryRow&, const Layer&)>& accept);
   void count_miss();
   /// How many keys have been found that were not put there through this store.

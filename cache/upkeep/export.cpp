@@ -147,7 +147,7 @@ class Selection {
 
   bool wants_target(const std::string& target) const {
     return filter_.targets.empty() || contains(filter_.targets, target) ||
-           contains(filter_.targets, target.substr(0, target.find(':')));
+           contains(filter_.targets, backend_of(target));
   }
 
   /// Leaves out the records of a file's earlier versions. Those of files that the cache does not
@@ -209,7 +209,7 @@ class Selection {
       if (is_only_a_twins(row.source_digest.hex(), decode<Recipe>(row.recipe))) return;
       last_key = row.key;
       targets.insert(row.target);
-      targets.insert(row.target.substr(0, row.target.find(':')));
+      targets.insert(backend_of(row.target));
       shipped_.insert(row.source_digest);
       // These tell of this machine and this moment, and would make equal bundles differ.
       row.imported = false;

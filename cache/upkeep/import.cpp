@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
 #include "core/kernel/definition.hpp"
