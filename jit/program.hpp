@@ -77,15 +77,15 @@ struct Parcel {
 };
 
 /// One kernel at one destination: its space, its records, and the binaries got so far. It decides
-/// which configuration a problem gets. For one thread at a time; what it returns lives as long as
-/// it.
+/// which configuration a problem gets. For one thread at a time. What it returns is valid for as
+/// long as it lives.
 class Program {
  public:
   struct Hooks {
     std::function<void(Build&)> load;
     std::function<void(const Obtained&)> obtained;  ///< Sees every binary, from any thread.
-    std::shared_ptr<const Parcel>
-        parcel;  ///< Replaces the store's records, and precedes its binaries.
+    /// Replaces the store's records, and precedes its binaries.
+    std::shared_ptr<const Parcel> parcel;
   };
 
   /// Gets the first binary, to learn the signature.

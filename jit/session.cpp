@@ -1,7 +1,6 @@
 #include <cstdlib>
 
 #include "cache/store/catalog.hpp"
-#include "core/base/process.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <ktune/session.hpp>
-#include <map>
 #include <memory>
 #include <shared_mutex>
 #include <unordered_map>

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "cache/compile/system_files.hpp"
-#include "core/base/text.hpp"
 #include "core/pool/probe.hpp"
 #include "tuner/trial/device_lock.hpp"
 #include "tuner/trial/workbench.hpp"

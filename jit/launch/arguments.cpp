@@ -96,16 +96,14 @@ const void* adapt_argument(const Definition& definition, const Build& build, std
   }
   if (parameter.kind == Kind::buffer && !same_elements(argument.type, wanted))
     throw fail(describe(argument));
-  const DeviceState& here = *Access::state(device);
-  if (argument.owner != nullptr && *argument.owner != device &&
-      (argument.owner->id() != device.id() ||
-       argument.owner->native().context != device.native().context)) {
+  if (argument.owner != nullptr && !share_context(*argument.owner, device)) {
     throw fail(fmt::format("a buffer on {}, and this function is on {}{}", argument.owner->id(),
                            device.id(),
                            argument.owner->id() == device.id() ? " in another context" : ""));
   }
   if (argument.bytes == Argument::unknown_length && argument.type.size != 0 &&
-      argument.data != nullptr && here.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)) {
+      argument.data != nullptr &&
+      Access::state(device)->backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)) {
     throw fail(fmt::format("a pointer, and {} takes only its own memory handles", device.id()));
   }
   return &argument.data;

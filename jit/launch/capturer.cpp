@@ -26,7 +26,7 @@ struct CaptureWish {
 namespace {
 
 constexpr std::size_t most_captured_sizes = 8;
-constexpr std::uint64_t usual_capture_bytes = std::uint64_t{1} << 30;
+constexpr std::uint64_t default_capture_bytes = std::uint64_t{1} << 30;
 
 void parse_wish(const std::string& text, CaptureWish& wish) {
   const std::size_t at = text.rfind('@');
@@ -44,7 +44,7 @@ void parse_wish(const std::string& text, CaptureWish& wish) {
 struct CaptureSettings {
   std::deque<CaptureWish> wishes;
   fs::path folder;
-  std::uint64_t most_bytes = usual_capture_bytes;
+  std::uint64_t most_bytes = default_capture_bytes;
   std::uint32_t generation = fork_generation();
   std::mutex mutex;
   std::vector<std::string> seen;

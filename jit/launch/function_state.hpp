@@ -40,11 +40,12 @@ class FunctionState {
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
 
  private:
-  /// An argument that tells a named size, or whose length follows the configuration.
+  /// An argument that tells a named size.
   struct SizeSource {
     std::size_t parameter;
     std::size_t size;
   };
+  /// An argument whose length follows the configuration.
   struct Length {
     std::size_t parameter;
     const Expression* count;

@@ -57,8 +57,8 @@ Builder::Builder(Resolver& resolver, const std::vector<ProjectSource>& sources,
         definitions.emplace_back(std::move(variant), nullptr);
     }
     for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
-      for (const auto& [definition, listed] : definitions)
-        add({source, destination, definition, listed});
+      for (const auto& [definition, table] : definitions)
+        add({source, destination, definition, table});
     }
   }
 }
@@ -108,19 +108,19 @@ void Builder::run(Task& task) {
     task.reason = std::move(reason);
   };
   try {
-    if (!task.listed && !may_have_kernels(definition))
+    if (!task.table && !may_have_kernels(definition))
       return end(Outcome::empty, "it has no kernels");
     if (std::string reason = reason_to_skip(definition, backend, destination); !reason.empty()) {
       return end(is_left_out(definition, backend) ? Outcome::excluded : Outcome::refused,
                  std::move(reason));
     }
-    task.listed ? build_kernel(task, task.definition) : build_file(task);
+    task.table ? build_kernel(task, task.definition) : build_file(task);
   } catch (const UnknownTarget&) {
     throw;
   } catch (const CompilerLost& lost) {
     end(Outcome::failed, lost.what());
   } catch (const CompileError& error) {
-    if (!task.listed && !sources_[task.source].tables.empty()) {
+    if (!task.table && !sources_[task.source].tables.empty()) {
       end(Outcome::empty,
           "its kernels without a table do not compile: " + first_error(error.log()));
     } else if (is_native(definition, backend) && !failed_for_double(error, destination)) {
@@ -151,9 +151,9 @@ void Builder::build_kernel(Task& task, const DefinitionPtr& definition) {
   Program program(resolver_, definition, destinations_[task.destination], purpose_,
                   {{}, [&](const Obtained& obtained) { note(task, obtained); }});
   program.warm();
-  task.kernels.push_back(task.listed ? task.listed : definition);
+  task.kernels.push_back(task.table ? task.table : definition);
   task.has_others =
-      task.listed &&
+      task.table &&
       std::ranges::any_of(
           program.first().obtained.binary->kernels, [&](const CompiledKernel& kernel) {
             return !kernel.symbol.empty() && !has_table(sources_[task.source], kernel.signature);
@@ -199,7 +199,7 @@ BuildResult Builder::result_of(std::size_t source, const std::vector<const Task*
     if (task->reason.empty() ||
         (result.status == Status::failed && task->outcome != Outcome::failed))
       continue;
-    std::string part = task->listed ? task->listed->name : "";
+    std::string part = task->table ? task->table->name : "";
     const std::optional<Precision> precision = precision_of(*task->definition);
     if (precision && task->outcome == Outcome::refused)
       part += fmt::format("{}{}", part.empty() ? "" : " in ", to_string(*precision));
@@ -266,7 +266,7 @@ std::vector<Explanation> Builder::explanations() const {
     const Values& variant = task.definition->variant;
     const bool hit = task.outcome == Outcome::built;
     found.push_back({sources_[task.source].file,
-                     (task.listed ? task.listed->name : join(names)) +
+                     (task.table ? task.table->name : join(names)) +
                          (variant.empty() ? "" : " (" + to_string(variant) + ")"),
                      target_of(task), hit,
                      hit ? "found in " + join(layers, " and ") : task.reason});
@@ -278,7 +278,7 @@ std::vector<DefinitionPtr> Builder::built() const {
   std::map<std::pair<std::size_t, std::string>, DefinitionPtr> by_name;
   for (const Task& task : tasks_) {
     if (task.outcome == Outcome::failed) continue;
-    if (!task.listed && may_have_kernels(*task.definition))
+    if (!task.table && may_have_kernels(*task.definition))
       by_name[{task.source, ""}] = task.definition;
     for (const DefinitionPtr& kernel : task.kernels)
       by_name[{task.source, kernel->origin.string() + kernel->name}] = kernel;

@@ -24,8 +24,7 @@ class Builder {
   std::vector<Explanation> explanations() const;
   /// Each kernel that was built somewhere, and each file that was built as a whole.
   std::vector<DefinitionPtr> built() const;
-  /// Whether the source failed at that destination.
-  /// Each as the indices of a source and a destination.
+  /// The index of each source that failed, with that of the destination where it did.
   std::set<std::pair<std::size_t, std::size_t>> failures() const;
 
  private:
@@ -36,7 +35,7 @@ class Builder {
     std::size_t source;
     std::size_t destination;
     DefinitionPtr definition;
-    DefinitionPtr listed;  ///< The table before its variant was chosen. Null for a whole file.
+    DefinitionPtr table;  ///< Before its variant was chosen. Null for a whole file.
     Outcome outcome = Outcome::built;
     std::string reason;
     std::string log;  ///< All of the compile error that `reason` sums up.

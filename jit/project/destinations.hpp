@@ -11,6 +11,10 @@
 
 namespace ktune::detail {
 
+inline bool names_nothing(const Destinations& wanted) {
+  return !wanted.all_devices && wanted.devices.empty() && wanted.targets.empty();
+}
+
 /// Also opens each device, to learn its free memory or why it cannot be used.
 Survey take_survey(Toolchain& toolchain);
 DeviceInfo select_in_worker(Toolchain& toolchain, std::string_view selector,

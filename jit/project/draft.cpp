@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <ktune/project.hpp>
 
 #include "core/base/text.hpp"
@@ -21,7 +22,7 @@ std::string in_quotes(const std::string& text) {
 }
 
 std::string as_key(std::string name) {
-  std::ranges::replace_if(name, [](char c) { return !is_word_character(c); }, '_');
+  std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
   return name;
 }
 

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <ktune/project.hpp>
 
-#include "cache/compile/ownership.hpp"
 #include "core/base/process.hpp"
-#include "core/base/text.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/session_state.hpp"
@@ -18,7 +16,7 @@ class Inspector {
  public:
   Inspector(const Session& session, const Destinations& wanted, std::optional<Precision> precision)
       : session_(session), resolver_(resolver_of(session)) {
-    if (!wanted.all_devices && wanted.devices.empty() && wanted.targets.empty()) return;
+    if (names_nothing(wanted)) return;
     const std::vector<Destination> resolved = resolve(resolver_.sites(), wanted, precision);
     if (resolved.size() > 1)
       throw InputError("resources are reported for one device or target at a time");

@@ -32,8 +32,7 @@ std::set<Precision> precisions_in(const std::vector<ProjectSource>& sources) {
 std::vector<Destination> resolve_for(Sites& sites, const std::vector<ProjectSource>& sources,
                                      Destinations wanted, std::optional<Precision> only) {
   Toolchain& toolchain = sites.home().toolchain;
-  if (!wanted.all_devices && wanted.devices.empty() && wanted.targets.empty())
-    wanted.devices = {captured_device(toolchain, sources)};
+  if (names_nothing(wanted)) wanted.devices = {captured_device(toolchain, sources)};
   std::vector<Destination> destinations = resolve(sites, wanted, only);
   if (only || wanted.all_devices) return destinations;
   const std::size_t chosen = destinations.size();

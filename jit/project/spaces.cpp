@@ -41,18 +41,15 @@ SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const L
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                               const Destinations& destinations) {
   Resolver& resolver = resolver_of(session);
-  const auto destination = [&] {
-    return resolve(resolver.sites(), destinations, project.precision).front();
+  const auto t1_limits = [&] {
+    if (names_nothing(destinations)) return Limits();
+    return resolve(resolver.sites(), destinations, project.precision).front().limits();
   };
-  const bool anywhere =
-      !destinations.all_devices && destinations.devices.empty() && destinations.targets.empty();
   std::vector<SpaceInfo> found;
   Project rest = project;
   std::erase_if(rest.paths, is_t1_file);
   for (const fs::path& path : project.paths) {
-    if (is_t1_file(path))
-      found.push_back(
-          measure_t1_space(path, project, anywhere ? Limits() : destination().limits()));
+    if (is_t1_file(path)) found.push_back(measure_t1_space(path, project, t1_limits()));
   }
   if (!found.empty() && rest.paths.empty()) return found;
 

@@ -1,7 +1,5 @@
 #include "jit/tuning/reference.hpp"
 
-#include <algorithm>
-
 #include "core/manifest/manifest.hpp"
 
 namespace ktune::detail {

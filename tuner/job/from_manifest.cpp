@@ -102,7 +102,7 @@ class Filler {
 
   void add_variable(const ArgumentOptions& options, const ArgumentRule& rule) {
     const Definition& definition = *job_.definition;
-    static const Expression& one = *new Expression("1", "");
+    const Expression one("1", "");
     JobArgument variable{{options.name},
                          type_named(options.type).value_or(Type()),
                          options.place.empty() ? definition.place : options.place};
@@ -166,9 +166,7 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
       const bool given = argument.kind == Kind::buffer ? listed[i] >= 0
                                                        : argument.value_formula != nullptr ||
                                                              argument.count_formula != nullptr;
-      if (!given) {
-        argument.value = size_as_bytes(job, argument);
-      }
+      if (!given) argument.value = size_as_bytes(job, argument);
     });
     job.arguments.push_back(std::move(argument));
   }

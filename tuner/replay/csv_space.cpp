@@ -146,8 +146,7 @@ void check_kind(const Cells& row, std::size_t column, const Value& value, Column
   layout.blamed_line = kind.odd_line;
   throw InputError(
       fmt::format("{} is \"{:.100}\", but a number in other rows. Write a plain number, or remove "
-                  "the row if it "
-                  "is a total or a note; an apostrophe in front makes it text",
+                  "the row if it is a total or a note; an apostrophe in front makes it text",
                   layout.header[column], kind.odd_cell));
 }
 

@@ -135,8 +135,8 @@ std::string history_figure(const Survey& survey) {
     append(body, "<path class='default' d='M{} {}H{}'/>", edge::left, y(*default_time), right);
   }
   append(body,
-         "<path class='line' d='{}H{}'/><circle cx='{}' cy='{}' r='5'/></svg></div>\n<p "
-         "class='legend'>"
+         "<path class='line' d='{}H{}'/><circle cx='{}' cy='{}' r='5'/></svg></div>\n"
+         "<p class='legend'>"
          "<span class='key line'>best so far</span><span class='key dot'>trial</span>{}{}</p>",
          line, x.to, x(static_cast<double>(found_at)), y(best),
          default_time ? "<span class='key default'>default</span>" : "",

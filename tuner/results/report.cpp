@@ -100,8 +100,8 @@ std::string summary_of(std::span<const TuneResult> results) {
   }
   std::string html =
       "<section class='summary'><h2>Gain over the default</h2><div class='scroll'><table><thead>"
-      "<tr><th>Kernel<th>Device<th>Size<th class='number detail'>Trials<th class='number "
-      "detail'>Default"
+      "<tr><th>Kernel<th>Device<th>Size<th class='number detail'>Trials"
+      "<th class='number detail'>Default"
       "<th class='number detail'>Best<th class='number'>Gain<th class='bar'></tr></thead>\n";
   for (const auto& group : groups) html += summary_rows(results, group.second, largest);
   return html + "</table></div></section>\n";

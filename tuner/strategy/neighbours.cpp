@@ -1,6 +1,5 @@
 #include "tuner/strategy/neighbours.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <queue>
 #include <tuple>

@@ -10,7 +10,6 @@ class Triangle {
  public:
   explicit Triangle(std::size_t size = 0) : size_(size), cells_(size * (size + 1) / 2) {}
 
-  std::size_t size() const { return size_; }
   double* operator[](std::size_t row) { return cells_.data() + row * (row + 1) / 2; }
   const double* operator[](std::size_t row) const { return cells_.data() + row * (row + 1) / 2; }
 

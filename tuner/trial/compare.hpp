@@ -25,7 +25,7 @@ struct Tolerance {
   bool allows(long double got, long double want) const;
 };
 
-/// How the results differ from the reference, or empty. Both are aligned for the type.
+/// How the results differ from the reference, or empty.
 std::string mismatch(const Check& check, std::string_view results, std::string_view reference);
 
 /// Whether the elements that differ from `before` are all NaN.

@@ -217,8 +217,8 @@ void Runner::ask_callback(const Runnable& candidate, const std::vector<BoundArgu
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BoundArgument& argument = arguments[i];
     if (argument.storage < 0 || argument.read_only) continue;
-    contents[i].reserve(std::max<std::size_t>(
-        argument.bytes, 2 * sizeof(std::string)));  // On the heap, which aligns it.
+    // Even a short one must be on the heap, which aligns it for any element type.
+    contents[i].reserve(std::max<std::size_t>(argument.bytes, 2 * sizeof(std::string)));
     for (std::uint64_t at = 0; at < argument.bytes; at += message_bytes)
       contents[i] += call(Fetch{argument.storage, argument.offset + at,
                                 std::min(message_bytes, argument.bytes - at)});

@@ -108,8 +108,8 @@ Resources Workbench::serve(Stage request) {
   const Module& module = entry->second;
   function_ = module.function(staged_.symbol);
   if (is_new || staged_.restore) write_variables(module, staged_.variables);
-  for (Storage& storage : storages_) {
-    if (staged_.restore) storage.restore();
+  if (staged_.restore) {
+    for (Storage& storage : storages_) storage.restore();
   }
   return module.resources(function_);
 }
@@ -251,8 +251,8 @@ Verdict Workbench::serve(const Verify& request) {
     if (!wrong.empty()) verdict.wrong = argument.name + ": " + wrong;
   }
   // A candidate that is wrong may have written where it should not.
-  for (Storage& storage : storages_) {
-    if (!verdict.wrong.empty()) storage.mark_changed();
+  if (!verdict.wrong.empty()) {
+    for (Storage& storage : storages_) storage.mark_changed();
   }
   return verdict;
 }
