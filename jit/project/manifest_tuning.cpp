@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cache/store/catalog.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
@@ -101,9 +103,15 @@ void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& optio
     return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
   const DeviceInfo& device = rig.device();
   const Backend& backend = backend_named(device.backend);
-  if (const std::string reason = reason_to_skip(*table, backend); !reason.empty())
-    return report.skipped.push_back(fmt::format("{} on {}: {}", table->label(), device.id, reason));
-  for (const DefinitionPtr& variant : all_variants(table)) {
+  const std::vector<DefinitionPtr> variants = all_variants(table);
+  const auto is_taken = [&](const DefinitionPtr& variant) {
+    return reason_to_skip(*variant, backend).empty();
+  };
+  if (std::ranges::none_of(variants, is_taken)) {
+    return report.skipped.push_back(
+        fmt::format("{} on {}: {}", table->label(), device.id, reason_to_skip(*table, backend)));
+  }
+  for (const DefinitionPtr& variant : variants) {
     if (is_for_others(*variant, *destination)) continue;
     if (const std::string reason = reason_to_skip(*variant, backend, *destination); !reason.empty())
       report.skipped.push_back(fmt::format("{} on {}: {}", variant->label(), device.id, reason));

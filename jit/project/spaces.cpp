@@ -60,9 +60,9 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
     for (const DefinitionPtr& table : source.tables) {
-      if (!reason_it_cannot_run(*table).empty() || !reason_to_skip(*table, backend).empty())
-        continue;
+      if (!reason_it_cannot_run(*table).empty()) continue;
       for (const DefinitionPtr& variant : all_variants(table)) {
+        if (!reason_to_skip(*variant, backend, place).empty()) continue;
         Program program(resolver, variant, place, Purpose::build);
         for (const Values& size : sizes_of(*variant)) {
           const Problem problem = problem_for(*variant, size);
