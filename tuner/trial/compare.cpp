@@ -26,7 +26,7 @@ class Numbers {
           return +[](const char* at) {
             T element;
             std::memcpy(&element, at, sizeof element);
-            if constexpr (std::is_integral_v<T>) {
+            if constexpr (std::is_arithmetic_v<T>) {
               return static_cast<Wide>(element);
             } else {
               return static_cast<Wide>(static_cast<double>(element));
