@@ -28,7 +28,8 @@ constexpr const char* compiler_variables[] = {
 void scrub(const char* const* patterns) {
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    names.emplace_back(*entry, std::string_view(*entry).find('='));
+    const std::string_view variable = *entry;
+    names.emplace_back(variable.substr(0, variable.find('=')));
   }
   for (; patterns != nullptr && *patterns != nullptr; ++patterns) {
     const std::string_view pattern = *patterns;
