@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cfloat>
 #include <cstring>
 #include <ktune/error.hpp>
 #include <utility>
@@ -26,9 +28,13 @@ T convert(const Value& value, Scalar scalar) {
 
 template <class T, class Next>
 void generate(std::span<char> bytes, Next next) {
+  // x86's long double ends in padding, which must not make equal contents hash differently.
+  constexpr std::size_t used =
+      std::is_same_v<T, long double> && LDBL_MANT_DIG == 64 ? 10 : sizeof(T);
   for (std::size_t at = 0; at + sizeof(T) <= bytes.size(); at += sizeof(T)) {
     const T element = next();
-    std::memcpy(&bytes[at], &element, sizeof element);
+    std::memcpy(&bytes[at], &element, used);
+    std::fill_n(bytes.data() + at + used, sizeof(T) - used, 0);
   }
 }
 

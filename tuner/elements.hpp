@@ -3,6 +3,7 @@
 // Arrays whose element type is known only at run time.
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <ktune/signature.hpp>
@@ -17,9 +18,12 @@ struct Bfloat16 {
   std::uint16_t bits = 0;
 
   Bfloat16() = default;
-  explicit Bfloat16(double value)
-      : bits(static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) >>
-                                        16)) {}
+  /// Rounds to the nearest, and to even on a tie.
+  explicit Bfloat16(double value) {
+    const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+    const std::uint32_t rounded = single + 0x7FFF + ((single >> 16) & 1);
+    bits = static_cast<std::uint16_t>(std::isnan(value) ? 0x7FC0 : rounded >> 16);
+  }
   explicit operator double() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 };
 

@@ -48,6 +48,10 @@ bool SqlError::is_busy() const {
   return kind == SQLITE_BUSY || kind == SQLITE_LOCKED || kind == SQLITE_PROTOCOL;
 }
 
+bool SqlError::is_failed_write() const {
+  return code_ == SQLITE_FULL || code_ == SQLITE_IOERR_WRITE;
+}
+
 bool SqlError::is_damage() const {
   // The statements are fixed and the schema's version is checked, so a plain error means that a
   // table or column has been garbled.

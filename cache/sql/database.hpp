@@ -24,6 +24,8 @@ class SqlError : public CacheError {
   bool is_busy() const;
   /// The file is not what was written.
   bool is_damage() const;
+  /// The disk, a quota or a limit on file sizes did not let it write.
+  bool is_failed_write() const;
 
  private:
   int code_;

@@ -305,8 +305,14 @@ CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter
       const std::string text = records_to_text(selection.records());
       write_file(replacement.path(), text);
       counts = {0, selection.records().size(), 0, text.size()};
-    } else {
+      return;
+    }
+    try {
       counts = selection.write_bundle(replacement.path());
+    } catch (const SqlError& error) {
+      // The cache is only read here, and would otherwise get the blame.
+      if (!error.is_failed_write()) throw;
+      throw Error(fmt::format("cannot write {}: {}", file.string(), error.what()));
     }
   });
   if ((as_text ? counts.records : counts.binaries) == 0) {

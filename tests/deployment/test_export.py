@@ -17,7 +17,7 @@ from shipping import (
     write_records,
 )
 
-from sandbox import Sandbox
+from sandbox import KTUNE, Sandbox
 
 TARGETS = ["cuda:compute_80", "cuda:sm_90", "hip:gfx90a", "host:x86-64"]
 
@@ -184,3 +184,11 @@ def test_tuning_after_an_edit_to_the_manifest_ships_the_edited_kernel(box):
     box.ktune("tune", "kernels")
     box.ktune("cache", "export", "app.ktune", "--from", "kernels")
     assert serve(box, "ramp", env=only("app.ktune"))["step"] == 4
+
+
+def test_no_room_for_the_bundle_is_not_blamed_on_the_cache(box):
+    box.write("k.cu", "__global__ void k(int* x) { *x = 1; }")
+    box.ktune("build", "k.cu")
+    failed = box.run("prlimit", "--fsize=33000", KTUNE, "cache", "export", "app.ktune", status=1)
+    assert "cannot write app.ktune" in failed.stderr
+    assert list(box.path.glob("app.ktune*")) == []

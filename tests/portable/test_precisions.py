@@ -50,6 +50,24 @@ def test_a_device_that_lacks_the_precision_is_passed_over_or_named(box):
     assert "in double is skipped: small:0 lacks double precision" in result["reason"]
 
 
+def test_a_first_precision_that_the_device_lacks_leaves_the_others(box, pocl):
+    box.write("scale.cl", "__kernel void scale(__global double* x) { x[get_global_id(0)] += 1; }")
+    box.write(
+        "ktune.toml",
+        """
+        [kernel.scale]
+        source = "scale.cl"
+        precisions = ["long_double", "single"]
+        range = [64]
+        args = { x = { count = 64 } }
+        tune = { block_size_x = [8] }
+        """,
+    )
+    for command in ["space", "tune"]:
+        results = box.json(command, ".", "--device", "opencl")["results"]
+        assert [result["variant"] for result in results] == [{"precision": "single"}]
+
+
 @pytest.mark.parametrize("precisions", ['["quad"]', "[1]"])
 def test_a_wrong_precision_is_reported_with_its_line(box, precisions):
     write_project(box, precisions)

@@ -44,6 +44,24 @@ TEST(Compare, IntegersAreExactToTheLastBit) {
   EXPECT_NE(mismatch({Scalar::int64}, raw({large}), raw({large - 1})), "");
 }
 
+TEST(Compare, LongDoublesKeepTheirPrecision) {
+  const Check exact{.scalar = Scalar::long_double, .rtol = 0, .atol = 0};
+  EXPECT_NE(mismatch(exact, raw({1.0L + 1e-18L}), raw({1.0L})), "");
+}
+
+TEST(Elements, BytesDependOnlyOnTheValue) {
+  std::string dirty(sizeof(long double), 'x');
+  fill_constant(dirty, Scalar::long_double, 0.0);
+  EXPECT_EQ(dirty, std::string(sizeof(long double), '\0'));
+}
+
+TEST(Elements, Bfloat16RoundsToTheNearest) {
+  EXPECT_EQ(Bfloat16(0.1).bits, 0x3DCD);
+  EXPECT_EQ(Bfloat16(1 + 1.0 / 256).bits, 0x3F80);
+  EXPECT_EQ(Bfloat16(1 + 3.0 / 256).bits, 0x3F82);
+  EXPECT_TRUE(std::isnan(static_cast<double>(Bfloat16(NAN))));
+}
+
 TEST(Compare, ReductionsAndOrder) {
   EXPECT_TRUE(agree({.compare = Compare::sum}, {1, 2, 3}, {6}));
   EXPECT_FALSE(agree({.compare = Compare::sum}, {1, 2}, {6}));

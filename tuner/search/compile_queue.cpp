@@ -2,6 +2,8 @@
 
 #include <ktune/stop.hpp>
 
+#include "core/base/process.hpp"
+
 namespace ktune::detail {
 
 CompileQueue::CompileQueue(Resolver& resolver, Obtain obtain)
@@ -59,7 +61,9 @@ void CompileQueue::wake() {
 std::shared_ptr<CompileQueue::Order> CompileQueue::get(const Values& macros) {
   std::shared_ptr<Order> wanted = order(macros);
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return wanted->done.load(); });
+  while (!changed_.wait_for(lock, Seconds(0.1), [&] { return wanted->done.load(); })) {
+    if (stop_requested()) throw Stopped();
+  }
   return wanted;
 }
 
