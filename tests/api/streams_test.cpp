@@ -23,8 +23,13 @@ class Streams : public OnDevice {
   /// The rounds with which it takes 50 to 200 ms.
   int rounds_for_a_long_launch(const Function& function) const {
     const Buffer<int> x = filled(512, 0);
+    const Plan plan = function.plan(Range{256});
     int rounds = 1 << 10;
-    while (rounds < 1 << 28 && function.plan(Range{256}).time(x, rounds) < 50) rounds *= 4;
+    // One long time proves nothing, for the core may have been busy with something else.
+    for (int long_times = 0; long_times < 3 && rounds < 1 << 28;) {
+      long_times = plan.time(x, rounds) < 50 ? 0 : long_times + 1;
+      if (long_times == 0) rounds *= 4;
+    }
     return rounds;
   }
 };

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from pretence import Application, pretend, select
+from pretence import LAUNCHERS, Application, pretend, select
 
 from sandbox import BUILD, ROOT
 
@@ -120,16 +120,7 @@ def test_a_precision_is_never_lowered(node):
         assert "with long_double precision" in application.ask("select gpu")
 
 
-@pytest.mark.parametrize(
-    "variable",
-    [
-        "OMPI_COMM_WORLD_LOCAL_RANK",
-        "MPI_LOCALRANKID",
-        "MV2_COMM_WORLD_LOCAL_RANK",
-        "SLURM_LOCALID",
-        "LOCAL_RANK",
-    ],
-)
+@pytest.mark.parametrize("variable", LAUNCHERS)
 def test_local_rank_follows_each_launcher(node, variable):
     chosen = [select(node, "local-rank", **{variable: rank}) for rank in (0, 2, 4)]
     assert chosen == ["cuda:0", "cuda:2", "cuda:1"]

@@ -112,7 +112,8 @@ def test_python_and_the_command_share_binaries_and_records(box, python):
     assert box.json("build", "kernels", "-DOTHER=1")["compiled"] == 0
 
 
-def test_building_and_bundles(box):
+def test_building_and_bundles(box, monkeypatch):
+    monkeypatch.setenv("KTUNE_LOCK_DIR", box.env["KTUNE_LOCK_DIR"])
     box.write("kernels/scale.c", SCALE)
     box.write("kernels/ktune.toml", SCALE_MANIFEST)
     box.write("kernels/broken.cl", "__kernel void broken(__global int* x) { x[0] = nonsense; }")
