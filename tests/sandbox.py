@@ -2,13 +2,17 @@
 
 import json
 import os
+import pty
 import subprocess
 import textwrap
+import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build/release")).resolve()
 KTUNE = BUILD / "bin/ktune"
+NEVER = {"KTUNE_COMPILE": "never"}
 
 
 class Sandbox:
@@ -61,3 +65,26 @@ class Sandbox:
 
     def json(self, *arguments, **options):
         return json.loads(self.ktune(*arguments, "--json", **options).stdout)
+
+    def on_terminal(self, *arguments):
+        """All that ktune shows when its standard error is a terminal."""
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", buffering=0) as screen:
+            with open(theirs, "wb") as line:
+                self.ktune(*arguments, stderr=line, env={"TERM": "xterm"})
+            shown = b""
+            with suppress(OSError):  # How Linux ends a terminal that has been closed.
+                while part := screen.read(4096):
+                    shown += part
+        return shown.decode()
+
+
+def records(box, env=None):
+    return box.json("show", env=env)["records"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

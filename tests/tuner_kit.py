@@ -2,7 +2,6 @@
 
 import sqlite3
 import struct
-import time
 from collections import namedtuple
 from contextlib import closing
 
@@ -88,10 +87,3 @@ def npy(values):
     header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({len(values)},), }}\n".encode()
     data = struct.pack(f"<{len(values)}f", *values)
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

@@ -2,20 +2,16 @@
 
 import contextlib
 import sqlite3
-import time
 from dataclasses import dataclass
+from subprocess import PIPE
 
-from sandbox import BUILD
+from sandbox import BUILD, records
 
 PROBE = BUILD / "bin/ktune_probe"
 
 
 def kernel(expression, before=""):
     return f"{before}\n__global__ void value(double* out) {{ *out = {expression}; }}\n"
-
-
-def warnings_in(log):
-    return [line for line in log.splitlines() if line.startswith("ktune: warning")]
 
 
 @dataclass
@@ -26,14 +22,14 @@ class Outcome:
 
     @property
     def warnings(self):
-        return warnings_in(self.log)
+        return [line for line in self.log.splitlines() if line.startswith("ktune: warning")]
 
 
 class App:
     """A running probe. A command is a tuple of words, or the name of a source to run."""
 
-    def __init__(self, box, *commands, prefix=(), program=PROBE, **options):
-        self.process = box.start(*prefix, program, stdin=-1, encoding="utf-8", **options)
+    def __init__(self, box, *commands, prefix=(), **options):
+        self.process = box.start(*prefix, PROBE, stdin=PIPE, encoding="utf-8", **options)
         self.send(*commands)
 
     def send(self, *commands):
@@ -46,9 +42,9 @@ class App:
         self.send(command)
         return self.process.stdout.readline().rstrip("\n")
 
-    def finish(self, timeout=120):
+    def finish(self):
         with self:
-            out, log = self.process.communicate("compiled\n", timeout=timeout)
+            out, log = self.process.communicate("compiled\n", timeout=120)
         assert self.process.returncode == 0, f"exit {self.process.returncode}\n{out}\n{log}"
         *answers, compiled = out.splitlines()
         return Outcome(answers, int(compiled), log)
@@ -116,10 +112,6 @@ def tune(box):
     return found
 
 
-def records(box):
-    return box.json("show")["records"]
-
-
 def compiler(box, before="", options=""):
     """Makes the box compile through a script. `before` runs ahead of each real compile."""
     script = box.write(
@@ -166,10 +158,3 @@ def damage_payload(box, table):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)

@@ -5,20 +5,9 @@ import signal
 import time
 
 import pytest
-from cache_kit import (
-    App,
-    compiler,
-    database,
-    expect,
-    faulty,
-    kernel,
-    probe,
-    together,
-    variant,
-    wait_until,
-)
+from cache_kit import App, compiler, database, expect, faulty, kernel, probe, together, variant
 
-from sandbox import KTUNE
+from sandbox import KTUNE, wait_until
 
 
 def test_cold_start_with_a_key_each(box):

@@ -12,12 +12,13 @@ from cache_kit import (
     flip,
     kernel,
     probe,
-    records,
     together,
     tune,
     variant,
     why,
 )
+
+from sandbox import records
 
 
 def cut_in_half(data):

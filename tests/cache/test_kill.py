@@ -7,9 +7,9 @@ import signal
 import time
 
 import pytest
-from cache_kit import App, faulty, kernel, probe, records, tune, variant
+from cache_kit import App, faulty, kernel, probe, tune, variant
 
-from sandbox import KTUNE
+from sandbox import KTUNE, records
 
 KILLS = int(os.environ.get("KILLS", "24"))
 SEED = int(os.environ.get("KILL_SEED", "1"))

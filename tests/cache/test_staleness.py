@@ -7,7 +7,7 @@ import shutil
 import pytest
 from cache_kit import App, compiler, expect, kernel, probe, why
 
-NEVER = {"KTUNE_COMPILE": "never"}
+from sandbox import NEVER
 
 
 def test_deep_header_edit_that_keeps_size_and_time(box):

@@ -2,17 +2,9 @@
 
 import time
 
-from cache_kit import (
-    damage_payload,
-    database,
-    expect,
-    kernel,
-    probe,
-    records,
-    select,
-    tune,
-    variant,
-)
+from cache_kit import damage_payload, database, expect, kernel, probe, select, tune, variant
+
+from sandbox import records
 
 
 def stored(box):

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from mpi_kit import job, needs_mpi
-from sandbox import BUILD, KTUNE
+from sandbox import BUILD, KTUNE, wait_until
 from tuner_kit import (
     ADD,
     add_project,
@@ -20,7 +20,6 @@ from tuner_kit import (
     take_calls,
     tune,
     verdicts,
-    wait_until,
 )
 
 pytestmark = needs_mpi

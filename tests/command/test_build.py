@@ -1,15 +1,14 @@
 """ktune build, devices and the command line as a whole."""
 
-import os
-import pty
-
 import pytest
 
-from sandbox import KTUNE, ROOT
+from sandbox import BUILD, KTUNE, ROOT
 
 FILL = "__global__ void fill(float* x) { x[threadIdx.x] = 1; }\n"
-COMMANDS = ["devices", "build", "tune", "run", "show", "inspect", "init", "explain"] + [
-    f"cache {name}" for name in ["stats", "list", "verify", "gc", "clear", "export", "import"]
+COMMANDS = [
+    *["devices", "doctor", "build", "tune", "space", "report", "run", "show", "inspect", "init"],
+    *["explain", "replay", "completion", "manual"],
+    *[f"cache {name}" for name in ["stats", "list", "verify", "gc", "clear", "export", "import"]],
 ]
 
 
@@ -33,9 +32,9 @@ def test_devices_lists_each_plugin_with_a_reason_if_it_has_none(survey):
 
 
 def test_the_core_links_no_vendor_library(box):
-    files = [KTUNE, *KTUNE.parent.parent.glob("lib/ktune/ktune-worker")]
-    files += KTUNE.parent.parent.glob("lib/ktune/plugins/*.so")
-    linked = box.run("ldd", *files).stdout
+    plugins = list(BUILD.glob("lib/ktune/plugins/*.so"))
+    assert plugins
+    linked = box.run("ldd", KTUNE, BUILD / "lib/ktune/ktune-worker", *plugins).stdout
     assert "libktune.so" in linked
     for library in ["libcuda", "libnvrtc", "libamdhip", "libhiprtc", "libOpenCL", "libclang"]:
         assert library not in linked
@@ -147,7 +146,5 @@ def test_building_nothing_is_not_success(box):
 
 def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(box):
     box.write("k.cu", FILL)
-    ours, theirs = pty.openpty()
-    box.ktune("build", "k.cu", stderr=theirs, env={"TERM": "xterm"})
-    assert b"####] 1/1 k.cu" in os.read(ours, 65536)
+    assert "####] 1/1 k.cu" in box.on_terminal("build", "k.cu")
     assert box.ktune("build", "k.cu").stderr == ""

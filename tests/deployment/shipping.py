@@ -66,10 +66,6 @@ def tiles(box, bundle):
     return sorted(int(entry["macros"]["TILE"]) for entry in ramps)
 
 
-def records(box, env=None):
-    return box.json("show", env=env)["records"]
-
-
 def write_records(box, name, template, *changes):
     """Real records with another outcome, since which configuration wins is a matter of chance."""
     text = json.loads(template.read_text())

@@ -1,5 +1,7 @@
 """What an export must leave alone: other files, and other projects' work."""
 
+from shipping import entries, only
+
 
 def project(box, folder, secret):
     box.write(f"{folder}/f.c", "void f(int* x) { *x = SECRET; }")
@@ -30,8 +32,5 @@ def test_a_project_with_the_same_sources_and_other_macros_is_left_out(box):
     box.ktune("build", ".", "--tune")
     assert len(box.json("show", "a")["records"]) == 1
     assert box.json("cache", "export", "a.ktune", "--from", "a")["exported"]["records"] == 1
-    shipped = {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": "a.ktune"}
-    assert [e["macros"] for e in box.json("cache", "list", env=shipped)["entries"]] == [
-        {"SECRET": "1"}
-    ]
-    box.ktune("build", "a", "--check", env=shipped)
+    assert [entry["macros"] for entry in entries(box, "a.ktune")] == [{"SECRET": "1"}]
+    box.ktune("build", "a", "--check", env=only("a.ktune"))

@@ -8,7 +8,6 @@ from shipping import (
     constant,
     contents,
     only,
-    records,
     refusal,
     serve,
     tiles,
@@ -17,7 +16,7 @@ from shipping import (
     write_records,
 )
 
-from sandbox import KTUNE, Sandbox
+from sandbox import KTUNE, Sandbox, records
 
 TARGETS = ["cuda:compute_80", "cuda:sm_90", "hip:gfx90a", "host:x86-64"]
 

@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from shipping import NO_COMPILERS, constant, only, records, serve, winner, write_records
+from shipping import NO_COMPILERS, constant, only, serve, winner, write_records
+
+from sandbox import records
 
 
 def test_an_imported_bundle_serves_and_a_second_import_adds_nothing(shipped, box):

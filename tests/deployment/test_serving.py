@@ -22,9 +22,8 @@ from shipping import (
     write_records,
 )
 
-from sandbox import BUILD
+from sandbox import BUILD, NEVER
 
-NEVER = {"KTUNE_COMPILE": "never"}
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 FILL_CL = """
     __kernel void fill(__global int* out, int n) {
@@ -65,7 +64,7 @@ def test_a_read_only_image_serves_another_user_in_silence(image, box, kind, comp
     assert (ran["first"], ran["step"], ran["compiled"]) == (10, 3, 0)
     assert not ran["started_a_process"]
     assert not [f for f in ran["mapped"] if any(n in f for n in ("nvrtc", "hiprtc", "clang"))]
-    assert all(f.startswith(str(image)) for f in ran["mapped"] if "libktune" in f)
+    assert {Path(f).parent for f in ran["mapped"] if "libktune" in f} == {image / "lib"}
     assert sorted(image.rglob("*")) == before
 
 

@@ -28,10 +28,6 @@ class Block:
         return named and named[1]
 
     @property
-    def is_fragment(self):
-        return self.language == "cpp" and not self.file and "int main(" not in self.text
-
-    @property
     def steps(self):
         """Each shell script in it, with the output that is shown for that, or None."""
         if self.language != "console":

@@ -3,9 +3,9 @@
 import pytest
 
 from devices.pretence import pretend
+from sandbox import NEVER
 
 PRECISIONS = ["double", "single", "half", "fast"]
-NEVER = {"KTUNE_COMPILE": "never"}
 
 
 def write_project(box, precisions):

@@ -1,7 +1,5 @@
 """What the package's tests share. The kernels of one source share a compile."""
 
-import time
-
 SOURCE = """
 struct Pair { int whole; float real; };
 __constant__ float offset[2];
@@ -41,10 +39,3 @@ range = ["n"]
 tune = { WAY = [1, 2, 3] }
 args = { x = { count = "n" }, y = { count = "n" } }
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

@@ -8,9 +8,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from python_kit import wait_until
 
-from sandbox import ROOT
+from sandbox import ROOT, wait_until
 
 pytest.importorskip("ktune")
 pytest.importorskip("IPython")

@@ -9,7 +9,8 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
-from python_kit import wait_until
+
+from sandbox import wait_until
 
 ktune = pytest.importorskip("ktune")
 PACKAGE = Path(ktune.__file__).parent

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from sandbox import KTUNE
+from sandbox import KTUNE, wait_until
 from tuner_kit import (
     ADD,
     add_project,
@@ -17,7 +17,6 @@ from tuner_kit import (
     take_calls,
     tune,
     verdicts,
-    wait_until,
 )
 
 
@@ -160,7 +159,7 @@ def test_results_are_exported_reported_and_replayed(box):
     box.ktune("tune", ".", "-o", "trials.txt", status=2)
     assert not box.cache.exists(), "a wrong name is refused before the search"
     tune(box, "-o", "trials.csv", "-o", "trials.json")
-    rows = list(csv.DictReader((box.path / "trials.csv").open()))
+    rows = list(csv.DictReader((box.path / "trials.csv").read_text().splitlines()))
     assert [(row["block_size_x"], row["status"]) for row in rows] == [
         ("32", "ok"),
         ("64", "ok"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tuner_kit import ADD, add_project, column, plain_project, stage, take_calls, tune, verdicts
+from tuner_kit import add_project, column, plain_project, stage, take_calls, tune, verdicts
 
 
 def test_parameters_may_be_numbers_strings_types_and_compiler_options(box):
@@ -135,7 +135,7 @@ def test_a_space_too_large_to_list_is_sampled(box):
 
 
 def test_a_first_launch_tunes_where_no_record_is_near(box):
-    add_project(box, "block_size_x = [32, 64]", source=ADD)
+    add_project(box, "block_size_x = [32, 64]")
     stage(box, "64=0.5")
     box.env |= {"KTUNE_TUNING": "first-launch", "KTUNE_TUNING_TIME": "60s"}
     for n, records in [(1000, 1), (2000, 1), (500, 1), (2001, 2)]:

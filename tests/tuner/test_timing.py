@@ -1,8 +1,6 @@
 """What the tuner does with times, on a device whose timer is staged."""
 
 import fcntl
-import os
-import pty
 import re
 
 from sandbox import KTUNE
@@ -130,9 +128,5 @@ def test_large_results_are_compared_on_the_device(box):
 def test_a_terminal_shows_the_best_so_far_and_the_time_left(box):
     add_project(box, BLOCKS)
     stage(box, "32=0.25")
-    ours, theirs = pty.openpty()
-    box.ktune("tune", ".", stderr=theirs, env={"TERM": "xterm"})
-    shown = os.read(ours, 65536).decode()
-    os.close(ours)
-    os.close(theirs)
+    shown = box.on_terminal("tune", ".")
     assert re.search(r"3/5 \d+:\d\d left, add on staged:0, best 0.25 ms", shown)

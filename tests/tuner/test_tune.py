@@ -3,18 +3,8 @@
 import signal
 from pathlib import Path
 
-from sandbox import KTUNE
-from tuner_kit import (
-    ADD,
-    add_project,
-    column,
-    npy,
-    plain_project,
-    stage,
-    tune,
-    verdicts,
-    wait_until,
-)
+from sandbox import KTUNE, wait_until
+from tuner_kit import ADD, add_project, column, npy, plain_project, stage, tune, verdicts
 
 SPIN = """
 __global__ void spin(float* out, const float* in, int n) {
@@ -42,7 +32,7 @@ def project(box, tune="SPINS = [3000, 1], block_size_x = [64]", keys="", out="")
 
 def test_the_winner_is_recorded_shown_and_run_without_a_compile(box):
     project(box)
-    (result,) = box.json("tune", ".")["results"]
+    result = tune(box)
     assert (result["source"], result["kernel"], result["device"]) == ("spin.cu", "spin", "host")
     assert (result["size"], result["variant"], result["compiled"]) == ({"n": 256}, {}, 2)
     assert result["default"]["config"]["SPINS"] == 3000
@@ -117,8 +107,8 @@ def test_a_parameter_that_nothing_uses_is_pointed_out(box):
 
 def test_the_built_in_sweep_is_one_compile(box):
     project(box, "")
-    (result,) = box.json("tune", ".")["results"]
-    blocks = [trial["config"]["block_size_x"] for trial in result["trials"]]
+    result = tune(box)
+    blocks = column(result, "block_size_x")
     assert (blocks[0], sorted(blocks), result["compiled"]) == (256, [2**i for i in range(11)], 1)
 
 
@@ -126,8 +116,8 @@ def test_a_budget_and_a_seed_fix_what_is_tried(box):
     project(box, "")
 
     def tried(seed):
-        result = box.json("tune", ".", "--strategy", "random", "--budget", "4", "--seed", seed)
-        return [trial["config"]["block_size_x"] for trial in result["results"][0]["trials"]]
+        result = tune(box, "--strategy", "random", "--budget", "4", "--seed", seed)
+        return column(result, "block_size_x")
 
     first = tried(1)
     assert len(first) == 4 and first == tried(1) != tried(2)
@@ -137,18 +127,18 @@ def test_a_budget_and_a_seed_fix_what_is_tried(box):
 def test_an_expected_file_overrules_the_default(box):
     project(box, "OFFSET = [5, 1], block_size_x = [64]", out=', expect = "want.npy"')
     box.write("want.npy", npy([3.0] * 256))
-    (result,) = box.json("tune", ".")["results"]
+    result = tune(box)
     assert (result["default"]["status"], result["default"]["time_ms"]) == ("wrong_result", None)
     assert result["best"]["config"]["OFFSET"] == 1
 
     box.write("want.npy", npy([4.0] * 256))
-    (result,) = box.json("tune", ".", status=1)["results"]
+    result = tune(box, status=1)
     assert result["best"] is None and "the reference may be wrong" in result["error"]
 
 
 def test_time_is_divided_by_work(box):
     project(box, "SPINS = [500, 1000], block_size_x = [64]", keys='work = "SPINS ** 6"')
-    assert box.json("tune", ".")["results"][0]["best"]["config"]["SPINS"] == 1000
+    assert tune(box)["best"]["config"]["SPINS"] == 1000
 
 
 def test_a_consumed_input_is_restored_before_each_launch(box):
@@ -162,9 +152,9 @@ def test_a_consumed_input_is_restored_before_each_launch(box):
         args = { queue = { count = 1, fill = 1 RESET }, out = { count = 1 } }
     """
     box.write("ktune.toml", manifest.replace("RESET", ', reset = "launch"'))
-    assert box.json("tune", ".")["results"][0]["best"]["samples"] >= 3
+    assert tune(box)["best"]["samples"] >= 3
     box.write("ktune.toml", manifest.replace("RESET", ""))
-    assert box.json("tune", ".", status=1)["results"][0]["default"]["status"] == "crashed"
+    assert tune(box, status=1)["default"]["status"] == "crashed"
 
 
 def test_a_kernel_with_no_arguments_in_a_manifest_says_what_it_needs(box):
