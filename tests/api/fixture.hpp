@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <ktune/ktune.hpp>
-#include <optional>
 #include <random>
 #include <string>
 #include <vector>

@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 add_executable(ktune_probe probe.cpp)
 target_link_libraries(ktune_probe PRIVATE ktune ktune_settings Threads::Threads)
 

@@ -1,7 +1,6 @@
 // The table, targets and compiling: all that needs no context.
 
 #include <algorithm>
-#include <cstdlib>
 #include <sstream>
 
 #include "tests/conformance/suite.hpp"
@@ -120,9 +119,8 @@ TEST_P(Compiler, TakesNoIncludeFolderFromTheEnvironment) {
   folder.write("stray.h", "\n");
   const Request request =
       request_for(std::string("#include \"stray.h\"\n") + trivial_kernel, {{"trivial"}});
-  setenv("CPATH", folder.path().c_str(), 1);
+  const ScopedVariable path("CPATH", folder.path());
   const PluginError error = error_of([&] { plugin().compile(request); });
-  unsetenv("CPATH");
   EXPECT_EQ(error.code(), KTUNE_ERROR_COMPILE);
   EXPECT_PRED2(contains, error.what(), "stray.h");
 }

@@ -114,6 +114,19 @@ Case without_device() {
                      " device: " + subject().listing_error.what()};
 }
 
+std::vector<Entry> common_entries(bool in_opencl) {
+  std::vector<Entry> entries = {{"advance"},          {"echo"},      {"locate"},
+                                {"sum_blocks", true}, {"count_odd"}, {"reverse", true}};
+  if (!in_opencl) {
+    entries.insert(entries.end(), {{"mangled"},
+                                   {"outer::inner::mangled"},
+                                   {"outer::scale<int, 2>"},
+                                   {"outer::scale<double, 3>"},
+                                   {"bump"}});
+  }
+  return entries;
+}
+
 int run_suite(int argc, char** argv) {
   constexpr std::string_view target_flag = "--target=";
   std::vector<std::string> targets;
@@ -199,20 +212,11 @@ Request CaseTest::request_for(const std::string& text, const std::vector<Entry>&
 
 const Binary& CaseTest::common_binary() {
   const std::pair key(GetParam().target, GetParam().language);
-  if (kernel_languages() == 0 && !run->binaries.contains(key))
-    run->binaries.emplace(key,
-                          plugin().compile(request_for(plain_text, {{"advance"}, {"sum_blocks"}})));
   if (!run->binaries.contains(key)) {
-    std::vector<Entry> entries = {{"advance"},          {"echo"},      {"locate"},
-                                  {"sum_blocks", true}, {"count_odd"}, {"reverse", true}};
-    if (!in_opencl()) {
-      entries.insert(entries.end(), {{"mangled"},
-                                     {"outer::inner::mangled"},
-                                     {"outer::scale<int, 2>"},
-                                     {"outer::scale<double, 3>"},
-                                     {"bump"}});
-    }
-    run->binaries.emplace(key, plugin().compile(request_for(common_text, entries)));
+    const Request request = kernel_languages() != 0
+                                ? request_for(common_text, common_entries(in_opencl()))
+                                : request_for(plain_text, {{"advance"}, {"sum_blocks"}});
+    run->binaries.emplace(key, plugin().compile(request));
   }
   return run->binaries.at(key);
 }

@@ -58,8 +58,8 @@ constexpr std::size_t preamble_bytes = 32;
 /// Makes a capture's preamble agree with its header, or no mutant would get past the checksum.
 std::string sealed(std::string file) {
   if (file.size() < preamble_bytes + 4) return file;
-  const std::string header =
-      file.substr(preamble_bytes, 4 + std::size_t{decode<std::uint32_t>(file.substr(32, 4))});
+  const std::string header = file.substr(
+      preamble_bytes, 4 + std::size_t{decode<std::uint32_t>(file.substr(preamble_bytes, 4))});
   return file.replace(
       12, 20,
       encode(static_cast<std::uint32_t>(header.size())) + std::string(hash_bytes(header).bytes()));
