@@ -103,5 +103,14 @@ TEST(Samples, AWinMustExceedTheNoise) {
   EXPECT_FALSE(samples_of({0.995, 0.995, 0.995, 0.995, 0.995}).beats(steady));
 }
 
+TEST(Samples, InterruptionsDoNotHideAClearWin) {
+  const Samples slow = samples_of({2.8, 9.5, 2.7, 5.6, 3.0, 10.3, 2.6, 8.3, 2.9, 9.7, 2.7});
+  const Samples fast = samples_of({0.8, 1.2, 0.9, 5.9, 1.0, 1.4, 0.9, 1.8, 0.9, 1.5, 0.9});
+  EXPECT_TRUE(fast.beats(slow));
+  EXPECT_FALSE(slow.beats(fast));
+  const Samples luckier = samples_of({2.7, 2.8, 2.6, 9.6, 2.7, 2.9, 8.1, 2.6, 2.8, 2.7, 5.5});
+  EXPECT_FALSE(luckier.beats(slow));
+}
+
 }  // namespace
 }  // namespace ktune::detail

@@ -26,13 +26,26 @@ bool Samples::is_steady() const {
   return size() >= fewest && error() < precision * median();
 }
 
+double Samples::lead_in_ranks(const Samples& other) const {
+  // Mann and Whitney's statistic: of all pairs, those won less those lost.
+  double lead = 0;
+  for (const double mine : sorted_) {
+    const auto [same, slower] = std::ranges::equal_range(other.sorted_, mine);
+    lead += static_cast<double>((other.sorted_.end() - slower) - (same - other.sorted_.begin()));
+  }
+  return lead /
+         std::sqrt(static_cast<double>(size() * other.size() * (size() + other.size() + 1)) / 3);
+}
+
 bool Samples::beats(const Samples& other) const {
   constexpr double least_gain = 0.01;
   // More than the usual two, since this is asked of the luckiest of several.
   constexpr double standard_errors = 3;
   const double gain = other.median() - median();
+  // On a busy machine many samples are far too slow, which widens the errors but changes no rank.
   return gain > least_gain * other.median() &&
-         gain > standard_errors * std::hypot(error(), other.error());
+         (gain > standard_errors * std::hypot(error(), other.error()) ||
+          lead_in_ranks(other) > standard_errors);
 }
 
 }  // namespace ktune::detail

@@ -26,6 +26,9 @@ class Samples {
   bool beats(const Samples& other) const;
 
  private:
+  /// How much more often than chance its samples are below the other's, in standard deviations.
+  double lead_in_ranks(const Samples& other) const;
+
   std::vector<double> taken_;
   std::vector<double> sorted_;
 };
