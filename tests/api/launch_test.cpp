@@ -8,19 +8,8 @@
 #include <cstring>
 #include <thread>
 
+#include "tests/allocations.hpp"
 #include "tests/api/fixture.hpp"
-
-namespace {
-thread_local std::size_t allocations = 0;
-}
-
-void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(std::max<std::size_t>(size, 1))) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
 namespace ktune::test {
 namespace {
@@ -103,10 +92,10 @@ TEST_F(Launches, AllocateNothing) {
   const Buffer<float> x = filled(200, 0.0F);
   const Plan plan = function.plan(Range{200});
   plan.launch(x, 1.0F, 200);
-  const std::size_t before = allocations;
+  const std::size_t before = allocations();
   for (int n = 1; n <= 200; ++n) function.launch(Range{n}, x, 1.0F, n);
   plan.launch(x, 1.0F, 200);
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(allocations(), before);
   EXPECT_EQ(x.read()[0], 202);
 }
 

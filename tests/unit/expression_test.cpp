@@ -2,24 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <ktune/error.hpp>
-#include <new>
 
-namespace {
-thread_local std::size_t allocations = 0;
-}
-
-// These replace the allocator of the whole test program, in order to count its calls.
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(size == 0 ? 1 : size)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}
+#include "tests/allocations.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -251,12 +236,12 @@ TEST(Expression, ScalarsAllocateNothing) {
        {"32 <= x * y <= 1024 and y % x == 0", "x in [1, 2, 4]", "y in (x, 12 * x)",
         "x in range(1, y)", "min(x, y) + max([x, r])", "ceil(y / x) if on else -1",
         "mode == 'longer_than_a_short_string'", "mode not in ['a', 'b']", "round(r, 1)"}) {
-    const std::size_t at_start = allocations;
+    const std::size_t at_start = test::allocations();
     const Expression expression = parsed(text);
-    const std::size_t after_parsing = allocations;
+    const std::size_t after_parsing = test::allocations();
     const bool holds = expression.holds(scope);
     const double value = expression.evaluate(scope).real();
-    EXPECT_EQ(allocations, after_parsing) << text;
+    EXPECT_EQ(test::allocations(), after_parsing) << text;
     EXPECT_GT(after_parsing, at_start) << "allocations are not being counted";
     EXPECT_TRUE(holds && value > 0) << text;
   }
