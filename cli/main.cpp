@@ -77,9 +77,11 @@ ExitStatus run_reporting_errors(const Words& words) {
       throw Error("cannot write the output");
     return status;
   } catch (const std::exception& error) {
-    complain(error.what());
+    const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    const std::string message = no_memory ? "out of host memory" : error.what();
+    complain(message);
     if (std::ranges::find(words, "--json") != words.end())
-      std::fputs(as_json(Failure{error.what()}).c_str(), stdout);
+      std::fputs(as_json(Failure{message}).c_str(), stdout);
     return dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
   }
 }

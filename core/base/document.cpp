@@ -73,7 +73,8 @@ class JsonChecker : public nlohmann::json::json_sax_t {
     return true;
   }
   bool open() {
-    if (keys_.size() == deepest) fail("its brackets are nested too deeply");
+    if (keys_.size() == deepest)
+      fail(fmt::format("its brackets are nested too deeply, beyond {} levels", deepest));
     keys_.emplace_back();
     return add();
   }

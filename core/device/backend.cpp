@@ -108,6 +108,8 @@ std::vector<const Backend*> discover() {
     std::error_code unreadable;
     std::set<fs::path> files;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) files.insert(entry.path());
+    if (unreadable == std::errc::not_a_directory)
+      log(Level::warning, fmt::format("KTUNE_PLUGIN_PATH takes folders, and {} is a file", folder));
     for (const fs::path& file : files) {
       std::unique_ptr<Backend> backend = backend_in(fs::absolute(file));
       if (!backend || contains(taken, backend->name())) continue;

@@ -262,6 +262,10 @@ class Parser {
   void fill(const Node& node, ArgumentOptions& argument) const {
     if (node.is_string()) {
       argument.fill_file = path(node);
+      if (!argument.fill_file.has_extension() && !exists(argument.fill_file.native()))
+        fail(node, fmt::format("there is no .npy file \"{}\"; for random values, write fill = {{ "
+                               "min = 0, max = 1 }}",
+                               text(node)));
     } else if (node.is_table()) {
       read_keys(node, "`fill`",
                 {{"min", [&](const Node& item) { argument.fill_min = number(item); }},
@@ -338,7 +342,13 @@ class Parser {
     keys["work"] = [&](const Node& node) { options.work = formula(node); };
     keys["exact"] = [&](const Node& node) { options.exact = flag(node); };
     keys["args"] = [&](const Node& node) {
-      for (const auto& [key, item] : entries(node)) options.args.push_back(argument(key, *item));
+      for (const auto& [key, item] : entries(node)) {
+        if (item->is_array() && keys.contains(key))
+          fail(*item, fmt::format("`{}` is a key of the kernel, but here it would be an argument. "
+                                  "Move it up under [kernel.{}]",
+                                  key, name));
+        options.args.push_back(argument(key, *item));
+      }
     };
     keys["variables"] = [&](const Node& node) {
       for (const auto& [key, item] : entries(node))

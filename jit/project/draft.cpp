@@ -122,9 +122,9 @@ std::string table_for(const std::string& name, const std::string& source, const 
 }  // namespace
 
 std::string draft_manifest(const Session& session, const Project& project) {
-  if (project.paths.size() != 1 || !fs::is_directory(project.paths.front())) {
-    throw InputError("a manifest is written for one folder, which must exist");
-  }
+  if (project.paths.size() != 1) throw InputError("a manifest is written for one folder");
+  if (!fs::is_directory(project.paths.front()))
+    throw InputError(fmt::format("{}: no such folder", project.paths.front().string()));
   const fs::path folder = absolute_path(project.paths.front());
   Project searched = project;
   if (searched.include.empty() && fs::is_directory(folder / "include"))

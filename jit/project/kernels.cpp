@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
@@ -80,6 +82,26 @@ class Matcher {
   std::vector<std::string> known_;
 };
 
+/// A macro may be meant for a header or an expression, so only a near miss is likely a mistake.
+void warn_if_misspelt(const std::string& macro, const std::vector<ProjectSource>& sources) {
+  std::set<std::string> varied;
+  for (const ProjectSource& source : sources) {
+    for (const DefinitionPtr& table : source.tables) {
+      for (const Choice& choice : table->options.tune) varied.insert(choice.name);
+      for (const Choice& choice : table->options.variants) varied.insert(choice.name);
+    }
+  }
+  const std::string hint = suggest_nearest(macro, {varied.begin(), varied.end()});
+  if (hint.empty() || varied.contains(macro) || is_built_in_parameter(macro)) return;
+  const auto names_it = [&](const DefinitionPtr& each) {
+    return each && each->sources->may_name(macro);
+  };
+  if (std::ranges::none_of(sources, [&](const ProjectSource& source) {
+        return names_it(source.whole) || std::ranges::any_of(source.tables, names_it);
+      }))
+    log(Level::warning, fmt::format("no source names the macro {}{}", macro, hint));
+}
+
 }  // namespace
 
 bool may_have_kernels(const Definition& definition) {
@@ -108,6 +130,7 @@ std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr
 
 std::vector<ProjectSource> select_sources(Resolver& resolver, const Project& project) {
   std::vector<ProjectSource> sources = collect(project, resolver.settings().jobs);
+  for (const auto& [macro, value] : project.defines) warn_if_misspelt(macro, sources);
   if (project.kernels.empty()) return sources;
   std::map<std::size_t, ProjectSource> chosen;
   Matcher matcher(resolver, sources);

@@ -64,6 +64,11 @@ RunResult run(const Session& session, const Project& project, std::string_view s
   if (!reason.empty() && (sizes.empty() || definition->rules.range.empty())) {
     throw InputError(fmt::format("{} cannot be run: {}", definition->label(), reason));
   }
+  for (const auto& [name, value] : sizes) {
+    if (std::holds_alternative<std::string>(value.variant()))
+      throw InputError(fmt::format("the size {} is \"{}\", and must be a whole number, in digits",
+                                   name, value.text()));
+  }
   Values named = sizes;
   named.merge(sizes_of(*definition).front());
   const Problem problem = problem_for(*definition, named);

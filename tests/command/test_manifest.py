@@ -40,6 +40,8 @@ width = "n"
         ("by = 2.0", "by = { count = 1 }", 9, "takes a value"),
         ('width = "n"', "width = 1.5", 10, "not a whole number"),
         ('width = "n"', 'width = "2**31"', 10, "does not fit in int"),
+        ("by = 2.0", 'where = ["n > 1"]', 9, "Move it up under [kernel.scale]"),
+        ('in = { count = "n"', 'in = { count = "n", fill = "random"', 8, "{ min = 0, max = 1 }"),
         ("by = 2.0", "by = 2,0", 9, ""),
         ('"scale.cu"', '"gone.cu"', 2, "gone.cu"),
         ('"scale.cu"', "7", 2, "expected a string"),
@@ -56,6 +58,17 @@ def test_a_mistake_names_its_line_and_cause(box, old, new, line, words):
     box.write("k/ktune.toml", MANIFEST.replace(old, new))
     error = box.ktune("run", "k", "--kernel", "scale", status=2).stderr
     assert f"k/ktune.toml:{line}:" in error and words in error
+
+
+def test_a_mistake_on_the_command_line_is_named(box):
+    box.write("scale.cu", SCALE)
+    box.write("ktune.toml", MANIFEST.replace("sizes =", "tune = { ROWS = [1, 2] }\nsizes ="))
+    assert 'size n is "1e3"' in box.ktune("run", ".", "--size", "n=1e3", status=2).stderr
+    assert "nope: no such folder" in box.ktune("init", "nope", status=2).stderr
+    assert 'ROW (did you mean "ROWS"?)' in box.ktune("run", ".", "-DROW=2").stderr
+    assert box.ktune("run", ".", "-DROWS=2", "-DOTHER=1").stderr == ""
+    warned = box.ktune("run", ".", env={"KTUNE_PLUGIN_PATH": "scale.cu"}).stderr
+    assert "KTUNE_PLUGIN_PATH takes folders, and scale.cu is a file" in warned
 
 
 def test_a_buffer_beyond_the_devices_memory_is_named(box):

@@ -306,3 +306,10 @@ def test_a_bundle_with_a_huge_blob_is_a_miss(box, capped, bundle, blob, message)
     env = {"KTUNE_BUNDLES": "bad.ktune", "KTUNE_LOG": "debug"}
     said = capped("build", bundle.parent, status=0, env=env)
     assert message in said and "1 compiled" in said
+
+
+def test_an_argument_beyond_the_cap_is_named(box, capped):
+    table(box, f"args = {{ out = {{ count = {GIB // 4} }} }}")
+    for command in ["run", "tune"]:
+        said = capped(command, ".", status=1)
+        assert "ktune.toml:4: the argument out: the host has no memory" in said

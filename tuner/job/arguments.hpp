@@ -17,6 +17,9 @@ auto about(const JobArgument& argument, const Action& action) {
     const std::string_view cause = error.what();
     if (cause.starts_with(argument.place)) throw;
     throw InputError(fmt::format("{}: the argument {}: {}", argument.place, argument.name, cause));
+  } catch (const std::bad_alloc&) {
+    throw DeviceError(fmt::format("{}: the argument {}: the host has no memory for its contents",
+                                  argument.place, argument.name));
   }
 }
 

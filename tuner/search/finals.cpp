@@ -44,15 +44,18 @@ std::vector<Entrant*> choose_finalists(std::deque<Entrant>& entrants) {
 }  // namespace
 
 void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
-                                      bool default_is_reference, const std::string& subject) {
+                                      const Definition& definition, bool default_is_reference,
+                                      const std::string& subject) {
+  const char* const tolerances =
+      definition.is_from_t1() ? "ValidationThreshold" : "`compare`, `rtol` or `atol`";
   const auto is_wrong = [](const Entrant& entrant) {
     return entrant.trial().status == Status::wrong_result;
   };
   if (default_is_reference && is_wrong(entrants.front())) {
     throw TuningError(
         fmt::format("{}: the default configuration does not repeat its own results ({}), so the "
-                    "reference may be wrong. Look for a race, or set `compare`, `rtol` or `atol`",
-                    subject, entrants.front().trial().reason));
+                    "reference may be wrong. Look for a race, or set {}",
+                    subject, entrants.front().trial().reason, tolerances));
   }
   const auto wrong = static_cast<std::size_t>(std::ranges::count_if(entrants, is_wrong));
   const bool any_right = std::ranges::any_of(
@@ -62,8 +65,8 @@ void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
   if (alone || (wrong > 0 && !any_right)) {
     throw TuningError(fmt::format(
         "{}: every candidate disagrees with the reference ({}), so the reference may be "
-        "wrong, or `compare`, `rtol` or `atol` too strict",
-        subject, std::ranges::find_if(entrants, is_wrong)->trial().reason));
+        "wrong, or {} too strict",
+        subject, std::ranges::find_if(entrants, is_wrong)->trial().reason, tolerances));
   }
 }
 

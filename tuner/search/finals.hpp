@@ -7,7 +7,8 @@ namespace ktune::detail {
 /// Throws TuningError if the trials speak against the reference rather than the candidates.
 /// The first entrant is the default, and `subject` starts the message.
 void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
-                                      bool default_is_reference, const std::string& subject);
+                                      const Definition& definition, bool default_is_reference,
+                                      const std::string& subject);
 
 /// Times the fastest few and the default again. The default wins unless another beats it by more
 /// than the noise. Null if none could be timed.

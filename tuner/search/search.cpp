@@ -50,10 +50,10 @@ class Search {
       const bool expects = std::ranges::any_of(
           job_.arguments, [](const JobArgument& a) { return a.expected.has_value(); });
       const bool default_is_reference = !expects && !quest_.oracle && !options_.check;
-      check_that_reference_is_credible(entrants_, default_is_reference, subject);
+      check_that_reference_is_credible(entrants_, definition_, default_is_reference, subject);
       winner = hold_finals(entrants_, definition_, examiner_, compiles_);
       // Stored trials are checked only in the finals.
-      check_that_reference_is_credible(entrants_, default_is_reference, subject);
+      check_that_reference_is_credible(entrants_, definition_, default_is_reference, subject);
     } catch (...) {
       list_trials(result);
       throw;
