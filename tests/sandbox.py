@@ -7,12 +7,19 @@ import subprocess
 import textwrap
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build/release")).resolve()
 KTUNE = BUILD / "bin/ktune"
 NEVER = {"KTUNE_COMPILE": "never"}
+
+
+@cache
+def is_sanitized():
+    """Such a build reserves terabytes of addresses, so it cannot run under a cap on memory."""
+    return any(mark in KTUNE.read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 
 
 class Sandbox:

@@ -5,6 +5,8 @@ import resource
 
 import pytest
 
+from sandbox import is_sanitized
+
 SOURCE = '#include "..\\src\\m.h"\nvoid f(int* x) { *x = N; }\n'
 TABLE = '[kernel.f]\nsource = "f.c"\n'
 
@@ -88,7 +90,7 @@ def refusal(box, name):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 
-    error = box.ktune(*COMMANDS[name], status=2, preexec_fn=cap).stderr
+    error = box.ktune(*COMMANDS[name], status=2, preexec_fn=None if is_sanitized() else cap).stderr
     assert name in error and len(error) < 1000
     return error
 

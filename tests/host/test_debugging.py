@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from sandbox import BUILD
+from sandbox import BUILD, is_sanitized
 
 SOURCE = """
 __global__ void value(double* out, int fault) {
@@ -40,7 +40,8 @@ def sanitized(box):
 def test_the_command_names_the_line_of_a_bad_access(box, sanitized):
     box.write("value.cu", SOURCE)
     box.write("ktune.toml", OPTION + MANIFEST)
-    assert "LD_PRELOAD=" in box.ktune("run", ".", status=1).stderr
+    if not is_sanitized():
+        assert "LD_PRELOAD=" in box.ktune("run", ".", status=1).stderr
     assert box.ktune("run", ".", env=sanitized).stderr == ""
     for mistake, line, words in [
         (1, 4, "outside its array in thread (63, 0, 0)"),

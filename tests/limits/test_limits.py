@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from sandbox import KTUNE, Sandbox
+from sandbox import Sandbox, is_sanitized
 
 MIB, GIB = 1 << 20, 1 << 30
 KERNEL = "__global__ void k(int* out) { out[threadIdx.x] = 1; }\n"
@@ -19,7 +19,7 @@ CL_KERNEL = "kernel void k(global int* out) { out[0] = 1; }\n"
 
 @pytest.fixture(scope="session")
 def uninstrumented():
-    if any(mark in KTUNE.read_bytes() for mark in (b"__asan_init", b"__tsan_init")):
+    if is_sanitized():
         pytest.skip("a sanitizer needs more address space than the cap")
 
 

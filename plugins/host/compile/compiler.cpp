@@ -40,10 +40,10 @@ fs::path origin_of(const std::string& settings) {
   // A list that only grows needs no lock, which a child of fork could inherit in a locked state.
   static std::atomic<const Origin*> newest;
   const Origin* origin = newest;
-  if (origin == nullptr || origin->settings != settings) {
+  while (origin == nullptr || origin->settings != settings) {
     std::error_code ignored;
-    origin = new Origin{settings, fs::current_path(ignored), origin};
-    newest = origin;
+    auto made = std::make_unique<Origin>(Origin{settings, fs::current_path(ignored), origin});
+    if (newest.compare_exchange_strong(origin, made.get())) origin = made.release();
   }
   return origin->folder;
 }
