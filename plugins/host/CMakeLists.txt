@@ -13,6 +13,10 @@ ktune_add_plugin(ktune_plugin_host ktune-90-host
   run/device.cpp run/engine.cpp run/module.cpp run/scheduler.cpp run/shared_object.cpp
   run/stack.cpp run/thread_pool.cpp run/warp.cpp)
 target_link_libraries(ktune_plugin_host PRIVATE Boost::context)
+# A fiber's last calls never return, so ThreadSanitizer's own list of calls would overflow.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(ktune_plugin_host PRIVATE --param=tsan-instrument-func-entry-exit=0)
+endif()
 
 foreach(header abi atomics constants entry grid half intrinsics loops maths prelude runtime
     vectors warp)
