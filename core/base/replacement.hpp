@@ -20,8 +20,7 @@ class Replacement {
       : destination_(std::move(destination)),
         // A process id is shared by threads, and by containers that have one disk.
         path_(fmt::format("{}.{:08x}.tmp", destination_.native(), std::random_device()())) {
-    if (!Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         permissions)))
+    if (!Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions)))
       fail();
   }
   Replacement(const Replacement&) = delete;
