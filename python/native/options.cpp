@@ -151,10 +151,9 @@ KernelOptions read_kernel_options(const nb::dict& keywords) {
 SessionOptions read_session_options(const nb::dict& keywords) {
   SessionOptions to;
   Keys keys(keywords);
-  keys("cache", to.cache)("bundles", to.bundles)("own_bundles", to.own_bundles)("cache_bytes",
-                                                                                to.cache_bytes);
-  keys("trust_cache", to.trust_cache)("compile", to.compile)("tuning_time", to.tuning_time);
-  keys("compile_timeout", to.compile_timeout)("jobs", to.jobs);
+  keys("cache", to.cache)("bundles", to.bundles)("own_bundles", to.own_bundles);
+  keys("cache_bytes", to.cache_bytes)("trust_cache", to.trust_cache)("compile", to.compile);
+  keys("tuning_time", to.tuning_time)("compile_timeout", to.compile_timeout)("jobs", to.jobs);
   if (const Field* field = keys.find("tuning"))
     to.tuning = static_cast<TuningPolicy>(field->among({"off", "use", "first-launch"}));
   keys.finish();
@@ -231,6 +230,10 @@ Order<BuildOptions> read_build_order(nb::handle paths, const nb::dict& keywords,
   TuneOptions search;
   read_search(keys, search, errand);
   if (tune) order.options.tune = search;
+  for (const char* key : {"strategy", "budget", "time", "timeout", "seed", "flush_l2", "fresh"}) {
+    if (!tune && keys.find(key) != nullptr)
+      throw InputError(std::string("`") + key + "` needs tune=True");
+  }
   keys.finish();
   return order;
 }

@@ -118,6 +118,8 @@ def test_building_and_bundles(box, monkeypatch):
     box.write("kernels/ktune.toml", SCALE_MANIFEST)
     box.write("kernels/broken.cl", "__kernel void broken(__global int* x) { x[0] = nonsense; }")
     maker = ktune.Session(cache=box.cache)
+    with pytest.raises(ktune.InputError, match="`budget` needs tune=True"):
+        maker.build(box.path / "kernels", budget=1)
     report = maker.build(box.path / "kernels", devices="host", tune=True, budget=1)
     assert not report.ok
     assert [r.status for r in report.results if r.source.endswith("scale.c")] == ["compiled"]
