@@ -30,6 +30,12 @@ TEST(Findings, APrecisionKeepsLinesAndLeavesWhatIsNoNumber) {
             "float\\\n x = 0x1.;");
 }
 
+TEST(Findings, ALimitDoesNotJoinItsNeighbours) {
+  EXPECT_EQ(
+      in_precision("case DBL_MIN_EXP...DBL_DIG: x = DBL_EPSILON;", Language::c, Precision::single),
+      "case (-125)...(6): x = (0x1p-23f);");
+}
+
 TEST(Findings, AStructureCannotHoldItself) {
   EXPECT_THAT(
       [] { translate_opencl({.source = "constant struct S { struct S { int i; } s; } c = {};"}); },

@@ -126,15 +126,16 @@ class Converter {
         {"DIG", "3", "6", std::to_string(LDBL_DIG)},
         {"MANT_DIG", "11", "24", std::to_string(LDBL_MANT_DIG)},
         {"MAX_EXP", "16", "128", std::to_string(LDBL_MAX_EXP)},
-        {"MIN_EXP", "(-13)", "(-125)", fmt::format("({})", LDBL_MIN_EXP)},
+        {"MIN_EXP", "-13", "-125", std::to_string(LDBL_MIN_EXP)},
         {"MAX_10_EXP", "4", "38", std::to_string(LDBL_MAX_10_EXP)},
-        {"MIN_10_EXP", "(-4)", "(-37)", fmt::format("({})", LDBL_MIN_10_EXP)}};
+        {"MIN_10_EXP", "-4", "-37", std::to_string(LDBL_MIN_10_EXP)}};
     for (const auto& row : limits) {
       if (name != row[0]) continue;
       const std::string& value = row[precision_ == Precision::half     ? 1
                                      : precision_ == Precision::single ? 2
                                                                        : 3];
-      return literal(value).value_or(value);
+      // A bare number could join the tokens beside it.
+      return '(' + literal(value).value_or(value) + ')';
     }
     return std::nullopt;
   }
