@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cache/store/catalog.hpp"
 #include "core/base/process.hpp"
@@ -120,6 +121,21 @@ void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& optio
   }
 }
 
+std::vector<DefinitionPtr> tables_with_winners(const std::vector<ProjectSource>& sources,
+                                               const TuneReport& report) {
+  std::set<std::pair<std::string_view, std::string_view>> won;
+  for (const TuneResult& result : report.results) {
+    if (result.error.empty()) won.emplace(result.source, result.kernel);
+  }
+  std::vector<DefinitionPtr> tables;
+  for (const ProjectSource& source : sources) {
+    for (const DefinitionPtr& table : source.tables) {
+      if (won.contains({table->file, table->name})) tables.push_back(table);
+    }
+  }
+  return tables;
+}
+
 }  // namespace
 
 void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
@@ -189,15 +205,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   }
   tune_tables(resolver, assignments, options, false, report);
   // As after a build, a kernel's name now stands for what its manifest says today.
-  std::vector<DefinitionPtr> tuned;
-  for (const Assignment& assignment : assignments) {
-    const auto& [table, destination] = assignment;
-    const auto has_winner = [&kernel = *table](const TuneResult& result) {
-      return result.source == kernel.file && result.kernel == kernel.name && result.error.empty();
-    };
-    if (std::ranges::any_of(report.results, has_winner)) add_once(tuned, table);
-  }
-  catalog(resolver.store(), tuned);
+  catalog(resolver.store(), tables_with_winners(sources, report));
   report.error = finish_storing(resolver, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")
