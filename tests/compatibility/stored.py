@@ -11,10 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sandbox import BUILD, Sandbox
+from deployment.shipping import DEPLOYED, only
+from sandbox import Sandbox, records
 
-APPLICATION = BUILD / "bin/ktune-test-deployed"
 TARGETS = ["--target", "host:x86-64", "--target", "cuda:sm_90", "--target", "hip:gfx90a"]
+LAYERS = {"cache": {}, "bundle": only("app.ktune")}
 
 
 def contents(box, env):
@@ -22,7 +23,7 @@ def contents(box, env):
     entries = box.json("cache", "list", env=env)["entries"]
     for entry in entries:
         del entry["layer"], entry["hits"], entry["last_used"]
-    return {"entries": entries, "records": box.json("show", env=env)["records"]}
+    return {"entries": entries, "records": records(box, env)}
 
 
 def trials(box):
@@ -42,14 +43,11 @@ def write_fixtures(box, release):
     box.ktune("build", "kernels", *TARGETS)
     box.ktune("cache", "export", "app.ktune", *TARGETS)
     box.ktune("cache", "export", "records.json")
-    box.run(APPLICATION, "ramp", "STEP=5", env={"KTUNE_CAPTURE": "ramp"})
+    box.run(DEPLOYED, "ramp", "STEP=5", env={"KTUNE_CAPTURE": "ramp"})
     (capture,) = box.path.glob("*.ktcap")
 
-    expected = {
-        "cache": contents(box, {}),
-        "bundle": contents(box, {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": "app.ktune"}),
-        "trials": trials(box),
-    }
+    expected = {layer: contents(box, env) for layer, env in LAYERS.items()}
+    expected["trials"] = trials(box)
     (release / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
     shutil.copyfile(capture, release / "ramp.ktcap")
     for file in [box.cache, box.path / "app.ktune", box.path / "records.json"]:

@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from stored import APPLICATION, TARGETS, contents, trials
+from stored import LAYERS, TARGETS, contents, trials
+
+from deployment.shipping import DEPLOYED, NO_COMPILERS
 
 RELEASES = sorted(Path(__file__).parent.glob("release_*"))
-NO_COMPILERS = {f"KTUNE_{name}": "/absent" for name in ("CXX", "NVRTC", "HIPRTC", "LIBCLANG")}
-LAYERS = {"cache": {}, "bundle": {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": "app.ktune"}}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -49,7 +49,7 @@ def test_the_same_sources_still_hit(box, expected, needs, layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_an_application_launches_the_stored_winner(box, expected, layer):
     def launch(*arguments):
-        done = box.run(APPLICATION, *arguments, env=LAYERS[layer] | NO_COMPILERS)
+        done = box.run(DEPLOYED, *arguments, env=LAYERS[layer] | NO_COMPILERS)
         assert done.stderr == ""
         return json.loads(done.stdout)
 
