@@ -1,5 +1,7 @@
 add_library(ktune_plugin_common STATIC
-  common/failure.cpp common/fingerprint.cpp common/library.cpp common/memory.cpp common/options.cpp)
+  common/environment.cpp common/failure.cpp common/fingerprint.cpp common/library.cpp
+  common/memory.cpp common/options.cpp
+  common/tools/compiler.cpp common/tools/system_files.cpp common/tools/workspace.cpp)
 target_link_libraries(ktune_plugin_common
   PUBLIC ktune_settings fmt::fmt ktune_xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -27,6 +29,10 @@ function(ktune_leave_out_plugin name reason)
   endif()
   message(NOTICE "ktune: leaving out the ${name} plugin: ${reason}")
 endfunction()
+
+# A manifest may name these where their plugins are left out.
+set(KTUNE_OWN_BACKENDS "cuda hip opencl host" PARENT_SCOPE)
+set(KTUNE_OWN_COMPILERS "nvrtc nvcc hiprtc hipcc" PARENT_SCOPE)
 
 add_subdirectory(cuda)
 add_subdirectory(hip)

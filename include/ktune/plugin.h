@@ -26,10 +26,11 @@
  *   end in NUL.
  *
  * Threads and processes
- *   Any function may be called from several threads at once, on the same handles, except compile
- *   and specialize. Those run only in a worker process, one at a time, where they may crash, hang
- *   or change the environment without harm. A handle is released after all that was made from it.
- *   A release may wait for the device, which spoils a graph that is being captured.
+ *   Any function may be called from several threads at once, on the same handles, except compile,
+ *   specialize, describe_environment and read_ahead. Those run only in a worker process, one at a
+ *   time, where they may crash, hang or change the environment without harm. A handle is released
+ *   after all that was made from it. A release may wait for the device, which spoils a graph that
+ *   is being captured.
  */
 #ifndef KTUNE_PLUGIN_H
 #define KTUNE_PLUGIN_H
@@ -54,9 +55,12 @@ enum {
   KTUNE_ERROR_UNKNOWN_TARGET = 4, /* No such architecture, or the compiler does not know it. */
   KTUNE_ERROR_COMPILE = 5,        /* The source or an option is wrong. The message is the log. */
   KTUNE_ERROR_OUT_OF_MEMORY = 6,
-  KTUNE_ERROR_LAUNCH = 7,     /* A launch was refused. The context is still usable. */
-  KTUNE_ERROR_FAULT = 8,      /* A kernel faulted. The context may be lost. */
-  KTUNE_ERROR_UNSUPPORTED = 9 /* This back end or device cannot do that. */
+  KTUNE_ERROR_LAUNCH = 7,      /* A launch was refused. The context is still usable. */
+  KTUNE_ERROR_FAULT = 8,       /* A kernel faulted. The context may be lost. */
+  KTUNE_ERROR_UNSUPPORTED = 9, /* This back end or device cannot do that. */
+  /* Like KTUNE_ERROR_COMPILE, for what ktune_target_info.specific may have and this target lacks.
+   */
+  KTUNE_ERROR_SPECIFIC_TARGET = 10
 };
 
 typedef struct ktune_error {
@@ -90,7 +94,23 @@ typedef struct ktune_target_info {
    * such as __CUDA_ARCH__. ktune reads signatures with them in force, and with
    * __KTUNE_LANGUAGE__ defined as the source's KTUNE_LANGUAGE_*, for use in #if. May be empty. */
   const char* predefines;
+  /* Where that compiler was found. It comes back with each request, since a worker may not see
+   * what led to it, such as a library that the application has loaded. May be NULL. */
+  const char* compiler_path;
+  /* The target for the same chip with all of its features, as sm_90a is to sm_90. It takes this
+   * one's place for a source that holds any of `specific_words`, which have blanks between them
+   * and may be parts of longer words. Both may be NULL. */
+  const char* specific;
+  const char* specific_words;
 } ktune_target_info;
+
+/* A back end's second compiler, which takes whole programs. */
+typedef struct ktune_compiler_info {
+  size_t struct_size;
+  const char* identity; /* As ktune_target_info.compiler. Empty if it is not installed. */
+  const char* path;     /* As ktune_target_info.compiler_path. */
+  const char* remedy;   /* How to get it, as an instruction. */
+} ktune_compiler_info;
 
 typedef struct ktune_file {
   size_t struct_size;
@@ -101,7 +121,8 @@ typedef struct ktune_file {
 /* A kernel that the binary must make loadable. */
 typedef struct ktune_entry {
   size_t struct_size;
-  /* What names it at the end of the source: "saxpy", "ns::blur<float>". Never overloaded. */
+  /* What names it at the end of the source: "saxpy", "ns::blur<float>". If other
+   * functions have its name, it is a cast: "static_cast<void (&)(float *)>(scale)". */
   const char* name;
   /* Nonzero if it may use shared memory, barriers or shuffles. A hint from reading the
    * source: results must be right whatever it says. */
@@ -134,7 +155,43 @@ typedef struct ktune_compile_request {
   /* Nonzero to give up accuracy for speed, as the compiler's own fast-maths option does. It must
    * change nothing outside the binary, such as how the application rounds. */
   uint32_t fast_math;
+  const char* compiler_path; /* What described the compiler gave. May be NULL or empty. */
+  uint32_t second_compiler;  /* Nonzero to use that one. */
+  /* Nonzero if this worker can expect more sources with the same preamble. */
+  uint32_t repeats;
+  /* The source's first bytes, which define macros that the compiler's own headers test, and so
+   * must precede them. Always 0 for the first compiler. */
+  size_t macros_size;
+  /* The source's first bytes, which include headers and are the same in every configuration. They
+   * end with a line, outside any #if. May be 0. */
+  size_t preamble_size;
 } ktune_compile_request;
+
+/* ktune_environment.flags */
+enum {
+  /* `predefines` has every macro of the compiler's, so Clang is to have none of its own. */
+  KTUNE_ENVIRONMENT_ALL_MACROS = 1,
+  /* The compiler has `runtime` built in. ktune's own short declarations of CUDA's language are then
+   * read in its place, unless the source includes something from the folders. */
+  KTUNE_ENVIRONMENT_BUILT_IN_RUNTIME = 2,
+  /* The compiler is Clang, compiling HIP: functions are overloaded by __host__ and __device__. */
+  KTUNE_ENVIRONMENT_CLANG_HIP = 4
+};
+
+/* What a compiler shows a source. ktune reads signatures with Clang, in the same surroundings. */
+typedef struct ktune_environment {
+  size_t struct_size;
+  uint32_t flags;
+  /* As ktune_target_info.predefines, with the options' effect. __cplusplus gives the standard. */
+  const char* predefines;
+  /* Source text that declares CUDA's or HIP's language. If it is empty, ktune declares it. */
+  const char* runtime;
+  const char* prelude;              /* Source text that follows it. */
+  const ktune_file* const* headers; /* The plugin's own, which hide those of the folders. */
+  size_t header_count;
+  const char* const* include_folders; /* Absolute, in the compiler's order. */
+  size_t include_folder_count;
+} ktune_environment;
 
 /* What a kernel needs. -1 wherever the back end cannot tell. */
 typedef struct ktune_resources {
@@ -149,6 +206,9 @@ typedef struct ktune_compiled_entry {
   size_t struct_size;
   const char* symbol;               /* What get_function will be given. */
   const ktune_resources* resources; /* As far as the binary tells without a device. */
+  /* The offset and then the size of each parameter, in bytes. NULL if the binary does not tell. */
+  const uint32_t* parameters;
+  size_t parameter_count;
 } ktune_compiled_entry;
 
 typedef struct ktune_compile_result {
@@ -459,6 +519,26 @@ typedef struct ktune_plugin {
   /* The bytes from a pointer or handle to the end of its allocation, which may be the
    * application's own. KTUNE_ERROR_INVALID if the driver does not know it. Optional. */
   ktune_error* (*get_extent)(ktune_context* context, ktune_memory memory, size_t* size);
+
+  /* Describes what compile would show a source, for a request that has no source, headers or
+   * entries. Optional: without it, sources are read with the target's predefines and the system's
+   * headers. */
+  ktune_error* (*describe_environment)(const ktune_compile_request* request, void* user,
+                                       void (*receive)(void* user, const ktune_environment* info));
+  /* A target to read the native languages for, where the user names none. Optional. */
+  const char* usual_target;
+
+  /* What a manifest's `compiler` calls the first compiler and the second. Optional, together with
+   * describe_second_compiler, which is as quick as describe_target and runs nothing either. */
+  const char* compiler_names[2];
+  ktune_error* (*describe_second_compiler)(const char* target, void* user,
+                                           void (*receive)(void* user,
+                                                           const ktune_compiler_info* info));
+
+  /* Starts on a compile with the first compiler while ktune still reads the source, so the request
+   * has no entries, and its source ends with its preamble. It may precompile that, and must not
+   * change what any compile gives. Errors are ignored. Optional. */
+  ktune_error* (*read_ahead)(const ktune_compile_request* request);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

@@ -6,9 +6,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <vector>
+
+#include "plugins/common/descriptor.hpp"
 
 namespace ktune::plugin {
 namespace {
@@ -77,6 +80,17 @@ std::string fingerprint(const std::string& path) {
   if (id.empty()) id = content_hash(file);
   close(file);
   return id;
+}
+
+std::string fingerprint_of_ends(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t size = lseek(file.number(), 0, SEEK_END);
+  if (size < 0) return {};
+  const auto end = static_cast<std::size_t>(std::min<off_t>(size, 1 << 15));
+  std::vector<char> bytes(2 * end);
+  read_at(file.number(), 0, std::span(bytes).first(end));
+  read_at(file.number(), size - end, std::span(bytes).last(end));
+  return fmt::format("{:016x}", XXH3_64bits_withSeed(bytes.data(), bytes.size(), size));
 }
 
 }  // namespace ktune::plugin

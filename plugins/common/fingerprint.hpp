@@ -8,4 +8,8 @@ namespace ktune::plugin {
 /// loading it: its ELF build id, or else a hash of its contents. Empty if it cannot be read.
 std::string fingerprint(const std::string& path);
 
+/// The same for a vendor's program that has no build id and is too large to hash on a cache hit.
+/// It covers the size and both ends, where an ELF file says how long each of its sections is.
+std::string fingerprint_of_ends(const std::string& path);
+
 }  // namespace ktune::plugin

@@ -20,14 +20,17 @@ if(NOT TARGET ktune_plugin_gpu)
 endif()
 
 # Apart from the plugin, because the hip plugin's build for NVIDIA compiles with it too.
-add_library(ktune_nvrtc OBJECT compiler.cpp cubin.cpp target.cpp)
-target_link_libraries(ktune_nvrtc PUBLIC ktune_plugin_gpu)
-target_compile_definitions(ktune_nvrtc PRIVATE KTUNE_CUDA_ROOT="${cuda_root}")
-ktune_embed(ktune_nvrtc headers/cuda_prelude.cuh cuda_prelude.inc)
-ktune_embed(ktune_nvrtc headers/hip_prelude.cuh hip_prelude.inc)
-ktune_embed(ktune_nvrtc ../common/hip_vectors.cuh hip_vectors.inc)
+add_library(ktune_cuda_compilers OBJECT
+  compiler.cpp cubin.cpp headers.cpp installation.cpp nvcc.cpp nvrtc.cpp options.cpp
+  precompiled.cpp target.cpp)
+target_link_libraries(ktune_cuda_compilers PUBLIC ktune_plugin_gpu)
+target_compile_definitions(ktune_cuda_compilers PRIVATE KTUNE_CUDA_ROOT="${cuda_root}")
+ktune_embed(ktune_cuda_compilers headers/cuda_prelude.cuh cuda_prelude.inc)
+ktune_embed(ktune_cuda_compilers headers/nvrtc_runtime.cuh nvrtc_runtime.inc)
+ktune_embed(ktune_cuda_compilers headers/hip_prelude.cuh hip_prelude.inc)
+ktune_embed(ktune_cuda_compilers ../common/hip_vectors.cuh hip_vectors.inc)
 
 ktune_add_plugin(ktune_plugin_cuda ktune-10-cuda driver.cpp plugin.cpp)
-target_link_libraries(ktune_plugin_cuda PRIVATE ktune_nvrtc)
+target_link_libraries(ktune_plugin_cuda PRIVATE ktune_cuda_compilers)
 target_include_directories(ktune_plugin_cuda SYSTEM PRIVATE ${KTUNE_CUDA_INCLUDE_DIR})
 ktune_install_plugin(cuda)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/common/gpu/elf.hpp"
+#include "plugins/common/failure.hpp"
 
 namespace ktune::plugin::cuda {
 namespace {
@@ -15,7 +15,9 @@ enum Attribute : uint8_t {
   reqntid = 0x10,
   frame_size = 0x11,
   min_stack_size = 0x12,
-  regcount = 0x2f
+  kparam_info = 0x17,
+  regcount = 0x2f,
+  kparam_info_v2 = 0x45
 };
 
 /// Calls `visit(attribute, value)` for each record that has a value of its own length.
@@ -49,19 +51,40 @@ int64_t static_shared_bytes(const gpu::Elf& elf, const std::string& symbol, int 
   return std::max<int64_t>(static_cast<int64_t>(section->sh_size) - reserved, 0);
 }
 
+/// Offsets and sizes in turn. The second form is for kernels with more than 4 KiB of them.
+std::vector<uint32_t> parameters_in(std::string_view records) {
+  std::vector<uint32_t> parameters;
+  for_each_attribute(records, [&](uint8_t attribute, std::string_view value) {
+    if (attribute != kparam_info && attribute != kparam_info_v2) return;
+    const std::size_t at = 2 * std::size_t{read_as<uint16_t>(value, 4)};
+    parameters.resize(std::max(parameters.size(), at + 2));
+    parameters[at] = read_as<uint16_t>(value, 6);
+    parameters[at + 1] =
+        attribute == kparam_info ? read_as<uint32_t>(value, 8) >> 18 : read_as<uint16_t>(value, 8);
+  });
+  return parameters;
+}
+
 }  // namespace
 
-std::optional<ktune_resources> cubin_resources(std::string_view cubin, const std::string& symbol,
-                                               int architecture) {
-  constexpr unsigned char entry_flag = 0x10;
-  const gpu::Elf elf(cubin);
-  const std::vector<gpu::Elf::Symbol> symbols = elf.symbols(".symtab");
-  const auto kernel = std::ranges::find(symbols, symbol, &gpu::Elf::Symbol::name);
-  if (kernel == symbols.end() || (kernel->entry.st_other & entry_flag) == 0) return std::nullopt;
+Output::Output(std::string_view bytes, const Architecture& architecture)
+    : bytes_(bytes), architecture_(architecture.number) {
+  if (!architecture.is_ptx) symbols_ = cubin_.emplace(bytes).symbols(".symtab");
+}
 
-  ktune_resources resources{sizeof resources, -1, static_shared_bytes(elf, symbol, architecture),
+std::optional<gpu::CompiledEntry> Output::kernel(const std::string& symbol) const {
+  if (!cubin_) {
+    if (!contains(bytes_, ".entry " + symbol + '(')) return std::nullopt;
+    return gpu::CompiledEntry{symbol, {sizeof(ktune_resources), -1, -1, -1, -1}};
+  }
+  constexpr unsigned char entry_flag = 0x10;
+  const gpu::Elf& elf = *cubin_;
+  const auto kernel = std::ranges::find(symbols_, symbol, &gpu::Elf::Symbol::name);
+  if (kernel == symbols_.end() || (kernel->entry.st_other & entry_flag) == 0) return std::nullopt;
+
+  ktune_resources resources{sizeof resources, -1, static_shared_bytes(elf, symbol, architecture_),
                             -1, -1};
-  const auto index = static_cast<uint32_t>(kernel - symbols.begin());
+  const auto index = static_cast<uint32_t>(kernel - symbols_.begin());
   for_each_attribute(elf.contents(".nv.info"), [&](uint8_t attribute, std::string_view value) {
     if (value.size() != 8 || read_as<uint32_t>(value, 0) != index) return;
     // A stack size is -1 where recursion leaves it open.
@@ -80,12 +103,18 @@ std::optional<ktune_resources> cubin_resources(std::string_view cubin, const std
                          threads *= read_as<uint32_t>(value, at);
                        resources.max_threads = std::min(resources.max_threads, threads);
                      });
-  return resources;
+  return gpu::CompiledEntry{symbol, resources, parameters_in(elf.contents(".nv.info." + symbol))};
 }
 
-std::optional<ktune_resources> ptx_resources(std::string_view ptx, const std::string& symbol) {
-  if (ptx.find(".entry " + symbol + '(') == std::string_view::npos) return std::nullopt;
-  return ktune_resources{sizeof(ktune_resources), -1, -1, -1, -1};
+void fail_with(const std::string& log, const Architecture& architecture) {
+  // ptxas says the first, and libcu++ calls a function with the second in its name.
+  const bool lacks_feature =
+      contains(log, "not supported on .target") || contains(log, "_is_not_supported_before_SM_");
+  // The closing count of errors names the program, which is none of the user's files.
+  const std::size_t count = log.find(" detected in the compilation of ");
+  throw Failure(lacks_feature && architecture.has_specific_form() ? KTUNE_ERROR_SPECIFIC_TARGET
+                                                                  : KTUNE_ERROR_COMPILE,
+                log.substr(0, count == std::string::npos ? count : log.rfind('\n', count) + 1));
 }
 
 }  // namespace ktune::plugin::cuda

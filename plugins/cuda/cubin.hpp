@@ -1,19 +1,31 @@
 #pragma once
 
-#include <ktune/plugin.h>
-
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "plugins/common/gpu/compiler.hpp"
+#include "plugins/common/gpu/elf.hpp"
+#include "plugins/cuda/target.hpp"
+
 namespace ktune::plugin::cuda {
 
-/// What a cubin says that a kernel needs, or nothing if `symbol` is not one of its kernels.
-/// `architecture` is 90 for sm_90.
-std::optional<ktune_resources> cubin_resources(std::string_view cubin, const std::string& symbol,
-                                               int architecture);
+/// A view of what a compiler made: a cubin, or PTX, which leaves all but names to the driver.
+class Output {
+ public:
+  Output(std::string_view bytes, const Architecture& architecture);
 
-/// The same for PTX, which leaves everything to the driver.
-std::optional<ktune_resources> ptx_resources(std::string_view ptx, const std::string& symbol);
+  /// What it says of a kernel, or nothing if `symbol` is not one of its kernels.
+  std::optional<gpu::CompiledEntry> kernel(const std::string& symbol) const;
+
+ private:
+  std::string_view bytes_;
+  int architecture_;
+  std::optional<gpu::Elf> cubin_;
+  std::vector<gpu::Elf::Symbol> symbols_;
+};
+
+/// Fails with a compiler's log, as what would let another target succeed if anything would.
+[[noreturn]] void fail_with(const std::string& log, const Architecture& architecture);
 
 }  // namespace ktune::plugin::cuda

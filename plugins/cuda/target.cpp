@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <memory>
 
 #include "plugins/common/failure.hpp"
@@ -59,6 +60,21 @@ std::string Architecture::predefines() const {
                     "#if __KTUNE_LANGUAGE__ == {}\n#define __HIPCC__ 1\n#define __HIPCC_RTC__ 1\n"
                     "#define __HIP_DEVICE_COMPILE__ 1\n#define __HIP_PLATFORM_NVIDIA__ 1\n#endif\n",
                     int{KTUNE_LANGUAGE_HIP});
+}
+
+bool Architecture::is_known_to(int release) const {
+  const int first = number == 110 || number == 88                     ? 1300
+                    : number == 103 || number == 121 || suffix == 'f' ? 1209
+                    : number >= 100                                   ? 1208
+                    : suffix == 'a'                                   ? 1200
+                    : number >= 89                                    ? 1108
+                                                                      : 0;
+  const int dropped = number < 50 ? 1200 : number < 75 || number == 101 ? 1300 : INT_MAX;
+  return release >= first && release < dropped;
+}
+
+bool Architecture::has_specific_form() const {
+  return suffix == 0 && number >= first_with_specific;
 }
 
 std::vector<std::string> targets_of(int major, int minor) {

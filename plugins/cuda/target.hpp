@@ -13,6 +13,10 @@ struct Architecture {
   explicit Architecture(std::string_view name);
 
   std::string predefines() const;
+  /// Whether the compilers of a release of CUDA, such as 1208, know it. They have the last word.
+  bool is_known_to(int release) const;
+  /// Whether the same name with the suffix "a" has more features.
+  bool has_specific_form() const;
 
   bool is_ptx = false;
   int number = 0;   ///< 90 for compute capability 9.0.

@@ -13,18 +13,20 @@ if(NOT TARGET ktune_plugin_gpu)
 endif()
 
 ktune_add_plugin(ktune_plugin_hip ktune-20-hip
-  code_object.cpp compiler.cpp driver.cpp plugin.cpp target.cpp)
+  clang.cpp code_object.cpp compiler.cpp driver.cpp hiprtc.cpp installation.cpp plugin.cpp
+  source.cpp target.cpp)
 target_link_libraries(ktune_plugin_hip PRIVATE ktune_plugin_gpu nlohmann_json::nlohmann_json)
 target_include_directories(ktune_plugin_hip SYSTEM PRIVATE ${KTUNE_HIP_INCLUDE_DIR})
 target_compile_definitions(ktune_plugin_hip
-  PRIVATE __HIP_PLATFORM_AMD__ KTUNE_ROCM_ROOT="${rocm_root}")
-foreach(name cuda_prelude hip_prelude math_constants)
+  PRIVATE __HIP_PLATFORM_AMD__ KTUNE_ROCM_ROOT="${rocm_root}"
+    KTUNE_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
+foreach(name cuda_prelude cuda_vectors hip_prelude math_constants)
   ktune_embed(ktune_plugin_hip headers/${name}.cuh ${name}.inc)
 endforeach()
 ktune_install_plugin(hip)
 
 # For tests only: the same device code on an NVIDIA GPU, with NVRTC as its compiler.
-if(NOT KTUNE_BUILD_TESTS OR NOT TARGET ktune_nvrtc)
+if(NOT KTUNE_BUILD_TESTS OR NOT TARGET ktune_cuda_compilers)
   return()
 endif()
 cmake_path(GET KTUNE_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
@@ -38,7 +40,7 @@ endif()
 
 set(folder ${KTUNE_PRIVATE_DIR}/test-plugins/hip-on-nvidia)
 ktune_add_plugin(ktune_plugin_hip_on_nvidia ktune-20-hip driver.cpp plugin.cpp)
-target_link_libraries(ktune_plugin_hip_on_nvidia PRIVATE ktune_nvrtc ${KTUNE_CUDART_LIBRARY})
+target_link_libraries(ktune_plugin_hip_on_nvidia PRIVATE ktune_cuda_compilers ${KTUNE_CUDART_LIBRARY})
 target_include_directories(ktune_plugin_hip_on_nvidia
   SYSTEM PRIVATE ${KTUNE_HIP_INCLUDE_DIR} ${KTUNE_CUDA_INCLUDE_DIR})
 target_compile_definitions(ktune_plugin_hip_on_nvidia PRIVATE __HIP_PLATFORM_NVIDIA__)

@@ -22,7 +22,7 @@ class Platform {
   /// A dispatch counts the work items of each dimension in 32 bits.
   static constexpr uint64_t max_items = UINT32_MAX;
 
-  static gpu::Strings targets(const hipDeviceProp_t& device) {
+  static Strings targets(const hipDeviceProp_t& device) {
     return Architecture(device.gcnArchName).loadable_targets();
   }
   /// AMD's L1 cache and local data share are separate memories of fixed sizes.
@@ -64,8 +64,8 @@ class Platform {
  private:
   static constexpr const char* kernel_driver = "/dev/kfd";
 
-  static gpu::Strings candidates() {
-    gpu::Strings names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+  static Strings candidates() {
+    Strings names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
     // A second runtime would know none of the application's memory and streams.
     for (const std::string& name : names) {
       if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return {name};

@@ -11,8 +11,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "plugins/common/gpu/strings.hpp"
 #include "plugins/common/library.hpp"
+#include "plugins/common/strings.hpp"
 #include "plugins/cuda/target.hpp"
 
 // The driver is opened on first use, so that the plugin loads on a machine without one.
@@ -116,7 +116,7 @@ struct Platform {
   static constexpr const char* vendor = "NVIDIA";
   static constexpr uint64_t max_items = UINT64_MAX;
 
-  static gpu::Strings targets(const hipDeviceProp_t& device) {
+  static Strings targets(const hipDeviceProp_t& device) {
     return cuda::targets_of(device.major, device.minor);
   }
   static uint32_t features(const hipDeviceProp_t& device) {

@@ -47,6 +47,15 @@ std::string Architecture::predefines() const {
       processor, narrow_wavefront ? 32 : 64, int{KTUNE_LANGUAGE_CUDA});
 }
 
+bool Architecture::is_known_to(int release) const {
+  constexpr std::pair<const char*, int> firsts[] = {
+      {"gfx95", 604}, {"gfx12", 603}, {"gfx115", 601}, {"gfx94", 507}, {"gfx11", 503}};
+  for (const auto& [family, first] : firsts) {
+    if (processor.starts_with(family)) return release >= first;
+  }
+  return true;
+}
+
 std::vector<std::string> Architecture::loadable_targets() const {
   std::vector<std::string> targets;
   for (const std::string& target : {name(), processor + xnack, processor + sramecc, processor}) {

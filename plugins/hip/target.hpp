@@ -14,6 +14,8 @@ struct Architecture {
   /// The canonical name, with the features in alphabetical order.
   std::string name() const { return processor + sramecc + xnack; }
   std::string predefines() const;
+  /// Whether the compiler of a release of ROCm, such as 603, knows it. That has the last word.
+  bool is_known_to(int release) const;
   /// The targets that a device of this architecture can load, best first.
   std::vector<std::string> loadable_targets() const;
 

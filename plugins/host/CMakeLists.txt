@@ -1,8 +1,8 @@
 ktune_add_plugin(ktune_plugin_host ktune-90-host
   binary.cpp plugin.cpp target.cpp
-  compile/c_entries.cpp compile/compile.cpp compile/compiler.cpp compile/declarators.cpp
+  compile/c_entries.cpp compile/compile.cpp compile/declarators.cpp
   compile/object_file.cpp compile/options.cpp compile/prelude.cpp compile/rewriter.cpp
-  compile/system_files.cpp compile/tokens.cpp compile/workspace.cpp
+  compile/tokens.cpp
   loops/code.cpp loops/thread_loops.cpp loops/tree.cpp
   loops/plan/plan.cpp loops/plan/rows.cpp loops/plan/slopes.cpp loops/plan/strides.cpp
   loops/plan/traits.cpp loops/plan/uses.cpp

@@ -31,7 +31,7 @@ ktune_error* describe_target(const char* target, void* user,
   return guarded([&] {
     auto info = sized<ktune_target_info>();
     info.name = find_target(target).name;
-    const std::optional<Compiler> compiler = Compiler::find();
+    const std::optional<Compiler> compiler = find_compiler();
     const std::string identity = compiler ? compiler->identity() : "";
     info.compiler = identity.c_str();
     const std::string predefines = fmt::format(
@@ -42,6 +42,11 @@ ktune_error* describe_target(const char* target, void* user,
     info.predefines = predefines.c_str();
     receive(user, &info);
   });
+}
+
+ktune_error* send_environment(const ktune_compile_request* request, void* user,
+                              void (*receive)(void*, const ktune_environment*)) {
+  return guarded([&] { describe_environment(completed(request)).send(user, receive); });
 }
 
 ktune_error* compile_request(const ktune_compile_request* request, void* user,
@@ -171,6 +176,7 @@ ktune_plugin make_table() {
   table.features = KTUNE_PLUGIN_SURVIVES_FORK | KTUNE_PLUGIN_SINGLE_DEVICE;
   table.describe_target = describe_target;
   table.compile = compile_request;
+  table.describe_environment = send_environment;
   add_device_functions(table);
   add_memory_functions(table);
   add_module_functions(table);

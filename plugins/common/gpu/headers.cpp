@@ -20,10 +20,6 @@ constexpr std::pair<const char*, const char*> stand_ins[] = {
 #include "float.inc"
     },
     {
-        "ktune/hip_names.h",
-#include "hip_names.inc"
-    },
-    {
         "limits.h",
 #include "limits.inc"
     },
@@ -154,12 +150,23 @@ class Scan {
 
 }  // namespace
 
-Headers common_headers(const ktune_compile_request& request) {
+Headers users_headers(const ktune_compile_request& request) {
   Headers headers;
   for (std::size_t i = 0; i < request.header_count; ++i) {
     headers.emplace(request.headers[i]->name, request.headers[i]->text);
   }
-  for (const auto& [name, text] : stand_ins) headers.emplace(name, text);
+  return headers;
+}
+
+Headers hip_names() {
+  return {{
+      "ktune/hip_names.h",
+#include "hip_names.inc"
+  }};
+}
+
+Headers standard_stand_ins() {
+  Headers headers(std::begin(stand_ins), std::end(stand_ins));
   for (const char* name : {"assert", "float", "inttypes", "limits", "math", "stddef", "stdint",
                            "stdio", "stdlib", "string"}) {
     headers.emplace(fmt::format("c{}", name), fmt::format("#include <{}.h>\n", name));
@@ -168,7 +175,34 @@ Headers common_headers(const ktune_compile_request& request) {
 }
 
 std::string with_prelude(std::string_view prelude, const ktune_compile_request& request) {
-  return fmt::format("#include <{}>\n#line 1 \"source\"\n{}\n", prelude, request.source);
+  const std::string_view source = request.source;
+  return fmt::format("{}{}#line 1 \"source\"\n{}\n", source.substr(0, request.macros_size), prelude,
+                     source.substr(request.macros_size));
+}
+
+std::string pointer_name(std::size_t index) { return fmt::format("__ktune_entry_{}", index); }
+
+std::string entry_pointers(const ktune_compile_request& request) {
+  std::string text = "\n#line 1 \"kernel names\"\n";
+  for (std::size_t i = 0; i < request.entry_count; ++i) {
+    text += fmt::format("extern \"C\" {{ __device__ auto* {} = &{}; }}\n", pointer_name(i),
+                        request.entries[i]->name);
+  }
+  return text;
+}
+
+Strings headers_reached(std::string_view source, const Headers& headers) {
+  std::set<std::string> names;
+  for (std::vector<std::string_view> pending{source}; !pending.empty();) {
+    const std::string_view text = pending.back();
+    pending.pop_back();
+    for (const Include& include : includes_in(text)) {
+      const auto header = headers.find(include.name);
+      if (header != headers.end() && names.insert(include.name).second)
+        pending.emplace_back(header->second);
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 Strings system_files(std::string_view source, const Headers& headers, const Strings& folders) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #include "plugins/common/fingerprint.hpp"
 #include "plugins/common/gpu/elf.hpp"
 #include "plugins/common/library.hpp"
+#include "plugins/common/tools/compiler.hpp"
 
 namespace ktune::plugin::gpu {
 namespace {
@@ -47,19 +49,68 @@ class FileMemo {
   std::map<std::string, std::pair<Stamp, std::shared_ptr<const Value>>> known_;
 };
 
-std::string find_in(const std::string& folder, const Strings& names) {
-  // A relative folder would mean another place in a worker, which has its own current folder.
-  if (!folder.starts_with('/')) return {};
-  for (const std::string& name : names) {
-    if (std::string path = folder + '/' + name; is_file(path)) return path;
+/// Keeps the best of the files that it is offered, and tells when no better can come.
+class Search {
+ public:
+  explicit Search(const Unfitness& unfitness) : unfitness_(unfitness) {}
+
+  bool offer(const std::string& path) {
+    // A relative path would mean another place in a worker, which has its own current folder.
+    if (!path.starts_with('/') || !is_file(path)) return false;
+    const int unfitness = unfitness_ ? unfitness_(path) : 0;
+    if (best_.empty() || unfitness < least_) {
+      best_ = path;
+      least_ = unfitness;
+    }
+    return least_ == 0;
   }
-  return {};
+  bool offer_in(const Strings& folders, const Strings& names) {
+    return std::ranges::any_of(folders, [&](const std::string& folder) {
+      return std::ranges::any_of(names, [&](auto& name) { return offer(folder + '/' + name); });
+    });
+  }
+  const std::string& best() const { return best_; }
+
+ private:
+  const Unfitness& unfitness_;
+  std::string best_;
+  int least_ = 0;
+};
+
+Strings library_folders(const Strings& roots) {
+  Strings folders;
+  for (const std::string& root : roots)
+    folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
+  return folders;
 }
 
-std::string find_under(const std::string& root, const Strings& names) {
-  if (root.empty()) return {};
-  const std::string path = find_in(root + "/lib64", names);
-  return path.empty() ? find_in(root + "/lib", names) : path;
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+/// The site-packages folders of the Python that runs in this process, that ktune is installed in,
+/// or that the environment leads to. No Python is started.
+Strings site_folders() {
+  Strings folders;
+  const auto add = [&](const std::string& folder) {
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  };
+  constexpr std::string_view packages = "-packages/";
+  for (const std::string& path : loaded_libraries()) {
+    if (const std::size_t at = path.find(packages); at != std::string::npos)
+      add(path.substr(0, at + packages.size() - 1));
+  }
+  std::ranges::for_each(split(environment("PYTHONPATH"), ":"), add);
+  Strings prefixes{environment("VIRTUAL_ENV"), environment("CONDA_PREFIX"),
+                   environment("HOME") + "/.local"};
+  const Strings path = split(environment("PATH"), ":");
+  const auto python =
+      std::ranges::find_if(path, [](auto& bin) { return is_file(bin + "/python3"); });
+  if (python != path.end()) prefixes.push_back(folder_of(*python));
+  prefixes.emplace_back("/usr/local");
+  for (const std::string& prefix : prefixes) {
+    if (!prefix.starts_with('/')) continue;
+    std::ranges::for_each(matching_paths(prefix, "/lib/python3*/*-packages"), add);
+  }
+  return folders;
 }
 
 /// Sonames and their paths, in the loader's order.
@@ -88,72 +139,122 @@ LoaderCache read_loader_cache(const std::string& path) {
     const auto entry = read_as<Entry>(bytes, header_size + i * sizeof(Entry));
     const bool is_64_bit = (entry.flags & 0xff00U) != 0;
     const std::string_view name = text_at(entry.name);
-    for (const std::string_view family : {"libnvrtc", "libhip", "libamd", "libLLVM", "libclang"}) {
+    for (const std::string_view family :
+         {"libnvrtc", "libcuda.", "libhip", "libamd", "libLLVM", "libclang"}) {
       if (is_64_bit && name.starts_with(family)) cache.emplace_back(name, text_at(entry.path));
     }
   }
   return cache;
 }
 
-std::string find_as_loader(const Strings& names) {
+bool offer_library_path(Search& search, const Strings& names) {
+  return search.offer_in(split(environment("LD_LIBRARY_PATH"), ":;"), names);
+}
+
+bool offer_system_libraries(Search& search, const Strings& names) {
   static auto& memo = *new FileMemo<LoaderCache>;
   const std::string file = "/etc/ld.so.cache";
   const auto cache = memo.get(file, [&] { return read_loader_cache(file); });
   for (const std::string& name : names) {
     for (const auto& [soname, path] : *cache) {
-      if (soname == name && is_file(path)) return path;
+      if (soname == name && search.offer(path)) return true;
     }
   }
-  for (const char* folder : {"/usr/lib/" KTUNE_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"}) {
-    if (std::string path = find_in(folder, names); !path.empty()) return path;
-  }
-  return {};
+  return search.offer_in({"/usr/lib/" KTUNE_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"}, names);
+}
+
+bool offer_loaded_libraries(Search& search, const Strings& names) {
+  return std::ranges::any_of(loaded_libraries(), [&](const std::string& path) {
+    const auto is_it = [&](const std::string& name) { return file_name(path).starts_with(name); };
+    return std::ranges::any_of(names, is_it) && search.offer(real_path(path));
+  });
 }
 
 }  // namespace
 
-std::string Toolkit::find_library(const Strings& names) const {
-  const std::string folders = environment("LD_LIBRARY_PATH");
-  for (std::size_t start = 0; start < folders.size();) {
-    const std::size_t end = std::min(folders.find_first_of(":;", start), folders.size());
-    std::string path = find_in(folders.substr(start, end - start), names);
-    if (!path.empty()) return path;
-    start = end + 1;
-  }
-  for (const std::string& name : variables) {
-    if (std::string path = find_under(environment(name.c_str()), names); !path.empty()) return path;
-  }
-  if (std::string path = find_as_loader(names); !path.empty()) return path;
-  for (const std::string& root : roots) {
-    if (std::string path = find_under(root, names); !path.empty()) return path;
-  }
-  return {};
+Strings loaded_libraries() {
+  Strings paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* found) {
+        static_cast<Strings*>(found)->emplace_back(info->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
 }
 
-std::string Toolkit::find_compiler(const char* override_variable, const Strings& names) const {
+std::string find_as_loader(const std::string& name) {
+  const Unfitness any;
+  Search search(any);
+  if (!offer_library_path(search, {name})) offer_system_libraries(search, {name});
+  return search.best();
+}
+
+Strings Toolkit::named_roots() const {
+  Strings named;
+  for (const std::string& name : variables) named.push_back(environment(name.c_str()));
+  std::erase(named, "");
+  return named;
+}
+
+Strings Toolkit::wheel_roots() const {
+  Strings found;
+  for (const std::string& site : site_folders()) {
+    for (const std::string& wheel : wheels) {
+      if (std::string root = site + '/' + wheel; access(root.c_str(), F_OK) == 0)
+        found.push_back(std::move(root));
+    }
+  }
+  return found;
+}
+
+std::string Toolkit::find_library(const Strings& names, const Unfitness& unfitness) const {
+  Search search(unfitness);
+  if (offer_library_path(search, names) || search.offer_in(library_folders(named_roots()), names) ||
+      offer_system_libraries(search, names) || search.offer_in(library_folders(roots), names) ||
+      offer_loaded_libraries(search, names)) {
+    return search.best();
+  }
+  search.offer_in(library_folders(wheel_roots()), names);
+  return search.best();
+}
+
+std::string Toolkit::find_compiler(const char* override_variable, const Strings& names,
+                                   const Unfitness& unfitness) const {
   const std::string chosen = environment(override_variable);
-  if (chosen.empty()) return real_path(find_library(names));
+  if (chosen.empty()) return real_path(find_library(names, unfitness));
   if (chosen.find('/') == std::string::npos) return real_path(find_library({chosen}));
   return chosen.starts_with('/') && is_file(chosen) ? real_path(chosen) : "";
 }
 
 std::string Toolkit::find_companion(const std::string& library, const Strings& names) const {
-  const std::string path = find_in(folder_of(library), names);
-  return path.empty() ? find_library(names) : path;
+  const Unfitness any;
+  Search search(any);
+  return search.offer_in({folder_of(library)}, names) ? search.best() : find_library(names);
 }
 
-std::string Toolkit::find_headers(const std::string& library, const std::string& header) const {
-  // A toolkit's own layout, NVIDIA's Python wheels, and a distribution's /usr/lib/TRIPLE.
-  const std::string folder = folder_of(library);
-  Strings candidates{folder + "/..", folder + "/../../cuda_runtime", folder + "/../.."};
-  for (const std::string& name : variables) candidates.push_back(environment(name.c_str()));
-  candidates.insert(candidates.end(), roots.begin(), roots.end());
-  for (const std::string& root : candidates) {
-    if (root.starts_with('/') && is_file(root + "/include/" + header)) {
-      return real_path(root + "/include");
-    }
+std::string Toolkit::find_program(const Strings& paths, const Unfitness& unfitness) const {
+  Strings names;
+  for (const std::string& path : paths) names.push_back(file_name(path));
+  Search search(unfitness);
+  if (!search.offer_in(named_roots(), paths) &&
+      !search.offer_in(split(environment("PATH"), ":"), names) && !search.offer_in(roots, paths)) {
+    search.offer_in(wheel_roots(), paths);
   }
-  return {};
+  return search.best();
+}
+
+Strings Toolkit::find_headers(const std::string& library, const std::string& header) const {
+  // A toolkit's own layout, NVIDIA's wheels for CUDA 12, and a distribution's /usr/lib/TRIPLE.
+  const std::string folder = folder_of(library);
+  Strings found;
+  for (const std::string& root :
+       Strings{folder + "/..", folder + "/../../cuda_runtime", folder + "/../.."} + named_roots() +
+           roots + wheel_roots()) {
+    if (root.starts_with('/') && is_file(root + "/include/" + header))
+      found.push_back(real_path(root + "/include"));
+  }
+  return found;
 }
 
 void fail_without_compiler(std::string_view what, const char* override_variable,
@@ -200,6 +301,12 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 std::string version_in_name(const std::string& path) {
   const std::size_t at = path.find(".so.", path.rfind('/') + 1);
   return at != std::string::npos ? path.substr(at + 4) : "";
+}
+
+int version_number(const std::string& text) {
+  char* rest = nullptr;
+  const long major = std::strtol(text.c_str(), &rest, 10);
+  return static_cast<int>(100 * major + (*rest == '.' ? std::strtol(rest + 1, nullptr, 10) : 0));
 }
 
 MappedFile::MappedFile(const std::string& path) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "plugins/common/failure.hpp"
-#include "plugins/common/gpu/strings.hpp"
+#include "plugins/common/strings.hpp"
 
 namespace ktune::plugin::gpu {
 namespace {
@@ -72,6 +72,8 @@ std::string Program::lowered_name(const char* expression) const {
   check(call("GetLoweredName", handle_, expression, &symbol), "GetLoweredName");
   return symbol;
 }
+
+int Program::status_of(const std::string& function) const { return call(function, handle_); }
 
 std::string Program::output(const std::string& kind) const {
   const std::string getter = "Get" + kind;

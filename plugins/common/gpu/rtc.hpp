@@ -23,6 +23,8 @@ class Program {
   bool compile(const std::vector<std::string>& options);
   std::string log() const;
   std::string lowered_name(const char* expression) const;
+  /// Calls a function that takes the program alone, and gives its status.
+  int status_of(const std::string& function) const;
   /// `kind` is "CUBIN", "PTX" or "Code".
   std::string output(const std::string& kind) const;
 

@@ -6,7 +6,7 @@
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/common/gpu/context.hpp"
 #include "plugins/common/gpu/streams.hpp"
-#include "plugins/common/gpu/strings.hpp"
+#include "plugins/common/strings.hpp"
 
 namespace ktune::plugin::gpu {
 namespace {
@@ -21,22 +21,54 @@ ktune_error* send_target(const char* name, void* user, Receive<ktune_target_info
     info.name = target.name.c_str();
     info.compiler = target.compiler.c_str();
     info.predefines = target.predefines.c_str();
+    info.compiler_path = target.compiler_path.c_str();
+    info.specific = target.specific.empty() ? nullptr : target.specific.c_str();
+    info.specific_words = target.specific_words;
     receive(user, &info);
   });
 }
 
-ktune_error* send_binary(const ktune_compile_request* request, void* user,
+ktune_error* send_second_compiler(const char* target, void* user,
+                                  Receive<ktune_compiler_info> receive) {
+  return guarded([&] {
+    const SecondCompiler compiler = describe_second_compiler(target);
+    const ktune_compiler_info info{sizeof info, compiler.identity.c_str(), compiler.path.c_str(),
+                                   compiler.remedy.c_str()};
+    receive(user, &info);
+  });
+}
+
+CompilerFunctions compiler_for(const ktune_compile_request& request) {
+  if (request.language != KTUNE_LANGUAGE_CUDA && request.language != KTUNE_LANGUAGE_HIP) {
+    throw Failure(KTUNE_ERROR_UNSUPPORTED, "this back end compiles only CUDA and HIP sources");
+  }
+  return compilers()[request.second_compiler != 0 ? 1 : 0];
+}
+
+ktune_error* send_environment(const ktune_compile_request* given, void* user,
+                              Receive<ktune_environment> receive) {
+  return guarded([&] {
+    const ktune_compile_request request = completed(given);
+    compiler_for(request).describe_environment(request).send(user, receive);
+  });
+}
+
+ktune_error* read_ahead(const ktune_compile_request* given) {
+  return guarded([&] { compilers()[0].read_ahead(completed(given)); });
+}
+
+ktune_error* send_binary(const ktune_compile_request* given, void* user,
                          Receive<ktune_compile_result> receive) {
   return guarded([&] {
-    if (request->language != KTUNE_LANGUAGE_CUDA && request->language != KTUNE_LANGUAGE_HIP) {
-      throw Failure(KTUNE_ERROR_UNSUPPORTED, "this back end compiles only CUDA and HIP sources");
-    }
-    const Compiled compiled = compile(completed(request));
+    const ktune_compile_request request = completed(given);
+    const Compiled compiled = compiler_for(request).compile(request);
     std::vector<ktune_compiled_entry> entries(compiled.entries.size());
     std::vector<const ktune_compiled_entry*> entry_pointers(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const CompiledEntry& entry = compiled.entries[i];
-      entries[i] = {sizeof(ktune_compiled_entry), entry.symbol.c_str(), &entry.resources};
+      entries[i] = {sizeof(ktune_compiled_entry), entry.symbol.c_str(), &entry.resources,
+                    entry.parameters.empty() ? nullptr : entry.parameters.data(),
+                    entry.parameters.size() / 2};
       entry_pointers[i] = &entries[i];
     }
     const std::vector<const char*> system_files = pointers_to(compiled.system_files);
@@ -191,6 +223,12 @@ ktune_plugin make_table(const char* name, uint32_t native_language) {
   table.scrubbed_variables = scrubbed_variables();
   table.describe_target = send_target;
   table.compile = send_binary;
+  table.describe_environment = send_environment;
+  table.usual_target = usual_target();
+  table.compiler_names[0] = compilers()[0].name;
+  table.compiler_names[1] = compilers()[1].name;
+  table.describe_second_compiler = send_second_compiler;
+  if (compilers()[0].read_ahead != nullptr) table.read_ahead = read_ahead;
   table.list_devices = send_devices;
   add_contexts(table);
   add_memory(table);

@@ -19,3 +19,15 @@ __device__ inline float __ktune_half_value(unsigned short bits) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
   return value;
 }
+
+// Programmatic dependent launch. As templates, these give way to a source's or a release's own.
+#ifdef __CUDACC_RTC__
+template <class = void>
+__device__ inline void cudaGridDependencySynchronize() {
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+template <class = void>
+__device__ inline void cudaTriggerProgrammaticLaunchCompletion() {
+  asm volatile("griddepcontrol.launch_dependents;");
+}
+#endif

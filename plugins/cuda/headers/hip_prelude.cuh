@@ -9,7 +9,9 @@
 #pragma nv_diagnostic pop
 
 #define __HIPCC__ 1
+#ifdef __CUDACC_RTC__
 #define __HIPCC_RTC__ 1
+#endif
 #define __HIP_DEVICE_COMPILE__ 1
 #define __HIP_PLATFORM_NVIDIA__ 1
 
@@ -36,4 +38,6 @@ __device__ inline unsigned __lane_id() {
   return lane;
 }
 
+#ifdef __CUDACC_RTC__
 __device__ inline void abort() { __trap(); }
+#endif

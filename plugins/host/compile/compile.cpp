@@ -7,22 +7,17 @@
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/library.hpp"
+#include "plugins/common/tools/system_files.hpp"
 #include "plugins/host/compile/c_entries.hpp"
 #include "plugins/host/compile/object_file.hpp"
 #include "plugins/host/compile/options.hpp"
 #include "plugins/host/compile/prelude.hpp"
 #include "plugins/host/compile/rewriter.hpp"
-#include "plugins/host/compile/system_files.hpp"
 #include "plugins/host/loops/thread_loops.hpp"
 #include "plugins/host/target.hpp"
 
 namespace ktune::plugin::host {
 namespace {
-
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
 
 constexpr std::string_view no_loops_option = "-fno-thread-loops";
 
@@ -31,7 +26,7 @@ bool asks_for_sanitizer(const std::string& option) {
 }
 
 Compiler installed_compiler() {
-  if (std::optional<Compiler> compiler = Compiler::find()) return *compiler;
+  if (std::optional<Compiler> compiler = find_compiler()) return *compiler;
   const std::string chosen = environment("KTUNE_CXX");
   throw Failure(KTUNE_ERROR_UNAVAILABLE,
                 chosen.empty()
@@ -72,8 +67,18 @@ class Build {
     const Binary binary{shared_object, target_.name,
                         gpu_ ? read_facts() : std::vector<KernelFacts>(entries_.size())};
     return {binary.pack(), log_, binary.kernels,
-            system_files(workspace_.read("kernel.d"), request_) +
+            files_in_rule(workspace_.read("kernel.d"), request_) +
                 linked_files(workspace_.read("kernel.map"), options_.link)};
+  }
+
+  Environment describe() const {
+    workspace_.write("source", "");
+    Environment described = workspace_.ask_preprocessor(
+        code_options() + Strings{"-E", "-dM", "-v", "-x", c_ ? "c" : "c++",
+                                 Workspace::path("source"), "-o", Workspace::path("macros")});
+    described.predefines += options_.macros;
+    if (gpu_) describe_prelude(request_.language, described);
+    return described;
   }
 
  private:
@@ -89,17 +94,17 @@ class Build {
     workspace_.write("source", text);
   }
 
-  Words code_options() const {
-    Words words = {target_.option,
-                   "-O3",
-                   "-fPIC",
-                   "-pipe",
-                   "-fvisibility=hidden",
-                   "-fno-math-errno",
-                   "-ffp-contract=fast",
-                   "-fdebug-prefix-map=/proc/self/cwd=."};
+  Strings code_options() const {
+    Strings words = {target_.option,
+                     "-O3",
+                     "-fPIC",
+                     "-pipe",
+                     "-fvisibility=hidden",
+                     "-fno-math-errno",
+                     "-ffp-contract=fast",
+                     "-fdebug-prefix-map=/proc/self/cwd=."};
     if (clang_) {
-      words = words + Words{"-Qunused-arguments", "-Wno-pass-failed", "-Wno-register"};
+      words = words + Strings{"-Qunused-arguments", "-Wno-pass-failed", "-Wno-register"};
     } else {
       // Otherwise the dynamic loader merges the static variables of templates across modules.
       words.emplace_back("-fno-gnu-unique");
@@ -112,10 +117,10 @@ class Build {
     return words + options_.compile;
   }
 
-  Words sanitizer_options() const {
+  Strings sanitizer_options() const {
     // With inlining, a report may give the line of the caller. A frame that is moved off the stack
     // would be lost when fibers change over.
-    Words words = {
+    Strings words = {
         "-O0", "-gdwarf-4", "-g", "-fno-omit-frame-pointer",
         clang_ ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"};
     // AddressSanitizer does not guard thread-local arrays, and so not shared memory.
@@ -123,18 +128,18 @@ class Build {
     return words;
   }
 
-  Words gpu_options() const {
+  Strings gpu_options() const {
     // GPU code reads memory as other types as a matter of course.
-    Words words = {"-std=c++17",           "-fno-strict-aliasing",     "-ffunction-sections",
-                   "-fdata-sections",      "-fstack-clash-protection", "-fstack-usage",
-                   "-fno-stack-protector", "-U_FORTIFY_SOURCE",        "-fno-trapping-math"};
+    Strings words = {"-std=c++17",           "-fno-strict-aliasing",     "-ffunction-sections",
+                     "-fdata-sections",      "-fstack-clash-protection", "-fstack-usage",
+                     "-fno-stack-protector", "-U_FORTIFY_SOURCE",        "-fno-trapping-math"};
     if (clang_) return words;
     // A kernel is then compiled only where it is inlined, in the loop over threads.
-    words = words + Words{"-fwhole-program", "-ftrack-macro-expansion=0"};
+    words = words + Strings{"-fwhole-program", "-ftrack-macro-expansion=0"};
     // A stencil has many pairs of pointers to tell apart, and the ends of rows are not worth
     // compiling a second vector loop for.
-    words = words + Words{"--param=vect-max-version-for-alias-checks=64",
-                          "--param=vect-epilogues-nomask=0"};
+    words = words + Strings{"--param=vect-max-version-for-alias-checks=64",
+                            "--param=vect-epilogues-nomask=0"};
 #ifdef __x86_64__
     // Before glibc 2.39, __tls_get_addr can stay slow once another module is loaded or released.
     words.emplace_back("-mtls-dialect=gnu2");
@@ -142,20 +147,20 @@ class Build {
     return words;
   }
 
-  Words source_options() const {
-    Words words = {"-I.", "-isystem", Workspace::path("include")};
+  Strings source_options() const {
+    Strings words = {"-I.", "-isystem", Workspace::path("include")};
     for (std::size_t i = 0; i < request_.include_folder_count; ++i) {
       words.push_back(std::string("-I") + request_.include_folders[i]);
     }
-    return words + Words{"-MD",
-                         "-MF",
-                         Workspace::path("kernel.d"),
-                         "-x",
-                         c_ ? "c" : "c++",
-                         Workspace::path("source")};
+    return words + Strings{"-MD",
+                           "-MF",
+                           Workspace::path("kernel.d"),
+                           "-x",
+                           c_ ? "c" : "c++",
+                           Workspace::path("source")};
   }
 
-  void step(const Words& arguments) {
+  void step(const Strings& arguments) {
     const Outcome outcome = workspace_.run(arguments);
     log_ += outcome.output;
     if (outcome.succeeded) return;
@@ -170,20 +175,20 @@ class Build {
   void compile_object() {
     if (!c_ && !gpu_) {
       return step(code_options() + source_options() +
-                  Words{"-c", "-o", Workspace::path("kernel.o")});
+                  Strings{"-c", "-o", Workspace::path("kernel.o")});
     }
-    step(code_options() + source_options() + Words{"-E", "-o", Workspace::path("kernel.i")});
+    step(code_options() + source_options() + Strings{"-E", "-o", Workspace::path("kernel.i")});
     const std::string text = workspace_.read("kernel.i");
     if (c_) return step(command_for(text + c_entries(text, entries_)));
     compile_kernels(rewrite_gpu_source(text));
   }
 
   /// Writes preprocessed text, and returns the arguments that compile it.
-  Words command_for(const std::string& text) const {
+  Strings command_for(const std::string& text) const {
     workspace_.write("kernel.i", text);
     return code_options() +
-           Words{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"), "-c",
-                 "-o", Workspace::path("kernel.o")};
+           Strings{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"), "-c",
+                   "-o", Workspace::path("kernel.o")};
   }
 
   /// As loops over threads where that can be done, and else as they are written.
@@ -217,8 +222,8 @@ class Build {
 
   /// False if all that is missing is Clang's OpenMP library, which is a package of its own.
   bool link() {
-    Words words = {"-shared", "-Wl,--as-needed", Workspace::path("kernel.o"), "-o",
-                   Workspace::path("kernel.so")};
+    Strings words = {"-shared", "-Wl,--as-needed", Workspace::path("kernel.o"), "-o",
+                     Workspace::path("kernel.so")};
     // Clang leaves AddressSanitizer's functions to the program.
     if (!(sanitized_ && clang_)) words.emplace_back("-Wl,--no-undefined");
     if (openmp_) words.emplace_back("-fopenmp");
@@ -280,6 +285,14 @@ class Build {
 };
 
 }  // namespace
+
+std::optional<Compiler> find_compiler() {
+  return Compiler::find(environment("KTUNE_CXX"), {"c++", "g++", "clang++"});
+}
+
+Environment describe_environment(const ktune_compile_request& request) {
+  return Build(request).describe();
+}
 
 Compiled compile(const ktune_compile_request& request) {
   if (!is_gpu_language(request.language) && request.language != KTUNE_LANGUAGE_C &&

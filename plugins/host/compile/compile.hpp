@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "plugins/common/tools/workspace.hpp"
 #include "plugins/host/binary.hpp"
 
 namespace ktune::plugin::host {
@@ -15,6 +16,11 @@ struct Compiled {
   std::vector<KernelFacts> kernels;  ///< One for each of the request's entries.
   std::vector<std::string> system_files;
 };
+
+/// KTUNE_CXX, else c++, g++ or clang++ on PATH.
+std::optional<Compiler> find_compiler();
+
+Environment describe_environment(const ktune_compile_request& request);
 
 /// Compiles and links in the current folder, and leaves nothing behind there.
 Compiled compile(const ktune_compile_request& request);

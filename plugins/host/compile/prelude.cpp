@@ -64,6 +64,9 @@ constexpr const char* runtime_stand_ins[] = {"cuda.h",
                                              "hip/hip_vector_types.h",
                                              "hip/math_functions.h"};
 
+constexpr const char* half_stand_ins[] = {"cuda_fp16.h", "hip/hip_fp16.h"};
+constexpr const char* half_names = "typedef __half half;\ntypedef __half2 half2;\n";
+
 // An installed toolkit may be on the compiler's own path, and would give pages of errors.
 constexpr const char* unsupported_headers[] = {
     "cooperative_groups.h", "cuda_bf16.h", "cuda_fp8.h",         "cuda_pipeline.h",
@@ -80,9 +83,8 @@ void write_stand_ins(const Workspace& workspace, const ktune_compile_request& re
     if (may_mention(request, name)) workspace.write("include/" + name, text);
   };
   for (const char* name : runtime_stand_ins) write(name, "#include <__ktune/runtime.cuh>\n");
-  for (const char* name : {"cuda_fp16.h", "hip/hip_fp16.h"}) {
-    write(name, "#include <__ktune/half.cuh>\ntypedef __half half;\ntypedef __half2 half2;\n");
-  }
+  for (const char* name : half_stand_ins)
+    write(name, std::string("#include <__ktune/half.cuh>\n") + half_names);
   for (const std::string name : unsupported_headers) {
     write(name, "#error \"the host back end does not support <" + name + ">\"\n");
   }
@@ -95,6 +97,20 @@ bool may_mention(const ktune_compile_request& request, std::string_view word) {
   return request.include_folder_count > 0 || has(request.source) ||
          std::ranges::any_of(std::span(request.headers, request.header_count),
                              [&](const ktune_file* header) { return has(header->text); });
+}
+
+void describe_prelude(std::uint32_t language, Environment& described) {
+  described.predefines += gpu_predefines;
+  described.prelude = "#include <__ktune/constants.cuh>\n";
+  if (language == KTUNE_LANGUAGE_HIP) {
+    described.predefines += hip_predefines;
+    described.prelude += "#include <stdint.h>\n#include <__ktune/hip_vectors.cuh>\n";
+  }
+  for (const Header& header : gpu_headers)
+    described.headers[std::string("__ktune/") + header.name] = header.text;
+  for (const char* name : runtime_stand_ins)
+    described.headers[name] = "#include <__ktune/runtime.cuh>\n";
+  for (const char* name : half_stand_ins) described.headers[name] = half_names;
 }
 
 std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request) {

@@ -2,7 +2,7 @@
 
 #include <ktune/plugin.h>
 
-#include "plugins/host/compile/workspace.hpp"
+#include "plugins/common/tools/workspace.hpp"
 
 namespace ktune::plugin::host {
 
@@ -29,5 +29,9 @@ bool may_mention(const ktune_compile_request& request, std::string_view word);
 /// Writes the headers that the request's language needs to the workspace's "include" folder, and
 /// returns the text to put before the source.
 std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request);
+
+/// Adds what a reader of a CUDA or HIP source must know of that prelude, which is itself meant for
+/// the plugin's rewriter.
+void describe_prelude(std::uint32_t language, Environment& described);
 
 }  // namespace ktune::plugin::host

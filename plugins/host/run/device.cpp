@@ -9,9 +9,9 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "plugins/common/descriptor.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/host/binary.hpp"
-#include "plugins/host/descriptor.hpp"
 #include "plugins/host/target.hpp"
 
 namespace ktune::plugin::host {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "plugins/host/descriptor.hpp"
+#include "plugins/common/descriptor.hpp"
 
 namespace ktune::plugin::host {
 

@@ -1,11 +1,11 @@
-#include "plugins/host/compile/system_files.hpp"
+#include "plugins/common/tools/system_files.hpp"
 
 #include <sys/utsname.h>
 
 #include <filesystem>
 #include <set>
 
-namespace ktune::plugin::host {
+namespace ktune::plugin {
 namespace {
 
 std::vector<std::string> words_of(std::string_view rule) {
@@ -43,12 +43,14 @@ std::string_view hideable_name(std::string_view path) {
 }
 
 /// A header that is only tested for is in no make rule, yet installing it changes the code.
-void add_tested_headers(std::string_view text, std::set<std::string>& files) {
+void add_tested_headers(std::string_view text, const Strings& folders,
+                        std::set<std::string>& files) {
   constexpr std::string_view test = "__has_include";
   for (std::size_t at = 0; (at = text.find(test, at)) != std::string_view::npos;) {
     const std::size_t open = text.find_first_not_of(" \t(", at += test.size());
     if (open == std::string_view::npos || (text[open] != '<' && text[open] != '"')) continue;
     const std::string name(text.substr(open + 1, text.find_first_of(">\"\n", open + 1) - open - 1));
+    for (const std::string& folder : folders) files.insert(folder + '/' + name);
     utsname system{};
     uname(&system);
     files.insert("/usr/local/include/" + name);
@@ -59,17 +61,24 @@ void add_tested_headers(std::string_view text, std::set<std::string>& files) {
 
 }  // namespace
 
-std::vector<std::string> system_files(std::string_view rule, const ktune_compile_request& request) {
+Strings files_in_rule(std::string_view rule, const ktune_compile_request& request,
+                      const Strings& toolkit_folders) {
   std::set<std::string> files;
-  add_tested_headers(request.source, files);
+  std::vector<std::string_view> texts{request.source};
   for (std::size_t i = 0; i < request.header_count; ++i)
-    add_tested_headers(request.headers[i]->text, files);
+    texts.emplace_back(request.headers[i]->text);
+  for (const std::string_view text : texts) add_tested_headers(text, toolkit_folders, files);
   for (const std::string& word : words_of(rule)) {
     if (!word.starts_with('/')) continue;
     const std::string path = without_detours(word);
     files.insert(path);
-    const std::string_view name = hideable_name(path);
-    if (!name.empty()) files.insert("/usr/local/include/" + std::string(name));
+    const std::string name(hideable_name(path));
+    if (name.empty()) continue;
+    files.insert("/usr/local/include/" + name);
+    // Each path is looked at on every hit, so only the source's own includes get more.
+    const auto includes_it = [&](std::string_view text) { return contains(text, name); };
+    if (toolkit_folders.empty() || std::ranges::none_of(texts, includes_it)) continue;
+    for (const std::string& folder : toolkit_folders) files.insert(folder + '/' + name);
   }
   return {files.begin(), files.end()};
 }
@@ -89,4 +98,4 @@ std::vector<std::string> linked_files(std::string_view map,
   return {files.begin(), files.end()};
 }
 
-}  // namespace ktune::plugin::host
+}  // namespace ktune::plugin

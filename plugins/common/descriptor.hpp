@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace ktune::plugin::host {
+namespace ktune::plugin {
 
 /// Owns a file descriptor, which is negative if opening failed.
 class Descriptor {
@@ -46,4 +46,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace ktune::plugin::host
+}  // namespace ktune::plugin

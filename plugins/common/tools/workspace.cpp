@@ -1,4 +1,4 @@
-#include "plugins/host/compile/workspace.hpp"
+#include "plugins/common/tools/workspace.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -9,20 +9,20 @@
 #include <filesystem>
 #include <map>
 
+#include "plugins/common/descriptor.hpp"
 #include "plugins/common/failure.hpp"
-#include "plugins/host/descriptor.hpp"
 
-namespace ktune::plugin::host {
+namespace ktune::plugin {
 namespace {
 
 [[noreturn]] void fail(int code, const std::string& what, int error) {
   throw Failure(code, what + ": " + std::strerror(error));
 }
 
-Words environment_for(const Compiler& compiler) {
-  Words variables = {"PATH=" + compiler.search_path, "LC_ALL=C", "TMPDIR=.", "CCACHE_DISABLE=1",
-                     // These keep the date and the folder out of the binary.
-                     "SOURCE_DATE_EPOCH=0", "PWD=/proc/self/cwd"};
+Strings environment_for(const Compiler& compiler) {
+  Strings variables = {"PATH=" + compiler.search_path, "LC_ALL=C", "TMPDIR=.", "CCACHE_DISABLE=1",
+                       // These keep the date and the folder out of the binary.
+                       "SOURCE_DATE_EPOCH=0", "PWD=/proc/self/cwd"};
   // A compiler from an environment module may not start without it.
   if (const char* libraries = std::getenv("LD_LIBRARY_PATH")) {
     variables.push_back(std::string("LD_LIBRARY_PATH=") + libraries);
@@ -30,7 +30,7 @@ Words environment_for(const Compiler& compiler) {
   return variables;
 }
 
-std::vector<char*> pointers_to(Words& words) {
+std::vector<char*> argument_vector(Strings& words) {
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -38,8 +38,9 @@ std::vector<char*> pointers_to(Words& words) {
 }
 
 /// Starts a program with no input, and both its outputs going to `output`.
-pid_t spawn(Words command, Words environment, const Descriptor& output) {
-  const std::vector<char*> arguments = pointers_to(command), variables = pointers_to(environment);
+pid_t spawn(Strings command, Strings environment, const Descriptor& output) {
+  const std::vector<char*> arguments = argument_vector(command),
+                           variables = argument_vector(environment);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
@@ -84,8 +85,8 @@ std::string Workspace::read(std::string_view name) const {
   return Descriptor(open(path(name).c_str(), O_RDONLY | O_CLOEXEC)).read_all();
 }
 
-Outcome Workspace::run(const Words& arguments) const {
-  Words command = {compiler_.program};
+Outcome Workspace::run(const Strings& arguments) const {
+  Strings command = {compiler_.program};
   command.insert(command.end(), arguments.begin(), arguments.end());
 
   // A file, as a pipe would be held open by any server that a wrapper starts.
@@ -111,6 +112,22 @@ Outcome Workspace::run(const Words& arguments) const {
   return outcome;
 }
 
+Environment Workspace::ask_preprocessor(const Strings& arguments) const {
+  const Outcome outcome = run(arguments);
+  if (!outcome.succeeded) throw Failure(KTUNE_ERROR_COMPILE, outcome.output);
+  Environment environment{KTUNE_ENVIRONMENT_ALL_MACROS, read("macros")};
+  bool in_list = false;
+  for (const std::string& line : split(outcome.output, "\n")) {
+    std::error_code absent;
+    if (in_list && line.starts_with(" /")) {
+      const auto found = std::filesystem::canonical(line.substr(1), absent);
+      if (!absent) environment.include_folders.push_back(found);
+    }
+    in_list = line.ends_with("search starts here:") || (in_list && line.starts_with(' '));
+  }
+  return environment;
+}
+
 bool Workspace::compiler_is_clang() const {
   static std::map<std::string, bool> answers;
   const std::string identity = compiler_.identity();
@@ -125,4 +142,4 @@ bool Workspace::compiler_is_clang() const {
   return answers[identity];
 }
 
-}  // namespace ktune::plugin::host
+}  // namespace ktune::plugin

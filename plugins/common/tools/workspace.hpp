@@ -4,11 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "plugins/host/compile/compiler.hpp"
+#include "plugins/common/environment.hpp"
+#include "plugins/common/tools/compiler.hpp"
 
-namespace ktune::plugin::host {
-
-using Words = std::vector<std::string>;
+namespace ktune::plugin {
 
 struct Outcome {
   bool succeeded = false;
@@ -19,7 +18,7 @@ struct Outcome {
 /// The subfolder has a fixed, relative name, so that no path reaches the binary.
 class Workspace {
  public:
-  static constexpr std::string_view folder = "ktune-host/";
+  static constexpr std::string_view folder = "ktune-build/";
 
   explicit Workspace(Compiler compiler);
   Workspace(const Workspace&) = delete;
@@ -32,7 +31,10 @@ class Workspace {
   std::string read(std::string_view name) const;
 
   /// Runs the compiler in this process group, with no shell and only a few variables set.
-  Outcome run(const Words& arguments) const;
+  Outcome run(const Strings& arguments) const;
+  /// The macros and folders of a compiler whose arguments make it preprocess an empty file with
+  /// -dM and -v into the file "macros". Fails as KTUNE_ERROR_COMPILE if it objects to them.
+  Environment ask_preprocessor(const Strings& arguments) const;
   /// Asks the compiler, once for each build of it.
   bool compiler_is_clang() const;
 
@@ -40,4 +42,4 @@ class Workspace {
   Compiler compiler_;
 };
 
-}  // namespace ktune::plugin::host
+}  // namespace ktune::plugin

@@ -1,4 +1,4 @@
-#include "plugins/host/compile/compiler.hpp"
+#include "plugins/common/tools/compiler.hpp"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -11,24 +11,13 @@
 #include <memory>
 #include <vector>
 
+#include "plugins/common/descriptor.hpp"
 #include "plugins/common/fingerprint.hpp"
-#include "plugins/common/library.hpp"
-#include "plugins/host/descriptor.hpp"
 
-namespace ktune::plugin::host {
+namespace ktune::plugin {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (end > 0) parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return parts;
-}
 
 /// The folder that was current when `settings` last changed.
 fs::path origin_of(const std::string& settings) {
@@ -84,14 +73,10 @@ std::vector<fs::path> code_generators(const fs::path& driver) {
   const bool versioned = last.find_first_not_of("0123456789.") == std::string::npos;
   const std::string gcc = "{lib,lib64,libexec}/gcc/*/" + (versioned ? last : "") + "*/cc1plus";
   const std::string clang = "{lib,lib64}/{libclang-cpp.so.*,libLLVM*.so.1*}";
-  const std::string pattern = glob_escaped(driver.parent_path().parent_path() / "") +
-                              (name.find("clang") == std::string::npos ? gcc : clang);
-  glob_t matches{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
   std::vector<fs::path> found;
-  if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) != 0) return found;
-  for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
-    fs::path real = resolved(matches.gl_pathv[i]);
+  for (const std::string& match : matching_paths(driver.parent_path().parent_path() / "",
+                                                 contains(name, "clang") ? clang : gcc)) {
+    fs::path real = resolved(match);
     if (std::ranges::find(found, real) == found.end()) found.push_back(std::move(real));
   }
   return found;
@@ -134,8 +119,14 @@ std::string describe_wrapped(const std::string& name, const std::string& search_
 
 }  // namespace
 
-std::optional<Compiler> Compiler::find() {
-  const std::string chosen = environment("KTUNE_CXX");
+Strings matching_paths(const std::string& start, const std::string& pattern) {
+  glob_t matches{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
+  if (glob((glob_escaped(start) + pattern).c_str(), GLOB_BRACE, nullptr, &matches) != 0) return {};
+  return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
+}
+
+std::optional<Compiler> Compiler::find(const std::string& chosen, const Strings& names) {
   const char* const given = std::getenv("PATH");
   const std::string path = given != nullptr ? given : "/usr/bin:/bin";
   const fs::path origin = origin_of(chosen + '\n' + path);
@@ -150,8 +141,7 @@ std::optional<Compiler> Compiler::find() {
     if (is_program(origin / chosen)) return found(origin / chosen);
     return std::nullopt;
   }
-  for (const std::string& name :
-       chosen.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{chosen}) {
+  for (const std::string& name : chosen.empty() ? names : Strings{chosen}) {
     const std::vector<std::string> programs = programs_called(name, folders);
     if (!programs.empty()) return found(programs.front());
   }
@@ -172,4 +162,4 @@ std::string Compiler::identity() const {
   return text;
 }
 
-}  // namespace ktune::plugin::host
+}  // namespace ktune::plugin
