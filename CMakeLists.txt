@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ktune VERSION 0.1.0 LANGUAGES C CXX
+project(ktune VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Run-time compilation, caching and tuning of GPU kernels")
 
 option(KTUNE_BUILD_TESTS "Build the tests" OFF)
@@ -57,7 +57,9 @@ endfunction()
 
 add_subdirectory(plugins)
 add_subdirectory(core)
+add_subdirectory(frontend)
 add_subdirectory(cache)
+add_subdirectory(compile)
 add_subdirectory(tuner)
 add_subdirectory(jit)
 add_subdirectory(worker)

@@ -1,11 +1,9 @@
 ktune_add_layer(ktune_cache
-  compile/binary.cpp compile/ownership.cpp compile/recipe.cpp compile/resolver.cpp
-  compile/system_files.cpp
   sql/database.cpp sql/rows.cpp sql/schema.cpp sql/trials.cpp sql/usage.cpp
   store/catalog.cpp store/claim.cpp store/layer.cpp store/placement.cpp store/salvage.cpp
   store/settings.cpp store/store.cpp
   upkeep/export.cpp upkeep/import.cpp upkeep/record_text.cpp upkeep/upkeep.cpp)
 target_include_directories(ktune_cache SYSTEM PRIVATE ${KTUNE_ZSTD_INCLUDE_DIR})
 target_link_libraries(ktune_cache
-  PUBLIC ktune_core ktune_translate
+  PUBLIC ktune_core
   PRIVATE SQLite::SQLite3 ${KTUNE_ZSTD_LIBRARY} nlohmann_json::nlohmann_json)

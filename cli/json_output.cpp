@@ -18,6 +18,11 @@ Json array_of(const std::vector<Item>& items, Convert convert) {
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json if_known(std::int64_t number) { return number < 0 ? Json() : Json(number); }
 
+Json unless_zero(std::uint32_t number) { return number == 0 ? Json() : Json(number); }
+Json unless_zero(const std::array<std::uint32_t, 3>& sizes) {
+  return sizes[0] == 0 ? Json() : Json(sizes);
+}
+
 Json trial_json(const Trial& trial) {
   return {{"config", to_json(trial.config)},
           {"time_ms", trial.time_ms ? Json(*trial.time_ms) : Json()},
@@ -50,8 +55,44 @@ Json parameter_json(const Parameter& parameter) {
   return {{"name", parameter.name},
           {"type", parameter.spelling},
           {"kind", kinds[static_cast<std::size_t>(parameter.kind)]},
-          {"bytes", parameter.type.size == 0 ? Json() : Json(parameter.type.size)},
-          {"read_only", parameter.read_only}};
+          {"bytes", unless_zero(parameter.type.size)},
+          {"read_only", parameter.read_only},
+          {"offset", parameter.offset},
+          {"layout", parameter.layout}};
+}
+
+Json layout_json(const Layout& layout) {
+  constexpr const char* kinds[] = {"opaque", "number", "pointer", "array", "structure", "union"};
+  const bool has_element =
+      layout.kind == Layout::Kind::pointer || layout.kind == Layout::Kind::array;
+  const auto field = [](const Layout::Field& each) -> Json {
+    return {{"name", each.name},
+            {"layout", each.layout},
+            {"offset", each.offset},
+            {"bits", unless_zero(each.bits)}};
+  };
+  return {{"name", layout.name},
+          {"kind", kinds[static_cast<std::size_t>(layout.kind)]},
+          {"bytes", unless_zero(layout.type.size)},
+          {"alignment", unless_zero(layout.alignment)},
+          {"element", has_element ? Json(layout.element) : Json()},
+          {"count", unless_zero(layout.count)},
+          {"read_only", layout.read_only},
+          {"format", or_null(layout.format)},
+          {"fields", array_of(layout.fields, field)}};
+}
+
+Json variable_json(const DeviceVariable& variable) {
+  return {{"name", variable.name}, {"layout", variable.layout}, {"constant", variable.is_constant}};
+}
+
+Json launch_json(const SourceLaunch& launch) {
+  return {{"file", launch.file},
+          {"line", launch.line},
+          {"grid", launch.grid},
+          {"block", launch.block},
+          {"shared", or_null(launch.shared)},
+          {"constant_block", unless_zero(launch.constant_block)}};
 }
 
 Json kernel_json(const SourceInfo::Entry& entry) {
@@ -70,8 +111,15 @@ Json kernel_json(const SourceInfo::Entry& entry) {
           {"template", kernel.is_template},
           {"overloaded", kernel.is_overloaded},
           {"cooperates", kernel.cooperates},
-          {"launch_bounds", kernel.max_threads == 0 ? Json() : Json(kernel.max_threads)},
-          {"required_block", kernel.required_block[0] == 0 ? Json() : Json(kernel.required_block)},
+          {"launch_bounds", unless_zero(kernel.max_threads)},
+          {"required_block", unless_zero(kernel.required_block)},
+          {"cluster", unless_zero(kernel.cluster)},
+          {"dynamic_shared", kernel.uses_dynamic_shared},
+          {"reads_grid_size", kernel.reads_grid_size},
+          {"syncs_grid", kernel.syncs_grid},
+          {"variables", array_of(kernel.variables, variable_json)},
+          {"launches", array_of(kernel.launches, launch_json)},
+          {"layouts", array_of(kernel.layouts, layout_json)},
           {"resources", resources}};
 }
 

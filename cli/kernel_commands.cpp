@@ -143,7 +143,7 @@ ExitStatus run_build(const Invocation& invocation, const Session& session) {
     const bool names_file = result.reason.find(result.source) != std::string::npos;
     errors.push_back(names_file ? result.reason : result.source + ": " + result.reason);
   }
-  complain_of(errors);
+  complain_of(in_brief(errors));
   complain_of(errors_of(report.tuned));
   write_outputs(invocation, report.tuned);
   print(invocation, report);

@@ -78,6 +78,8 @@ void print(const Invocation& invocation, const Result& result) {
 }
 
 /// Writes to stderr, unless the message is empty.
+/// Many failures, each with only its first error, and each hint once. A few are left as they are.
+std::vector<std::string> in_brief(const std::vector<std::string>& failures);
 void complain(const std::string& message);
 
 }  // namespace ktune::cli

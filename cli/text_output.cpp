@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/output.hpp"
+#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {
@@ -96,6 +98,9 @@ std::string describe(const SourceInfo::Entry& entry) {
   if (kernel.is_template) facts.emplace_back("a template");
   if (kernel.is_overloaded) facts.emplace_back("overloaded");
   if (kernel.cooperates) facts.emplace_back("threads cooperate");
+  if (kernel.uses_dynamic_shared) facts.emplace_back("dynamic shared memory");
+  if (kernel.cluster[0] != 0)
+    facts.push_back(fmt::format("clusters of {}", fmt::join(kernel.cluster, "x")));
   if (kernel.max_threads != 0) facts.push_back(fmt::format("launch bounds {}", kernel.max_threads));
   if (kernel.required_block[0] != 0)
     facts.push_back(fmt::format("requires the block {}", fmt::join(kernel.required_block, "x")));
@@ -112,6 +117,31 @@ std::string describe(const SourceInfo::Entry& entry) {
 }
 
 }  // namespace
+
+std::vector<std::string> in_brief(const std::vector<std::string>& failures) {
+  constexpr std::size_t few = 2;
+  constexpr std::size_t longest_line = 200;
+  if (std::set(failures.begin(), failures.end()).size() <= few) return failures;
+  std::vector<std::string> brief;
+  std::set<std::string> hints;
+  bool has_cut = false;
+  for (const std::string& failure : failures) {
+    const std::vector<std::string> lines = detail::split(failure, '\n');
+    std::string& text = brief.emplace_back(lines.empty() ? "" : lines.front());
+    if (lines.size() < 2) continue;
+    const auto error = std::find_if(lines.begin() + 1, lines.end(), [](const std::string& line) {
+      return detail::has_word(line, "error");
+    });
+    text += "\n  " + (error == lines.end() ? lines[1] : *error).substr(0, longest_line);
+    const bool has_hint = lines.back().starts_with("note: ");
+    // Hints that differ only in what led to them give the same advice.
+    if (has_hint && hints.insert(lines.back().substr(lines.back().find(", so ") + 1)).second)
+      text += "\n  " + lines.back();
+    has_cut = has_cut || lines.size() > (has_hint ? 3 : 2);
+  }
+  if (has_cut) brief.back() += "\nBuild one file alone to see more of its errors.";
+  return brief;
+}
 
 void complain(const std::string& message) {
   std::fflush(stdout);

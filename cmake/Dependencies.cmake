@@ -18,11 +18,29 @@ find_library(KTUNE_ZSTD_LIBRARY zstd REQUIRED)
 # Header-only, for the same reason as Boost.
 find_path(KTUNE_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
-# Only the headers: a worker opens the library when it first reads a source.
+# Clang's own CMake package insists on every tool and static library of LLVM's being installed.
 file(GLOB llvm_folders /usr/lib/llvm-*)
 list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
-find_path(KTUNE_CLANG_INCLUDE_DIR clang-c/Index.h
-  HINTS /usr/lib/llvm-16 ${llvm_folders} PATH_SUFFIXES include REQUIRED)
+find_path(KTUNE_LLVM_ROOT include/clang/Tooling/Tooling.h HINTS /usr/lib/llvm-16 ${llvm_folders}
+  DOC "The installation of LLVM and Clang, 16 or later, that reads sources" REQUIRED)
+file(STRINGS ${KTUNE_LLVM_ROOT}/include/clang/Basic/Version.inc KTUNE_CLANG_VERSION
+  REGEX "define CLANG_VERSION_MAJOR ")
+string(REGEX MATCH "[0-9]+" KTUNE_CLANG_VERSION "${KTUNE_CLANG_VERSION}")
+if(KTUNE_CLANG_VERSION LESS 16)
+  message(FATAL_ERROR "${KTUNE_LLVM_ROOT} has Clang ${KTUNE_CLANG_VERSION}, and ktune needs 16 or "
+    "later: run scripts/install-packages, or set KTUNE_LLVM_ROOT")
+endif()
+add_library(ktune_clang INTERFACE)
+foreach(name clang-cpp LLVM)
+  unset(library)
+  find_library(library NAMES ${name}-${KTUNE_CLANG_VERSION} ${name} NAMES_PER_DIR
+    HINTS ${KTUNE_LLVM_ROOT} PATH_SUFFIXES lib lib64 NO_CACHE REQUIRED)
+  target_link_libraries(ktune_clang INTERFACE ${library})
+endforeach()
+cmake_path(GET library PARENT_PATH llvm_libraries)
+target_include_directories(ktune_clang SYSTEM INTERFACE ${KTUNE_LLVM_ROOT}/include)
+target_compile_definitions(ktune_clang
+  INTERFACE KTUNE_CLANG_RESOURCE_DIR="${llvm_libraries}/clang/${KTUNE_CLANG_VERSION}")
 
 # Optional. -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON leaves it out.
 if(PROJECT_IS_TOP_LEVEL)

@@ -34,7 +34,7 @@ configure_file(cmake/ktune.pc.in ktune.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ktune.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(PROJECT_IS_TOP_LEVEL)
-  install(FILES README.md TYPE DOC)
+  install(FILES README.md CHANGELOG.md TYPE DOC)
   install(DIRECTORY docs examples TYPE DOC PATTERN build EXCLUDE)
   ktune_install_notices(${CMAKE_INSTALL_DOCDIR}/notices)
 endif()

@@ -1,7 +1,7 @@
 # The library finds the worker and the plugins by where they lie beside it, and by their names.
 get_property(parts GLOBAL PROPERTY KTUNE_BUILT_PLUGINS)
 list(TRANSFORM parts PREPEND ktune_plugin_)
-list(APPEND parts ktune_worker)
+list(APPEND parts ktune_worker ktune_frontend_module)
 
 # A parent project that builds only its own targets gets a library that works.
 if(NOT PROJECT_IS_TOP_LEVEL)

@@ -15,9 +15,8 @@ binaries in SQLite, finds each kernel's fastest configuration on each device,
 and ships both in one file. This package has the command, the C++ library with
 its headers, and the back ends.]])
 
-# These are opened or run. PrepareDeb.cmake adds what is linked.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libclang1-16 | libclang1-17 | libclang1-18 | libclang1-19 | libclang1-15 | libclang1-14, g++ | clang")
+# These are read or run. PrepareDeb.cmake adds what is linked.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-common-${KTUNE_CLANG_VERSION}-dev, g++ | clang")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pocl-opencl-icd | opencl-icd, libamdhip64-dev")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/PrepareDeb.cmake)

@@ -21,5 +21,4 @@ target_compile_definitions(ktune_core PRIVATE
   TOML_ENABLE_FORMATTERS=0 TOML_MAX_NESTED_VALUES=16 KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")
 
 add_subdirectory(expression)
-add_subdirectory(inspect)
 add_subdirectory(translate)

@@ -1,6 +1,8 @@
 #include <ktune/cache.hpp>
 
 #include "cache/upkeep/upkeep.hpp"
+#include "compile/listing.hpp"
+#include "compile/ownership.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
 
@@ -33,6 +35,12 @@ CacheCounts export_cache(const Session& session, const fs::path& file,
                          const ExportOptions& options) {
   Toolchain& toolchain = resolver_of(session).toolchain();
   ExportFilter filter{options};
+  filter.owns_binary = [](const Definition& kernel, const BinaryRow& row) {
+    return made_for(kernel, decode<Recipe>(row.recipe));
+  };
+  filter.owns_record = [](const Definition& kernel, const Record& record) {
+    return made_for(kernel, record);
+  };
   std::erase_if(filter.devices, [&](const std::string& device) {
     if (!contains_backend(backend_of(device))) return false;
     filter.present.push_back(select_in_worker(toolchain, device));
@@ -41,7 +49,9 @@ CacheCounts export_cache(const Session& session, const fs::path& file,
   for (std::string& target : filter.targets) {
     // An alias such as host:native must become the name that was stored.
     if (target.find(':') != std::string::npos && contains_backend(backend_of(target))) {
-      target = toolchain.target(target).id;
+      const Target& described = toolchain.target(target);
+      target = described.id;
+      if (!described.specific.empty()) filter.specific_targets[target] = described.specific;
     }
   }
   return export_bundle(resolver_of(session).store(), file, filter);

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
 #include "core/source/language.hpp"
-#include "core/translate/opencl/opencl.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {
@@ -56,19 +55,6 @@ bool has_own_sizes(const Definition& definition) {
   return !rules.range.empty() && (!definition.options.sizes.empty() || rules.sizes.empty());
 }
 
-/// A plugin may be absent here, so only a near miss of an installed one is surely a mistake.
-void check_backend_name(const Definition& definition, std::string_view key,
-                        const std::string& name) {
-  if (contains_backend(name)) return;
-  std::vector<std::string> installed;
-  for (const Backend* backend : backends()) installed.push_back(backend->name());
-  const std::string hint = suggest_nearest(name, installed);
-  if (!hint.empty()) {
-    throw InputError(fmt::format("{}: there is no back end \"{}\"{}",
-                                 definition.place_of(key, name), name, hint));
-  }
-}
-
 /// Some drivers without double precision take the type for float, and say nothing.
 void check_doubles(const Definition& definition, const Signature& signature,
                    const Destination& destination, const Target& target) {
@@ -85,73 +71,6 @@ void check_doubles(const Definition& definition, const Signature& signature,
 
 double log_ratio(double a, double b) {
   return std::abs(std::log(std::max(a, 1.0) / std::max(b, 1.0)));
-}
-
-std::string reason_to_skip(const Definition& definition, const Backend& backend) {
-  const KernelOptions& options = definition.options;
-  for (const std::string& name : options.backends) check_backend_name(definition, "backends", name);
-  for (const auto& [name, flags] : options.options) check_backend_name(definition, "options", name);
-  if (!options.backends.empty() && !contains(options.backends, backend.name())) {
-    return "its `backends` are " + join(options.backends);
-  }
-  const ktune_plugin& plugin = backend.table();
-  if ((plugin.languages & static_cast<std::uint32_t>(definition.language)) == 0 &&
-      !needs_translation(definition.language, plugin)) {
-    return fmt::format("the {} back end does not take {}", backend.name(),
-                       title(definition.language));
-  }
-  const std::optional<Precision> precision = precision_of(definition);
-  if (precision && !contains(options.precisions, *precision))
-    return fmt::format("{} is not among its `precisions`", to_string(*precision));
-  // A GPU's compiler takes the words and means double.
-  if (precision == Precision::long_double && (plugin.languages & KTUNE_LANGUAGE_C) == 0)
-    return fmt::format("the {} back end lacks long_double precision", backend.name());
-  return {};
-}
-
-std::string reason_to_skip(const Definition& definition, const Backend& backend,
-                           const Destination& destination) {
-  std::string reason = reason_to_skip(definition, backend);
-  if (!reason.empty() || !destination.device) return reason;
-  const std::optional<Precision> precision = precision_of(definition);
-  if (precision && !destination.device->has(*precision))
-    return fmt::format("{} lacks {} precision", destination.device->id, to_string(*precision));
-  return {};
-}
-
-bool is_for_others(const Definition& definition, const Destination& destination) {
-  return !destination.only.empty() && std::ranges::none_of(destination.only, [&](Precision each) {
-    return may_need(definition, each);
-  });
-}
-
-bool may_need(const Definition& definition, Precision precision) {
-  if (const std::optional<Precision> own = precision_of(definition)) return own == precision;
-  return precision == Precision::double_ &&
-         std::ranges::any_of(definition.sources->files, [](const SourceFile& file) {
-           return file.text.find("double") != std::string::npos;
-         });
-}
-
-bool failed_for_double(const CompileError& error, const Destination& destination) {
-  return destination.device && !destination.device->has(Precision::double_) &&
-         (error.log().find("double") != std::string::npos ||
-          error.log().find("fp64") != std::string::npos);
-}
-
-std::string where_else(const Definition& definition, const Backend* tried) {
-  std::vector<std::string> names;
-  for (const Backend* backend : backends()) {
-    try {
-      if (backend != tried && reason_to_skip(definition, *backend).empty())
-        names.push_back(backend->name());
-    } catch (const PluginFailure&) {
-      continue;  // It cannot be used.
-    }
-  }
-  return names.empty() ? ""
-                       : fmt::format(". Choose a device of {}, with --device or KTUNE_DEVICE",
-                                     join(names, " or "));
 }
 
 Values first_macros(const DefinitionPtr& definition, const Limits& limits) {
@@ -183,6 +102,8 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
     throw InputError(fmt::format("{} cannot be built for {}: {}{}", definition_->label(), target.id,
                                  reason, where_else(*definition_, target.backend)));
   }
+  definition_ = hooks_.parcel ? with_own_values(definition_, hooks_.parcel->own_values)
+                              : with_own_values(resolver_, definition_, destination_, purpose_);
   first_ = &build(first_macros(definition_, limits_));
   match_arguments(*definition_, signature());
   check_doubles(*definition_, signature(), destination_, target);
@@ -195,8 +116,18 @@ std::string Program::job() const {
 std::vector<Record> Program::records() const {
   if (hooks_.parcel) return hooks_.parcel->records;
   std::vector<Record> records = resolver_.store().records(job());
+  if (records.empty()) return records;
+  const Target& plain = resolver_.toolchain().target(destination_.targets.front());
+  // What was tuned for the plain target serves only until the specific one has been tuned.
+  std::set<std::pair<std::string, std::string>> retuned;
+  for (const Record& record : records) {
+    if (record.target == plain.specific && first_->obtained.target->id == plain.specific)
+      retuned.emplace(record.model, to_string(record.size));
+  }
   std::erase_if(records, [&](const Record& record) {
-    return !contains(destination_.targets, record.target);
+    if (record.target == plain.id) return retuned.contains({record.model, to_string(record.size)});
+    return !contains(destination_.targets, record.target) &&
+           record.target != first_->obtained.target->id;
   });
   return records;
 }
@@ -206,7 +137,8 @@ Obtained Program::obtain(const Values& macros, Purpose purpose) const {
     const auto packed = hooks_.parcel->binaries.find(encode(macros));
     if (packed != hooks_.parcel->binaries.end()) return packed->second;
   }
-  Obtained obtained = resolver_.get(*definition_, macros, destination_.targets, purpose);
+  Obtained obtained =
+      resolver_.get(*definition_, macros, destination_.targets, purpose, hooks_.found);
   if (hooks_.obtained) hooks_.obtained(obtained);
   return obtained;
 }

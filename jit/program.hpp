@@ -7,43 +7,13 @@
 #include <memory>
 #include <optional>
 
-#include "cache/compile/resolver.hpp"
-#include "core/device/context.hpp"
-#include "core/space/space.hpp"
+#include "jit/destination.hpp"
+#include "jit/own_values.hpp"
 
 namespace ktune::detail {
 
-/// Where a kernel is to run: a device, or only a target.
-struct Destination {
-  std::vector<std::string> targets;  ///< Best first.
-  std::optional<DeviceInfo> device;
-  /// If not empty, it only stands in for a device that lacks these.
-  std::vector<Precision> only;
-  /// Where `device` is, and then the devices that share its trials. Empty if it is simply here.
-  std::vector<Station> stations;
-
-  explicit Destination(const DeviceInfo& info) : targets(info.targets), device(info) {}
-  explicit Destination(std::string target) : targets{std::move(target)} {}
-
-  Limits limits() const { return device ? device->limits : Limits(); }
-};
-
 /// How far apart two counts are.
 double log_ratio(double a, double b);
-
-/// Why the back end is not even asked to take the kernel, or empty.
-std::string reason_to_skip(const Definition& definition, const Backend& backend);
-/// The same, also for what the device lacks.
-std::string reason_to_skip(const Definition& definition, const Backend& backend,
-                           const Destination& destination);
-/// Whether the destination is there for other precisions than the kernel's.
-bool is_for_others(const Definition& definition, const Destination& destination);
-/// Whether that is its precision. A source that has none may need double if it names that type.
-bool may_need(const Definition& definition, Precision precision);
-/// Whether a source failed because the device lacks double precision.
-bool failed_for_double(const CompileError& error, const Destination& destination);
-/// Advice to append where a kernel was skipped: the other back ends that would take it, if any.
-std::string where_else(const Definition& definition, const Backend* tried = nullptr);
 
 /// The macros with which a source is first compiled, before anything is known of its kernels.
 Values first_macros(const DefinitionPtr& definition, const Limits& limits = {});
@@ -74,6 +44,7 @@ struct Pick {
 struct Parcel {
   std::vector<Record> records;
   std::map<std::string, Obtained> binaries;  ///< By their encoded tuned macros.
+  Values own_values;
 };
 
 /// One kernel at one destination: its space, its records, and the binaries got so far. It decides
@@ -86,6 +57,7 @@ class Program {
     std::function<void(const Obtained&)> obtained;  ///< Sees every binary, from any thread.
     /// Replaces the store's records, and precedes its binaries.
     std::shared_ptr<const Parcel> parcel;
+    FoundBinaries* found;  ///< Shared with other programs, or null.
   };
 
   /// Gets the first binary, to learn the signature.

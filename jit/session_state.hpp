@@ -6,7 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "cache/compile/resolver.hpp"
+#include "compile/resolver.hpp"
 #include "core/base/access.hpp"
 
 namespace ktune::detail {

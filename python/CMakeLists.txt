@@ -43,7 +43,8 @@ install(TARGETS ktune_python LIBRARY DESTINATION ktune ${into_package})
 install(PROGRAMS $<TARGET_FILE:ktune::cli> DESTINATION ktune/bin ${into_package})
 install(PROGRAMS $<TARGET_FILE:ktune::ktune> RENAME $<TARGET_SONAME_FILE_NAME:ktune::ktune>
   DESTINATION ktune/lib ${into_package})
-install(PROGRAMS ${private_dir}/ktune-worker DESTINATION ktune/lib/ktune ${into_package})
+install(PROGRAMS ${private_dir}/ktune-worker ${private_dir}/ktune-frontend.so
+  DESTINATION ktune/lib/ktune ${into_package})
 install(PROGRAMS ${private_dir}/ktune-mpi.so DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
 install(DIRECTORY ${private_dir}/plugins DESTINATION ktune/lib/ktune USE_SOURCE_PERMISSIONS
   ${into_package})

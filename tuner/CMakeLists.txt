@@ -5,7 +5,7 @@ ktune_add_layer(ktune_tuner
   search/journal.cpp search/lane.cpp search/search.cpp
   trial/comparator.cpp trial/compare.cpp trial/device_lock.cpp trial/rig.cpp trial/runner.cpp
   trial/samples.cpp trial/storage.cpp trial/workbench.cpp)
-target_link_libraries(ktune_tuner PUBLIC ktune_cache)
+target_link_libraries(ktune_tuner PUBLIC ktune_compile)
 ktune_embed(ktune_tuner trial/agree.cuh agree.cuh.inc)
 add_subdirectory(replay)
 add_subdirectory(strategy)

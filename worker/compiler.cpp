@@ -1,9 +1,11 @@
 #include "worker/compiler.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "core/device/context.hpp"
 #include "core/translate/opencl/opencl.hpp"
@@ -39,26 +41,134 @@ std::size_t steps_up(const std::vector<UnitFile>& headers) {
   return most;
 }
 
+/// A compile's result, with what the binary says of each kernel's parameters.
+struct Received {
+  Compiled compiled;
+  std::vector<std::vector<std::uint32_t>> parameters;  ///< Offsets and sizes in turn.
+};
+
 void receive_binary(void* user, const ktune_compile_result* result) {
-  Compiled& compiled = *static_cast<Compiled*>(user);
+  auto& [compiled, parameters] = *static_cast<Received*>(user);
   compiled.code.assign(static_cast<const char*>(result->binary), result->binary_size);
   if (result->log != nullptr) compiled.log = result->log;
   for (std::size_t i = 0; i < compiled.kernels.size(); ++i) {
-    const ktune_compiled_entry& entry = *result->entries[i];
+    const ktune_compiled_entry entry = completed(result->entries[i]);
     compiled.kernels[i].symbol = entry.symbol;
     if (entry.resources != nullptr) compiled.kernels[i].resources = to_resources(*entry.resources);
+    parameters.emplace_back(entry.parameters, entry.parameters + 2 * entry.parameter_count);
   }
   compiled.system_files.assign(result->system_files,
                                result->system_files + result->system_file_count);
 }
 
+/// Where Clang saw another type than the compiler did, the compiler is right.
+void confirm(Signature& kernel, const std::vector<std::uint32_t>& compiled) {
+  // One that Clang could not make has no line, and is only there for the compiler to explain.
+  if (compiled.empty() || kernel.line == 0) return;
+  if (compiled.size() != 2 * kernel.parameters.size()) {
+    throw PluginFailure(
+        KTUNE_ERROR_COMPILE,
+        fmt::format("{}:{}: error: ktune reads {} parameters of {}, and the compiler {}",
+                    kernel.file, kernel.line, kernel.parameters.size(), kernel.name,
+                    compiled.size() / 2));
+  }
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    Parameter& parameter = kernel.parameters[i];
+    const std::uint32_t size = compiled[2 * i + 1];
+    parameter.offset = compiled[2 * i];
+    if (size == (parameter.kind == Parameter::Kind::value ? parameter.type.size : sizeof(void*)))
+      continue;
+    parameter.kind = Parameter::Kind::value;
+    parameter.type = {Scalar::other, size};
+    parameter.layout = static_cast<std::uint32_t>(kernel.layouts.size());
+    kernel.layouts.push_back({.name = parameter.spelling, .type = parameter.type});
+  }
+}
+
+/// The request's parts that say how to compile. It points into its arguments.
+ktune_compile_request plain_request(const CompilerSettings& compiler, Language language,
+                                    const std::vector<const char*>& options) {
+  auto plain = sized<ktune_compile_request>();
+  plain.target = compiler.target.c_str();
+  plain.language = static_cast<std::uint32_t>(language);
+  plain.source = "";
+  plain.options = options.data();
+  plain.option_count = options.size();
+  plain.fast_math = compiler.fast_math ? 1 : 0;
+  plain.compiler_path = compiler.path.c_str();
+  plain.second_compiler = compiler.is_second ? 1 : 0;
+  return plain;
+}
+
+/// Calls a function of the plugin's with the request, whose headers are on disk meanwhile.
+void hand_over(const fs::path& scratch, const Backend& backend, const Compile& request,
+               const std::function<ktune_error*(const ktune_compile_request*)>& function) {
+  // The plugin finds its compiler while relative paths in the environment still mean what they did.
+  describe_target(backend, request.compiler.target);
+  const Unit& unit = request.unit;
+  const WorkingFolder folder(scratch, steps_up(unit.headers));
+  for (const UnitFile& header : unit.headers) {
+    const fs::path path = header.name;
+    if (path.has_parent_path()) fs::create_directories(path.parent_path());
+    write_file(path, header.text);
+  }
+
+  const PointerArray<ktune_file> headers(unit.headers, [](const UnitFile& header) {
+    return ktune_file{sizeof(ktune_file), header.name.c_str(), header.text.c_str()};
+  });
+  const PointerArray<ktune_entry> entries(request.kernels, [&](const Signature& kernel) {
+    const auto cast = request.expressions.find(kernel.name);
+    const std::string& name = cast == request.expressions.end() ? kernel.name : cast->second;
+    return ktune_entry{sizeof(ktune_entry), name.c_str(), kernel.cooperates ? 1 : 0};
+  });
+  const std::vector<const char*> options = c_strings(request.compiler.options);
+  const std::vector<const char*> folders = c_strings(unit.include_folders);
+  ktune_compile_request plain = plain_request(request.compiler, unit.language, options);
+  plain.source = unit.source.c_str();
+  plain.headers = headers.pointers.data();
+  plain.header_count = headers.pointers.size();
+  plain.entries = entries.pointers.data();
+  plain.entry_count = entries.pointers.size();
+  plain.include_folders = folders.data();
+  plain.include_folder_count = folders.size();
+  plain.max_registers = request.max_registers;
+  plain.repeats = request.repeats ? 1 : 0;
+  plain.macros_size = request.macros_size;
+  plain.preamble_size = request.preamble_size;
+  check(function(&plain));
+}
+
+Received call_compiler(const fs::path& scratch, const Backend& backend, const Compile& request) {
+  Received received;
+  for (const Signature& kernel : request.kernels) received.compiled.kernels.push_back({kernel});
+  hand_over(scratch, backend, request, [&](const ktune_compile_request* plain) {
+    return backend.table().compile(plain, &received, receive_binary);
+  });
+  return received;
+}
+
 Compiled compile_translation(const fs::path& scratch, const Backend& backend, Compile request) {
   const std::vector<Signature> kernels = request.kernels;
-  request.unit = {Language::cuda, {}, translate_opencl(request.unit)};
+  request.unit = {Language::cuda, translate_opencl(request.unit)};
+  request.preamble_size = 0;
   for (Signature& kernel : request.kernels) kernel.name = translated_entry(kernel.name);
-  Compiled compiled = compile_in(scratch, backend, request);
+  Compiled compiled = call_compiler(scratch, backend, request).compiled;
   for (std::size_t i = 0; i < kernels.size(); ++i) compiled.kernels[i].signature = kernels[i];
   return compiled;
+}
+
+void receive_environment(void* user, const ktune_environment* given) {
+  const auto text = [](const char* optional) { return optional == nullptr ? "" : optional; };
+  auto& environment = *static_cast<CompilerEnvironment*>(user);
+  environment = {given->flags,
+                 text(given->predefines),
+                 text(given->runtime),
+                 text(given->prelude),
+                 {},
+                 {given->include_folders, given->include_folders + given->include_folder_count},
+                 true};
+  for (const ktune_file* header : std::span(given->headers, given->header_count))
+    environment.headers.push_back({header->name, header->text});
 }
 
 }  // namespace
@@ -81,42 +191,25 @@ WorkingFolder::~WorkingFolder() {
 Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compile& request) {
   if (needs_translation(request.unit.language, backend.table()))
     return compile_translation(scratch, backend, request);
-  // The plugin finds its compiler while relative paths in the environment still mean what they did.
-  describe_target(backend, request.target);
-  const InspectRequest& unit = request.unit;
-  const WorkingFolder folder(scratch, steps_up(unit.headers));
-  for (const UnitFile& header : unit.headers) {
-    const fs::path path = header.name;
-    if (path.has_parent_path()) fs::create_directories(path.parent_path());
-    write_file(path, header.text);
-  }
+  auto [compiled, parameters] = call_compiler(scratch, backend, request);
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    confirm(compiled.kernels[i].signature, parameters[i]);
+  return std::move(compiled);
+}
 
-  const PointerArray<ktune_file> headers(unit.headers, [](const UnitFile& header) {
-    return ktune_file{sizeof(ktune_file), header.name.c_str(), header.text.c_str()};
-  });
-  const PointerArray<ktune_entry> entries(request.kernels, [](const Signature& kernel) {
-    return ktune_entry{sizeof(ktune_entry), kernel.name.c_str(), kernel.cooperates ? 1 : 0};
-  });
-  const std::vector<const char*> options = c_strings(request.options);
-  const std::vector<const char*> folders = c_strings(unit.include_folders);
-  const ktune_compile_request plain{sizeof plain,
-                                    request.target.c_str(),
-                                    static_cast<std::uint32_t>(unit.language),
-                                    unit.source.c_str(),
-                                    headers.pointers.data(),
-                                    headers.pointers.size(),
-                                    options.data(),
-                                    options.size(),
-                                    entries.pointers.data(),
-                                    entries.pointers.size(),
-                                    folders.data(),
-                                    folders.size(),
-                                    request.max_registers,
-                                    request.fast_math ? 1U : 0U};
-  Compiled compiled;
-  for (const Signature& kernel : request.kernels) compiled.kernels.push_back({kernel});
-  check(backend.table().compile(&plain, &compiled, receive_binary));
-  return compiled;
+void read_ahead_in(const fs::path& scratch, const Backend& backend, const Compile& request) {
+  hand_over(scratch, backend, request, backend.table().read_ahead);
+}
+
+CompilerEnvironment describe_environment_in(const fs::path& scratch, const Backend& backend,
+                                            const DescribeEnvironment& request) {
+  describe_target(backend, request.compiler.target);
+  const WorkingFolder folder(scratch);
+  const std::vector<const char*> options = c_strings(request.compiler.options);
+  const ktune_compile_request plain = plain_request(request.compiler, request.language, options);
+  CompilerEnvironment environment;
+  check(backend.table().describe_environment(&plain, &environment, receive_environment));
+  return environment;
 }
 
 std::string specialize_in(const fs::path& scratch, const Backend& backend,

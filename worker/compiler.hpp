@@ -6,6 +6,9 @@ namespace ktune::detail {
 
 /// Puts the headers in a new folder below `scratch`, and has the plugin compile there.
 Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compile& request);
+void read_ahead_in(const fs::path& scratch, const Backend& backend, const Compile& request);
+CompilerEnvironment describe_environment_in(const fs::path& scratch, const Backend& backend,
+                                            const DescribeEnvironment& request);
 std::string specialize_in(const fs::path& scratch, const Backend& backend,
                           const Specialize& request);
 

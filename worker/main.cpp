@@ -11,11 +11,12 @@
 #include <thread>
 #include <utility>
 
-#include "cache/compile/system_files.hpp"
+#include "compile/system_files.hpp"
 #include "core/pool/probe.hpp"
 #include "tuner/trial/device_lock.hpp"
 #include "tuner/trial/workbench.hpp"
 #include "worker/compiler.hpp"
+#include "worker/frontend.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -73,10 +74,17 @@ class Server {
  private:
   std::string serve(Operation operation, std::string_view request) {
     switch (operation) {
-      case Operation::inspect: {
-        const WorkingFolder empty(scratch_);
-        return encode(inspect_source(decode<Inspect>(request).unit));
-      }
+      case Operation::load_frontend:
+        load_frontend();
+        return encode(Done());
+      case Operation::inspect:
+        return inspect(request);
+      case Operation::describe_second_compiler:
+        return encode(
+            describe_second_compiler(backend(), decode<DescribeSecondCompiler>(request).target));
+      case Operation::describe_environment:
+        return encode(
+            describe_environment_in(scratch_, backend(), decode<DescribeEnvironment>(request)));
       case Operation::list_devices:
         return encode(backend().list_devices());
       case Operation::probe_device:
@@ -85,6 +93,9 @@ class Server {
         return encode(describe_target(backend(), decode<DescribeTarget>(request).name));
       case Operation::compile:
         return encode(compile_in(scratch_, backend(), decode<Compile>(request)));
+      case Operation::read_ahead:
+        read_ahead_in(scratch_, backend(), decode<ReadAhead>(request).compile);
+        return encode(Done());
       case Operation::specialize:
         return encode(specialize_in(scratch_, backend(), decode<Specialize>(request)));
       case Operation::open_trials:
@@ -112,6 +123,15 @@ class Server {
       }
     }
     throw Error("ktune-worker is from another release than libktune");
+  }
+
+  std::string inspect(std::string_view request) const {
+    InspectFunction& read = load_frontend();
+    const WorkingFolder empty(scratch_);
+    std::string reply;
+    if (const int code = read(request, scratch_.c_str(), reply); code != 0)
+      throw PluginFailure(code, reply);
+    return reply;
   }
 
   bool lock(const LockDevice& request) {

@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "cache/compile/binary.hpp"
 #include "cache/sql/rows.hpp"
 #include "cache/sql/usage.hpp"
+#include "compile/binary.hpp"
 
 namespace {
 

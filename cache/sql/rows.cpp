@@ -53,6 +53,10 @@ std::string compress(std::string_view bytes) {
   return packed;
 }
 
+std::string skipped_frame(std::string_view bytes) {
+  return encode(std::uint32_t{ZSTD_MAGIC_SKIPPABLE_START}, std::string(bytes));
+}
+
 std::string decompress(std::string_view bytes) {
   // Making a context costs more than unpacking a small binary.
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),

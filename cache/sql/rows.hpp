@@ -15,6 +15,8 @@
 namespace ktune::detail {
 
 std::string compress(std::string_view bytes);
+/// The bytes in a form that may follow what compress gave, and that decompress passes over.
+std::string skipped_frame(std::string_view bytes);
 std::string decompress(std::string_view bytes);
 
 struct BinaryRow {

@@ -10,15 +10,29 @@
 namespace ktune::detail {
 namespace {
 
-KernelRow row_of(const Definition& definition) {
+/// It has no payload or checksum yet.
+KernelRow bare_row_of(const Definition& definition) {
   const Digest& digest = definition.sources->digest;
-  KernelRow row{definition.name,
-                definition.capture          ? definition.sources->main().name
-                : definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
-                                            : definition.origin.string(),
-                digest,
-                {},
-                compress(encode_draft(definition))};
+  return {definition.name,
+          definition.capture          ? definition.sources->main().name
+          : definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
+                                      : definition.origin.string(),
+          digest};
+}
+
+/// A source's own values may differ from one target to the next, so they are not stored.
+const Draft& draft_of(const Definition& definition) {
+  return definition.as_listed ? *definition.as_listed : definition;
+}
+
+/// It ends a payload, and tells what is in it without packing or unpacking the sources.
+std::string label_of(const Definition& definition) {
+  return skipped_frame(digest_of_draft(draft_of(definition)).bytes());
+}
+
+KernelRow row_of(const Definition& definition) {
+  KernelRow row = bare_row_of(definition);
+  row.payload = compress(encode_draft(draft_of(definition))) + label_of(definition);
   row.checksum = row.sum();
   return row;
 }
@@ -85,25 +99,29 @@ void catalog_if_new(Store& store, const Definition& definition) {
 }
 
 void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
-  std::vector<KernelRow> rows;
+  std::vector<const Definition*> changed;
   std::map<std::string, std::set<Digest>> versions;
   for (const DefinitionPtr& definition : definitions) {
     if (definition->capture) {
       catalog_captured(store, *definition);
       continue;
     }
-    const KernelRow& row = rows.emplace_back(row_of(*definition));
-    versions[row.origin].insert(row.source_digest);
+    changed.push_back(definition.get());
+    versions[bare_row_of(*definition).origin].insert(definition->sources->digest);
   }
   // An unchanged build must not need the write lock.
   store.read_each([&](Database& database, Layer& layer) {
     if (layer.kind() == Layer::Kind::bundle) return;
-    std::erase_if(rows, [&](const KernelRow& row) {
-      const std::optional<KernelRow> old = find_kernel(database, row.name, row.origin);
-      return old && old->checksum == row.checksum && old->intact();
+    std::erase_if(changed, [&](const Definition* definition) {
+      const std::optional<KernelRow> old =
+          find_kernel(database, definition->name, bare_row_of(*definition).origin);
+      return old && old->payload.ends_with(label_of(*definition)) && old->intact();
     });
   });
-  if (rows.empty()) return;
+  if (changed.empty()) return;
+  std::vector<KernelRow> rows;
+  rows.reserve(changed.size());
+  for (const Definition* definition : changed) rows.push_back(row_of(*definition));
   store.write(
       [&](Database& database) {
         for (const KernelRow& old : list_kernels(database)) {

@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
-#include "cache/compile/ownership.hpp"
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
 #include "core/base/replacement.hpp"
 #include "core/base/text.hpp"
-#include "core/kernel/definition.hpp"
+#include "core/device/backend.hpp"
 #include "core/manifest/collect.hpp"
 
 namespace ktune::detail {
@@ -137,8 +137,9 @@ class Selection {
     }
   }
 
-  template <class Stored>
-  bool is_only_a_twins(const std::string& source_digest, const Stored& stored) const {
+  template <class Stored, class Test>
+  bool is_only_a_twins(const std::string& source_digest, const Stored& stored,
+                       const Test& made_for) const {
     const auto twins = twins_.find(source_digest);
     const auto owns = [&](const DefinitionPtr& kernel) { return made_for(*kernel, stored); };
     return twins != twins_.end() && std::ranges::any_of(twins->second.left_out, owns) &&
@@ -147,7 +148,8 @@ class Selection {
 
   bool wants_target(const std::string& target) const {
     return filter_.targets.empty() || contains(filter_.targets, target) ||
-           contains(filter_.targets, backend_of(target));
+           contains(filter_.targets, backend_of(target)) ||
+           contains(filter_.specific_targets | std::views::values, target);
   }
 
   /// Leaves out the records of a file's earlier versions. Those of files that the cache does not
@@ -180,7 +182,7 @@ class Selection {
                                   : current.contains({record.source_digest, record.kernel});
       const bool is_unknown = with_unknown && !known_files.contains(tail_of(record.source, 1));
       if (wanted && (is_current || is_unknown) && wants_target(record.target) &&
-          !is_only_a_twins(record.source_digest, record))
+          !is_only_a_twins(record.source_digest, record, filter_.owns_record))
         records_.push_back(std::move(record));
     }
     for (const DeviceInfo& device : filter_.present)
@@ -206,7 +208,7 @@ class Selection {
       if (!row.intact()) {
         throw CacheError(fmt::format("its binary of {} is damaged; build it again", row.source));
       }
-      if (is_only_a_twins(row.source_digest.hex(), decode<Recipe>(row.recipe))) return;
+      if (is_only_a_twins(row.source_digest.hex(), row, filter_.owns_binary)) return;
       last_key = row.key;
       targets.insert(row.target);
       targets.insert(backend_of(row.target));
@@ -218,7 +220,10 @@ class Selection {
       put_binary(bundle, row);
     });
     for (const std::string& target : filter_.targets) {
-      if (targets.contains(target)) continue;
+      const auto specific = filter_.specific_targets.find(target);
+      if (targets.contains(target) ||
+          (specific != filter_.specific_targets.end() && targets.contains(specific->second)))
+        continue;
       throw InputError(fmt::format(
           "the cache has nothing to export for {}; build with --target {} first", target, target));
     }

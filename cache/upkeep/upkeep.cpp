@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "cache/compile/binary.hpp"
-
 namespace ktune::detail {
 namespace {
 
@@ -75,39 +73,6 @@ CacheStats stats_of(Store& store, const Settings& settings) {
     stats.saved_seconds = total.saved_seconds;
   });
   return stats;
-}
-
-void list_entries(Store& store, const std::function<void(const CacheEntry&)>& visit) {
-  store.flush();
-  for (Layer* layer : store.files()) {
-    // Gathered first, so that `visit` may use the session.
-    std::vector<CacheEntry> entries;
-    read_or_fail(*layer, [&](Database& database) {
-      entries.clear();
-      for_each_binary(database, [&](const BinaryRow& row) {
-        if (!row.intact()) return;
-        const auto binary = decode<Binary>(decompress(row.payload));
-        if (binary.refused) return;
-        const Use use = use_of(database, row.id);
-        CacheEntry& entry = entries.emplace_back(CacheEntry{layer->path(),
-                                                            row.key.hex(),
-                                                            row.source,
-                                                            row.target,
-                                                            row.compiler,
-                                                            {},
-                                                            decode<Recipe>(row.recipe).macros,
-                                                            row.payload.size(),
-                                                            static_cast<std::uint64_t>(use.hits),
-                                                            use.last_used / 1'000'000});
-        for (const CompiledKernel& kernel : binary.kernels) {
-          if (!kernel.symbol.empty()) entry.kernels.push_back(kernel.signature.name);
-        }
-      });
-    });
-    std::ranges::stable_sort(entries, {},
-                             [](const CacheEntry& e) { return std::tie(e.source, e.target); });
-    std::ranges::for_each(entries, std::cref(visit));
-  }
 }
 
 void verify(Database& database, const std::string& title, VerifyReport& report) {

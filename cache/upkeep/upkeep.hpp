@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
+#include "core/kernel/definition.hpp"
 
 namespace ktune::detail {
 
@@ -14,7 +15,6 @@ void read_or_fail(Layer& layer, const Layer::Body& body);
 void write_or_fail(Layer& layer, const Layer::Body& body);
 
 CacheStats stats_of(Store& store, const Settings& settings);
-void list_entries(Store& store, const std::function<void(const CacheEntry&)>& visit);
 VerifyReport verify(Store& store);
 /// Checks one database.
 void verify(Database& database, const std::string& title, VerifyReport& report);
@@ -24,6 +24,11 @@ CacheCounts clear(Store& store, bool records);
 /// ExportOptions with its devices looked up.
 struct ExportFilter : ExportOptions {
   std::vector<DeviceInfo> present;  ///< Those of `devices` that are ids of this machine's.
+  /// Kernels may have the very same sources. These tell whether a stored thing is that kernel's.
+  std::function<bool(const Definition&, const BinaryRow&)> owns_binary;
+  std::function<bool(const Definition&, const Record&)> owns_record;
+  /// The target that takes the place of each of `targets` for some sources.
+  std::map<std::string, std::string> specific_targets;
 };
 
 CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter& filter);

@@ -25,6 +25,11 @@ KTUNE_FIELDS(Digest, v.high, v.low)
 
 Digest hash_bytes(std::string_view bytes);
 
+/// Of a file's inode, size and times, or zero if there is none. The change time catches an edit
+/// that keeps the size and puts the modification time back.
+Digest stamp_of_file(const std::string& path);
+Digest stamp_of_files(const std::vector<std::string>& paths);
+
 /// Hashes values with their lengths, so that ("ab", "c") and ("a", "bc") differ.
 template <class... Ts>
 Digest hash_values(const Ts&... values) {

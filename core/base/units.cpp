@@ -11,18 +11,18 @@
 namespace ktune::detail {
 namespace {
 
-struct Unit {
+struct Suffix {
   std::string_view suffix;
   double factor;
 };
 
-double parse_quantity(std::string_view text, std::span<const Unit> units, const char* expected) {
+double parse_quantity(std::string_view text, std::span<const Suffix> units, const char* expected) {
   const std::string_view trimmed = trim(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(trimmed.begin(), trimmed.end(), number);
   if (error == std::errc() && number >= 0) {
     const std::string suffix = lower_case(trim({rest, trimmed.end()}));
-    for (const Unit& unit : units) {
+    for (const Suffix& unit : units) {
       if (suffix == unit.suffix && number * unit.factor < 0x1p63) return number * unit.factor;
     }
   }
@@ -32,7 +32,7 @@ double parse_quantity(std::string_view text, std::span<const Unit> units, const 
 }  // namespace
 
 std::uint64_t parse_bytes(std::string_view text) {
-  static constexpr Unit units[] = {
+  static constexpr Suffix units[] = {
       {"", 1},         {"b", 1},       {"k", 0x1p10},   {"kb", 0x1p10}, {"kib", 0x1p10},
       {"m", 0x1p20},   {"mb", 0x1p20}, {"mib", 0x1p20}, {"g", 0x1p30},  {"gb", 0x1p30},
       {"gib", 0x1p30}, {"t", 0x1p40},  {"tb", 0x1p40},  {"tib", 0x1p40}};
@@ -40,8 +40,8 @@ std::uint64_t parse_bytes(std::string_view text) {
 }
 
 Seconds parse_duration(std::string_view text) {
-  static constexpr Unit units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
-                                   {"min", 60}, {"h", 3600},  {"d", 86400}};
+  static constexpr Suffix units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
+                                     {"min", 60}, {"h", 3600},  {"d", 86400}};
   return Seconds(parse_quantity(text, units, "a time such as 500ms, 90s, 2m, 1h or 30d"));
 }
 

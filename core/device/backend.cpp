@@ -157,6 +157,7 @@ void Backend::open() const {
   } else {
     // Functions that an older plugin lacks stay null.
     ktune_plugin& t = table_ = completed(given);
+    all_or_none(t.compiler_names[0], t.compiler_names[1], t.describe_second_compiler);
     all_or_none(t.write_async, t.read_async);
     all_or_none(t.allocate_pinned, t.release_pinned);
     all_or_none(t.record_event, t.release_event, t.query_event, t.follow_event, t.time_between);

@@ -82,6 +82,9 @@ class Backend {
   mutable std::atomic<std::uint32_t> driver_generation_{0};
 };
 
+/// "cuda" for the target "cuda:sm_90" or the device "cuda:0".
+inline std::string backend_of(const std::string& id) { return id.substr(0, id.find(':')); }
+
 /// The back end in a plugin file, or null if the file is not named as one.
 std::unique_ptr<Backend> backend_in(const fs::path& file);
 

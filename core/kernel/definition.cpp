@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
@@ -20,7 +21,7 @@ KTUNE_FIELDS(ArgumentOptions, v.name, v.value, v.count, v.local, v.null, v.type,
 KTUNE_FIELDS(KernelOptions, v.language, v.defines, v.options, v.backends, v.variants, v.tune,
              v.defaults, v.where, v.sizes, v.range, v.per_thread, v.block, v.grid, v.shared, v.work,
              v.exact, v.args, v.dialect, v.variables, v.reference, v.strategy, v.budget,
-             v.precisions)
+             v.precisions, v.compiler)
 
 namespace {
 
@@ -67,6 +68,58 @@ void pin_built_ins(KernelOptions& options) {
   });
 }
 
+/// Whether some text looks as if it gave the name a value: "TILE = 32", "TILE{32}" or "TILE(32)".
+bool may_initialize(std::string_view text, const std::string& name) {
+  for (std::size_t at = 0; (at = text.find(name, at)) != std::string_view::npos;
+       at += name.size()) {
+    const std::string_view before =
+        trim(text.substr(text.rfind('\n', at) + 1, at - text.rfind('\n', at) - 1));
+    const std::size_t end = at + name.size();
+    const std::string_view after =
+        text.substr(std::min(text.find_first_not_of(" \t\n", end), text.size()));
+    if ((at > 0 && is_word_character(text[at - 1])) || before.starts_with('#') ||
+        before.starts_with("//"))
+      continue;
+    if ((after.starts_with('=') && !after.starts_with("==")) || after.starts_with('{') ||
+        (after.starts_with('(') && has_word(before, "const")) ||
+        (after.starts_with('(') && has_word(before, "constexpr")) ||
+        (after.starts_with(';') && before.starts_with("typedef")))
+      return true;
+  }
+  return false;
+}
+
+/// It errs towards yes, which costs one reading by the front end.
+bool may_set(const Sources& sources, const std::string& name) {
+  return std::ranges::any_of(sources.files, [&](const SourceFile& file) {
+    return std::ranges::any_of(file.directives,
+                               [&](const Directive& directive) {
+                                 return directive.force != Directive::Force::guarded &&
+                                        directive.name == name;
+                               }) ||
+           may_initialize(file.text, name);
+  });
+}
+
+std::vector<std::string> parameters_set_by_source(const Definition& definition) {
+  const KernelOptions& options = definition.options;
+  std::vector<std::string> names;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (definition.mentions.block[axis] && options.block.empty())
+      names.emplace_back(block_names[axis]);
+  }
+  for (const Choice& choice : options.tune) {
+    std::erase(names, choice.name);
+    const bool is_macro = !is_built_in_parameter(choice.name) || contains(block_names, choice.name);
+    if (is_macro && choice.values.size() > 1) names.push_back(choice.name);
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return options.defaults.contains(name) || !is_identifier(name) ||
+           !may_set(*definition.sources, name);
+  });
+  return names;
+}
+
 Digest identity_of(const Definition& definition) {
   // What a computed include leads to is read later, so each reading stands alone.
   static std::atomic<std::uint64_t> readings{0};
@@ -92,6 +145,25 @@ void Draft::define(const Values& macros) {
       options.defines[macro] = value;
     }
   }
+}
+
+bool Definition::has_use_outside_source(const std::string& macro) const {
+  std::string written = entry + ' ' + options.shared.text + ' ' + options.work.text;
+  for (const auto& [other, value] : options.defines) written += ' ' + value.text();
+  for (const auto* choices : {&options.variants, &options.tune}) {
+    for (const Choice& choice : *choices) {
+      for (const Value& value : choice.values) {
+        if (const auto* text = std::get_if<std::string>(&value.variant())) written += ' ' + *text;
+      }
+    }
+  }
+  for (const auto* formulas :
+       {&options.range, &options.block, &options.grid, &options.per_thread}) {
+    for (const Formula& formula : *formulas) written += ' ' + formula.text;
+  }
+  for (const ArgumentOptions& argument : options.args)
+    written += ' ' + argument.value.text + ' ' + argument.count.text + ' ' + argument.local.text;
+  return is_built_in_parameter(macro) || has_word(written, macro);
 }
 
 std::string Definition::label() const {
@@ -131,12 +203,14 @@ DefinitionPtr define(Draft draft) {
   }
   definition->mentions = mentions_of(*definition);
   definition->language = language_for(*definition);
+  if (definition->sources->has_text())
+    definition->set_by_source = parameters_set_by_source(*definition);
   definition->identity = identity_of(*definition);
   return definition;
 }
 
 Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
-                 KernelOptions options) {
+                 KernelOptions options, std::shared_ptr<const Sources> sources) {
   if (roots.empty()) throw InputError(fmt::format("the kernel {} has no source", name));
   for (auto* list : {&options.args, &options.variables}) {
     for (ArgumentOptions& argument : *list) {
@@ -145,7 +219,7 @@ Draft read_draft(const std::vector<Root>& roots, std::string name, std::string e
       }
     }
   }
-  auto sources = std::make_shared<const Sources>(scan(roots, options.include));
+  if (!sources) sources = std::make_shared<const Sources>(scan(roots, options.include));
   const Root& main = roots.back();
   return {std::move(name),    std::move(entry),
           std::move(options), {},
@@ -155,6 +229,21 @@ Draft read_draft(const std::vector<Root>& roots, std::string name, std::string e
 DefinitionPtr define_without_source(const std::string& name, KernelOptions options) {
   options.language = options.language.value_or(Language::cuda);
   return define(read_draft({{"<source>", "\n"}}, name, name, std::move(options)));
+}
+
+std::string misspelling_of(const std::string& macro,
+                           const std::vector<DefinitionPtr>& definitions) {
+  std::set<std::string> varied;
+  for (const DefinitionPtr& definition : definitions) {
+    for (const Choice& choice : definition->options.tune) varied.insert(choice.name);
+    for (const Choice& choice : definition->options.variants) varied.insert(choice.name);
+  }
+  const std::string hint =
+      varied.contains(macro) ? "" : suggest_nearest(macro, {varied.begin(), varied.end()});
+  const auto names_it = [&](const DefinitionPtr& definition) {
+    return definition->has_use_outside_source(macro) || definition->sources->has_word(macro);
+  };
+  return hint.empty() || std::ranges::any_of(definitions, names_it) ? "" : hint;
 }
 
 std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition) {
@@ -185,14 +274,19 @@ std::string encode_draft(const Draft& draft, bool with_text) {
   if (!with_text) {
     for (SourceFile& file : sources.files) file.text.clear();
   }
-  return encode(draft.name, draft.entry, draft.options, sources);
+  return encode(draft.name, draft.entry, draft.options, sources, draft.set_by_source);
+}
+
+Digest digest_of_draft(const Draft& draft) {
+  return hash_values(draft.name, draft.entry, draft.options, draft.sources->digest,
+                     draft.sources->has_text());
 }
 
 Draft decode_draft(std::string_view bytes) {
   Draft draft;
   auto sources = std::make_shared<Sources>();
   Reader reader(bytes);
-  reader(draft.name, draft.entry, draft.options, *sources);
+  reader(draft.name, draft.entry, draft.options, *sources, draft.set_by_source);
   if (sources->root_count == 0 || sources->root_count > sources->files.size()) {
     throw Error("a stored kernel has no source");
   }

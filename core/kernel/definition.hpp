@@ -25,6 +25,9 @@ struct Draft {
   /// The launch that it was captured in, which stands in for its `sizes` and its arguments' data.
   std::shared_ptr<const Capture> capture;
   Locator locate;  ///< Empty unless its options came from a file.
+  /// The parameters that the source may have a value of its own for, which is then their default.
+  /// It is worked out anew wherever the source's text is at hand.
+  std::vector<std::string> set_by_source;
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);
@@ -39,7 +42,12 @@ struct Definition : Draft {
   std::map<std::string, CompilerOptions, std::less<>> compiler_options;  ///< By back end.
   Mentions mentions;  ///< By the sources, the entry and the values of macros.
   Digest identity;    ///< Equal for two definitions only if they behave alike.
+  /// If the source's own values were put first in its lists: what it was before, and those values.
+  std::shared_ptr<const Definition> as_listed;
+  Values own_values;
 
+  /// Whether a macro has an effect through the entry, a formula or another macro's value.
+  bool has_use_outside_source(const std::string& macro) const;
   /// "kernels/blur.cu: blur"
   std::string label() const;
   /// Where a key of its options was written, or else `place`.
@@ -53,18 +61,25 @@ using DefinitionPtr = std::shared_ptr<const Definition>;
 /// Checks a draft, and throws InputError if it contradicts itself.
 DefinitionPtr define(Draft draft);
 
-/// Reads the sources, with the options' include folders.
+/// Reads the sources, with the options' include folders, unless `sources` has them already.
 Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
-                 KernelOptions options);
+                 KernelOptions options, std::shared_ptr<const Sources> sources = {});
 
 /// A definition that is good for nothing but working out its space.
 DefinitionPtr define_without_source(const std::string& name, KernelOptions options);
+
+/// ` (did you mean "RADIUS"?)`, if nothing in these kernels has the macro's name and one of their
+/// variants or parameters nearly does. A macro may be meant for a library, so that alone is a
+/// fault.
+std::string misspelling_of(const std::string& macro, const std::vector<DefinitionPtr>& definitions);
 
 /// The definition once for each combination of its variants' values.
 std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition);
 
 /// The stored form, which holds no path. Without `with_text` it serves look-ups but no compile.
 std::string encode_draft(const Draft& draft, bool with_text = true);
+/// Equal if the stored forms are, and as quick for a large source as for a small one.
+Digest digest_of_draft(const Draft& draft);
 Draft decode_draft(std::string_view bytes);
 
 }  // namespace ktune::detail

@@ -66,6 +66,12 @@ Kernel Kernel::from_source(std::string_view text, std::string_view entry, Kernel
 }
 
 Kernel Kernel::with(const Values& macros) const {
+  for (const auto& [macro, value] : macros) {
+    if (state_->options.defines.contains(macro)) continue;
+    if (const std::string hint = misspelling_of(macro, {state_}); !hint.empty())
+      throw InputError(
+          fmt::format("{} has no variant or parameter \"{}\"{}", state_->label(), macro, hint));
+  }
   Draft draft = *state_;
   draft.define(macros);
   return Kernel(define(std::move(draft)));

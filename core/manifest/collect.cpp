@@ -137,7 +137,7 @@ class Finder {
     const std::optional<Language> language = language_of(path);
     if (!language) {
       throw InputError(
-          fmt::format("{}: not a .cu, .hip or .cl file. To build it, give it a "
+          fmt::format("{}: not a .cu, .cuh, .hip or .cl file. To build it, give it a "
                       "[kernel.NAME] table with `source` and `language` in {}",
                       path.string(), manifest_name));
     }
@@ -170,7 +170,8 @@ class Finder {
         const auto own = load_manifest(path / manifest_name);
         add_tables(own, path);
         walk(path, own ? own : manifest);
-      } else if (const auto language = language_of(name); language && !is_plain(*language)) {
+      } else if (const auto language = language_of(name);
+                 language && !is_plain(*language) && !is_header(name)) {
         at(path, manifest);
       }
     }
@@ -200,13 +201,19 @@ ProjectSource read_source(const Found& found, const Project& project) {
   };
   try {
     if (found.is_capture) {
-      source.tables.push_back(with_macros(read_capture(found.path)));
+      source.add_table(with_macros(read_capture(found.path)));
       return source;
     }
+    // A file may have thousands of tables, and is read once for all that can share it.
+    std::map<std::pair<std::vector<fs::path>, std::vector<fs::path>>,
+             std::shared_ptr<const Sources>>
+        scanned;
     for (const KernelTable* listed : found.tables) {
       KernelTable table = *listed;
       table.options = with_folders(std::move(table.options));
-      source.tables.push_back(with_macros(table.read()));
+      std::shared_ptr<const Sources>& known = scanned[{table.sources, table.options.include}];
+      source.add_table(with_macros(table.read(known)));
+      known = source.tables.back()->sources;
     }
     const std::optional<Language> language = language_of(found.path);
     if (!found.joined && language && !is_plain(*language)) {
@@ -221,6 +228,11 @@ ProjectSource read_source(const Found& found, const Project& project) {
 }
 
 }  // namespace
+
+void ProjectSource::add_table(DefinitionPtr table) {
+  entries.insert(table->entry.substr(0, table->entry.find('<')));
+  tables.push_back(std::move(table));
+}
 
 std::vector<ProjectSource> collect(const Project& project, std::size_t threads) {
   if (project.paths.empty()) throw InputError("no file or folder was named");

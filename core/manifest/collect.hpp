@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ktune/project.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,10 @@ struct ProjectSource {
   /// The file with only the folder's options, for kernels that have no table. Null where the file
   /// cannot stand alone: it is joined to others, or is plain C or C++.
   DefinitionPtr whole;
-  std::string error;  ///< Why it could not be read.
+  std::string error;                           ///< Why it could not be read.
+  std::set<std::string, std::less<>> entries;  ///< Those of `tables`, with no template arguments.
+
+  void add_table(DefinitionPtr table);
 };
 
 /// Finds and reads the sources under the project's paths, in the order of their names. A wrong path

@@ -62,12 +62,12 @@ Choice choice_of(std::string name, const std::vector<Value>& values) {
   return choice;
 }
 
-Draft KernelTable::read() const {
+Draft KernelTable::read(std::shared_ptr<const Sources> scanned) const {
   std::vector<Root> roots;
   roots.reserve(sources.size());
   for (const fs::path& source : sources) roots.push_back({source});
   try {
-    Draft draft = read_draft(roots, name, entry, options);
+    Draft draft = read_draft(roots, name, entry, options, std::move(scanned));
     draft.locate = locate;
     return draft;
   } catch (const InputError& error) {

@@ -21,7 +21,7 @@ struct KernelTable {
   KernelOptions options;  ///< With the manifest's common ones.
   Locator locate;
 
-  Draft read() const;
+  Draft read(std::shared_ptr<const Sources> scanned = {}) const;
 };
 
 struct Manifest {

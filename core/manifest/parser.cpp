@@ -251,6 +251,7 @@ class Parser {
         fail(node, error.what());
       }
     };
+    keys["compiler"] = [&](const Node& node) { options.compiler = texts(node); };
     keys["dialect"] = [&](const Node& node) {
       const bool theirs = text(node) == "kernel_tuner";
       if (!theirs && text(node) != "ktune") fail(node, "`dialect` must be ktune or kernel_tuner");

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/base/fields.hpp"
-#include "core/inspect/inspector.hpp"
 #include "core/pool/worker.hpp"
+#include "core/source/inspection.hpp"
 
 namespace ktune::detail {
 
@@ -23,8 +23,12 @@ struct TargetInfo {
   std::string name;  ///< Canonical, without the back end in front.
   std::string compiler;
   std::string predefines;
+  std::string compiler_path;
+  std::string specific;  ///< As in a ktune_target_info, but with the back end in front.
+  std::vector<std::string> specific_words;
 };
-KTUNE_FIELDS(TargetInfo, v.name, v.compiler, v.predefines)
+KTUNE_FIELDS(TargetInfo, v.name, v.compiler, v.predefines, v.compiler_path, v.specific,
+             v.specific_words)
 
 struct DescribeTarget {
   static constexpr Operation operation = Operation::describe_target;
@@ -36,18 +40,57 @@ KTUNE_FIELDS(DescribeTarget, v.name)
 /// Asks the plugin in this process.
 TargetInfo describe_target(const Backend& backend, const std::string& name);
 
-KTUNE_FIELDS(UnitFile, v.name, v.text)
-KTUNE_FIELDS(InspectRequest, v.language, v.predefines, v.source, v.headers, v.include_folders,
-             v.instances)
-KTUNE_FIELDS(ComputedInclude, v.includer, v.spelling)
-KTUNE_FIELDS(Inspection, v.kernels, v.computed_includes)
+/// A ktune_compiler_info.
+struct SecondCompiler {
+  std::string identity;  ///< Empty if it is not installed, or the back end has none.
+  std::string path;
+  std::string remedy;
+};
+KTUNE_FIELDS(SecondCompiler, v.identity, v.path, v.remedy)
 
-struct Inspect {
+struct DescribeSecondCompiler {
+  static constexpr Operation operation = Operation::describe_second_compiler;
+  using Reply = SecondCompiler;
+  std::string target;
+};
+KTUNE_FIELDS(DescribeSecondCompiler, v.target)
+
+/// Asks the plugin in this process.
+SecondCompiler describe_second_compiler(const Backend& backend, const std::string& target);
+
+/// Which compiler, and how it is set.
+struct CompilerSettings {
+  std::string target;
+  bool is_second = false;
+  std::string path;
+  std::vector<std::string> options;
+  bool fast_math = false;
+};
+KTUNE_FIELDS(CompilerSettings, v.target, v.is_second, v.path, v.options, v.fast_math)
+
+struct DescribeEnvironment {
+  static constexpr Operation operation = Operation::describe_environment;
+  using Reply = CompilerEnvironment;
+  CompilerSettings compiler;
+  Language language = Language::cuda;
+};
+KTUNE_FIELDS(DescribeEnvironment, v.compiler, v.language)
+
+struct LoadFrontend {
+  static constexpr Operation operation = Operation::load_frontend;
+  using Reply = Done;
+  bool now = true;
+};
+KTUNE_FIELDS(LoadFrontend, v.now)
+
+struct Inspect : InspectRequest {
   static constexpr Operation operation = Operation::inspect;
   using Reply = Inspection;
-  InspectRequest unit;
 };
-KTUNE_FIELDS(Inspect, v.unit)
+template <class Archive>
+void fields(Archive& archive, const Inspect& inspect) {
+  fields(archive, static_cast<const InspectRequest&>(inspect));
+}
 
 struct CompiledKernel {
   Signature signature;
@@ -67,14 +110,25 @@ KTUNE_FIELDS(Compiled, v.code, v.log, v.kernels, v.system_files)
 struct Compile {
   static constexpr Operation operation = Operation::compile;
   using Reply = Compiled;
-  InspectRequest unit;
-  std::string target;
-  std::vector<std::string> options;
+  Unit unit;
+  CompilerSettings compiler;
   std::vector<Signature> kernels;
   std::uint32_t max_registers = 0;
-  bool fast_math = false;
+  std::uint64_t macros_size = 0;  ///< These three as in a ktune_compile_request.
+  std::uint64_t preamble_size = 0;
+  bool repeats = false;
+  std::map<std::string, std::string> expressions;  ///< As in an Inspection.
 };
-KTUNE_FIELDS(Compile, v.unit, v.target, v.options, v.kernels, v.max_registers, v.fast_math)
+KTUNE_FIELDS(Compile, v.unit, v.compiler, v.kernels, v.max_registers, v.macros_size,
+             v.preamble_size, v.repeats, v.expressions)
+
+/// The plugin's read_ahead.
+struct ReadAhead {
+  static constexpr Operation operation = Operation::read_ahead;
+  using Reply = Done;
+  Compile compile;
+};
+KTUNE_FIELDS(ReadAhead, v.compile)
 
 using BlockSize = std::array<std::uint32_t, 3>;
 

@@ -2,21 +2,42 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
+#include "core/base/text.hpp"
+
 namespace ktune::detail {
 namespace {
 
 /// A driver that takes longer than this to start is taken to hang.
 constexpr Seconds driver_time_limit{90};
+constexpr std::size_t most_environments = 64;
+
+std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
 
 }  // namespace
 
 TargetInfo describe_target(const Backend& backend, const std::string& name) {
   TargetInfo described;
   check(backend.table().describe_target(
-      name.c_str(), &described, [](void* user, const ktune_target_info* info) {
-        const auto text = [](const char* given) { return given == nullptr ? "" : given; };
-        *static_cast<TargetInfo*>(user) = {text(info->name), text(info->compiler),
-                                           text(info->predefines)};
+      name.c_str(), &described, [](void* user, const ktune_target_info* given) {
+        const ktune_target_info info = completed(given);
+        *static_cast<TargetInfo*>(user) = {
+            text_or_empty(info.name),       text_or_empty(info.compiler),
+            text_or_empty(info.predefines), text_or_empty(info.compiler_path),
+            text_or_empty(info.specific),   split(text_or_empty(info.specific_words), ' ')};
+      }));
+  if (!described.specific.empty()) described.specific.insert(0, backend.name() + ':');
+  return described;
+}
+
+SecondCompiler describe_second_compiler(const Backend& backend, const std::string& target) {
+  SecondCompiler described;
+  if (backend.table().describe_second_compiler == nullptr) return described;
+  check(backend.table().describe_second_compiler(
+      target.c_str(), &described, [](void* user, const ktune_compiler_info* info) {
+        *static_cast<SecondCompiler*>(user) = {
+            text_or_empty(info->identity), text_or_empty(info->path), text_or_empty(info->remedy)};
       }));
   return described;
 }
@@ -24,17 +45,19 @@ TargetInfo describe_target(const Backend& backend, const std::string& name) {
 Toolchain::Lease::Lease(Toolchain& pool, const Backend* served) : owner(pool), backend(served) {
   {
     const std::scoped_lock lock(owner.mutex_);
-    while (auto idle = owner.idle_.extract(backend)) {
-      if (!idle.mapped()->ready()) continue;
-      worker = std::move(idle.mapped());
-      return;
+    // The one that worked last may have the headers ready that this request needs.
+    while (!worker && owner.idle_.contains(backend)) {
+      worker = std::move(owner.idle_.extract(std::prev(owner.idle_.upper_bound(backend))).mapped());
+      if (!worker->ready()) worker.reset();
     }
   }
-  worker = owner.start(backend);
+  if (!worker) worker = owner.start(backend);
+  ++owner.busy_;
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 Toolchain::Lease::~Lease() {
+  --owner.busy_;
   if (!worker->ready()) return;
   const std::scoped_lock lock(owner.mutex_);
   owner.idle_.emplace(backend, std::move(worker));
@@ -66,6 +89,40 @@ const Target& Toolchain::target(const std::string& id) {
   }
   const std::scoped_lock lock(mutex_);
   return targets_.try_emplace(id, std::move(target)).first->second;
+}
+
+const SecondCompiler& Toolchain::second_compiler(const Target& target) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = second_compilers_.find(target.id); known != second_compilers_.end())
+      return known->second;
+  }
+  SecondCompiler found = is_remote() ? call(target.backend, DescribeSecondCompiler{target.name})
+                                     : describe_second_compiler(*target.backend, target.name);
+  const std::scoped_lock lock(mutex_);
+  return second_compilers_.try_emplace(target.id, std::move(found)).first->second;
+}
+
+std::shared_ptr<const CompilerEnvironment> Toolchain::environment(
+    const Backend& backend, const DescribeEnvironment& request,
+    const std::function<void()>& waiting) {
+  const std::string key = encode(backend.name(), request);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = environments_.find(key); known != environments_.end())
+      return known->second;
+  }
+  // A reading comes next, and loading Clang takes about as long as this.
+  const std::jthread loading([this] {
+    try {
+      call(nullptr, LoadFrontend());
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the reading will say it.
+    }
+  });
+  auto described = std::make_shared<const CompilerEnvironment>(call(&backend, request, waiting));
+  const std::scoped_lock lock(mutex_);
+  if (environments_.size() >= most_environments) environments_.clear();
+  return environments_[key] = std::move(described);
 }
 
 void Toolchain::adopt(const Target& target) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,6 +32,12 @@ class Toolchain {
 
   /// By a name such as "cuda:sm_90". An unknown one is an InputError.
   const Target& target(const std::string& id);
+  /// Found when it is first asked for, since most hits need not know.
+  const SecondCompiler& second_compiler(const Target& target);
+  /// What a compiler shows a source, asked of a worker once. The plugin must be able to tell.
+  std::shared_ptr<const CompilerEnvironment> environment(const Backend& backend,
+                                                         const DescribeEnvironment& request,
+                                                         const std::function<void()>& waiting);
   /// Takes another toolchain's word for a target whose device is not here.
   void adopt(const Target& target);
   /// Lists the devices in a worker, once. Throws Error with the reason if there are none.
@@ -51,6 +58,8 @@ class Toolchain {
     return remote_ ? remote_(backend) : start_worker(backend);
   }
 
+  /// How many workers are answering calls.
+  std::size_t busy() const { return busy_; }
   Processors& processors() { return processors_; }
   Seconds time_limit() const { return time_limit_; }
   void stop_idle_workers();
@@ -72,9 +81,12 @@ class Toolchain {
   Seconds time_limit_;
   Starter remote_;
   Processors processors_;
+  std::atomic<std::size_t> busy_ = 0;
   std::mutex mutex_;
   std::multimap<const Backend*, std::unique_ptr<Worker>> idle_;
   std::map<std::string, Target> targets_;
+  std::map<std::string, SecondCompiler> second_compilers_;                          ///< By target.
+  std::map<std::string, std::shared_ptr<const CompilerEnvironment>> environments_;  ///< By request.
   std::map<const Backend*, Listing> listings_;
 };
 

@@ -31,6 +31,10 @@ enum class Operation : std::uint8_t {
   use_comparator,
   lock_device,
   hash_files,
+  describe_second_compiler,
+  describe_environment,
+  load_frontend,
+  read_ahead,
 };
 
 /// The reply to a request that has no result.
@@ -64,7 +68,8 @@ class Worker {
   Request::Reply call(const Request& request, Seconds limit,
                       const std::function<void()>& waiting = {}) {
     has_compiled_ = has_compiled_ || Request::operation == Operation::compile ||
-                    Request::operation == Operation::specialize;
+                    Request::operation == Operation::specialize ||
+                    Request::operation == Operation::describe_environment;
     return decode<typename Request::Reply>(
         exchange(encode(Request::operation, request), limit, waiting));
   }

@@ -18,7 +18,7 @@ struct LanguageRow {
 };
 
 constexpr LanguageRow languages[] = {
-    {Language::cuda, "CUDA", {"cuda"}, {".cu"}},
+    {Language::cuda, "CUDA", {"cuda"}, {".cu", ".cuh"}},
     {Language::hip, "HIP", {"hip"}, {".hip"}},
     {Language::opencl, "OpenCL C", {"opencl"}, {".cl", ".opencl"}},
     {Language::c, "C", {"c"}, {".c"}},
@@ -68,6 +68,8 @@ std::optional<Language> language_of(const fs::path& path) {
   }
   return std::nullopt;
 }
+
+bool is_header(const fs::path& path) { return lower_case(path.extension().native()) == ".cuh"; }
 
 std::optional<Language> language_named(std::string_view name) {
   for (const LanguageRow& row : languages) {

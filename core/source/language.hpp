@@ -10,6 +10,8 @@
 namespace ktune::detail {
 
 std::optional<Language> language_of(const fs::path& path);
+/// Such a file is a source only where it is named, and not for lying in a folder.
+bool is_header(const fs::path& path);
 /// By its name in a manifest.
 std::optional<Language> language_named(std::string_view name);
 /// "CUDA", "OpenCL C"

@@ -5,6 +5,9 @@
 namespace ktune::detail {
 namespace {
 
+constexpr std::size_t most_conditions = 256;
+constexpr std::size_t longest_condition = 4096;
+
 class Lexer {
  public:
   Lexer(std::string_view text, Mentions& mentions) : text_(text), mentions_(mentions) {}
@@ -13,8 +16,8 @@ class Lexer {
     bool line_start = true;
     for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
       const char c = text_[at_];
-      if (c == '#' && line_start) {
-        ++at_;
+      if (line_start && (c == '#' || (c == '%' && peek(1) == ':'))) {
+        at_ += c == '#' ? 1 : 2;
         directive();
       } else if (c == '"' || c == '\'') {
         skip_literal(c);
@@ -124,25 +127,63 @@ class Lexer {
     skip_blanks();
     const bool quoted = peek() == '"';
     if (!quoted && peek() != '<') return false;
-    const std::size_t close = text_.find_first_of(quoted ? "\"\n" : ">\n", at_ + 1);
-    if (close == std::string_view::npos || text_[close] == '\n') return false;
+    const std::size_t close =
+        std::min(text_.substr(0, end_of_line()).find(quoted ? '"' : '>', at_ + 1), end_of_line());
+    if (close == text_.size() || text_[close] == '\n') return false;
     add(quoted ? Directive::Kind::quoted_include : Directive::Kind::angled_include, at_, close + 1,
-        text_.substr(at_ + 1, close - at_ - 1));
+        joined(text_.substr(at_ + 1, close - at_ - 1)));
     at_ = close + 1;
     return true;
+  }
+
+  std::size_t end_of_line() const {
+    std::size_t end = text_.find('\n', at_);
+    while (end != std::string_view::npos && text_[end - 1] == '\\') end = text_.find('\n', end + 1);
+    return std::min(end, text_.size());
+  }
+
+  static std::string joined(std::string_view text) {
+    return replace_all(std::string(text), "\\\n", "");
+  }
+
+  /// In a directive, even a word may run over several lines.
+  std::string joined_word() {
+    std::string whole(word());
+    while (!whole.empty() && peek() == '\\' && peek(1) == '\n') {
+      at_ += 2;
+      whole += word();
+    }
+    return whole;
   }
 
   void directive() {
     skip_blanks();
     const std::size_t begin = at_;
-    const std::string_view keyword = word();
+    const std::string keyword = joined_word();
     if (keyword == "include" || keyword == "import") {
       if (!header_name()) mentions_.computed_include = true;
     } else if (keyword == "define" || keyword == "undef") {
+      const std::size_t end = at_;
       skip_blanks();
-      const std::string_view macro = word();
-      add(Directive::Kind::redefinition, begin, begin + keyword.size(), macro);
+      const std::string macro = joined_word();
+      add(Directive::Kind::redefinition, begin, end, macro);
+      const auto tests_it = [&](const auto& condition) {
+        return has_word(condition.second, macro);
+      };
+      directives_.back().force = conditions_.empty() ? Directive::Force::always
+                                 : std::ranges::any_of(conditions_, tests_it)
+                                     ? Directive::Force::guarded
+                                     : Directive::Force::conditional;
       if (macro != "__has_include") note(macro);
+    } else if (keyword.starts_with("if") || keyword.starts_with("elif")) {
+      if (keyword[0] == 'i') ++depth_;
+      // Sources nest a few deep, and the cap keeps one that does not from taking quadratic time.
+      if (conditions_.size() < most_conditions)
+        conditions_.emplace_back(
+            depth_, text_.substr(at_, std::min(end_of_line() - at_, longest_condition)));
+    } else if (keyword == "endif" && depth_ > 0) {
+      while (!conditions_.empty() && conditions_.back().first == depth_) conditions_.pop_back();
+      --depth_;
     }
   }
 
@@ -155,6 +196,9 @@ class Lexer {
   Mentions& mentions_;
   std::size_t at_ = 0;
   std::vector<Directive> directives_;
+  std::size_t depth_ = 0;  ///< How many #if are open.
+  std::vector<std::pair<std::size_t, std::string_view>>
+      conditions_;  ///< Theirs, with each one's depth.
 };
 
 }  // namespace

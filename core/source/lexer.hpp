@@ -16,11 +16,19 @@ struct Directive {
     redefinition,    ///< The word "define" or "undef" of a directive about the macro `name`.
   };
 
+  /// When a redefinition takes effect.
+  enum class Force : std::uint8_t {
+    guarded,      ///< Under an #if that tests the same name: it is a default or a limit.
+    conditional,  ///< Under some other #if.
+    always,
+  };
+
   Kind kind = Kind::quoted_include;
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
   std::string name;
   std::int32_t file = -1;  ///< For an include, the index of the file that was found.
+  Force force = Force::guarded;
 };
 
 /// What some source text names, outside comments and strings, on any branch of any #if.

@@ -165,10 +165,13 @@ void fields(Reader& reader, Sources& sources) {
   for (const Alias& alias : sources.aliases) check_file(alias.file);
 }
 
+bool Sources::has_word(std::string_view word) const {
+  return std::ranges::any_of(
+      files, [&](const SourceFile& file) { return detail::has_word(file.text, word); });
+}
+
 bool Sources::may_name(std::string_view word) const {
-  return mentions.computed_include || !has_text() ||
-         std::ranges::any_of(files,
-                             [&](const SourceFile& file) { return has_word(file.text, word); });
+  return mentions.computed_include || !has_text() || has_word(word);
 }
 
 std::string Sources::display(const std::string& name) const {

@@ -41,13 +41,15 @@ struct Sources {
   const SourceFile& main() const { return files[root_count - 1]; }
   bool has_text() const { return !main().text.empty(); }
   bool on_disk() const { return !current_folder.empty(); }
-  /// Whether the word may stand in any of the files.
+  /// Whether the word stands in any of the files.
+  bool has_word(std::string_view word) const;
+  /// The same, or it may in text that is not at hand.
   bool may_name(std::string_view word) const;
   /// The path of the file called `name`, or the name itself if it has none.
   std::string display(const std::string& name) const;
 };
 
-KTUNE_FIELDS(Directive, v.kind, v.begin, v.end, v.name, v.file)
+KTUNE_FIELDS(Directive, v.kind, v.begin, v.end, v.name, v.file, v.force)
 KTUNE_FIELDS(Mentions, v.block, v.cache_config, v.cuda_kernel, v.opencl_kernel, v.computed_include,
              v.computed_test, v.grid)
 KTUNE_FIELDS(SourceFile, v.name, v.text, v.digest, v.directives)

@@ -9,7 +9,9 @@
 namespace ktune::detail {
 namespace {
 
-std::string header_name(std::size_t index) { return fmt::format("ktune_header_{}.h", index); }
+constexpr std::string_view header_prefix = "ktune_header_";
+
+std::string header_name(std::size_t index) { return fmt::format("{}{}.h", header_prefix, index); }
 
 std::string line_directive(const std::string& name) {
   std::string text = "#line 1 \"";
@@ -20,22 +22,16 @@ std::string line_directive(const std::string& name) {
   return text + "\"\n";
 }
 
-std::string render_file(const SourceFile& file, const std::vector<std::string>& guarded) {
+std::string render_file(const SourceFile& file) {
   std::string text = line_directive(file.name);
   std::size_t copied = 0;
-  const auto replace = [&](const Directive& directive, const std::string& replacement) {
-    text.append(file.text, copied, directive.begin - copied).append(replacement);
-    copied = directive.end;
-  };
   for (const Directive& directive : file.directives) {
-    if (directive.file >= 0) {
-      replace(directive, fmt::format("\"{}\"", header_name(directive.file)));
-    } else if (directive.kind == Directive::Kind::redefinition &&
-               contains(guarded, directive.name)) {
-      // The macro is always defined, so the compiler gets here only if no #ifndef guards it.
-      replace(directive, fmt::format("error ktune tunes {0}, so the source must not redefine it; "
-                                     "put its default inside #ifndef {0}:",
-                                     directive.name));
+    if (directive.file < 0) continue;
+    text.append(file.text, copied, directive.begin - copied);
+    text += fmt::format("\"{}\"", header_name(directive.file));
+    // The name may have run over several lines.
+    for (copied = directive.begin; copied < directive.end; ++copied) {
+      if (file.text[copied] == '\n') text += "\\\n";
     }
   }
   // The blank line keeps a final backslash from joining this file to the next.
@@ -77,15 +73,11 @@ void fill_in_unroll_factors(Unit& unit, const Values& macros,
   for (UnitFile& header : unit.headers) fill_in_pragmas(header.text, macros, names);
 }
 
-Unit render(const Sources& sources, const Values& macros, const std::vector<std::string>& guarded) {
-  Unit unit;
-  unit.source = line_directive("<macros>");
-  for (const auto& [name, value] : macros) {
-    unit.source += fmt::format("#define {} {}\n", name, value.text());
-  }
+Unit render(const Sources& sources, Language language) {
+  Unit unit{language};
   std::set<std::int32_t> included;
   for (std::size_t index = 0; index < sources.files.size(); ++index) {
-    if (index < sources.root_count) unit.source += render_file(sources.files[index], guarded);
+    if (index < sources.root_count) unit.source += render_file(sources.files[index]);
     for (const Directive& directive : sources.files[index].directives)
       included.insert(directive.file);
   }
@@ -98,10 +90,12 @@ Unit render(const Sources& sources, const Values& macros, const std::vector<std:
   }
   for (const std::int32_t index : included) {
     if (index < 0) continue;
-    unit.headers.push_back({header_name(index), render_file(sources.files[index], guarded)});
+    unit.headers.push_back({header_name(index), render_file(sources.files[index])});
   }
   return unit;
 }
+
+bool is_rewritten_name(std::string_view name) { return name.starts_with(header_prefix); }
 
 std::uint32_t file_behind(const Sources& sources, const std::string& unit_name) {
   for (std::uint32_t index = 0; index < sources.files.size(); ++index) {

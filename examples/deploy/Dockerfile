@@ -13,7 +13,7 @@ RUN cmake -S examples/deploy -B build/sharpen -G Ninja \
  && cmake --build build/sharpen \
  && cmake --install build/sharpen --prefix /opt/sharpen
 
-# No toolkit, compiler, libclang or kernel source. The container runtime supplies the GPU's driver.
+# No toolkit, compiler, Clang or kernel source. The container runtime supplies the GPU's driver.
 FROM ubuntu:24.04
 RUN apt-get update \
  && apt-get install -y --no-install-recommends libfmt9 libsqlite3-0 libzstd1 \

@@ -105,6 +105,8 @@ struct KernelOptions {
   Seconds time{0};
   /// For a source written in double: what it may be built as. The first is the default.
   std::vector<Precision> precisions;
+  /// "nvrtc" or "nvcc", "hiprtc" or "hipcc", for the back end that has it. Default: by the source.
+  std::vector<std::string> compiler;
 };
 
 /// One kernel's source and options. An immutable value that read its files when it was made.

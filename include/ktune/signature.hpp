@@ -43,6 +43,34 @@ struct Type {
   friend bool operator==(const Type&, const Type&) = default;
 };
 
+/// A type in full. Those of a kernel refer to each other by their index in Signature::layouts.
+struct Layout {
+  enum class Kind : std::uint8_t {
+    opaque = 0,  ///< void, a handle, a function, or what is incomplete or could not be read.
+    number = 1,  ///< A scalar, or a vector such as float4.
+    pointer = 2,
+    array = 3,
+    structure = 4,
+    union_ = 5,
+  };
+  struct Field {
+    std::string name;  ///< Empty for a base class, and for a structure or union without a name.
+    std::uint32_t layout = 0;
+    std::uint32_t offset = 0;  ///< In bytes. For a bit-field, of the byte with its first bit.
+    std::uint32_t bits = 0;    ///< The width of a bit-field, and else 0.
+  };
+
+  std::string name;  ///< With no typedef left in it.
+  Kind kind = Kind::opaque;
+  Type type;
+  std::uint32_t alignment = 0;
+  std::uint32_t element = 0;  ///< What a pointer points to, or what an array holds.
+  std::uint32_t count = 0;    ///< An array's elements, or a number's lanes.
+  bool read_only = false;     ///< A pointer to const or __constant elements.
+  std::string format;         ///< Of a floating type of eight bits or fewer, such as "e4m3".
+  std::vector<Field> fields;
+};
+
 /// One parameter of a kernel.
 struct Parameter {
   enum class Kind : std::uint8_t {
@@ -56,7 +84,26 @@ struct Parameter {
   std::string spelling;  ///< The type as the source has it: "const real *".
   Kind kind = Kind::value;
   Type type;
-  bool read_only = false;  ///< A buffer of const or __constant elements.
+  bool read_only = false;    ///< A buffer of const or __constant elements.
+  std::uint32_t offset = 0;  ///< Among a GPU's arguments, in bytes.
+  std::uint32_t layout = 0;  ///< Of its own type: for a buffer, that is the pointer.
+};
+
+/// A __device__, __constant__ or __managed__ variable.
+struct DeviceVariable {
+  std::string name;  ///< With its namespaces.
+  std::uint32_t layout = 0;
+  bool is_constant = false;  ///< Kernels cannot write to it.
+};
+
+/// A place where the source's own host code launches a kernel.
+struct SourceLaunch {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string grid;  ///< The expressions between <<< and >>>, as they are written.
+  std::string block;
+  std::string shared;
+  std::array<std::uint32_t, 3> constant_block{};  ///< 0 unless `block` is a constant.
 };
 
 /// What reading the source tells about one kernel.
@@ -66,12 +113,20 @@ struct Signature {
   std::uint32_t line = 0;
   std::vector<Parameter> parameters;
   bool is_template = false;       ///< A template as such. Only its instances can be launched.
-  bool is_overloaded = false;     ///< Another function has the same name, so it cannot be launched.
+  bool is_overloaded = false;     ///< Another kernel has the same name, so it cannot be launched.
   bool cooperates = false;        ///< Its threads use shared memory, barriers or shuffles.
   std::uint32_t max_threads = 0;  ///< From __launch_bounds__. 0 if none.
   std::array<std::uint32_t, 3> required_block{};  ///< From reqd_work_group_size. 0 if none.
   std::array<bool, 3> names_block{};  ///< Whether it depends on block_size_x, _y and _z.
   std::uint32_t dimensions = 1;       ///< The highest dimension whose index it reads.
+  /// Of its parameters and variables. Empty for a binary that ktune 0.1 stored, as is all below.
+  std::vector<Layout> layouts;
+  std::vector<DeviceVariable> variables;  ///< Those that it can reach.
+  std::vector<SourceLaunch> launches;
+  std::array<std::uint32_t, 3> cluster{};  ///< From __cluster_dims__. 0 if none.
+  bool uses_dynamic_shared = false;
+  bool reads_grid_size = false;  ///< gridDim, get_global_size or get_num_groups.
+  bool syncs_grid = false;
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.

@@ -20,8 +20,9 @@ struct PackedParcel {
   std::string log;
   std::vector<Record> records;
   std::map<std::string, PackedBinary> binaries;
+  Values own_values;
 };
-KTUNE_FIELDS(PackedParcel, v.failure, v.message, v.log, v.records, v.binaries)
+KTUNE_FIELDS(PackedParcel, v.failure, v.message, v.log, v.records, v.binaries, v.own_values)
 
 namespace {
 
@@ -31,7 +32,7 @@ PackedParcel gather_parcel(Resolver& resolver, const DefinitionPtr& definition,
   Program program(resolver, definition, Destination(device), Purpose::launch,
                   {[&](const Build& build) { needed.push_back(build.macros); }});
   program.warm();
-  PackedParcel parcel;
+  PackedParcel parcel{.own_values = program.definition()->own_values};
   if (resolver.settings().use_records) parcel.records = program.records();
   // Warming may have put more into a binary than it first had.
   for (const Values& macros : needed) {
@@ -91,7 +92,8 @@ Function open_parcel(const Session& session, const Kernel& kernel, const Device&
                      std::string_view parcel) {
   auto packed = decode<PackedParcel>(parcel);
   throw_packed_failure(packed);
-  auto opened = std::make_shared<Parcel>(Parcel{std::move(packed.records)});
+  auto opened =
+      std::make_shared<Parcel>(Parcel{std::move(packed.records), {}, std::move(packed.own_values)});
   for (auto& [macros, each] : packed.binaries) {
     opened->binaries[macros] = {.binary = std::make_shared<const Binary>(std::move(each.binary)),
                                 .target = &resolver_of(session).toolchain().target(each.target)};

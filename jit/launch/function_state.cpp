@@ -87,7 +87,7 @@ void FunctionState::load(Build& build) const {
     const std::size_t size = parameter.kind == Kind::value && compiled_size != nullptr
                                  ? compiled_size(build.function, index)
                                  : 0;
-    // Where libclang saw another type than the compiler did, the compiler is right.
+    // Some binaries tell this only once they are loaded, and the compiler is right.
     const bool agree = size == 0 || size == parameter.type.size;
     build.types.push_back(agree ? parameter.type
                                 : Type{Scalar::other, static_cast<std::uint32_t>(size)});

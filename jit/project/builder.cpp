@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/diagnosis.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
@@ -12,15 +13,6 @@ namespace ktune::detail {
 namespace {
 
 using Status = BuildResult::Status;
-
-/// The line of a log that says the most.
-std::string first_error(const std::string& log) {
-  const std::vector<std::string> lines = split(log, '\n');
-  for (const std::string& line : lines) {
-    if (line.find("error") != std::string::npos) return line;
-  }
-  return lines.empty() ? "" : lines.front();
-}
 
 /// Whether the kernel's own options say that it is not to be built so.
 bool is_left_out(const Definition& definition, const Backend& backend) {
@@ -142,6 +134,8 @@ void Builder::run(Task& task) {
 
 void Builder::note(Task& task, const Obtained& obtained) {
   task.binaries.emplace(obtained.key, obtained.layer);
+  if (obtained.target->id != target_of(task) && purpose_ == Purpose::build)
+    task.remark = "built for " + obtained.target->id;
   const std::scoped_lock lock(mutex_);
   seen_.insert(obtained.key);
   if (obtained.layer == nullptr) compiled_.insert(obtained.key);
@@ -149,23 +143,31 @@ void Builder::note(Task& task, const Obtained& obtained) {
 
 void Builder::build_kernel(Task& task, const DefinitionPtr& definition) {
   Program program(resolver_, definition, destinations_[task.destination], purpose_,
-                  {{}, [&](const Obtained& obtained) { note(task, obtained); }});
+                  {{}, [&](const Obtained& obtained) { note(task, obtained); }, {}, &found_});
   program.warm();
   task.kernels.push_back(task.table ? task.table : definition);
-  task.has_others =
-      task.table &&
-      std::ranges::any_of(
-          program.first().obtained.binary->kernels, [&](const CompiledKernel& kernel) {
-            return !kernel.symbol.empty() && !has_table(sources_[task.source], kernel.signature);
-          });
+  if (!task.table) return;
+  // One task's word is enough for all that have the same binary.
+  const Obtained& first = program.first().obtained;
+  if (const std::scoped_lock lock(mutex_);
+      !surveyed_.emplace(task.source, task.destination, first.key).second)
+    return;
+  task.has_others = std::ranges::any_of(first.binary->kernels, [&](const CompiledKernel& kernel) {
+    return !kernel.symbol.empty() && !has_table(sources_[task.source], kernel.signature);
+  });
 }
 
 void Builder::build_file(Task& task) {
   const Destination& destination = destinations_[task.destination];
   const Obtained obtained =
       resolver_.get(*task.definition, first_macros(task.definition, destination.limits()),
-                    destination.targets, purpose_);
+                    destination.targets, purpose_, &found_);
   note(task, obtained);
+  std::set<std::string_view> instantiated;
+  for (const CompiledKernel& kernel : obtained.binary->kernels) {
+    const std::string_view name = kernel.signature.name;
+    if (!kernel.symbol.empty()) instantiated.insert(name.substr(0, name.find('<')));
+  }
   std::vector<std::string> notes;
   for (const CompiledKernel& kernel : obtained.binary->kernels) {
     const Signature& signature = kernel.signature;
@@ -173,6 +175,7 @@ void Builder::build_file(Task& task) {
     if (!kernel.symbol.empty()) {
       build_kernel(task, kernel_of(*task.definition, signature.name));
     } else if (signature.is_template) {
+      if (instantiated.contains(signature.name)) continue;
       notes.push_back(
           fmt::format("{0} is a template: name an instance in ktune.toml, as entry = \"{0}<...>\"",
                       signature.name));
@@ -194,8 +197,12 @@ BuildResult Builder::result_of(std::size_t source, const std::vector<const Task*
   };
   for (const Task* task : tasks) result.status = std::max(result.status, status_of(*task));
   std::vector<std::string> reasons;
+  std::set<std::string_view> listed;
   for (const Task* task : tasks) {
-    for (const DefinitionPtr& kernel : task->kernels) add_once(result.kernels, kernel->name);
+    for (const DefinitionPtr& kernel : task->kernels) {
+      if (listed.insert(kernel->name).second) result.kernels.push_back(kernel->name);
+    }
+    if (!task->remark.empty() && result.status != Status::failed) add_once(reasons, task->remark);
     if (task->reason.empty() ||
         (result.status == Status::failed && task->outcome != Outcome::failed))
       continue;

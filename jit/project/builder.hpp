@@ -38,7 +38,8 @@ class Builder {
     DefinitionPtr table;  ///< Before its variant was chosen. Null for a whole file.
     Outcome outcome = Outcome::built;
     std::string reason;
-    std::string log;  ///< All of the compile error that `reason` sums up.
+    std::string remark;  ///< On a binary for another target than was named.
+    std::string log;     ///< All of the compile error that `reason` sums up.
     bool bad_input = false;
     std::vector<DefinitionPtr> kernels;
     std::map<Digest, const Layer*> binaries;
@@ -61,7 +62,10 @@ class Builder {
   const std::vector<Destination>& destinations_;
   Purpose purpose_;
   std::vector<Task> tasks_;
+  FoundBinaries found_;
   std::mutex mutex_;
+  std::set<std::tuple<std::size_t, std::size_t, Digest>>
+      surveyed_;  ///< Sources, destinations, keys.
   std::set<Digest> compiled_;
   std::set<Digest> seen_;
 };

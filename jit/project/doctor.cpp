@@ -53,7 +53,7 @@ void require_compiler(Toolchain& toolchain, const DeviceInfo& device, Language l
   if (!target.compiler.empty()) return;
   Compile nothing;
   nothing.unit.language = language;
-  nothing.target = target.name;
+  nothing.compiler.target = target.name;
   toolchain.call(target.backend, nothing);
 }
 

@@ -4,8 +4,12 @@
 #include <functional>
 #include <ktune/project.hpp>
 
+#include "compile/diagnosis.hpp"
+#include "core/base/log.hpp"
+#include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
+#include "jit/program.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/session_state.hpp"
 
@@ -62,20 +66,7 @@ std::string guess_argument(const Parameter& parameter, const std::vector<std::st
   return is_floating(scalar) ? "0.5" : "1";
 }
 
-/// Whether the kernel may have an `extern __shared__` array, which a launch must size.
-bool may_use_dynamic_shared(const Definition& definition, const Signature& kernel) {
-  return kernel.cooperates &&
-         std::ranges::any_of(definition.sources->files, [](const SourceFile& file) {
-           return std::ranges::any_of(split(file.text, '\n'), [](const std::string& line) {
-             const auto has = [&](const char* word) {
-               return line.find(word) != std::string::npos;
-             };
-             return (has("extern") && has("__shared__")) || has("HIP_DYNAMIC_SHARED");
-           });
-         });
-}
-
-std::string launch_keys(const std::string& name, const Definition& file, const Signature& kernel) {
+std::string launch_keys(const std::string& name, const Signature& kernel) {
   std::vector<std::string> extents = guess_extents(kernel);
   const bool guarded = !extents.empty();
   if (!guarded) extents.emplace_back("items");
@@ -89,7 +80,7 @@ std::string launch_keys(const std::string& name, const Definition& file, const S
   std::string text =
       fmt::format("sizes = [{{ {} }}]\nrange = [\"{}\"]\n", join(sizes), join(range, "\", \""));
   if (!guarded) text += "exact = true  # No parameter looks like a bound.\n";
-  if (may_use_dynamic_shared(file, kernel)) {
+  if (kernel.uses_dynamic_shared) {
     text +=
         "shared = \"8 * block_size_x * block_size_y\"  # Bytes of `extern __shared__` memory.\n";
   }
@@ -107,16 +98,51 @@ std::string launch_keys(const std::string& name, const Definition& file, const S
   return text;
 }
 
-std::string table_for(const std::string& name, const std::string& source, const Definition& file,
-                      const Signature& kernel) {
+std::string table_for(const std::string& name, const std::string& source, const Signature& kernel) {
   std::string text = fmt::format("[kernel.{}]\nsource = {}\n", name, in_quotes(source));
   if (kernel.is_template) {
     return commented(fmt::format(
         "{} is a template. Choose its arguments, and remove the comment marks.\n{}entry = {}\n{}",
-        kernel.name, text, in_quotes(kernel.name + "<float>"), launch_keys(name, file, kernel)));
+        kernel.name, text, in_quotes(kernel.name + "<float>"), launch_keys(name, kernel)));
   }
   if (name != kernel.name) text += fmt::format("entry = {}\n", in_quotes(kernel.name));
-  return text + launch_keys(name, file, kernel);
+  return text + launch_keys(name, kernel);
+}
+
+/// Where a source is tried: on its language's own back end, or else on the first that takes it.
+std::optional<Destination> place_to_try(Toolchain& toolchain, const Definition& definition) {
+  if (const Target* usual = usual_target_for(toolchain, definition)) return Destination(usual->id);
+  for (const Backend* backend : backends()) {
+    try {
+      if (reason_to_skip(definition, *backend).empty())
+        return Destination(toolchain.devices(*backend).front());
+    } catch (const DeviceError&) {
+      continue;  // It has no device.
+    }
+  }
+  return std::nullopt;
+}
+
+struct Findings {
+  std::vector<Signature> kernels;
+  std::string failure;  ///< Why it does not build.
+};
+
+Findings try_source(Resolver& resolver, const ProjectSource& source) {
+  Findings found{.failure = source.error};
+  if (!source.whole || !may_have_kernels(*source.whole)) return found;
+  try {
+    found.kernels = read_signatures(resolver.toolchain(), source.whole);
+    if (const std::optional<Destination> place = place_to_try(resolver.toolchain(), *source.whole))
+      resolver.get(*source.whole, first_macros(source.whole, place->limits()), place->targets,
+                   Purpose::build);
+  } catch (const CompileError& error) {
+    const std::size_t hint = error.log().rfind("\nnote: ");
+    found.failure = fmt::format("{} does not build: {}{}", source.file, first_error(error.log()),
+                                hint == std::string::npos ? "" : error.log().substr(hint));
+  } catch (const Miss&) {  // NOLINT(bugprone-empty-catch): nothing may be compiled to find out.
+  }
+  return found;
 }
 
 }  // namespace
@@ -148,17 +174,28 @@ std::string draft_manifest(const Session& session, const Project& project) {
 
   Resolver& resolver = resolver_of(session);
   std::vector<std::string> taken;
-  for (const ProjectSource& source : collect(searched, resolver.settings().jobs)) {
-    if (!source.error.empty()) text += '\n' + commented(source.error);
-    if (!source.whole || !may_have_kernels(*source.whole)) continue;
-    const fs::path relative = source.whole->origin.lexically_relative(folder);
-    for (const Signature& kernel : read_signatures(resolver.toolchain(), source.whole)) {
-      if (kernel.is_overloaded) continue;
+  const std::vector<ProjectSource> sources = collect(searched, resolver.settings().jobs);
+  std::vector<Findings> findings(sources.size());
+  parallel_for(sources.size(), resolver.settings().jobs,
+               [&](std::size_t i) { findings[i] = try_source(resolver, sources[i]); });
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const auto& [kernels, failure] = findings[i];
+    if (!failure.empty()) {
+      text += '\n' + commented(failure);
+      log(Level::warning, failure);
+    }
+    for (const Signature& kernel : kernels) {
+      const auto is_instance = [&](const Signature& other) {
+        return other.name.starts_with(kernel.name + '<');
+      };
+      if (kernel.is_overloaded || (kernel.is_template && std::ranges::any_of(kernels, is_instance)))
+        continue;
+      const fs::path relative = sources[i].whole->origin.lexically_relative(folder);
       std::string name = as_key(kernel.name);
       if (contains(taken, name)) name = as_key(relative.string() + '_' + name);
       while (contains(taken, name)) name += '_';
       taken.push_back(name);
-      text += '\n' + table_for(name, relative, *source.whole, kernel);
+      text += '\n' + table_for(name, relative, kernel);
     }
   }
   if (taken.empty())

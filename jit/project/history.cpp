@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ktune/project.hpp>
 
-#include "cache/compile/ownership.hpp"
+#include "compile/ownership.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/session_state.hpp"
 #include "tuner/search/journal.hpp"

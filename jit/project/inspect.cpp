@@ -51,7 +51,7 @@ class Inspector {
     std::vector<std::pair<std::size_t, DefinitionPtr>> launchable;
     for (Signature& kernel :
          read_signatures(resolver_.toolchain(), definition,
-                         builds ? predefines_for(definition->language, *target_) : "")) {
+                         builds ? resolver_.target_for(*definition, *target_) : nullptr)) {
       const bool is_entry = !entry.empty() && names_kernel(entry, "", kernel.name);
       const bool known = std::ranges::any_of(info.kernels, [&](const SourceInfo::Entry& old) {
         return old.signature.name == kernel.name && old.signature.line == kernel.line;
@@ -62,6 +62,8 @@ class Inspector {
                                 is_entry ? definition : kernel_of(*definition, kernel.name));
       }
       kernel.file = definition->sources->display(kernel.file);
+      for (SourceLaunch& launch : kernel.launches)
+        launch.file = definition->sources->display(launch.file);
       info.kernels.push_back({std::move(kernel)});
     }
     for (const auto& [index, kernel] : launchable)

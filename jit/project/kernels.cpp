@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
@@ -32,7 +31,7 @@ class Matcher {
       for (const ProjectSource& source : sources_) {
         if (!source.error.empty()) throw InputError(source.error);
       }
-      matches = among_files(wanted);  // Only now is libclang worth starting.
+      matches = among_files(wanted);  // Only now is Clang worth starting.
     }
     if (matches.size() == 1) return matches.front();
     if (matches.empty()) {
@@ -82,24 +81,17 @@ class Matcher {
   std::vector<std::string> known_;
 };
 
-/// A macro may be meant for a header or an expression, so only a near miss is likely a mistake.
-void warn_if_misspelt(const std::string& macro, const std::vector<ProjectSource>& sources) {
-  std::set<std::string> varied;
+void check_spelling(const Values& macros, const std::vector<ProjectSource>& sources) {
+  if (macros.empty()) return;
+  std::vector<DefinitionPtr> definitions;
   for (const ProjectSource& source : sources) {
-    for (const DefinitionPtr& table : source.tables) {
-      for (const Choice& choice : table->options.tune) varied.insert(choice.name);
-      for (const Choice& choice : table->options.variants) varied.insert(choice.name);
-    }
+    definitions.insert(definitions.end(), source.tables.begin(), source.tables.end());
+    if (source.whole) definitions.push_back(source.whole);
   }
-  const std::string hint = suggest_nearest(macro, {varied.begin(), varied.end()});
-  if (hint.empty() || varied.contains(macro) || is_built_in_parameter(macro)) return;
-  const auto names_it = [&](const DefinitionPtr& each) {
-    return each && each->sources->may_name(macro);
-  };
-  if (std::ranges::none_of(sources, [&](const ProjectSource& source) {
-        return names_it(source.whole) || std::ranges::any_of(source.tables, names_it);
-      }))
-    log(Level::warning, fmt::format("no source names the macro {}{}", macro, hint));
+  for (const auto& [macro, value] : macros) {
+    if (const std::string hint = misspelling_of(macro, definitions); !hint.empty())
+      throw InputError(fmt::format("no source names the macro {}{}", macro, hint));
+  }
 }
 
 }  // namespace
@@ -117,28 +109,32 @@ DefinitionPtr kernel_of(const Definition& whole, const std::string& name) {
 }
 
 bool has_table(const ProjectSource& source, const Signature& kernel) {
-  const auto base = [](std::string_view name) { return name.substr(0, name.find('<')); };
-  return std::ranges::any_of(source.tables, [&](const DefinitionPtr& table) {
-    return names_kernel(base(table->entry), "", base(kernel.name));
-  });
+  std::string_view name = std::string_view(kernel.name).substr(0, kernel.name.find('<'));
+  // An entry may leave out the outer namespaces.
+  while (!source.entries.contains(name)) {
+    const std::size_t scope = name.find("::");
+    if (scope == std::string_view::npos) return false;
+    name.remove_prefix(scope + 2);
+  }
+  return true;
 }
 
 std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr& definition,
-                                       const std::string& predefines) {
-  return inspect_only(toolchain, *definition, first_macros(definition), predefines);
+                                       const Target* target) {
+  return inspect_only(toolchain, *definition, first_macros(definition), target);
 }
 
 std::vector<ProjectSource> select_sources(Resolver& resolver, const Project& project) {
   std::vector<ProjectSource> sources = collect(project, resolver.settings().jobs);
-  for (const auto& [macro, value] : project.defines) warn_if_misspelt(macro, sources);
+  check_spelling(project.defines, sources);
   if (project.kernels.empty()) return sources;
   std::map<std::size_t, ProjectSource> chosen;
   Matcher matcher(resolver, sources);
   for (const std::string& wanted : project.kernels) {
     const Match match = matcher.find(wanted);
-    add_once(chosen.try_emplace(match.source, ProjectSource{sources[match.source].file})
-                 .first->second.tables,
-             match.definition);
+    ProjectSource& source =
+        chosen.try_emplace(match.source, ProjectSource{sources[match.source].file}).first->second;
+    if (!contains(source.tables, match.definition)) source.add_table(match.definition);
   }
   std::vector<ProjectSource> narrowed;
   narrowed.reserve(chosen.size());

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cache/compile/resolver.hpp"
+#include "compile/resolver.hpp"
 #include "core/manifest/collect.hpp"
 
 namespace ktune::detail {
@@ -16,9 +16,9 @@ DefinitionPtr kernel_of(const Definition& whole, const std::string& name);
 /// Whether one of the source's tables is for this kernel, or for an instance of it.
 bool has_table(const ProjectSource& source, const Signature& kernel);
 
-/// Reads signatures without compiling.
+/// Reads signatures without compiling, for the target or else for the usual one of its language.
 std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr& definition,
-                                       const std::string& predefines = {});
+                                       const Target* target = nullptr);
 
 /// The project's sources. If it names kernels, only those are left, each as a table. A name that
 /// is unknown or ambiguous is an InputError.

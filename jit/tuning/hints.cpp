@@ -9,23 +9,6 @@
 #include "jit/program.hpp"
 
 namespace ktune::detail {
-namespace {
-
-/// Whether the name stands as a word in a source, the entry, a macro's value or a formula.
-bool is_used(const Definition& definition, const std::string& name) {
-  const KernelOptions& options = definition.options;
-  std::string written =
-      definition.entry + ' ' + to_string(options.defines) + ' ' + options.shared.text;
-  for (const auto* formulas : {&options.block, &options.grid, &options.per_thread}) {
-    for (const Formula& formula : *formulas) written += ' ' + formula.text;
-  }
-  for (const ArgumentOptions& argument : options.args)
-    written += ' ' + argument.value.text + ' ' + argument.local.text;
-  return is_built_in_parameter(name) || has_word(written, name) ||
-         definition.sources->may_name(name);
-}
-
-}  // namespace
 
 std::vector<double> log_ratios(const Size& a, const Size& b) {
   std::vector<double> ratios;
@@ -71,7 +54,8 @@ std::vector<std::string> idle_parameters(const Definition& definition, const Dev
     // Files for Kernel Tuner list their constants as parameters.
     const bool constant =
         definition.options.dialect == Dialect::kernel_tuner && choice.values.size() == 1;
-    if (!constant && !is_used(definition, choice.name))
+    if (!constant && !definition.has_use_outside_source(choice.name) &&
+        !definition.sources->may_name(choice.name))
       remarks.push_back(fmt::format("nothing uses the parameter {}; is it misspelt?", choice.name));
     if ((choice.name == register_cap_name && !device.limits.has_register_cap) ||
         (choice.name == carveout_name && !device.limits.has_carveout))

@@ -24,7 +24,8 @@ DefinitionPtr reference_of(const Definition& definition, const Values& config) {
                    .sizes = options.sizes,
                    .range = options.range,
                    .place = options.place,
-                   .dialect = options.dialect};
+                   .dialect = options.dialect,
+                   .compiler = options.compiler};
   for (const auto& [name, value] : config) {
     if (!is_built_in_parameter(name)) draft.options.defines[name] = value;
   }

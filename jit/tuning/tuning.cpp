@@ -31,7 +31,7 @@ Tuning::Tuning(Rig& rig, const DefinitionPtr& definition, const TuneOptions& opt
                Purpose purpose, const std::optional<Problem>& first_problem)
     : rig_(rig),
       resolver_(rig.resolver()),
-      definition_(definition),
+      definition_(with_own_values(resolver_, definition, Destination(rig.device()), purpose)),
       options_(options_for(*definition, options)),
       compiles_(resolver_,
                 [this](const Values& macros) {

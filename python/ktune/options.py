@@ -52,6 +52,7 @@ class KernelOptions(TypedDict, total=False):
     exact: bool
     args: Mapping[str, Formula | ArgumentOptions]
     variables: Mapping[str, ArgumentOptions]
+    compiler: Names
     dialect: Literal["ktune", "kernel_tuner"]
     reference: str
     strategy: str

@@ -131,6 +131,7 @@ KernelOptions read_kernel_options(const nb::dict& keywords) {
   keys("per_thread", to.per_thread)("block", to.block)("grid", to.grid)("shared", to.shared);
   keys("work", to.work)("exact", to.exact)("reference", to.reference)("strategy", to.strategy);
   keys("budget", to.budget)("time", to.time)("precisions", to.precisions);
+  keys("compiler", to.compiler);
   keys.choose("dialect", to.dialect, {"ktune", "kernel_tuner"});
   if (const Field* field = keys.find("variants")) to.variants = read_choices(*field);
   if (const Field* field = keys.find("tune")) to.tune = read_choices(*field);

@@ -124,7 +124,7 @@ def test_current_folder_is_not_searched(box):
     box.write("src/k.cu", kernel("N", '#include "n.h"'))
     box.write("n.h", "#define N 1\n")
     (answer,) = probe(box, "src/k.cu").answers
-    assert "n.h" in answer and "include = " in answer
+    assert "n.h: No such file" in answer and "under `include` in ktune.toml" in answer
 
 
 def test_opencl_header_edit(box, pocl):

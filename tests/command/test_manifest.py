@@ -65,7 +65,7 @@ def test_a_mistake_on_the_command_line_is_named(box):
     box.write("ktune.toml", MANIFEST.replace("sizes =", "tune = { ROWS = [1, 2] }\nsizes ="))
     assert 'size n is "1e3"' in box.ktune("run", ".", "--size", "n=1e3", status=2).stderr
     assert "nope: no such folder" in box.ktune("init", "nope", status=2).stderr
-    assert 'ROW (did you mean "ROWS"?)' in box.ktune("run", ".", "-DROW=2").stderr
+    assert 'ROW (did you mean "ROWS"?)' in box.ktune("run", ".", "-DROW=2", status=2).stderr
     assert box.ktune("run", ".", "-DROWS=2", "-DOTHER=1").stderr == ""
     warned = box.ktune("run", ".", env={"KTUNE_PLUGIN_PATH": "scale.cu"}).stderr
     assert "KTUNE_PLUGIN_PATH takes folders, and scale.cu is a file" in warned
@@ -101,15 +101,6 @@ sizes ="""
     result = box.json("run", ".")
     assert result["config"] == {"ROWS": 2, "COLUMNS": 16, "TYPE": "float"}
     assert (result["block"], result["grid"]) == ([64], [16])
-
-
-def test_a_source_that_redefines_a_tuned_macro_is_an_error(box):
-    box.write("ktune.toml", '[kernel.f]\nsource = "f.c"\ntune = { TILE = [1, 2] }')
-    box.write("f.c", "#ifndef TILE\n#define TILE 4\n#endif\nvoid f(int* x) { *x = TILE; }")
-    assert box.json("build", ".")["compiled"] == 1
-    box.write("f.c", "// one\n#define TILE 4\nvoid f(int* x) { *x = TILE; }")
-    error = box.ktune("build", ".", status=1).stderr
-    assert "f.c:2:" in error and "ktune tunes TILE" in error
 
 
 def test_sources_in_a_list_are_joined_and_not_built_alone(box):

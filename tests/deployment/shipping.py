@@ -7,7 +7,8 @@ from sandbox import BUILD
 
 DEPLOYED = BUILD / "bin/ktune-test-deployed"
 NO_COMPILERS = {
-    f"KTUNE_{name}": "/absent/compiler" for name in ("CXX", "NVRTC", "HIPRTC", "LIBCLANG")
+    f"KTUNE_{name}": "/absent/compiler"
+    for name in ("CXX", "NVRTC", "NVCC", "HIPRTC", "HIPCC", "LIBCLANG")
 }
 
 RAMP = """

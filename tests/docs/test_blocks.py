@@ -79,7 +79,7 @@ def folder(box):
 
 
 def test_every_block_is_of_a_kind_that_is_checked():
-    kinds = {"sh", "console", "cmake", "cpp", "toml", "csv", "python", "ipython", "text"}
+    kinds = {"sh", "console", "cmake", "cpp", "cuda", "toml", "csv", "python", "ipython", "text"}
     others = [block for block in BLOCKS if block.page != TUTORIAL and block.language not in kinds]
     assert [f"{block}: ```{block.language}" for block in others] == []
 
@@ -158,14 +158,21 @@ def test_the_readmes_program_builds_against_an_install_and_finds_the_winner(box)
 
 
 @pytest.mark.parametrize("block", blocks("toml"), ids=str)
-def test_manifest(box, block):
+def test_manifest(box, needs, block):
     text = block.text if "source =" in block.text else KERNEL_TABLE + block.text
     box.write("ktune.toml", text)
+    shown = {each.file: each.text for each in PAGES[block.page].blocks if each.language == "cuda"}
     for source in re.findall('^source = "(.*?)"', text, re.MULTILINE):
-        shutil.copy(next(HERE.rglob(source)), box.path)
+        box.write(source, shown.get(source) or next(HERE.rglob(source)).read_text())
+    where = []
+    if shown:
+        needs("cuda")
+        where = ["--target", "cuda:sm_90"]
     (box.path / "include").mkdir()
-    assert {result["status"] for result in box.json("build", ".")["results"]} == {"compiled"}
-    if "range =" in text:
+    assert {result["status"] for result in box.json("build", ".", *where)["results"]} == {
+        "compiled"
+    }
+    if "range =" in text and not where:  # A space needs a device.
         assert min(result["valid"] for result in box.json("space", ".")["results"]) > 1
 
 

@@ -85,7 +85,7 @@ bool check_capture(const std::string& input) {
   require(!read_as_file(read_capture, damaged), "a flipped bit is noticed");
 
   // What it holds must be safe to use, too.
-  if (draft->sources->has_text()) render(*draft->sources, {}, {"TILE"});
+  if (draft->sources->has_text()) render(*draft->sources, Language::cuda);
   try {
     define(*draft);
   } catch (const InputError&) {

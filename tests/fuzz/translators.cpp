@@ -27,10 +27,8 @@ std::set<std::pair<std::string, std::uint32_t>> landmarks_of(const translate::To
 
 bool check_opencl(const std::string& input) {
   if (contains(input, '\0') || contains(input, '\r')) return false;  // Sources are normalized.
-  const InspectRequest unit{Language::opencl,
-                            "",
-                            input,
-                            {{"h.h", "#pragma once\n#define H(a) a##f\n#include \"h.h\"\n"}}};
+  const Unit unit{
+      Language::opencl, input, {{"h.h", "#pragma once\n#define H(a) a##f\n#include \"h.h\"\n"}}};
   std::string text;
   try {
     text = translate_opencl(unit);

@@ -126,7 +126,8 @@ bool check_scanner(const std::string& input) {
             "directives lie in the text, in order");
     last = each.end;
     if (each.kind == Directive::Kind::redefinition) continue;
-    require(text.substr(each.begin + 1, each.end - each.begin - 2) == each.name,
+    require(replace_all(text.substr(each.begin + 1, each.end - each.begin - 2), "\\\n", "") ==
+                each.name,
             "an include's name is where it is said to be");
     // No input leads to a file outside the test's own folder.
     if (each.name.starts_with('/') || each.name.find("..") != std::string::npos) return false;
@@ -136,9 +137,10 @@ bool check_scanner(const std::string& input) {
   require(scan_beside_headers("\xEF\xBB\xBF" + replace_all(text, "\n", "\r\n")).digest ==
               sources.digest,
           "a byte-order mark and CRLF do not matter");
-  const Unit unit = render(decode<Sources>(encode(sources)), {}, {"TILE"});
-  require(unit.source == render(sources, {}, {"TILE"}).source, "stored sources give the same unit");
-  require(std::ranges::count(unit.source, '\n') == std::ranges::count(text, '\n') + 3,
+  const Unit unit = render(decode<Sources>(encode(sources)), Language::cuda);
+  require(unit.source == render(sources, Language::cuda).source,
+          "stored sources give the same unit");
+  require(std::ranges::count(unit.source, '\n') == std::ranges::count(text, '\n') + 2,
           "rewriting the includes keeps the lines");
   return true;
 }

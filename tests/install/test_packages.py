@@ -63,7 +63,15 @@ def test_the_deb_names_what_it_needs_and_holds_what_debian_looks_for(box):
     box.run("dpkg-deb", "--raw-extract", package, "root")
     root = box.path / "root"
     fields = dict(re.findall(r"^(\S+): (.*)", (root / "DEBIAN/control").read_text(), re.MULTILINE))
-    for name in ["libc6", "libstdc++6", "libsqlite3-0", "libzstd1", "libfmt", "libclang1-", "g++"]:
+    for name in [
+        "libc6",
+        "libstdc++6",
+        "libsqlite3-0",
+        "libzstd1",
+        "libfmt",
+        "libclang-cpp",
+        "g++",
+    ]:
         assert name in fields["Depends"]
     assert not re.search("mpi|cuda|nvidia|hip|opencl|boost|ktune", fields["Depends"])
     assert "ocl-icd-libopencl1" in fields["Recommends"]

@@ -101,8 +101,8 @@ def test_the_man_page_has_every_command_option_status_and_variable(box):
     assert ", ".join(map(" ".join, statuses)) + "." in overview
 
     read = set()
-    for folder in ["cache", "cli", "core", "jit", "plugins", "tuner", "worker"]:
-        for file in (ROOT / folder).rglob("*.cpp"):
+    for folder in ["cache", "cli", "compile", "core", "jit", "plugins", "tuner", "worker"]:
+        for file in (ROOT / folder).rglob("*.[ch]pp"):
             read.update(re.findall(r'"(KTUNE_[A-Z_]*[A-Z])"', file.read_text()))
     assert set(re.findall(r"KTUNE_\w+", sections["ENVIRONMENT"])) == read
     assert not re.search(r"`|\.md", sections["ENVIRONMENT"])

@@ -97,18 +97,17 @@ def test_headers_that_include_each_other_without_guards(box, capped):
     assert "a.h:1: error: #include is nested more than 200 deep" in capped("build", ".", status=1)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "#define M0(a) a\n" + levels("#define M{0}(a) M{1}(a##a)") + "int M40(x);\n",
-        "#define NAME </dev/zero>\n#include NAME\n",
-    ],
-    ids=["macros", "computed include"],
-)
-def test_what_expands_without_bound_ends_in_libclang(box, capped, text):
+def test_a_computed_include_of_a_device(box, capped):
+    box.write("k.cu", "#define NAME </dev/zero>\n#include NAME\n" + KERNEL)
+    said = capped("build", "k.cu", status=2, cap=600 * MIB)
+    assert "k.cu includes /dev/zero, which is not a regular file" in said
+
+
+def test_what_expands_without_bound_ends_in_clang(box, capped):
+    text = "#define M0(a) a\n" + levels("#define M{0}(a) M{1}(a##a)") + "int M40(x);\n"
     box.write("k.cu", text + KERNEL)
     said = capped("build", "k.cu", status=1, cap=600 * MIB)
-    assert "libclang could not read k.cu" in said
+    assert "Clang could not read k.cu" in said
     assert "out of memory" in said or "bad_alloc" in said
 
 
@@ -147,7 +146,7 @@ def test_the_opencl_translator(box, capped, case):
     text, message = BEYOND_THE_TRANSLATOR[case]
     box.write("self.h", '#include "self.h"\n')
     write_doubling_headers(box)
-    # libclang reads a source first, and would stop at its own limits.
+    # Clang reads a source first, and would stop at its own limits.
     box.write("k.cl", f"{CL_KERNEL}#ifndef __clang_major__\n{text}\n#endif\n")
     assert message in capped("build", "k.cl", status=1, cap=2 * GIB)
 

@@ -79,10 +79,9 @@ ENDLESS = {
     """,
 }
 SLOW_SOURCE = """
-#ifndef __clang__  // It is the compiler that is to be busy, not libclang.
+// Clang, which reads it first, soon gives up.
 constexpr long spin() { long n = 0; for (long i = 0; i < 1L << 60; ++i) n ^= i; return n; }
 constexpr long never = spin();
-#endif
 void slow() {}
 """
 SLOW_MANIFEST = """

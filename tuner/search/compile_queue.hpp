@@ -7,7 +7,7 @@
 #include <memory>
 #include <thread>
 
-#include "cache/compile/resolver.hpp"
+#include "compile/resolver.hpp"
 
 namespace ktune::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "cache/compile/binary.hpp"
+#include "compile/compilation.hpp"
 #include "core/base/access.hpp"
 #include "core/base/log.hpp"
 
@@ -29,8 +29,8 @@ ComparatorCode compile_comparator(Toolchain& toolchain, const std::string& targe
     const DefinitionPtr definition =
         define(read_draft({{"<comparator>", std::string(comparator_source)}}, "agree", "agree",
                           {.language = cuda ? Language::cuda : Language::opencl}));
-    const Binary binary =
-        compile(toolchain, *definition, make_recipe(*definition, {}, described), described, {});
+    const Binary binary = compile({toolchain, toolchain}, *definition,
+                                  make_recipe(*definition, {}, described), described);
     return {binary.code, binary.kernel(*definition, "agree").symbol};
   } catch (const Error& error) {
     log(Level::info, std::string("results are compared on the host, since ") + error.what());

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "cache/compile/resolver.hpp"
+#include "compile/resolver.hpp"
 #include "tuner/trial/comparator.hpp"
 #include "tuner/trial/device_lock.hpp"
 

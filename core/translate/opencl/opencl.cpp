@@ -13,7 +13,7 @@ std::string_view translator_predefines() {
       ;
 }
 
-std::string translate_opencl(const InspectRequest& unit) {
+std::string translate_opencl(const Unit& unit) {
   const MemoryAllowance allowance;
   translate::Preprocessed source = translate::preprocess(translator_predefines(), unit);
   const std::string text = translate::Translator(std::move(source.tokens)).run();

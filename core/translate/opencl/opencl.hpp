@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/inspect/inspector.hpp"
+#include "core/source/unit.hpp"
 
 namespace ktune::detail {
 
@@ -24,7 +24,7 @@ std::string_view translator_predefines();
 
 /// OpenCL C as one CUDA C++ source, with the same files and lines. What would not keep its meaning
 /// is a PluginFailure with the code KTUNE_ERROR_COMPILE, or else an error when it is compiled.
-std::string translate_opencl(const InspectRequest& unit);
+std::string translate_opencl(const Unit& unit);
 
 /// What names a kernel in the translation.
 std::string translated_entry(const std::string& name);

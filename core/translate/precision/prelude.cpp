@@ -57,13 +57,12 @@ std::string generic_maths(Precision precision) {
 }
 
 /// The vectors of a type that no compiler has them for, laid out as `double4` and its kin are.
-std::string vectors_of(std::string_view lane, bool with_makers) {
+std::string vectors_of(std::string_view lane) {
   std::string text;
   for (std::size_t lanes = 1; lanes <= 4; ++lanes) {
     const std::string_view names = std::string_view("x, y, z, w").substr(0, 3 * lanes - 2);
     text += fmt::format("struct alignas({0} * sizeof({1})) {1}{2} {{ {1} {3}; }};\n",
                         lanes == 3 ? 1 : lanes, lane, lanes, names);
-    if (!with_makers) continue;
     text += fmt::format("__device__ inline {0}{1} make_{0}{1}({0} {2}) {{ return {{{3}}}; }}\n",
                         lane, lanes,
                         replace_all(std::string(names), ", ", fmt::format(", {} ", lane)), names);
@@ -71,31 +70,8 @@ std::string vectors_of(std::string_view lane, bool with_makers) {
   return text;
 }
 
-std::string declarations_for_libclang(Language language, Precision precision) {
-  if (precision == Precision::long_double && language == Language::opencl) {
-    std::string text =
-        "typedef struct __attribute__((aligned(16))) __ktune_long_double { long bits[2]; } "
-        "__ktune_long_double;\n";
-    for (const int lanes : {2, 3, 4, 8, 16}) {
-      text += fmt::format(
-          "typedef struct {{ __ktune_long_double x, rest[{}]; }} __ktune_long_double{};\n",
-          lanes == 3 ? 3 : lanes - 1, lanes);
-    }
-    return text;
-  }
-  // libclang reads CUDA for a GPU, where a long double has eight bytes.
-  if (precision == Precision::long_double && !is_plain(language)) {
-    return "struct alignas(16) __ktune_long_double { long bits[2]; };\n" +
-           vectors_of("__ktune_long_double", false);
-  }
-  if (precision == Precision::long_double) return "typedef long double __ktune_long_double;\n";
-  if (precision != Precision::half || language == Language::opencl || language == Language::c)
-    return {};
-  return "struct __ktune_half { unsigned short bits; };\n" + vectors_of("__ktune_half", false);
-}
-
 /// The overloads that C++ lacks for the type, of the functions that the unit calls.
-std::string overloads_for(const InspectRequest& unit, Precision precision) {
+std::string overloads_for(const Unit& unit, Precision precision) {
   std::set<std::string, std::less<>> called;
   const auto note = [&](const std::string& text) {
     for (const translate::Token& token : translate::split_tokens(text)) called.insert(token.text);
@@ -134,16 +110,29 @@ std::string_view half_type() {
       ;
 }
 
-void convert_precision(InspectRequest& unit, Precision precision) {
+void convert_precision(Unit& unit, Precision precision) {
   unit.source = in_precision(unit.source, unit.language, precision);
   for (UnitFile& header : unit.headers)
     header.text = in_precision(header.text, unit.language, precision);
   if (unit.language == Language::c && precision != Precision::double_)
     unit.headers.push_back({"ktune_math.h", generic_maths(precision)});
-  unit.predefines += declarations_for_libclang(unit.language, precision);
 }
 
-std::string precision_prelude(const InspectRequest& unit, Precision precision) {
+std::string prelude_for_reading(const Unit& unit, Precision precision) {
+  if (unit.language != Language::opencl) return precision_prelude(unit, precision);
+  if (precision != Precision::long_double) return {};
+  std::string text =
+      "typedef struct __attribute__((aligned(16))) __ktune_long_double { long bits[2]; } "
+      "__ktune_long_double;\n";
+  for (const int lanes : {2, 3, 4, 8, 16}) {
+    text += fmt::format(
+        "typedef struct {{ __ktune_long_double x, rest[{}]; }} __ktune_long_double{};\n",
+        lanes == 3 ? 3 : lanes - 1, lanes);
+  }
+  return text;
+}
+
+std::string precision_prelude(const Unit& unit, Precision precision) {
   const bool is_half = precision == Precision::half;
   if (unit.language == Language::opencl) {
     const std::string enable =
@@ -156,7 +145,7 @@ std::string precision_prelude(const InspectRequest& unit, Precision precision) {
   if (unit.language == Language::c || (unit.language == Language::cxx && !is_half)) return text;
   if (is_half) text += half_type();
   if (!is_plain(unit.language))
-    text += vectors_of(is_half ? "__ktune_half" : "__ktune_long_double", true);
+    text += vectors_of(is_half ? "__ktune_half" : "__ktune_long_double");
   return text + overloads_for(unit, precision);
 }
 

@@ -17,7 +17,7 @@ constexpr std::size_t most_inclusions = 100'000;
 
 class Preprocessor {
  public:
-  explicit Preprocessor(const InspectRequest& unit) : unit_(unit) {}
+  explicit Preprocessor(const Unit& unit) : unit_(unit) {}
 
   Preprocessed run(std::string_view built_in) {
     read({"<built-in>", "#define __LINE__\n#define __FILE__\n#define __has_include\n"});
@@ -204,7 +204,7 @@ class Preprocessor {
     }
   }
 
-  const InspectRequest& unit_;
+  const Unit& unit_;
   Macros macros_;
   Tokens text_;  ///< Read, and not yet expanded.
   std::set<std::string> read_once_;
@@ -215,7 +215,7 @@ class Preprocessor {
 
 }  // namespace
 
-Preprocessed preprocess(std::string_view built_in, const InspectRequest& unit) {
+Preprocessed preprocess(std::string_view built_in, const Unit& unit) {
   return Preprocessor(unit).run(built_in);
 }
 

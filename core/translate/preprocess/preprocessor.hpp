@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "core/inspect/inspector.hpp"
+#include "core/source/unit.hpp"
 #include "core/translate/tokens.hpp"
 
 namespace ktune::detail::translate {
@@ -13,8 +13,8 @@ struct Preprocessed {
   std::set<std::string> files;  ///< What the tokens' places refer to, as #line spells them.
 };
 
-/// Runs C's preprocessor over `built_in` and then the unit, whose own predefines it ignores. The
-/// compilers that get a translation have none that can be called alone.
-Preprocessed preprocess(std::string_view built_in, const InspectRequest& unit);
+/// Runs C's preprocessor over `built_in` and then the unit. The compilers that get a translation
+/// have none that can be called alone.
+Preprocessed preprocess(std::string_view built_in, const Unit& unit);
 
 }  // namespace ktune::detail::translate

@@ -1,7 +1,7 @@
 // The macros of OpenCL C 1.2, and the extensions that a translation has.
 // clang-format off
 
-// libclang reads this too, and has these of its own.
+// Clang reads this too, and has these of its own.
 #undef __IMAGE_SUPPORT__
 #undef __clang__
 

@@ -1,0 +1,18 @@
+add_library(ktune_frontend STATIC
+  constants.cpp inspector.cpp kernels.cpp macros.cpp outline.cpp parser.cpp prelude.cpp reach.cpp
+  recorder.cpp survey.cpp tree.cpp types.cpp)
+target_link_libraries(ktune_frontend PUBLIC ktune_core PRIVATE ktune_clang)
+# GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
+target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)
+foreach(prelude attributes language)
+  ktune_embed(ktune_frontend preludes/${prelude}.cuh ${prelude}.inc)
+endforeach()
+
+# Clang's libraries are large and clash with other LLVMs, so a worker opens them only to read.
+add_library(ktune_frontend_module MODULE module.cpp)
+target_link_libraries(ktune_frontend_module PRIVATE ktune_frontend)
+target_link_options(ktune_frontend_module PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+set_target_properties(ktune_frontend_module PROPERTIES
+  PREFIX "" OUTPUT_NAME ktune-frontend INSTALL_RPATH_USE_LINK_PATH ON
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KTUNE_PRIVATE_DIR})
+install(TARGETS ktune_frontend_module LIBRARY DESTINATION ${KTUNE_PRIVATE_DIR})

@@ -1,0 +1,336 @@
+#include "frontend/constants.hpp"
+
+#include <clang/Lex/Lexer.h>
+#include <clang/Lex/Preprocessor.h>
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/device/backend.hpp"
+#include "frontend/tree.hpp"
+
+namespace ktune::detail::frontend {
+namespace {
+
+using clang::NamedDecl;
+using llvm::dyn_cast;
+using Declared = std::multimap<std::string, const NamedDecl*, std::less<>>;
+
+constexpr std::string_view value_probe = "__ktune_value_";
+
+/// What gives a constant, an enumerator or an alias its value. Invalid for anything else.
+clang::SourceRange value_range(const NamedDecl& declaration) {
+  if (const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(&declaration))
+    return enumerator->getInitExpr() == nullptr ? clang::SourceRange()
+                                                : enumerator->getInitExpr()->getSourceRange();
+  if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(&declaration)) {
+    const clang::SourceRange range = alias->getTypeSourceInfo()->getTypeLoc().getSourceRange();
+    // A typedef of an array or a function has its name inside its type.
+    const bool is_whole = llvm::isa<clang::TypeAliasDecl>(alias) ||
+                          declaration.getASTContext().getSourceManager().isBeforeInTranslationUnit(
+                              range.getEnd(), alias->getLocation());
+    return is_whole ? range : clang::SourceRange();
+  }
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  if (variable == nullptr || llvm::isa<clang::ParmVarDecl>(variable) || !variable->hasInit() ||
+      (!variable->getType().isConstQualified() &&
+       variable->getType().getAddressSpace() != clang::LangAS::opencl_constant))
+    return {};
+  const auto* list = dyn_cast<clang::InitListExpr>(variable->getInit()->IgnoreImplicit());
+  return (list != nullptr && list->getNumInits() == 1 ? list->getInit(0) : variable->getInit())
+      ->getSourceRange();
+}
+
+/// At the level of namespaces, with the enumerators there.
+Declared outer_declarations(const Parsed& parsed, const Words& names) {
+  Declared found;
+  const auto add = [&](const clang::Decl* declaration) {
+    const auto* named = dyn_cast<NamedDecl>(declaration);
+    if (named != nullptr && names.contains(identifier_of(*named)) && !named->isCXXClassMember())
+      found.emplace(identifier_of(*named), named);
+  };
+  for (const clang::Decl* declaration : top_declarations(parsed)) {
+    add(declaration);
+    const auto* list = dyn_cast<clang::EnumDecl>(declaration);
+    if (list != nullptr && !list->isScoped()) std::ranges::for_each(list->enumerators(), add);
+  }
+  return found;
+}
+
+/// Also parameters, members and local names.
+Declared all_declarations(const Parsed& parsed, const Words& names) {
+  Declared found;
+  const Visitor visitor{[&](const clang::Decl& declaration) {
+    const auto* named = dyn_cast<NamedDecl>(&declaration);
+    if (named != nullptr && !named->isImplicit() && names.contains(identifier_of(*named)))
+      found.emplace(identifier_of(*named), named);
+    return true;
+  }};
+  for (const clang::Decl* declaration : top_declarations(parsed)) walk(*declaration, visitor);
+  return found;
+}
+
+std::optional<Value> number_of(const clang::Expr* expression, const clang::ASTContext& context) {
+  clang::Expr::EvalResult result;
+  if (expression == nullptr || expression->isValueDependent() ||
+      !expression->EvaluateAsRValue(result, context))
+    return std::nullopt;
+  if (result.Val.isInt()) {
+    const std::int64_t whole = result.Val.getInt().getExtValue();
+    return expression->getType()->isBooleanType() ? Value(whole != 0) : Value(whole);
+  }
+  if (!result.Val.isFloat()) return std::nullopt;
+  // The shortest digits that give the number in its own precision: 0.1 for 0.1f.
+  const llvm::APFloat& real = result.Val.getFloat();
+  if (&real.getSemantics() == &llvm::APFloat::IEEEdouble()) return Value(real.convertToDouble());
+  if (&real.getSemantics() != &llvm::APFloat::IEEEsingle()) return std::nullopt;
+  return Value(std::stod(fmt::format("{}", real.convertToFloat())));
+}
+
+/// Decides about one macro whose name the source may declare.
+class NameReader {
+ public:
+  NameReader(const Parsed& parsed, Renderer& renderer, const Macro& macro)
+      : parsed_(parsed),
+        sources_(parsed.compiler.getSourceManager()),
+        renderer_(renderer),
+        macro_(macro) {}
+
+  /// Origin::file, or nothing for a file that is not in the unit.
+  std::optional<std::size_t> file_of(Place place) const {
+    if (place.path == nullptr || !place.path->starts_with(unit_folder)) return std::nullopt;
+    if (*place.path == source_path || *place.path == preamble_path) return 0;
+    const std::vector<UnitFile>& headers = parsed_.request.unit.headers;
+    const auto header =
+        std::ranges::find(headers, fs::path(*place.path).filename().native(), &UnitFile::name);
+    return header == headers.end() ? std::nullopt
+                                   : std::optional<std::size_t>(header - headers.begin() + 1);
+  }
+  std::optional<std::size_t> file_of(const NamedDecl& declaration) const {
+    return file_of(place_of(sources_, declaration.getLocation()));
+  }
+
+  /// The files that test the name, or in which nothing else explains it.
+  std::set<std::size_t> files_in_need() const {
+    std::set<std::size_t> files;
+    for (const Trace::Fault& fault : parsed_.trace.errors) {
+      const bool is_unknown =
+          fault.message.find("undeclared identifier '" + macro_.name + '\'') != std::string::npos ||
+          fault.message.find("unknown type name '" + macro_.name + '\'') != std::string::npos;
+      if (const auto file = is_unknown ? file_of(fault.place) : std::nullopt) files.insert(*file);
+    }
+    for (std::size_t file = 0; file < renderer_.file_count(); ++file) {
+      if (renderer_.mentions(file, macro_.name) && renderer_.outline_of(file).tests(macro_.name))
+        files.insert(file);
+    }
+    return files;
+  }
+
+  /// The constants that the macro stands for. Those of a header may be a library's, which merely
+  /// has the same name, so they count only where the source has no other use for the name.
+  std::vector<const NamedDecl*> own_constants(const Declared& outer, bool has_other_use) const {
+    std::vector<const NamedDecl*> in_source;
+    std::vector<const NamedDecl*> in_headers;
+    if (renderer_.is_set_by_source(macro_.name)) return {};
+    for (auto [each, end] = outer.equal_range(macro_.name); each != end; ++each) {
+      const NamedDecl& declaration = *each->second;
+      const std::optional<std::size_t> file = file_of(declaration);
+      if (!file || value_range(declaration).isInvalid()) continue;
+      if (*file == 0) {
+        in_source.push_back(&declaration);
+      } else if (!has_other_use && (qualified_name(declaration) == macro_.name ||
+                                    macro_.is_needed || renderer_.mentions(0, macro_.name))) {
+        in_headers.push_back(&declaration);
+      }
+    }
+    return in_source.empty() ? in_headers : in_source;
+  }
+
+  /// Nothing if the text there is already the macro's value.
+  std::optional<Origin> origin_of(const NamedDecl& constant, const Rendering& rendering) const {
+    const clang::CharSourceRange range = clang::Lexer::makeFileCharRange(
+        clang::CharSourceRange::getTokenRange(value_range(constant)), sources_,
+        parsed_.compiler.getLangOpts());
+    const Place begin = place_of(sources_, range.getBegin());
+    const std::optional<std::size_t> file = file_of(begin);
+    if (range.isInvalid() || !file) refuse(constant, "a macro writes its value");
+    const auto changed = rendering.headers.find(*file);
+    const EditedText* text = *file == 0                           ? &rendering.rest
+                             : changed == rendering.headers.end() ? nullptr
+                                                                  : &changed->second;
+    const std::size_t last = place_of(sources_, range.getEnd()).offset - 1;
+    if (text == nullptr) return Origin{*file, begin.offset, last + 1};
+    const auto from = text->origin_of(begin.offset);
+    const auto to = text->origin_of(last);
+    return from && to ? std::optional(Origin{*file, *from, *to + 1}) : std::nullopt;
+  }
+
+  /// Whether nothing has its name but what it renames, as -DNAME=saxpy does. Then the error beside
+  /// it had another cause.
+  bool is_innocent(const Declared& all) const {
+    const auto [begin, end] = all.equal_range(macro_.name);
+    if (begin == end) return true;
+    return is_identifier(macro_.value) &&
+           parsed_.compiler.getPreprocessor().getIdentifierInfo(macro_.value)->getTokenID() ==
+               clang::tok::identifier &&
+           std::all_of(begin, end, [](const auto& each) {
+             return llvm::isa<clang::FunctionDecl, clang::FunctionTemplateDecl>(each.second);
+           });
+  }
+
+  /// Refuses what the user surely meant to replace and would find unchanged.
+  void check_effect(const Declared& all, const Placement& placement) const {
+    if (macro_.is_argument || macro_.is_implied || !placement.initializers.empty() ||
+        renderer_.is_set_by_source(macro_.name))
+      return;
+    for (auto [each, end] = all.equal_range(macro_.name); each != end; ++each) {
+      const NamedDecl& declaration = *each->second;
+      const auto* function = dyn_cast<clang::FunctionDecl>(declaration.getDeclContext());
+      const bool is_hosts = function != nullptr && parsed_.compiler.getLangOpts().CUDA != 0 &&
+                            !is_marked<clang::CUDAGlobalAttr>(*function) &&
+                            !is_marked<clang::CUDADeviceAttr>(*function);
+      const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+      const bool is_constant = value_range(declaration).isValid() &&
+                               (variable == nullptr || variable->getInit()->isValueDependent() ||
+                                number_of(variable->getInit(), declaration.getASTContext()));
+      if ((macro_.is_needed && placement.files.empty()) ||
+          (file_of(declaration) == 0 && is_constant && !is_hosts)) {
+        refuse(declaration,
+               "only a #define, or a constant or alias outside functions and classes, can be "
+               "replaced. "
+               "Make it one of those, or a template argument in `entry`");
+      }
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(const NamedDecl& declaration, std::string_view why) const {
+    throw PluginFailure(
+        KTUNE_ERROR_INVALID,
+        fmt::format("{}: {} cannot be set to {}, since the source declares it here, and {}",
+                    line_of(sources_, declaration.getLocation()), macro_.name, macro_.value, why));
+  }
+
+  const Parsed& parsed_;
+  const clang::SourceManager& sources_;
+  Renderer& renderer_;
+  const Macro& macro_;
+};
+
+/// A source that takes a macro's place under a condition would lose that after each hidden include.
+bool is_redefined(Renderer& renderer, const std::string& name) {
+  for (std::size_t file = 0; file < renderer.file_count(); ++file) {
+    if (renderer.mentions(file, name) &&
+        std::ranges::any_of(renderer.outline_of(file).directives,
+                            [&](const Outline::Directive& directive) {
+                              return directive.keyword == "undef" && directive.is_about(name) &&
+                                     directive.is_guarded;
+                            }))
+      return true;
+  }
+  return false;
+}
+
+void mind_libraries(const Trace& trace, Renderer& renderer, const Macro& macro,
+                    Placement& placement) {
+  if (!is_identifier(macro.name) || macro.is_asked ||
+      !trace.named_by_libraries.contains(macro.name))
+    return;
+  // A reserved name can only be meant for a library, which may read it through another macro.
+  if (trace.tested_by_libraries.contains(macro.name) || macro.name.starts_with('_')) {
+    placement.is_for_libraries = true;
+    placement.is_hidden = false;
+  } else if (trace.exposed.contains(macro.name) && !placement.is_for_libraries &&
+             !is_redefined(renderer, macro.name)) {
+    placement.is_hidden = true;
+  }
+}
+
+}  // namespace
+
+std::string value_probes(const InspectRequest& request) {
+  std::string text;
+  for (const Macro& macro : request.macros) {
+    if (!macro.is_asked) continue;
+    text += fmt::format("#ifdef {1}\nvoid {0}{1}(void) {{ ({1}); }}\n#endif\n", value_probe,
+                        macro.name);
+  }
+  return text;
+}
+
+std::map<std::string, OwnValue> own_values(const Parsed& parsed, Renderer& renderer) {
+  const clang::ASTContext& context = parsed.compiler.getASTContext();
+  Words names;
+  for (const Macro& macro : parsed.request.macros) {
+    if (macro.is_asked) names.insert({macro.name, std::string(value_probe) + macro.name});
+  }
+  std::map<std::string, OwnValue> values;
+  if (names.empty()) return values;
+  const Declared outer = outer_declarations(parsed, names);
+  for (const Macro& macro : parsed.request.macros) {
+    if (!macro.is_asked) continue;
+    const NameReader reader(parsed, renderer, macro);
+    const bool is_macro = !reader.files_in_need().empty();
+    const auto defined = parsed.trace.definitions.find(macro.name);
+    if (defined != parsed.trace.definitions.end() && renderer.is_set_by_source(macro.name)) {
+      OwnValue& value = values[macro.name] = {defined->second};
+      const auto probe = outer.find(std::string(value_probe) + macro.name);
+      const clang::Stmt* body = probe == outer.end() ? nullptr : probe->second->getBody();
+      if (body != nullptr && !body->children().empty())
+        value.number = number_of(dyn_cast<clang::Expr>(*body->child_begin()), context);
+    } else if (const auto constants = reader.own_constants(outer, is_macro || macro.is_argument);
+               !constants.empty() &&
+               !reader.files_in_need().contains(reader.file_of(*constants.front()).value_or(0))) {
+      const auto* variable = dyn_cast<clang::VarDecl>(constants.front());
+      const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(constants.front());
+      values[macro.name] = {written_text(context, value_range(*constants.front())),
+                            number_of(variable != nullptr     ? variable->getInit()
+                                      : enumerator != nullptr ? enumerator->getInitExpr()
+                                                              : nullptr,
+                                      context)};
+    }
+  }
+  return values;
+}
+
+void improve_placements(const Parsed& parsed, Renderer& renderer, const Rendering& rendering,
+                        std::vector<Placement>& placements) {
+  using enum Placement::Scope;
+  const std::vector<Macro>& macros = parsed.request.macros;
+  Words names;
+  for (std::size_t i = 0; i < macros.size(); ++i) {
+    mind_libraries(parsed.trace, renderer, macros[i], placements[i]);
+    if (placements[i].scope != everywhere && !macros[i].is_asked) names.insert(macros[i].name);
+  }
+  const Declared outer = names.empty() ? Declared() : outer_declarations(parsed, names);
+  const Declared all =
+      names.empty() || rendering.is_settled ? Declared() : all_declarations(parsed, names);
+  for (std::size_t i = 0; i < macros.size(); ++i) {
+    const Macro& macro = macros[i];
+    Placement& placement = placements[i];
+    if (macro.is_asked || !is_identifier(macro.name)) continue;
+    if (placement.scope == everywhere) {
+      if (parsed.trace.misplaced.contains(macro.name) && !placement.is_cleared)
+        placement.scope = undecided;
+      continue;
+    }
+    const NameReader reader(parsed, renderer, macro);
+    const bool is_new = placement.scope == undecided;
+    if (is_new && reader.is_innocent(all)) {
+      placement.scope = everywhere;
+      placement.is_cleared = true;
+      continue;
+    }
+    placement.scope = some_files;
+    if (!renderer.is_set_by_source(macro.name)) placement.files.merge(reader.files_in_need());
+    const auto constants =
+        reader.own_constants(outer, !placement.files.empty() || macro.is_argument);
+    for (const NamedDecl* constant : constants) {
+      const std::optional<Origin> origin = reader.origin_of(*constant, rendering);
+      if (origin) placement.initializers.insert(*origin);
+      if (origin) placement.files.erase(origin->file);
+    }
+    if (is_new) reader.check_effect(all, placement);
+  }
+}
+
+}  // namespace ktune::detail::frontend

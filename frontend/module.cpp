@@ -1,0 +1,22 @@
+#include "frontend/module.hpp"
+
+#include "core/device/backend.hpp"
+#include "frontend/inspector.hpp"
+
+using namespace ktune::detail;
+
+extern "C" __attribute__((visibility("default"))) InspectFunction ktune_inspect;
+
+int ktune_inspect(std::string_view request, const char* scratch, std::string& reply) {
+  try {
+    static auto& inspector = *new frontend::Inspector(scratch);
+    reply = encode(inspector.inspect(decode<InspectRequest>(request)));
+    return 0;
+  } catch (const PluginFailure& failure) {
+    reply = failure.what();
+    return failure.code();
+  } catch (const ktune::Error& error) {
+    reply = error.what();
+    return KTUNE_ERROR_INTERNAL;
+  }
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+// Makes Clang see what a request's compiler would.
+
+#include "core/source/inspection.hpp"
+
+namespace ktune::detail::frontend {
+
+/// What parses have shown a source to need beyond the least.
+struct Needs {
+  bool real_runtime = false;  ///< More of CUDA's language than ktune's own declarations have.
+  bool pipes = false;         ///< OpenCL 2.0, before which "pipe" is an ordinary name.
+  bool integers = false;      ///< int32_t and its kin with no include, as nvcc has them.
+
+  friend bool operator==(const Needs&, const Needs&) = default;
+};
+
+struct Setup {
+  std::vector<std::string> arguments;  ///< For Clang's driver.
+  std::vector<std::string> folders;    ///< Searched after `headers`.
+  std::vector<UnitFile> headers;
+  std::string prelude;  ///< Read ahead of the source.
+};
+KTUNE_FIELDS(Setup, v.arguments, v.folders, v.headers, v.prelude)
+
+Setup setup_for(const InspectRequest& request, const Needs& needs, const std::string& first_macros);
+
+/// Whether ktune's own declarations could be replaced by the compiler's.
+bool has_real_runtime(const InspectRequest& request);
+/// Whether the source may include a header that rests on the compiler's declarations.
+bool includes_toolkit(const InspectRequest& request);
+
+}  // namespace ktune::detail::frontend
