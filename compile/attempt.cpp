@@ -48,9 +48,10 @@ std::vector<Macro> macros_for(const Definition& definition, const Recipe& recipe
     macro.varies = count > 1 || is_ktunes;
     macro.is_implied = count == 0 && is_ktunes;
     macro.is_argument = has_word(arguments, name);
+    macro.has_other_use = definition.has_use_outside_source(name);
     // Files for Kernel Tuner list their constants as parameters.
-    macro.is_needed = count > (options.dialect == Dialect::kernel_tuner ? 1U : 0U) &&
-                      !definition.has_use_outside_source(name);
+    macro.is_needed =
+        count > (options.dialect == Dialect::kernel_tuner ? 1U : 0U) && !macro.has_other_use;
     macro.is_asked = contains(recipe.asked, name);
   }
   return macros;
@@ -75,6 +76,11 @@ void Attempt::read() {
 }
 
 Binary Attempt::build() {
+  // Only now is it known which headers an #include MACRO leads to.
+  if (!sources_.aliases.empty() && !target_.specific.empty() &&
+      sources_.has_any(target_.specific_words))
+    throw NeedsSpecificTarget(failure_summary(definition_, target_),
+                              "error: it needs " + target_.specific);
   if (sources_.on_disk() && sources_.mentions.computed_test)
     return build_uncached("it tests for a header that a macro names, with __has_include");
   if (has_conflicting_aliases())
@@ -249,15 +255,16 @@ std::invoke_result_t<Call> Attempt::in_plugin(const Call& call) {
 
 /// What the user can do about host code, where the compiler in use cannot take it.
 std::string Attempt::way_to_whole_programs() const {
-  if (plan_.is_second || is_plain(recipe_.language) || recipe_.language == Language::opencl)
-    return {};
-  if (!has_second_compiler(target_)) {
+  if (is_plain(recipe_.language) || recipe_.language == Language::opencl) return {};
+  if (!has_second_compiler(target_) || !is_native(definition_, *target_.backend)) {
     const Target* usual = usual_target_for(context_.home, definition_);
     return fmt::format(
-        "the {} back end cannot take it. {} its host code inside #ifndef __CUDACC_RTC__",
+        "the {} back end cannot take it. {} its host code inside #ifndef {}",
         target_.backend->name(),
-        usual == nullptr ? "Put" : "Build it with --target " + usual->id + ", or put");
+        usual == nullptr ? "Put" : "Build it with --target " + usual->id + ", or put",
+        recipe_.language == Language::hip ? "__HIPCC_RTC__" : "__CUDACC_RTC__");
   }
+  if (plan_.is_second) return {};
   if (!recipe_.compiler.empty())
     return fmt::format("it needs {}, but `compiler` is {}",
                        target_.backend->table().compiler_names[1], recipe_.compiler);

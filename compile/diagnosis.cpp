@@ -40,7 +40,7 @@ Lines lines_of(std::string_view log) {
   return lines;
 }
 
-std::string first_errors(const Lines& lines, std::size_t error_count) {
+std::string first_errors(const Lines& lines, std::size_t error_count, std::size_t most) {
   auto line = error_count == 0 ? lines.begin() : std::ranges::find_if(lines, is_error);
   // GCC says where a template was needed before it says what is wrong with it.
   for (int steps = 0;
@@ -50,7 +50,7 @@ std::string first_errors(const Lines& lines, std::size_t error_count) {
   std::size_t errors = 0;
   std::size_t shown = 0;
   for (bool in_warning = false; line != lines.end() && shown < most_lines; ++line) {
-    if (is_error(*line) && errors == most_errors) break;
+    if (is_error(*line) && errors == most) break;
     errors += is_error(*line) ? 1 : 0;
     in_warning = error_count != 0 && !is_error(*line) && (in_warning || says(*line, {": warning"}));
     if (in_warning) continue;
@@ -104,7 +104,8 @@ std::string hint_for_header(const Definition& definition, const std::string& spe
   if (spelled.starts_with('<') && !for_host_code.empty())
     return fmt::format("it includes {}, so {}", spelled, for_host_code);
   return for_t1 ? "if the header is in another folder, add -IFOLDER to CompilerOptions"
-                : "if the header is in another folder, add include = [\"FOLDER\"] to ktune.toml";
+                : "if the header is in another folder, use -I, or add include = [\"FOLDER\"] to "
+                  "ktune.toml";
 }
 
 /// Another source in the same folder with the name at the start of a line, as a definition has it.
@@ -122,8 +123,10 @@ std::string neighbour_with(const Definition& definition, const std::string& name
     try {
       for (const std::string text = read_start(file, 1 << 20);
            const std::string_view line : lines_of(text)) {
+        const std::string_view declarator = trim(line.substr(0, line.find_first_of("({[=;")));
+        const bool is_last = declarator.ends_with(name) && has_word(declarator, name);
         if (!contains(std::string_view(" \t/"), line[0]) &&
-            has_word(line.substr(0, line.find_first_of("({")), name))
+            (is_last || line.starts_with("#define " + name + ' ')))
           return file.filename();
       }
     } catch (const InputError&) {
@@ -162,7 +165,9 @@ Diagnosis diagnose(const Definition& definition, const std::string& log,
   const Lines lines = lines_of(log);
   const std::string first = first_error(log);
   Diagnosis diagnosis{{}, static_cast<std::size_t>(std::ranges::count_if(lines, is_error))};
-  diagnosis.text = first_errors(lines, diagnosis.error_count);
+  // Host code draws many errors from a compiler that cannot take it, and none says why.
+  const bool is_hosts = !inspection.host_code.empty() && !for_host_code.empty();
+  diagnosis.text = first_errors(lines, diagnosis.error_count, is_hosts ? 1 : most_errors);
   if (diagnosis.text.ends_with("whole log)")) detail::log(Level::debug, log);
   diagnosis.lacks_header =
       says(log, {"No such file or directory", "open source file", "file not found"});
@@ -172,7 +177,7 @@ Diagnosis diagnose(const Definition& definition, const std::string& log,
     const bool is_named =
         !missing.empty() && log.find(missing.substr(1, missing.size() - 2)) != std::string::npos;
     hint = hint_for_header(definition, is_named ? missing : "\"/\"", for_host_code);
-  } else if (!inspection.host_code.empty() && !for_host_code.empty()) {
+  } else if (is_hosts) {
     hint = fmt::format("{}, so {}", translate_log(*definition.sources, inspection.host_code),
                        for_host_code);
   } else if (says(first, {"is undefined", "undeclared", "was not declared", "unknown type name",

@@ -7,6 +7,7 @@
 
 #include "cache/store/catalog.hpp"
 #include "cache/store/claim.hpp"
+#include "compile/diagnosis.hpp"
 #include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
@@ -16,14 +17,6 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::size_t many_kernels = 8;
-
-bool holds_any(const Sources& sources, const std::vector<std::string>& words) {
-  return std::ranges::any_of(sources.files, [&](const SourceFile& file) {
-    return std::ranges::any_of(words, [&](const std::string& word) {
-      return memmem(file.text.data(), file.text.size(), word.data(), word.size()) != nullptr;
-    });
-  });
-}
 
 }  // namespace
 
@@ -85,7 +78,7 @@ const Target* Resolver::target_for(const Definition& definition, const Target& t
   std::pair<Digest, bool> told = last_told_;
   lock.unlock();
   if (told.first != source) {
-    told = {source, holds_any(*definition.sources, target.specific_words)};
+    told = {source, definition.sources->has_any(target.specific_words)};
     const std::scoped_lock again(mutex_);
     last_told_ = told;
   }
@@ -183,12 +176,20 @@ Obtained Resolver::compile_for_any(const Lookup& lookup, std::span<const std::st
     const Target& target = toolchain_.target(id);
     try {
       return compile_once(lookup.definition, lookup.recipe_for(target), target, lookup.purpose);
-    } catch (const NeedsSpecificTarget&) {
+    } catch (const NeedsSpecificTarget& need) {
       // Only the best target is the device's own chip.
       if (&id != &targets.front() || target.specific.empty()) throw;
       const Target& specific = toolchain_.target(target.specific);
-      return compile_once(lookup.definition, lookup.recipe_for(specific), specific, lookup.purpose,
-                          true);
+      try {
+        return compile_once(lookup.definition, lookup.recipe_for(specific), specific,
+                            lookup.purpose, true);
+      } catch (const CompileError& error) {
+        // An instruction that neither target has is an error for the one that was asked for.
+        if (first_error(replace_all(error.log(), specific.name, target.name)) ==
+            first_error(need.log()))
+          throw need;
+        throw;
+      }
     } catch (const PluginFailure& failure) {
       // A device may be newer than its compiler, and still run what that makes for an older one.
       if (failure.code() != KTUNE_ERROR_UNKNOWN_TARGET) throw;

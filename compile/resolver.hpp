@@ -68,6 +68,11 @@ class Resolver {
                                              std::span<const std::string> targets, Purpose purpose);
   /// The target itself, or its specific form if the source needs that or could tell the difference.
   const Target* target_for(const Definition& definition, const Target& target);
+  /// Whether the files that it embeds are unchanged. A kernel's identity cannot cover those.
+  bool is_current(const Binary& binary) {
+    return binary.embedded_files.empty() ||
+           system_files_.first_change(binary.embedded_files, true).empty();
+  }
   /// Makes the stored binary launch with these blocks without the driver compiling anything.
   void specialize(const Definition& definition, const Values& tuned, const Target& target,
                   const std::vector<BlockSize>& blocks);

@@ -1,6 +1,6 @@
 add_library(ktune_frontend STATIC
-  constants.cpp inspector.cpp kernels.cpp macros.cpp outline.cpp parser.cpp prelude.cpp reach.cpp
-  recorder.cpp survey.cpp tree.cpp types.cpp)
+  constants.cpp inspector.cpp kernels.cpp macros.cpp numbers.cpp outline.cpp parser.cpp prelude.cpp
+  reach.cpp recorder.cpp survey.cpp tree.cpp types.cpp)
 target_link_libraries(ktune_frontend PUBLIC ktune_core PRIVATE ktune_clang)
 # GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
 target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)

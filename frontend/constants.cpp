@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/device/backend.hpp"
-#include "frontend/tree.hpp"
+#include "frontend/numbers.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -14,8 +14,6 @@ namespace {
 using clang::NamedDecl;
 using llvm::dyn_cast;
 using Declared = std::multimap<std::string, const NamedDecl*, std::less<>>;
-
-constexpr std::string_view value_probe = "__ktune_value_";
 
 /// What gives a constant, an enumerator or an alias its value. Invalid for anything else.
 clang::SourceRange value_range(const NamedDecl& declaration) {
@@ -31,13 +29,21 @@ clang::SourceRange value_range(const NamedDecl& declaration) {
     return is_whole ? range : clang::SourceRange();
   }
   const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
-  if (variable == nullptr || llvm::isa<clang::ParmVarDecl>(variable) || !variable->hasInit() ||
+  if (variable == nullptr ||
+      llvm::isa<clang::ParmVarDecl, clang::VarTemplateSpecializationDecl>(variable) ||
+      variable->getDescribedVarTemplate() != nullptr || !variable->hasInit() ||
       (!variable->getType().isConstQualified() &&
        variable->getType().getAddressSpace() != clang::LangAS::opencl_constant))
     return {};
   const auto* list = dyn_cast<clang::InitListExpr>(variable->getInit()->IgnoreImplicit());
   return (list != nullptr && list->getNumInits() == 1 ? list->getInit(0) : variable->getInit())
       ->getSourceRange();
+}
+
+const clang::Expr* initializer_of(const NamedDecl& constant) {
+  if (const auto* variable = dyn_cast<clang::VarDecl>(&constant)) return variable->getInit();
+  const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(&constant);
+  return enumerator == nullptr ? nullptr : enumerator->getInitExpr();
 }
 
 /// At the level of namespaces, with the enumerators there.
@@ -69,21 +75,18 @@ Declared all_declarations(const Parsed& parsed, const Words& names) {
   return found;
 }
 
-std::optional<Value> number_of(const clang::Expr* expression, const clang::ASTContext& context) {
-  clang::Expr::EvalResult result;
-  if (expression == nullptr || expression->isValueDependent() ||
-      !expression->EvaluateAsRValue(result, context))
-    return std::nullopt;
-  if (result.Val.isInt()) {
-    const std::int64_t whole = result.Val.getInt().getExtValue();
-    return expression->getType()->isBooleanType() ? Value(whole != 0) : Value(whole);
+/// A source that takes a macro's place under a condition would lose that after each hidden include.
+bool is_redefined(Renderer& renderer, const std::string& name) {
+  for (std::size_t file = 0; file < renderer.file_count(); ++file) {
+    if (renderer.mentions(file, name) &&
+        std::ranges::any_of(renderer.outline_of(file).directives,
+                            [&](const Outline::Directive& directive) {
+                              return directive.keyword == "undef" && directive.is_about(name) &&
+                                     directive.is_guarded;
+                            }))
+      return true;
   }
-  if (!result.Val.isFloat()) return std::nullopt;
-  // The shortest digits that give the number in its own precision: 0.1 for 0.1f.
-  const llvm::APFloat& real = result.Val.getFloat();
-  if (&real.getSemantics() == &llvm::APFloat::IEEEdouble()) return Value(real.convertToDouble());
-  if (&real.getSemantics() != &llvm::APFloat::IEEEsingle()) return std::nullopt;
-  return Value(std::stod(fmt::format("{}", real.convertToFloat())));
+  return false;
 }
 
 /// Decides about one macro whose name the source may declare.
@@ -130,19 +133,52 @@ class NameReader {
   std::vector<const NamedDecl*> own_constants(const Declared& outer, bool has_other_use) const {
     std::vector<const NamedDecl*> in_source;
     std::vector<const NamedDecl*> in_headers;
-    if (renderer_.is_set_by_source(macro_.name)) return {};
+    has_other_use = has_other_use || renderer_.is_set_by_source(macro_.name);
     for (auto [each, end] = outer.equal_range(macro_.name); each != end; ++each) {
       const NamedDecl& declaration = *each->second;
       const std::optional<std::size_t> file = file_of(declaration);
       if (!file || value_range(declaration).isInvalid()) continue;
       if (*file == 0) {
         in_source.push_back(&declaration);
-      } else if (!has_other_use && (qualified_name(declaration) == macro_.name ||
-                                    macro_.is_needed || renderer_.mentions(0, macro_.name))) {
+      } else if (!has_other_use &&
+                 (qualified_name(declaration) == macro_.name || macro_.is_needed ||
+                  renderer_.is_own(*file) || renderer_.mentions(0, macro_.name))) {
         in_headers.push_back(&declaration);
       }
     }
-    return in_source.empty() ? in_headers : in_source;
+    std::vector<const NamedDecl*> found = in_source.empty() ? in_headers : in_source;
+    const auto is_nested = [&](const NamedDecl* each) {
+      return qualified_name(*each) != macro_.name;
+    };
+    if (!std::ranges::all_of(found, is_nested)) std::erase_if(found, is_nested);
+    const auto text_of = [](const NamedDecl* each) {
+      return written_text(each->getASTContext(), value_range(*each));
+    };
+    for (const NamedDecl* other : found) {
+      if (text_of(other) != text_of(found.front()))
+        refuse(*other, fmt::format("{} and {} have different values, so it could mean either",
+                                   qualified_name(*found.front()), qualified_name(*other)));
+    }
+    return found;
+  }
+
+  /// The body of the #define that the macro would replace, if the source reaches one.
+  std::optional<std::string> own_body() const {
+    std::vector<Trace::Definition> reached;
+    for (auto [each, end] = parsed_.trace.definitions.equal_range(macro_.name); each != end; ++each)
+      reached.push_back(each->second);
+    const auto is_headers = [&](const Trace::Definition& each) { return file_of(each.place) != 0; };
+    if (!std::ranges::all_of(reached, is_headers)) std::erase_if(reached, is_headers);
+    if (reached.empty() || !renderer_.is_set_by_source(macro_.name)) return std::nullopt;
+    for (const Trace::Definition& other : reached) {
+      if (other.body == reached.front().body || is_redefined(renderer_, macro_.name)) continue;
+      throw PluginFailure(KTUNE_ERROR_INVALID,
+                          fmt::format("{}: {} is {} here and {} at {}, and tuning sets both. Give "
+                                      "its `default` in the manifest",
+                                      other.line, macro_.name, other.body, reached.front().body,
+                                      reached.front().line));
+    }
+    return reached.front().body;
   }
 
   /// Nothing if the text there is already the macro's value.
@@ -192,12 +228,18 @@ class NameReader {
       const bool is_constant = value_range(declaration).isValid() &&
                                (variable == nullptr || variable->getInit()->isValueDependent() ||
                                 number_of(variable->getInit(), declaration.getASTContext()));
+      const std::optional<std::size_t> file = file_of(declaration);
+      const bool is_outer = llvm::isa<clang::VarDecl, clang::EnumConstantDecl>(declaration) &&
+                            function == nullptr && !declaration.isCXXClassMember() &&
+                            !llvm::isa<clang::ParmVarDecl>(declaration);
+      const bool is_meant = placement.files.empty() && !macro_.has_other_use
+                                ? is_constant || is_outer
+                                : is_constant && !is_hosts;
       if ((macro_.is_needed && placement.files.empty()) ||
-          (file_of(declaration) == 0 && is_constant && !is_hosts)) {
+          (file && renderer_.is_own(*file) && is_meant)) {
         refuse(declaration,
                "only a #define, or a constant or alias outside functions and classes, can be "
-               "replaced. "
-               "Make it one of those, or a template argument in `entry`");
+               "replaced. Make it one of those, or a template argument in `entry`");
       }
     }
   }
@@ -216,20 +258,6 @@ class NameReader {
   const Macro& macro_;
 };
 
-/// A source that takes a macro's place under a condition would lose that after each hidden include.
-bool is_redefined(Renderer& renderer, const std::string& name) {
-  for (std::size_t file = 0; file < renderer.file_count(); ++file) {
-    if (renderer.mentions(file, name) &&
-        std::ranges::any_of(renderer.outline_of(file).directives,
-                            [&](const Outline::Directive& directive) {
-                              return directive.keyword == "undef" && directive.is_about(name) &&
-                                     directive.is_guarded;
-                            }))
-      return true;
-  }
-  return false;
-}
-
 void mind_libraries(const Trace& trace, Renderer& renderer, const Macro& macro,
                     Placement& placement) {
   if (!is_identifier(macro.name) || macro.is_asked ||
@@ -247,21 +275,11 @@ void mind_libraries(const Trace& trace, Renderer& renderer, const Macro& macro,
 
 }  // namespace
 
-std::string value_probes(const InspectRequest& request) {
-  std::string text;
-  for (const Macro& macro : request.macros) {
-    if (!macro.is_asked) continue;
-    text += fmt::format("#ifdef {1}\nvoid {0}{1}(void) {{ ({1}); }}\n#endif\n", value_probe,
-                        macro.name);
-  }
-  return text;
-}
-
 std::map<std::string, OwnValue> own_values(const Parsed& parsed, Renderer& renderer) {
   const clang::ASTContext& context = parsed.compiler.getASTContext();
   Words names;
   for (const Macro& macro : parsed.request.macros) {
-    if (macro.is_asked) names.insert({macro.name, std::string(value_probe) + macro.name});
+    if (macro.is_asked) names.insert(macro.name);
   }
   std::map<std::string, OwnValue> values;
   if (names.empty()) return values;
@@ -270,23 +288,13 @@ std::map<std::string, OwnValue> own_values(const Parsed& parsed, Renderer& rende
     if (!macro.is_asked) continue;
     const NameReader reader(parsed, renderer, macro);
     const bool is_macro = !reader.files_in_need().empty();
-    const auto defined = parsed.trace.definitions.find(macro.name);
-    if (defined != parsed.trace.definitions.end() && renderer.is_set_by_source(macro.name)) {
-      OwnValue& value = values[macro.name] = {defined->second};
-      const auto probe = outer.find(std::string(value_probe) + macro.name);
-      const clang::Stmt* body = probe == outer.end() ? nullptr : probe->second->getBody();
-      if (body != nullptr && !body->children().empty())
-        value.number = number_of(dyn_cast<clang::Expr>(*body->child_begin()), context);
+    if (const std::optional<std::string> body = reader.own_body()) {
+      values[macro.name] = {*body, number_of(probed_value(parsed, macro), context)};
     } else if (const auto constants = reader.own_constants(outer, is_macro || macro.is_argument);
                !constants.empty() &&
                !reader.files_in_need().contains(reader.file_of(*constants.front()).value_or(0))) {
-      const auto* variable = dyn_cast<clang::VarDecl>(constants.front());
-      const auto* enumerator = dyn_cast<clang::EnumConstantDecl>(constants.front());
       values[macro.name] = {written_text(context, value_range(*constants.front())),
-                            number_of(variable != nullptr     ? variable->getInit()
-                                      : enumerator != nullptr ? enumerator->getInitExpr()
-                                                              : nullptr,
-                                      context)};
+                            number_of(initializer_of(*constants.front()), context)};
     }
   }
   return values;
@@ -308,7 +316,13 @@ void improve_placements(const Parsed& parsed, Renderer& renderer, const Renderin
     const Macro& macro = macros[i];
     Placement& placement = placements[i];
     if (macro.is_asked || !is_identifier(macro.name)) continue;
+    const clang::ASTContext& context = parsed.compiler.getASTContext();
+    if (const clang::Expr* own = probed_value(parsed, macro))
+      placement.literal = literal_like(own, macro, context);
     if (placement.scope == everywhere) {
+      placement.is_early =
+          placement.is_early || (parsed.trace.undefined_in_preamble.contains(macro.name) &&
+                                 !parsed.trace.named_by_libraries.contains(macro.name));
       if (parsed.trace.misplaced.contains(macro.name) && !placement.is_cleared)
         placement.scope = undecided;
       continue;
@@ -326,8 +340,14 @@ void improve_placements(const Parsed& parsed, Renderer& renderer, const Renderin
         reader.own_constants(outer, !placement.files.empty() || macro.is_argument);
     for (const NamedDecl* constant : constants) {
       const std::optional<Origin> origin = reader.origin_of(*constant, rendering);
-      if (origin) placement.initializers.insert(*origin);
-      if (origin) placement.files.erase(origin->file);
+      if (!origin) continue;
+      placement.initializers.insert(*origin);
+      placement.files.erase(origin->file);
+      // Only a type that is deduced follows the literal's.
+      const auto* variable = dyn_cast<clang::VarDecl>(constant);
+      if (variable == nullptr || variable->getType()->getContainedAutoType() == nullptr) continue;
+      placement.literal = literal_like(variable->getInit(), macro, context);
+      placement.literal.is_own = false;
     }
     if (is_new) reader.check_effect(all, placement);
   }

@@ -6,9 +6,6 @@
 
 namespace ktune::detail::frontend {
 
-/// Text for the end of the source, from which own_values learns what the asked macros come to.
-std::string value_probes(const InspectRequest& request);
-
 /// The source's own #define or constant for each macro that is asked for and has one.
 std::map<std::string, OwnValue> own_values(const Parsed& parsed, Renderer& renderer);
 

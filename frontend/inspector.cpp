@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "frontend/constants.hpp"
 #include "frontend/kernels.hpp"
+#include "frontend/numbers.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

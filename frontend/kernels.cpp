@@ -2,9 +2,11 @@
 
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
+#include "frontend/numbers.hpp"
 #include "frontend/reach.hpp"
 #include "frontend/survey.hpp"
 #include "frontend/types.hpp"
@@ -18,7 +20,26 @@ using llvm::dyn_cast;
 constexpr std::string_view instance_probe = "__ktune_instance_";
 constexpr std::string_view probe_file = "<instances>";
 
-bool can_be_named(llvm::ArrayRef<clang::TemplateArgument> arguments);
+bool can_be_named(llvm::ArrayRef<clang::TemplateArgument> arguments, bool is_nested);
+
+/// For the values whose usual spelling is no argument of their type. Else empty.
+std::string odd_spelling(const clang::TemplateArgument& argument,
+                         const clang::PrintingPolicy& policy) {
+  if (argument.getKind() != clang::TemplateArgument::Integral) return {};
+  const clang::QualType type = argument.getIntegralType();
+  const llvm::APSInt value = argument.getAsIntegral();
+  const std::string digits = llvm::toString(value, 10);
+  if (digits == "-9223372036854775808") return "(-9223372036854775807LL - 1)";
+  const auto* list = llvm::dyn_cast_or_null<clang::EnumDecl>(type->getAsTagDecl());
+  const bool is_odd =
+      list != nullptr
+          ? std::ranges::none_of(list->enumerators(),
+                                 [&](const clang::EnumConstantDecl* each) {
+                                   return llvm::APSInt::isSameValue(each->getInitVal(), value);
+                                 })
+          : type->isCharType() && value.isSignBitSet();
+  return is_odd ? fmt::format("({}){}", type.getAsString(policy), digits) : "";
+}
 
 /// A lambda, a local class and a private one have no name at the end of the source.
 bool can_be_named(const clang::NamedDecl& declaration) {
@@ -26,8 +47,15 @@ bool can_be_named(const clang::NamedDecl& declaration) {
       declaration.getAccess() == clang::AS_protected)
     return false;
   const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&declaration);
-  if (instance != nullptr && !can_be_named(instance->getTemplateArgs().asArray())) return false;
+  if (instance != nullptr && !can_be_named(instance->getTemplateArgs().asArray(), true))
+    return false;
   const clang::DeclContext* scope = declaration.getDeclContext()->getRedeclContext();
+  // A function or a variable hides a class of its name.
+  if (llvm::isa<clang::TagDecl>(declaration) &&
+      std::ranges::any_of(
+          scope->lookup(declaration.getDeclName()),
+          [](const clang::NamedDecl* other) { return llvm::isa<clang::ValueDecl>(other); }))
+    return false;
   const auto* outer = dyn_cast<clang::TagDecl>(scope);
   return outer != nullptr ? can_be_named(*outer) : scope->isFileContext();
 }
@@ -43,17 +71,18 @@ bool can_be_named(clang::QualType type) {
                                 : can_be_named(*tag));
 }
 
-bool can_be_named(llvm::ArrayRef<clang::TemplateArgument> arguments) {
-  return std::ranges::all_of(arguments, [](const clang::TemplateArgument& argument) {
+bool can_be_named(llvm::ArrayRef<clang::TemplateArgument> arguments, bool is_nested) {
+  return std::ranges::all_of(arguments, [&](const clang::TemplateArgument& argument) {
     switch (argument.getKind()) {
       case clang::TemplateArgument::Type:
         return can_be_named(argument.getAsType());
       case clang::TemplateArgument::Integral:
-        return can_be_named(argument.getIntegralType());
+        return can_be_named(argument.getIntegralType()) &&
+               (!is_nested || odd_spelling(argument, clang::LangOptions()).empty());
       case clang::TemplateArgument::Declaration:
         return can_be_named(*argument.getAsDecl());
       case clang::TemplateArgument::Pack:
-        return can_be_named(argument.pack_elements());
+        return can_be_named(argument.pack_elements(), is_nested);
       default:
         return true;
     }
@@ -61,12 +90,23 @@ bool can_be_named(llvm::ArrayRef<clang::TemplateArgument> arguments) {
 }
 
 std::string name_with_arguments(const FunctionDecl& instance) {
-  std::string name = qualified_name(instance);
-  llvm::raw_string_ostream stream(name);
-  clang::printTemplateArgumentList(stream, instance.getTemplateSpecializationArgs()->asArray(),
-                                   full_names(instance.getASTContext()),
-                                   instance.getPrimaryTemplate()->getTemplateParameters());
-  return name;
+  const clang::PrintingPolicy policy = full_names(instance.getASTContext());
+  const llvm::ArrayRef<clang::TemplateArgument> arguments =
+      instance.getTemplateSpecializationArgs()->asArray();
+  const clang::TemplateParameterList* parameters =
+      instance.getPrimaryTemplate()->getTemplateParameters();
+  std::vector<std::string> spelled;
+  for (unsigned i = 0; i < arguments.size(); ++i) {
+    const bool has_type =
+        clang::TemplateParameterList::shouldIncludeTypeForArgument(policy, parameters, i);
+    const bool is_pack = arguments[i].getKind() == clang::TemplateArgument::Pack;
+    for (const clang::TemplateArgument& each :
+         is_pack ? arguments[i].pack_elements() : arguments.slice(i, 1)) {
+      llvm::raw_string_ostream stream(spelled.emplace_back(odd_spelling(each, policy)));
+      if (spelled.back().empty()) each.print(policy, stream, has_type);
+    }
+  }
+  return fmt::format("{}<{}>", qualified_name(instance), join(spelled));
 }
 
 /// Whether two declarations of one name declare one function. Clang does not link invalid ones.
@@ -174,7 +214,8 @@ class KernelReader {
  private:
   bool is_probe(clang::SourceLocation at) const {
     const clang::PresumedLoc presumed = sources_.getPresumedLoc(at);
-    return presumed.isValid() && presumed.getFilename() == probe_file;
+    return presumed.isValid() &&
+           (presumed.getFilename() == probe_file || presumed.getFilename() == probes_of_values);
   }
 
   void add_defined(const FunctionDecl& function) {
@@ -210,7 +251,7 @@ class KernelReader {
                      !is_probe(instance->getPointOfInstantiation()));
       // A function of C++ is compiled only where it is named.
       if (!is_made || is_plain(parsed_.request.unit.language) ||
-          !can_be_named(instance->getTemplateSpecializationArgs()->asArray()))
+          !can_be_named(instance->getTemplateSpecializationArgs()->asArray(), false))
         continue;
       std::string name = name_with_arguments(*instance);
       if (instances_.insert(name).second)

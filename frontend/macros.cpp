@@ -27,22 +27,20 @@ std::string restore(const Macro& macro, std::string_view site) {
       macro.name, site, value_name(macro));
 }
 
-/// A value keeps the type of the literal that it replaces: 64 for 32U is 64U.
-std::string like_literal(const std::string& value, const Outline::Directive& directive) {
-  if (directive.operands.size() != 2) return value;
-  const std::string& old = directive.operands[1].text;
-  const std::size_t suffix = old.find_first_not_of("0123456789.");
-  if (suffix == 0 || old.find_first_not_of("uUlLfF", suffix) != std::string::npos ||
-      value.empty() || value.find_first_not_of("-0123456789.e") != std::string::npos) {
-    return value;
-  }
-  const std::string letters = suffix == std::string::npos ? "" : old.substr(suffix);
-  const bool is_whole = value.find_first_of(".e") == std::string::npos;
-  if (contains(old, '.')) return value + (is_whole ? ".0" : "") + letters;
-  return is_whole && !value.starts_with('-') ? value + letters : value;
+bool is_number(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return !text.empty() && is_digit(text.front()) && is_digit(text.back()) &&
+         text.find_first_not_of("0123456789.e+-") == std::string::npos &&
+         (contains(text, 'e') || text.find_first_of("+-") == std::string::npos);
 }
 
 }  // namespace
+
+std::string Literal::spell(const std::string& value) const {
+  const bool is_whole = value.find_first_of(".e") == std::string::npos;
+  if (!is_number(value) || (!is_real && !is_whole)) return value;
+  return value + (is_real && is_whole ? ".0" : "") + suffix;
+}
 
 void EditedText::copy(std::string_view from, std::size_t begin, std::size_t end) {
   copies_.push_back({text_.size(), begin, end - begin});
@@ -133,6 +131,18 @@ class Renderer::Pass {
                       placement.scope == Scope::everywhere || placement.files.contains(0));
   }
 
+  /// What takes the place of the source's own #define. A plain int needs no looking into.
+  std::string replacement(std::size_t i, const std::string& body) const {
+    const Macro& macro = macros_[i];
+    const Literal& literal = placements_[i].literal;
+    const bool is_plain_int = body.size() < 10 && std::ranges::all_of(body, is_digit);
+    if (!is_identifier(macro.name) || !is_number(macro.value))
+      return definition(i, macro.value, true);
+    if (is_plain_int) return "#undef " + own_name(macro) + '\n' + definition(i, macro.value, true);
+    return fmt::format("#undef {0}\n#define {0} {1}\n", own_name(macro), body) +
+           definition(i, literal.is_own ? body : literal.spell(macro.value), true);
+  }
+
   /// The #line that makes the next line count as the one with that byte.
   std::string line_at(std::size_t file, std::size_t offset) {
     const std::string& text = renderer_.text_of(file);
@@ -191,9 +201,9 @@ class Renderer::Pass {
     for (const Outline::Directive& directive : renderer_.outline_of(file).directives) {
       const std::size_t count = edits.size();
       for (const std::size_t i : mentioned) {
-        if (!directive.sets(name_of(macros_[i]))) continue;
-        edits.push_back({directive.begin, directive.end,
-                         definition(i, like_literal(macros_[i].value, directive), true), true});
+        if (!renderer_.replaces(file, directive, name_of(macros_[i]))) continue;
+        edits.push_back(
+            {directive.begin, directive.end, replacement(i, directive.body(text)), true});
       }
       if (!hidden.empty() && directive.is_include() && !directive.header().empty() &&
           !renderer_.files_.contains(directive.header())) {
@@ -222,7 +232,8 @@ class Renderer::Pass {
       for (const Origin& old : placement.initializers) {
         if (old.file != file) continue;
         const auto lines = std::count(text.data() + old.begin, text.data() + old.end, '\n');
-        edits.push_back({old.begin, old.end, macro.value + std::string(lines, '\n')});
+        edits.push_back(
+            {old.begin, old.end, placement.literal.spell(macro.value) + std::string(lines, '\n')});
       }
       if (file == 0 || placement.files.empty()) continue;
       const bool is_macro = placement.files.contains(file);
@@ -297,7 +308,7 @@ class Renderer::Pass {
     const auto varies = [&](std::size_t i) { return macros_[i].varies; };
     Preamble found;
     for (std::size_t i = 0; i < macros_.size(); ++i) {
-      if (placements_[i].is_for_libraries) found.macros.insert(i);
+      if (placements_[i].is_for_libraries || placements_[i].is_early) found.macros.insert(i);
     }
     add_macros_in_values(found.macros);
     // With include folders the headers are not all known, and any of them may read a macro.
@@ -355,6 +366,23 @@ const Outline& Renderer::outline_of(std::size_t file) {
 
 bool Renderer::mentions(std::size_t file, const std::string& name) {
   return has_word(text_of(file), name) && outline_of(file).words.contains(name);
+}
+
+bool Renderer::replaces(std::size_t file, const Outline::Directive& directive,
+                        const std::string& name) {
+  if (!directive.sets(name)) return false;
+  if (file == 0 || !mentions(0, name) || !outline_of(0).sets(name)) return true;
+  return std::ranges::any_of(outline_of(0).directives, [&](const Outline::Directive& own) {
+    return own.sets(name) && own.body(text_of(0)) == directive.body(text_of(file));
+  });
+}
+
+bool Renderer::is_own(std::size_t file) const {
+  if (file == 0) return true;
+  // A header starts with a #line that has its name.
+  const std::string& text = text_of(file);
+  return text.find('/') > text.find('\n') &&
+         text_of(0).find('"' + request_.unit.headers[file - 1].name + '"') != std::string::npos;
 }
 
 bool Renderer::has_typedef(const std::string& name) {

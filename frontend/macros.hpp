@@ -20,6 +20,16 @@ struct Origin {
   friend auto operator<=>(const Origin&, const Origin&) = default;
 };
 
+/// How a number is written so that it has the type of the source's own value: 64 for 32U is 64U.
+struct Literal {
+  std::string suffix;
+  bool is_real = false;
+  bool is_own = false;  ///< It equals the source's own, which then stays as it is written.
+
+  std::string spell(const std::string& value) const;
+  friend bool operator==(const Literal&, const Literal&) = default;
+};
+
 /// How one macro reaches the source. It starts as a compiler's -D would have it, and changes as
 /// parses show what else has the name. The source's own #define of it gets the value in any case.
 struct Placement {
@@ -33,6 +43,8 @@ struct Placement {
   bool is_for_libraries = false;  ///< A library's header tests it.
   bool is_hidden = false;         ///< A library's header has the name for something else.
   bool is_cleared = false;        ///< It was left out once, and is not what the errors come from.
+  bool is_early = false;          ///< The preamble makes its name by pasting.
+  Literal literal;
   std::set<std::size_t> files;
   std::set<Origin> initializers;  ///< Of the source's own constants, which get the value.
 
@@ -80,6 +92,10 @@ class Renderer {
   bool mentions(std::size_t file, const std::string& name);
   /// Whether any file has a #define that the macro replaces.
   bool is_set_by_source(const std::string& name);
+  /// Where the source has its own #define, a header's with another body is about something else.
+  bool replaces(std::size_t file, const Outline::Directive& directive, const std::string& name);
+  /// Whether it is the source, or a header beside it that it includes, and so no library's.
+  bool is_own(std::size_t file) const;
   bool has_typedef(const std::string& name);
 
  private:
@@ -98,6 +114,9 @@ class Renderer {
   std::map<std::string, std::size_t, std::less<>> files_;  ///< The headers, by name.
   std::map<std::size_t, Outline> outlines_;
 };
+
+/// The macro that keeps the body of a #define which was replaced.
+inline std::string own_name(const Macro& macro) { return "__KTUNE_OWN_" + macro.name; }
 
 /// "F" for the macro "F(x)".
 inline std::string name_of(const Macro& macro) {

@@ -40,6 +40,10 @@ struct Outline {
     bool sets(std::string_view name) const {
       return keyword == "define" && is_about(name) && !is_guarded;
     }
+    /// What follows the name in a #define.
+    std::string body(const std::string& text) const {
+      return operands.size() < 2 ? "" : text.substr(operands[1].begin, end - operands[1].begin);
+    }
     /// What an include names, if that is in quotes or brackets.
     std::string header() const;
   };

@@ -48,6 +48,11 @@ struct Trace {
     Place definition;
     std::string name;
   };
+  struct Definition {
+    Place place;
+    std::string line;
+    std::string body;
+  };
   /// An #if with its #elif.
   struct Group {
     Span whole;
@@ -62,7 +67,8 @@ struct Trace {
   Words exposed;              ///< The request's macros that were defined while a library was read.
   Words tested_by_libraries;  ///< Those that any library read has in a condition, on any branch.
   Words named_by_libraries;
-  std::map<std::string, std::string> definitions;  ///< The first body of each that was asked for.
+  Words undefined_in_preamble;                         ///< Those whose names came up there.
+  std::multimap<std::string, Definition> definitions;  ///< Of those that were asked for.
   Words misplaced;  ///< Those that were expanded on a line with an error of syntax.
   // After the preamble only, since that is the same in every configuration:
   std::vector<Expansion> expansions;  ///< In the order of their places.

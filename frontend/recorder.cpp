@@ -6,7 +6,7 @@
 #include <clang/Lex/Preprocessor.h>
 
 #include "core/base/text.hpp"
-#include "frontend/tree.hpp"
+#include "frontend/numbers.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -37,13 +37,14 @@ class Recorder::Callbacks : public clang::PPCallbacks {
         preprocessor_(preprocessor),
         sources_(preprocessor.getSourceManager()) {
     for (const Macro& macro : recorder.request_.macros) {
-      macros_.emplace(preprocessor.getIdentifierInfo(name_of(macro)), &macro);
+      macros_.emplace(name_of(macro), &macro);
       varies_ = varies_ || macro.varies;
     }
   }
 
   void FileChanged(SourceLocation at, FileChangeReason reason,
-                   clang::SrcMgr::CharacteristicKind kind, clang::FileID) override {
+                   clang::SrcMgr::CharacteristicKind kind, clang::FileID previous) override {
+    watch_preamble(reason, reason == ExitFile ? sources_.getLocForStartOfFile(previous) : at);
     // The source starts with a #line. Clang enters it before the preamble too, but reads nothing.
     if (reason == RenameFile && place_of(sources_, at).path == interned(source_path))
       is_past_preamble_ = true;
@@ -51,8 +52,10 @@ class Recorder::Callbacks : public clang::PPCallbacks {
         place_of(sources_, at).path == nullptr)
       return;
     recorder_.libraries_.push_back(sources_.getFileID(at));
-    for (const auto& [identifier, macro] : macros_) {
-      if (identifier->hasMacroDefinition()) trace_.exposed.insert(macro->name);
+    for (const auto& [name, macro] : macros_) {
+      const clang::IdentifierInfo* identifier = seen(name);
+      if (identifier != nullptr && identifier->hasMacroDefinition())
+        trace_.exposed.insert(macro->name);
     }
   }
 
@@ -82,7 +85,7 @@ class Recorder::Callbacks : public clang::PPCallbacks {
   }
 
   void MacroDefined(const clang::Token& name, const clang::MacroDirective* directive) override {
-    const auto macro = macros_.find(name.getIdentifierInfo());
+    const auto macro = macros_.find(std::string_view(name.getIdentifierInfo()->getName()));
     const clang::MacroInfo& info = *directive->getMacroInfo();
     if (macro == macros_.end() || !macro->second->is_asked || info.isFunctionLike() ||
         !is_users(sources_, name.getLocation()))
@@ -90,12 +93,15 @@ class Recorder::Callbacks : public clang::PPCallbacks {
     std::string body;
     for (const clang::Token& token : info.tokens())
       body += (token.hasLeadingSpace() ? " " : "") + preprocessor_.getSpelling(token);
-    trace_.definitions.emplace(macro->second->name, trim(body));
+    trace_.definitions.emplace(
+        macro->second->name,
+        Trace::Definition{place_of(sources_, name.getLocation()),
+                          line_of(sources_, name.getLocation()), std::string(trim(body))});
   }
 
   void MacroExpands(const clang::Token& name, const clang::MacroDefinition& definition,
                     clang::SourceRange, const clang::MacroArgs*) override {
-    const auto macro = macros_.find(name.getIdentifierInfo());
+    const auto macro = macros_.find(std::string_view(name.getIdentifierInfo()->getName()));
     if (macro != macros_.end())
       recorder_.uses_.emplace(line_of(sources_, name.getLocation()), macro->second->name);
     if (!is_recorded(name.getLocation())) return;
@@ -127,6 +133,25 @@ class Recorder::Callbacks : public clang::PPCallbacks {
   }
 
  private:
+  /// Null unless the preprocessor has met the name or made it.
+  const clang::IdentifierInfo* seen(const std::string& name) const {
+    const auto found = preprocessor_.getIdentifierTable().find(name);
+    return found == preprocessor_.getIdentifierTable().end() ? nullptr : found->second;
+  }
+
+  void watch_preamble(FileChangeReason reason, SourceLocation file) {
+    if (macros_.empty() || (reason != EnterFile && reason != ExitFile) ||
+        place_of(sources_, file).path != interned(preamble_path))
+      return;
+    for (const auto& [name, macro] : macros_) {
+      const clang::IdentifierInfo* identifier = seen(name);
+      if (reason == EnterFile && identifier == nullptr) unseen_.insert(name);
+      if (reason == ExitFile && identifier != nullptr && !identifier->hadMacroDefinition() &&
+          unseen_.contains(name))
+        trace_.undefined_in_preamble.insert(macro->name);
+    }
+  }
+
   /// Whether another configuration could make something else of the text there.
   bool is_recorded(SourceLocation at) const {
     return varies_ && is_past_preamble_ && is_users(sources_, at);
@@ -136,7 +161,8 @@ class Recorder::Callbacks : public clang::PPCallbacks {
   Trace& trace_;
   clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
-  std::map<const clang::IdentifierInfo*, const Macro*> macros_;
+  std::map<std::string, const Macro*, std::less<>> macros_;
+  Words unseen_;  ///< The macros whose names had not come up before the preamble.
   std::map<SourceLocation, std::vector<Span>> conditions_;  ///< By their #if.
   bool varies_ = false;
   bool is_past_preamble_ = false;
@@ -159,7 +185,7 @@ void Recorder::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
   const clang::SourceManager& sources = diagnostic.getSourceManager();
   if (diagnostic.getID() == clang::diag::err_pp_include_too_deep && trace_.cycle.empty())
     trace_.cycle = line_of(sources, at);
-  if (!is_users(sources, at)) return;
+  if (!is_users(sources, at) || line_of(sources, at).starts_with(probes_of_values)) return;
   diagnostic.FormatDiagnostic(message);
   trace_.errors.push_back({place_of(sources, at), line_of(sources, at), message.str().str(),
                            diagnostic.getID() < clang::diag::DIAG_START_SEMA});

@@ -16,8 +16,13 @@ std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition
                                                  const Device& device) {
   const Key key(definition->identity, Access::state(device).get());
   {
-    const std::shared_lock lock(mutex_);
-    if (const auto known = functions_.find(key); known != functions_.end()) return known->second;
+    std::shared_lock lock(mutex_);
+    if (const auto known = functions_.find(key); known != functions_.end()) {
+      if (resolver_->is_current(*known->second->first().obtained.binary)) return known->second;
+      lock.unlock();
+      const std::scoped_lock alone(mutex_);
+      functions_.erase(key);
+    }
   }
   return make(key, definition, device);
 }

@@ -15,6 +15,8 @@
 namespace ktune::detail {
 namespace {
 
+constexpr std::size_t largest_sniffed = std::size_t{16} << 20;
+
 /// A source that has not been read yet.
 struct Found {
   fs::path path;
@@ -141,7 +143,8 @@ class Finder {
                       "[kernel.NAME] table with `source` and `language` in {}",
                       path.string(), manifest_name));
     }
-    if (is_plain(*language)) {
+    if (is_plain(*language) &&
+        !has_outside_comments(read_start(path, largest_sniffed), "__global__")) {
       throw InputError(
           fmt::format("{}: plain functions are built only where {} names them, as "
                       "[kernel.FUNCTION] with source = \"{}\"",
@@ -216,8 +219,13 @@ ProjectSource read_source(const Found& found, const Project& project) {
       known = source.tables.back()->sources;
     }
     const std::optional<Language> language = language_of(found.path);
-    if (!found.joined && language && !is_plain(*language)) {
+    if (!found.joined && language && (!is_plain(*language) || found.tables.empty())) {
       KernelOptions common = found.manifest ? found.manifest->common : KernelOptions();
+      // Such a file was named, and has kernels.
+      if (is_plain(*language))
+        common.language = has_outside_comments(read_start(found.path, largest_sniffed), "hip/")
+                              ? Language::hip
+                              : Language::cuda;
       source.whole =
           with_macros(read_draft({{found.path}}, "", "", with_folders(std::move(common))));
     }

@@ -25,13 +25,15 @@ KTUNE_FIELDS(CompilerEnvironment, v.flags, v.predefines, v.runtime, v.prelude, v
 struct Macro {
   std::string name;
   std::string value;
-  bool varies = false;       ///< Other configurations or variants give it other values.
-  bool is_argument = false;  ///< It is a template argument of the entry.
-  bool is_needed = false;    ///< Only the source can give it an effect.
-  bool is_implied = false;   ///< No list has it: it is one of ktune's, which the source mentions.
-  bool is_asked = false;     ///< The source's own value is wanted, and is left in force.
+  bool varies = false;         ///< Other configurations or variants give it other values.
+  bool is_argument = false;    ///< It is a template argument of the entry.
+  bool is_needed = false;      ///< Only the source can give it an effect.
+  bool has_other_use = false;  ///< It decides a launch's shape, or another macro's value.
+  bool is_implied = false;     ///< No list has it: it is one of ktune's, which the source mentions.
+  bool is_asked = false;       ///< The source's own value is wanted, and is left in force.
 };
-KTUNE_FIELDS(Macro, v.name, v.value, v.varies, v.is_argument, v.is_needed, v.is_implied, v.is_asked)
+KTUNE_FIELDS(Macro, v.name, v.value, v.varies, v.is_argument, v.is_needed, v.has_other_use,
+             v.is_implied, v.is_asked)
 
 struct InspectRequest {
   Unit unit;

@@ -1,5 +1,7 @@
 #include "core/source/lexer.hpp"
 
+#include <cstring>
+
 #include "core/base/text.hpp"
 
 namespace ktune::detail {
@@ -31,6 +33,23 @@ class Lexer {
       line_start = c == '\n';
     }
     return std::move(directives_);
+  }
+
+  bool has_outside_comments(std::string_view part) {
+    for (std::size_t found = text_.find(part); found != std::string_view::npos;) {
+      skip_blanks();
+      if (at_ > found) {
+        found = text_.find(part, at_);
+        continue;
+      }
+      if (peek() == '"' || peek() == '\'') {
+        skip_literal(peek());
+      } else {
+        ++at_;
+      }
+      if (at_ > found) return true;
+    }
+    return false;
   }
 
  private:
@@ -202,6 +221,12 @@ class Lexer {
 };
 
 }  // namespace
+
+bool has_outside_comments(std::string_view text, std::string_view part) {
+  if (memmem(text.data(), text.size(), part.data(), part.size()) == nullptr) return false;
+  Mentions unused;
+  return Lexer(text, unused).has_outside_comments(part);
+}
 
 std::vector<Directive> lex(std::string_view text, Mentions& mentions) {
   return Lexer(text, mentions).run();

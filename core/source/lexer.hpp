@@ -42,6 +42,8 @@ struct Mentions {
   std::array<bool, 3> grid{};     ///< grid_size_x, _y and _z.
 };
 
+bool has_outside_comments(std::string_view text, std::string_view part);
+
 /// Finds the directives of normalized text, and adds what it names to `mentions`.
 std::vector<Directive> lex(std::string_view text, Mentions& mentions);
 

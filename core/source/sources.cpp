@@ -170,6 +170,13 @@ bool Sources::has_word(std::string_view word) const {
       files, [&](const SourceFile& file) { return detail::has_word(file.text, word); });
 }
 
+bool Sources::has_any(const std::vector<std::string>& parts) const {
+  return std::ranges::any_of(files, [&](const SourceFile& file) {
+    return std::ranges::any_of(
+        parts, [&](const std::string& part) { return has_outside_comments(file.text, part); });
+  });
+}
+
 bool Sources::may_name(std::string_view word) const {
   return mentions.computed_include || !has_text() || has_word(word);
 }

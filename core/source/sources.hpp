@@ -43,6 +43,8 @@ struct Sources {
   bool on_disk() const { return !current_folder.empty(); }
   /// Whether the word stands in any of the files.
   bool has_word(std::string_view word) const;
+  /// Whether any of these is in a file, outside its comments.
+  bool has_any(const std::vector<std::string>& parts) const;
   /// The same, or it may in text that is not at hand.
   bool may_name(std::string_view word) const;
   /// The path of the file called `name`, or the name itself if it has none.

@@ -82,9 +82,11 @@ BuildReport build(const Session& session, const Project& project, const Destinat
     tune_what_was_built(resolver, builder, sources, resolved, *options.tune, report);
   report.error = finish_storing(resolver, failures);
   if (report.error.empty() && report.skipped == report.results.size()) {
-    report.error = sources.empty() ? "nothing was built: there is no .cu, .hip or .cl file, and no "
-                                     "ktune.toml names a source"
-                                   : "nothing was built: every source was skipped";
+    report.error =
+        sources.empty()
+            ? "nothing was built: there is no .cu, .hip or .cl file, and no "
+              "ktune.toml names a source. A .cuh or .cpp file is built only if it is named"
+            : "nothing was built: every source was skipped";
   }
   return report;
 }

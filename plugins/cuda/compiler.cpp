@@ -9,8 +9,8 @@ namespace {
 
 /// The macros that tell sm_90a from sm_90, and the instructions that only such targets have.
 constexpr const char* specific_words =
-    "_ARCH_FEAT_ _ARCH_HAS_FEATURE _ARCH_SPECIFIC _FAMILY_SPECIFIC NV_HAS_FEATURE_SM wgmma tcgen05 "
-    "setmaxnreg";
+    "_ARCH_FEAT_ _ARCH_HAS_FEATURE _ARCH_SPECIFIC _FAMILY_SPECIFIC NV_HAS_FEATURE_SM wgmma. "
+    "tcgen05. setmaxnreg.";
 
 }  // namespace
 

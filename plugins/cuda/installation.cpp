@@ -163,7 +163,8 @@ SecondCompiler find_nvcc(const Architecture& architecture) {
                           ? "install the CUDA toolkit or run `pip install nvidia-cuda-nvcc "
                             "nvidia-cuda-cccl`, or set KTUNE_NVCC to its path"
                           : "KTUNE_NVCC is \"" + chosen +
-                                "\", which is not a program: correct or unset it"};
+                                "\", which is not a program: correct or unset it. The CUDA toolkit "
+                                "has nvcc, and so has `pip install nvidia-cuda-nvcc`"};
   }
   const std::optional<Compiler> host = find_host_compiler();
   if (!host)

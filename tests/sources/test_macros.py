@@ -58,6 +58,79 @@ def test_a_value_keeps_the_type_of_the_literal(box):
     expect(box, 9, compiled=1)
 
 
+@pytest.mark.parametrize(
+    ("own", "expression", "answers"),
+    [
+        ("#define N (2.0f)", "8 / N / 8 + sizeof(N)", ["4.5", "4.25"]),
+        ("#define N ((float)2)", "1 / N", ["0.5", "0.25"]),
+        ("constexpr auto N = 2.0f;", "1 / N", ["0.5", "0.25"]),
+        ("#define N (1LL << 1)", "sizeof(N) * N", ["16", "32"]),
+        ("#define N 0x2u", "N * (N - 5 > 0)", ["2", "4"]),
+        ("constexpr long W = 1;\n#define N (2 * W)", "sizeof(N) * N", ["16", "32"]),
+        ("#define N 1 + 1", "N * 3", ["4", "12"]),
+    ],
+)
+def test_a_value_has_the_type_of_what_it_replaces(box, own, expression, answers):
+    box.write("k.cu", kernel(expression, own))
+    table(box, "variants = { N = [2, 4] }")
+    assert probe(box, "k.cu", ("run", "k.cu", "N=4")).answers == answers
+
+
+@pytest.mark.parametrize("keys", ["defines = { USE_FAST = 1 }", "variants = { USE_FAST = [1, 2] }"])
+def test_a_header_may_paste_a_macros_name(box, keys):
+    box.write("h.h", "#define OPTION(x) USE_##x\n#if OPTION(FAST)\n#define R 7\n#endif")
+    box.write("k.cu", kernel("R", '#include "h.h"'))
+    table(box, keys)
+    expect(box, 7, compiled=1)
+
+
+@pytest.mark.parametrize(
+    ("own", "header", "expression"),
+    [
+        ("constexpr int N = 4;\nnamespace a { constexpr int N = 100; }", "", "a::N + N"),
+        ("", "namespace a { constexpr int N = 100; }\nconstexpr int N = 4;", "a::N + N"),
+        ("#define N 4", "#define N 100\nconstexpr int other = N;\n#undef N", "other + N"),
+        ("", "namespace a { constexpr int N = 4; }\nconstexpr int n = a::N;", "100 + n"),
+        ("#ifdef OLD\n#define N 4\n#else\nconstexpr int N = 4;\n#endif", "", "100 + N"),
+    ],
+    ids=["namespace", "header's namespace", "header's own macro", "own header", "dead branch"],
+)
+def test_only_what_is_meant_is_replaced(box, own, header, expression):
+    box.write("h.h", header)
+    box.write("k.cu", kernel(expression, f'#include "h.h"\n{own}'))
+    table(box, "defines = { N = 7 }")
+    expect(box, 107, compiled=1)
+
+
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [
+        (
+            "namespace a { constexpr int N = 4; } namespace b { constexpr int N = 9; }",
+            "a::N and b::N",
+        ),
+        ("enum { M, N };", "N cannot be set to 7"),
+        ("__constant__ int N = 4;", "N cannot be set to 7"),
+        ("template <int X> constexpr int N = X;", "N cannot be set to 7"),
+        ("int host() { const int N = 4; return N; }", "N cannot be set to 7"),
+    ],
+)
+def test_a_value_is_never_ignored_or_guessed_at(box, own, message):
+    box.write("k.cu", kernel(1, own))
+    table(box, "defines = { N = 7 }")
+    said = box.ktune("build", ".", status=2).stderr
+    assert "k.cu:1: " in said
+    assert message in said
+
+
+def test_two_values_in_turn_need_a_default(box):
+    box.write("k.cu", kernel("N", "#define N 4\n#undef N\n#define N 9"))
+    table(box, "tune = { N = [4, 8] }")
+    assert "k.cu:3: N is 9 here and 4 at k.cu:1" in box.ktune("build", ".", status=2).stderr
+    table(box, "tune = { N = [4, 8] }\ndefault = { N = 8 }")
+    expect(box, 8, compiled=1)
+
+
 def test_a_default_or_a_limit_under_a_test_of_the_name_stays(box):
     box.write("k.cu", kernel("N", "#if N > 4\n#undef N\n#define N 4\n#endif"))
     table(box, "variants = { N = [3, 9] }")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from cache.cache_kit import expect, kernel, select
+from cache.cache_kit import App, expect, kernel, select
 from deployment.shipping import NO_COMPILERS
 from sandbox import NEVER
 
@@ -136,6 +136,33 @@ def test_a_kernel_may_share_its_name_with_another_function(box, request, backend
     assert box.json("build", "k.cu", *target)["results"][0]["kernels"] == ["k"]
 
 
+@pytest.mark.parametrize(("backend", "target"), [("cuda", CUDA), ("hip", HIP)])
+def test_instances_with_awkward_arguments(box, request, backend, target):
+    request.getfixturevalue(backend)
+    source = """
+        enum Flags { A = 1, B = 2 };
+        template <Flags F, unsigned char C, long long... L> __global__ void k() {}
+        template <class T> __global__ void typed() {}
+        struct Hidden {};
+        void Hidden(int);
+        void launch() {
+          k<Flags(A | B), 200><<<1, 1>>>();
+          k<A, 'a', 1, -9223372036854775807LL - 1><<<1, 1>>>();
+          typed<struct Hidden><<<1, 1>>>();
+        }
+    """
+    box.write("k.cu", source)
+    assert box.json("build", "k.cu", *target)["results"][0]["kernels"] == [
+        "k<(Flags)3, (unsigned char)200>",
+        "k<A, 'a', 1, (-9223372036854775807LL - 1)>",
+    ]
+
+
+def test_a_named_cpp_file_with_kernels_is_a_source(box, hip):
+    box.write("k.cpp", f"#include <hip/hip_runtime.h>\n{PLAIN}void f() {{ hipDeviceReset(); }}")
+    assert box.json("build", "k.cpp", *HIP)["results"][0]["kernels"] == ["k"]
+
+
 def test_hips_real_headers_are_understood(box, hip):
     source = """
         #include <hip/hip_runtime.h>
@@ -145,6 +172,13 @@ def test_hips_real_headers_are_understood(box, hip):
     box.write("k.hip", source)
     parameters = kernels(box, "k.hip", *HIP)["k<float>"]["parameters"]
     assert [each["type"] for each in parameters] == ["float *", "uint16_t"]
+
+
+def test_init_keeps_the_block_that_the_file_launches(box, cuda):
+    box.write("k.cu", PROGRAM)
+    box.ktune("init")
+    assert "block = [32]  # As line" in (box.path / "ktune.toml").read_text()
+    assert box.json("build", ".", *CUDA)["failed"] == 0
 
 
 def test_a_manifest_overrides_the_choice(box, cuda):
@@ -234,7 +268,10 @@ def test_an_embedded_file_is_watched(box, nested):
     expect(box, 1, compiled=1, command="k.c")
     expect(box, 1, compiled=0, command="k.c")
     data.write_text("2")
-    expect(box, 2, compiled=1, command="k.c")
+    with App(box) as app:
+        assert app.ask("k.c") == "2"
+        data.write_text("34")
+        assert app.ask("k.c") == "3"
 
 
 def test_an_embedded_file_is_watched_on_hip(box, needs):
@@ -284,13 +321,15 @@ def test_a_cuda_sources_own_vector_operators_on_hip(box, hip, include):
         "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*y = 1;\n#else\n#error the plain target\n#endif",
         'asm volatile("wgmma.fence.sync.aligned;");',
         'asm volatile("wg" "mma.fence.sync.aligned;");',
+        '#define HEADER "guard.h"\n#include HEADER',
     ],
-    ids=["a guard", "an instruction", "one that only the compiler sees"],
+    ids=["a guard", "an instruction", "one that only the compiler sees", "a computed include"],
 )
 def test_a_source_that_needs_the_specific_target_gets_it(box, needs, body):
     needs("cuda")
     box.write("k.cu", f"__global__ void k(int* y) {{\n{body}\n}}")
-    box.write("plain.cu", PLAIN)
+    box.write("guard.h", "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*y = 1;\n#endif")
+    box.write("plain.cu", f"// No wgmma.mma here, /* nor\n{PLAIN}/* __CUDA_ARCH_FEAT_SM90_ALL */")
     assert box.json("build", ".", *CUDA)["compiled"] == 2
     targets = {entry["source"]: entry["target"] for entry in box.json("cache", "list")["entries"]}
     assert targets == {"k.cu": "cuda:sm_90a", "plain.cu": "cuda:sm_90"}
