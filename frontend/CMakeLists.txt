@@ -13,6 +13,6 @@ add_library(ktune_frontend_module MODULE module.cpp)
 target_link_libraries(ktune_frontend_module PRIVATE ktune_frontend)
 target_link_options(ktune_frontend_module PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 set_target_properties(ktune_frontend_module PROPERTIES
-  PREFIX "" OUTPUT_NAME ktune-frontend INSTALL_RPATH_USE_LINK_PATH ON
+  PREFIX "" OUTPUT_NAME ktune-frontend
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KTUNE_PRIVATE_DIR})
 install(TARGETS ktune_frontend_module LIBRARY DESTINATION ${KTUNE_PRIVATE_DIR})

@@ -248,8 +248,9 @@ class NameReader {
   [[noreturn]] void refuse(const NamedDecl& declaration, std::string_view why) const {
     throw PluginFailure(
         KTUNE_ERROR_INVALID,
-        fmt::format("{}: {} cannot be set to {}, since the source declares it here, and {}",
-                    line_of(sources_, declaration.getLocation()), macro_.name, macro_.value, why));
+        fmt::format("{}: {} cannot be {}, since the source declares it here, and {}",
+                    line_of(sources_, declaration.getLocation()), macro_.name,
+                    macro_.is_asked ? "tuned" : "set to " + macro_.value, why));
   }
 
   const Parsed& parsed_;

@@ -83,6 +83,8 @@ HiprtcFiles installed_hiprtc(const ktune_compile_request& request) {
 /// hiprtc takes half a second to answer anything, so its macros are worked out and not asked for.
 Environment describe_hiprtc(const ktune_compile_request& request) {
   const HiprtcFiles files = installed_hiprtc(request);
+  // It stays loaded for the compile, and meanwhile another worker is loading Clang.
+  const Library comgr("AMD's compiler", {files.comgr});
   Environment described{0, Architecture(request.target).predefines() + "#define __HIP__ 1\n"};
   const Strings version = split(gpu::version_in_name(files.library), ".");
   for (std::size_t i = 0; i < std::min<std::size_t>(version.size(), 2); ++i)

@@ -1,6 +1,5 @@
-add_executable(ktune_probe probe.cpp)
-target_link_libraries(ktune_probe PRIVATE ktune ktune_settings Threads::Threads)
-install(TARGETS ktune_probe RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+ktune_add_test_program(ktune_probe ktune_probe probe.cpp)
+target_link_libraries(ktune_probe PRIVATE Threads::Threads)
 
 add_library(ktune_faults MODULE faults.c)
 target_link_libraries(ktune_faults PRIVATE ktune_settings)
