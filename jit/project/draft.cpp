@@ -82,6 +82,7 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
   if (!kernel.launches.empty() && kernel.launches.front().constant_block[0] != 0) {
     const SourceLaunch& launch = kernel.launches.front();
     std::vector<std::string> block;
+    block.reserve(launch.constant_block.size());
     for (const std::uint32_t size : launch.constant_block) block.push_back(std::to_string(size));
     while (block.size() > kernel.dimensions && block.back() == "1") block.pop_back();
     text += fmt::format("block = [{}]  # As line {} launches it. The kernel may count on that.\n",
