@@ -177,6 +177,13 @@ Diagnosis diagnose(const Definition& definition, const std::string& log,
     const bool is_named =
         !missing.empty() && log.find(missing.substr(1, missing.size() - 2)) != std::string::npos;
     hint = hint_for_header(definition, is_named ? missing : "\"/\"", for_host_code);
+  } else if (!inspection.expressions.empty() &&
+             says(first, {"static_cast", "invalid type conversion", "cannot be initialized",
+                          "cannot bind"}) &&
+             says(log, {"static_cast<void (&)", "'static_cast' from type 'void"})) {
+    hint =
+        "the compiler gives a kernel other parameter types than Clang, which reads it first. "
+        "Choose them by a macro, and not by __has_builtin or its kin";
   } else if (is_hosts) {
     hint = fmt::format("{}, so {}", translate_log(*definition.sources, inspection.host_code),
                        for_host_code);

@@ -141,6 +141,26 @@ std::string cast_to(const FunctionDecl& function, const std::string& name) {
   return fmt::format("static_cast<void (&)({})>({})", join(types), name);
 }
 
+/// Clang answers these for itself, and the real compiler may answer otherwise.
+bool asks_about_compiler(const Unit& unit) {
+  const auto asks = [](const std::string& text) {
+    return text.find("__has_") != std::string::npos &&
+           std::ranges::any_of(std::array{"__has_builtin", "__has_feature", "__has_extension",
+                                          "__has_attribute", "__has_cpp_attribute"},
+                               [&](const char* test) { return has_outside_comments(text, test); });
+  };
+  return (unit.language == Language::cuda || unit.language == Language::hip) &&
+         (asks(unit.source) || std::ranges::any_of(unit.headers, asks, &UnitFile::text));
+}
+
+/// Whether every compiler spells its parameters' types alike.
+bool has_plain_parameters(const FunctionDecl& function) {
+  return std::ranges::all_of(function.parameters(), [](const clang::ParmVarDecl* parameter) {
+    return !parameter->isInvalidDecl() &&
+           parameter->getType()->getPointeeOrArrayElementType()->isBuiltinType();
+  });
+}
+
 /// The constant arguments of the annotation that stands for an attribute.
 std::vector<std::uint32_t> annotation_of(const FunctionDecl& function, std::string_view name) {
   std::vector<std::uint32_t> values;
@@ -231,7 +251,9 @@ class KernelReader {
     const Language language = parsed_.request.unit.language;
     kernel.is_overloaded = std::ranges::any_of(
         rivals, [&](const FunctionDecl* rival) { return is_kernel(*rival, language); });
-    if (rivals.empty() || kernel.is_overloaded || kernel.is_template) return;
+    if (kernel.is_overloaded || kernel.is_template) return;
+    // A cast also makes the compiler confirm types of equal size.
+    if (rivals.empty() && (!is_doubtful_ || !has_plain_parameters(function))) return;
     const std::string cast = language == Language::opencl ? "" : cast_to(function, kernel.name);
     kernel.is_overloaded = cast.empty();
     if (!cast.empty()) inspection_.expressions[kernel.name] = cast;
@@ -318,6 +340,7 @@ class KernelReader {
   Launches launches_;
   Reach reach_;
   Words instances_;
+  bool is_doubtful_ = asks_about_compiler(parsed_.request.unit);
 };
 
 }  // namespace

@@ -230,6 +230,23 @@ def test_a_source_is_read_with_the_compilers_macros_and_headers(box, cuda, compi
     assert newer["syncs_grid"]
 
 
+@pytest.mark.parametrize("target", ["cuda:sm_90", "host:native"])
+def test_a_type_that_clang_takes_for_another_of_its_size_is_noticed(box, needs, target):
+    needs(target.split(":")[0])
+    source = """
+        #if __has_builtin(__builtin_nontemporal_load)
+        typedef int T;
+        #else
+        typedef float T;
+        #endif
+        __global__ void k(TYPE x, double* out) { *out = x; }
+    """
+    box.write("k.cu", source)
+    assert box.json("build", ".", "--target", target, "-DTYPE=float")["compiled"] == 1
+    said = box.ktune("build", ".", "--target", target, "-DTYPE=T", status=1).stderr
+    assert "other parameter types than Clang" in said
+
+
 def test_the_host_compilers_macros_choose_a_type(box):
     own = "#if defined(__OPTIMIZE__) && __STDC_HOSTED__\ntypedef double real;\n"
     own += "#else\ntypedef float real;\n#endif"
