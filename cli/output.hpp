@@ -77,9 +77,9 @@ void print(const Invocation& invocation, const Result& result) {
   std::fputs((invocation.json() ? as_json(result) : as_text(result)).c_str(), stdout);
 }
 
-/// Writes to stderr, unless the message is empty.
 /// Many failures, each with only its first error, and each hint once. A few are left as they are.
 std::vector<std::string> in_brief(const std::vector<std::string>& failures);
+/// Writes to stderr, unless the message is empty.
 void complain(const std::string& message);
 
 }  // namespace ktune::cli

@@ -173,7 +173,7 @@ void Attempt::inspect(std::vector<std::string> folders) {
 
 bool Attempt::is_worth_reading_ahead() const {
   const std::string& source = request_.unit.source;
-  return plan_.reads_ahead && !plan_.is_second && !is_translated_ && !reading_ahead_.joinable() &&
+  return plan_.reads_ahead && !is_translated_ && !reading_ahead_.joinable() &&
          target_.backend->table().read_ahead != nullptr && !context_.site.is_remote() &&
          context_.site.busy() + 1 < context_.jobs && source.find("#include") != std::string::npos &&
          source.find("<<<") == std::string::npos;
@@ -315,7 +315,7 @@ Binary Attempt::call_compiler() {
       request.kernels.push_back({instance});
   }
   request.expressions = inspection_.expressions;
-  if (!plan_.is_second && reading_ahead_.joinable()) reading_ahead_.join();
+  if (reading_ahead_.joinable()) reading_ahead_.join();
   Compiled compiled =
       in_plugin([&] { return context_.site.call(target_.backend, request, context_.waiting); });
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "cache/store/catalog.hpp"
 #include "cache/store/claim.hpp"

@@ -15,7 +15,12 @@
 namespace ktune::detail {
 namespace {
 
-constexpr std::size_t largest_sniffed = std::size_t{16} << 20;
+/// The language of the kernels in a file that is called C or C++, if it has any.
+std::optional<Language> language_of_kernels(const fs::path& path) {
+  const std::string text = read_start(path, std::size_t{16} << 20);
+  if (!has_outside_comments(text, "__global__")) return std::nullopt;
+  return has_outside_comments(text, "hip/") ? Language::hip : Language::cuda;
+}
 
 /// A source that has not been read yet.
 struct Found {
@@ -24,6 +29,7 @@ struct Found {
   std::vector<const KernelTable*> tables;
   bool joined = false;  ///< Some table lists it with other files, or a T1 file names it.
   bool is_capture = false;
+  std::optional<Language> language;  ///< In place of its extension's.
 };
 
 [[noreturn]] void misnamed(const fs::path& file) {
@@ -143,14 +149,15 @@ class Finder {
                       "[kernel.NAME] table with `source` and `language` in {}",
                       path.string(), manifest_name));
     }
-    if (is_plain(*language) &&
-        !has_outside_comments(read_start(path, largest_sniffed), "__global__")) {
+    const std::optional<Language> of_kernels =
+        is_plain(*language) ? language_of_kernels(path) : std::nullopt;
+    if (is_plain(*language) && !of_kernels) {
       throw InputError(
           fmt::format("{}: plain functions are built only where {} names them, as "
                       "[kernel.FUNCTION] with source = \"{}\"",
                       path.string(), manifest_name, path.filename().string()));
     }
-    at(path, manifest);
+    at(path, manifest).language = of_kernels;
   }
 
   void add_folder(const fs::path& folder) {
@@ -219,13 +226,10 @@ ProjectSource read_source(const Found& found, const Project& project) {
       known = source.tables.back()->sources;
     }
     const std::optional<Language> language = language_of(found.path);
-    if (!found.joined && language && (!is_plain(*language) || found.tables.empty())) {
+    if (!found.joined && language &&
+        (!is_plain(*language) || (found.language && found.tables.empty()))) {
       KernelOptions common = found.manifest ? found.manifest->common : KernelOptions();
-      // Such a file was named, and has kernels.
-      if (is_plain(*language))
-        common.language = has_outside_comments(read_start(found.path, largest_sniffed), "hip/")
-                              ? Language::hip
-                              : Language::cuda;
+      if (found.language) common.language = found.language;
       source.whole =
           with_macros(read_draft({{found.path}}, "", "", with_folders(std::move(common))));
     }

@@ -146,9 +146,8 @@ class Lexer {
     skip_blanks();
     const bool quoted = peek() == '"';
     if (!quoted && peek() != '<') return false;
-    const std::size_t close =
-        std::min(text_.substr(0, end_of_line()).find(quoted ? '"' : '>', at_ + 1), end_of_line());
-    if (close == text_.size() || text_[close] == '\n') return false;
+    const std::size_t close = text_.substr(0, end_of_line()).find(quoted ? '"' : '>', at_ + 1);
+    if (close == std::string_view::npos) return false;
     add(quoted ? Directive::Kind::quoted_include : Directive::Kind::angled_include, at_, close + 1,
         joined(text_.substr(at_ + 1, close - at_ - 1)));
     at_ = close + 1;

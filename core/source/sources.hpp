@@ -45,7 +45,7 @@ struct Sources {
   bool has_word(std::string_view word) const;
   /// Whether any of these is in a file, outside its comments.
   bool has_any(const std::vector<std::string>& parts) const;
-  /// The same, or it may in text that is not at hand.
+  /// As has_word, or it may in text that is not at hand.
   bool may_name(std::string_view word) const;
   /// The path of the file called `name`, or the name itself if it has none.
   std::string display(const std::string& name) const;

@@ -22,6 +22,9 @@ const Toolkit& toolkit() {
   return places;
 }
 
+/// 1204 for 12040.
+int release_of_cuda_version(int version) { return version / 1000 * 100 + version % 1000 / 10; }
+
 /// The release of CUDA that the driver is from, as a version_number, or 0 if there is no driver.
 /// Without `exact` its minor version may be missing, which spares loading it.
 int driver_release(bool exact) {
@@ -37,7 +40,7 @@ int driver_release(bool exact) {
   int version = 0;
   if (void* ask = driver == nullptr ? nullptr : dlsym(driver, "cuDriverGetVersion"))
     reinterpret_cast<int (*)(int*)>(ask)(&version);
-  return version / 1000 * 100 + version % 1000 / 10;
+  return release_of_cuda_version(version);
 }
 
 /// Of a compiler from that release. One whose release is not known gets the benefit of the doubt.
@@ -71,7 +74,7 @@ int release_of_headers(const std::string& folder) {
   const std::size_t at = file.bytes().find(macro);
   if (at == std::string_view::npos) return 0;
   const int version = version_number(std::string(file.bytes().substr(at + macro.size(), 12))) / 100;
-  return version / 1000 * 100 + version % 1000 / 10;
+  return release_of_cuda_version(version);
 }
 
 /// The folders that belong with the one that has cuda_fp16.h.
