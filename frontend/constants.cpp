@@ -3,6 +3,7 @@
 #include <clang/Lex/Lexer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "core/base/text.hpp"
 #include "core/device/backend.hpp"
@@ -213,6 +214,26 @@ class NameReader {
            });
   }
 
+  /// Refuses a value that an integer constant, which has been given it, cannot hold.
+  void check_fit(const NamedDecl& constant) const {
+    const auto* variable = dyn_cast<clang::VarDecl>(&constant);
+    const std::string& value = macro_.value;
+    const bool is_decimal = !value.empty() &&
+                            value.find_first_not_of("0123456789.") == std::string::npos &&
+                            (!value.starts_with('0') || contains(value, '.'));
+    if (variable == nullptr || !is_decimal || !variable->getType()->isIntegerType() ||
+        variable->getType()->isBooleanType())
+      return;
+    clang::Expr::EvalResult held;
+    if (variable->getInit()->isValueDependent() ||
+        !variable->getInit()->EvaluateAsInt(held, constant.getASTContext()))
+      return;
+    const std::string digits = llvm::toString(held.Val.getInt(), 10);
+    if (digits != value && digits + ".0" != value)
+      refuse(constant, fmt::format("its type, {}, would make that {}",
+                                   variable->getType().getUnqualifiedType().getAsString(), digits));
+  }
+
   /// Refuses what the user surely meant to replace and would find unchanged.
   void check_effect(const Declared& all, const Placement& placement) const {
     if (macro_.is_argument || macro_.is_implied || !placement.initializers.empty() ||
@@ -341,7 +362,10 @@ void improve_placements(const Parsed& parsed, Renderer& renderer, const Renderin
         reader.own_constants(outer, !placement.files.empty() || macro.is_argument);
     for (const NamedDecl* constant : constants) {
       const std::optional<Origin> origin = reader.origin_of(*constant, rendering);
-      if (!origin) continue;
+      if (!origin) {
+        reader.check_fit(*constant);
+        continue;
+      }
       placement.initializers.insert(*origin);
       placement.files.erase(origin->file);
       // Only a type that is deduced follows the literal's.

@@ -123,6 +123,16 @@ def test_a_value_is_never_ignored_or_guessed_at(box, own, message):
     assert message in said
 
 
+@pytest.mark.parametrize(("value", "held"), [("256", 0), ("2.5", 2)])
+def test_a_value_that_its_constant_cannot_hold_is_an_error(box, value, held):
+    box.write("k.cu", kernel("N", "constexpr unsigned char N = 4;"))
+    table(box, f"variants = {{ N = [255, {value}] }}")
+    said = box.ktune("build", ".", "-j1", status=2).stderr
+    assert f"k.cu:1: N cannot be set to {value}" in said
+    assert f"its type, unsigned char, would make that {held}" in said
+    expect(box, 255, compiled=0)
+
+
 def test_two_values_in_turn_need_a_default(box):
     box.write("k.cu", kernel("N", "#define N 4\n#undef N\n#define N 9"))
     table(box, "tune = { N = [4, 8] }")
