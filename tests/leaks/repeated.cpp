@@ -8,6 +8,7 @@
 #include <iostream>
 #include <ktune/ktune.hpp>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 namespace {
 
@@ -37,6 +38,8 @@ std::ptrdiff_t children() {
 }
 
 nlohmann::json holdings(const ktune::Device& device) {
+  // On a busy machine, a driver's threads may not have started, or freed the last launch, yet.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
   device.synchronize();
   const struct mallinfo2 heap = mallinfo2();
   const bool is_gpu = device.info().type == "gpu";

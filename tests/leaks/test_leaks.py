@@ -32,6 +32,8 @@ def repeat(box, device, what, count, bundled=False):
     if bundled:
         box.ktune("cache", "export", "app.ktune")
         env |= {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": "app.ktune"}
+    # Freed blocks in a thread's cache would count as held.
+    env["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"
     done = box.run(BUILD / "bin/ktune-test-repeated", "tick.cl", what, count, env=env)
     report = json.loads(done.stdout)
     before, after = report["before"], report["after"]
