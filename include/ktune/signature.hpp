@@ -79,6 +79,21 @@ struct Parameter {
     local = 2,   ///< An OpenCL __local array, of which the caller gives only the size.
     handle = 3,  ///< An OpenCL image, sampler or pipe.
   };
+  /// What the kernel may do with it. From `steers` on, that is with a number, with any field of a
+  /// structure, or with the elements that it reads from a buffer.
+  enum Use : std::uint16_t {
+    reads = 1,            ///< It reads the buffer's elements, as an atomic update does too.
+    writes = 2,           ///< It writes them.
+    steers = 4,           ///< An address or the length of a loop depends on it.
+    needs_positive = 8,   ///< It reaches a divisor, a loop's step, a root or a logarithm.
+    shifts = 16,          ///< It is a number of bits to shift by.
+    limits_data = 32,     ///< It is compared with something read from a buffer that steers.
+    strides_writes = 64,  ///< It multiplies an index in the address of a write.
+    bounds_x = 128,       ///< A guard keeps the index of that axis below something made from it.
+    bounds_y = 256,
+    bounds_z = 512,
+    unknown_use = reads | writes | steers | needs_positive | shifts,
+  };
 
   std::string name;      ///< Empty if the source gives none.
   std::string spelling;  ///< The type as the source has it: "const real *".
@@ -87,6 +102,7 @@ struct Parameter {
   bool read_only = false;    ///< A buffer of const or __constant elements.
   std::uint32_t offset = 0;  ///< Among a GPU's arguments, in bytes.
   std::uint32_t layout = 0;  ///< Of its own type: for a buffer, that is the pointer.
+  std::uint16_t uses = unknown_use;
 };
 
 /// A __device__, __constant__ or __managed__ variable.
@@ -94,6 +110,7 @@ struct DeviceVariable {
   std::string name;  ///< With its namespaces.
   std::uint32_t layout = 0;
   bool is_constant = false;  ///< Kernels cannot write to it.
+  bool is_written = true;    ///< This kernel may write to it.
 };
 
 /// A place where the source's own host code launches a kernel.
@@ -127,6 +144,16 @@ struct Signature {
   bool uses_dynamic_shared = false;
   bool reads_grid_size = false;  ///< gridDim, get_global_size or get_num_groups.
   bool syncs_grid = false;
+  /// Whether the front end has worked out what follows, and the `uses` of its parameters.
+  bool is_analysed = false;
+  std::array<bool, 3> reads_index{};  ///< Of its thread or block, along each axis.
+  /// Threads beyond the range along that axis would have an effect, so it must not be rounded up.
+  std::array<bool, 3> unguarded{};
+  bool writes_per_block =
+      false;  ///< Where it writes a result depends on how many blocks there are.
+  /// A block needs at least [0] * threads + [1] bytes of dynamic shared memory, or in each __local
+  /// argument.
+  std::array<std::uint32_t, 2> shared_for_block{};
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.

@@ -20,7 +20,7 @@ KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)
 struct OpenTrials {
   static constexpr Operation operation = Operation::open_trials;
   using Reply = Done;
-  std::uint32_t device = 0;
+  DeviceInfo device;  ///< As the tuner's process sees it.
   std::vector<std::uint64_t> sizes;
 };
 KTUNE_FIELDS(OpenTrials, v.device, v.sizes)

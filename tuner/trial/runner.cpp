@@ -113,7 +113,7 @@ void Runner::open() {
     workbench_.emplace(*here, sizes, borrowed);
   } else {
     worker_ = rig_.take_worker();
-    call(OpenTrials{rig_.device().index, sizes});
+    call(OpenTrials{rig_.device(), sizes});
   }
   for (std::size_t i = 0; i < sizes.size(); ++i)
     upload(false, i, std::string_view(job_.storages[i]).substr(0, sizes[i]));

@@ -7,19 +7,13 @@
 
 #include "core/base/access.hpp"
 #include "core/base/log.hpp"
+#include "core/device/identity.hpp"
 #include "core/translate/local_arrays.hpp"
 
 namespace ktune::detail {
 namespace {
 
 constexpr std::size_t most_modules = 64;
-
-Device device_with(const Backend& backend, std::uint32_t index) {
-  for (const Device& device : devices_of(backend)) {
-    if (device.info().index == index) return device;
-  }
-  throw DeviceError(fmt::format("the worker does not see device {} of {}", index, backend.name()));
-}
 
 bool is_output(const BoundArgument& argument) {
   return argument.storage >= 0 && !argument.read_only;
@@ -43,7 +37,7 @@ void write_variables(const Module& module, const std::map<std::string, std::stri
 }  // namespace
 
 Workbench::Workbench(const Backend& backend, const OpenTrials& request)
-    : Workbench(device_with(backend, request.device), request.sizes) {}
+    : Workbench(device_like(backend, request.device), request.sizes) {}
 
 Workbench::Workbench(Device device, const std::vector<std::uint64_t>& sizes,
                      const std::vector<void*>& borrowed)
