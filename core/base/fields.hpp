@@ -29,8 +29,11 @@ KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Grid, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Block, v.x, v.y, v.z, v.dimensions)
 KTUNE_FIELDS(Size, v.range, v.named)
+KTUNE_FIELDS(ScopedConfig, v.config, v.scope)
+KTUNE_FIELDS(WrongConfig, v.config, v.at, v.is_certain)
 KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.model, v.target,
-             v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space_digest)
+             v.size, v.config, v.time_ms, v.default_ms, v.trials, v.samples, v.space_digest,
+             v.checks, v.compared_with, v.scope, v.otherwise, v.wrong, v.has_winner)
 
 KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_shared_bytes,
              v.has_cache_config, v.has_carveout, v.has_register_cap)

@@ -24,22 +24,41 @@ Json to_json(const Extent<Tag>& extent) {
   return counts;
 }
 
+inline Json to_json(const std::vector<ScopedConfig>& choices) {
+  Json items = Json::array();
+  for (const ScopedConfig& choice : choices)
+    items.push_back({{"config", to_json(choice.config)}, {"scope", choice.scope}});
+  return items;
+}
+
 inline Json to_json(const Record& record) {
-  return {{"source", record.source},
-          {"kernel", record.kernel},
-          {"variant", to_json(record.variant)},
-          {"model", record.model},
-          {"target", record.target},
-          {"range", to_json(record.size.range)},
-          {"size", to_json(record.size.named)},
-          {"config", to_json(record.config)},
-          {"time_ms", record.time_ms},
-          {"default_ms", record.default_ms},
-          {"trials", record.trials},
-          {"samples", record.samples},
-          {"job", record.job},
-          {"source_digest", record.source_digest},
-          {"space_digest", record.space_digest}};
+  Json json{{"source", record.source},
+            {"kernel", record.kernel},
+            {"variant", to_json(record.variant)},
+            {"model", record.model},
+            {"target", record.target},
+            {"range", to_json(record.size.range)},
+            {"size", to_json(record.size.named)},
+            {"config", to_json(record.config)},
+            {"time_ms", record.time_ms},
+            {"default_ms", record.default_ms},
+            {"trials", record.trials},
+            {"samples", record.samples},
+            {"job", record.job},
+            {"source_digest", record.source_digest},
+            {"space_digest", record.space_digest}};
+  if (record.checks.empty()) return json;
+  json["checks"] = record.checks;
+  if (record.compared_with) json["compared_with"] = to_json(*record.compared_with);
+  json["scope"] = record.scope;
+  json["otherwise"] = to_json(record.otherwise);
+  Json& wrong = json["wrong"] = Json::array();
+  for (const WrongConfig& each : record.wrong) {
+    wrong.push_back(
+        {{"config", to_json(each.config)}, {"at", to_json(each.at)}, {"certain", each.is_certain}});
+  }
+  if (!record.has_winner) json["config"] = nullptr;
+  return json;
 }
 
 /// Paths and logs need not be UTF-8, which JSON must be.

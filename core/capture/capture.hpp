@@ -30,7 +30,10 @@ struct Capture {
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;
   std::string backend;
-  std::string model;  ///< The device's name.
+  std::string model;      ///< The device's name.
+  std::string reference;  ///< The encoded Draft of the manifest's reference, if that is a table.
+  /// The manifest's `expect` by argument, if its data is that of this launch.
+  std::map<std::string, std::string> expected;
 };
 
 /// By its name or its first bytes.

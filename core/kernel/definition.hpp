@@ -28,6 +28,10 @@ struct Draft {
   /// The parameters that the source may have a value of its own for, which is then their default.
   /// It is worked out anew wherever the source's text is at hand.
   std::vector<std::string> set_by_source;
+  /// For one that was stored: the digest that the files of its checks had. See checks_of.
+  std::optional<std::string> check_files;
+  /// Parameters that change the result, and are held at these values while the rest are tuned.
+  Values held;
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);

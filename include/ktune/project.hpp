@@ -26,6 +26,8 @@ struct Project {
   std::vector<std::filesystem::path> include;
   /// Only this one, as for Kernel::with. Devices that lack it are passed over.
   std::optional<Precision> precision;
+  /// Tuning parameters that change the result, so that each of their values is tuned on its own.
+  std::vector<std::string> vary;
 };
 
 /// Where. If it names nothing, the default device.

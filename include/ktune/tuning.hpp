@@ -97,6 +97,22 @@ struct Trial {
 
 KTUNE_API std::string_view to_string(Trial::Status status);
 
+/// A configuration, and the launches that it is known to suit.
+struct ScopedConfig {
+  Values config;
+  std::vector<std::string> scope;  ///< Conditions that must all hold, such as "k % 8 == 0".
+};
+
+/// A configuration whose results were found wrong.
+struct WrongConfig {
+  Values config;  ///< What it leaves out may have any value.
+  Values at;      ///< The range and the scalar arguments of the launch that showed it.
+  /// False if it only differed from the default configuration, which may be the wrong one.
+  bool is_certain = true;
+
+  friend bool operator==(const WrongConfig&, const WrongConfig&) = default;
+};
+
 /// One kernel tuned for one size on one device.
 struct TuneResult {
   std::string source;
@@ -107,11 +123,13 @@ struct TuneResult {
   std::size_t compiled = 0;
   Trial best;  ///< What was recorded: the default, unless another beat it by more than the noise.
   Trial default_trial;
-  std::vector<Trial> trials;   ///< In the order tried.
-  std::string note;            ///< What was left out of the sweep, and why.
-  std::string error;           ///< Where many kernels are tuned: why this one has no winner.
-  std::string model;           ///< The device's name.
-  std::size_t space_size = 0;  ///< How many configurations there were to choose from.
+  std::vector<Trial> trials;       ///< In the order tried.
+  std::string note;                ///< What was left out of the sweep, and why.
+  std::string error;               ///< Where many kernels are tuned: why this one has no winner.
+  std::string model;               ///< The device's name.
+  std::size_t space_size = 0;      ///< How many configurations there were to choose from.
+  std::vector<std::string> scope;  ///< The launches that `best` serves. Empty for all.
+  std::vector<ScopedConfig> otherwise;  ///< What serves the others, in order.
 };
 
 /// The stored winner for one kernel, device model and size.
@@ -130,6 +148,14 @@ struct Record {
   std::uint64_t trials = 0;   ///< How many configurations were timed.
   std::uint64_t samples = 0;  ///< How often the winner was.
   std::string space_digest;   ///< Of the space. Empty if a limit cut the search short.
+  /// What the kernel's options said of the reference, the data and the tolerances. It is out of use
+  /// while they say otherwise. Empty for a record from ktune 0.1, which serves only its own size.
+  std::map<std::string, std::string> checks;
+  std::optional<Values> compared_with;  ///< The default configuration, if it was the reference.
+  std::vector<std::string> scope;       ///< The launches that `config` serves. Empty for all.
+  std::vector<ScopedConfig> otherwise;  ///< What serves the others, in order.
+  std::vector<WrongConfig> wrong;
+  bool has_winner = true;  ///< If not, it is kept for what it knows to be wrong.
 };
 
 }  // namespace ktune
