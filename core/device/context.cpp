@@ -182,6 +182,24 @@ Resources Module::resources(ktune_function* function) const {
   return to_resources(resources);
 }
 
+std::optional<std::pair<ktune_memory, std::size_t>> Module::find_variable(
+    const std::string& name) const {
+  const auto get_variable = state().plugin().get_variable;
+  if (get_variable == nullptr) return std::nullopt;
+  std::pair<ktune_memory, std::size_t> found;
+  ktune_error* error = get_variable(handle_, name.c_str(), &found.first, &found.second);
+  if (error == nullptr) return found;
+  if (error->code != KTUNE_ERROR_INVALID && error->code != KTUNE_ERROR_UNSUPPORTED)
+    raise(error, "the variable " + name);
+  error->release(error);
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Module::size_of_variable(const std::string& name) const {
+  const auto found = find_variable(name);
+  return found ? std::optional(found->second) : std::nullopt;
+}
+
 ktune_memory Module::variable(const std::string& name, std::size_t bytes) const {
   if (state().plugin().get_variable == nullptr) {
     throw InputError(

@@ -99,6 +99,9 @@ class Module {
 
   ktune_function* function(const std::string& symbol) const;
   Resources resources(ktune_function* function) const;
+  /// Where a variable lies, and its bytes. Empty if the module or the back end lacks it.
+  std::optional<std::pair<ktune_memory, std::size_t>> find_variable(const std::string& name) const;
+  std::optional<std::size_t> size_of_variable(const std::string& name) const;
   void write_variable(const std::string& name, std::span<const std::byte> bytes) const;
   /// For a module that has not been launched yet. It disturbs no graph that is being captured.
   void initialize_variable(const std::string& name, std::span<const std::byte> bytes) const;

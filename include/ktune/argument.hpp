@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ktune/buffer.hpp>
+#include <ktune/detail/members.hpp>
 #include <ktune/image.hpp>
 #include <ktune/signature.hpp>
 #include <type_traits>
@@ -41,6 +42,17 @@ constexpr Type type_of() {
   }
 }
 
+namespace detail {
+template <class T>
+inline constexpr Members members_in = [] {
+  if constexpr (type_of<T>().size == 0) {
+    return Members{};
+  } else {
+    return members_of<std::remove_cv_t<T>>();
+  }
+}();
+}  // namespace detail
+
 /// One argument of a launch, with its type erased. It refers to a value without copying it.
 /// launch() makes these; build a list of them where the types are known only at run time.
 /// Its constructors are the interface, and its fields are ktune's own.
@@ -48,6 +60,7 @@ struct Argument {
   static constexpr std::size_t unknown_length = SIZE_MAX;
 
   Parameter::Kind kind = Parameter::Kind::value;
+  detail::Members members;  ///< Of the value, or of a buffer's elements.
   Type type;
   const void* data = nullptr;     ///< The value's address, or a buffer's native handle.
   std::size_t bytes = 0;          ///< A buffer's or local array's length; an image's dimensions.
@@ -61,10 +74,13 @@ struct Argument {
         bytes(memory.size()),
         owner(&memory.device()) {}
   template <class T>
-  Argument(const Buffer<T>& buffer) : Argument(buffer.memory(), type_of<T>()) {}
+  Argument(const Buffer<T>& buffer) : Argument(buffer.memory(), type_of<T>()) {
+    members = detail::members_in<T>;
+  }
   template <class T>
   Argument(const View<T>& span)
       : kind(Parameter::Kind::buffer),
+        members(detail::members_in<T>),
         type(type_of<T>()),
         data(span.native),
         bytes(type.size == 0 ? span.count : span.count * type.size) {}
@@ -91,10 +107,12 @@ struct Argument {
     if constexpr (std::is_pointer_v<T>) {
       kind = Parameter::Kind::buffer;
       type = type_of<std::remove_pointer_t<T>>();
+      members = detail::members_in<std::remove_pointer_t<T>>;
       data = value;
       bytes = unknown_length;
     } else {
       type = {type_of<T>().scalar, sizeof(T)};
+      members = detail::members_in<T>;
       data = &value;
     }
   }

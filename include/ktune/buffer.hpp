@@ -25,7 +25,7 @@ class KTUNE_API Memory {
   /// The device pointer or cl_mem. Null if the size is 0.
   void* native() const { return handle_; }
 
-  /// Copies wait for earlier launches, and are complete when they return.
+  /// Copies wait for earlier launches on any stream, and are complete when they return.
   void write(std::span<const std::byte> from, std::size_t offset = 0);
   void read(std::span<std::byte> to, std::size_t offset = 0) const;
   /// These take their turn on a stream. Leave the host's bytes alone until it has got that far.

@@ -125,9 +125,10 @@ class KTUNE_API Function {
   /// that the range does not tell.
   Plan plan(const Launch& shape, const Values& sizes = {}) const;
 
-  /// Sets a __constant__ or __device__ variable, for every configuration and for tuning.
+  /// Sets a __constant__ or __device__ variable, for all the source's kernels and for tuning.
+  /// It waits for earlier launches.
   void write_variable(std::string_view name, std::span<const std::byte> bytes) const;
-  /// Reads one from the configuration that was launched last.
+  /// Reads one, as the earlier launches and writes have left it.
   void read_variable(std::string_view name, std::span<std::byte> bytes) const;
 
   const Signature& signature() const;

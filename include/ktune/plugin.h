@@ -421,8 +421,9 @@ typedef struct ktune_plugin {
   /* Work that is under way may still use the memory: the plugin keeps it until that is done. */
   void (*release_memory)(ktune_context* context, ktune_memory memory);
 
-  /* Copies follow the work on the default stream and on streams from create_stream, and
-   * are complete when they return. */
+  /* Copies follow the work on the default stream and on streams from create_stream, and the
+   * plugin's own launches and copies on any other, which may have been destroyed since. They are
+   * complete when they return. */
   ktune_error* (*write)(ktune_context* context, ktune_memory to, size_t offset, const void* from,
                         size_t size);
   ktune_error* (*read)(ktune_context* context, void* to, ktune_memory from, size_t offset,
@@ -449,8 +450,8 @@ typedef struct ktune_plugin {
   size_t (*get_parameter_size)(ktune_function* function, uint32_t index);
   /* The CUfunction, hipFunction_t or cl_kernel. Optional. */
   void* (*get_native_function)(ktune_function* function);
-  /* Finds a __device__ or __constant__ variable at global scope, by its name in the
-   * source. The memory belongs to the module, and suits read and write. Optional. */
+  /* Finds a __device__ or __constant__ variable by its name in the source, with its namespaces:
+   * "ns::table". The memory belongs to the module, and suits the copies. Optional. */
   ktune_error* (*get_variable)(ktune_module* module, const char* name, ktune_memory* memory,
                                size_t* size);
 
@@ -539,6 +540,15 @@ typedef struct ktune_plugin {
    * has no entries, and its source ends with its preamble. It may precompile that, and must not
    * change what any compile gives. Errors are ignored. Optional. */
   ktune_error* (*read_ahead)(const ktune_compile_request* request);
+
+  /* A copy of more than 0 bytes within the device, at the same offset on both sides. It takes its
+   * turn on a stream, and a graph can capture it. Optional: without it ktune waits, reads and
+   * writes. */
+  ktune_error* (*copy_async)(ktune_context* context, ktune_memory to, ktune_memory from,
+                             size_t offset, size_t size, ktune_stream stream);
+  /* Like is_capturing, but a number that is the same for all the streams of one capture, and is
+   * never used for another. Launches of kernels with variables ask, so keep it quick. Optional. */
+  uint64_t (*get_capture)(ktune_context* context, ktune_stream stream);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */
