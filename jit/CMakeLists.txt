@@ -1,5 +1,5 @@
 add_library(ktune SHARED
-  cache.cpp destination.cpp own_values.cpp program.cpp session.cpp
+  cache.cpp defaults.cpp destination.cpp own_values.cpp program.cpp session.cpp
   cluster/parcels.cpp cluster/service.cpp cluster/share_work.cpp cluster/switchboard.cpp
   launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
   launch/capturer.cpp launch/function_tuning.cpp launch/handles.cpp launch/snapshot.cpp

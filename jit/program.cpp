@@ -15,10 +15,6 @@
 namespace ktune::detail {
 namespace {
 
-constexpr std::size_t most_defaults = 20000;
-/// How many binaries one launch may get in search of a default that fits.
-constexpr std::size_t most_default_builds = 16;
-
 double distance_between(const Problem& a, const Problem& b) {
   double distance = 0;
   for (std::size_t axis = 0; a.range && b.range && axis < 3; ++axis) {
@@ -104,7 +100,7 @@ Program::Program(Resolver& resolver, DefinitionPtr definition, Destination desti
   }
   definition_ = hooks_.parcel ? with_own_values(definition_, hooks_.parcel->own_values)
                               : with_own_values(resolver_, definition_, destination_, purpose_);
-  first_ = &build(first_macros(definition_, limits_));
+  build_first();
   match_arguments(*definition_, signature());
   check_doubles(*definition_, signature(), destination_, target);
 }
@@ -153,16 +149,6 @@ const Build& Program::build(const Values& macros) {
   return builds_.emplace(key, std::move(build)).first->second;
 }
 
-Program::Options& Program::options_for(std::uint32_t dimensions) {
-  std::unique_ptr<Options>& options = options_.at(dimensions - 1);
-  if (!options) {
-    Space space(definition_, dimensions, limits_, signature(), first_->resources);
-    std::deque<Option> defaults{{space.defaults(1).front()}};
-    options = std::make_unique<Options>(Options{std::move(space), std::move(defaults)});
-  }
-  return *options;
-}
-
 void Program::refresh_records(Options& options, std::uint32_t dimensions) {
   const std::uint64_t version = resolver_.store().records_version();
   if (std::exchange(options.records_version, version) == version) return;
@@ -190,23 +176,6 @@ void Program::refresh_records(Options& options, std::uint32_t dimensions) {
             ? &*known
             : &recorded_.emplace_back(Option{std::move(record.config), {}, problem, same_model}));
   }
-}
-
-std::optional<Misfit> Program::admit(Option& option, const Problem& problem, const Shape* fixed,
-                                     Pick& pick) {
-  pick.config = &option.config;
-  if (auto misfit = lay_out(*definition_, option.config, problem, limits_, pick.shape, fixed))
-    return misfit;
-  const bool grid_is_macro = contains(definition_->mentions.grid, true);
-  const auto known = std::ranges::find_if(option.builds, [&](const auto& built) {
-    return built.first.block == pick.shape.block &&
-           (!grid_is_macro || built.first.grid == pick.shape.grid);
-  });
-  pick.build = known != option.builds.end()
-                   ? known->second
-                   : &build(tuned_macros(*definition_, option.config, pick.shape));
-  if (known == option.builds.end()) option.builds.emplace_back(pick.shape, pick.build);
-  return check_fit(pick.shape, pick.build->kernel->signature, pick.build->resources, limits_);
 }
 
 bool Program::admit_record(Option& option, const Problem& problem, Pick& pick) {
@@ -240,32 +209,8 @@ Pick Program::pick(const Problem& problem) {
     if (option->broken) break;
   }
   Pick fallback = pick_default(options, problem, nullptr);
-  fallback.for_any_range = ignores_size_ && options.records.empty() &&
-                           fallback.config == &options.defaults.front().config;
+  fallback.for_any_range = fallback.for_any_range && options.records.empty();
   return fallback;
-}
-
-Pick Program::pick_default(const Problem& problem, const Shape* fixed) {
-  return pick_default(options_for(dimensions_of(*definition_, problem)), problem, fixed);
-}
-
-Pick Program::pick_default(Options& options, const Problem& problem, const Shape* fixed) {
-  Pick preferred;
-  const std::optional<Misfit> misfit = admit(options.defaults.front(), problem, fixed, preferred);
-  if (!misfit) return preferred;
-  if (!std::exchange(options.has_all_defaults, true)) {
-    const std::vector<Values> all = options.space.defaults(most_defaults);
-    for (std::size_t i = 1; i < all.size(); ++i) options.defaults.push_back({all[i]});
-  }
-  const std::size_t enough = builds_.size() + most_default_builds;
-  for (std::size_t i = 1; i < options.defaults.size() && builds_.size() < enough; ++i) {
-    if (Pick other; !admit(options.defaults[i], problem, fixed, other)) return other;
-  }
-  throw InputError(fmt::format(
-      "{} cannot be launched{}{}: {}", definition_->label(),
-      problem.range ? " at size " + to_string(problem.to_size(definition_->rules)) : "",
-      fixed != nullptr || preferred.config->empty() ? "" : " with " + to_string(*preferred.config),
-      misfit->explain(preferred.shape)));
 }
 
 void Program::warm() {

@@ -38,6 +38,8 @@ struct Pick {
   bool tuned = false;
   /// Any other range of these dimensions would get the same, but for its grid, if that fits.
   bool for_any_range = false;
+  /// That holds only for ranges that whole blocks cover exactly along these axes.
+  std::array<bool, 3> must_divide{};
 };
 
 /// What another process found of a kernel, for this one to follow.
@@ -102,10 +104,14 @@ class Program {
     Space space;
     std::deque<Option> defaults;
     bool has_all_defaults = false;
+    /// The default with blocks that were fitted to a range.
+    std::map<std::array<std::uint64_t, 3>, Option> fitted;
     std::vector<Option*> records;
     std::uint64_t records_version = 0;
   };
 
+  /// Sets first_, and the definition's default block if the usual one does not compile.
+  void build_first();
   Options& options_for(std::uint32_t dimensions);
   void refresh_records(Options& options, std::uint32_t dimensions);
   const Build& build(const Values& macros);

@@ -18,11 +18,12 @@ KTUNE_FIELDS(Layout, v.name, v.kind, v.type, v.alignment, v.element, v.count, v.
              v.fields)
 KTUNE_FIELDS(DeviceVariable, v.name, v.layout, v.is_constant, v.is_written)
 KTUNE_FIELDS(SourceLaunch, v.file, v.line, v.grid, v.block, v.shared, v.constant_block)
+KTUNE_FIELDS(BlockNeeds, v.least, v.most, v.multiple, v.is_single, v.is_square, v.doubt)
 KTUNE_FIELDS(Signature, v.name, v.file, v.line, v.parameters, v.is_template, v.is_overloaded,
              v.cooperates, v.max_threads, v.required_block, v.names_block, v.dimensions, v.layouts,
              v.variables, v.launches, v.cluster, v.uses_dynamic_shared, v.reads_grid_size,
              v.syncs_grid, v.is_analysed, v.reads_index, v.unguarded, v.writes_per_block,
-             v.shared_for_block)
+             v.shared_for_block, v.block)
 KTUNE_FIELDS(Resources, v.registers, v.shared_bytes, v.local_bytes, v.max_threads)
 
 KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)

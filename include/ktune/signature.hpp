@@ -123,6 +123,19 @@ struct SourceLaunch {
   std::array<std::uint32_t, 3> constant_block{};  ///< 0 unless `block` is a constant.
 };
 
+/// The blocks for which a kernel is right, as its source shows them. The arrays of four are for x,
+/// y, z and the number of threads in all, and have 0 where the source sets no limit.
+struct BlockNeeds {
+  std::array<std::uint32_t, 4> least{};
+  std::array<std::uint32_t, 4> most{};
+  std::array<std::uint32_t, 4> multiple{};
+  std::array<bool, 3> is_single{};  ///< It cannot tell blocks apart along that axis.
+  bool is_square = false;           ///< x and y must be equal.
+  std::string doubt;  ///< If the block matters and the source does not show which: the reason.
+
+  friend bool operator==(const BlockNeeds&, const BlockNeeds&) = default;
+};
+
 /// What reading the source tells about one kernel.
 struct Signature {
   std::string name;  ///< With its namespaces and template arguments: "ns::blur<float>".
@@ -149,11 +162,12 @@ struct Signature {
   std::array<bool, 3> reads_index{};  ///< Of its thread or block, along each axis.
   /// Threads beyond the range along that axis would have an effect, so it must not be rounded up.
   std::array<bool, 3> unguarded{};
-  bool writes_per_block =
-      false;  ///< Where it writes a result depends on how many blocks there are.
+  /// Where it writes a result depends on how many blocks there are.
+  bool writes_per_block = false;
   /// A block needs at least [0] * threads + [1] bytes of dynamic shared memory, or in each __local
   /// argument.
   std::array<std::uint32_t, 2> shared_for_block{};
+  BlockNeeds block;
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.
