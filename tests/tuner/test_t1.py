@@ -111,6 +111,43 @@ def test_a_file_is_tuned_as_it_is(box, needs):
         assert "1 compiled" in built.stdout and "warning" not in built.stderr
 
 
+@pytest.mark.parametrize(("divisors", "blocks"), [([], [3, 4]), ("", [3, 4]), (["1"], [3, 16])])
+def test_no_divisors_stand_for_the_block(box, divisors, blocks):
+    document = problem()
+    document["KernelSpecification"] |= {"GridDivX": [], "GridDivY": divisors}
+    assert box.json("run", write(box, document))["grid"] == blocks
+
+
+def test_the_source_is_sought_where_kernel_tuner_seeks_it(box):
+    document = {
+        "ConfigurationSpace": {"TuningParameters": [parameter("A", "[1]", 1)]},
+        "KernelSpecification": {
+            "Language": "C",
+            "KernelName": "mark",
+            "KernelFile": "src/k.c",
+            "LocalSize": {"X": 1},
+            "GlobalSize": {"X": 1},
+        },
+    }
+    box.write("hub/job/k.json", json.dumps(document))
+
+    def put(folder, name="mark"):
+        box.write(f"{folder}/src/k.c", f"#error found in <{folder}>\nvoid {name}(void) {{}}")
+
+    def found():
+        ran = box.ktune("build", "hub/job/k.json", status=1)
+        return (ran.stdout + ran.stderr).partition("found in <")[2].partition(">")[0]
+
+    put("hub")
+    assert found() == "hub"
+    put(".")
+    assert found() == "."
+    put("hub/job")
+    assert found() == "."
+    put(".", "another")
+    assert found() == "hub/job"
+
+
 def test_references_and_budgets_are_followed(box):
     document = problem() | {"Budget": [{"Type": "ConfigurationFraction", "BudgetValue": 0.5}]}
     kernel = document["KernelSpecification"]

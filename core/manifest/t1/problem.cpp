@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/base/typed.hpp"
 #include "core/manifest/manifest.hpp"
@@ -67,6 +68,35 @@ Values read_space(const Item& space, KernelOptions& options) {
     options.where.push_back(formula_in(condition.at("Expression")));
   }
   return defaults;
+}
+
+/// "blur" for "ns::blur<float>".
+std::string_view bare_kernel_name(std::string_view entry) {
+  entry = trim(entry.substr(0, entry.find('<')));
+  return entry.substr(entry.rfind(':') + 1);
+}
+
+/// Kernel Tuner looks in the current folder, in the T1 file's, and then in the one above that.
+fs::path find_kernel_file(const Item& source, const fs::path& folder, std::string_view entry) {
+  const auto in = [&](const fs::path& start) {
+    return typed_path(start, source.text(), source.place());
+  };
+  std::error_code absent;
+  const fs::path here = in({});
+  const fs::path beside = in(folder);
+  if (!fs::is_regular_file(beside, absent)) {
+    for (const fs::path& path : {here, in((folder / "..").lexically_normal())}) {
+      if (fs::is_regular_file(path, absent)) return path;
+    }
+    return beside;
+  }
+  if (!fs::is_regular_file(here, absent) || fs::equivalent(here, beside, absent)) return beside;
+  // Names such as kernel.cu are common, and one without this kernel is another problem's.
+  if (read_file(here).bytes.find(bare_kernel_name(entry)) == std::string::npos) return beside;
+  log(Level::warning,
+      fmt::format("{}: using {} of the current folder, as Kernel Tuner does, and not {}",
+                  source.place(), here.string(), beside.string()));
+  return here;
 }
 
 void read_language(const Item& specification, const fs::path& source, KernelOptions& options) {
@@ -135,8 +165,11 @@ void read_grid(const Item& specification, KernelOptions& options) {
     const Formula items = formula_in(problem[axis]);
     const std::string key = std::string("GridDiv") + axes[axis];
     std::vector<std::string> divisors;
-    for (const Item& item : specification.list(key)) divisors.push_back('(' + item.text() + ')');
-    if (divisors.empty()) divisors.emplace_back(specification.find(key) ? "1" : block_names[axis]);
+    for (const Item& item : specification.list(key)) {
+      if (!item.text().empty()) divisors.push_back('(' + item.text() + ')');
+    }
+    // Kernel Tuner takes an empty list for none.
+    if (divisors.empty()) divisors.emplace_back(block_names[axis]);
     const bool fixed = Expression(items.text, items.place).names().empty();
     options.range.push_back(fixed ? items : Formula(1));
     options.grid.push_back(
@@ -240,7 +273,7 @@ KernelTable read_t1_file(const fs::path& file) {
   if (table.name.empty() || contains(table.name, '\n'))
     specification.at("KernelName").fail("it must be a kernel's name, on one line");
   const Item source = specification.at("KernelFile");
-  table.sources = {typed_path(folder, source.text(), source.place())};
+  table.sources = {find_kernel_file(source, folder, table.entry)};
   table.locate = [name](std::string_view key, std::string_view) {
     if (key == "source") return name + ": KernelSpecification.KernelFile";
     return name + (key == "entry" ? ": KernelSpecification.KernelName" : "");
