@@ -2,7 +2,8 @@ ktune_add_layer(ktune_core
   base/digest.cpp base/document.cpp base/files.cpp base/log.cpp base/process.cpp base/text.cpp
   base/typed.cpp base/units.cpp base/value.cpp
   capture/capture.cpp
-  device/backend.cpp device/context.cpp device/device.cpp device/identity.cpp device/image.cpp device/memory.cpp
+  device/backend.cpp device/context.cpp device/device.cpp device/environment.cpp
+  device/identity.cpp device/image.cpp device/memory.cpp
   device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   kernel/precisions.cpp

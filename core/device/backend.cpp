@@ -176,6 +176,7 @@ const ktune_plugin& Backend::table() const {
 
 std::vector<DeviceInfo> Backend::list_devices() const {
   check_usable_after_fork();
+  Environment variables = current_environment();
   struct Listing {
     const Backend* backend;
     std::vector<DeviceInfo> devices;
@@ -190,13 +191,24 @@ std::vector<DeviceInfo> Backend::list_devices() const {
     return device.targets.empty() || device.limits.max_threads == 0;
   });
   if (listing.devices.empty()) throw PluginFailure(KTUNE_ERROR_UNAVAILABLE, "it found no device");
+  std::call_once(listed_, [&] { listing_ = {listing.devices, std::move(variables)}; });
+  has_listing_ = true;
   return std::move(listing.devices);
 }
 
-void Backend::check_usable_after_fork() const {
+const DeviceListing* Backend::listing() const {
+  return has_listing_ && !is_lost_to_fork() ? &listing_ : nullptr;
+}
+
+bool Backend::is_lost_to_fork() const {
   if (driver_generation_.load(std::memory_order_relaxed) == fork_generation()) [[likely]]
+    return false;
+  return driver_is_open_ && !has(KTUNE_PLUGIN_SURVIVES_FORK);
+}
+
+void Backend::check_usable_after_fork() const {
+  if (!is_lost_to_fork()) [[likely]]
     return;
-  if (!driver_is_open_ || has(KTUNE_PLUGIN_SURVIVES_FORK)) return;
   throw PluginFailure(KTUNE_ERROR_UNAVAILABLE,
                       fmt::format("the {} driver was started before this process was forked, and "
                                   "does not work in a child. Fork first, or exec a new program",

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/base/files.hpp"
+#include "core/device/environment.hpp"
 
 namespace ktune::detail {
 
@@ -49,6 +50,12 @@ Struct completed(const Struct* given) {
   return value;
 }
 
+/// A back end's devices as some process saw them, and that process's variables then.
+struct DeviceListing {
+  std::vector<DeviceInfo> devices;
+  Environment variables;
+};
+
 /// One plugin file, opened when first needed.
 class Backend {
  public:
@@ -65,12 +72,15 @@ class Backend {
 
   /// Lists the devices in this process, which opens the driver.
   std::vector<DeviceInfo> list_devices() const;
+  /// What that first gave. Null if it has given nothing that this process can use.
+  const DeviceListing* listing() const;
   bool driver_is_open() const { return driver_is_open_; }
   /// Throws if the driver was opened before a fork that it cannot survive.
   void check_usable_after_fork() const;
 
  private:
   void open() const;
+  bool is_lost_to_fork() const;
 
   std::string name_;
   fs::path path_;
@@ -78,6 +88,9 @@ class Backend {
   mutable std::once_flag opened_;
   mutable ktune_plugin table_{};
   mutable std::string problem_;
+  mutable std::once_flag listed_;
+  mutable DeviceListing listing_;
+  mutable std::atomic<bool> has_listing_{false};
   mutable std::atomic<bool> driver_is_open_{false};
   mutable std::atomic<std::uint32_t> driver_generation_{0};
 };

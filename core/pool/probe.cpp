@@ -8,6 +8,7 @@
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/device/context.hpp"
+#include "core/device/identity.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -29,16 +30,12 @@ std::vector<std::int32_t> run_probe_kernel(const Device& device, const ProbeDevi
 }  // namespace
 
 Probed probe_here(const Backend& backend, const ProbeDevice& request) {
-  for (DeviceInfo& info : backend.list_devices()) {
-    if (info.index != request.index) continue;
-    // A context of its own, which goes with it: an idle worker must not occupy an exclusive GPU.
-    const auto device =
-        Access::make<Device>(std::make_shared<DeviceState>(backend, std::move(info)));
-    Probed probed{device.free_bytes()};
-    if (!request.code.empty()) probed.output = run_probe_kernel(device, request);
-    return probed;
-  }
-  throw DeviceError(fmt::format("{} no longer lists a device {}", backend.name(), request.index));
+  // A context of its own, which goes with it: an idle worker must not occupy an exclusive GPU.
+  const auto device = Access::make<Device>(
+      std::make_shared<DeviceState>(backend, info_like(backend, request.device)));
+  Probed probed{device.free_bytes()};
+  if (!request.code.empty()) probed.output = run_probe_kernel(device, request);
+  return probed;
 }
 
 void for_each_device(const std::vector<DeviceInfo>& devices,

@@ -20,13 +20,14 @@ KTUNE_FIELDS(Probed, v.free_bytes, v.output)
 struct ProbeDevice {
   static constexpr Operation operation = Operation::probe_device;
   using Reply = Probed;
-  std::uint32_t index = 0;
+  std::uint32_t index = 0;  ///< Among the devices that the toolchain lists.
   std::string code;
   std::string symbol;
   std::uint32_t block = 1;
   std::vector<std::int32_t> input;
+  DeviceInfo device;  ///< The toolchain fills it in, since a worker may count differently.
 };
-KTUNE_FIELDS(ProbeDevice, v.index, v.code, v.symbol, v.block, v.input)
+KTUNE_FIELDS(ProbeDevice, v.device, v.code, v.symbol, v.block, v.input)
 
 /// The worker's side.
 Probed probe_here(const Backend& backend, const ProbeDevice& request);

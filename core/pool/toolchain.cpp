@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "core/base/text.hpp"
+#include "core/device/identity.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -14,6 +16,19 @@ constexpr Seconds driver_time_limit{90};
 constexpr std::size_t most_environments = 64;
 
 std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+bool sees_all(Worker& worker, const std::vector<DeviceInfo>& devices) {
+  try {
+    const std::vector<DeviceInfo> seen = worker.call(ListDevices{}, driver_time_limit);
+    return std::ranges::all_of(devices, [&](const DeviceInfo& device) {
+      return find_same_device(seen, device) != nullptr;
+    });
+  } catch (const PluginFailure&) {
+    return false;
+  } catch (const WorkerLost&) {
+    return false;
+  }
+}
 
 }  // namespace
 
@@ -79,9 +94,11 @@ const Target& Toolchain::target(const std::string& id) {
     const std::string name = id.substr(colon + 1);
     const bool opens_driver =
         backend.has(KTUNE_PLUGIN_COMPILES_IN_DRIVER) && !backend.driver_is_open();
-    target = {opens_driver || is_remote()
-                  ? Lease(*this, &backend).worker->call(DescribeTarget{name}, driver_time_limit)
-                  : describe_target(backend, name),
+    const auto ask_worker = [&] {
+      Lease lease(*this, &backend);
+      return call_on(lease.worker, &backend, DescribeTarget{name}, driver_time_limit);
+    };
+    target = {opens_driver || is_remote() ? ask_worker() : describe_target(backend, name),
               &backend};
     target.id = backend.name() + ':' + target.name;
   } catch (const Error& error) {
@@ -131,12 +148,15 @@ void Toolchain::adopt(const Target& target) {
 }
 
 std::vector<DeviceInfo> Toolchain::devices(const Backend& backend) {
+  if (const DeviceListing* known = local_listing(backend)) return known->devices;
   std::unique_lock lock(mutex_);
   if (!listings_.contains(&backend)) {
     lock.unlock();
     Listing listing;
     try {
-      listing.devices = Lease(*this, &backend).worker->call(ListDevices{}, driver_time_limit);
+      const Lease lease(*this, &backend);
+      listing.devices = lease.worker->call(ListDevices{}, driver_time_limit);
+      listing.variables = lease.worker->variables();
     } catch (const Error& error) {
       listing.reason = error.what();
     }
@@ -148,15 +168,54 @@ std::vector<DeviceInfo> Toolchain::devices(const Backend& backend) {
   return listing.devices;
 }
 
+DeviceInfo Toolchain::device_at(const Backend& backend, std::uint32_t index) {
+  for (const DeviceInfo& device : devices(backend)) {
+    if (device.index == index) return device;
+  }
+  throw DeviceError(fmt::format("{} no longer lists a device {}", backend.name(), index));
+}
+
+const DeviceListing* Toolchain::local_listing(const Backend& backend) {
+  if (is_remote()) return nullptr;
+  if (const DeviceListing* own = backend.listing()) return own;
+  const std::scoped_lock lock(mutex_);
+  const auto found = listings_.find(&backend);
+  return found == listings_.end() || found->second.devices.empty() ? nullptr : &found->second;
+}
+
+bool Toolchain::replace_if_blind(std::unique_ptr<Worker>& worker, const Backend& backend,
+                                 const PluginFailure& failure) {
+  if (failure.code() != KTUNE_ERROR_UNAVAILABLE && failure.code() != KTUNE_ERROR_UNKNOWN_TARGET)
+    return false;
+  const DeviceListing* listing = local_listing(backend);
+  if (listing == nullptr || sees_all(*worker, listing->devices)) return false;
+  for (const Environment& variables : environments_up_to(listing->variables)) {
+    if (variables == worker->variables()) continue;
+    std::unique_ptr<Worker> other = start_worker(&backend, variables);
+    if (!sees_all(*other, listing->devices)) continue;
+    worker = std::move(other);
+    const std::scoped_lock lock(mutex_);
+    revealing_[listing] = variables;
+    return true;
+  }
+  return false;
+}
+
 std::unique_ptr<Worker> Toolchain::take_clean_worker(const Backend& backend) {
+  const DeviceListing* listing = local_listing(backend);
+  // A back end's only device cannot be hidden, so there the application's later settings count.
+  const bool is_free = listing == nullptr || listing->devices.front().id == backend.name();
+  Environment variables;
   {
     const std::scoped_lock lock(mutex_);
+    if (!is_free) variables = revealing_.try_emplace(listing, listing->variables).first->second;
     for (auto [idle, end] = idle_.equal_range(&backend); idle != end; ++idle) {
-      if (idle->second->ready() && !idle->second->has_compiled())
+      const Worker& worker = *idle->second;
+      if (worker.ready() && !worker.has_compiled() && (is_free || worker.variables() == variables))
         return std::move(idle_.extract(idle).mapped());
     }
   }
-  return start(&backend);
+  return is_free ? start(&backend) : start_worker(&backend, variables);
 }
 
 void Toolchain::stop_idle_workers() {

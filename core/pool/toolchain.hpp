@@ -40,18 +40,39 @@ class Toolchain {
                                                          const std::function<void()>& waiting);
   /// Takes another toolchain's word for a target whose device is not here.
   void adopt(const Target& target);
-  /// Lists the devices in a worker, once. Throws Error with the reason if there are none.
+  /// This process's, if it has the driver open. Else it lists them in a worker, once. Throws Error
+  /// with the reason if there are none.
   std::vector<DeviceInfo> devices(const Backend& backend);
 
   /// Runs a request on an idle or new worker of the back end. See Worker::call.
   template <class Request>
   Request::Reply call(const Backend* backend, const Request& request,
                       const std::function<void()>& waiting = {}) {
-    return Lease(*this, backend).worker->call(request, time_limit_, waiting);
+    Lease lease(*this, backend);
+    if constexpr (Request::operation == Operation::probe_device) {
+      Request described = request;
+      described.device = device_at(*backend, request.index);
+      return call_on(lease.worker, backend, described, time_limit_, waiting);
+    } else {
+      return call_on(lease.worker, backend, request, time_limit_, waiting);
+    }
+  }
+  /// The same on the caller's worker. If that fails because it does not see the devices that were
+  /// listed, it is replaced with one that does.
+  template <class Request>
+  Request::Reply call_on(std::unique_ptr<Worker>& worker, const Backend* backend,
+                         const Request& request, Seconds limit,
+                         const std::function<void()>& waiting = {}) {
+    try {
+      return worker->call(request, limit, waiting);
+    } catch (const PluginFailure& failure) {
+      if (backend == nullptr || !replace_if_blind(worker, *backend, failure)) throw;
+    }
+    return worker->call(request, limit, waiting);
   }
 
-  /// A worker that has compiled nothing, for the caller to keep. One that listed the devices has
-  /// its driver open already.
+  /// A worker that has compiled nothing, for the caller to keep. It has the variables with which
+  /// the devices were listed, and if it listed them, its driver is open already.
   std::unique_ptr<Worker> take_clean_worker(const Backend& backend);
   /// A new one, for the caller to keep.
   std::unique_ptr<Worker> start(const Backend* backend) const {
@@ -73,10 +94,15 @@ class Toolchain {
     const Backend* backend;
     std::unique_ptr<Worker> worker;
   };
-  struct Listing {
-    std::vector<DeviceInfo> devices;
+  struct Listing : DeviceListing {
     std::string reason;
   };
+
+  DeviceInfo device_at(const Backend& backend, std::uint32_t index);
+  /// What devices() goes by. Null if it has none yet, or if the workers are another process's.
+  const DeviceListing* local_listing(const Backend& backend);
+  bool replace_if_blind(std::unique_ptr<Worker>& worker, const Backend& backend,
+                        const PluginFailure& failure);
 
   Seconds time_limit_;
   Starter remote_;
@@ -88,6 +114,8 @@ class Toolchain {
   std::map<std::string, SecondCompiler> second_compilers_;                          ///< By target.
   std::map<std::string, std::shared_ptr<const CompilerEnvironment>> environments_;  ///< By request.
   std::map<const Backend*, Listing> listings_;
+  /// The variables that show a listing's devices: its own, until others are found to be needed.
+  std::map<const DeviceListing*, Environment> revealing_;
 };
 
 }  // namespace ktune::detail

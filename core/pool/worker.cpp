@@ -12,7 +12,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <ktune/stop.hpp>
-#include <map>
 #include <utility>
 
 #include "core/base/process.hpp"
@@ -47,35 +46,18 @@ fs::path make_private_folder() {
       fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one", reason));
 }
 
-/// Each variable's place and text when this library was loaded.
-const std::map<const char*, std::string>& first_environment() {
-  static const auto& first = *[] {
-    auto* variables = new std::map<const char*, std::string>;
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
-      variables->emplace(*entry, *entry);
-    return variables;
-  }();
-  return first;
-}
-[[maybe_unused]] const auto& environment_at_load = first_environment();
-
-/// Khronos's OpenCL loader splits OCL_ICD_FILENAMES in place, which leaves a child only the first
-/// driver. A variable that has been cut short where it lies is passed on whole.
-std::vector<char*> whole_environment() {
-  std::vector<char*> entries;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const auto first = first_environment().find(*entry);
-    const bool cut =
-        first != first_environment().end() && first->second.starts_with(std::string(*entry) + ':');
-    entries.push_back(cut ? const_cast<char*>(first->second.c_str()) : *entry);
-  }
-  entries.push_back(nullptr);
-  return entries;
+std::vector<char*> null_terminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 /// Starts the program in a process group of its own, with none of the application's signal
 /// settings.
-int spawn(pid_t& process, std::vector<std::string> arguments, int socket, const fs::path& output) {
+int spawn(pid_t& process, std::vector<std::string> arguments, Environment variables, int socket,
+          const fs::path& output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, Channel::worker_descriptor);
@@ -93,12 +75,9 @@ int spawn(pid_t& process, std::vector<std::string> arguments, int socket, const 
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::vector<char*> pointers;
-  pointers.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
-  const int error = posix_spawn(&process, pointers[0], &files, &attributes, pointers.data(),
-                                whole_environment().data());
+  const int error =
+      posix_spawn(&process, arguments.front().c_str(), &files, &attributes,
+                  null_terminated(arguments).data(), null_terminated(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;
@@ -140,7 +119,7 @@ std::string processor_times(pid_t group) {
 
 class ChildWorker final : public Worker {
  public:
-  explicit ChildWorker(const Backend* backend);
+  ChildWorker(const Backend* backend, const Environment& given);
   ~ChildWorker() override;
 
   std::string exchange(const std::string& request, Seconds limit,
@@ -158,8 +137,8 @@ class ChildWorker final : public Worker {
   std::uint32_t generation_;
 };
 
-ChildWorker::ChildWorker(const Backend* backend)
-    : folder_(make_private_folder()), generation_(fork_generation()) {
+ChildWorker::ChildWorker(const Backend* backend, const Environment& given)
+    : Worker(given), folder_(make_private_folder()), generation_(fork_generation()) {
   const fs::path program = private_folder() / "ktune-worker";
   std::vector<std::string> arguments{program, folder_};
   if (backend != nullptr) arguments.push_back(backend->path());
@@ -168,7 +147,7 @@ ChildWorker::ChildWorker(const Backend* backend)
   int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  if (error == 0) error = spawn(process_, arguments, theirs.get(), folder_ / output_name);
+  if (error == 0) error = spawn(process_, arguments, given, theirs.get(), folder_ / output_name);
   if (error != 0) {
     std::error_code ignored;
     fs::remove_all(folder_, ignored);
@@ -251,8 +230,8 @@ std::string ChildWorker::exchange(const std::string& request, Seconds limit,
 
 }  // namespace
 
-std::unique_ptr<Worker> start_worker(const Backend* backend) {
-  return std::make_unique<ChildWorker>(backend);
+std::unique_ptr<Worker> start_worker(const Backend* backend, const Environment& variables) {
+  return std::make_unique<ChildWorker>(backend, variables);
 }
 
 }  // namespace ktune::detail

@@ -58,6 +58,7 @@ class WorkerLost : public Error {
 class Worker {
  public:
   Worker() = default;
+  explicit Worker(Environment variables) : variables_(std::move(variables)) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   virtual ~Worker() = default;
@@ -81,12 +82,16 @@ class Worker {
   virtual bool ready() const = 0;
   /// A compiler may change anything in its process.
   bool has_compiled() const { return has_compiled_; }
+  /// Those that it was started with. Empty for another process's worker.
+  const Environment& variables() const { return variables_; }
 
  private:
+  Environment variables_;
   bool has_compiled_ = false;
 };
 
 /// A child of this process. With no back end, it inspects sources and holds locks.
-std::unique_ptr<Worker> start_worker(const Backend* backend);
+std::unique_ptr<Worker> start_worker(const Backend* backend,
+                                     const Environment& variables = current_environment());
 
 }  // namespace ktune::detail

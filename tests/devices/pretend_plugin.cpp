@@ -1,6 +1,7 @@
 // A plugin for hardware that cannot be had: the host's plugin, which PRETEND_HOST_PLUGIN names,
 // dressed as any number of devices. A copy called ktune-RANK-NAME.so lists those in PRETEND_NAME,
-// such as "name=A100,gflops=19500;name=T4,fault=busy".
+// such as "name=A100,gflops=19500;name=T4,fault=busy". Like a driver, it reads once which
+// of them PRETEND_VISIBLE_DEVICES leaves, and in what order.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -37,7 +38,13 @@ std::vector<Facts> parse_devices(const char* text) {
     for (std::string pair; std::getline(pairs, pair, ',');)
       facts[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
   }
-  return parsed;
+  const char* visible = std::getenv("PRETEND_VISIBLE_DEVICES");
+  if (visible == nullptr) return parsed;
+  std::vector<Facts> shown;
+  std::istringstream indices(visible);
+  for (std::string index; std::getline(indices, index, ',');)
+    shown.push_back(parsed.at(std::stoul(index)));
+  return shown;
 }
 
 ktune_error* refuse(int code, const char* message) {
@@ -112,6 +119,10 @@ ktune_plugin make_table() {
   table.list_devices = list_devices;
   table.open_context = open_context;
   table.launch = launch;
+  table.time_launch = [](auto... arguments) {
+    if (latest->contains("timed")) std::ofstream(latest->at("timed"), std::ios::app) << "once\n";
+    return host.time_launch(arguments...);
+  };
   table.release_context = [](ktune_context* context) {
     close(contexts.extract(context).mapped().second);
     host.release_context(context);

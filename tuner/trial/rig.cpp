@@ -30,7 +30,8 @@ void Rig::open_worker() {
   std::unique_ptr<Worker> worker =
       site_.toolchain.take_clean_worker(backend_named(device_.backend));
   worker_ = std::async(std::launch::async, [this, worker = std::move(worker)]() mutable {
-    worker->call(OpenTrials{device_}, resolver_.settings().compile_timeout);
+    site_.toolchain.call_on(worker, &backend_named(device_.backend), OpenTrials{device_},
+                            resolver_.settings().compile_timeout);
     return std::move(worker);
   });
 }
