@@ -23,6 +23,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(ktune_python NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN ktune
   native/arrays.cpp native/call.cpp native/functions.cpp native/scalars.cpp
+  native/copies.cpp native/elements.cpp native/transfers.cpp
   native/devices.cpp native/field.cpp native/module.cpp native/options.cpp native/results.cpp
   native/runtime.cpp)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)

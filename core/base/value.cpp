@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <ktune/detail/single.hpp>
 #include <ktune/error.hpp>
 #include <ktune/tuning.hpp>
 #include <ktune/value.hpp>
@@ -21,6 +22,7 @@ double Value::real() const {
   if (const auto* number = std::get_if<double>(&value_)) return *number;
   if (const auto* whole = std::get_if<std::int64_t>(&value_)) return static_cast<double>(*whole);
   if (const auto* flag = std::get_if<bool>(&value_)) return *flag ? 1 : 0;
+  if (const std::optional<double> single = detail::single_in(*this)) return *single;
   throw InputError(fmt::format("\"{}\" is not a number", text()));
 }
 

@@ -5,78 +5,119 @@ It imports neither CuPy nor PyTorch: whoever has one of their arrays already has
 
 from __future__ import annotations
 
+import ctypes
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ktune._elements import CTYPES_ADDRESSES, CTYPES_DATA, Element, element_of, element_of_ctype
 from ktune.errors import InputError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Element = tuple[str, int]  # The name of its scalar, or of its lanes', and its size in bytes.
-
 DLPACK_SPACES = {1: "host", 2: "cuda", 3: "host", 10: "hip", 11: "host", 13: "cuda"}
-DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
-SCALARS_OF = {
-    "bool8": "bool",
-    "complex32": "float16",
-    "complex64": "float32",
-    "complex128": "float64",
-    "float128": "longdouble",
-}
 
 
-def family_of(cls: type) -> tuple[str, str, Callable[[int], object] | None]:
-    """An array type's library, the back end of its GPUs, and how to get a GPU's current stream."""
+class Family(NamedTuple):
+    """What the arrays of one type have in common. native/arrays.hpp explains each field."""
 
+    kind: str = "other"
+    space: str = ""
+    current_stream: Callable[[int], object] | None = None
+    element: Element | None = None
+    note_writes: Callable[[Iterable[Any]], object] | None = None
+    exchange: object = None
+    may_be_wrapper: bool = False
+
+
+def _version_raiser(torch: Any) -> Callable[[Iterable[Any]], object] | None:
+    """What torch.autograd.graph.increment_version calls, which is cheaper without it."""
+    increment = getattr(torch._C, "_increment_version", None)
+    if increment is None:
+        return None
+    try:
+        increment(())
+    except TypeError:
+        # Before PyTorch 2.5 it takes one tensor, which must have a version.
+        return lambda tensors: [increment(each) for each in tensors if not each.is_inference()]
+    return increment  # type: ignore[no-any-return]
+
+
+def _family_of_tensor(cls: type, torch: Any) -> Family:
+    # The public way makes a Stream object each time, which costs as much as a launch.
+    current = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+        lambda index: torch.cuda.current_stream(index).cuda_stream
+    )
+    # A subclass may answer for itself, or only stand for other tensors.
+    is_plain = cls is torch.Tensor or cls is torch.nn.Parameter
+    return Family(
+        "torch",
+        "hip" if torch.version.hip else "cuda",
+        current,
+        note_writes=_version_raiser(torch),
+        exchange=getattr(cls, "__dlpack_c_exchange_api__", None) if is_plain else None,
+        may_be_wrapper=not is_plain,
+    )
+
+
+def family_of(cls: type) -> Family:
     def library(name: str, array_type: str) -> Any:
         module = sys.modules.get(name)
         return module if issubclass(cls, getattr(module, array_type, ())) else None
 
-    if library("numpy", "ndarray"):
-        return "numpy", "", None
+    if library("numpy", "ndarray") or library("numpy", "generic"):
+        return Family("numpy")
     if cupy := library("cupy", "ndarray"):
-        return "cupy", "hip" if cupy.cuda.runtime.is_hip else "cuda", cupy.cuda.get_current_stream
+        space = "hip" if cupy.cuda.runtime.is_hip else "cuda"
+        return Family("cupy", space, cupy.cuda.get_current_stream)
     if torch := library("torch", "Tensor"):
-        # The public way makes a Stream object each time, which costs as much as a launch.
-        current = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
-            lambda index: torch.cuda.current_stream(index).cuda_stream
-        )
-        return "torch", "hip" if torch.version.hip else "cuda", current
-    return "", "", None
+        return _family_of_tensor(cls, torch)
+    if issubclass(cls, CTYPES_ADDRESSES):
+        return Family("address", element=element_of_ctype(cls))
+    if issubclass(cls, CTYPES_DATA):
+        return Family(element=element_of_ctype(cls))
+    if cls in (bytes, bytearray):
+        return Family(element=element_of_ctype(ctypes.c_char))
+    return Family()
 
 
-def _element(name: str, size: int) -> Element:
-    return SCALARS_OF.get(name, name), size
+def read_address(pointer: Any) -> tuple[int, Element | None, bool]:
+    """Of a ctypes pointer: its value, its elements, and whether it is known to be the host's."""
+    target = None if isinstance(pointer, ctypes._SimpleCData) else pointer._type_
+    # NumPy's data_as(), ctypes.pointer() and ctypes.cast() keep what they point into.
+    held = pointer._objects
+    kept = held.values() if isinstance(held, dict) else [held]
+    on_host = hasattr(pointer, "_arr") or any(
+        isinstance(each, (bytes, *CTYPES_DATA)) and not isinstance(each, CTYPES_ADDRESSES)
+        for each in kept
+    )
+    address = int.from_bytes(bytes(pointer), sys.byteorder)
+    return address, None if target is None else element_of_ctype(target), on_host
 
 
-def element_of(dtype: Any) -> Element:
-    """Of a NumPy or PyTorch dtype."""
-    if getattr(dtype, "hasobject", False):
-        raise InputError("its elements are Python objects")
-    if not getattr(dtype, "isnative", True):
-        raise InputError("its elements are not in this machine's byte order")
-    if getattr(dtype, "kind", "") in ("U", "M", "m"):
-        raise InputError(f"its elements are {dtype}, not numbers")
-    return _element(str(dtype).removeprefix("torch."), dtype.itemsize)
-
-
-def element_of_format(code: str, size: int) -> Element:
-    """Of the buffer protocol."""
+def _widened(contents: bytes, kind: str) -> NDArray[Any] | None:
+    """As float32, which holds each exactly, if they are reals of a kind that NumPy lacks."""
     import numpy
 
-    code = code.lstrip("@=<" if sys.byteorder == "little" else "@=>")
-    if code.startswith("T{"):
-        return "other", size
-    return element_of(numpy.dtype({"Zf": "F", "Zd": "D", "c": "B"}.get(code, code)))
-
-
-def element_of_dlpack(code: int, bits: int, lanes: int) -> Element:
-    if bits * lanes % 8:
-        raise InputError("its elements are not whole bytes")
-    return _element(f"{DLPACK_KINDS.get(code)}{bits}", bits * lanes // 8)
+    if kind == "bfloat16":
+        return numpy.asarray(numpy.frombuffer(contents, "u2").astype("u4") << 16).view("f4")
+    if kind not in ("e4m3", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0"):
+        return None
+    codes, exponent_bits, digits = numpy.arange(256), int(kind[1]), int(kind[3])
+    exponent, fraction = (codes >> digits) % 2**exponent_bits, codes % 2**digits / 2**digits
+    bias = 2 ** (exponent_bits - 1) - (not kind.endswith("fnuz"))
+    if kind == "e8m0":
+        values = numpy.where(codes == 255, numpy.nan, 2.0 ** (exponent - bias))
+    else:
+        values = ((exponent > 0) + fraction) * 2.0 ** (numpy.maximum(exponent, 1) - bias)
+        if kind == "e5m2":
+            values[exponent == 31] = [numpy.inf, numpy.nan, numpy.nan, numpy.nan] * 2
+        else:
+            values[[127, 255] if kind == "e4m3" else [128]] = numpy.nan
+        values[128:] *= -1
+    return values.astype("f4")[numpy.frombuffer(contents, "u1")]  # type: ignore[no-any-return]
 
 
 def from_bytes(contents: bytes, scalar: str, given: Any) -> NDArray[Any]:
@@ -84,9 +125,15 @@ def from_bytes(contents: bytes, scalar: str, given: Any) -> NDArray[Any]:
     import numpy
 
     dtype = getattr(given, "dtype", None)
-    if not isinstance(dtype, numpy.dtype) or len(contents) % dtype.itemsize:
-        dtype = numpy.dtype({"other": "uint8", "bfloat16": "uint16"}.get(scalar, scalar))
-    array = numpy.frombuffer(contents, dtype)
+    array: NDArray[Any] | None
+    if isinstance(dtype, numpy.dtype) and len(contents) % dtype.itemsize == 0:
+        array = numpy.frombuffer(contents, dtype)
+    else:
+        own = element_of(dtype).scalar if hasattr(dtype, "itemsize") else scalar
+        array = _widened(contents, own)
+    if array is None:
+        plain = {"other": "uint8", "bfloat16": "uint16"}.get(scalar, scalar)
+        array = numpy.frombuffer(contents, plain)
     shape = tuple(getattr(given, "shape", array.shape))
     return array.reshape(shape) if math.prod(shape) == array.size else array
 
@@ -95,6 +142,7 @@ class Interface(NamedTuple):
     address: int
     bytes: int
     element: Element
+    row: int
     contiguous: bool
     read_only: bool
     space: str
@@ -108,13 +156,16 @@ def read_cuda_interface(array: Any) -> Interface:
     facts = array.__cuda_array_interface__
     if facts.get("mask") is not None:
         raise InputError("it is masked")
-    element = element_of(numpy.dtype(facts["typestr"]))
+    dtype, fields = numpy.dtype(facts["typestr"]), facts.get("descr") or []
+    if any(field[0] for field in fields) and numpy.dtype(fields).itemsize == dtype.itemsize:
+        dtype = numpy.dtype(fields)
+    element = element_of(dtype)
     shape, strides = facts["shape"], facts.get("strides")
     contiguous = (
         strides is None
         or 0 in shape
         or all(
-            length == 1 or strides[axis] == element[1] * math.prod(shape[axis + 1 :])
+            length == 1 or strides[axis] == element.size * math.prod(shape[axis + 1 :])
             for axis, length in enumerate(shape)
         )
     )
@@ -123,8 +174,9 @@ def read_cuda_interface(array: Any) -> Interface:
     address, read_only = facts["data"]
     return Interface(
         address or 0,
-        element[1] * math.prod(shape),
+        element.size * math.prod(shape),
         element,
+        shape[-1] if len(shape) > 1 else 0,
         contiguous,
         bool(read_only),
         "hip" if DLPACK_SPACES.get(kind) == "hip" else "cuda",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from ktune._native import Device, Memory
 from ktune.errors import InputError
@@ -14,6 +14,8 @@ from ktune.results import DeviceInfo
 # NumPy is imported where it is used, so that the ktune command starts without it.
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Out = TypeVar("Out")
 
 
 class Buffer(Memory):
@@ -71,13 +73,20 @@ class Buffer(Memory):
             raise InputError(f"a buffer of shape {self.shape} cannot take {array.shape}") from None
         self._copy(numpy.ascontiguousarray(whole), False)
 
-    def read(self) -> NDArray[Any]:
-        """A copy, once earlier launches have ended."""
+    @overload
+    def read(self) -> NDArray[Any]: ...
+    @overload
+    def read(self, out: Out) -> Out: ...
+    def read(self, out: Any = None) -> Any:
+        """A copy, once earlier launches have ended. `out` is a host array of its type and size."""
         import numpy
 
-        array = numpy.empty(self.shape, self.dtype)
-        self._copy(array, True)
-        return array
+        if out is None:
+            out = numpy.empty(self.shape, self.dtype)
+            self._copy(out, True)
+        else:
+            self._read_into(out)
+        return out
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <ktune/argument.hpp>
 #include <ktune/error.hpp>
+#include <vector>
 
 #include "python/native/options.hpp"
-#include "python/native/results.hpp"
 #include "python/native/scalars.hpp"
 
 namespace ktune::python {
@@ -42,6 +43,8 @@ struct Names {
   PyObject* is_cuda = PyUnicode_InternFromString("is_cuda");
   PyObject* numel = PyUnicode_InternFromString("numel");
   PyObject* ptr = PyUnicode_InternFromString("ptr");
+  PyObject* shape = PyUnicode_InternFromString("shape");
+  PyObject* storage_offset = PyUnicode_InternFromString("storage_offset");
   PyObject* size = PyUnicode_InternFromString("size");
 };
 
@@ -85,33 +88,72 @@ Space space_named(std::string_view name) {
   return name == "hip" ? Space::hip : Space::other;
 }
 
-/// From the name of a scalar and a size in bytes.
-Type to_type(nb::handle pair) {
-  const auto* found = std::ranges::find(scalar_names, read_text(pair[0], "scalar"));
-  return {found == scalar_names.end() ? Scalar::other
-                                      : static_cast<Scalar>(found - scalar_names.begin()),
-          nb::cast<std::uint32_t>(pair[1])};
+bool is_complex(const Type& type) {
+  return type.scalar != Scalar::other && type.size != bytes_in(type.scalar);
 }
 
 Array describe_cupy(PyObject* value, const Family& family) {
   const Names& name = names();
   require_contiguous(get(value, name.c_contiguous).is(Py_True));
-  const Type element = element_of(get(value, name.dtype).ptr());
+  const Element element = element_of(get(value, name.dtype).ptr());
   const nb::object memory = get(value, name.data);
   return {address(get(memory, name.ptr)),
-          static_cast<std::size_t>(number(get(value, name.size))) * element.size, element,
+          static_cast<std::size_t>(number(get(value, name.size))) * element.type.size, element,
           family.space, number(get(memory, name.device_id))};
 }
 
-Array describe_torch(PyObject* value, const Family& family) {
+Element element_in(const DlTensor& tensor) {
+  static constinit std::vector<std::pair<std::uint32_t, Element>> known;
+  const std::uint32_t key = tensor.code | tensor.bits << 8U | std::uint32_t{tensor.lanes} << 16U;
+  for (const auto& [each, element] : known) {
+    if (each == key) return element;
+  }
+  const Element element = to_element(
+      from_package("_elements", "element_of_dlpack")(tensor.code, tensor.bits, tensor.lanes));
+  known.emplace_back(key, element);
+  return element;
+}
+
+Array describe_tensor(const DlTensor& tensor, Space space) {
+  std::int64_t count = 1;
+  bool contiguous = true;
+  for (std::int32_t axis = tensor.dimensions - 1; axis >= 0; --axis) {
+    if (tensor.strides != nullptr && tensor.shape[axis] > 1 && tensor.strides[axis] != count)
+      contiguous = false;
+    count *= tensor.shape[axis];
+  }
+  require_contiguous(contiguous || count == 0);
+  Array array{tensor.data == nullptr ? nullptr : tensor.data + tensor.offset,
+              0,
+              {},
+              space,
+              tensor.device_index};
+  array.row = tensor.dimensions > 1 ? tensor.shape[tensor.dimensions - 1] : 0;
+  array.element = element_in(tensor);
+  array.bytes = static_cast<std::size_t>(count) * array.element.type.size;
+  return array;
+}
+
+/// With no call of Python's. Empty for a tensor that this way does not serve.
+std::optional<Array> describe_by_exchange(PyObject* value, const Family& family) {
+  DlTensor tensor{};
+  if (family.exchange->describe(value, &tensor) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  if (tensor.bits < 8) return std::nullopt;
+  if (tensor.device_type == dl_cpu) return describe_tensor(tensor, Space::host);
+  if (tensor.device_type != dl_cuda && tensor.device_type != dl_rocm) return std::nullopt;
+  return describe_tensor(tensor, family.space);
+}
+
+Array describe_by_methods(nb::handle tensor, const Family& family) {
   const Names& name = names();
-  const nb::handle tensor(value);
   require_contiguous(call(tensor, name.is_contiguous).is(Py_True));
-  const Type element = element_of(get(tensor, name.dtype).ptr());
-  if (element.size != bytes_in(element.scalar) && tensor.attr("is_conj")().is(Py_True))
-    throw Unsuitable{"a tensor whose conjugation is pending; call resolve_conj()"};
+  const Element element = element_of(get(tensor, name.dtype).ptr());
   Array array{address(call(tensor, name.data_ptr)),
-              static_cast<std::size_t>(number(call(tensor, name.numel))) * element.size, element};
+              static_cast<std::size_t>(number(call(tensor, name.numel))) * element.type.size,
+              element};
   if (get(tensor, name.is_cuda).is(Py_True)) {
     array.space = family.space;
     array.index = number(call(tensor, name.get_device));
@@ -121,53 +163,67 @@ Array describe_torch(PyObject* value, const Family& family) {
   return array;
 }
 
-Array describe_view(const Py_buffer& view, Type element) {
-  return {.data = view.buf,
-          .bytes = static_cast<std::size_t>(view.len),
-          .element = element,
-          .read_only = view.readonly != 0};
+Array describe_torch(PyObject* value, const Family& family) {
+  const nb::handle tensor(value);
+  const std::optional<Array> quick =
+      family.exchange == nullptr ? std::nullopt : describe_by_exchange(value, family);
+  Array array = quick ? *quick : describe_by_methods(tensor, family);
+  if (is_complex(array.element.type) && tensor.attr("is_conj")().is(Py_True))
+    throw Unsuitable{"a tensor whose conjugation is pending; call resolve_conj()"};
+  // A view of a tensor with no memory gives its offset for an address.
+  const auto place = reinterpret_cast<std::uintptr_t>(array.data);
+  if (family.may_be_wrapper || place <= UINT32_MAX) {
+    const nb::object offset = nb::getattr(tensor, names().storage_offset, nb::none());
+    if (!offset.is_none() &&
+        static_cast<std::uintptr_t>(number(offset())) * array.element.type.size == place)
+      array.data = nullptr;
+  }
+  return array;
 }
 
 Array describe_interface(PyObject* value) {
   const nb::object facts = from_package("_arrays", "read_cuda_interface")(nb::handle(value));
   require_contiguous(facts.attr("contiguous").is(Py_True));
-  Array array{address(facts.attr("address")), nb::cast<std::size_t>(facts.attr("bytes")),
-              to_type(facts.attr("element")), space_named(read_text(facts.attr("space"), "space")),
-              number(facts.attr("gpu")),      facts.attr("read_only").is(Py_True)};
+  Array array{
+      address(facts.attr("address")),    nb::cast<std::size_t>(facts.attr("bytes")),
+      to_element(facts.attr("element")), space_named(read_text(facts.attr("space"), "space")),
+      number(facts.attr("gpu")),         facts.attr("read_only").is(Py_True)};
+  array.row = nb::cast<std::size_t>(facts.attr("row"));
   if (const nb::object stream = facts.attr("stream"); !stream.is_none())
     array.stream = address(stream);
   return array;
 }
 
-/// DLPack's DLTensor, and the two structures in which a capsule may hold it.
-struct DlTensor {
-  char* data;
-  std::int32_t device_type;
-  std::int32_t device_index;
-  std::int32_t dimensions;
-  std::uint8_t code;
-  std::uint8_t bits;
-  std::uint16_t lanes;
-  const std::int64_t* shape;
-  const std::int64_t* strides;
-  std::uint64_t offset;
-};
-struct DlVersioned {
-  std::uint32_t major_version;
-  std::uint32_t minor_version;
-  void* manager;
-  void* deleter;
-  std::uint64_t flags;
-  DlTensor tensor;
-};
-constexpr std::uint64_t dl_read_only_or_copied = 3;
+const DlExchange* exchange_in(nb::handle capsule) {
+  constexpr const char* name = "dlpack_exchange_api";
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
+  const auto* exchange = static_cast<DlExchange*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  return exchange->major_version == 1 && exchange->describe != nullptr ? exchange : nullptr;
+}
+
+Family read_family(const nb::object& found) {
+  constexpr std::array<std::string_view, 5> kinds{"other", "numpy", "cupy", "torch", "address"};
+  const auto for_ever = [&](const char* name) {
+    nb::object value = found.attr(name);
+    return value.is_none() ? nullptr : value.release().ptr();
+  };
+  const nb::object element = found.attr("element");
+  return {static_cast<Family::Kind>(
+              std::ranges::find(kinds, read_text(found.attr("kind"), "kind")) - kinds.begin()),
+          space_named(read_text(found.attr("space"), "space")),
+          found.attr("may_be_wrapper").is(Py_True),
+          element.is_none() ? Element() : to_element(element),
+          for_ever("current_stream"),
+          for_ever("note_writes"),
+          exchange_in(found.attr("exchange"))};
+}
 
 }  // namespace
 
 Space space_of(const Device& device) { return space_named(device.info().backend); }
 
-const Py_buffer& Lease::take(PyObject* exporter, int flags) {
-  if (PyObject_GetBuffer(exporter, &view_, PyBUF_STRIDES | flags) != 0) throw nb::python_error();
+const Py_buffer& Lease::take(PyObject* exporter) {
+  if (PyObject_GetBuffer(exporter, &view_, PyBUF_STRIDES) != 0) throw nb::python_error();
   require_contiguous(PyBuffer_IsContiguous(&view_, 'C') != 0);
   return view_;
 }
@@ -177,35 +233,60 @@ Family family_of(PyObject* value) {
   const nb::handle type = nb::handle(value).type();
   return families.get(type.ptr(), [&] {
     if (nb::isinstance<TypedMemory>(value)) return Family{Family::Kind::memory};
-    const nb::object found = from_package("_arrays", "family_of")(type);
-    const std::string library = read_text(found[0], "library");
-    if (library == "numpy") return Family{Family::Kind::numpy};
-    if (library.empty()) return Family{};
-    return Family{library == "cupy" ? Family::Kind::cupy : Family::Kind::torch,
-                  space_named(read_text(found[1], "space")), nb::object(found[2]).release().ptr()};
+    return read_family(from_package("_arrays", "family_of")(type));
   });
 }
 
-Type element_of(PyObject* dtype) {
-  static constinit Recent<Type> elements;
-  return elements.get(
-      dtype, [&] { return to_type(from_package("_arrays", "element_of")(nb::handle(dtype))); });
+Element element_of(PyObject* dtype) {
+  static constinit Recent<Element> elements;
+  return elements.get(dtype, [&] {
+    return to_element(from_package("_elements", "element_of")(nb::handle(dtype)));
+  });
+}
+
+Array describe_buffer(PyObject* value, const Family& family, Lease& lease) {
+  Array array{.element = family.element};
+  if (family.kind == Family::Kind::numpy) {
+    array.element = element_of(get(value, names().dtype).ptr());
+  } else if (array.element.details == nullptr) {
+    array.element = to_element(from_package("_elements", "element_of_buffer")(nb::handle(value)));
+  }
+  const Py_buffer& view = lease.take(value);
+  array.data = view.buf;
+  array.bytes = static_cast<std::size_t>(view.len);
+  array.read_only = view.readonly != 0;
+  array.row = view.ndim > 1 ? view.shape[view.ndim - 1] : 0;
+  return array;
 }
 
 std::optional<Array> describe_array(PyObject* value, const Family& family, Lease& lease) {
   if (family.kind == Family::Kind::cupy) return describe_cupy(value, family);
   if (family.kind == Family::Kind::torch) return describe_torch(value, family);
-  if (family.kind == Family::Kind::numpy) {
-    const Type element = element_of(get(value, names().dtype).ptr());
-    return describe_view(lease.take(value), element);
-  }
+  if (family.kind == Family::Kind::numpy || family.element.details != nullptr)
+    return describe_buffer(value, family, lease);
   if (nb::hasattr(value, "__cuda_array_interface__")) return describe_interface(value);
   if (nb::hasattr(value, "__dlpack__")) return std::nullopt;
   if (PyObject_CheckBuffer(value) == 0)
     throw Unsuitable{"a value of type " + type_name(value) + ", which is not an array"};
-  const Py_buffer& view = lease.take(value, PyBUF_FORMAT);
-  return describe_view(
-      view, to_type(from_package("_arrays", "element_of_format")(view.format, view.itemsize)));
+  return describe_buffer(value, family, lease);
+}
+
+Array describe_on_host(PyObject* value, const Family& family, Lease& lease) {
+  if (family.kind != Family::Kind::cupy && PyObject_CheckBuffer(value) != 0)
+    return describe_buffer(value, family, lease);
+  const std::optional<Array> described = describe_array(value, family, lease);
+  const Array array = described ? *described : describe_dlpack(value, nullptr, lease);
+  if (array.space != Space::host || (array.data == nullptr && array.bytes != 0))
+    throw Unsuitable{"an array that is not in the host's memory"};
+  return array;
+}
+
+Array describe_address(PyObject* value, Space space) {
+  const nb::object facts = from_package("_arrays", "read_address")(nb::handle(value));
+  const nb::object element = facts[1];
+  return {address(facts[0]), Argument::unknown_length,
+          element.is_none() ? Element() : to_element(element),
+          nb::cast<bool>(facts[2]) ? Space::host : space};
 }
 
 Array describe_dlpack(PyObject* value, void* stream, Lease& lease) {
@@ -214,32 +295,39 @@ Array describe_dlpack(PyObject* value, void* stream, Lease& lease) {
   const nb::object capsule = exported[0];
   // A capsule that nobody renames frees its tensor when it goes.
   lease.keep(capsule);
-  Array array{.space = space_named(read_text(exported[1], "space"))};
+  bool read_only = false;
   const DlTensor* tensor = nullptr;
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
     const auto* held =
         static_cast<DlVersioned*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
     if (held->major_version != 1) throw Unsuitable{"an array of an unknown version of DLPack"};
-    array.read_only = (held->flags & dl_read_only_or_copied) != 0;
+    read_only = (held->flags & dl_read_only_or_copied) != 0;
     tensor = &held->tensor;
   } else {
     tensor = static_cast<DlTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
     if (tensor == nullptr) throw nb::python_error();
   }
-  std::int64_t count = 1;
-  bool contiguous = true;
-  for (std::int32_t axis = tensor->dimensions - 1; axis >= 0; --axis) {
-    if (tensor->strides != nullptr && tensor->shape[axis] > 1 && tensor->strides[axis] != count)
-      contiguous = false;
-    count *= tensor->shape[axis];
-  }
-  require_contiguous(contiguous || count == 0);
-  array.element = to_type(
-      from_package("_arrays", "element_of_dlpack")(tensor->code, tensor->bits, tensor->lanes));
-  array.data = tensor->data + tensor->offset;
-  array.bytes = static_cast<std::size_t>(count) * array.element.size;
-  array.index = tensor->device_index;
+  Array array = describe_tensor(*tensor, space_named(read_text(exported[1], "space")));
+  array.read_only = read_only;
   return array;
+}
+
+void check_elements(const Expected& expected, const Array& array, PyObject* value) {
+  if (!expected.check(array.element) || array.bytes == Argument::unknown_length) return;
+  std::size_t row = array.row;
+  if (row == Array::unknown_row) {
+    const nb::object shape = nb::getattr(value, names().shape, nb::tuple());
+    const std::size_t axes = nb::len(shape);
+    row = axes > 1 ? number(shape[axes - 1]) : 0;
+  }
+  expected.check_shape(array.element, array.bytes, row);
+}
+
+void note_writes(PyObject* note, std::span<PyObject* const> arrays) {
+  const nb::object all = checked(PyTuple_New(std::ssize(arrays)));
+  for (Py_ssize_t i = 0; i < std::ssize(arrays); ++i)
+    PyTuple_SET_ITEM(all.ptr(), i, Py_NewRef(arrays[i]));
+  checked(PyObject_CallOneArg(note, all.ptr()));
 }
 
 void* current_stream(const Family& family, long index) {

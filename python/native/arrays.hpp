@@ -8,15 +8,17 @@
 #include <ktune/buffer.hpp>
 #include <ktune/signature.hpp>
 #include <optional>
+#include <span>
 
-#include "python/native/runtime.hpp"
+#include "python/native/dlpack.hpp"
+#include "python/native/elements.hpp"
 
 namespace ktune::python {
 
 /// What ktune.Buffer derives from.
 struct TypedMemory {
   Owned<Memory> memory;
-  Type element;
+  Element element;
 };
 
 /// Whose memory an address is.
@@ -26,21 +28,31 @@ Space space_of(const Device& device);
 
 /// What the arrays of one Python type have in common.
 struct Family {
-  enum class Kind : std::uint8_t { other, numpy, cupy, torch, memory };
+  /// An `address` is a ctypes pointer.
+  enum class Kind : std::uint8_t { other, numpy, cupy, torch, address, memory };
 
   Kind kind = Kind::other;
-  Space space = Space::other;          ///< Of those that are on a GPU.
-  PyObject* current_stream = nullptr;  ///< Takes a GPU's index. It lives for ever.
+  Space space = Space::other;   ///< Of those that are on a GPU.
+  bool may_be_wrapper = false;  ///< It may only stand for other tensors.
+  Element element;              ///< Where the type itself tells it.
+  // These live for ever.
+  PyObject* current_stream = nullptr;  ///< Takes a GPU's index.
+  PyObject* note_writes = nullptr;     ///< Takes a tuple of those that have been written to.
+  const DlExchange* exchange = nullptr;
 };
 
 struct Array {
+  /// Only its `shape` tells.
+  static constexpr std::size_t unknown_row = SIZE_MAX;
+
   void* data = nullptr;
   std::size_t bytes = 0;
-  Type element;
+  Element element;
   Space space = Space::host;
   long index = -1;  ///< Of its GPU, where that is known.
   bool read_only = false;
-  std::optional<void*> stream;  ///< The one on which it says that it is in use.
+  std::optional<void*> stream;    ///< The one on which it says that it is in use.
+  std::size_t row = unknown_row;  ///< The length of its last axis, or 0 if it has no other.
 };
 
 /// Keeps an array's memory in place, where the array itself does not.
@@ -54,7 +66,7 @@ class Lease {
   }
 
   /// By the buffer protocol. Throws Unsuitable unless the bytes are contiguous.
-  const Py_buffer& take(PyObject* exporter, int flags = 0);
+  const Py_buffer& take(PyObject* exporter);
   void keep(nb::object owner) { owner_ = std::move(owner); }
 
  private:
@@ -64,7 +76,7 @@ class Lease {
 
 Family family_of(PyObject* value);
 /// Of a NumPy or PyTorch dtype.
-Type element_of(PyObject* dtype);
+Element element_of(PyObject* dtype);
 
 // These throw Unsuitable for what is not a contiguous array of plain data.
 
@@ -72,6 +84,17 @@ Type element_of(PyObject* dtype);
 std::optional<Array> describe_array(PyObject* value, const Family& family, Lease& lease);
 /// The producer makes it ready for use on `stream`.
 Array describe_dlpack(PyObject* value, void* stream, Lease& lease);
+/// Of an object with the buffer protocol.
+Array describe_buffer(PyObject* value, const Family& family, Lease& lease);
+/// Of any kind of array, which must be in the host's memory.
+Array describe_on_host(PyObject* value, const Family& family, Lease& lease);
+/// What a ctypes pointer points to, which is taken to be in `space` unless it is known not to be.
+Array describe_address(PyObject* value, Space space);
+
+/// Throws Unsuitable unless the array holds what is expected.
+void check_elements(const Expected& expected, const Array& array, PyObject* value);
+/// Tells their library, which needs it to find a gradient.
+void note_writes(PyObject* note, std::span<PyObject* const> arrays);
 
 void* current_stream(const Family& family, long index);
 /// From a ktune, CuPy or PyTorch stream, one with `__cuda_stream__`, or a handle as an integer.

@@ -18,9 +18,8 @@ std::string whereabouts(const Array& array) {
   return (array.space == Space::cuda ? "cuda:" : "hip:") + std::to_string(array.index);
 }
 
-/// What a GPU needs of a pointer to such elements, or it faults.
-std::uintptr_t alignment_of(const Type& type) {
-  return type.scalar == Scalar::other ? 1 : std::clamp(type.size & -type.size, 1U, 16U);
+bool is_misaligned(const void* data, std::uintptr_t alignment) {
+  return (reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) != 0;
 }
 
 /// C++ lets a buffer of vectors pass for their lanes, but here that is a complex array by mistake.
@@ -44,9 +43,9 @@ Call::Call(const Callee& callee, std::span<PyObject* const> values, std::optiona
   try {
     for (; index < values.size(); ++index) take(index, values[index]);
     // DLPack must be told the stream, which only now is settled.
-    for (index = 0; index < values.size(); ++index) {
-      if (slots_[index].needs_dlpack)
-        take_array(index, describe_dlpack(values[index], this->stream(), slots_[index].lease));
+    for (const Deferred& deferred : deferred_) {
+      index = deferred.index;
+      take_deferred(deferred, values[index]);
     }
   } catch (const Unsuitable& unsuitable) {
     fail(index, unsuitable.given);
@@ -55,6 +54,7 @@ Call::Call(const Callee& callee, std::span<PyObject* const> values, std::optiona
     fail(index,
          "a value of type " + type_name(values[index]) + ": " + nb::str(error.value()).c_str());
   }
+  if (needs_copies_) plan_copies();
 }
 
 Call::~Call() {
@@ -87,28 +87,27 @@ void Call::take_value(std::size_t index, PyObject* value) {
   const Type& type = callee_.signature->parameters[index].type;
   Argument& argument = arguments_[index];
   Slot& slot = slots_[index];
+  const Expected& expected = callee_.expected[index];
   const bool has_lanes = type.scalar != Scalar::other;
   if (has_lanes && type.size == bytes_in(type.scalar)) {
     argument.type = write_number(value, type.scalar, slot.number.data());
     argument.data = slot.number.data();
   } else if (has_lanes && (PyTuple_Check(value) || PyList_Check(value) || PyComplex_Check(value))) {
-    void* lanes = arena_.allocate(type.size);
-    write_vector(value, type, static_cast<std::byte*>(lanes));
+    void* lanes = arena_.allocate(type.size, expected.alignment());
+    write_vector(value, type, expected.lanes(), static_cast<std::byte*>(lanes));
     argument.type = type;
     argument.data = lanes;
   } else if (PyObject_CheckBuffer(value) != 0) {
-    const Py_buffer& view = slot.lease.take(value);
-    const auto bytes = static_cast<std::size_t>(view.len);
-    if (type.size != 0 && bytes != type.size)
-      throw Unsuitable{std::to_string(bytes) + " bytes, not " + std::to_string(type.size)};
-    if (has_lanes && nb::hasattr(value, "dtype")) {
-      const nb::object dtype = nb::getattr(value, "dtype");
-      const Scalar given = element_of(dtype.ptr()).scalar;
-      if (given != Scalar::other && given != type.scalar)
-        throw Unsuitable{std::string("numbers of type ") + nb::str(dtype).c_str()};
-    }
-    void* aligned = arena_.allocate(bytes);
-    std::copy_n(static_cast<const std::byte*>(view.buf), bytes, static_cast<std::byte*>(aligned));
+    const Array array = describe_buffer(value, family_of(value), slot.lease);
+    const bool is_triple = has_lanes && array.bytes == expected.lanes() * bytes_in(type.scalar);
+    if (type.size != 0 && array.bytes != type.size && !is_triple)
+      throw Unsuitable{std::to_string(array.bytes) + " bytes, not " + std::to_string(type.size)};
+    expected.check(array.element);
+    const std::size_t bytes = std::max<std::size_t>(array.bytes, type.size);
+    auto* aligned = static_cast<std::byte*>(
+        arena_.allocate(bytes, std::max(expected.alignment(), alignof(std::max_align_t))));
+    std::fill(std::copy_n(static_cast<const std::byte*>(array.data), array.bytes, aligned),
+              aligned + bytes, std::byte());
     argument.type = {Scalar::other, static_cast<std::uint32_t>(bytes)};
     argument.data = aligned;
   } else {
@@ -127,14 +126,25 @@ void Call::take_buffer(std::size_t index, PyObject* value) {
   if (family.kind == Family::Kind::memory) {
     if (!nb::inst_ready(value)) throw Unsuitable{"a Buffer that was never initialised"};
     const TypedMemory& buffer = *nb::inst_ptr<TypedMemory>(value);
-    refuse_complex_for_real(buffer.element, callee_.signature->parameters[index].type);
-    arguments_[index] = Argument(*buffer.memory, buffer.element);
+    const Array array{.bytes = buffer.memory->size(), .element = buffer.element};
+    arguments_[index] = Argument(*buffer.memory, checked_type(index, array, value));
     return;
   }
+  if (family.kind == Family::Kind::address) return take_address(index, value);
   const std::optional<Array> array = describe_array(value, family, slots_[index].lease);
-  slots_[index].needs_dlpack = !array;
-  if (!array) return;
-  take_array(index, *array);
+  // An interface that names no stream leaves the array's earlier work unordered.
+  if (!array || (family.kind == Family::Kind::other && array->space != Space::host &&
+                 !array->stream && nb::hasattr(value, "__dlpack__"))) {
+    deferred_.push_back({index, array});
+    return;
+  }
+  take_array(index, *array, value);
+  const Parameter& parameter = callee_.signature->parameters[index];
+  if (family.note_writes != nullptr && !parameter.read_only &&
+      (parameter.uses & Parameter::writes) != 0) {
+    note_writes_ = family.note_writes;
+    written_.push_back(value);
+  }
   if (stream_given_ || array->space == Space::host) return;
   if (array->stream) {
     use_stream(*array->stream);
@@ -151,65 +161,110 @@ void Call::use_stream(void* stream) {
   stream_ = stream;
 }
 
-void Call::take_array(std::size_t index, const Array& array) {
+void Call::take_address(std::size_t index, PyObject* value) {
+  const Array array = describe_address(value, callee_.space);
+  if (array.data == nullptr) {
+    arguments_[index] = nullptr;
+    return;
+  }
+  if (array.space != callee_.space || array.space == Space::other) {
+    throw Unsuitable{
+        std::string(array.space == Space::host ? "an address on the host" : "an address") +
+        ", which " + callee_.device->id() + " cannot use; pass the array itself"};
+  }
+  take_array(index, array, value);
+}
+
+void Call::take_deferred(const Deferred& deferred, PyObject* value) {
+  const std::optional<Array>& interface = deferred.interface;
+  Array array;
+  try {
+    array = describe_dlpack(value, stream(), slots_[deferred.index].lease);
+    // Older capsules cannot say so.
+    array.read_only = array.read_only || (interface && interface->read_only);
+  } catch (const nb::python_error& error) {
+    // DLPack has no words for some arrays, such as those of structures.
+    if (!interface || !error.matches(PyExc_Exception)) throw;
+    array = *interface;
+  }
+  take_array(deferred.index, array, value);
+}
+
+Type Call::checked_type(std::size_t index, const Array& array, PyObject* value) const {
+  const Expected& expected = callee_.expected[index];
+  const Type& given = array.element.type;
+  refuse_complex_for_real(given, callee_.signature->parameters[index].type);
+  check_elements(expected, array, value);
+  // C++ knows no formats, and would not let single ones pass for a vector of them.
+  return expected.has_format() && given.size == 1 ? Type{Scalar::uint8, 1} : given;
+}
+
+void Call::take_array(std::size_t index, const Array& array, PyObject* value) {
   const Parameter& parameter = callee_.signature->parameters[index];
   if (array.read_only && !parameter.read_only) throw Unsuitable{"a read-only array"};
-  refuse_complex_for_real(array.element, parameter.type);
-  Argument& argument = arguments_[index];
-  argument.kind = Kind::buffer;
-  argument.type = array.element;
-  argument.bytes = array.bytes;
-  if (array.space == Space::host && callee_.space != Space::host) return plan_copy(index, array);
-
   // An empty array may have no memory, and so no device.
-  const bool elsewhere = array.space != Space::host && array.index >= 0 && array.bytes != 0 &&
-                         array.index != callee_.index;
-  if (array.space != callee_.space || array.space == Space::other || elsewhere) {
+  const bool elsewhere = array.index >= 0 && array.bytes != 0 && array.index != callee_.index;
+  if (array.space != Space::host &&
+      (array.space != callee_.space || array.space == Space::other || elsewhere)) {
     throw Unsuitable{"an array on " + whereabouts(array) + ", and this function is on " +
                      callee_.device->id()};
   }
-  const std::uintptr_t alignment = alignment_of(parameter.type);
-  if ((reinterpret_cast<std::uintptr_t>(array.data) & (alignment - 1)) != 0 && array.bytes != 0 &&
-      array.element.scalar == parameter.type.scalar)
-    throw Unsuitable{"an array that is not aligned to " + std::to_string(alignment) + " bytes"};
+  if (array.data == nullptr && array.bytes != 0) {
+    throw Unsuitable{"a value of type " + type_name(value) +
+                     " that has a size and no memory; "
+                     "pass the array that holds its elements, such as a DTensor's to_local()"};
+  }
+  Argument& argument = arguments_[index];
+  argument.kind = Kind::buffer;
+  argument.type = checked_type(index, array, value);
   argument.data = array.data;
-}
+  argument.bytes = array.bytes;
 
-void Call::plan_copy(std::size_t index, const Array& array) {
-  const std::span host(static_cast<std::byte*>(array.data), array.bytes);
-  const bool written = !callee_.signature->parameters[index].read_only;
-  Copy* same = nullptr;
-  for (Copy& copy : copies_) {
-    if (copy.host.data() == host.data() && copy.host.size() == host.size()) {
-      same = &copy;
-    } else if ((written || copy.written) &&
-               std::max(host.data(), copy.host.data()) <
-                   std::min(host.data() + host.size(), copy.host.data() + copy.host.size())) {
-      throw Unsuitable{"an array that overlaps part of \"" +
-                       callee_.signature->parameters[copy.arguments.front()].name +
-                       "\", which their copies on " + callee_.device->id() + " would not"};
-    }
-  }
-  if (same == nullptr) same = &copies_.emplace_back(Copy{host});
-  same->arguments.push_back(index);
-  same->written = same->written || written;
-}
-
-void Call::copy_to_device() {
-  for (Copy& copy : copies_) {
-    Memory& memory = copy.memory.emplace(*callee_.device, copy.host.size());
-    memory.write(copy.host);
-    for (const std::size_t index : copy.arguments)
-      arguments_[index] = Argument(memory, arguments_[index].type);
+  const std::uintptr_t alignment = callee_.expected[index].alignment();
+  const bool misaligned = is_misaligned(array.data, alignment);
+  if (array.space == Space::host && array.bytes != Argument::unknown_length) {
+    if (host_arrays_.empty()) host_arrays_.reserve(arguments_.size() - index);
+    host_arrays_.push_back({index,
+                            {static_cast<std::byte*>(array.data), array.bytes},
+                            alignment,
+                            !parameter.read_only});
+    needs_copies_ = needs_copies_ || misaligned || callee_.space != Space::host;
+  } else if (misaligned && array.bytes != 0) {
+    throw Unsuitable{"an array that is not aligned to " + std::to_string(alignment) +
+                     " bytes; make a copy that is"};
   }
 }
 
-void Call::copy_back(void* stream) {
+void Call::plan_copies() {
+  const auto any = [](const HostArray&) { return true; };
+  const auto misaligned = [](const HostArray& array) {
+    return is_misaligned(array.bytes.data(), array.alignment);
+  };
+  const bool has_addresses = callee_.space != Space::other;
+  const auto clash =
+      copies_.plan(host_arrays_, callee_.space == Space::host ? +misaligned : +any, has_addresses);
+  if (!clash) return;
+  fail(clash->second,
+       "an array that overlaps part of \"" + callee_.signature->parameters[clash->first].name +
+           (has_addresses ? "\", at a distance at which they cannot both be aligned"
+                          : "\", which their copies on " + callee_.device->id() + " would not"));
+}
+
+bool Call::align_fully() {
+  const auto is_less = [](const HostArray& array) {
+    return is_misaligned(array.bytes.data(), std::max(array.alignment, Copies::full_alignment));
+  };
+  if (callee_.space != Space::host || std::ranges::none_of(host_arrays_, is_less) ||
+      copies_.plan(host_arrays_, is_less, true))
+    return false;
+  copies_.make(*callee_.device, arguments_);
+  return true;
+}
+
+void Call::copy_back() const {
   if (copies_.empty()) return;
-  Stream(*callee_.device, stream).synchronize();
-  for (const Copy& copy : copies_) {
-    if (copy.written && copy.memory) copy.memory->read(copy.host);
-  }
+  Stream(*callee_.device, stream()).synchronize();
+  copies_.copy_back();
 }
 
 }  // namespace ktune::python

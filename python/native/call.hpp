@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <ktune/error.hpp>
 #include <ktune/function.hpp>
+#include <map>
 #include <memory_resource>
 #include <span>
 #include <vector>
 
 #include "python/native/arrays.hpp"
+#include "python/native/copies.hpp"
 #include "python/native/scalars.hpp"
 
 namespace ktune::python {
@@ -18,13 +21,19 @@ struct Callee {
         signature(&function->signature()),
         device(&function->device()),
         space(space_of(*device)),
-        index(device->info().index) {}
+        index(device->info().index) {
+    expected.reserve(signature->parameters.size());
+    for (const Parameter& parameter : signature->parameters)
+      expected.emplace_back(*signature, parameter);
+  }
 
   Owned<Function> function;
   const Signature* signature;
   const Device* device;
   Space space;
   long index;
+  std::vector<Expected> expected;                               ///< For each parameter.
+  mutable std::map<const DeviceVariable*, Expected> variables;  ///< Those that have been copied.
 };
 
 /// The arguments of one launch. Make and destroy it with the GIL.
@@ -39,9 +48,30 @@ class Call {
   Arguments arguments() const { return arguments_; }
   void* stream() const { return stream_.value_or(nullptr); }
 
-  // These need no GIL. They do nothing unless host arrays were given to another device.
-  void copy_to_device();
-  void copy_back(void* stream);
+  // These three need no GIL.
+
+  /// Puts copies in the place of the host arrays that the device cannot use as they are.
+  void make_copies() {
+    if (!copies_.empty()) copies_.make(*callee_.device, arguments_);
+  }
+  /// The same, and calls `use`, which launches.
+  template <class Use>
+  void with_copies(const Use& use) {
+    make_copies();
+    try {
+      use();
+    } catch (const InputError&) {
+      // Another configuration may have wider vectors than the default, whose signature this knows.
+      if (!align_fully()) throw;
+      use();
+    }
+  }
+  void copy_back() const;
+
+  /// Tells the arrays' library which of them a launch has written to.
+  void note_writes() const {
+    if (!written_.empty()) python::note_writes(note_writes_, written_);
+  }
 
  private:
   struct Slot {
@@ -49,21 +79,24 @@ class Call {
 
     alignas(most_scalar_bytes) std::array<std::byte, most_scalar_bytes> number;
     Lease lease;
-    bool needs_dlpack = false;
   };
-  /// A host array, and its double on the device.
-  struct Copy {
-    std::span<std::byte> host;
-    std::vector<std::size_t> arguments;
-    bool written = false;
-    std::optional<Memory> memory;
+  /// An argument that DLPack is to describe, and what its array interface says, if it has one.
+  struct Deferred {
+    std::size_t index;
+    std::optional<Array> interface;
   };
 
   void take(std::size_t index, PyObject* value);
   void take_value(std::size_t index, PyObject* value);
   void take_buffer(std::size_t index, PyObject* value);
-  void take_array(std::size_t index, const Array& array);
-  void plan_copy(std::size_t index, const Array& array);
+  void take_address(std::size_t index, PyObject* value);
+  void take_deferred(const Deferred& deferred, PyObject* value);
+  void take_array(std::size_t index, const Array& array, PyObject* value);
+  /// Returns the type that the launch is told.
+  Type checked_type(std::size_t index, const Array& array, PyObject* value) const;
+  void plan_copies();
+  /// Copies the arrays that are in place and have less than full alignment, if there are any.
+  bool align_fully();
   void use_stream(void* stream);
   [[noreturn]] void fail(std::size_t index, const std::string& given) const;
 
@@ -72,11 +105,16 @@ class Call {
   bool stream_given_;
   PyObject* asked_for_stream_ = nullptr;
   /// Enough that a launch with a few dozen arguments allocates nothing.
-  alignas(std::max_align_t) std::array<std::byte, 6144> room_;
+  alignas(std::max_align_t) std::array<std::byte, 8192> room_;
   std::pmr::monotonic_buffer_resource arena_{room_.data(), room_.size()};
   std::pmr::vector<Argument> arguments_;
   std::pmr::vector<Slot> slots_;
-  std::vector<Copy> copies_;
+  std::pmr::vector<Deferred> deferred_{&arena_};
+  std::pmr::vector<HostArray> host_arrays_{&arena_};
+  bool needs_copies_ = false;
+  Copies copies_;
+  std::pmr::vector<PyObject*> written_{&arena_};
+  PyObject* note_writes_ = nullptr;
 };
 
 }  // namespace ktune::python

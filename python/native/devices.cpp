@@ -7,6 +7,7 @@
 #include "python/native/bindings.hpp"
 #include "python/native/field.hpp"
 #include "python/native/results.hpp"
+#include "python/native/transfers.hpp"
 
 namespace ktune::python {
 namespace {
@@ -42,21 +43,16 @@ void set_cache_config(const Device& device, nb::object name) {
 }
 
 void bind_memory(nb::module_& module) {
-  // Buffer passes only contiguous arrays of its own length.
-  const auto copy = [](const TypedMemory& self, nb::handle array, bool to_host) {
-    Lease lease;
-    const Py_buffer& view = lease.take(array.ptr(), to_host ? PyBUF_WRITABLE : 0);
-    const std::span bytes(static_cast<std::byte*>(view.buf), view.len);
-    without_gil([&] { to_host ? self.memory->read(bytes) : self.memory->write(bytes); });
-  };
   nb::class_<TypedMemory>(module, "Memory")
       .def("__init__",
            [](TypedMemory* self, const Device& device, std::size_t count, nb::handle dtype) {
-             const Type element = element_of(dtype.ptr());
+             const Element element = element_of(dtype.ptr());
              new (self) TypedMemory{
-                 Owned(without_gil([&] { return Memory(device, count, element.size); })), element};
+                 Owned(without_gil([&] { return Memory(device, count, element.type.size); })),
+                 element};
            })
-      .def("_copy", copy)
+      .def("_copy", copy_memory)
+      .def("_read_into", read_memory)
       .def_prop_ro("device", [](const TypedMemory& self) { return Device(self.memory->device()); })
       .def_prop_ro("nbytes", [](const TypedMemory& self) { return self.memory->size(); })
       .def_prop_ro("native",

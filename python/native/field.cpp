@@ -1,6 +1,8 @@
 #include "python/native/field.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ktune/detail/single.hpp>
 #include <ktune/detail/units.hpp>
 
 #include "python/native/results.hpp"
@@ -111,8 +113,17 @@ void read(const Field& field, Value& to) {
   }
 }
 
+Value read_macro(const Field& field) {
+  auto value = read_as<Value>(field);
+  const auto* number = std::get_if<double>(&value.variant());
+  if (number == nullptr || !std::isfinite(*number)) return value;
+  const std::string dtype = nb::str(nb::getattr(field.value, "dtype", nb::none())).c_str();
+  const bool is_single = dtype.ends_with("float32") || dtype.ends_with("float16");
+  return is_single ? ktune::detail::single_value(static_cast<float>(*number)) : value;
+}
+
 void read(const Field& field, Values& to) {
-  for (const auto& [name, item] : field.entries()) read(item, to[name]);
+  for (const auto& [name, item] : field.entries()) to[name] = read_macro(item);
 }
 
 void read(const Field& field, Formula& to) { to = {read_as<Value>(field).text(), field.name}; }

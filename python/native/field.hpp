@@ -40,6 +40,9 @@ void read(const Field& field, Values& to);
 void read(const Field& field, Formula& to);
 void read(const Field& field, Precision& to);
 
+/// Unlike read(), it keeps a NumPy float32 or float16 a float.
+Value read_macro(const Field& field);
+
 template <class T>
 void read(const Field& field, std::vector<T>& to) {
   for (const Field& item : field.items()) read(item, to.emplace_back());

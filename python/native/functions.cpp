@@ -6,6 +6,7 @@
 #include "python/native/call.hpp"
 #include "python/native/options.hpp"
 #include "python/native/results.hpp"
+#include "python/native/transfers.hpp"
 
 namespace ktune::python {
 namespace {
@@ -92,10 +93,10 @@ PyObject* launch_function(PyObject* self, PyObject* const* given, Py_ssize_t cou
   Call call(callee, values, stream);
   shape.stream = call.stream();
   run_released([&] {
-    call.copy_to_device();
-    callee.function->launch_with(shape, call.arguments());
-    call.copy_back(shape.stream);
+    call.with_copies([&] { callee.function->launch_with(shape, call.arguments()); });
+    call.copy_back();
   });
+  call.note_writes();
   Py_RETURN_NONE;
 } catch (...) {
   set_python_error();
@@ -111,14 +112,16 @@ PyObject* launch_plan(PyObject* self, PyObject* const* given, Py_ssize_t count) 
   double milliseconds = 0;
   run_released([&] {
     const Plan plan = planned.plan->on(call.stream());
-    call.copy_to_device();
-    if constexpr (timed) {
-      milliseconds = plan.time_with(call.arguments());
-    } else {
-      plan.launch_with(call.arguments());
-    }
-    call.copy_back(call.stream());
+    call.with_copies([&] {
+      if constexpr (timed) {
+        milliseconds = plan.time_with(call.arguments());
+      } else {
+        plan.launch_with(call.arguments());
+      }
+    });
+    call.copy_back();
   });
+  call.note_writes();
   return timed ? PyFloat_FromDouble(milliseconds) : Py_NewRef(Py_None);
 } catch (...) {
   set_python_error();
@@ -140,7 +143,7 @@ nb::object tune_function(const Callee& callee, const nb::args& given, const nb::
   without_gil([&] { Stream(*callee.device, call.stream()).synchronize(); });
   TuneResult result;
   errand.run([&] {
-    call.copy_to_device();
+    call.make_copies();
     result = callee.function->tune_with(options, shape, call.arguments());
   });
   return to_python(result);
@@ -157,15 +160,6 @@ Planned plan_function(const Callee& callee, const nb::args& given, nb::handle si
   return {Callee(*callee.function),
           Owned(without_gil([&] { return callee.function->plan(shape, named); })), shape.stream,
           nb::borrow(stream)};
-}
-
-std::span<std::byte> bytes_behind(nb::handle array, Lease& lease, bool written) {
-  try {
-    const Py_buffer& view = lease.take(array.ptr(), written ? PyBUF_WRITABLE : 0);
-    return {static_cast<std::byte*>(view.buf), static_cast<std::size_t>(view.len)};
-  } catch (const Unsuitable& unsuitable) {
-    throw InputError("a variable cannot be copied with " + unsuitable.given);
-  }
 }
 
 template <class Method>
@@ -214,22 +208,10 @@ void bind_functions(nb::module_& module) {
       .def("tune", tune_function, "Finds and records the fastest configuration, on copies.")
       .def("plan", plan_function, "shape"_a, "sizes"_a = nb::none(), "stream"_a = nb::none(),
            "shared"_a = 0, "Fixes the configuration that launch() would use.")
-      .def(
-          "write_variable",
-          [](const Callee& self, const std::string& name, nb::handle value) {
-            Lease lease;
-            const std::span bytes = bytes_behind(value, lease, false);
-            without_gil([&] { self.function->write_variable(name, bytes); });
-          },
-          "name"_a, "value"_a, "Sets a __constant__ or __device__ variable to an array's bytes.")
-      .def(
-          "read_variable",
-          [](const Callee& self, const std::string& name, nb::handle out) {
-            Lease lease;
-            const std::span bytes = bytes_behind(out, lease, true);
-            without_gil([&] { self.function->read_variable(name, bytes); });
-          },
-          "name"_a, "out"_a, "Fills an array from such a variable.")
+      .def("write_variable", write_variable, "name"_a, "value"_a,
+           "Sets a __constant__ or __device__ variable to an array of its type.")
+      .def("read_variable", read_variable, "name"_a, "out"_a,
+           "Fills an array from such a variable.")
       .def_prop_ro("signature", [](const Callee& self) { return to_python(*self.signature); })
       .def_prop_ro("resources",
                    [](const Callee& self) { return to_python(self.function->resources()); })

@@ -15,7 +15,8 @@ std::vector<Choice> read_choices(const Field& table) {
     // In a manifest a bare string is an expression, which Python would already have worked out.
     if (listed.is_path()) listed.fail("a list of values");
     Choice& choice = choices.emplace_back(Choice{name});
-    for (const Value& value : read_as<std::vector<Value>>(listed)) {
+    for (const Field& item : listed.items()) {
+      const Value value = read_macro(item);
       if (std::ranges::find(choice.values, value) == choice.values.end())
         choice.values.push_back(value);
     }

@@ -1,5 +1,7 @@
 #include "python/native/results.hpp"
 
+#include <ktune/detail/single.hpp>
+
 #include "python/native/runtime.hpp"
 
 namespace ktune::python {
@@ -111,8 +113,12 @@ nb::object to_python(std::string_view text) {
 
 nb::object to_python(const Values& values) {
   nb::dict dict;
-  for (const auto& [name, value] : values)
-    dict[to_python(name)] = std::visit([](const auto& v) { return convert(v); }, value.variant());
+  for (const auto& [name, value] : values) {
+    const std::optional<double> single = ktune::detail::single_in(value);
+    dict[to_python(name)] =
+        single ? from_package("_values", "Single")(*single)
+               : std::visit([](const auto& v) { return convert(v); }, value.variant());
+  }
   return dict;
 }
 

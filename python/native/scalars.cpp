@@ -1,5 +1,6 @@
 #include "python/native/scalars.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -19,11 +20,13 @@ bool holds_reals(Scalar scalar) { return scalar >= Scalar::float16; }
   throw Unsuitable{"a value of type " + type_name(value)};
 }
 
-[[noreturn]] void refuse_size(PyObject* value) {
+[[noreturn]] void refuse_number(PyObject* value, const char* why) {
   PyErr_Clear();
   const nb::object shown = nb::module_::import_("reprlib").attr("repr")(nb::handle(value));
-  throw Unsuitable{std::string(nb::str(shown).c_str()) + ", which does not fit"};
+  throw Unsuitable{std::string(nb::str(shown).c_str()) + why};
 }
+
+[[noreturn]] void refuse_size(PyObject* value) { refuse_number(value, ", which does not fit"); }
 
 /// Returns int64, or uint64 for a number beyond that.
 Scalar write_whole(PyObject* value, std::byte* to) {
@@ -56,17 +59,25 @@ void write_real(PyObject* value, Scalar scalar, std::byte* to) {
   const double number = PyFloat_AsDouble(value);
   if (number == -1 && PyErr_Occurred() != nullptr)
     PyErr_ExceptionMatches(PyExc_OverflowError) != 0 ? refuse_size(value) : refuse_type(value);
-  const auto put = [&](auto held, bool infinite) {
+  const auto put = [&](auto held, bool infinite, bool zero) {
     if (infinite && !std::isinf(number)) refuse_size(value);
+    // A Fraction, a Decimal or a long double may be too small even for a double.
+    if (zero && (number != 0 || (!PyFloat_CheckExact(value) && PyObject_IsTrue(value) == 1)))
+      refuse_number(value, ", which is so small that it would be 0");
     std::memcpy(to, &held, sizeof held);
   };
   const auto single = static_cast<float>(number);
-  if (scalar == Scalar::float32) return put(single, std::isinf(single));
-  if (scalar == Scalar::float64) return put(number, false);
-  if (scalar == Scalar::long_double) return put(static_cast<long double>(number), false);
-  if (scalar == Scalar::bfloat16)
-    return put(to_bfloat16(single), (to_bfloat16(single) & 0x7FFF) == 0x7F80);
-  if (PyFloat_Pack2(number, reinterpret_cast<char*>(to), PY_LITTLE_ENDIAN) != 0) refuse_size(value);
+  if (scalar == Scalar::float32) return put(single, std::isinf(single), single == 0);
+  if (scalar == Scalar::float64) return put(number, false, number == 0);
+  if (scalar == Scalar::long_double)
+    return put(static_cast<long double>(number), false, number == 0);
+  std::uint16_t bits = 0;
+  if (scalar == Scalar::bfloat16) {
+    bits = to_bfloat16(single);
+  } else if (PyFloat_Pack2(number, reinterpret_cast<char*>(&bits), PY_LITTLE_ENDIAN) != 0) {
+    refuse_size(value);
+  }
+  put(bits, scalar == Scalar::bfloat16 && (bits & 0x7FFF) == 0x7F80, (bits & 0x7FFF) == 0);
 }
 
 void write_lane(PyObject* value, Scalar scalar, std::byte* to) {
@@ -96,16 +107,17 @@ Type write_number(PyObject* value, Scalar scalar, std::byte* to) {
   return {scalar, static_cast<std::uint32_t>(bytes_in(scalar))};
 }
 
-void write_vector(PyObject* value, const Type& type, std::byte* to) {
+void write_vector(PyObject* value, const Type& type, std::size_t count, std::byte* to) {
   const nb::handle given(value);
   const nb::tuple lanes = PyComplex_Check(value)
                               ? nb::make_tuple(given.attr("real"), given.attr("imag"))
                               : nb::tuple(given);
   const std::size_t bytes = bytes_in(type.scalar);
   const std::size_t room = type.size / bytes;
-  if (lanes.size() != room)
-    throw Unsuitable{std::to_string(lanes.size()) + " numbers, not " + std::to_string(room)};
-  for (std::size_t lane = 0; lane < room; ++lane)
+  if (lanes.size() != room && lanes.size() != count)
+    throw Unsuitable{std::to_string(lanes.size()) + " numbers, not " + std::to_string(count)};
+  std::fill_n(to, type.size, std::byte());
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane)
     write_lane(lanes[lane].ptr(), type.scalar, to + lane * bytes);
 }
 

@@ -25,7 +25,8 @@ std::size_t bytes_in(Scalar scalar);
 /// fits.
 Type write_number(PyObject* value, Scalar scalar, std::byte* to);
 
-/// Writes a vector such as float4 from a tuple, a list or a complex number.
-void write_vector(PyObject* value, const Type& type, std::byte* to);
+/// Writes a vector such as float4 from a tuple, a list or a complex number. It takes `count`
+/// numbers, or as many as the type has room for.
+void write_vector(PyObject* value, const Type& type, std::size_t count, std::byte* to);
 
 }  // namespace ktune::python

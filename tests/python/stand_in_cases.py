@@ -1,5 +1,6 @@
 """Run by test_python_stand_ins.py. The stand-ins have only what the binding may use."""
 
+import ctypes
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,6 +34,7 @@ class Tensor:
         self.dtype, self.is_cuda, self.is_cpu = TorchDtype(values.dtype), gpu >= 0, gpu == -1
         self.get_device = lambda: gpu
         self.data_ptr = lambda: values.ctypes.data
+        self.version = 0
         self.numel = lambda: values.size
         self.is_contiguous = lambda: values.flags.c_contiguous
 
@@ -59,6 +61,20 @@ class Dlpack:
         return self.values.__dlpack__(max_version=max_version)
 
 
+class Both(Dlpack):
+    """As JAX's arrays are."""
+
+    def __init__(self, values, read_only=False):
+        super().__init__(values)
+        data = values.ctypes.data, read_only
+        self.__cuda_array_interface__ = values.__array_interface__ | {"data": data, "version": 2}
+
+
+def increment_version(tensors):
+    for tensor in tensors:
+        tensor.version += 1
+
+
 sys.modules["cupy"] = SimpleNamespace(
     ndarray=CupyArray,
     cuda=SimpleNamespace(
@@ -69,7 +85,10 @@ sys.modules["cupy"] = SimpleNamespace(
 sys.modules["torch"] = SimpleNamespace(
     Tensor=Tensor,
     version=SimpleNamespace(hip=None),
-    _C=SimpleNamespace(_cuda_getCurrentRawStream=lambda gpu: current.get((Tensor, gpu), 0)),
+    _C=SimpleNamespace(
+        _cuda_getCurrentRawStream=lambda gpu: current.get((Tensor, gpu), 0),
+        _increment_version=increment_version,
+    ),
 )
 
 KERNEL = ktune.Kernel.from_source(SOURCE, "saxpy")
@@ -130,6 +149,42 @@ def test_dlpack_is_told_the_stream(saxpy):
     current[CupyArray, 0] = 4096
     saxpy.launch(4, 2, x, y, 4)
     assert (y.values.tolist(), x.stream) == ([5] * 4, 4096)
+
+
+def test_dlpack_wins_over_an_interface_with_no_stream(saxpy):
+    x = Both(ones(), read_only=True)
+    saxpy.launch(4, 2, x, ones(), 4, stream=512)
+    assert x.stream == 512
+    with pytest.raises(ktune.InputError, match='"y".*read-only'):
+        saxpy.launch(4, 2, ones(), x, 4)
+
+
+def test_a_written_tensor_has_a_new_version(saxpy):
+    x, y = Tensor(ones()), Tensor(ones())
+    saxpy.launch(4, 2, x, y, 4)
+    saxpy.plan(4).launch(2, x, y, 4)
+    assert (x.version, y.version) == (0, 2)
+
+
+def test_what_would_fault_a_gpu_is_refused(saxpy):
+    hollow, y = Tensor(ones()), ones()
+    hollow.data_ptr = lambda: 0
+    for given, words in [
+        (hollow, "a size and no memory"),
+        (CupyArray(np.zeros(17, np.uint8)[1:].view(np.float32)), "not aligned to 4"),
+        (y.ctypes.data_as(ctypes.c_void_p), "an address on the host"),
+        (ctypes.pointer(ctypes.c_float()), "an address on the host"),
+    ]:
+        with pytest.raises(ktune.InputError, match=f'"y".*{words}'):
+            saxpy.launch(4, 2, ones(), given, 4)
+    saxpy.launch(4, 2, ones(), ctypes.c_void_p(y.ctypes.data), 4)
+    assert y.tolist() == [3] * 4
+
+
+def test_copies_overlap_as_their_arrays_do(saxpy):
+    values = ones()
+    saxpy.launch(ktune.Grid(1), ktune.Block(1), 2, values[:3], values[1:], 1)
+    assert values.tolist() == [1, 3, 1, 1]
 
 
 @each_library

@@ -109,6 +109,16 @@ def test_what_does_not_suit(saxpy, cupy, torch):
             saxpy.launch(4, 1, x, y, 4)
 
 
+def test_trials_find_a_gpu_that_has_since_been_hidden(saxpy, python):
+    python(f"""
+        import os, ktune, numpy as np
+        function = ktune.get(ktune.Kernel.from_source({SOURCE!r}, "saxpy"), "cuda:0")
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        x = np.ones(4096, np.float32)
+        assert function.tune(4096, 2, x, x.copy(), 4096, budget=2).best.status == "ok"
+    """)
+
+
 def test_tuning_leaves_the_arrays_alone(saxpy, cupy):
     x, y = cupy.arange(N, dtype=cupy.float32), cupy.ones(N, cupy.float32)
     for mode in "worker", "in_place":

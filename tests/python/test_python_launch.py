@@ -5,6 +5,7 @@ import ctypes
 import logging
 import pickle
 import threading
+from fractions import Fraction
 
 import pytest
 from python_kit import SOURCE
@@ -68,6 +69,11 @@ def test_half_types_round_to_the_nearest(session):
     assert out[0] == np.float16(0.1)
     with pytest.raises(ktune.InputError, match='"value".*70000, which does not fit'):
         function.launch(*ONE, out, 70000)
+    with pytest.raises(ktune.InputError, match='"value".*it would be 0'):
+        function.launch(*ONE, out, -1e-8)
+    for least in -0.0, np.float32(0), 2.0**-24:
+        function.launch(*ONE, out, least)
+        assert out[0] == least
 
 
 @pytest.mark.parametrize(
@@ -80,10 +86,12 @@ def test_half_types_round_to_the_nearest(session):
         (2, -(2**63) - 1, '"huge".*does not fit'),
         (3, 2, '"flag".*does not fit'),
         (4, 1e39, '"single".*does not fit'),
+        (4, 1e-46, '"single".*1e-46, which is so small that it would be 0'),
+        (5, Fraction(1, 10**400), '"real".*it would be 0'),
         (5, "1", '"real".*str'),
         (5, 10**400, '"real".*does not fit'),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_scalar_that_does_not_suit_is_named(get, position, value, words):
     values = [0] * 6
@@ -113,7 +121,6 @@ def test_vectors_structures_null_and_variables(get):
         (1, (0, 0, 0, 256), '"colour".*256, which does not fit'),
         (2, b"123", '"pair".*3 bytes, not 8'),
         (2, 1, '"pair".*ctypes.Structure'),
-        (3, floats(8)[1:5], '"quads".*not aligned to 16'),
     ]:
         values = [(0, 0), (0, 0, 0, 0), pair, None]
         values[position] = value
