@@ -50,6 +50,32 @@ Json tuned_json(const TuneResult& result) {
           {"error", or_null(result.error)}};
 }
 
+Json uses_json(std::uint16_t uses) {
+  constexpr const char* names[] = {"reads",    "writes",      "steers",         "needs_positive",
+                                   "shifts",   "limits_data", "strides_writes", "bounds_x",
+                                   "bounds_y", "bounds_z"};
+  Json list = Json::array();
+  for (std::size_t bit = 0; bit < std::size(names); ++bit) {
+    if ((uses >> bit & 1) != 0) list.push_back(names[bit]);
+  }
+  return list;
+}
+
+/// "xy"
+std::string axes_in(const std::array<bool, 3>& flags) {
+  std::string axes;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (flags[axis]) axes += "xyz"[axis];
+  }
+  return axes;
+}
+
+Json block_json(const BlockNeeds& block) {
+  return {{"least", block.least},       {"most", block.most},
+          {"multiple", block.multiple}, {"single", axes_in(block.is_single)},
+          {"square", block.is_square},  {"doubt", or_null(block.doubt)}};
+}
+
 Json parameter_json(const Parameter& parameter) {
   constexpr const char* kinds[] = {"value", "buffer", "local", "handle"};
   return {{"name", parameter.name},
@@ -58,7 +84,8 @@ Json parameter_json(const Parameter& parameter) {
           {"bytes", unless_zero(parameter.type.size)},
           {"read_only", parameter.read_only},
           {"offset", parameter.offset},
-          {"layout", parameter.layout}};
+          {"layout", parameter.layout},
+          {"uses", uses_json(parameter.uses)}};
 }
 
 Json layout_json(const Layout& layout) {
@@ -83,7 +110,10 @@ Json layout_json(const Layout& layout) {
 }
 
 Json variable_json(const DeviceVariable& variable) {
-  return {{"name", variable.name}, {"layout", variable.layout}, {"constant", variable.is_constant}};
+  return {{"name", variable.name},
+          {"layout", variable.layout},
+          {"constant", variable.is_constant},
+          {"written", variable.is_written}};
 }
 
 Json launch_json(const SourceLaunch& launch) {
@@ -117,6 +147,10 @@ Json kernel_json(const SourceInfo::Entry& entry) {
           {"dynamic_shared", kernel.uses_dynamic_shared},
           {"reads_grid_size", kernel.reads_grid_size},
           {"syncs_grid", kernel.syncs_grid},
+          {"block", block_json(kernel.block)},
+          {"unguarded", axes_in(kernel.unguarded)},
+          {"writes_per_block", kernel.writes_per_block},
+          {"shared_for_block", kernel.shared_for_block},
           {"variables", array_of(kernel.variables, variable_json)},
           {"launches", array_of(kernel.launches, launch_json)},
           {"layouts", array_of(kernel.layouts, layout_json)},

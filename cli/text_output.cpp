@@ -86,6 +86,29 @@ std::string tuned_table(const std::vector<TuneResult>& results) {
   return table(rows) + notes;
 }
 
+void describe_block(const Signature& kernel, std::vector<std::string>& facts) {
+  const BlockNeeds& block = kernel.block;
+  if (kernel.required_block[0] != 0) {
+    facts.push_back(fmt::format("requires the block {}", fmt::join(kernel.required_block, "x")));
+  } else if (!block.doubt.empty()) {
+    facts.push_back(fmt::format("needs `block` ({})", block.doubt));
+  } else {
+    for (std::size_t axis = 0; axis < 4; ++axis) {
+      const char* where = std::array{"x", "y", "z", "all"}[axis];
+      const std::uint32_t least = block.least[axis];
+      const std::uint32_t most = block.most[axis];
+      if (least == 0 && most == 0) continue;
+      const std::string count = least == most ? std::to_string(most)
+                                : most == 0   ? fmt::format("at least {}", least)
+                                              : fmt::format("{} to {}", std::max(least, 1U), most);
+      facts.push_back(fmt::format("{} thread{} in {}", count, most == 1 ? "" : "s", where));
+    }
+  }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (kernel.unguarded[axis]) facts.push_back(fmt::format("no guard in {}", "xyz"[axis]));
+  }
+}
+
 std::string describe(const SourceInfo::Entry& entry) {
   const Signature& kernel = entry.signature;
   std::vector<std::string> parameters;
@@ -102,8 +125,7 @@ std::string describe(const SourceInfo::Entry& entry) {
   if (kernel.cluster[0] != 0)
     facts.push_back(fmt::format("clusters of {}", fmt::join(kernel.cluster, "x")));
   if (kernel.max_threads != 0) facts.push_back(fmt::format("launch bounds {}", kernel.max_threads));
-  if (kernel.required_block[0] != 0)
-    facts.push_back(fmt::format("requires the block {}", fmt::join(kernel.required_block, "x")));
+  describe_block(kernel, facts);
   const Resources resources = entry.resources.value_or(Resources());
   if (resources.registers >= 0) facts.push_back(fmt::format("{} registers", resources.registers));
   if (resources.shared_bytes >= 0)

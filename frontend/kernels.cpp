@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
+#include "frontend/flow/facts.hpp"
 #include "frontend/numbers.hpp"
 #include "frontend/reach.hpp"
 #include "frontend/survey.hpp"
@@ -324,14 +325,29 @@ class KernelReader {
     read_attributes(function, kernel);
     TypeReader types(parsed_, kernel);
     types.read_parameters(function);
-    for (const clang::VarDecl* variable : reach_.trace(function, naming, kernel))
-      types.add_variable(*variable);
+    const std::vector<const clang::VarDecl*> variables = reach_.trace(function, naming, kernel);
+    for (const clang::VarDecl* variable : variables) types.add_variable(*variable);
     for (auto [each, end] = launches_.equal_range(function.getCanonicalDecl()); each != end; ++each)
       kernel.launches.push_back(each->second);
+    if (!function.isTemplated()) analyse(function, variables, kernel);
     if (types.has_foreign_layout() &&
         parsed_.compiler.getPreprocessor().isMacroDefined("__KTUNE_FOREIGN_LAYOUTS__"))
       inspection_.foreign_layout = kernel.name;
     return kernel;
+  }
+
+  void analyse(const FunctionDecl& function, const std::vector<const clang::VarDecl*>& variables,
+               Signature& kernel) const {
+    const Flow flow = follow_flow(parsed_, function);
+    kernel.is_analysed = true;
+    read_uses(flow, kernel);
+    for (std::size_t i = 0; i < variables.size(); ++i) {
+      DeviceVariable& variable = kernel.variables[i];
+      variable.is_written = !variable.is_constant && may_write(flow, *variables[i]);
+    }
+    if (is_plain(parsed_.request.unit.language)) return;
+    read_guards(flow, kernel);
+    read_block(flow, kernel);
   }
 
   const Parsed& parsed_;

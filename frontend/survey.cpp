@@ -7,6 +7,8 @@ namespace {
 
 using llvm::dyn_cast;
 
+constexpr int deepest_extent = 4;
+
 /// What is written for a grid or a block, without the conversions to it.
 const clang::Expr& as_written(const clang::Expr& argument) {
   const clang::Expr* inner = argument.IgnoreImplicit()->IgnoreParens();
@@ -16,21 +18,63 @@ const clang::Expr& as_written(const clang::Expr& argument) {
   return made != nullptr && made->getNumArgs() == 1 ? as_written(*made->getArg(0)) : *inner;
 }
 
+/// The local variable that the expression names, if nothing but reads follow its declaration.
+const clang::VarDecl* unchanged_variable(const clang::Expr& expression) {
+  const auto* use = dyn_cast<clang::DeclRefExpr>(&expression);
+  const auto* variable = use == nullptr ? nullptr : dyn_cast<clang::VarDecl>(use->getDecl());
+  if (variable == nullptr || !variable->hasInit() || llvm::isa<clang::ParmVarDecl>(variable))
+    return nullptr;
+  if (variable->getType().isConstQualified()) return variable;
+  const auto* function =
+      llvm::dyn_cast_or_null<clang::FunctionDecl>(variable->getParentFunctionOrMethod());
+  if (function == nullptr || variable->getType()->isReferenceType()) return nullptr;
+  bool is_changed = false;
+  walk(*function, {.statement = [&](const clang::Stmt& statement) {
+    if (const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&statement);
+        cast != nullptr &&
+        (cast->getCastKind() == clang::CK_LValueToRValue || cast->getType().isConstQualified())) {
+      const clang::Expr* read = cast->getSubExpr()->IgnoreParens();
+      if (const auto* field = dyn_cast<clang::MemberExpr>(read)) read = field->getBase();
+      return !llvm::isa<clang::DeclRefExpr>(read);
+    }
+    const auto* other = dyn_cast<clang::DeclRefExpr>(&statement);
+    is_changed = is_changed || (other != nullptr && other->getDecl() == variable);
+    return !is_changed;
+  }});
+  return is_changed ? nullptr : variable;
+}
+
+/// 0 if it is not a constant, or made of variables that keep one.
+std::uint32_t steady_count(const clang::Expr& written, const clang::ASTContext& context,
+                           int depth) {
+  const clang::Expr& expression = *written.IgnoreParenCasts();
+  if (const std::uint32_t count = count_of(&written, context); count != 0 || depth > deepest_extent)
+    return count;
+  if (const clang::VarDecl* variable = unchanged_variable(expression))
+    return steady_count(*variable->getInit(), context, depth + 1);
+  const auto* operation = dyn_cast<clang::BinaryOperator>(&expression);
+  if (operation == nullptr) return 0;
+  const std::uint32_t a = steady_count(*operation->getLHS(), context, depth + 1);
+  const std::uint32_t b = steady_count(*operation->getRHS(), context, depth + 1);
+  if (b == 0) return 0;
+  return operation->getOpcode() == clang::BO_Mul   ? a * b
+         : operation->getOpcode() == clang::BO_Div ? a / b
+                                                   : 0;
+}
+
 std::array<std::uint32_t, 3> constant_extent(const clang::Expr& argument,
-                                             const clang::ASTContext& context) {
+                                             const clang::ASTContext& context, int depth = 0) {
   const clang::Expr& extent = as_written(argument);
   std::array<std::uint32_t, 3> sizes{1, 1, 1};
-  const auto* use = dyn_cast<clang::DeclRefExpr>(&extent);
-  const auto* variable = use == nullptr ? nullptr : dyn_cast<clang::VarDecl>(use->getDecl());
   if (const auto* made = dyn_cast<clang::CXXConstructExpr>(&extent)) {
     for (unsigned axis = 0; axis < std::min(made->getNumArgs(), 3U); ++axis)
-      sizes[axis] = count_of(made->getArg(axis), context);
-  } else if (variable != nullptr && variable->getType()->isRecordType() &&
-             variable->getType().isConstQualified() && variable->hasInit() &&
-             !llvm::isa<clang::ParmVarDecl>(variable)) {
-    return constant_extent(*variable->getInit(), context);
+      sizes[axis] = steady_count(*made->getArg(axis), context, 0);
+  } else if (extent.getType()->isRecordType()) {
+    const clang::VarDecl* variable = depth > deepest_extent ? nullptr : unchanged_variable(extent);
+    if (variable != nullptr) return constant_extent(*variable->getInit(), context, depth + 1);
+    sizes[0] = 0;
   } else {
-    sizes[0] = count_of(&extent, context);
+    sizes[0] = steady_count(extent, context, 0);
   }
   return contains(sizes, 0U) ? std::array<std::uint32_t, 3>() : sizes;
 }

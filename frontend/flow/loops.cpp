@@ -1,0 +1,212 @@
+// The part of Interpreter that makes one trip through a loop stand for them all.
+
+#include "core/base/text.hpp"
+#include "frontend/flow/interpreter.hpp"
+
+namespace ktune::detail::frontend {
+namespace {
+
+using llvm::dyn_cast;
+
+constexpr int deepest_scan = 200;
+
+const clang::Decl* variable_named_by(const clang::Expr* expression) {
+  const auto* reference = dyn_cast<clang::DeclRefExpr>(expression->IgnoreParenImpCasts());
+  return reference == nullptr ? nullptr : reference->getDecl();
+}
+
+/// `variable = variable KIND amount`, however it is written. No amount stands for 1.
+struct Update {
+  const clang::Expr* variable = nullptr;
+  clang::BinaryOperatorKind kind = clang::BO_Add;
+  const clang::Expr* amount = nullptr;
+};
+
+std::optional<Update> as_update(const clang::Stmt& statement) {
+  if (const auto* step = dyn_cast<clang::UnaryOperator>(&statement);
+      step != nullptr && step->isIncrementDecrementOp())
+    return Update{step->getSubExpr(), step->isIncrementOp() ? clang::BO_Add : clang::BO_Sub};
+  const auto* assignment = dyn_cast<clang::BinaryOperator>(&statement);
+  if (assignment == nullptr || !assignment->isAssignmentOp()) return std::nullopt;
+  const clang::Expr* variable = assignment->getLHS();
+  if (assignment->isCompoundAssignmentOp())
+    return Update{variable,
+                  clang::BinaryOperator::getOpForCompoundAssignment(assignment->getOpcode()),
+                  assignment->getRHS()};
+  const auto* sum = dyn_cast<clang::BinaryOperator>(assignment->getRHS()->IgnoreParenImpCasts());
+  if (sum == nullptr || variable_named_by(sum->getLHS()) != variable_named_by(variable))
+    return std::nullopt;
+  return Update{variable, sum->getOpcode(), sum->getRHS()};
+}
+
+/// Whether it only reads the variable, or a field of it.
+bool only_reads(const clang::Stmt& statement, const clang::Expr*& inner) {
+  const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&statement);
+  if (cast == nullptr ||
+      (cast->getCastKind() != clang::CK_LValueToRValue &&
+       (cast->getCastKind() != clang::CK_NoOp || !cast->getType().isConstQualified())))
+    return false;
+  inner = cast->getSubExpr()->IgnoreParens();
+  while (const auto* field = dyn_cast<clang::MemberExpr>(inner))
+    inner = field->getBase()->IgnoreParens();
+  return llvm::isa<clang::DeclRefExpr, clang::CXXThisExpr>(inner);
+}
+
+bool names_any(const clang::Stmt& statement,
+               const std::function<bool(const clang::Decl*)>& is_wanted) {
+  const auto* reference = dyn_cast<clang::DeclRefExpr>(&statement);
+  return reference != nullptr
+             ? is_wanted(reference->getDecl())
+             : std::ranges::any_of(statement.children(), [&](const clang::Stmt* child) {
+                 return child != nullptr && names_any(*child, is_wanted);
+               });
+}
+
+}  // namespace
+
+void Interpreter::find_changes(const Stmt* statement, bool is_certain, Changes& changes,
+                               int depth) {
+  if (statement == nullptr || depth > deepest_scan) return;
+  const auto change_target = [&](const Symbolic& pointer) {
+    if (pointer.slot != nullptr) changes[pointer.slot].count += 2;
+  };
+  const Expr* read = nullptr;
+  const bool is_read = only_reads(*statement, read);
+  if (const auto* reference = dyn_cast<clang::DeclRefExpr>(is_read ? read : statement)) {
+    const clang::ValueDecl* declared = reference->getDecl();
+    const auto known = state_.slots.find(declared);
+    if (known == state_.slots.end()) return;
+    const bool is_reference = declared->getType()->isReferenceType();
+    if (!is_read && !is_reference) ++changes[declared].count;
+    if (!is_read || !is_reference) change_target(*known->second);
+    const clang::CXXRecordDecl* closure = reference->getType()->getAsCXXRecordDecl();
+    if (closure != nullptr && closure->isLambda())
+      find_changes(closure->getLambdaCallOperator()->getBody(), false, changes, depth + 50);
+    return;
+  }
+  if (is_read) return;
+  if (llvm::isa<clang::CXXThisExpr>(statement)) change_target(frames_.back().self);
+  if (const std::optional<Update> update = as_update(*statement); update && is_certain) {
+    if (state_.slots.contains(variable_named_by(update->variable)))
+      changes[variable_named_by(update->variable)].update = llvm::cast<Expr>(statement);
+  }
+  is_certain = is_certain &&
+               llvm::isa<clang::CompoundStmt, clang::BinaryOperator, clang::FullExpr>(statement);
+  for (const Stmt* child : statement->children())
+    find_changes(child, is_certain, changes, depth + 1);
+}
+
+/// The variable's value on any trip, if each adds the same to it, or halves or doubles it.
+std::optional<Symbolic> Interpreter::progression(const void* slot, const Changes& changes,
+                                                 const Polynomial& counter) {
+  const Change& change = changes.at(slot);
+  const std::optional<Update> update =
+      change.count == 1 && change.update != nullptr ? as_update(*change.update) : std::nullopt;
+  if (!update) return std::nullopt;
+  const clang::QualType type = update->variable->getType();
+  const auto varies = [&](const clang::Decl* named) {
+    const auto* local = dyn_cast<clang::VarDecl>(named);
+    return changes.contains(named) ||
+           (local != nullptr && local->hasLocalStorage() && !state_.slots.contains(named));
+  };
+  if ((!type->isIntegerType() && !type->isPointerType()) ||
+      (update->amount != nullptr && names_any(*update->amount, varies)))
+    return std::nullopt;
+  const Symbolic start = *state_.slots.at(slot);
+  const Symbolic amount =
+      update->amount == nullptr ? Symbolic{constant(1)} : value_of(update->amount);
+  if (update->kind == clang::BO_Add || update->kind == clang::BO_Sub) {
+    if (symbols_.is_index(start.number) && (symbols_.growth_of(start.number) & all_axes) != 0)
+      symbols_[counter.begin()->first[0]].starts_at_thread = true;
+    return arithmetic(update->kind, start, type, {symbols_.product(counter, amount.number)},
+                      context_.LongTy);
+  }
+  const bool shrinks = update->kind == clang::BO_Div || update->kind == clang::BO_Shr;
+  if (!shrinks && update->kind != clang::BO_Mul && update->kind != clang::BO_Shl)
+    return std::nullopt;
+  Atom atom =
+      symbols_.made_of(Atom::Kind::between,
+                       {start.number, shrinks ? Polynomial() : symbols_.mixed({amount.number})});
+  atom.is_index = true;
+  return Symbolic{symbols_.add(std::move(atom))};
+}
+
+Symbolic Interpreter::carried(const Symbolic& value, const Taint& source) {
+  Symbolic result = value;
+  Atom atom = symbols_.made_of(Atom::Kind::other, {value.number});
+  atom.taint |= source;
+  result.number = symbols_.add(std::move(atom));
+  result.subscripts.clear();
+  result.if_true.clear();
+  result.if_false.clear();
+  for (auto& [field, held] : result.fields) held = carried(held, source);
+  return result;
+}
+
+void Interpreter::bound_counter(const Polynomial& counter, const Symbolic& condition) {
+  const Monomial& alone = counter.begin()->first;
+  Atom& atom = symbols_[alone[0]];
+  use(Parameter::steers, condition);
+  atom.taint |= taint_of(condition) & taint::indices;
+  for (const int guard : condition.if_true) {
+    if (!flow_.guards[guard].negative) continue;
+    Polynomial rest = *flow_.guards[guard].negative;
+    for (const auto& [monomial, factor] : rest) {
+      if (const auto step = divided(monomial, alone))
+        flow_.used[Parameter::needs_positive] |= symbols_.taint_of(*step);
+    }
+    const auto step = rest.extract(alone);
+    const auto start = as_constant(rest);
+    if (step && step.mapped() > 0 && start && *start < 0)
+      atom.trips = (step.mapped() - 1 - *start) / step.mapped();
+  }
+}
+
+void Interpreter::loop(const Expr* condition, const std::vector<const Stmt*>& body,
+                       const Expr* step, bool tests_first) {
+  Changes changes;
+  find_changes(condition, false, changes);
+  find_changes(step, true, changes);
+  for (const Stmt* statement : body) find_changes(statement, true, changes);
+  const Polynomial counter = symbols_.add({.kind = Atom::Kind::counter, .is_index = true});
+  std::map<const void*, std::size_t> sources;
+  // In the order of the program, since the order of addresses differs from run to run.
+  std::vector<const void*> order;
+  for (const Frame& frame : frames_) {
+    for (const void* slot : frame.slots) {
+      if (changes.contains(slot) && state_.slots.contains(slot)) add_once(order, slot);
+    }
+  }
+  for (const void* slot : order) {
+    std::optional<Symbolic> value = progression(slot, changes, counter);
+    if (!value)
+      value = carried(*state_.slots.at(slot), taint::of_source(sources[slot] = new_source()));
+    keep(slot, std::move(*value));
+  }
+
+  Exits& exits = frames_.back().exits.emplace_back(Exits{state_});
+  const auto test = [&] {
+    const Symbolic holds =
+        condition == nullptr ? Symbolic{constant(1)} : truth(value_of(condition));
+    bound_counter(counter, holds);
+    return holds;
+  };
+  const std::optional<Symbolic> fixed =
+      condition == nullptr ? Symbolic{constant(1)} : folded(*condition);
+  exits.is_endless = fixed && !fixed->number.empty();
+  if (tests_first) assume(test(), true);
+  for (const Stmt* statement : body) execute(statement);
+  join(state_, exits.continued);
+  if (state_.is_reached) {
+    evaluate(step);
+    if (!tests_first) test();
+  }
+  join(state_, exits.broken);
+  for (const auto& [slot, bit] : sources) {
+    if (state_.slots.contains(slot)) flow_.stored[bit] |= taint_of(*state_.slots.at(slot));
+  }
+  if (tests_first) join(state_, exits.entry);
+  frames_.back().exits.pop_back();
+}
+
+}  // namespace ktune::detail::frontend

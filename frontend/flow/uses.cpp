@@ -1,0 +1,122 @@
+#include <clang/AST/DeclBase.h>
+
+#include "frontend/flow/facts.hpp"
+
+namespace ktune::detail::frontend {
+namespace {
+
+/// With all that was stored in its sources. `shift` chooses the half of the bits to go by.
+Taint with_origins(const Flow& flow, Taint all, std::size_t shift = 0) {
+  for (Taint before; std::exchange(before, all) != all;) {
+    for (const auto& [bit, stored] : flow.stored) {
+      if (all[bit + shift]) all |= stored;
+    }
+  }
+  return all;
+}
+
+Taint put_to(const Flow& flow, Parameter::Use use) {
+  Taint all;
+  for (const auto& [kinds, taint] : flow.used) {
+    if ((kinds & use) != 0) all |= taint;
+  }
+  return with_origins(flow, all, use == Parameter::needs_positive ? taint::half : 0);
+}
+
+/// What is compared with something that steers is a limit to it, and so steers too.
+Taint limits_of(const Flow& flow, const Taint& steering) {
+  Taint limits;
+  for (const auto& [a, b] : flow.compared) {
+    const Taint left = with_origins(flow, a);
+    const Taint right = with_origins(flow, b);
+    if ((left & steering).any()) limits |= right;
+    if ((right & steering).any()) limits |= left;
+  }
+  return limits;
+}
+
+Taint strides_of_writes(const Flow& flow) {
+  Taint strides;
+  const auto take = [&](const Polynomial& part) {
+    for (const auto& [monomial, factor] : part) {
+      if (!flow.symbols.is_index({{monomial, 1}})) continue;
+      for (const int atom : monomial) {
+        if (!flow.symbols[atom].is_index) strides |= flow.symbols[atom].taint;
+      }
+    }
+  };
+  for (const MemoryAccess& access : flow.accesses) {
+    if (access.writes && flow.objects[access.object].kind == Object::Kind::global)
+      flow.symbols.each_part(access.offset, take);
+  }
+  return strides;
+}
+
+std::array<Taint, 3> bounds_of_axes(const Flow& flow) {
+  std::array<Taint, 3> bounds;
+  std::vector<bool> is_seen(flow.guards.size());
+  for (const MemoryAccess& access : flow.accesses) {
+    for (const int each : access.guards) {
+      const Guard& guard = flow.guards[each];
+      if (!guard.negative || guard.is_equality || is_seen[each]) continue;
+      is_seen[each] = true;
+      Axes rising = 0;
+      Taint bound;
+      Taint others;
+      for (const auto& [monomial, factor] : *guard.negative) {
+        const bool is_index = flow.symbols.is_index({{monomial, 1}});
+        if (factor > 0) rising |= flow.symbols.growth_of(monomial);
+        (factor < 0 && !is_index ? bound : others) |= flow.symbols.taint_of(monomial);
+      }
+      // In y * width + x < width * height, the width is no bound of y.
+      for (unsigned axis = 0; axis < 3; ++axis) {
+        const bool wraps = (rising & ~guard.covers & 1U << axis) != 0;
+        if ((rising >> taint::block & 1U << axis) != 0 && !wraps) bounds[axis] |= bound & ~others;
+      }
+    }
+  }
+  return bounds;
+}
+
+}  // namespace
+
+void read_uses(const Flow& flow, Signature& kernel) {
+  if (flow.is_partial) return;
+  const std::size_t count = std::min(kernel.parameters.size(), flow.objects.size());
+  Taint steering = put_to(flow, Parameter::steers);
+  Taint buffers;
+  Taint values;
+  for (std::size_t i = 0; i < count; ++i)
+    (flow.objects[i].kind == Object::Kind::value ? values : buffers).set(flow.objects[i].bit);
+  const Taint limits = limits_of(flow, steering & buffers) & values;
+  steering |= limits;
+  const Taint positive = put_to(flow, Parameter::needs_positive) >> taint::half;
+  const Taint shifting = put_to(flow, Parameter::shifts);
+  const Taint strides = strides_of_writes(flow);
+  const std::array<Taint, 3> bounds = bounds_of_axes(flow);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Object& object = flow.objects[i];
+    Parameter& parameter = kernel.parameters[i];
+    if (parameter.kind == Parameter::Kind::handle) continue;
+    unsigned uses =
+        (object.is_read ? Parameter::reads : 0) | (object.is_written ? Parameter::writes : 0);
+    const auto note = [&](unsigned use, const Taint& all) { uses |= all[object.bit] ? use : 0; };
+    note(Parameter::steers, steering);
+    note(Parameter::needs_positive, positive);
+    note(Parameter::shifts, shifting);
+    note(Parameter::limits_data, limits);
+    note(Parameter::strides_writes, strides);
+    for (unsigned axis = 0; axis < 3; ++axis)
+      note(Parameter::bounds_x << axis, bounds[axis] & values);
+    parameter.uses = static_cast<std::uint16_t>(uses);
+  }
+}
+
+bool may_write(const Flow& flow, const clang::Decl& variable) {
+  return flow.is_partial || flow.calls_unknown ||
+         std::ranges::any_of(flow.objects, [&](const Object& object) {
+           return object.is_written && object.declaration == variable.getCanonicalDecl();
+         });
+}
+
+}  // namespace ktune::detail::frontend
