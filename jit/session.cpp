@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "cache/store/catalog.hpp"
+#include "jit/launch/families.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
@@ -10,7 +11,10 @@ namespace detail {
 
 SessionState::SessionState(const SessionOptions& options)
     : resolver_(std::make_shared<Resolver>(complete(options))),
+      families_(std::make_unique<Families>()),
       keeper_([this](const DeviceState& device) { forget(device); }) {}
+
+SessionState::~SessionState() = default;
 
 std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition,
                                                  const Device& device) {
@@ -31,6 +35,7 @@ std::shared_ptr<FunctionState> SessionState::load(const DefinitionPtr& definitio
                                                   const Device& device,
                                                   std::shared_ptr<const Parcel> parcel) {
   Access::state(device)->backend().check_usable_after_fork();
+  Access::state(device)->add_keeper({shared_from_this(), &keeper_});
   return std::make_shared<FunctionState>(resolver_, definition, device,
                                          family_of(*definition, device), std::move(parcel));
 }
@@ -38,14 +43,10 @@ std::shared_ptr<FunctionState> SessionState::load(const DefinitionPtr& definitio
 std::shared_ptr<FunctionState> SessionState::make(const Key& key, const DefinitionPtr& definition,
                                                   const Device& device) {
   std::shared_ptr<FunctionState> function = load(definition, device);
-  Access::state(device)->add_keeper({shared_from_this(), &keeper_});
   const std::scoped_lock lock(mutex_);
   if (functions_.size() >= next_sweep_) {
-    // One whose variables were written cannot be made again from the cache alone.
-    std::erase_if(functions_, [](const auto& entry) {
-      return entry.second.use_count() == 1 && entry.second->modules().writes().empty();
-    });
-    std::erase_if(families_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(functions_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    families_->sweep();
     next_sweep_ = functions_.size() + kept_functions;
   }
   return functions_.try_emplace(key, std::move(function)).first->second;
@@ -56,18 +57,18 @@ void SessionState::forget(const DeviceState& device) {
   std::erase_if(functions_, [&](const auto& entry) {
     return entry.first.second == &device && entry.second.use_count() == 1;
   });
+  families_->forget(device);
 }
 
 std::shared_ptr<ModuleFamily> SessionState::family_of(const Definition& definition,
                                                       const Device& device) {
-  const KernelOptions& options = definition.options;
-  const Key key(
-      hash_values(definition.sources->digest, options.defines, definition.variant, options.options),
-      Access::state(device).get());
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<ModuleFamily> family = families_[key].lock();
-  if (!family) families_[key] = family = std::make_shared<ModuleFamily>(device);
-  return family;
+  // Functions that the session does not keep leave their families behind too.
+  if (families_->size() >= next_family_sweep_) {
+    families_->sweep();
+    next_family_sweep_ = families_->size() + kept_functions;
+  }
+  return families_->of(definition, device);
 }
 
 }  // namespace detail

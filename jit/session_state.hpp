@@ -11,6 +11,7 @@
 
 namespace ktune::detail {
 
+class Families;
 class ModuleFamily;
 struct Parcel;
 
@@ -18,6 +19,7 @@ struct Parcel;
 class SessionState : public std::enable_shared_from_this<SessionState> {
  public:
   explicit SessionState(const SessionOptions& options);
+  ~SessionState();
 
   Resolver& resolver() const { return *resolver_; }
   std::shared_ptr<FunctionState> get(const DefinitionPtr& definition, const Device& device);
@@ -39,14 +41,15 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
                                       const Device& device);
   std::shared_ptr<ModuleFamily> family_of(const Definition& definition, const Device& device);
 
-  /// Unloads the device's functions that nobody else holds.
+  /// Unloads the device's functions and variables that nobody else holds.
   void forget(const DeviceState& device);
 
   std::shared_ptr<Resolver> resolver_;
   std::shared_mutex mutex_;
   std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
-  std::unordered_map<Key, std::weak_ptr<ModuleFamily>, Hash> families_;
+  std::unique_ptr<Families> families_;
   std::size_t next_sweep_ = kept_functions;
+  std::size_t next_family_sweep_ = kept_functions;
   /// What Device::release calls. Whoever holds it holds this session too.
   std::function<void(const DeviceState&)> keeper_;
 };

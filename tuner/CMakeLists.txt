@@ -1,6 +1,6 @@
 ktune_add_layer(ktune_tuner
   elements.cpp
-  job/from_capture.cpp job/from_manifest.cpp job/job.cpp
+  job/from_capture.cpp job/from_manifest.cpp job/job.cpp job/size_sources.cpp
   search/agenda.cpp search/compile_queue.cpp search/examiner.cpp search/finals.cpp
   search/journal.cpp search/lane.cpp search/search.cpp
   trial/comparator.cpp trial/compare.cpp trial/device_lock.cpp trial/rig.cpp trial/runner.cpp

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/base/access.hpp"
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
@@ -40,19 +42,25 @@ bool same_elements(const Type& given, const Type& wanted) {
   if (given.size == 0 || wanted.size == 0 || stands_for_half(given, wanted)) return true;
   if (given.scalar == Scalar::other) return given.size == wanted.size;
   if (wanted.scalar == Scalar::other) return wanted.size % given.size == 0;
+  // Lanes may be taken apart or together, but a vector of three may be padded to four.
+  const bool are_vectors =
+      given.size > size_of(given.scalar) && wanted.size > size_of(wanted.scalar);
+  if (are_vectors && given.size % wanted.size != 0 && wanted.size % given.size != 0) return false;
   return given.scalar == wanted.scalar || (given.size == 1 && size_of(wanted.scalar) == 1);
 }
 
-/// A kernel in another precision is called as it is written: with doubles.
-bool convert_real(const Argument& argument, const Type& wanted, std::uint64_t& converted) {
-  if (argument.type != type_of<double>() || wanted.size != size_of(wanted.scalar)) return false;
-  double value = 0;
-  std::memcpy(&value, argument.data, sizeof value);
-  if (wanted.scalar == Scalar::float32)
-    converted = std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  if (wanted.scalar == Scalar::float16)
-    converted = std::bit_cast<std::uint16_t>(static_cast<_Float16>(value));
-  return wanted.scalar == Scalar::float32 || wanted.scalar == Scalar::float16;
+/// A kernel in another precision is called as it is written: with doubles. Gives the value that it
+/// gets, if the parameter is a narrower number.
+std::optional<double> convert_real(double value, const Type& wanted, std::uint64_t& converted) {
+  if (wanted == Type{Scalar::float32, sizeof(float)}) {
+    const auto single = static_cast<float>(value);
+    converted = std::bit_cast<std::uint32_t>(single);
+    return single;
+  }
+  if (wanted != Type{Scalar::float16, sizeof(_Float16)}) return std::nullopt;
+  const auto half = static_cast<_Float16>(value);
+  converted = std::bit_cast<std::uint16_t>(half);
+  return static_cast<double>(half);
 }
 
 std::string describe(const Argument& argument) {
@@ -78,8 +86,15 @@ const void* adapt_argument(const Definition& definition, const Build& build, std
   if (argument.kind != (parameter.kind == Kind::handle ? Kind::buffer : parameter.kind))
     throw fail(describe(argument));
   if (parameter.kind == Kind::value) {
-    if (!definition.options.precisions.empty() && convert_real(argument, wanted, converted))
-      return &converted;
+    if (!definition.options.precisions.empty() && argument.type == type_of<double>()) {
+      double given = 0;
+      std::memcpy(&given, argument.data, sizeof given);
+      if (const std::optional<double> got = convert_real(given, wanted, converted)) {
+        if ((*got == 0) == (given == 0) && std::isinf(*got) == std::isinf(given)) return &converted;
+        throw fail(fmt::format("{}, which would become {}. Scale it, or declare the parameter dbl",
+                               given, *got));
+      }
+    }
     if (!is_whole(argument.type) || !is_whole(wanted)) {
       if (argument.type != wanted && !same_value(argument.type, wanted))
         throw fail(describe(argument));

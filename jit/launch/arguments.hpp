@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "jit/program.hpp"
+#include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {
 
@@ -49,6 +50,11 @@ inline std::optional<std::int64_t> integer_in(const Argument& argument) {
     default:
       return std::nullopt;
   }
+}
+
+inline std::optional<std::int64_t> size_in(Arguments arguments, const SizeSource& source) {
+  const std::optional<std::int64_t> value = integer_in(arguments[source.parameter]);
+  return value ? source.size_for(*value) : std::nullopt;
 }
 
 }  // namespace ktune::detail

@@ -42,7 +42,7 @@ bool Plan::tuned() const { return state_->pick.tuned; }
 const Resources& Plan::resources() const { return state_->pick.build->resources; }
 
 std::size_t Plan::shared_bytes() const {
-  return std::max<std::size_t>(state_->pick.shape.shared_bytes, state_->request.shared_bytes);
+  return std::max<std::size_t>(state_->prepared.launch.shared_bytes, state_->request.shared_bytes);
 }
 
 void* Plan::native() const {

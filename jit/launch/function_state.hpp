@@ -5,23 +5,12 @@
 #include <mutex>
 
 #include "jit/launch/capturer.hpp"
-#include "jit/launch/modules.hpp"
+#include "jit/launch/launcher.hpp"
 #include "jit/launch/snapshot.hpp"
 #include "jit/program.hpp"
 #include "jit/tuning/first_launch.hpp"
 
 namespace ktune::detail {
-
-/// A launch with everything decided but its arguments and stream.
-struct Prepared {
-  static constexpr std::size_t most_lengths = 8;
-
-  const Build* build = nullptr;
-  const Values* config = nullptr;
-  ktune_launch launch{};
-  /// The least bytes of each buffer and local array whose length follows the configuration.
-  std::array<std::uint64_t, most_lengths> least_bytes{};
-};
 
 /// What a Function refers to.
 class FunctionState {
@@ -40,21 +29,7 @@ class FunctionState {
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
 
  private:
-  /// An argument that tells a named size.
-  struct SizeSource {
-    std::size_t parameter;
-    std::size_t size;
-  };
-  /// An argument whose length follows the configuration.
-  struct Length {
-    std::size_t parameter;
-    const Expression* count;
-    std::uint64_t element_bytes;
-  };
-
   const Definition& definition() const { return *program_.definition(); }
-  void load(Build& build) const;
-  void link_parameters();
   void check_count(Arguments arguments) const;
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
@@ -68,24 +43,21 @@ class FunctionState {
   void capture(const Launch& shape, Problem problem, const Pick* planned, Arguments arguments);
   /// Why this launch cannot stop to tune, or empty.
   std::string obstacle_to_tuning(const Launch& shape, Arguments arguments) const;
-  Prepared prepare(const Pick& pick, const Problem& problem) const;
   /// Remembers a launch that will do for other ranges too, if it is one.
   void generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
                   const Range& range, std::uint64_t version) const;
-  void submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
-              double* milliseconds) const;
-  void check_shared(const Prepared& prepared, std::uint64_t bytes) const;
 
   const std::uint64_t id_;
   std::shared_ptr<Resolver> resolver_;
   Device device_;
   DeviceState& state_;
-  const bool opaque_memory_;
   std::shared_ptr<ModuleFamily> modules_;
+  Loader loader_;
   std::mutex mutex_;  ///< Guards the program, which a repeated launch does not touch.
   Program program_;
-  std::vector<SizeSource> size_sources_;
-  std::vector<Length> lengths_;
+  const std::vector<SizeSource> size_sources_;
+  const Lengths lengths_;
+  const Launcher launcher_;
   FirstLaunch first_launch_;
   const std::unique_ptr<Capturer> capturer_;  ///< Null unless its launches are captured.
 };

@@ -45,6 +45,7 @@ struct Api {
   KTUNE_BIND(copy_within_device, cuMemcpyDtoD, "_v2");
   KTUNE_BIND(enqueue_to_device, cuMemcpyHtoDAsync, "_v2");
   KTUNE_BIND(enqueue_to_host, cuMemcpyDtoHAsync, "_v2");
+  KTUNE_BIND(enqueue_within_device, cuMemcpyDtoDAsync, "_v2");
   KTUNE_BIND(stream_is_capturing, cuStreamIsCapturing, "");
   KTUNE_BIND(stream_wait_event, cuStreamWaitEvent, "");
   KTUNE_BIND(stream_create, cuStreamCreate, "");
@@ -69,6 +70,9 @@ struct Api {
 
 #undef KTUNE_BIND
 
+  /// Later versions of this function take more, and a new cuda.h declares only those.
+  CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t* id) =
+      library.require<decltype(capture_info)>("cuStreamGetCaptureInfo");
   /// Null before CUDA 12.4.
   CUresult (*parameter_info)(CUfunction, size_t index, size_t* offset, size_t* size) =
       library.find<decltype(parameter_info)>("cuFuncGetParamInfo");

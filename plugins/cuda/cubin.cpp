@@ -7,8 +7,6 @@
 namespace ktune::plugin::cuda {
 namespace {
 
-using gpu::read_as;
-
 /// The attributes of the .nv.info sections, under the names that cuobjdump gives them.
 enum Attribute : uint8_t {
   max_threads = 0x05,
@@ -32,7 +30,7 @@ void for_each_attribute(std::string_view records, const Visit& visit) {
     const auto record = read_as<Record>(records, at);
     at += sizeof record;
     if (record.format != sized_format) continue;
-    visit(record.attribute, gpu::slice(records, at, record.size));
+    visit(record.attribute, slice(records, at, record.size));
     at += record.size;
   }
 }
@@ -43,7 +41,7 @@ int64_t threads_allowed_by(int64_t registers) {
   return std::min<int64_t>(16384 / per_warp * 4 * 32, 1024);
 }
 
-int64_t static_shared_bytes(const gpu::Elf& elf, const std::string& symbol, int architecture) {
+int64_t static_shared_bytes(const Elf& elf, const std::string& symbol, int architecture) {
   const auto section = elf.section(".nv.shared." + symbol);
   if (!section) return 0;
   // From sm_90 on, the section begins with the kilobyte that the system keeps for itself.
@@ -78,8 +76,8 @@ std::optional<gpu::CompiledEntry> Output::kernel(const std::string& symbol) cons
     return gpu::CompiledEntry{symbol, {sizeof(ktune_resources), -1, -1, -1, -1}};
   }
   constexpr unsigned char entry_flag = 0x10;
-  const gpu::Elf& elf = *cubin_;
-  const auto kernel = std::ranges::find(symbols_, symbol, &gpu::Elf::Symbol::name);
+  const Elf& elf = *cubin_;
+  const auto kernel = std::ranges::find(symbols_, symbol, &Elf::Symbol::name);
   if (kernel == symbols_.end() || (kernel->entry.st_other & entry_flag) == 0) return std::nullopt;
 
   ktune_resources resources{sizeof resources, -1, static_shared_bytes(elf, symbol, architecture_),

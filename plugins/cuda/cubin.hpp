@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "plugins/common/elf.hpp"
 #include "plugins/common/gpu/compiler.hpp"
-#include "plugins/common/gpu/elf.hpp"
 #include "plugins/cuda/target.hpp"
 
 namespace ktune::plugin::cuda {
@@ -21,8 +21,8 @@ class Output {
  private:
   std::string_view bytes_;
   int architecture_;
-  std::optional<gpu::Elf> cubin_;
-  std::vector<gpu::Elf::Symbol> symbols_;
+  std::optional<Elf> cubin_;
+  std::vector<Elf::Symbol> symbols_;
 };
 
 /// Fails with a compiler's log, as what would let another target succeed if anything would.

@@ -199,7 +199,9 @@ class CudaDriver final : public Driver {
                     void* stream) const override {
     auto* const queue = static_cast<CUstream>(stream);
     check(direction == Direction::to_device ? api_.enqueue_to_device(address(to), from, size, queue)
-                                            : api_.enqueue_to_host(to, address(from), size, queue),
+          : direction == Direction::to_host
+              ? api_.enqueue_to_host(to, address(from), size, queue)
+              : api_.enqueue_within_device(address(to), address(from), size, queue),
           "cannot copy", KTUNE_ERROR_INVALID);
   }
   uint32_t cache_preference() const override {
@@ -225,6 +227,12 @@ class CudaDriver final : public Driver {
     if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
     check(status, "cannot query the stream");
     return state != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+  uint64_t capture_of(void* stream) const override {
+    CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuuint64_t id = 0;
+    const CUresult status = api_.capture_info(static_cast<CUstream>(stream), &state, &id);
+    return status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE ? id + 1 : 0;
   }
   void destroy_stream(void* stream) const noexcept override {
     api_.stream_destroy(static_cast<CUstream>(stream));

@@ -39,6 +39,8 @@ struct Api {
   KTUNE_BIND(enqueue_copy, hipMemcpyAsync, void*, const void*, size_t, hipMemcpyKind, hipStream_t);
   KTUNE_BIND(stream_create, hipStreamCreateWithFlags, hipStream_t*, unsigned);
   KTUNE_BIND(stream_is_capturing, hipStreamIsCapturing, hipStream_t, hipStreamCaptureStatus*);
+  KTUNE_BIND(capture_info, hipStreamGetCaptureInfo, hipStream_t, hipStreamCaptureStatus*,
+             unsigned long long*);
   KTUNE_BIND(stream_wait_event, hipStreamWaitEvent, hipStream_t, hipEvent_t, unsigned);
   KTUNE_BIND(stream_destroy, hipStreamDestroy, hipStream_t);
   KTUNE_BIND(stream_synchronize, hipStreamSynchronize, hipStream_t);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
-#include "plugins/common/gpu/elf.hpp"
 #include "plugins/common/gpu/rtc.hpp"
 
 namespace ktune::plugin::hip {
@@ -15,9 +15,9 @@ std::string_view metadata_in(std::string_view notes) {
   constexpr uint32_t amdgpu_metadata = 32;
   const auto aligned = [](std::size_t at) { return (at + 3) / 4 * 4; };
   for (std::size_t at = 0; at < notes.size();) {
-    const auto note = gpu::read_as<Elf64_Nhdr>(notes, at);
+    const auto note = read_as<Elf64_Nhdr>(notes, at);
     const std::size_t value = aligned(at + sizeof note + note.n_namesz);
-    if (note.n_type == amdgpu_metadata) return gpu::slice(notes, value, note.n_descsz);
+    if (note.n_type == amdgpu_metadata) return slice(notes, value, note.n_descsz);
     at = aligned(value + note.n_descsz);
   }
   throw Failure(KTUNE_ERROR_COMPILE,
@@ -39,8 +39,8 @@ gpu::CompiledEntry entry_of(const nlohmann::json& kernel) {
 }
 
 /// The address that each variable holds, by its name.
-std::map<std::string_view, uint64_t> pointers_in(const gpu::Elf& elf,
-                                                 const std::vector<gpu::Elf::Symbol>& symbols) {
+std::map<std::string_view, uint64_t> pointers_in(const Elf& elf,
+                                                 const std::vector<Elf::Symbol>& symbols) {
   std::map<uint64_t, uint64_t> held;
   for (const Elf64_Rela& relocation : elf.items<Elf64_Rela>(".rela.dyn")) {
     // A relative relocation names symbol 0, whose value is 0.
@@ -58,16 +58,16 @@ std::map<std::string_view, uint64_t> pointers_in(const gpu::Elf& elf,
 
 std::vector<gpu::CompiledEntry> entries_in(std::string_view code,
                                            const ktune_compile_request& request) {
-  if (!gpu::Elf::has_magic(code))
+  if (!Elf::has_magic(code))
     throw Failure(KTUNE_ERROR_COMPILE,
                   "with these options the compiler makes nothing that can be loaded");
   if (request.entry_count == 0) return {};
-  const gpu::Elf elf(code);
+  const Elf elf(code);
   const auto metadata = nlohmann::json::from_msgpack(metadata_in(elf.contents(".note")));
   std::map<std::string, gpu::CompiledEntry, std::less<>> by_name;
   for (const nlohmann::json& kernel : metadata.value("amdhsa.kernels", nlohmann::json::array()))
     by_name[kernel.at(".name").get<std::string>()] = entry_of(kernel);
-  const std::vector<gpu::Elf::Symbol> symbols = elf.symbols(".dynsym");
+  const std::vector<Elf::Symbol> symbols = elf.symbols(".dynsym");
   std::map<uint64_t, const gpu::CompiledEntry*> by_address;
   for (const auto& [name, entry] : symbols) {
     if (const auto kernel = by_name.find(name); kernel != by_name.end())

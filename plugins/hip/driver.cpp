@@ -222,6 +222,13 @@ class HipDriver final : public Driver {
     return status == hipErrorStreamCaptureImplicit ||
            (status == hipSuccess && state != hipStreamCaptureStatusNone);
   }
+  uint64_t capture_of(void* stream) const override {
+    hipStreamCaptureStatus state = hipStreamCaptureStatusNone;
+    unsigned long long id = 0;
+    const hipError_t status = api_.capture_info(static_cast<hipStream_t>(stream), &state, &id);
+    ignore(status);
+    return status == hipSuccess && state != hipStreamCaptureStatusNone ? id + 1 : 0;
+  }
   void destroy_stream(void* stream) const noexcept override {
     ignore(api_.stream_destroy(static_cast<hipStream_t>(stream)));
   }

@@ -100,13 +100,18 @@ struct WithRemovedProperties : cudaDeviceProp {
 
 #include <hip/hip_runtime_api.h>
 
-// Early releases of the mapping lack these two, or have them only for nvcc.
+// Early releases of the mapping lack these three, or have them only for nvcc.
 inline hipError_t ktune_exchange_capture_mode(hipStreamCaptureMode* mode) {
   return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
 }
 inline hipError_t ktune_is_capturing(hipStream_t stream, hipStreamCaptureStatus* status) {
   return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
 }
+inline hipError_t ktune_capture_info(hipStream_t stream, hipStreamCaptureStatus* status,
+                                     unsigned long long* id) {
+  return hipCUDAErrorTohipError(cudaStreamGetCaptureInfo(stream, status, id));
+}
+#define hipStreamGetCaptureInfo ktune_capture_info
 #define hipThreadExchangeStreamCaptureMode ktune_exchange_capture_mode
 #define hipStreamIsCapturing ktune_is_capturing
 

@@ -129,6 +129,10 @@ void add_memory_functions(ktune_plugin& table) {
   table.copy = [](ktune_context*, ktune_memory to, ktune_memory from, std::size_t size) {
     return move_bytes(to, from, size);
   };
+  table.copy_async = [](ktune_context*, ktune_memory to, ktune_memory from, std::size_t offset,
+                        std::size_t size, ktune_stream) {
+    return move_bytes(static_cast<char*>(to) + offset, static_cast<char*>(from) + offset, size);
+  };
 }
 
 void add_module_functions(ktune_plugin& table) {
@@ -153,7 +157,7 @@ void add_module_functions(ktune_plugin& table) {
   table.get_variable = [](ktune_module* module, const char* name, ktune_memory* memory,
                           std::size_t* size) {
     return guarded([&] {
-      const __ktune::Variable& variable = unwrap(module).variable(name);
+      const __ktune::Variable variable = unwrap(module).variable(name);
       *memory = variable.address;
       *size = variable.size;
     });

@@ -35,10 +35,13 @@ void check_transfer(cl_int status, const char* action) {
 }
 
 Context::Context(const Device& device)
-    : device_(&device), context_(create_context(device)), queue_(create_queue()) {}
+    : device_(&device),
+      context_(create_context(device)),
+      queue_(create_queue()),
+      busy_(BusyQueues::of(get())) {}
 
 Context::Context(const Device& device, cl_context context, cl_command_queue queue)
-    : device_(&device) {
+    : device_(&device), busy_(BusyQueues::of(context)) {
   check(api().clRetainContext(context), "adopt the context", KTUNE_ERROR_INVALID);
   context_.reset(context);
   if (queue == nullptr) {
@@ -135,6 +138,7 @@ void Context::write_async(cl_mem to, std::size_t offset, const void* from, std::
   check_transfer(api().clEnqueueWriteBuffer(queue(stream), to, CL_FALSE, offset, size, from, 0,
                                             nullptr, nullptr),
                  "write to the buffer");
+  note_work(queue(stream));
   check_transfer(api().clFlush(queue(stream)), "start the copy");
 }
 
@@ -143,6 +147,7 @@ void Context::read_async(void* to, cl_mem from, std::size_t offset, std::size_t 
   check_transfer(api().clEnqueueReadBuffer(queue(stream), from, CL_FALSE, offset, size, to, 0,
                                            nullptr, nullptr),
                  "read the buffer");
+  note_work(queue(stream));
   check_transfer(api().clFlush(queue(stream)), "start the copy");
 }
 
@@ -219,6 +224,7 @@ void Context::synchronize(cl_command_queue stream) {
 }
 
 void Context::finish_streams() {
+  busy_->drain(queue(), [this](cl_command_queue busy) { finish(busy); });
   const std::shared_lock lock(streams_mutex_);
   for (const auto& stream : streams_) finish(stream.get());
   if (blocking_) finish(queue());

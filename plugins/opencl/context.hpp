@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <vector>
 
+#include "plugins/opencl/busy_queues.hpp"
 #include "plugins/opencl/device.hpp"
 
 namespace ktune::plugin::opencl {
@@ -23,6 +24,8 @@ class Context {
   cl_command_queue queue(ktune_stream stream = nullptr) const {
     return stream != nullptr ? static_cast<cl_command_queue>(stream) : queue_.get();
   }
+  /// Has later copies follow what has just been enqueued there.
+  void note_work(cl_command_queue queue) const { busy_->note(queue); }
   /// A queue with profiling that the application never sees. Its users leave it empty.
   cl_command_queue spare_queue();
 
@@ -60,6 +63,7 @@ class Context {
   const Device* device_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
+  std::shared_ptr<BusyQueues> busy_;
   std::once_flag spare_created_;
   Owned<cl_command_queue> spare_;
   std::shared_mutex streams_mutex_;

@@ -86,6 +86,7 @@ void Function::enqueue(const ktune_launch& launch, cl_command_queue queue, cl_ev
 void Function::launch(const ktune_launch& launch) {
   cl_command_queue queue = context_->queue(launch.stream);
   enqueue(launch, queue, nullptr);
+  context_->note_work(queue);
   // A driver may otherwise hold the kernel back until something waits for it.
   check(api().clFlush(queue), "start the kernel", KTUNE_ERROR_FAULT);
 }

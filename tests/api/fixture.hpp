@@ -31,6 +31,18 @@ inline std::vector<float> random_floats(std::size_t count, float least = 0, floa
   return values;
 }
 
+template <class T>
+T variable(const Function& function, std::string_view name) {
+  T value{};
+  function.read_variable(name, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+template <class T>
+void set_variable(const Function& function, std::string_view name, const T& value) {
+  function.write_variable(name, std::as_bytes(std::span(&value, 1)));
+}
+
 /// A test on the device that KTUNE_DEVICE selects, with a cache of its own.
 class OnDevice : public testing::Test {
  protected:

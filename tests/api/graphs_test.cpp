@@ -1,20 +1,12 @@
 // Launches while the application captures a CUDA graph.
 
-#include <dlfcn.h>
-
 #include <functional>
 
 #include "tests/api/fixture.hpp"
+#include "tests/api/vendors.hpp"
 
 namespace ktune::test {
 namespace {
-
-/// Calls the NVIDIA driver, whose handles are all pointers, and gives its status.
-template <class... Arguments>
-int cu(const char* name, Arguments... arguments) {
-  void* function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
-}
 
 class Graphs : public OnDevice {
  protected:
@@ -26,7 +18,9 @@ class Graphs : public OnDevice {
   }
 
   /// Captures `work` in the strictest mode, and runs the graph three times.
-  static void capture_and_replay(const Stream& stream, const std::function<void()>& work) {
+  static void capture_and_replay(
+      const Stream& stream, const std::function<void()>& work,
+      const std::function<void()>& before_replay = [] {}) {
     void* context = nullptr;
     void* graph = nullptr;
     void* executable = nullptr;
@@ -37,7 +31,10 @@ class Graphs : public OnDevice {
     EXPECT_EQ(cu("cuStreamEndCapture", stream.native(), &graph), 0);
     if (graph != nullptr) {
       EXPECT_EQ(cu("cuGraphInstantiateWithFlags", &executable, graph, 0ULL), 0);
-      for (int i = 0; i < 3; ++i) EXPECT_EQ(cu("cuGraphLaunch", executable, stream.native()), 0);
+      for (int i = 0; i < 3; ++i) {
+        before_replay();
+        EXPECT_EQ(cu("cuGraphLaunch", executable, stream.native()), 0);
+      }
       EXPECT_EQ(cu("cuStreamSynchronize", stream.native()), 0);
       cu("cuGraphExecDestroy", executable);
       cu("cuGraphDestroy", graph);
@@ -78,6 +75,53 @@ TEST_F(Graphs, RecordAFirstLaunchWhoseNewModuleNeedsItsVariables) {
   const Stream stream(device());
   capture_and_replay(stream, [&] { function.launch(Launch(Grid{1}, Block{7}).on(stream), x); });
   EXPECT_THAT(x.read(), Each(3021));
+}
+
+// Each block gets a binary of its own.
+constexpr const char* counting = R"(__device__ int total;
+  __global__ void add() { if (threadIdx.x == 0) atomicAdd(&total, block_size_x); }
+  __global__ void sum(int* out) { if (threadIdx.x == 0) *out += total + block_size_x; })";
+
+TEST_F(Graphs, ShareAVariableThatTheyWriteWithLaterLaunches) {
+  const Function add = session.get(Kernel::from_source(counting, "add"), device());
+  const Stream stream(device());
+  const auto step = [&](int block) { add.launch(Launch(Grid{1}, Block{block}).on(stream)); };
+  step(1);
+  capture_and_replay(
+      stream,
+      [&] {
+        step(10);
+        step(100);
+      },
+      [&] { step(1000); });
+  step(2);
+  EXPECT_EQ(variable<int>(add, "total"), 3333);
+}
+
+TEST_F(Graphs, SeeWhatLaterLaunchesWriteToAVariable) {
+  const Function add = session.get(Kernel::from_source(counting, "add"), device());
+  const Function sum = session.get(Kernel::from_source(counting, "sum"), device());
+  const Buffer<int> out = filled(1, 0);
+  const Stream stream(device());
+  capture_and_replay(
+      stream, [&] { sum.launch(Launch(Grid{1}, Block{1}).on(stream), out); },
+      [&] { add.launch(Launch(Grid{1}, Block{100}).on(stream)); });
+  EXPECT_THAT(out.read(), Each(603));
+}
+
+TEST_F(Graphs, LoseNoUpdateOfAVariableOnTheirBranches) {
+  const Function add = session.get(Kernel::from_source(counting, "add"), device());
+  const Stream stream(device());
+  const Stream branch(device());
+  capture_and_replay(stream, [&] {
+    branch.wait(Event(stream));
+    for (int i = 0; i < 5; ++i) {
+      add.launch(Launch(Grid{1000}, Block{1}).on(stream));
+      add.launch(Launch(Grid{1000}, Block{2}).on(branch));
+    }
+    stream.wait(Event(branch));
+  });
+  EXPECT_EQ(variable<int>(add, "total"), 45000);
 }
 
 TEST_F(Graphs, RecordCopiesAndAForkToAnotherStream) {

@@ -145,6 +145,7 @@ KTUNE_UNUSED(hipMemcpy, void*, const void*, size_t, hipMemcpyKind)
 KTUNE_UNUSED(hipMemcpyAsync, void*, const void*, size_t, hipMemcpyKind, hipStream_t)
 KTUNE_UNUSED(hipModuleGetGlobal, hipDeviceptr_t*, size_t*, hipModule_t, const char*)
 KTUNE_UNUSED(hipStreamAddCallback, hipStream_t, hipStreamCallback_t, void*, unsigned)
+KTUNE_UNUSED(hipStreamGetCaptureInfo, hipStream_t, hipStreamCaptureStatus*, unsigned long long*)
 KTUNE_UNUSED(hipStreamIsCapturing, hipStream_t, hipStreamCaptureStatus*)
 KTUNE_UNUSED(hipStreamWaitEvent, hipStream_t, hipEvent_t, unsigned)
 

@@ -7,10 +7,12 @@
 #include <memory>
 #include <thread>
 
+#include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
-#include "plugins/common/gpu/elf.hpp"
+#include "plugins/common/variable_symbols.hpp"
 
 using ktune::plugin::discard;
+using ktune::plugin::Elf;
 using ktune::plugin::Failure;
 using ktune::plugin::guarded;
 using namespace ktune::plugin::gpu;
@@ -105,6 +107,7 @@ void ktune_context::copy(void* to, const void* from, std::size_t size, Direction
   // The null stream follows our own streams, but need not follow one of the application's.
   if (binding.native.stream != nullptr) wait(binding.native.stream);
   sleep_on(nullptr);
+  pending_.await([this] { driver.wait_for_device(); });
   driver.copy(to, from, size, direction);
   if (direction != Direction::to_host) driver.wait_for_stream(nullptr);
 }
@@ -130,7 +133,7 @@ void ktune_context::wait(void* stream) const {
   sleep_on(stream);
   if (stream != nullptr) return driver.wait_for_stream(stream);
   if (binding.native.stream != nullptr) sleep_on(binding.native.stream);
-  driver.wait_for_device();
+  pending_.drain([this] { driver.wait_for_device(); });
 }
 
 void ktune_context::release_pinned(void* memory) const noexcept {
@@ -192,7 +195,9 @@ void ktune_function::reconfigure(const ktune_launch& request) {
 void ktune_function::launch(const ktune_launch& request) {
   const Current current(context.driver, context.binding);
   prepare(request);
-  context.driver.launch(handle, request, context.stream_or_default(request.stream));
+  void* const stream = context.stream_or_default(request.stream);
+  context.driver.launch(handle, request, stream);
+  context.note_work(stream);
 }
 
 double ktune_function::time(const ktune_launch& request, uint32_t count) {
@@ -237,7 +242,14 @@ ktune_function& ktune_module::function(const char* symbol) {
   return functions_.try_emplace(symbol, context_, handle).first->second;
 }
 
-Variable ktune_module::variable(const char* name) const {
+Variable ktune_module::variable(const char* name) {
+  const std::scoped_lock lock(finding_);
+  if (const auto known = variables_.find(name); known != variables_.end()) return known->second;
   const Entered entered = context_.enter();
-  return context_.driver.variable(handle_, name);
+  const std::vector<ktune::plugin::VariableSymbol> symbols =
+      ktune::plugin::variable_symbols(image_);
+  const ktune::plugin::VariableSymbol* found = ktune::plugin::find_variable(symbols, name);
+  const Variable variable =
+      context_.driver.variable(handle_, found != nullptr ? found->symbol.c_str() : name);
+  return variables_[name] = variable;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "plugins/common/gpu/driver.hpp"
+#include "plugins/common/gpu/pending_work.hpp"
 
 namespace ktune::plugin::gpu {
 
@@ -83,6 +84,10 @@ struct ktune_context {
   void* stream_or_default(void* stream) const {
     return stream != nullptr ? stream : binding.native.stream;
   }
+  /// After a launch or copy on what stream_or_default gave. The context is current.
+  void note_work(void* stream) const {
+    if (stream != nullptr && !pending_.is_noted() && !driver.is_capturing(stream)) pending_.note();
+  }
   /// Complete when it returns.
   void copy(void* to, const void* from, std::size_t size,
             ktune::plugin::gpu::Direction direction) const;
@@ -104,6 +109,8 @@ struct ktune_context {
   /// In blocking mode, sleeps until the stream is empty, so that the wait after it does not spin.
   /// The context's own flags would do too, but they are the application's.
   void sleep_on(void* stream) const;
+
+  ktune::plugin::gpu::PendingWork& pending_ = ktune::plugin::gpu::PendingWork::of(binding.current);
 };
 
 struct ktune_function {
@@ -133,7 +140,7 @@ struct ktune_module {
 
   /// One object for each symbol, since it mirrors state that the driver keeps for each.
   ktune_function& function(const char* symbol);
-  ktune::plugin::gpu::Variable variable(const char* name) const;
+  ktune::plugin::gpu::Variable variable(const char* name);
 
  private:
   ktune_context& context_;
@@ -141,4 +148,5 @@ struct ktune_module {
   void* handle_ = nullptr;
   std::mutex finding_;
   std::map<std::string, ktune_function> functions_;
+  std::map<std::string, ktune::plugin::gpu::Variable> variables_;
 };

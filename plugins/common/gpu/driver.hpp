@@ -64,7 +64,6 @@ class Driver {
   virtual Variable allocation_of(void* memory) const = 0;
   /// Works on the null stream, and may return before the copy is complete.
   virtual void copy(void* to, const void* from, std::size_t size, Direction direction) const = 0;
-  /// To or from the host.
   virtual void enqueue_copy(void* to, const void* from, std::size_t size, Direction direction,
                             void* stream) const = 0;
   /// The context's KTUNE_CACHE_*.
@@ -74,6 +73,8 @@ class Driver {
   /// The null stream and the new one wait for each other's work, unless it is `detached`.
   virtual void* create_stream(bool detached) const = 0;
   virtual bool is_capturing(void* stream) const = 0;
+  /// Identifies the capture that a stream is in, or is 0. It is not the null stream.
+  virtual uint64_t capture_of(void* stream) const = 0;
   virtual void destroy_stream(void* stream) const noexcept = 0;
   virtual void wait_for_stream(void* stream) const = 0;
   virtual void wait_for_device() const = 0;

@@ -15,9 +15,9 @@
 #include <memory>
 #include <mutex>
 
+#include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/fingerprint.hpp"
-#include "plugins/common/gpu/elf.hpp"
 #include "plugins/common/library.hpp"
 #include "plugins/common/tools/compiler.hpp"
 

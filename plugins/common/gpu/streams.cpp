@@ -15,6 +15,15 @@ ktune_error* within(ktune_context* context, const Body& body) {
   });
 }
 
+ktune_error* enqueue_copy(ktune_context* context, void* to, const void* from, size_t size,
+                          Direction direction, ktune_stream given) {
+  return within(context, [&](const Driver& driver) {
+    void* const stream = context->stream_or_default(given);
+    driver.enqueue_copy(to, from, size, direction, stream);
+    context->note_work(stream);
+  });
+}
+
 }  // namespace
 
 void add_properties(ktune_plugin& table) {
@@ -57,6 +66,16 @@ void add_properties(ktune_plugin& table) {
     }));
     return capturing;
   };
+  table.get_capture = [](ktune_context* context, ktune_stream given) {
+    uint64_t capture = 0;
+    if (void* const stream = context->stream_or_default(given)) {
+      discard(guarded([&] {
+        const Current current(context->driver, context->binding);
+        capture = context->driver.capture_of(stream);
+      }));
+    }
+    return capture;
+  };
 }
 
 void add_transfers(ktune_plugin& table) {
@@ -66,17 +85,18 @@ void add_transfers(ktune_plugin& table) {
   };
   table.write_async = [](ktune_context* context, ktune_memory to, size_t offset, const void* from,
                          size_t size, ktune_stream stream) {
-    return within(context, [&](const Driver& driver) {
-      driver.enqueue_copy(static_cast<char*>(to) + offset, from, size, Direction::to_device,
-                          context->stream_or_default(stream));
-    });
+    return enqueue_copy(context, static_cast<char*>(to) + offset, from, size, Direction::to_device,
+                        stream);
   };
   table.read_async = [](ktune_context* context, void* to, ktune_memory from, size_t offset,
                         size_t size, ktune_stream stream) {
-    return within(context, [&](const Driver& driver) {
-      driver.enqueue_copy(to, static_cast<char*>(from) + offset, size, Direction::to_host,
-                          context->stream_or_default(stream));
-    });
+    return enqueue_copy(context, to, static_cast<char*>(from) + offset, size, Direction::to_host,
+                        stream);
+  };
+  table.copy_async = [](ktune_context* context, ktune_memory to, ktune_memory from, size_t offset,
+                        size_t size, ktune_stream stream) {
+    return enqueue_copy(context, static_cast<char*>(to) + offset, static_cast<char*>(from) + offset,
+                        size, Direction::within_device, stream);
   };
   table.allocate_pinned = [](ktune_context* context, size_t size, void** memory) {
     return within(context, [&](const Driver& driver) { *memory = driver.allocate_pinned(size); });

@@ -1,5 +1,8 @@
 #include "plugins/host/run/module.hpp"
 
+#include <algorithm>
+
+#include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/host/target.hpp"
 
@@ -15,9 +18,22 @@ std::string_view runnable_code(const Binary& binary) {
   return binary.shared_object;
 }
 
+std::vector<VariableSymbol> writable_variables(std::string_view shared_object) {
+  const Elf elf(shared_object);
+  const std::optional<Elf64_Shdr> sections[] = {elf.section(".data"), elf.section(".bss")};
+  std::vector<VariableSymbol> symbols = variable_symbols(shared_object);
+  std::erase_if(symbols, [&](const VariableSymbol& variable) {
+    return std::ranges::none_of(sections, [&](const std::optional<Elf64_Shdr>& section) {
+      return section && variable.address - section->sh_addr < section->sh_size;
+    });
+  });
+  return symbols;
+}
+
 }  // namespace
 
-Module::Module(const Binary& binary) : object_(runnable_code(binary)) {
+Module::Module(const Binary& binary)
+    : object_(runnable_code(binary)), writable_(writable_variables(binary.shared_object)) {
   for (const KernelFacts& facts : binary.kernels) {
     const std::string symbol = entry_symbol(functions_.size());
     const auto* entry = static_cast<const __ktune::Entry*>(object_.find(symbol.c_str()));
@@ -33,14 +49,18 @@ Function& Module::function(std::string_view symbol) {
   throw Failure(KTUNE_ERROR_INVALID, "the module has no kernel \"" + std::string(symbol) + "\"");
 }
 
-const __ktune::Variable& Module::variable(std::string_view name) const {
+__ktune::Variable Module::variable(std::string_view name) const {
   const auto* found = static_cast<const __ktune::Variable*>(object_.find("__ktune_variables"));
-  for (; found != nullptr && found->name != nullptr; ++found) {
+  // Only CUDA and HIP sources have the table.
+  const bool has_table = found != nullptr;
+  for (; has_table && found->name != nullptr; ++found) {
     if (name != found->name) continue;
     if (found->address != nullptr) return *found;
     throw Failure(KTUNE_ERROR_UNSUPPORTED, "the variable \"" + std::string(name) +
                                                "\" is const, so its value is compiled in");
   }
+  if (const VariableSymbol* symbol = has_table ? find_variable(writable_, name) : nullptr)
+    return {nullptr, object_.base() + symbol->address, symbol->size};
   throw Failure(KTUNE_ERROR_INVALID, "the module has no __device__ or __constant__ variable \"" +
                                          std::string(name) + "\"");
 }

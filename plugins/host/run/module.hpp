@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "plugins/common/variable_symbols.hpp"
 #include "plugins/host/binary.hpp"
 #include "plugins/host/kernel/abi.cuh"
 #include "plugins/host/run/shared_object.hpp"
@@ -22,11 +23,13 @@ class Module {
 
   /// These fail as KTUNE_ERROR_INVALID if there is no such thing.
   Function& function(std::string_view symbol);
-  const __ktune::Variable& variable(std::string_view name) const;
+  __ktune::Variable variable(std::string_view name) const;
 
  private:
   SharedObject object_;
   std::vector<Function> functions_;
+  /// For the variables that the module's own table leaves out, such as a template's instances.
+  std::vector<VariableSymbol> writable_;
 };
 
 }  // namespace ktune::plugin::host

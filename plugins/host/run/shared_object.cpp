@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -96,5 +97,12 @@ SharedObject::SharedObject(std::string_view bytes) {
 SharedObject::~SharedObject() { dlclose(handle_); }
 
 const void* SharedObject::find(const char* symbol) const { return dlsym(handle_, symbol); }
+
+char* SharedObject::base() const {
+  link_map* map = nullptr;
+  if (dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
+    throw Failure(KTUNE_ERROR_INTERNAL, dlerror());
+  return reinterpret_cast<char*>(map->l_addr);
+}
 
 }  // namespace ktune::plugin::host

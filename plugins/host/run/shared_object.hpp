@@ -18,6 +18,8 @@ class SharedObject {
 
   /// Null if there is no such symbol.
   const void* find(const char* symbol) const;
+  /// What the addresses in its file are counted from.
+  char* base() const;
 
  private:
   void* handle_ = nullptr;

@@ -1,8 +1,8 @@
-#include "plugins/common/gpu/elf.hpp"
+#include "plugins/common/elf.hpp"
 
 #include "plugins/common/failure.hpp"
 
-namespace ktune::plugin::gpu {
+namespace ktune::plugin {
 namespace {
 
 [[noreturn]] void fail() {
@@ -81,4 +81,4 @@ std::string_view Elf::string_at(uint32_t table, uint64_t offset) const {
   return strings.substr(offset, end - offset);
 }
 
-}  // namespace ktune::plugin::gpu
+}  // namespace ktune::plugin

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ktune::plugin::gpu {
+namespace ktune::plugin {
 
 /// A part of `bytes`. Fails as KTUNE_ERROR_INVALID if it reaches past their end.
 std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size);
@@ -62,4 +62,4 @@ class Elf {
   std::vector<Section> sections_;
 };
 
-}  // namespace ktune::plugin::gpu
+}  // namespace ktune::plugin

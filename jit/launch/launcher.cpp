@@ -1,0 +1,124 @@
+#include "jit/launch/launcher.hpp"
+
+#include <alloca.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/access.hpp"
+#include "core/translate/local_arrays.hpp"
+#include "jit/launch/handles.hpp"
+
+namespace ktune::detail {
+
+Launcher::Launcher(const Program& program, const Device& device, ModuleFamily& modules,
+                   const Loader& loader, const Lengths& lengths)
+    : program_(program),
+      definition_(*program.definition()),
+      device_(device),
+      state_(*Access::state(device)),
+      opaque_memory_(state_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)),
+      modules_(modules),
+      loader_(loader),
+      lengths_(lengths),
+      counts_(definition_, program.signature()) {}
+
+Prepared Launcher::prepare(const Pick& pick, const Problem& problem, bool by_range) const {
+  if (pick.build->types.size() != program_.first().types.size()) {
+    throw InputError(fmt::format("{}: its number of parameters changes with the configuration",
+                                 definition_.label()));
+  }
+  Prepared prepared{pick.build, &loader_[*pick.build], pick.config, to_launch(pick.shape),
+                    lengths_.least_bytes(pick, problem)};
+  if (!by_range) return prepared;
+  const Signature& signature = pick.build->kernel->signature;
+  prepared.local_bytes =
+      signature.shared_for_block[0] * pick.shape.block.total() + signature.shared_for_block[1];
+  if (signature.uses_dynamic_shared && !definition_.rules.shared &&
+      prepared.local_bytes > prepared.launch.shared_bytes) {
+    check_shared(prepared, prepared.local_bytes);
+    prepared.launch.shared_bytes = prepared.local_bytes;
+  }
+  return prepared;
+}
+
+void Launcher::check_shared(const Prepared& prepared, std::uint64_t bytes) const {
+  const Shape shape{.shared_bytes = bytes};
+  const Resources shared_only{.shared_bytes = prepared.build->resources.shared_bytes};
+  if (const auto misfit = check_fit(shape, {}, shared_only, program_.limits())) {
+    throw InputError(
+        fmt::format("{} cannot be launched: {}", definition_.label(), misfit->explain(shape)));
+  }
+}
+
+void Launcher::submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
+                      double* milliseconds, const Problem* planned) const {
+  using Kind = Parameter::Kind;
+  const Build& build = *prepared.build;
+  const std::size_t count = arguments.size();
+  auto* pointers = static_cast<const void**>(alloca(count * sizeof(void*)));
+  auto* sizes = static_cast<std::size_t*>(alloca(count * sizeof(std::size_t)));
+  auto* converted = static_cast<std::uint64_t*>(alloca(count * sizeof(std::uint64_t)));
+  const Parameter* parameters = build.kernel->signature.parameters.data();
+  const Expectation* expectations = prepared.loaded->expectations.data();
+  bool has_local_arrays = false;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Argument& argument = arguments[i];
+    const bool by_value = argument.kind == Kind::value;
+    const bool exact =
+        argument.kind == parameters[i].kind && argument.type == build.types[i] &&
+        (argument.owner != nullptr ? *argument.owner == device_ : by_value || !opaque_memory_);
+    pointers[i] = !exact
+                      ? adapt_any_argument(definition_, build, i, argument, device_, converted[i])
+                  : by_value ? argument.data
+                             : static_cast<const void*>(&argument.data);
+    sizes[i] = !by_value                      ? sizeof(void*)
+               : pointers[i] == &converted[i] ? build.types[i].size
+                                              : argument.type.size;
+    if (argument.kind != Kind::local) {
+      expectations[i].check(definition_, argument);
+      continue;
+    }
+    pointers[i] = nullptr;
+    sizes[i] = lengths_.has(i) ? argument.bytes : std::max(argument.bytes, prepared.local_bytes);
+    has_local_arrays = true;
+  }
+  if (!lengths_.empty()) lengths_.enforce(prepared.least_bytes, *prepared.config, arguments, sizes);
+
+  ktune_launch launch = prepared.launch;
+  if (launch.grid[0] == 0 || launch.grid[1] == 0 || launch.grid[2] == 0) return;
+  if (!counts_.empty()) counts_.check(build, shape, arguments, planned);
+  if (shape.shared_bytes > launch.shared_bytes) {
+    check_shared(prepared, shape.shared_bytes);
+    launch.shared_bytes = shape.shared_bytes;
+  }
+  launch.stream = shape.stream;
+  launch.argument_count = static_cast<std::uint32_t>(count);
+  launch.arguments = const_cast<void* const*>(pointers);
+  launch.argument_sizes = sizes;
+  if (has_local_arrays) {
+    place_local_arrays(state_.plugin(), launch, converted);
+    check_shared(prepared, launch.shared_bytes);
+  }
+  start(prepared, launch, milliseconds);
+}
+
+inline void Launcher::start(const Prepared& prepared, const ktune_launch& launch,
+                            double* milliseconds) const {
+  const Build& build = *prepared.build;
+  const ktune_plugin& plugin = state_.plugin();
+  state_.backend().check_usable_after_fork();
+  ktune_error* error = nullptr;
+  try {
+    error = modules_.launch(build.module, prepared.loaded->variables, launch.stream, [&] {
+      return milliseconds == nullptr ? plugin.launch(build.function, &launch)
+                                     : plugin.time_launch(build.function, &launch, milliseconds);
+    });
+  } catch (const InputError& refusal) {
+    throw InputError(fmt::format("{}: {}", definition_.label(), refusal.what()));
+  }
+  if (error != nullptr) [[unlikely]]
+    raise(error, fmt::format("{} on {}", definition_.label(), device_.id()));
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "jit/launch/counts.hpp"
+#include "jit/launch/lengths.hpp"
+#include "jit/launch/loader.hpp"
+
+namespace ktune::detail {
+
+/// A launch with everything decided but its arguments and stream.
+struct Prepared {
+  const Build* build = nullptr;
+  const LoadedKernel* loaded = nullptr;
+  const Values* config = nullptr;
+  ktune_launch launch{};
+  Lengths::Bytes least_bytes{};
+  /// What the block needs in each local array whose length the manifest does not give.
+  std::uint64_t local_bytes = 0;
+};
+
+/// Checks a function's arguments and starts it, in a configuration that has been chosen.
+/// Thread-safe. All that it is made from must outlive it.
+class Launcher {
+ public:
+  Launcher(const Program& program, const Device& device, ModuleFamily& modules,
+           const Loader& loader, const Lengths& lengths);
+
+  /// `by_range` says that the block is ktune's choice, which the caller cannot know.
+  Prepared prepare(const Pick& pick, const Problem& problem, bool by_range) const;
+  /// Throws an InputError unless the device has room for so much dynamic shared memory.
+  void check_shared(const Prepared& prepared, std::uint64_t bytes) const;
+  /// There is an argument for each parameter. With `milliseconds`, it waits and times the launch.
+  /// `planned` has a plan's sizes.
+  void submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
+              double* milliseconds = nullptr, const Problem* planned = nullptr) const;
+
+ private:
+  void start(const Prepared& prepared, const ktune_launch& launch, double* milliseconds) const;
+
+  const Program& program_;
+  const Definition& definition_;
+  const Device& device_;
+  DeviceState& state_;
+  const bool opaque_memory_;
+  ModuleFamily& modules_;
+  const Loader& loader_;
+  const Lengths& lengths_;
+  const Counts counts_;
+};
+
+}  // namespace ktune::detail

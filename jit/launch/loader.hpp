@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "jit/launch/expectation.hpp"
+#include "jit/launch/modules.hpp"
+
+namespace ktune::detail {
+
+/// What is worked out once for a build's launches.
+struct LoadedKernel {
+  std::vector<Expectation> expectations;  ///< One for each parameter.
+  const Variables::Uses* variables = nullptr;
+};
+
+/// Loads one function's builds into its source's modules. Thread-safe.
+class Loader {
+ public:
+  Loader(const DeviceState& device, ModuleFamily& modules) : device_(device), modules_(modules) {}
+
+  void load(const Definition& definition, Build& build);
+  const LoadedKernel& operator[](const Build& build) const;
+
+ private:
+  const DeviceState& device_;
+  ModuleFamily& modules_;
+  mutable std::mutex mutex_;
+  std::map<const CompiledKernel*, LoadedKernel> kernels_;
+};
+
+}  // namespace ktune::detail
