@@ -222,7 +222,9 @@ void Call::take_array(std::size_t index, const Array& array, PyObject* value) {
 
   const std::uintptr_t alignment = callee_.expected[index].alignment();
   const bool misaligned = is_misaligned(array.data, alignment);
-  if (array.space == Space::host && array.bytes != Argument::unknown_length) {
+  // The copy of an empty array would be a null pointer, which a launch takes for no array.
+  const bool stays = callee_.space == Space::host && array.bytes == 0;
+  if (array.space == Space::host && array.bytes != Argument::unknown_length && !stays) {
     if (host_arrays_.empty()) host_arrays_.reserve(arguments_.size() - index);
     host_arrays_.push_back({index,
                             {static_cast<std::byte*>(array.data), array.bytes},

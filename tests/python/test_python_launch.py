@@ -148,6 +148,21 @@ def test_an_array_that_does_not_suit_is_named(get, y, words):
         get("saxpy").launch(4, 1, read_only(floats(4)), y, 4)
 
 
+def test_a_short_array_is_checked_against_its_count(session):
+    counts = {"x": {"count": "n"}, "y": {"count": "n"}}
+    kernel = ktune.Kernel.from_source(SOURCE, "saxpy", sizes={"n": 8}, range="n", args=counts)
+    misaligned = np.zeros(17, np.uint8)[1:].view(np.float32)
+    for y in (
+        floats(4),
+        floats(0),
+        misaligned,
+        OnlyDlpack(floats(4)),
+        ktune.Buffer("host", floats(4)),
+    ):
+        with pytest.raises(ktune.InputError, match='"y"'):
+            session.get(kernel, "host").launch(8, 1, floats(8), y, 8)
+
+
 def test_shapes_and_plans(get):
     function, out = get("shape"), np.zeros(3, np.int32)
     function.launch(ktune.Grid(3, 2), ktune.Block(1, 5), out)

@@ -10,6 +10,7 @@ SOURCE = """
 struct __nv_fp8_e4m3 { unsigned char bits; };
 __device__ float kept[1];
 __global__ void twice(const float* x, float* y) { if (!threadIdx.x) *kept = *y = 2 * *x; }
+__global__ void careless(float* x, float* y) { *y = *x; }
 __global__ void small(const __nv_fp8_e4m3* x) {}
 """
 
@@ -46,6 +47,12 @@ def test_writing_raises_the_version(get, kind):
     with torch.inference_mode():
         inferred = torch.zeros(1)
     function.launch(1, x, inferred)
+
+
+def test_a_pointer_that_is_only_read_leaves_the_version(get):
+    x, y = torch.ones(1), torch.zeros(1)
+    get("careless").launch(1, x, y)
+    assert (x._version, y._version) == (0, 1)
 
 
 def test_autograd_notices(get):

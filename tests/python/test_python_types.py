@@ -227,6 +227,20 @@ def test_an_overlap_that_no_copy_can_keep(get):
         get("two_wide").launch(*ONE, room[:16], room[4:20])
 
 
+def test_a_configuration_with_wider_vectors_than_the_default(session):
+    source = """
+        struct alignas(4 * LANES) Pack { float v[LANES]; };
+        __global__ void k(Pack* p) {
+          for (volatile int i = 0; LANES == 1 && i < 3000000; i = i + 1) continue;
+          p->v[0] = (long)p % alignof(Pack) + 5;
+        }"""
+    kernel = ktune.Kernel.from_source(source, "k", tune={"LANES": [1, 16]}, block=[1])
+    function, array = session.get(kernel, "host"), placed(16, 16)
+    assert function.tune(1, array).best.config["LANES"] == 16
+    function.launch(1, array)
+    assert array[0] == 5
+
+
 def test_ctypes_pointers_are_addresses(get):
     function, real, single = get("poke"), np.zeros(1), ctypes.c_float()
     address = ctypes.c_void_p(real.ctypes.data)
