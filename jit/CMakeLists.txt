@@ -5,7 +5,7 @@ add_library(ktune SHARED
   launch/capturer.cpp launch/function_tuning.cpp launch/handles.cpp launch/snapshot.cpp
   launch/counts.cpp launch/expectation.cpp launch/families.cpp launch/launcher.cpp
   launch/lengths.cpp launch/loader.cpp launch/shared_variable.cpp launch/stream_order.cpp
-  launch/variable_types.cpp launch/variables.cpp
+  launch/launch_mutex.cpp launch/variable_types.cpp launch/variables.cpp
   project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
   project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
   project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp

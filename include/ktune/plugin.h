@@ -546,9 +546,13 @@ typedef struct ktune_plugin {
    * writes. */
   ktune_error* (*copy_async)(ktune_context* context, ktune_memory to, ktune_memory from,
                              size_t offset, size_t size, ktune_stream stream);
-  /* Like is_capturing, but a number that is the same for all the streams of one capture, and is
-   * never used for another. Launches of kernels with variables ask, so keep it quick. Optional. */
-  uint64_t (*get_capture)(ktune_context* context, ktune_stream stream);
+  /* Tells streams apart, since a new one may get the handle of one that was destroyed with its work
+   * still under way. `id` is never given to another stream, or else is 0. `capture` is 0 unless
+   * is_capturing, and then is the same for all the streams of that capture and of no other; `id`
+   * need only differ among those. Launches of kernels with variables ask, so keep it quick.
+   * Optional. */
+  void (*identify_stream)(ktune_context* context, ktune_stream stream, uint64_t* id,
+                          uint64_t* capture);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "jit/launch/launch_mutex.hpp"
 #include "jit/launch/variables.hpp"
 
 namespace ktune::detail {
@@ -55,7 +56,7 @@ class ModuleFamily {
   const Module& module_with(const std::string& name, std::size_t bytes) const;
 
   Device device_;
-  mutable std::mutex mutex_;
+  mutable LaunchMutex mutex_;
   std::map<Digest, Module> modules_;
   std::map<std::string, std::string> host_writes_;
   Variables variables_;

@@ -6,6 +6,11 @@
 
 namespace ktune::detail {
 
+struct KnownStream {
+  void* handle = nullptr;
+  std::uint64_t id = 0;  ///< 0 if it cannot be told from other streams.
+};
+
 /// Puts the copies of a source's variables after the launches that wrote them and before those that
 /// follow, on whichever streams. A stream may be destroyed at any time after its launch, so only
 /// an event or a wait for the whole device can stand for it later. For one thread at a time.
@@ -19,19 +24,19 @@ class StreamOrder {
   bool is_settled() const { return !copied_ || copied_->done(); }
 
   /// These two enclose a launch, together with its copies if it has any.
-  void begin(void* stream, bool copies);
-  void end(void* stream, bool copies, bool writes);
+  void begin(KnownStream stream, bool copies);
+  void end(KnownStream stream, bool copies, bool writes);
 
  private:
   /// A stream that has followed the last copy.
   struct Follower {
-    const void* key;
+    std::uint64_t id;
     bool has_written = false;
     std::optional<Event> written;  ///< Its last write, unless no event was recorded for that.
   };
 
-  Follower* find(void* stream);
-  void follow_writers(void* stream);
+  Follower* find(KnownStream stream);
+  void follow_writers(KnownStream stream);
 
   Device device_;
   std::uint64_t capture_;

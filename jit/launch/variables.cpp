@@ -67,20 +67,22 @@ void Variables::add_targets(const Module& module) {
   }
 }
 
-StreamOrder& Variables::order_for(void* stream) {
+Variables::Turn Variables::turn_on(void* stream) {
   const ktune_plugin& plugin = state_.plugin();
+  Turn turn{{stream}, &running_};
   std::uint64_t capture = 0;
-  if (plugin.get_capture != nullptr) {
-    capture = plugin.get_capture(state_.context(), stream);
+  if (plugin.identify_stream != nullptr) {
+    plugin.identify_stream(state_.context(), stream, &turn.stream.id, &capture);
   } else if (plugin.is_capturing != nullptr && plugin.is_capturing(state_.context(), stream) != 0) {
-    capture = reinterpret_cast<std::uintptr_t>(stream) | 1;
+    // Its events could reach into another capture, so each launch stands alone.
+    capture = captured_.empty() ? 1 : captured_.front().capture() + 1;
   }
   if (capture == 0) [[likely]]
-    return running_;
+    return turn;
   const auto known = std::ranges::find(captured_, capture, &StreamOrder::capture);
-  if (known != captured_.end()) return *known;
-  if (captured_.size() == most_captures) captured_.pop_back();
-  return captured_.emplace_front(device_, capture);
+  turn.order = known != captured_.end() ? &*known : &captured_.emplace_front(device_, capture);
+  if (captured_.size() > most_captures) captured_.pop_back();
+  return turn;
 }
 
 void Variables::check_sharing(const VariableUse& use, const Replica& other,
@@ -132,7 +134,7 @@ void Variables::copy(const VariableUse& use, const Replica& to, const Replica& f
 }
 
 Variables::Turn Variables::begin(const Uses& uses, void* stream) {
-  Turn turn{stream, &order_for(stream)};
+  Turn turn = turn_on(stream);
   const bool is_captured = turn.order->capture() != 0;
   for (const VariableUse& use : uses) {
     SharedVariable& variable = *use.variable;
@@ -150,7 +152,7 @@ Variables::Turn Variables::begin(const Uses& uses, void* stream) {
       turn.copies = true;
     }
   }
-  turn.order->begin(stream, turn.copies);
+  turn.order->begin(turn.stream, turn.copies);
   if (!turn.copies) return turn;
   for (const VariableUse& use : uses) {
     if (!use.variable->must_fetch(*use.replica, is_captured)) continue;
@@ -169,7 +171,7 @@ void Variables::end(const Uses& uses, const Turn& turn, bool has_started) {
     use.variable->note_launch(*use.replica, turn.order->capture() != 0, has_written);
     if (!has_written || !turn.copies) continue;
     use.variable->store(*use.replica, [&](const Replica& to, std::size_t at, std::size_t bytes) {
-      copy(use, to, *use.replica, at, bytes, turn.stream);
+      copy(use, to, *use.replica, at, bytes, turn.stream.handle);
     });
   }
   if (has_started || turn.copies) turn.order->end(turn.stream, turn.copies, writes);

@@ -28,7 +28,7 @@ class Variables {
 
   /// A launch between begin() and end().
   struct Turn {
-    void* stream;
+    KnownStream stream;
     StreamOrder* order;
     bool copies = false;
   };
@@ -54,7 +54,7 @@ class Variables {
   using Key = std::pair<const Module*, std::string>;
 
   void add_targets(const Module& module);
-  StreamOrder& order_for(void* stream);
+  Turn turn_on(void* stream);
   void check_sharing(const VariableUse& use, const Replica& other, bool is_captured) const;
   void copy(const VariableUse& use, const Replica& to, const Replica& from, std::size_t offset,
             std::size_t bytes, void* stream) const;

@@ -73,6 +73,9 @@ struct Api {
   /// Later versions of this function take more, and a new cuda.h declares only those.
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t* id) =
       library.require<decltype(capture_info)>("cuStreamGetCaptureInfo");
+  /// Null before CUDA 12.0.
+  CUresult (*stream_id)(CUstream, unsigned long long* id) =
+      library.find<decltype(stream_id)>("cuStreamGetId");
   /// Null before CUDA 12.4.
   CUresult (*parameter_info)(CUfunction, size_t index, size_t* offset, size_t* size) =
       library.find<decltype(parameter_info)>("cuFuncGetParamInfo");

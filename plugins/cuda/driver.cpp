@@ -234,6 +234,12 @@ class CudaDriver final : public Driver {
     const CUresult status = api_.capture_info(static_cast<CUstream>(stream), &state, &id);
     return status == CUDA_SUCCESS && state != CU_STREAM_CAPTURE_STATUS_NONE ? id + 1 : 0;
   }
+  uint64_t id_of(void* stream) const override {
+    unsigned long long id = 0;
+    const bool known = api_.stream_id != nullptr &&
+                       api_.stream_id(static_cast<CUstream>(stream), &id) == CUDA_SUCCESS;
+    return known ? id + 1 : 0;
+  }
   void destroy_stream(void* stream) const noexcept override {
     api_.stream_destroy(static_cast<CUstream>(stream));
   }

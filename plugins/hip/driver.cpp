@@ -229,6 +229,8 @@ class HipDriver final : public Driver {
     ignore(status);
     return status == hipSuccess && state != hipStreamCaptureStatusNone ? id + 1 : 0;
   }
+  // HIP 5 and 6 have no such query.
+  uint64_t id_of(void* /*stream*/) const override { return 0; }
   void destroy_stream(void* stream) const noexcept override {
     ignore(api_.stream_destroy(static_cast<hipStream_t>(stream)));
   }

@@ -1,5 +1,9 @@
 // A source has one set of variables, however many binaries it has.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <thread>
 
 #include "tests/allocations.hpp"
@@ -131,6 +135,32 @@ TEST_F(Variables, LoseNoUpdateBetweenThreadsAndStreams) {
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(variable<int>(add, "total"), 200 * 50 * 7);
+}
+
+TEST_F(Variables, WorkInAChildThatWasForkedDuringALaunch) {
+  if (device().id() != "host") GTEST_SKIP() << "only the host back end survives a fork";
+  const Function function = load(R"(__device__ int total;
+    __global__ void k(int* state) {
+      total += 1;
+      atomicCAS(state, 0, 1);
+      while (atomicAdd(state, 0) == 1) {}
+    })",
+                                 "k");
+  std::atomic<int> state{0};
+  const auto launch = [&] { function.launch(block(1), reinterpret_cast<int*>(&state)); };
+  std::thread running(launch);
+  while (state == 0) std::this_thread::yield();
+  const pid_t child = fork();
+  state = 2;
+  if (child == 0) {
+    alarm(20);
+    launch();
+    _exit(0);
+  }
+  running.join();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Variables, CostARepeatedLaunchNoAllocation) {

@@ -181,6 +181,19 @@ TEST_P(CxxKernel, HasVariablesThatTheHostReadsAndWrites) {
   EXPECT_PRED2(contains, error_of([&] { module.variable("absent"); }).what(), "absent");
 }
 
+TEST_P(CxxKernel, HasVariablesThatAreCopiedInTheirStreamsOrder) {
+  if (plugin()->get_variable == nullptr || plugin()->copy_async == nullptr)
+    GTEST_SKIP() << "this plugin copies no variables on a stream";
+  const Module first(context(), common_binary());
+  const Module second(context(), common_binary());
+  const Buffer<int> out(context(), 1);
+  first.function("bump").launch({}, {0, out});
+  check(plugin()->copy_async(context().get(), second.variable("counter").memory,
+                             first.variable("counter").memory, 0, sizeof(int), nullptr));
+  second.function("bump").launch({}, {0, out});
+  EXPECT_EQ(out.read(), std::vector{7});
+}
+
 using PlainFunction = DeviceTest;
 INSTANTIATE_TEST_SUITE_P(, PlainFunction, testing::ValuesIn(on_devices(plain_functions)), label_of);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(PlainFunction);

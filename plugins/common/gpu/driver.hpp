@@ -75,6 +75,8 @@ class Driver {
   virtual bool is_capturing(void* stream) const = 0;
   /// Identifies the capture that a stream is in, or is 0. It is not the null stream.
   virtual uint64_t capture_of(void* stream) const = 0;
+  /// A number that no other stream ever has, or 0 if the driver has none.
+  virtual uint64_t id_of(void* stream) const = 0;
   virtual void destroy_stream(void* stream) const noexcept = 0;
   virtual void wait_for_stream(void* stream) const = 0;
   virtual void wait_for_device() const = 0;

@@ -66,15 +66,19 @@ void add_properties(ktune_plugin& table) {
     }));
     return capturing;
   };
-  table.get_capture = [](ktune_context* context, ktune_stream given) {
-    uint64_t capture = 0;
-    if (void* const stream = context->stream_or_default(given)) {
-      discard(guarded([&] {
-        const Current current(context->driver, context->binding);
-        capture = context->driver.capture_of(stream);
-      }));
-    }
-    return capture;
+  table.identify_stream = [](ktune_context* context, ktune_stream given, uint64_t* id,
+                             uint64_t* capture) {
+    constexpr uint64_t null_stream = UINT64_MAX;
+    void* const stream = context->stream_or_default(given);
+    *id = stream == nullptr ? null_stream : 0;
+    *capture = 0;
+    if (stream == nullptr) return;
+    discard(guarded([&] {
+      const Current current(context->driver, context->binding);
+      *capture = context->driver.capture_of(stream);
+      // A driver may refuse to tell more of a stream that is capturing.
+      *id = *capture != 0 ? reinterpret_cast<uintptr_t>(stream) : context->driver.id_of(stream);
+    }));
   };
 }
 
