@@ -141,7 +141,10 @@ void Counts::check(const Build& build, const Launch& shape, Arguments arguments,
   const Inputs inputs = inputs_of(shape, arguments, planned);
   for (const Count& count : counts_) {
     const Argument& argument = arguments[count.parameter];
-    if (argument.bytes == Argument::unknown_length || argument.data == nullptr) continue;
+    // An empty array may have no address, and is still told from a null pointer by its type.
+    const bool is_null =
+        argument.data == nullptr && argument.type.size == 0 && argument.owner == nullptr;
+    if (argument.bytes == Argument::unknown_length || is_null) continue;
     const std::int64_t needed = evaluate(count.elements, inputs);
     const std::uint64_t each =
         count.element_bytes != 0 ? count.element_bytes : build.types[count.parameter].size;

@@ -83,20 +83,6 @@ def family_of(cls: type) -> Family:
     return Family()
 
 
-def read_address(pointer: Any) -> tuple[int, Element | None, bool]:
-    """Of a ctypes pointer: its value, its elements, and whether it is known to be the host's."""
-    target = None if isinstance(pointer, ctypes._SimpleCData) else pointer._type_
-    # NumPy's data_as(), ctypes.pointer() and ctypes.cast() keep what they point into.
-    held = pointer._objects
-    kept = held.values() if isinstance(held, dict) else [held]
-    on_host = hasattr(pointer, "_arr") or any(
-        isinstance(each, (bytes, *CTYPES_DATA)) and not isinstance(each, CTYPES_ADDRESSES)
-        for each in kept
-    )
-    address = int.from_bytes(bytes(pointer), sys.byteorder)
-    return address, None if target is None else element_of_ctype(target), on_host
-
-
 def _widened(contents: bytes, kind: str) -> NDArray[Any] | None:
     """As float32, which holds each exactly, if they are reals of a kind that NumPy lacks."""
     import numpy

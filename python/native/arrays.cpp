@@ -281,14 +281,6 @@ Array describe_on_host(PyObject* value, const Family& family, Lease& lease) {
   return array;
 }
 
-Array describe_address(PyObject* value, Space space) {
-  const nb::object facts = from_package("_arrays", "read_address")(nb::handle(value));
-  const nb::object element = facts[1];
-  return {address(facts[0]), Argument::unknown_length,
-          element.is_none() ? Element() : to_element(element),
-          nb::cast<bool>(facts[2]) ? Space::host : space};
-}
-
 Array describe_dlpack(PyObject* value, void* stream, Lease& lease) {
   const nb::object exported = from_package("_arrays", "export_dlpack")(
       nb::handle(value), reinterpret_cast<std::uintptr_t>(stream));

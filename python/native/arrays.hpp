@@ -88,8 +88,6 @@ Array describe_dlpack(PyObject* value, void* stream, Lease& lease);
 Array describe_buffer(PyObject* value, const Family& family, Lease& lease);
 /// Of any kind of array, which must be in the host's memory.
 Array describe_on_host(PyObject* value, const Family& family, Lease& lease);
-/// What a ctypes pointer points to, which is taken to be in `space` unless it is known not to be.
-Array describe_address(PyObject* value, Space space);
 
 /// Throws Unsuitable unless the array holds what is expected.
 void check_elements(const Expected& expected, const Array& array, PyObject* value);

@@ -130,7 +130,10 @@ void Call::take_buffer(std::size_t index, PyObject* value) {
     arguments_[index] = Argument(*buffer.memory, checked_type(index, array, value));
     return;
   }
-  if (family.kind == Family::Kind::address) return take_address(index, value);
+  if (family.kind == Family::Kind::address) {
+    throw Unsuitable{
+        "a bare address, which tells neither its device nor its length; pass the array itself"};
+  }
   const std::optional<Array> array = describe_array(value, family, slots_[index].lease);
   // An interface that names no stream leaves the array's earlier work unordered.
   if (!array || (family.kind == Family::Kind::other && array->space != Space::host &&
@@ -159,20 +162,6 @@ void Call::use_stream(void* stream) {
   if (stream_ && *stream_ != stream)
     throw Unsuitable{"an array on another stream than those before it; choose one with stream="};
   stream_ = stream;
-}
-
-void Call::take_address(std::size_t index, PyObject* value) {
-  const Array array = describe_address(value, callee_.space);
-  if (array.data == nullptr) {
-    arguments_[index] = nullptr;
-    return;
-  }
-  if (array.space != callee_.space || array.space == Space::other) {
-    throw Unsuitable{
-        std::string(array.space == Space::host ? "an address on the host" : "an address") +
-        ", which " + callee_.device->id() + " cannot use; pass the array itself"};
-  }
-  take_array(index, array, value);
 }
 
 void Call::take_deferred(const Deferred& deferred, PyObject* value) {

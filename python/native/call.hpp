@@ -89,7 +89,6 @@ class Call {
   void take(std::size_t index, PyObject* value);
   void take_value(std::size_t index, PyObject* value);
   void take_buffer(std::size_t index, PyObject* value);
-  void take_address(std::size_t index, PyObject* value);
   void take_deferred(const Deferred& deferred, PyObject* value);
   void take_array(std::size_t index, const Array& array, PyObject* value);
   /// Returns the type that the launch is told.

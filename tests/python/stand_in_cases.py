@@ -172,13 +172,10 @@ def test_what_would_fault_a_gpu_is_refused(saxpy):
     for given, words in [
         (hollow, "a size and no memory"),
         (CupyArray(np.zeros(17, np.uint8)[1:].view(np.float32)), "not aligned to 4"),
-        (y.ctypes.data_as(ctypes.c_void_p), "an address on the host"),
-        (ctypes.pointer(ctypes.c_float()), "an address on the host"),
+        (ctypes.c_void_p(y.ctypes.data), "a bare address"),
     ]:
         with pytest.raises(ktune.InputError, match=f'"y".*{words}'):
             saxpy.launch(4, 2, ones(), given, 4)
-    saxpy.launch(4, 2, ones(), ctypes.c_void_p(y.ctypes.data), 4)
-    assert y.tolist() == [3] * 4
 
 
 def test_copies_overlap_as_their_arrays_do(saxpy):

@@ -241,18 +241,13 @@ def test_a_configuration_with_wider_vectors_than_the_default(session):
     assert array[0] == 5
 
 
-def test_ctypes_pointers_are_addresses(get):
-    function, real, single = get("poke"), np.zeros(1), ctypes.c_float()
-    address = ctypes.c_void_p(real.ctypes.data)
-    function.launch(*ONE, address, ctypes.pointer(single))
-    assert (real[0], single.value, address.value) == (42, 7, real.ctypes.data)
-    function.launch(*ONE, address, ctypes.c_void_p())
-    for given, words in [
-        (real.ctypes.data_as(ctypes.POINTER(ctypes.c_double)), "double"),
-        (ctypes.c_void_p(real.ctypes.data + 1), "not aligned"),
-    ]:
-        with pytest.raises(ktune.InputError, match=f'"f".*{words}'):
-            function.launch(*ONE, address, given)
+def test_a_ctypes_pointer_is_not_taken_for_an_array_that_holds_it(get):
+    real, single = np.zeros(1), ctypes.c_float()
+    for address in (ctypes.c_void_p(real.ctypes.data), ctypes.pointer(single)):
+        with pytest.raises(ktune.InputError, match=r'"f".*a bare address'):
+            get("poke").launch(*ONE, real, address)
+    get("poke").launch(*ONE, real, single)
+    assert (real[0], single.value) == (42, 7)
 
 
 def test_a_buffer_reads_into_an_array_of_its_type():
@@ -278,3 +273,13 @@ def test_a_macro_keeps_its_floating_type(session, value, size):
         out = np.zeros(2)
         session.get(kernel, "host").launch(1, out)
         assert out.tolist() == [size, float(value)]
+
+
+def test_a_float32_parameter_is_still_a_number(session):
+    steps = np.float32([0.05, 0.1, 0.2])
+    for own, where in ("#define STEP 0.1f", []), ("", "0.07 < STEP < 0.15"):
+        source = f"{own}\nvoid k(double* out) {{ *out = STEP; }}"
+        kernel = ktune.Kernel.from_source(
+            source, "k", language="c", tune={"STEP": steps}, where=where
+        )
+        assert session.get(kernel, "host").plan(1).config == {"STEP": float(steps[1])}
