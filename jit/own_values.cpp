@@ -1,5 +1,7 @@
 #include "jit/own_values.hpp"
 
+#include <ktune/detail/single.hpp>
+
 #include "core/base/text.hpp"
 #include "jit/program.hpp"
 
@@ -9,9 +11,10 @@ namespace {
 /// The listed value that stands for the source's own, or else one of the same kind as the others.
 std::optional<Value> as_choice(const OwnValue& own, const std::vector<Value>& listed) {
   const auto is_text = [](const Value& value) {
-    return std::holds_alternative<std::string>(value.variant());
+    return std::holds_alternative<std::string>(value.variant()) && !single_in(value);
   };
   for (const Value& value : listed) {
+    if (own.number && value == single_value(static_cast<float>(own.number->real()))) return value;
     if (value.text() == own.text ||
         (own.number && !is_text(value) && value.real() == own.number->real()))
       return value;

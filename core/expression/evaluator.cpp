@@ -1,5 +1,7 @@
 #include "core/expression/evaluator.hpp"
 
+#include <ktune/detail/single.hpp>
+
 #include "core/expression/arithmetic.hpp"
 #include "core/expression/builtins.hpp"
 #include "core/expression/sequences.hpp"
@@ -24,6 +26,7 @@ inline Datum Evaluator::look_up(const Node& node) const {
   if (const auto* whole = std::get_if<std::int64_t>(&held)) return make_integer(*whole);
   if (const auto* real = std::get_if<double>(&held)) return make_real(*real);
   if (const auto* flag = std::get_if<bool>(&held)) return make_boolean(*flag);
+  if (const std::optional<double> single = single_in(*found)) return make_real(*single);
   return make_text(std::get<std::string>(held));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ktune/detail/single.hpp>
 
 namespace ktune::detail {
 namespace {
@@ -23,6 +24,7 @@ std::vector<std::uint32_t> values_in_use(const Points& points, std::size_t param
 }
 
 bool is_ordered(const Value& value) {
+  if (single_in(value)) return true;
   return !std::holds_alternative<std::string>(value.variant()) && std::isfinite(value.real());
 }
 
