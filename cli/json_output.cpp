@@ -45,6 +45,8 @@ Json tuned_json(const TuneResult& result) {
           {"best", has_winner ? trial_json(result.best) : Json()},
           {"default", result.trials.empty() ? Json() : trial_json(result.default_trial)},
           {"trials", array_of(result.trials, trial_json)},
+          {"scope", result.scope},
+          {"otherwise", to_json(result.otherwise)},
           {"space_size", result.space_size},
           {"note", result.note},
           {"error", or_null(result.error)}};

@@ -80,7 +80,8 @@ Project project_of(const Invocation& invocation) {
           invocation.all("kernel"),
           invocation.definitions("define"),
           {include.begin(), include.end()},
-          precision_of(invocation)};
+          precision_of(invocation),
+          invocation.all("vary")};
 }
 
 Destinations destinations_of(const Invocation& invocation) {
@@ -243,7 +244,11 @@ std::vector<Command> kernel_commands() {
        anywhere<run_build>},
       {"tune", "PATH...",
        "Search for each kernel's fastest configuration, and record it for the device.",
-       device_options + selection + jobs_option + mpi_option + search_options, anywhere<run_tune>},
+       device_options + selection + jobs_option + mpi_option + search_options +
+           Options{{"vary", "NAME",
+                    "This parameter changes the result, so tune each of its values on its own.",
+                    true}},
+       anywhere<run_tune>},
       {"space", "PATH...", "Count the configurations that a search would choose from.",
        one_device + selection, run_space},
       {"report", "[PATH...]",

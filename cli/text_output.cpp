@@ -253,12 +253,20 @@ std::string as_text(const ReplayResult& result) {
 
 std::string as_text(const std::vector<Record>& records) {
   if (records.empty()) return "There are no tuning records. `ktune tune` makes them.\n";
-  std::vector<Row> rows{
-      {"SOURCE", "KERNEL", "DEVICE", "SIZE", "DEFAULT ms", "BEST ms", "GAIN", "CONFIGURATION"}};
+  std::vector<Row> rows{{"SOURCE", "KERNEL", "DEVICE", "SIZE", "DEFAULT ms", "BEST ms", "GAIN",
+                         "CONFIGURATION", "SCOPE"}};
+  const auto scope_of = [](const std::vector<std::string>& scope) {
+    return scope.empty() ? "any launch" : detail::join(scope, ", ");
+  };
   for (const Record& record : records) {
     rows.push_back(Row{record.source, with_variant(record.kernel, record.variant), record.model,
                        brief(record.size)} +
-                   timing(record.default_ms, record.time_ms) + Row{to_string(record.config)});
+                   timing(record.default_ms, record.time_ms) +
+                   Row{to_string(record.config),
+                       record.checks.empty() ? "this size" : scope_of(record.scope)});
+    for (const ScopedConfig& other : record.otherwise)
+      rows.push_back(
+          {"", "", "", "", "", "", "else", to_string(other.config), scope_of(other.scope)});
   }
   return table(rows);
 }

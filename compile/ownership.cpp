@@ -44,6 +44,7 @@ bool made_for(const Definition& definition, const Record& record) {
   if (definition.mentions.computed_include || !contains_backend(backend)) return true;
   Definition variant = definition;
   variant.variant = record.variant;
+  for (const Choice& held : definition.options.tune) variant.variant.erase(held.name);
   if (variant.entry.empty()) variant.entry = record.kernel;
   return job_of(variant, backend_named(backend), {}) == record.job;
 }

@@ -7,7 +7,7 @@ ktune_add_layer(ktune_core
   device/precision.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   kernel/precisions.cpp
-  manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
+  manifest/checks.cpp manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   manifest/t1/arguments.cpp manifest/t1/problem.cpp
   pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/sites.cpp pool/toolchain.cpp
   pool/worker.cpp

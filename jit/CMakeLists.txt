@@ -1,5 +1,6 @@
 add_library(ktune SHARED
-  cache.cpp defaults.cpp destination.cpp own_values.cpp program.cpp session.cpp
+  cache.cpp defaults.cpp destination.cpp own_values.cpp program.cpp recorded.cpp records.cpp
+  session.cpp
   cluster/parcels.cpp cluster/service.cpp cluster/share_work.cpp cluster/switchboard.cpp
   launch/arguments.cpp launch/function.cpp launch/function_state.cpp launch/modules.cpp
   launch/capturer.cpp launch/function_tuning.cpp launch/handles.cpp launch/snapshot.cpp
@@ -8,8 +9,8 @@ add_library(ktune SHARED
   launch/launch_mutex.cpp launch/variable_types.cpp launch/variables.cpp
   project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
   project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
-  project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp
-  tuning/first_launch.cpp tuning/hints.cpp tuning/reference.cpp tuning/tuning.cpp)
+  project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp project/vary.cpp
+  tuning/first_launch.cpp tuning/hints.cpp tuning/evidence.cpp tuning/tuning.cpp)
 add_library(ktune::ktune ALIAS ktune)
 
 # The lower layers hold public functions that nothing here calls, so all their objects are taken.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "core/base/log.hpp"
@@ -14,19 +13,6 @@
 
 namespace ktune::detail {
 namespace {
-
-double distance_between(const Problem& a, const Problem& b) {
-  double distance = 0;
-  for (std::size_t axis = 0; a.range && b.range && axis < 3; ++axis) {
-    distance +=
-        log_ratio(static_cast<double>((*a.range)[axis]), static_cast<double>((*b.range)[axis]));
-  }
-  for (std::size_t i = 0; i < max_named_sizes; ++i) {
-    if (a.sizes[i] == Problem::unknown || b.sizes[i] == Problem::unknown) continue;
-    distance += log_ratio(static_cast<double>(a.sizes[i]), static_cast<double>(b.sizes[i]));
-  }
-  return distance;
-}
 
 /// Whether the size decides nothing but how many blocks cover the range.
 bool ignores_size(const Definition& definition) {
@@ -109,25 +95,6 @@ std::string Program::job() const {
   return job_of(*definition_, *first_->obtained.target->backend, first_->obtained.binary->resolved);
 }
 
-std::vector<Record> Program::records() const {
-  if (hooks_.parcel) return hooks_.parcel->records;
-  std::vector<Record> records = resolver_.store().records(job());
-  if (records.empty()) return records;
-  const Target& plain = resolver_.toolchain().target(destination_.targets.front());
-  // What was tuned for the plain target serves only until the specific one has been tuned.
-  std::set<std::pair<std::string, std::string>> retuned;
-  for (const Record& record : records) {
-    if (record.target == plain.specific && first_->obtained.target->id == plain.specific)
-      retuned.emplace(record.model, to_string(record.size));
-  }
-  std::erase_if(records, [&](const Record& record) {
-    if (record.target == plain.id) return retuned.contains({record.model, to_string(record.size)});
-    return !contains(destination_.targets, record.target) &&
-           record.target != first_->obtained.target->id;
-  });
-  return records;
-}
-
 Obtained Program::obtain(const Values& macros, Purpose purpose) const {
   if (hooks_.parcel) {
     const auto packed = hooks_.parcel->binaries.find(encode(macros));
@@ -147,70 +114,6 @@ const Build& Program::build(const Values& macros) {
   build.resources = build.kernel->resources;
   if (hooks_.load) hooks_.load(build);
   return builds_.emplace(key, std::move(build)).first->second;
-}
-
-void Program::refresh_records(Options& options, std::uint32_t dimensions) {
-  const std::uint64_t version = resolver_.store().records_version();
-  if (std::exchange(options.records_version, version) == version) return;
-  options.records.clear();
-  for (Record& record : records()) {
-    Problem problem(definition_->rules, record.size.range);
-    std::erase_if(record.size.named, [&](const auto& size) {
-      return !contains(definition_->rules.sizes, size.first);
-    });
-    problem.name(*definition_, record.size.named);
-    // With only a target there is no device to say whether it has a cache configuration.
-    const bool listed = options.space.contains(record.config) ||
-                        (!destination_.device &&
-                         Space(definition_, dimensions,
-                               {.has_cache_config = true, .has_carveout = true}, signature())
-                             .contains(record.config));
-    if (!listed || dimensions_of(*definition_, problem) != dimensions) continue;
-    const bool same_model = destination_.device && record.model == destination_.device->name;
-    const auto known = std::ranges::find_if(recorded_, [&](const Option& old) {
-      return old.config == record.config && old.same_model == same_model &&
-             old.problem.range == problem.range && old.problem.sizes == problem.sizes;
-    });
-    options.records.push_back(
-        known != recorded_.end()
-            ? &*known
-            : &recorded_.emplace_back(Option{std::move(record.config), {}, problem, same_model}));
-  }
-}
-
-bool Program::admit_record(Option& option, const Problem& problem, Pick& pick) {
-  try {
-    pick.tuned = true;
-    return !option.broken && !admit(option, problem, nullptr, pick);
-  } catch (const Error& error) {
-    if (purpose_ == Purpose::check) throw;
-    option.broken = true;
-    log(Level::warning, fmt::format("{}: the tuned configuration ({}) gives way to the default: {}",
-                                    definition_->label(), to_string(option.config), error.what()));
-    return false;
-  }
-}
-
-Pick Program::pick(const Problem& problem) {
-  const std::uint32_t dimensions = dimensions_of(*definition_, problem);
-  Options& options = options_for(dimensions);
-  if (resolver_.settings().use_records || follows_parcel()) refresh_records(options, dimensions);
-  for (Option* option : options.records)
-    option->distance = distance_between(option->problem, problem);
-  // Of two that are equally near, the larger problem was timed more exactly.
-  std::ranges::sort(options.records, [](const Option* a, const Option* b) {
-    if (a->same_model != b->same_model) return a->same_model;
-    return a->distance != b->distance ? a->distance < b->distance
-                                      : a->problem.range->total() > b->problem.range->total();
-  });
-  for (Option* option : options.records) {
-    Pick tuned{.for_any_range = ignores_size_ && options.records.size() == 1};
-    if (admit_record(*option, problem, tuned)) return tuned;
-    if (option->broken) break;
-  }
-  Pick fallback = pick_default(options, problem, nullptr);
-  fallback.for_any_range = fallback.for_any_range && options.records.empty();
-  return fallback;
 }
 
 void Program::warm() {

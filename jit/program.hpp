@@ -9,6 +9,7 @@
 
 #include "jit/destination.hpp"
 #include "jit/own_values.hpp"
+#include "jit/records.hpp"
 
 namespace ktune::detail {
 
@@ -40,6 +41,12 @@ struct Pick {
   bool for_any_range = false;
   /// That holds only for ranges that whole blocks cover exactly along these axes.
   std::array<bool, 3> must_divide{};
+  /// If not null, another launch gets the same only if these same ones of the clauses hold.
+  const Clauses* clauses = nullptr;
+  std::uint64_t holding = 0;
+  std::uint64_t needs = 0;  ///< Those of them that the configuration is not right without.
+  const WrongConfig* refusal =
+      nullptr;  ///< Why it must not be launched, though nothing else can be.
 };
 
 /// What another process found of a kernel, for this one to follow.
@@ -75,12 +82,19 @@ class Program {
   const Space& space(std::uint32_t dimensions) { return options_for(dimensions).space; }
   bool follows_parcel() const { return hooks_.parcel != nullptr; }
   std::string job() const;
-  /// The records that may apply here, from the store.
+  /// The job's records for these targets, from the store. Thread-safe.
   std::vector<Record> records() const;
+  /// What they say of the kernel as it is today. Thread-safe.
+  Knowledge knowledge(std::uint32_t dimensions) const;
 
-  /// The nearest record that is valid for the problem, or else the default. Once the binary has
-  /// been got, this allocates nothing.
-  Pick pick(const Problem& problem);
+  using Read = std::function<Number(const Quantity&)>;
+  /// The nearest record that is valid for the problem and whose scope the launch lies in, or else
+  /// the first default that is not known to be wrong. With an explicit grid and block (`fixed`),
+  /// records only stand in for a wrong default. Once the binary has been got, this allocates
+  /// nothing.
+  Pick pick(const Problem& problem, const Read& read, const Shape* fixed = nullptr);
+  /// The same with no record's winner.
+  Pick pick_untuned(const Problem& problem);
   /// The first valid configuration in the listed order. `fixed` gives an explicit grid and block.
   Pick pick_default(const Problem& problem, const Shape* fixed = nullptr);
 
@@ -98,7 +112,10 @@ class Program {
     Problem problem;
     bool same_model = false;
     bool broken = false;
-    double distance = 0;  ///< From the problem in hand.
+    bool serves_one_size = false;
+    std::size_t rank = 0;     ///< Among its record's configurations.
+    std::uint64_t needs = 0;  ///< The clauses that must hold.
+    double distance = 0;      ///< From the problem in hand.
   };
   struct Options {
     Space space;
@@ -107,6 +124,10 @@ class Program {
     /// The default with blocks that were fitted to a range.
     std::map<std::array<std::uint64_t, 3>, Option> fitted;
     std::vector<Option*> records;
+    std::size_t record_count = 0;
+    const Clauses* clauses = nullptr;
+    std::vector<const WrongConfig*> wrong;
+    std::deque<Option> substitutes;  ///< For a default that is wrong.
     std::uint64_t records_version = 0;
   };
 
@@ -119,6 +140,13 @@ class Program {
                               Pick& pick);
   /// Like admit, but a record whose binary cannot be had is given up, with a warning.
   bool admit_record(Option& option, const Problem& problem, Pick& pick);
+  bool is_listed(const Options& options, const Values& config, std::uint32_t dimensions) const;
+  void add_choices(Options& options, const Record& record, const Knowledge& knowledge,
+                   Clauses& clauses, std::uint32_t dimensions);
+  const WrongConfig* objection_to(const Options& options, const Values& config,
+                                  const Shape* fixed) const;
+  Pick pick_untuned(Options& options, const Problem& problem, const Shape* fixed,
+                    std::uint64_t holding);
   Pick pick_default(Options& options, const Problem& problem, const Shape* fixed);
 
   Resolver& resolver_;
@@ -132,6 +160,8 @@ class Program {
   const Build* first_ = nullptr;
   std::array<std::unique_ptr<Options>, 3> options_;  ///< By dimensions.
   std::deque<Option> recorded_;  ///< Plans and launches may still refer to replaced ones.
+  std::deque<Clauses> clauses_;  ///< Likewise.
+  std::deque<WrongConfig> wrong_;
 };
 
 }  // namespace ktune::detail

@@ -98,7 +98,12 @@ Kernel Session::kernel(std::string_view name) const {
 }
 
 Survey Session::survey() const { return take_survey(state_->resolver().toolchain()); }
-std::vector<Record> Session::records() const { return state_->resolver().store().records({}); }
+std::vector<Record> Session::records() const {
+  std::vector<Record> records = state_->resolver().store().records({});
+  std::erase_if(records, [](const Record& record) { return !record.has_winner; });
+  return records;
+}
+
 Stats Session::stats() const { return state_->resolver().stats(); }
 
 const Session& Jit::session() {

@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <cstring>
 #include <ktune/error.hpp>
+#include <limits>
 #include <utility>
 
 #include "core/source/language.hpp"
@@ -38,7 +39,87 @@ void generate(std::span<char> bytes, Next next) {
   }
 }
 
+void add_leaves(const Signature& signature, std::uint32_t index, const Leaf& whole,
+                std::vector<Leaf>& leaves) {
+  constexpr std::size_t enough = 256;
+  if (index >= signature.layouts.size()) return;
+  const Layout& layout = signature.layouts[index];
+  const auto item = [&](std::uint32_t i, Scalar scalar, std::uint32_t size) {
+    return Leaf{fmt::format("{}[{}]", whole.path, i), whole.offset + i * size, scalar};
+  };
+  const Scalar scalar = layout.type.scalar;
+  if (layout.kind == Layout::Kind::structure) {
+    for (const Layout::Field& field : layout.fields) {
+      const Leaf part{field.name.empty() ? whole.path : whole.path + '.' + field.name,
+                      whole.offset + field.offset};
+      if (field.bits == 0) {
+        add_leaves(signature, field.layout, part, leaves);
+      } else {
+        leaves.push_back(part);
+      }
+    }
+  } else if (layout.kind == Layout::Kind::array) {
+    const std::uint32_t size = signature.layouts.at(layout.element).type.size;
+    for (std::uint32_t i = 0; i < std::min<std::size_t>(layout.count, enough); ++i) {
+      if (i == 0 || leaves.size() < enough)
+        add_leaves(signature, layout.element, item(i, Scalar::other, size), leaves);
+    }
+  } else if (layout.kind != Layout::Kind::number || !layout.format.empty()) {
+    leaves.push_back(
+        {whole.path, whole.offset, Scalar::other, layout.kind == Layout::Kind::pointer});
+  } else if (layout.count <= 1) {
+    leaves.push_back({whole.path, whole.offset, scalar});
+  } else {
+    for (std::uint32_t i = 0; i < layout.count; ++i)
+      leaves.push_back(item(i, scalar, size_of(scalar)));
+  }
+}
+
 }  // namespace
+
+long double read_number(const char* at, Scalar scalar) {
+  return with_type(scalar, [&]<class T>(T element) {
+    std::memcpy(&element, at, sizeof element);
+    return widened(element);
+  });
+}
+
+void write_number(char* at, Scalar scalar, long double number) {
+  with_type(scalar, [&]<class T>(T) {
+    using Through = std::conditional_t<std::is_arithmetic_v<T>, T, double>;
+    generate<T>({at, sizeof(T)}, [&] { return static_cast<T>(static_cast<Through>(number)); });
+  });
+}
+
+long double rounded_to(long double number, Scalar scalar) {
+  std::array<char, sizeof number> bytes{};
+  write_number(bytes.data(), scalar, number);
+  return read_number(bytes.data(), scalar);
+}
+
+std::pair<long double, long double> limits_of(Scalar scalar) {
+  if (scalar == Scalar::boolean) return {0, 1};
+  return with_type(scalar, []<class T>(T) -> std::pair<long double, long double> {
+    if constexpr (std::is_integral_v<T>) {
+      return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+    } else {
+      return {-INFINITY, INFINITY};
+    }
+  });
+}
+
+std::vector<Leaf> leaves_of(const Signature& signature, std::uint32_t layout) {
+  std::vector<Leaf> leaves;
+  add_leaves(signature, layout, {}, leaves);
+  return leaves;
+}
+
+Scalar common_scalar(const std::vector<Leaf>& leaves) {
+  const auto differ = [](const Leaf& a, const Leaf& b) { return a.scalar != b.scalar; };
+  return leaves.empty() || std::ranges::adjacent_find(leaves, differ) != leaves.end()
+             ? Scalar::other
+             : leaves.front().scalar;
+}
 
 std::string to_bytes(const Value& value, Scalar scalar) {
   std::string bytes(size_of(scalar), '\0');

@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ktune::detail {
 
@@ -59,6 +60,35 @@ decltype(auto) with_type(Scalar scalar, Visit&& visit) {
       return visit(std::uint8_t{});
   }
 }
+
+template <class T>
+long double widened(T element) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return static_cast<long double>(element);
+  } else {
+    return static_cast<double>(element);
+  }
+}
+
+long double read_number(const char* at, Scalar scalar);
+/// An integer type must be able to hold it.
+void write_number(char* at, Scalar scalar, long double number);
+long double rounded_to(long double number, Scalar scalar);
+/// The least and the greatest value of an integer type or bool.
+std::pair<long double, long double> limits_of(Scalar scalar);
+
+/// One number or pointer within a type.
+struct Leaf {
+  std::string path;  ///< ".rows", or ".v[2]"
+  std::uint32_t offset = 0;
+  Scalar scalar =
+      Scalar::other;  ///< `other` for a pointer, a union and whatever else is no number.
+  bool is_pointer = false;
+};
+/// In order. An array gives only its first elements, so that there are a few hundred at most.
+std::vector<Leaf> leaves_of(const Signature& signature, std::uint32_t layout);
+/// The type that all of them have, or `other`.
+Scalar common_scalar(const std::vector<Leaf>& leaves);
 
 /// A value as the bytes of a scalar. Throws InputError if that type cannot hold it.
 std::string to_bytes(const Value& value, Scalar scalar);

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "core/base/fields.hpp"
+#include "core/base/text.hpp"
+#include "core/base/values.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -38,6 +40,22 @@ auto all_rows(Query query, Read read) {
 std::optional<Record> record_at(const Query& row) {
   if (row.digest(0) != hash_bytes(row.bytes(1))) return std::nullopt;
   return decode<Record>(row.bytes(1));
+}
+
+/// The `size` column, which tells rows of one job, target and model apart.
+std::string size_column(const Record& record) {
+  const std::string size = to_string(record.size);
+  if (record.checks.empty()) return size;
+  return size + ' ' + hash_values(record.kernel, record.variant, record.checks).hex();
+}
+
+/// The intact record in the row that `record` would take.
+std::optional<Record> rival_of(Database& database, const Record& record) {
+  Query row = database.query(
+      "SELECT checksum, payload FROM records WHERE job = ? AND target = ? AND model = ? AND size = "
+      "?",
+      record.job, record.target, record.model, size_column(record));
+  return row.next() ? record_at(row) : std::nullopt;
 }
 
 }  // namespace
@@ -149,12 +167,26 @@ void remove_kernel(Database& database, const KernelRow& row) {
   database.run("DELETE FROM kernels WHERE name = ? AND origin = ?", row.name, row.origin);
 }
 
-bool better_founded(const Record& a, const Record& b) {
-  return std::pair(a.trials, a.samples) > std::pair(b.trials, b.samples);
+std::string subject_of(const Record& record) {
+  return encode(record.job, record.target, record.model, to_string(record.size), record.kernel,
+                record.variant);
 }
 
 std::string slot_of(const Record& record) {
-  return encode(record.job, record.target, record.model, to_string(record.size));
+  return encode(record.job, record.target, record.model, size_column(record));
+}
+
+Record merged(Record first, Record second) {
+  const auto standing = [](const Record& record, const Record& other) {
+    const bool refuted = std::ranges::any_of(other.wrong, [&](const WrongConfig& wrong) {
+      return !contains(record.wrong, wrong) && has_all_of(record.config, wrong.config);
+    });
+    return std::tuple(record.has_winner && !refuted, record.trials, record.samples);
+  };
+  if (standing(second, first) > standing(first, second)) std::swap(first, second);
+  first.has_winner = std::get<bool>(standing(first, second));
+  for (const WrongConfig& wrong : second.wrong) add_once(first.wrong, wrong);
+  return first;
 }
 
 RecordScan find_records(Database& database, std::string_view job) {
@@ -198,16 +230,22 @@ std::vector<Record> salvage_records(Database& database) {
 }
 
 void put_record(Database& database, const Record& record) {
+  Record bare = record;
+  bare.checks.clear();
+  if (const auto old = rival_of(database, bare); old && old->kernel == record.kernel) {
+    database.run("DELETE FROM records WHERE job = ? AND target = ? AND model = ? AND size = ?",
+                 bare.job, bare.target, bare.model, size_column(bare));
+  }
   const std::string payload = encode(record);
   database.run("INSERT OR REPLACE INTO records VALUES(?, ?, ?, ?, ?, ?)", record.job, record.target,
-               record.model, to_string(record.size), hash_bytes(payload), Blob{payload});
+               record.model, size_column(record), hash_bytes(payload), Blob{payload});
 }
 
 bool merge_record(Database& database, const Record& record) {
-  for (const Record& rival : find_records(database, record.job).records) {
-    if (slot_of(rival) == slot_of(record) && !better_founded(record, rival)) return false;
-  }
-  put_record(database, record);
+  const std::optional<Record> rival = rival_of(database, record);
+  const Record kept = rival ? merged(*rival, record) : record;
+  if (rival && encode(kept) == encode(*rival)) return false;
+  put_record(database, kept);
   return true;
 }
 

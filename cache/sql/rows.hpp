@@ -67,10 +67,13 @@ std::optional<KernelRow> find_kernel(Database& database, std::string_view name,
 void put_kernel(Database& database, const KernelRow& row);
 void remove_kernel(Database& database, const KernelRow& row);
 
-/// Whether `a` rests on more measurements than `b`.
-bool better_founded(const Record& a, const Record& b);
-/// What makes two records rivals: their job, target, model and size.
+/// What one search is of: a kernel, variant, target, model and size.
+std::string subject_of(const Record& record);
+/// What makes two records rivals: their subject and their checks.
 std::string slot_of(const Record& record);
+/// One record for two rivals. It knows all that either found wrong, and has the winner that rests
+/// on more measurements unless the other record speaks against that. A tie goes to `first`.
+Record merged(Record first, Record second);
 
 struct RecordScan {
   std::vector<Record> records;
@@ -80,8 +83,9 @@ struct RecordScan {
 RecordScan find_records(Database& database, std::string_view job);
 /// Those that can still be read from a damaged database.
 std::vector<Record> salvage_records(Database& database);
+/// It replaces its rival, and one of its subject that has no evidence.
 void put_record(Database& database, const Record& record);
-/// Stores the record unless its rival is as well founded. Returns whether it did.
+/// Merges the record with its rival. Returns whether that changed anything.
 bool merge_record(Database& database, const Record& record);
 void remove_damaged_records(Database& database);
 

@@ -7,13 +7,17 @@
 namespace ktune::detail {
 
 KTUNE_FIELDS(Trial, v.config, v.status, v.time_ms, v.samples, v.reason, v.compile_ms, v.reused)
-KTUNE_FIELDS(TrialRow, v.trial, v.conditions, v.space, v.launch, v.code, v.reference, v.limits)
+KTUNE_FIELDS(TrialRow, v.trial, v.conditions, v.space, v.launch, v.code, v.reference, v.limits,
+             v.dissent)
 KTUNE_FIELDS(SearchRow, v.record, v.device, v.space_size, v.conditions, v.best, v.default_config,
              v.note, v.error)
 
 namespace {
 
-Digest search_key(const Record& slot) { return hash_bytes(slot_of(slot)); }
+/// A search under other checks takes the place of the one before.
+Digest search_key(const Record& slot) {
+  return hash_bytes(slot.checks.empty() ? slot_of(slot) : subject_of(slot));
+}
 
 /// From a query for the slot, checksum and payload.
 template <class Row>

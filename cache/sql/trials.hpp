@@ -1,7 +1,7 @@
 #pragma once
 
 // The trials of searches, from which a search resumes and a report is made. A search is known by
-// the slot of the record that it leads to.
+// the subject of the record that it leads to.
 
 #include <array>
 #include <ktune/tuning.hpp>
@@ -23,6 +23,14 @@ struct SearchRow {
   std::string error;
 };
 
+/// A sample of results that differ from the reference's, by which two such can be compared.
+struct Dissent {
+  std::string place;  ///< Of the first difference. Empty if they are wrong by any reference.
+  std::vector<double> values;
+  std::vector<double> tolerances;
+};
+KTUNE_FIELDS(Dissent, v.place, v.values, v.tolerances)
+
 struct TrialRow {
   Trial trial;
   Digest conditions;
@@ -31,6 +39,7 @@ struct TrialRow {
   Digest code;                     ///< Of that and its binary. Zero if it has none.
   Digest reference;                ///< Of what it was compared with. Zero if that cannot be told.
   std::array<double, 2> limits{};  ///< The seconds that a launch and a compile were given.
+  Dissent dissent;
 };
 
 std::vector<SearchRow> find_searches(Database& database);

@@ -174,16 +174,23 @@ std::vector<Record> Store::records(std::string_view job) {
     }
     for (Record& record : scan.records) {
       const auto [rival, is_first] = best.try_emplace(slot_of(record), record);
+      if (is_first) continue;
       // A tie goes to what was measured here rather than shipped.
-      const bool wins = layer.kind() == Layer::Kind::bundle
-                            ? better_founded(record, rival->second)
-                            : !better_founded(rival->second, record);
-      if (!is_first && wins) rival->second = std::move(record);
+      rival->second = layer.kind() == Layer::Kind::bundle
+                          ? merged(std::move(rival->second), std::move(record))
+                          : merged(std::move(record), std::move(rival->second));
     }
   });
   std::vector<Record> records;
   records.reserve(best.size());
-  for (auto& [slot, record] : best) records.push_back(std::move(record));
+  std::set<std::string> with_evidence;
+  for (const auto& [slot, record] : best) {
+    if (!record.checks.empty()) with_evidence.insert(subject_of(record));
+  }
+  for (auto& [slot, record] : best) {
+    if (!record.checks.empty() || !with_evidence.contains(subject_of(record)))
+      records.push_back(std::move(record));
+  }
   return records;
 }
 

@@ -31,7 +31,7 @@ class Store {
   std::size_t hits() const { return hits_; }
   void put(const BinaryRow& row, bool trial);
 
-  /// The best-founded record for each target, model and size: of one job, or if empty of all.
+  /// One record for each slot: of one job, or if that is empty of all. Some may have no winner.
   std::vector<Record> records(std::string_view job);
   void put(const Record& record);
   /// Changes whenever this store has been given a record.

@@ -9,10 +9,35 @@ namespace {
 
 constexpr int text_version = 1;
 
+std::vector<std::string> scope_in(const Item& item) {
+  std::vector<std::string> scope;
+  for (const Item& condition : item.list("scope")) scope.push_back(condition.text());
+  return scope;
+}
+
+void read_evidence(const Item& item, const Item& checks, Record& record) {
+  for (const auto& [name, value] : checks.values()) record.checks[name] = value.text();
+  if (const auto other = item.find("compared_with")) record.compared_with = other->values();
+  record.scope = scope_in(item);
+  for (const Item& each : item.list("otherwise")) {
+    each.check_keys({"config", "scope"});
+    record.otherwise.push_back({each.at("config").values(), scope_in(each)});
+  }
+  for (const auto& [key, list] :
+       {std::pair("wrong", &record.wrong), {"cleared", &record.cleared}}) {
+    for (const Item& each : item.list(key)) {
+      each.check_keys({"config", "at", "certain"});
+      list->push_back({each.at("config").values(), each.at("at").values(),
+                       each.at("certain").value() != Value(false)});
+    }
+  }
+}
+
 Record record_in(const Item& item) {
-  item.check_keys({"job", "source", "source_digest", "kernel", "variant", "model", "target",
-                   "range", "size", "config", "time_ms", "default_ms", "trials", "samples",
-                   "space_digest"});
+  item.check_keys({"job",       "source",  "source_digest", "kernel", "variant",       "model",
+                   "target",    "range",   "size",          "config", "time_ms",       "default_ms",
+                   "trials",    "samples", "space_digest",  "checks", "compared_with", "scope",
+                   "otherwise", "wrong",   "cleared"});
   const auto text = [&](const char* key) { return item.at(key).text(); };
   Size size{{}, item.at("size").values()};
   for (auto& [name, value] : size.named) value = item.at("size").at(name).count();
@@ -21,20 +46,25 @@ Record record_in(const Item& item) {
   size.range.dimensions = static_cast<std::uint32_t>(range.size());
   for (std::size_t axis = 0; axis < range.size(); ++axis) size.range[axis] = range[axis].count();
   if (text("job").empty()) item.fail("`job` is empty");
-  return {text("job"),
-          text("source"),
-          text("source_digest"),
-          text("kernel"),
-          item.at("variant").values(),
-          text("model"),
-          text("target"),
-          size,
-          item.at("config").values(),
-          item.at("time_ms").number(),
-          item.at("default_ms").number(),
-          item.at("trials").count(),
-          item.at("samples").count(),
-          text("space_digest")};
+  const std::optional<Item> checks = item.find("checks");
+  const bool has_winner = !checks || item.find("config");
+  Record record{text("job"),
+                text("source"),
+                text("source_digest"),
+                text("kernel"),
+                item.at("variant").values(),
+                text("model"),
+                text("target"),
+                size,
+                has_winner ? item.at("config").values() : Values(),
+                item.at("time_ms").number(),
+                item.at("default_ms").number(),
+                item.at("trials").count(),
+                item.at("samples").count(),
+                text("space_digest")};
+  record.has_winner = has_winner;
+  if (checks) read_evidence(item, *checks, record);
+  return record;
 }
 
 }  // namespace

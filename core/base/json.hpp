@@ -31,6 +31,15 @@ inline Json to_json(const std::vector<ScopedConfig>& choices) {
   return items;
 }
 
+inline Json to_json(const std::vector<WrongConfig>& findings) {
+  Json items = Json::array();
+  for (const WrongConfig& each : findings) {
+    items.push_back(
+        {{"config", to_json(each.config)}, {"at", to_json(each.at)}, {"certain", each.is_certain}});
+  }
+  return items;
+}
+
 inline Json to_json(const Record& record) {
   Json json{{"source", record.source},
             {"kernel", record.kernel},
@@ -52,11 +61,8 @@ inline Json to_json(const Record& record) {
   if (record.compared_with) json["compared_with"] = to_json(*record.compared_with);
   json["scope"] = record.scope;
   json["otherwise"] = to_json(record.otherwise);
-  Json& wrong = json["wrong"] = Json::array();
-  for (const WrongConfig& each : record.wrong) {
-    wrong.push_back(
-        {{"config", to_json(each.config)}, {"at", to_json(each.at)}, {"certain", each.is_certain}});
-  }
+  json["wrong"] = to_json(record.wrong);
+  if (!record.cleared.empty()) json["cleared"] = to_json(record.cleared);
   if (!record.has_winner) json["config"] = nullptr;
   return json;
 }

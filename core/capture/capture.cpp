@@ -17,7 +17,7 @@ namespace ktune::detail {
 
 KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes)
 KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
-             v.model)
+             v.model, v.reference, v.expected)
 
 struct CaptureHeader {
   std::string draft;
@@ -112,6 +112,9 @@ Draft read_parts(Parts parts) {
       !std::ranges::all_of(capture.arguments, [&](const CapturedArgument& argument) {
         return lies_within(argument, capture.storages);
       }))
+    throw Error("it is malformed");
+  if (!capture.reference.empty() &&
+      !has_known_values(decode_draft(capture.reference).options, capture))
     throw Error("it is malformed");
   draft.variant = std::move(header.variant);
   draft.capture = std::make_shared<const Capture>(std::move(capture));

@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
+#include "core/manifest/checks.hpp"
 #include "core/source/language.hpp"
 
 namespace ktune::detail {
@@ -126,7 +127,8 @@ Digest identity_of(const Definition& definition) {
   Writer writer;
   writer(definition.name, definition.entry, definition.options, definition.variant,
          definition.sources->digest, definition.sources->has_text(),
-         definition.sources->on_disk() ? ++readings : 0, definition.options.time.count());
+         definition.sources->on_disk() ? ++readings : 0, definition.options.time.count(),
+         definition.check_files);
   for (const ArgumentOptions& argument : definition.options.args) writer(argument.expect.native());
   return hash_bytes(writer.take());
 }
@@ -274,19 +276,21 @@ std::string encode_draft(const Draft& draft, bool with_text) {
   if (!with_text) {
     for (SourceFile& file : sources.files) file.text.clear();
   }
-  return encode(draft.name, draft.entry, draft.options, sources, draft.set_by_source);
+  return encode(draft.name, draft.entry, draft.options, sources, draft.set_by_source,
+                digest_of_check_files(draft));
 }
 
 Digest digest_of_draft(const Draft& draft) {
   return hash_values(draft.name, draft.entry, draft.options, draft.sources->digest,
-                     draft.sources->has_text());
+                     draft.sources->has_text(), digest_of_check_files(draft));
 }
 
 Draft decode_draft(std::string_view bytes) {
   Draft draft;
   auto sources = std::make_shared<Sources>();
   Reader reader(bytes);
-  reader(draft.name, draft.entry, draft.options, *sources, draft.set_by_source);
+  reader(draft.name, draft.entry, draft.options, *sources, draft.set_by_source,
+         draft.check_files.emplace(unknown_files));
   if (sources->root_count == 0 || sources->root_count > sources->files.size()) {
     throw Error("a stored kernel has no source");
   }

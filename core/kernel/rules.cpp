@@ -38,7 +38,10 @@ class RuleParser {
     rules_.work = parse_if_given(options_.work);
     for (const ArgumentOptions& argument : options_.args) rules_.args.push_back(rule_for(argument));
     for (const ArgumentOptions& variable : options_.variables) {
-      if (!type_named(variable.type)) {
+      const bool has_contents = !variable.count.empty() || variable.fill_min ||
+                                !variable.fill_file.empty() || !variable.type.empty();
+      const bool has_check = variable.compare != Compare::each || variable.rtol || variable.atol;
+      if ((has_contents || !has_check) && !type_named(variable.type)) {
         throw InputError(fmt::format(
             "{0}: the variable {1} needs a `type`, as in {1} = {{ type = \"float\", count = 9 }}",
             variable.place.empty() ? place_ : variable.place, variable.name));
@@ -221,6 +224,13 @@ bool is_built_in_parameter(std::string_view name) {
 
 bool is_compiler_setting(std::string_view name) {
   return name == register_cap_name || name == compiler_options_name;
+}
+
+Values own_parameters(Values config) {
+  std::erase_if(config, [](const auto& parameter) {
+    return is_built_in_parameter(parameter.first) && !is_compiler_setting(parameter.first);
+  });
+  return config;
 }
 
 std::optional<std::size_t> Rules::size_named_by(const Expression& expression) const {

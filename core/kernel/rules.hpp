@@ -31,6 +31,8 @@ inline constexpr std::size_t max_named_sizes = 12;
 bool is_built_in_parameter(std::string_view name);
 /// Whether it is a built-in parameter that the compiler gets as a setting, and not as a macro.
 bool is_compiler_setting(std::string_view name);
+/// Without the built-in parameters that only shape a launch.
+Values own_parameters(Values config);
 
 struct ArgumentRule {
   std::optional<Expression> value;

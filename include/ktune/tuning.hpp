@@ -155,7 +155,8 @@ struct Record {
   std::vector<std::string> scope;       ///< The launches that `config` serves. Empty for all.
   std::vector<ScopedConfig> otherwise;  ///< What serves the others, in order.
   std::vector<WrongConfig> wrong;
-  bool has_winner = true;  ///< If not, it is kept for what it knows to be wrong.
+  bool has_winner = true;            ///< If not, it is kept for what it knows to be wrong.
+  std::vector<WrongConfig> cleared;  ///< Wrong under other checks, and right under these.
 };
 
 }  // namespace ktune

@@ -33,7 +33,9 @@ PackedParcel gather_parcel(Resolver& resolver, const DefinitionPtr& definition,
                   {[&](const Build& build) { needed.push_back(build.macros); }});
   program.warm();
   PackedParcel parcel{.own_values = program.definition()->own_values};
-  if (resolver.settings().use_records) parcel.records = program.records();
+  parcel.records = program.records();
+  for (Record& record : parcel.records)
+    record.has_winner = record.has_winner && resolver.settings().use_records;
   // Warming may have put more into a binary than it first had.
   for (const Values& macros : needed) {
     const Obtained obtained = program.obtain(macros, Purpose::launch);

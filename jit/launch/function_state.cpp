@@ -5,12 +5,25 @@
 #include <algorithm>
 
 #include "core/base/access.hpp"
+#include "core/base/text.hpp"
 #include "jit/launch/arguments.hpp"
 
 namespace ktune::detail {
 namespace {
 
 std::atomic<std::uint64_t> functions_made{0};
+
+/// Which clauses of the records' scopes held for a launch.
+struct Holding {
+  const Clauses* clauses = nullptr;
+  std::uint64_t set = 0;
+
+  std::uint64_t at(const Range& range, Arguments arguments) const {
+    if (clauses == nullptr) return 0;
+    return clauses->holding(
+        [&](const Quantity& quantity) { return quantity.in(range, arguments); });
+  }
+};
 
 /// What a thread decided for a recent launch. An id is never used twice, so an entry that matches
 /// belongs to the live function that is asking, and its pointers are good.
@@ -19,6 +32,7 @@ struct Memo {
   std::uint64_t records_version = 0;
   std::array<std::uint64_t, 7> shape{};
   std::array<std::int64_t, max_named_sizes> sizes{};
+  Holding holding;
   Prepared prepared;
 };
 constexpr std::size_t memo_count = 32;
@@ -31,14 +45,18 @@ struct GeneralMemo {
   std::uint32_t dimensions = 0;
   std::array<std::uint64_t, 3> items_in_block{};
   std::array<std::uint64_t, 3> most_blocks{};
+  std::array<bool, 3> must_divide{};
+  Holding holding;
   Prepared prepared;
 
-  /// Sets the grid, and tells whether the device allows it.
+  /// Sets the grid, and tells whether the kernel and the device allow it.
   bool cover(const Range& range) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::uint64_t items = range[axis];
       prepared.launch.grid[axis] = items <= 1 ? items : (items - 1) / items_in_block[axis] + 1;
-      if (prepared.launch.grid[axis] > most_blocks[axis]) return false;
+      if (prepared.launch.grid[axis] > most_blocks[axis] ||
+          (must_divide[axis] && prepared.launch.grid[axis] * items_in_block[axis] != items))
+        return false;
     }
     return true;
   }
@@ -52,6 +70,24 @@ std::array<std::uint64_t, 7> key_of(const Launch& shape) {
           shape.grid.z,  std::max(shape.grid.dimensions, shape.block.dimensions),
           shape.block.x, shape.block.y,
           shape.block.z};
+}
+
+/// For an explicit grid, its threads.
+Range range_of(const Launch& shape) {
+  if (!shape.explicit_block) return shape.range;
+  Range threads(shape.grid.x * shape.block.x, shape.grid.y * shape.block.y,
+                shape.grid.z * shape.block.z);
+  threads.dimensions = std::max(shape.grid.dimensions, shape.block.dimensions);
+  return threads;
+}
+
+[[noreturn]] void refuse(const Definition& definition, const Pick& pick) {
+  throw InputError(fmt::format(
+      "{} is not launched: tuning found that {} gives wrong results (at {}), and nothing that is "
+      "right can take its place in this launch. Correct the kernel or what it is checked against, "
+      "and tune it again",
+      definition.label(), pick.config->empty() ? "it" : to_string(*pick.config),
+      to_string(pick.refusal->at)));
 }
 
 }  // namespace
@@ -99,19 +135,23 @@ Problem FunctionState::problem_of(const Launch& shape) const {
     throw InputError(fmt::format("{}: the block {} has no threads", definition().label(),
                                  to_string(shape.block)));
   }
-  Range threads(shape.grid.x * shape.block.x, shape.grid.y * shape.block.y,
-                shape.grid.z * shape.block.z);
-  threads.dimensions = std::max(shape.grid.dimensions, shape.block.dimensions);
   Problem problem;
-  problem.range = threads;
+  problem.range = range_of(shape);
   return problem;
 }
 
-Pick FunctionState::pick(const Launch& shape, const Problem& problem) {
+Pick FunctionState::pick(const Launch& shape, const Problem& problem, const Program::Read& read) {
   const std::scoped_lock lock(mutex_);
-  if (!shape.explicit_block) return program_.pick(problem);
   const Shape fixed{shape.grid, shape.block};
-  return program_.pick_default(problem, &fixed);
+  return program_.pick(problem, read, shape.explicit_block ? &fixed : nullptr);
+}
+
+Pick FunctionState::pick(const Launch& shape, const Problem& problem, Arguments arguments) {
+  const Range range = range_of(shape);
+  const Pick picked =
+      pick(shape, problem, [&](const Quantity& quantity) { return quantity.in(range, arguments); });
+  if (picked.refusal != nullptr) refuse(definition(), picked);
+  return picked;
 }
 
 void FunctionState::generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
@@ -120,6 +160,8 @@ void FunctionState::generalize(const Pick& pick, const Problem& problem, const P
   GeneralMemo memo{.function = id_,
                    .records_version = version,
                    .dimensions = range.dimensions,
+                   .must_divide = pick.must_divide,
+                   .holding = {pick.clauses, pick.holding},
                    .prepared = prepared};
   const Bindings bindings(definition(), *pick.config, problem, pick.shape);
   const std::vector<Expression>& per_thread = definition().rules.per_thread;
@@ -138,7 +180,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   const std::uint64_t version = resolver_->store().records_version();
   GeneralMemo& general = general_memos[id_ % memo_count];
   if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
-      general.dimensions == shape.range.dimensions && general.cover(shape.range)) {
+      general.dimensions == shape.range.dimensions && general.cover(shape.range) &&
+      general.holding.at(shape.range, arguments) == general.holding.set) {
     return launcher_.submit(general.prepared, shape, arguments);
   }
 
@@ -152,7 +195,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
     sizes[source.size] = size_in(arguments, source).value_or(sizes[source.size]);
   for (const SizeSource& source : size_sources_)
     known = known && sizes[source.size] == memo.sizes[source.size];
-  if (!known) {
+  if (!known || (memo.holding.clauses != nullptr &&
+                 memo.holding.at(range_of(shape), arguments) != memo.holding.set)) {
     Problem problem = problem_of(shape);
     read_sizes(arguments, problem);
     const bool may_tune = resolver_->settings().first_launch_time && !shape.explicit_block &&
@@ -162,8 +206,12 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
         first_launch_.consider(
             program_, problem.to_size(definition().rules), obstacle_to_tuning(shape, arguments),
             [&](const TuneOptions& options) { tune(options, shape, arguments); });
-    const Pick picked = pick(shape, problem);
-    memo = {settled ? id_ : 0, version, key, sizes,
+    const Pick picked = pick(shape, problem, arguments);
+    memo = {settled ? id_ : 0,
+            version,
+            key,
+            sizes,
+            {picked.clauses, picked.holding},
             launcher_.prepare(picked, problem, !shape.explicit_block)};
     if (!may_tune) generalize(picked, problem, memo.prepared, shape.range, version);
   }
@@ -172,8 +220,25 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
 
 std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values& sizes) {
   auto plan = std::make_shared<PlanState>(PlanState{shape, problem_of(shape)});
-  plan->problem.name(definition(), sizes);
-  plan->pick = pick(shape, plan->problem);
+  const std::vector<Quantity> quantities = quantities_of(program_.signature());
+  Values named = sizes;
+  std::erase_if(named, [&](const auto& size) {
+    return !contains(definition().rules.sizes, size.first) &&
+           std::ranges::any_of(quantities, [&](const Quantity& quantity) {
+             return quantity.kind == Quantity::Kind::number && quantity.name == size.first;
+           });
+  });
+  plan->problem.name(definition(), named);
+  Values known = sizes;
+  for (const SizeSource& source : parameters_of_sizes(definition(), program_.signature())) {
+    const std::int64_t size = plan->problem.sizes[source.size];
+    if (const auto value = size == Problem::unknown ? std::nullopt : source.value_for(size))
+      known.emplace(program_.signature().parameters[source.parameter].name, *value);
+  }
+  plan->pick = pick(shape, plan->problem, [&](const Quantity& quantity) {
+    return quantity.kind == Quantity::Kind::axis ? quantity.in(range_of(shape), {})
+                                                 : quantity.in(known);
+  });
   plan->prepared = launcher_.prepare(plan->pick, plan->problem, !shape.explicit_block);
   plan->config = *plan->pick.config;
   for (std::size_t axis = 0; shape.explicit_block && axis < plan->pick.shape.block.dimensions;
@@ -185,6 +250,18 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
   return plan;
 }
 
+bool FunctionState::launch_otherwise(const PlanState& plan, const Launch& request,
+                                     const Problem& problem, Arguments arguments,
+                                     double* milliseconds) {
+  const Pick other = pick(request, problem, arguments);
+  if (other.shape.grid != plan.pick.shape.grid &&
+      (program_.signature().writes_per_block || !lengths_.empty()))
+    return false;
+  launcher_.submit(launcher_.prepare(other, problem, !request.explicit_block), request, arguments,
+                   milliseconds, &problem);
+  return true;
+}
+
 void FunctionState::launch(const PlanState& plan, void* stream, Arguments arguments,
                            double* milliseconds) {
   const Launch request = plan.request.on(stream);
@@ -193,6 +270,15 @@ void FunctionState::launch(const PlanState& plan, void* stream, Arguments argume
     capture(plan.request, plan.problem, &plan.pick, arguments);
   Problem problem = plan.problem;
   read_sizes(arguments, problem);
+  if (plan.pick.refusal != nullptr ||
+      (plan.pick.needs != 0 &&
+       (plan.pick.needs & ~Holding{plan.pick.clauses}.at(range_of(request), arguments)) != 0)) {
+    if (launch_otherwise(plan, request, problem, arguments, milliseconds)) return;
+    throw InputError(fmt::format(
+        "{}: the plan ({}) is not known to be right for these arguments; `ktune show` gives its "
+        "scope. Pass the scalars to plan() as sizes",
+        definition().label(), to_string(plan.config)));
+  }
   if (problem.sizes == plan.problem.sizes)
     return launcher_.submit(plan.prepared, request, arguments, milliseconds, &problem);
 
@@ -201,6 +287,10 @@ void FunctionState::launch(const PlanState& plan, void* stream, Arguments argume
   const Shape* fixed = plan.request.explicit_block ? &plan.pick.shape : nullptr;
   const auto misfit =
       lay_out(definition(), *again.config, problem, program_.limits(), again.shape, fixed);
+  // Untuned, the launch would have been right.
+  if (misfit && plan.pick.tuned &&
+      launch_otherwise(plan, request, problem, arguments, milliseconds))
+    return;
   if (misfit || again.shape.grid != plan.pick.shape.grid ||
       again.shape.block != plan.pick.shape.block ||
       again.shape.shared_bytes != plan.pick.shape.shared_bytes) {

@@ -33,7 +33,12 @@ class FunctionState {
   void check_count(Arguments arguments) const;
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
-  Pick pick(const Launch& shape, const Problem& problem);
+  Pick pick(const Launch& shape, const Problem& problem, const Program::Read& read);
+  /// Throws an InputError if all that could be launched is known to be wrong.
+  Pick pick(const Launch& shape, const Problem& problem, Arguments arguments);
+  /// Launches with another configuration than the plan's, if the caller cannot be counting on that.
+  bool launch_otherwise(const PlanState& plan, const Launch& request, const Problem& problem,
+                        Arguments arguments, double* milliseconds);
   bool is_in_graph(const Launch& shape) const;
   /// Checks the arguments, and waits for the launch's stream.
   Snapshot outline_of(const Launch& shape, const Problem& problem, Arguments arguments) const;

@@ -53,7 +53,7 @@ Snapshot FunctionState::outline_of(const Launch& shape, const Problem& problem,
       checked[i].data = &converted[i];
       checked[i].type = first().types[i];
     }
-    describe_argument(definition(), parameters[i], -1);  // Refuses what cannot be copied.
+    describe_argument(definition(), program_.signature(), i, -1);  // Refuses what cannot be copied.
     if (is_raw_pointer(checked[i])) {
       throw InputError(
           fmt::format("{}: tuning must know the length of {}; pass ktune::view(pointer, count)",
@@ -82,8 +82,10 @@ TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
   // It has a program of its own, so that other threads go on launching meanwhile.
   Rig rig(*resolver_, device_.info(), device_);
   Tuning tuning(rig, program_.definition(), options, Purpose::launch);
-  const auto make_job = [&](const Candidates& candidates) {
+  const auto make_job = [&](const Candidates& candidates, Filling) {
     read_storages(device_, snapshot);
+    add_expected_results(program_.definition(), program_.signature(), problem, candidates,
+                         device_.info(), snapshot.capture);
     Job job = job_from_capture(program_.definition(), program_.signature(), problem, candidates,
                                std::move(snapshot.capture));
     job.origins = snapshot.origins;
@@ -111,7 +113,7 @@ std::vector<Argument> FunctionState::with_lengths(const Problem& problem, const 
     Argument& argument = measured[i];
     if (!is_raw_pointer(argument)) continue;
     const JobArgument described =
-        describe_argument(definition(), program_.signature().parameters[i], listed[i]);
+        describe_argument(definition(), program_.signature(), i, listed[i]);
     if (counts_hold && described.count_formula != nullptr &&
         bindings.can_evaluate(*described.count_formula))
       argument.bytes = bindings.count(*described.count_formula) * described.type.size;
@@ -134,7 +136,7 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
   if (is_in_graph(shape)) return capturer_->pass_over(in_a_graph);
   read_sizes(arguments, problem);
   capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes) {
-    const Pick picked = planned != nullptr ? *planned : pick(shape, problem);
+    const Pick picked = planned != nullptr ? *planned : pick(shape, problem, arguments);
     Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, picked, arguments));
     std::uint64_t bytes = 0;
     for (const auto& [memory, length] : snapshot.origins) bytes += length;
@@ -143,6 +145,11 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
                               format_bytes(bytes), format_bytes(most_bytes)));
     }
     read_storages(device_, snapshot);
+    add_expected_results(program_.definition(), program_.signature(), problem,
+                         {1, [&](std::size_t) { return Candidate{*picked.config, picked.shape}; }},
+                         device_.info(), snapshot.capture);
+    if (const std::optional<Draft> table = reference_table(definition()))
+      snapshot.capture.reference = encode_draft(*table);
     return std::move(snapshot.capture);
   });
 }

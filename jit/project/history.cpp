@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ktune/project.hpp>
+#include <set>
 
 #include "compile/ownership.hpp"
+#include "core/manifest/checks.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/session_state.hpp"
 #include "tuner/search/journal.hpp"
@@ -31,8 +33,10 @@ std::function<bool(const Record&)> owner_test(Resolver& resolver, const Project&
     kernels.insert(kernels.end(), source.tables.begin(), source.tables.end());
   }
   return [kernels](const Record& record) {
-    return std::ranges::any_of(
-        kernels, [&](const DefinitionPtr& kernel) { return made_for(*kernel, record); });
+    return std::ranges::any_of(kernels, [&](const DefinitionPtr& kernel) {
+      return made_for(*kernel, record) &&
+             (record.checks.empty() || same_checks(record.checks, checks_of(*kernel)));
+    });
   };
 }
 
@@ -42,6 +46,8 @@ TuneResult result_without_trials(const Record& record) {
   result.best.config = record.config;
   result.best.time_ms = record.time_ms;
   if (record.default_ms > 0) result.default_trial.time_ms = record.default_ms;
+  result.scope = record.scope;
+  result.otherwise = record.otherwise;
   result.note = "only the record of this search is stored";
   return result;
 }
@@ -58,10 +64,14 @@ std::vector<TuneResult> history(const Session& session, const Project& project) 
   const auto owns = owner_test(resolver_of(session), project);
   std::map<std::string, TuneResult> by_slot;
   for (const Record& record : session.records()) {
-    if (owns(record)) by_slot[slot_of(record)] = result_without_trials(record);
+    if (owns(record)) by_slot[subject_of(record)] = result_without_trials(record);
   }
+  std::set<std::string> with_evidence;
   for (auto& [record, result] : stored_searches(resolver_of(session).store())) {
-    if (owns(record)) by_slot[slot_of(record)] = std::move(result);
+    if (!owns(record)) continue;
+    if (!record.checks.empty()) with_evidence.insert(subject_of(record));
+    if (!record.checks.empty() || !with_evidence.contains(subject_of(record)))
+      by_slot[subject_of(record)] = std::move(result);
   }
   std::vector<TuneResult> results;
   results.reserve(by_slot.size());

@@ -12,6 +12,7 @@
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/project/precisions.hpp"
+#include "jit/project/vary.hpp"
 #include "jit/session_state.hpp"
 
 namespace ktune {
@@ -33,10 +34,10 @@ std::string reason_it_cannot_run(const Definition& definition) {
 }
 
 Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
-            const Candidates& candidates, const DeviceInfo& device) {
+            const Candidates& candidates, const DeviceInfo& device, Filling filling) {
   return definition->capture
              ? job_from_capture(definition, signature, problem, candidates, *definition->capture)
-             : job_from_manifest(definition, signature, problem, candidates, device);
+             : job_from_manifest(definition, signature, problem, candidates, device, filling);
 }
 
 std::uint64_t shared_bytes_for(const Definition& definition) {
@@ -46,8 +47,8 @@ std::uint64_t shared_bytes_for(const Definition& definition) {
 void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
                TuneResult& result) {
   const Program& program = tuning.program();
-  const auto make_job = [&](const Candidates& candidates) {
-    return job_for(program.definition(), program.signature(), problem, candidates, device);
+  const auto make_job = [&](const Candidates& candidates, Filling filling) {
+    return job_for(program.definition(), program.signature(), problem, candidates, device, filling);
   };
   tuning.tune(problem, make_job, result, shared_bytes_for(*program.definition()));
 }
@@ -121,16 +122,16 @@ void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& optio
   }
 }
 
-std::vector<DefinitionPtr> tables_with_winners(const std::vector<ProjectSource>& sources,
-                                               const TuneReport& report) {
-  std::set<std::pair<std::string_view, std::string_view>> won;
+std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sources,
+                                           const TuneReport& report) {
+  std::set<std::pair<std::string_view, std::string_view>> searched;
   for (const TuneResult& result : report.results) {
-    if (result.error.empty()) won.emplace(result.source, result.kernel);
+    if (!result.trials.empty()) searched.emplace(result.source, result.kernel);
   }
   std::vector<DefinitionPtr> tables;
   for (const ProjectSource& source : sources) {
     for (const DefinitionPtr& table : source.tables) {
-      if (won.contains({table->file, table->name})) tables.push_back(table);
+      if (searched.contains({table->file, table->name})) tables.push_back(table);
     }
   }
   return tables;
@@ -187,6 +188,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   const std::vector<ProjectSource> sources = select_sources(resolver, project);
   const std::vector<Destination> resolved =
       resolve_for(resolver.sites(), sources, destinations, project.precision);
+  check_varied(sources, project.vary);
   TuneReport report;
   std::vector<Assignment> assignments;
   for (const ProjectSource& source : sources) {
@@ -200,12 +202,14 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
                                ": it has no table in ktune.toml; `ktune init --print` drafts one");
     }
     for (const DefinitionPtr& table : source.tables) {
-      for (const Destination& destination : resolved) assignments.push_back({table, &destination});
+      for (const DefinitionPtr& held : hold_each_value(table, project.vary)) {
+        for (const Destination& destination : resolved) assignments.push_back({held, &destination});
+      }
     }
   }
   tune_tables(resolver, assignments, options, false, report);
   // As after a build, a kernel's name now stands for what its manifest says today.
-  catalog(resolver.store(), tables_with_winners(sources, report));
+  catalog(resolver.store(), searched_tables(sources, report));
   report.error = finish_storing(resolver, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")

@@ -23,7 +23,8 @@ void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
 
 /// A job with the capture's arguments, or else the manifest's.
 Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
-            const Candidates& candidates, const DeviceInfo& device);
+            const Candidates& candidates, const DeviceInfo& device,
+            Filling filling = Filling::plain);
 /// The dynamic shared memory that a captured launch asked for.
 std::uint64_t shared_bytes_for(const Definition& definition);
 

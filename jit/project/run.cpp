@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
+#include "core/source/language.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/project/kernels.hpp"
 #include "jit/project/manifest_tuning.hpp"
@@ -49,6 +50,31 @@ Device device_to_run(const Session& session, const DefinitionPtr& definition,
   }
 }
 
+/// The scalar arguments that are known before the configuration is, for a record's scope to test.
+Values scalars_of(const Definition& definition, const Signature& signature,
+                  const Problem& problem) {
+  const Values no_config;
+  const Bindings bindings(definition, no_config, problem);
+  const std::vector<int> listed = match_arguments(definition, signature);
+  Values scalars;
+  for (const Quantity& quantity : quantities_of(signature)) {
+    if (quantity.kind != Quantity::Kind::number) continue;
+    if (definition.capture) {
+      const std::vector<CapturedArgument>& given = definition.capture->arguments;
+      if (quantity.index < given.size() &&
+          quantity.offset + size_of(quantity.scalar) <= given[quantity.index].value.size())
+        scalars[quantity.name] = quantity.value_of(
+            read_number(&given[quantity.index].value[quantity.offset], quantity.scalar));
+    } else if (listed[quantity.index] >= 0) {
+      const std::optional<Expression>& formula =
+          definition.rules.args[listed[quantity.index]].value;
+      if (formula && bindings.can_evaluate(*formula))
+        scalars[quantity.name] = formula->evaluate(bindings);
+    }
+  }
+  return scalars;
+}
+
 }  // namespace
 
 RunResult run(const Session& session, const Project& project, std::string_view selection,
@@ -84,6 +110,7 @@ RunResult run(const Session& session, const Project& project, std::string_view s
       tune_size(tuning, device.info(), problem, result);
     });
   }
+  named.merge(scalars_of(*definition, function.signature(), problem));
   const Plan plan = function.plan(Launch(size.range).shared(shared_bytes_for(*definition)), named);
   const Candidate candidate{plan.config(), {plan.grid(), plan.block()}};
   const Job job = job_for(definition, function.signature(), problem,

@@ -27,9 +27,11 @@ bool FirstLaunch::consider(const Program& program, const Size& size, const std::
   };
   if (size.range.total() == 0 || std::ranges::any_of(settled_, is_near)) return true;
   const std::optional<DeviceInfo>& device = program.destination().device;
-  for (const Record& record : program.records()) {
-    if (!device || record.model != device->name || !is_near(record.size)) continue;
-    settled_.push_back(record.size);
+  for (const Record& record : program.knowledge(size.range.dimensions).records) {
+    const bool serves =
+        record.checks.empty() ? to_string(record.size) == to_string(size) : is_near(record.size);
+    if (!device || record.model != device->name || !serves) continue;
+    if (!record.checks.empty()) settled_.push_back(record.size);
     // Another process may have made it since this one last looked.
     program.resolver().store().note_new_records();
     return true;

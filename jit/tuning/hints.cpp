@@ -28,7 +28,7 @@ std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_ow
   constexpr std::size_t most = 8;
   std::vector<Record> records = store.records({});
   std::erase_if(records, [&](const Record& record) {
-    return record.source != slot.source || record.kernel != slot.kernel ||
+    return !record.has_winner || record.source != slot.source || record.kernel != slot.kernel ||
            (!with_own && slot_of(record) == slot_of(slot));
   });
   std::ranges::stable_sort(records, {}, [&](const Record& record) {

@@ -6,16 +6,31 @@
 
 #include "cache/store/catalog.hpp"
 #include "core/base/access.hpp"
+#include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "jit/tuning/hints.hpp"
-#include "jit/tuning/reference.hpp"
+#include "tuner/job/arguments.hpp"
 
 namespace ktune::detail {
 namespace {
 
-void add_note(TuneResult& result, const std::string& note) {
-  result.note +=
-      result.note.empty() ? note : (result.note.ends_with('?') ? " Also, " : "; ") + note;
+Runnable runnable_of(const Pick& pick) {
+  return {{*pick.config, pick.shape}, pick.build->obtained, pick.build->kernel};
+}
+
+/// Empty where a launch would be an error.
+template <class Choose>
+std::optional<Runnable> if_launchable(const Choose& choose) {
+  try {
+    const Pick pick = choose();
+    return pick.shape.grid.total() == 0 ? std::nullopt : std::optional(runnable_of(pick));
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const CompileError&) {
+    return std::nullopt;
+  } catch (const Miss&) {
+    return std::nullopt;
+  }
 }
 
 Candidate laid_out(const Definition& definition, Values config, const Problem& problem,
@@ -23,6 +38,22 @@ Candidate laid_out(const Definition& definition, Values config, const Problem& p
   Candidate candidate{std::move(config)};
   lay_out(definition, candidate.config, problem, limits, candidate.shape);
   return candidate;
+}
+
+void note_limits(const Listing& listing, const TuneOptions& options, TuneResult& result) {
+  const std::size_t planned = trials_planned(options, listing.count);
+  if (listing.sampled) {
+    add_note(result,
+             fmt::format(
+                 "the space is too large to list, so {} of its configurations were drawn at random",
+                 listing.count));
+  }
+  if (options.budget == 0 && planned < listing.count) {
+    add_note(
+        result,
+        fmt::format("{} of {} configurations were tried; a budget or a time sets another limit",
+                    planned, listing.count));
+  }
 }
 
 }  // namespace
@@ -82,31 +113,37 @@ void Tuning::compile_ahead(const Problem& problem) {
   }
 }
 
-std::optional<Runnable> Tuning::oracle_for(const Problem& problem, const Values& default_config) {
-  // A capture holds no other kernel's source.
-  if (!options_.reference && (definition_->options.reference.empty() || definition_->capture))
-    return std::nullopt;
+ReferenceAt Tuning::oracle_for(const Problem& problem, const Values& default_config) {
   const DefinitionPtr reference = options_.reference ? Access::state(*options_.reference)
                                                      : reference_of(*definition_, default_config);
-  Size size = problem.to_size(definition_->rules);
-  std::erase_if(size.named,
-                [&](const auto& named) { return !contains(reference->rules.sizes, named.first); });
-  Problem same(reference->rules, size.range);
-  same.name(*reference, size.named);
-  Program program(resolver_, reference, program_.destination(), Purpose::trial, hooks());
-  const Pick pick = program.pick_default(same);
-  return Runnable{{*pick.config, pick.shape}, pick.build->obtained, pick.build->kernel};
+  if (!reference) return {};
+  const auto program = std::make_shared<Program>(resolver_, reference, program_.destination(),
+                                                 Purpose::trial, hooks());
+  const auto pick = [this, reference, program](const Problem& own) {
+    Size size = own.to_size(definition_->rules);
+    std::erase_if(size.named, [&](const auto& named) {
+      return !contains(reference->rules.sizes, named.first);
+    });
+    Problem same(reference->rules, size.range);
+    same.name(*reference, size.named);
+    return program->pick_default(same);
+  };
+  pick(problem);  // At the tuned size, an error is the user's to see.
+  return [pick](const Problem& other) { return if_launchable([&] { return pick(other); }); };
 }
 
 Record Tuning::blank_record(const Size& size) const {
+  Values variant = definition_->variant;
+  variant.insert(definition_->held.begin(), definition_->held.end());
   return {.job = program_.job(),
           .source = definition_->sources->main().name,
           .source_digest = definition_->sources->digest.hex(),
           .kernel = definition_->name,
-          .variant = definition_->variant,
+          .variant = variant,
           .model = rig_.device().name,
           .target = program_.first().obtained.target->id,
-          .size = size};
+          .size = size,
+          .checks = checks_of(*definition_)};
 }
 
 void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& result,
@@ -115,9 +152,10 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const Definition& definition = *definition_;
   const DeviceInfo& device = rig_.device();
   if (options_.mode == TuneOptions::Mode::worker) rig_.warm_up();
-  const Space& space = program_.space(dimensions_of(definition, problem));
-  result = {definition.file, definition.name, definition.variant, problem.to_size(definition.rules),
-            device.id};
+  const std::uint32_t dimensions = dimensions_of(definition, problem);
+  const Space& space = program_.space(dimensions);
+  Record record = blank_record(problem.to_size(definition.rules));
+  result = {definition.file, definition.name, record.variant, record.size, device.id};
   result.model = device.name;
   result.note = space.note();
   for (const std::string& remark : idle_parameters(definition, device)) add_note(result, remark);
@@ -127,12 +165,28 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
 
   // Preparing takes a core too, and may compile.
   std::optional<Processors::Turn> turn(std::in_place, resolver_.toolchain().processors(), SIZE_MAX);
-  const Pick preferred = program_.pick_default(problem);
+  Pick preferred = program_.pick_default(problem);
   if (preferred.shape.grid.total() == 0)
     throw InputError(fmt::format("{} cannot be tuned for an empty range", definition.label()));
-  Record record = blank_record(result.size);
   // A launch makes do with a binary for an older target, and a search does not.
   record.target = program_.obtain(preferred.build->macros, Purpose::trial).target->id;
+  const EarlierEvidence earlier(program_.knowledge(dimensions), record, options_);
+  const ReferenceAt oracle_at = oracle_for(problem, *preferred.config);
+  const bool has_judge =
+      oracle_at || options_.check || (has_expect(definition) && !definition.capture);
+  // A default that is known to be wrong cannot be the reference.
+  const bool substitutes = !has_judge && earlier.knows_wrong();
+  const auto untuned = [&](const Problem& size) {
+    return substitutes ? program_.pick_untuned(size) : program_.pick_default(size);
+  };
+  const Pick other = untuned(problem);
+  const bool is_replaced = *other.config != *preferred.config;
+  if (is_replaced) {
+    add_note(result, fmt::format("the default ({}) was found wrong before, so ({}) took its place; "
+                                 "a fresh search forgets that",
+                                 to_string(*preferred.config), to_string(*other.config)));
+    preferred = other;
+  }
   Journal journal(resolver_.store(), {record, device.id}, options_.fresh);
 
   std::vector<Values> wanted =
@@ -153,42 +207,69 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
     made.shape.shared_bytes = std::max(made.shape.shared_bytes, shared_bytes);
     return made;
   };
-  const Job job = make_job({listing.count, candidate});
-  const Quest quest{job,       listing, space.digest(),
-                    candidate, first,   oracle_for(problem, *preferred.config),
-                    start};
+  Job job = make_job({listing.count, candidate}, Filling::bold);
+  const Quest quest{
+      job,
+      listing,
+      space.digest(),
+      candidate,
+      first,
+      oracle_at ? oracle_at(problem) : std::nullopt,
+      start,
+      oracle_at ? oracle_at
+                : [&](const Problem& size) { return if_launchable([&] { return untuned(size); }); },
+      earlier.binding(),
+      shared_bytes};
+  if (!quest.oracle && !options_.check && !job.has_expected_results() && !is_replaced)
+    record.compared_with = space.defaults(1).front();
   turn.reset();
-
-  const std::size_t planned = trials_planned(options_, listing.count);
-  if (listing.sampled)
-    add_note(result,
-             fmt::format(
-                 "the space is too large to list, so {} of its configurations were drawn at random",
-                 listing.count));
-  if (options_.budget == 0 && planned < listing.count)
-    add_note(
-        result,
-        fmt::format("{} of {} configurations were tried; a budget or a time sets another limit",
-                    planned, listing.count));
+  note_limits(listing, options_, result);
   try {
-    const bool finished = search(quest, rig_, compiles_, journal, options_, result);
-    if (finished && planned >= trials_planned(options_for(definition, {}), listing.count))
-      record.space_digest = space.digest().hex();
-  } catch (const TuningError& error) {
-    journal.end(result, error.what());
-    throw;
+    search_with(quest, journal, earlier, record, result);
+  } catch (const UnsuitableData& error) {
+    if (!job.is_bold) throw;
+    log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
+    job = make_job({listing.count, candidate}, Filling::plain);
+    result.trials.clear();
+    search_with(quest, journal, earlier, record, result);
   }
   ahead_.clear();
   turn.emplace(resolver_.toolchain().processors(), SIZE_MAX);
-  keep(std::move(record), laid_out(definition, result.best.config, problem, device.limits), space,
-       journal, result);
+  keep(std::move(record), problem, earlier.record(), journal, result);
   journal.end(result, {});
 }
 
-void Tuning::keep(Record record, const Candidate& winner, const Space& space,
+void Tuning::search_with(const Quest& quest, Journal& journal, const EarlierEvidence& earlier,
+                         Record& record, TuneResult& result) {
+  SearchOutcome outcome;
+  try {
+    search(quest, rig_, compiles_, journal, options_, result, outcome);
+  } catch (const TuningError& error) {
+    journal.end(result, error.what());
+    if (!outcome.wrong.empty()) {
+      record.has_winner = false;
+      earlier.pass_on(outcome, result.trials, record);
+      resolver_.store().put(record);
+      catalog_if_new(resolver_.store(), *definition_);
+    }
+    throw;
+  }
+  earlier.pass_on(outcome, result.trials, record);
+  const std::size_t points = quest.space.count;
+  if (outcome.finished &&
+      trials_planned(options_, points) >= trials_planned(options_for(*definition_, {}), points))
+    record.space_digest = quest.space_digest.hex();
+}
+
+void Tuning::keep(Record record, const Problem& problem, const std::optional<Record>& earlier,
                   const Journal& journal, TuneResult& result) {
+  const Space& space = program_.space(dimensions_of(*definition_, problem));
+  const Candidate winner =
+      laid_out(*definition_, result.best.config, problem, rig_.device().limits);
   program_.obtain(tuned_macros(*definition_, winner.config, winner.shape), Purpose::build);
   record.config = winner.config;
+  record.scope = result.scope;
+  record.otherwise = result.otherwise;
   record.time_ms = result.best.time_ms.value_or(0);
   record.default_ms = result.default_trial.time_ms.value_or(0);
   record.trials = std::ranges::count_if(
@@ -196,27 +277,27 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space,
   record.samples = result.best.samples.size();
 
   Store& store = resolver_.store();
-  const std::vector<Record> records = program_.records();
-  const auto old = std::ranges::find(records, slot_of(record), slot_of);
+  const Record* old = earlier && earlier->has_winner ? &*earlier : nullptr;
   const bool untried =
-      old != records.end() && space.contains(old->config) && !journal.is_outdated(old->config) &&
+      old != nullptr && !old->checks.empty() && space.contains(old->config) &&
+      !journal.is_outdated(old->config) &&
       std::ranges::find(result.trials, old->config, &Trial::config) == result.trials.end();
   if (untried && old->time_ms < record.time_ms && !options_.fresh) {
     add_note(result,
              "an earlier record is faster than all that this partial search tried, so it stays");
-    if (!record.space_digest.empty()) {
-      Record kept = *old;
-      kept.space_digest = record.space_digest;
-      store.put(kept);
-    }
+    Record kept = *old;
+    kept.wrong = record.wrong;
+    kept.cleared = record.cleared;
+    if (!record.space_digest.empty()) kept.space_digest = record.space_digest;
+    store.put(kept);
   } else {
-    if (old != records.end() && !space.contains(old->config) && old->time_ms < record.time_ms) {
+    if (old != nullptr && !space.contains(old->config) && old->time_ms < record.time_ms) {
       add_note(result,
                fmt::format("this replaces a faster record that lies outside this space ({})",
                            to_string(old->config)));
     }
     // A search that confirms a record leaves it as well founded as it was.
-    if (old != records.end() && old->config == record.config && record.space_digest.empty()) {
+    if (old != nullptr && old->config == record.config && record.space_digest.empty()) {
       record.trials = std::max(record.trials, old->trials);
       record.space_digest = old->space_digest;
     }
@@ -228,11 +309,17 @@ void Tuning::keep(Record record, const Candidate& winner, const Space& space,
 }
 
 bool Tuning::is_tuned(const Problem& problem) {
+  const std::uint32_t dimensions = dimensions_of(*definition_, problem);
   const std::string size = to_string(problem.to_size(definition_->rules));
-  const std::string space = program_.space(dimensions_of(*definition_, problem)).digest().hex();
-  return std::ranges::any_of(program_.records(), [&](const Record& record) {
+  const std::string space = program_.space(dimensions).digest().hex();
+  const Knowledge knowledge = program_.knowledge(dimensions);
+  const std::vector<Quantity> quantities = quantities_of(program_.signature());
+  return std::ranges::any_of(knowledge.records, [&](const Record& record) {
+    // A record without evidence does not tell which results it was held to.
     return record.model == rig_.device().name && to_string(record.size) == size &&
-           record.space_digest == space;
+           record.space_digest == space && record.has_winner &&
+           (!record.checks.empty() || !has_expect(*definition_)) &&
+           knowledge.objection_to({record.config, record.scope}, quantities) == nullptr;
   });
 }
 

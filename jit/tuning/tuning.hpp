@@ -1,12 +1,11 @@
 #pragma once
 
-#include "jit/program.hpp"
-#include "tuner/search/search.hpp"
+#include "jit/tuning/evidence.hpp"
 
 namespace ktune::detail {
 
 /// Makes a job whose buffers suit these candidates.
-using JobMaker = std::function<Job(const Candidates&)>;
+using JobMaker = std::function<Job(const Candidates&, Filling)>;
 
 /// One kernel being tuned on one device, for any number of sizes.
 class Tuning {
@@ -24,7 +23,7 @@ class Tuning {
             std::uint64_t shared_bytes = 0);
 
   /// Whether there is a record for this very device model and size, from a full search of today's
-  /// space.
+  /// space under today's checks.
   bool is_tuned(const Problem& problem);
   /// How many binaries have been compiled since the last call.
   std::size_t take_compiled() { return compiled_.exchange(0); }
@@ -34,11 +33,15 @@ class Tuning {
   Program::Hooks hooks();
   void compile_ahead(const Problem& problem);
   Program first_program(Purpose purpose, const std::optional<Problem>& first_problem);
-  std::optional<Runnable> oracle_for(const Problem& problem, const Values& default_config);
+  /// The reference kernel at any size, or an empty function if there is none.
+  ReferenceAt oracle_for(const Problem& problem, const Values& default_config);
+  /// One search, on the data that the job was made with.
+  void search_with(const Quest& quest, Journal& journal, const EarlierEvidence& earlier,
+                   Record& record, TuneResult& result);
   /// What tells the slot of the record for a size.
   Record blank_record(const Size& size) const;
-  void keep(Record record, const Candidate& winner, const Space& space, const Journal& journal,
-            TuneResult& result);
+  void keep(Record record, const Problem& problem, const std::optional<Record>& old,
+            const Journal& journal, TuneResult& result);
 
   Rig& rig_;
   Resolver& resolver_;

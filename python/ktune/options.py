@@ -102,6 +102,7 @@ class ProjectOptions(SearchOptions, total=False):
     defines: Mapping[str, Value]
     include: Paths
     precision: Precision
+    vary: Names
     devices: str | Device | Iterable[str | Device]
     all_devices: bool
 

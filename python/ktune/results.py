@@ -157,6 +157,14 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class ScopedConfig:
+    """A configuration, and the conditions on the launches that it serves, such as "k % 8 == 0"."""
+
+    config: Values
+    scope: list[str]
+
+
+@dataclass(frozen=True)
 class TuneResult:
     """One kernel tuned for one size on one device. In a report, `error` says why none won."""
 
@@ -173,6 +181,8 @@ class TuneResult:
     compiled: int = field(repr=False)
     space_size: int = field(repr=False)
     note: str = field(repr=False)
+    scope: list[str] = field(default_factory=list)
+    otherwise: list[ScopedConfig] = field(default_factory=list, repr=False)
 
     def _repr_html_(self) -> str:
         return _display.tune_result(self)
@@ -239,6 +249,8 @@ class Record:
     time_ms: float
     default_ms: float
     trials: int
+    scope: list[str] = field(default_factory=list)
+    otherwise: list[ScopedConfig] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,7 @@ Order<Options> read_order(nb::handle paths, Keys& keys) {
   Project& project = order.project;
   Destinations& destinations = order.destinations;
   keys("kernels", project.kernels)("defines", project.defines)("include", project.include);
+  keys("vary", project.vary);
   keys("precision", project.precision)("all_devices", destinations.all_devices);
   if (const Field* devices = keys.find("devices")) {
     for (Field device : devices->items()) {

@@ -61,6 +61,10 @@ nb::object convert(const Trial& trial) {
   return fields.make("Trial");
 }
 
+nb::object convert(const ScopedConfig& choice) {
+  return Fields()("config", choice.config)("scope", choice.scope).make("ScopedConfig");
+}
+
 nb::object convert(const BuildResult& result) {
   Fields fields;
   fields("source", result.source)("kernels", result.kernels)("target", result.target);
@@ -73,7 +77,7 @@ nb::object convert(const Record& record) {
   fields("source", record.source)("kernel", record.kernel)("variant", record.variant);
   fields("model", record.model)("target", record.target)("size", record.size);
   fields("config", record.config)("time_ms", record.time_ms)("default_ms", record.default_ms);
-  fields("trials", record.trials);
+  fields("trials", record.trials)("scope", record.scope)("otherwise", record.otherwise);
   return fields.make("Record");
 }
 
@@ -177,6 +181,7 @@ nb::object to_python(const TuneResult& result) {
   fields("compiled", result.compiled)("best", result.best)("default", result.default_trial);
   fields("trials", result.trials)("space_size", result.space_size);
   fields("note", result.note)("error", result.error);
+  fields("scope", result.scope)("otherwise", result.otherwise);
   return fields.make("TuneResult");
 }
 

@@ -17,6 +17,12 @@ std::string raw(std::initializer_list<T> values) {
   return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
 }
 
+std::string mismatch(const Check& check, const std::string& got, const std::string& want,
+                     const std::string& before = {}) {
+  const auto difference = RightResults(check, want, before).difference(got);
+  return difference ? difference->text : "";
+}
+
 bool agree(Check check, std::initializer_list<float> got, std::initializer_list<float> want) {
   check.scalar = Scalar::float32;
   return mismatch(check, raw(got), raw(want)).empty();
@@ -29,6 +35,25 @@ TEST(Compare, AllowsRoundingAndNothingMore) {
   EXPECT_FALSE(agree({}, {2, 1, 1e30F}, {1, 1, 1e30F}));
   EXPECT_TRUE(agree({.rtol = 0.1}, {1.05F}, {1}));
   EXPECT_FALSE(agree({.rtol = 0, .atol = 0.01}, {1.05F}, {1}));
+}
+
+TEST(Compare, ASmallUpdateIsJudgedByItsIncrement) {
+  const Check updated{.scalar = Scalar::float32, .in_place = true};
+  const std::string before = raw({1.0F, 2.0F});
+  const std::string want = raw({1.00002F, 2.00002F});
+  EXPECT_EQ(mismatch(updated, raw({std::nextafter(1.00002F, 2.0F), 2.00002F}), want, before), "");
+  EXPECT_NE(mismatch(updated, raw({1.00002F, 2.0F}), want, before), "");
+  EXPECT_NE(mismatch(updated, raw({1.00004F, 2.00002F}), want, before), "");
+  EXPECT_EQ(mismatch({Scalar::float32}, raw({1.00004F, 2.00002F}), want, before), "");
+}
+
+TEST(Compare, WhatNobodyWroteEarnsNoTolerance) {
+  const std::string before = raw({9e6F, 8e6F, 7e6F});
+  for (const Compare how : {Compare::each, Compare::sum, Compare::max}) {
+    const Check check{Scalar::float32, how};
+    EXPECT_NE(mismatch(check, raw({2.0F, 8e6F, 7e6F}), raw({1.0F, 8e6F, 7e6F}), before), "");
+    EXPECT_EQ(mismatch(check, raw({1.00001F, 8e6F, 7e6F}), raw({1.0F, 8e6F, 7e6F}), before), "");
+  }
 }
 
 TEST(Compare, NanAndInfinityMatchOnlyThemselves) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {
@@ -24,7 +26,15 @@ auto about(const JobArgument& argument, const Action& action) {
 }
 
 /// All but its contents. `listed` is its index in the definition's `args`, or -1.
-JobArgument describe_argument(const Definition& definition, const Parameter& parameter, int listed);
+JobArgument describe_argument(const Definition& definition, const Signature& signature,
+                              std::size_t index, int listed);
+
+/// Whether the manifest gives the right result of some argument.
+inline bool has_expect(const Definition& definition) {
+  return std::ranges::any_of(definition.options.args, [](const ArgumentOptions& each) {
+    return !each.expect.empty() || !each.expect_formula.empty();
+  });
+}
 
 /// The length of an argument that has a `count_formula`, for the candidate that needs most.
 std::uint64_t most_bytes(const Job& job, const JobArgument& argument, const Candidates& candidates);

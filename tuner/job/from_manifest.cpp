@@ -5,6 +5,7 @@
 #include "core/source/language.hpp"
 #include "tuner/elements.hpp"
 #include "tuner/job/arguments.hpp"
+#include "tuner/job/contents.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -85,8 +86,8 @@ class Filler {
       fill_random(contents, scalar, *options.fill_min, *options.fill_max, seed);
     } else if (options.fill_min) {
       fill_constant(contents, scalar, *options.fill_min);
-    } else if (is_floating(scalar)) {
-      fill_random(contents, scalar, 0, 1, seed);
+    } else {
+      fill_plainly(contents, argument, seed);
     }
     return contents;
   }
@@ -103,6 +104,7 @@ class Filler {
   void add_variable(const ArgumentOptions& options, const ArgumentRule& rule) {
     const Definition& definition = *job_.definition;
     const Expression one("1", "");
+    if (options.type.empty()) return;  // It only says how the variable is compared.
     JobArgument variable{{options.name},
                          type_named(options.type).value_or(Type()),
                          options.place.empty() ? definition.place : options.place};
@@ -151,11 +153,11 @@ class Filler {
 
 Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
                       const Problem& problem, const Candidates& candidates,
-                      const DeviceInfo& device) {
+                      const DeviceInfo& device, Filling filling) {
   Job job{definition, problem};
   const std::vector<int> listed = match_arguments(*definition, signature);
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    JobArgument argument = describe_argument(*definition, signature.parameters[i], listed[i]);
+    JobArgument argument = describe_argument(*definition, signature, i, listed[i]);
     about(argument, [&] {
       if (argument.kind == Kind::value &&
           (argument.type.size == 0 || argument.type.size != size_of(argument.type.scalar))) {
@@ -183,6 +185,18 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
       job.storages.push_back(filler.first_contents(argument, options, rule));
       filler.expect(argument, options, rule);
     });
+  }
+  // Expected results go with the data that they were made from.
+  if (filling == Filling::bold && !has_expect(*definition)) {
+    const std::uint64_t indices = safe_indices(job, job.bind(candidates.at(0)));
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      const JobArgument& argument = job.arguments[i];
+      if (argument.storage < 0) continue;
+      const ArgumentOptions& options = definition->options.args[listed[i]];
+      if (!options.fill_min && options.fill_file.empty() && options.fill_formula.empty() &&
+          fill_boldly(job.storages[argument.storage], argument, indices))
+        job.is_bold = true;
+    }
   }
   for (std::size_t i = 0; i < definition->options.variables.size(); ++i)
     filler.add_variable(definition->options.variables[i], definition->rules.variables[i]);

@@ -61,8 +61,9 @@ std::uint64_t most_bytes(const Job& job, const JobArgument& argument,
   return most;
 }
 
-JobArgument describe_argument(const Definition& definition, const Parameter& parameter,
-                              int listed) {
+JobArgument describe_argument(const Definition& definition, const Signature& signature,
+                              std::size_t index, int listed) {
+  const Parameter& parameter = signature.parameters[index];
   JobArgument argument{
       {.name = parameter.name, .kind = parameter.kind, .read_only = parameter.read_only},
       parameter.type,
@@ -71,17 +72,30 @@ JobArgument describe_argument(const Definition& definition, const Parameter& par
     throw InputError(fmt::format("{}: cannot copy the {} {} to tune or run it", definition.label(),
                                  parameter.spelling, parameter.name));
   }
-  argument.check.scalar = parameter.type.scalar;
+  argument.uses = parameter.uses;
+  argument.check = {.scalar = parameter.type.scalar, .in_place = argument.has(Parameter::reads)};
+  if (parameter.kind == Kind::buffer && parameter.type.scalar == Scalar::other &&
+      parameter.layout < signature.layouts.size()) {
+    argument.fields = leaves_of(signature, signature.layouts[parameter.layout].element);
+    argument.check.scalar = common_scalar(argument.fields);
+  }
   if (listed < 0) return argument;
   const ArgumentOptions& options = definition.options.args[listed];
   const ArgumentRule& rule = definition.rules.args[listed];
   if (!options.place.empty()) argument.place = options.place;
-  if (const std::optional<Type> type = type_named(options.type)) argument.type = *type;
-  argument.check = {argument.type.scalar, options.compare, options.rtol, options.atol};
+  if (const std::optional<Type> type = type_named(options.type)) {
+    argument.type = *type;
+    argument.check.scalar = type->scalar;
+    argument.fields.clear();
+  }
+  argument.check = {argument.check.scalar, options.compare, options.rtol, options.atol,
+                    argument.check.in_place};
   argument.reset_each_launch = options.reset_each_launch;
   if (rule.value) argument.value_formula = &*rule.value;
   if (rule.count) argument.count_formula = &*rule.count;
   if (rule.local) argument.count_formula = &*rule.local;
+  argument.length_follows_configuration =
+      rule.count && depends_on_configuration(definition, *rule.count);
   about(argument, [&] {
     if (argument.count_formula != nullptr && argument.type.size == 0) {
       throw InputError(fmt::format("the elements of \"{}\" have no known size; give `type`",
@@ -91,8 +105,8 @@ JobArgument describe_argument(const Definition& definition, const Parameter& par
   return argument;
 }
 
-std::vector<BoundArgument> Job::bind(const Candidate& candidate) const {
-  const Bindings bindings(*definition, candidate.config, problem, candidate.shape);
+std::vector<BoundArgument> Job::bind(const Candidate& candidate, const Problem& size) const {
+  const Bindings bindings(*definition, candidate.config, size, candidate.shape);
   std::vector<BoundArgument> bound(arguments.begin(), arguments.end());
   for (std::size_t i = 0; i < bound.size(); ++i) {
     const JobArgument& argument = arguments[i];
@@ -107,6 +121,11 @@ std::vector<BoundArgument> Job::bind(const Candidate& candidate) const {
     });
   }
   return bound;
+}
+
+bool Job::has_expected_results() const {
+  return std::ranges::any_of(arguments,
+                             [](const JobArgument& a) { return a.expected.has_value(); });
 }
 
 double Job::work(const Candidate& candidate) const {

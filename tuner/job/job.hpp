@@ -8,6 +8,7 @@
 
 #include "core/capture/capture.hpp"
 #include "core/space/shape.hpp"
+#include "tuner/elements.hpp"
 #include "tuner/trial/compare.hpp"
 
 namespace ktune::detail {
@@ -35,12 +36,18 @@ struct BoundArgument {
   bool read_only = false;
   bool reset_each_launch = false;
   Check check;
+  std::uint16_t uses = Parameter::unknown_use;
+  bool length_follows_configuration = false;
+
+  bool is_output() const { return storage >= 0 && !read_only; }
+  bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };
 
 /// An argument, and what it takes from each candidate.
 struct JobArgument : BoundArgument {
   Type type;
   std::string place;
+  std::vector<Leaf> fields;  ///< Of an element, if that is a structure.
   const Expression* value_formula = nullptr;
   const Expression* count_formula = nullptr;
   std::optional<std::string> expected;
@@ -59,8 +66,15 @@ struct Job {
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;  ///< The application's, which stands in for PREFER_NONE.
   Digest data;                     ///< Of the contents, whatever room the candidates need.
+  /// Some contents that the manifest leaves open were chosen boldly, and may not suit the kernel.
+  bool is_bold = false;
 
-  std::vector<BoundArgument> bind(const Candidate& candidate) const;
+  std::vector<BoundArgument> bind(const Candidate& candidate) const {
+    return bind(candidate, problem);
+  }
+  /// With the formulas worked out for another size.
+  std::vector<BoundArgument> bind(const Candidate& candidate, const Problem& size) const;
+  bool has_expected_results() const;
   /// What the candidate's times are divided by.
   double work(const Candidate& candidate) const;
 };
@@ -72,10 +86,22 @@ std::vector<int> match_arguments(const Definition& definition, const Signature& 
 /// Whether the expression's value may differ from one configuration to another.
 bool depends_on_configuration(const Definition& definition, const Expression& expression);
 
+/// What buffers get that have no `fill`.
+enum class Filling : std::uint8_t {
+  bold,   ///< What tells most, as far as the kernel's uses of them allow.
+  plain,  ///< Fractions, and zeros for integers.
+};
+
 /// A job with the manifest's arguments, in buffers that have room for every candidate.
 Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
                       const Problem& problem, const Candidates& candidates,
-                      const DeviceInfo& device);
+                      const DeviceInfo& device, Filling filling = Filling::plain);
+
+/// If the launch has the data that the manifest's `expect` is for, gives the capture those results,
+/// and its outputs the first contents that they go with.
+void add_expected_results(const DefinitionPtr& definition, const Signature& signature,
+                          const Problem& problem, const Candidates& candidates,
+                          const DeviceInfo& device, Capture& capture);
 
 /// A job with the arguments that an application gave a launch.
 Job job_from_capture(const DefinitionPtr& definition, const Signature& signature,

@@ -20,6 +20,8 @@ constexpr Seconds slow_final_time{5};
 
 constexpr Seconds longest_quiet{2};
 
+}  // namespace
+
 Runnable runnable(const Job& job, const Entrant& entrant) {
   const CompileQueue::Order& order = *entrant.order;
   if (order.failure) std::rethrow_exception(order.failure);
@@ -31,8 +33,6 @@ Runnable runnable(const Job& job, const Entrant& entrant) {
     throw Rejection(Status::compile_error, error.what());
   }
 }
-
-}  // namespace
 
 Examiner::Examiner(const Job& job, Rig& rig, const TuneOptions& options, Journal& journal,
                    const Entrant& default_entrant, const std::optional<Runnable>& oracle,
@@ -55,7 +55,7 @@ void Examiner::pause_compiles() {
 }
 
 bool Examiner::attempt(Entrant& entrant, const std::function<void()>& step) {
-  const auto reject = [&](Status status, const Error& error) {
+  const auto fail = [&](Status status, const Error& error) {
     Trial& trial = entrant.row.trial;
     trial = {trial.config, status, std::nullopt, {}, error.what(), trial.compile_ms};
   };
@@ -63,17 +63,22 @@ bool Examiner::attempt(Entrant& entrant, const std::function<void()>& step) {
     step();
     return true;
   } catch (const Rejection& rejection) {
-    reject(rejection.status, rejection);
+    fail(rejection.status, rejection);
+    entrant.row.dissent = rejection.dissent;
   } catch (const CompilerLost& lost) {
-    reject(lost.timed_out() ? Status::timeout : Status::compile_error, lost);
+    fail(lost.timed_out() ? Status::timeout : Status::compile_error, lost);
   } catch (const CompileError& error) {
-    reject(Status::compile_error, error);
+    fail(Status::compile_error, error);
   } catch (const Miss& miss) {
-    reject(Status::compile_error, miss);
+    fail(Status::compile_error, miss);
     return false;  // Another process may be allowed to compile it.
   }
   journal_.put(entrant.row);
   return false;
+}
+
+void Examiner::reject(Entrant& entrant, const std::string& reason) {
+  attempt(entrant, [&] { throw Rejection(Status::wrong_result, reason); });
 }
 
 void Examiner::settle(Entrant& entrant, const Samples& samples, Status status) {
@@ -92,6 +97,7 @@ void Examiner::copy_outcome(const Entrant& measured, Entrant& twin) {
   const Trial& same = measured.trial();
   trial = {trial.config, same.status,      same.time_ms, same.samples,
            same.reason,  trial.compile_ms, true};
+  twin.row.dissent = measured.row.dissent;
   journal_.put(twin.row);
 }
 

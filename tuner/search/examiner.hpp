@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 
+#include "tuner/probe/prober.hpp"
 #include "tuner/search/compile_queue.hpp"
 #include "tuner/search/journal.hpp"
 #include "tuner/search/lane.hpp"
@@ -17,10 +18,17 @@ struct Entrant {
   std::shared_ptr<CompileQueue::Order> order;  ///< Held only while its binary is needed.
   bool entered = false;                        ///< The examiner has been given it.
   bool decided = false;
-  bool checked = false;  ///< In this search, which a stored trial has not been.
+  bool checked = false;        ///< In this search, which a stored trial has not been.
+  std::optional<Reach> reach;  ///< Once it has been probed.
+  bool was_wrong_before =
+      false;                  ///< Against a reference other than the default, so it has no vote.
+  bool is_set_aside = false;  ///< It cannot be the winner for all launches.
 
   const Trial& trial() const { return row.trial; }
 };
+
+/// The entrant must hold an order that is done. Throws what its compile threw.
+Runnable runnable(const Job& job, const Entrant& entrant);
 
 /// Checks and times candidates, on a rig's device and its partners', and stores each outcome as it
 /// is found.
@@ -44,6 +52,10 @@ class Examiner {
   /// Times the finalists again in turns on one device, so that drift touches them all alike, and
   /// gives those that pass their new times. They must hold their orders. Returns their samples.
   std::map<Entrant*, Samples> time_in_turns(const std::vector<Entrant*>& finalists);
+  /// The lane that the finals are held on.
+  Lane& first_lane() { return lanes_.front(); }
+  /// For one whose results have proved wrong after all.
+  void reject(Entrant& entrant, const std::string& reason);
   /// For a twin with the same code and launch.
   void copy_outcome(const Entrant& measured, Entrant& twin);
   /// Notes a time from an earlier search.

@@ -1,18 +1,29 @@
 #include "tuner/search/finals.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
-#include <utility>
+
+#include "core/base/text.hpp"
 
 namespace ktune::detail {
 namespace {
 
-using Status = Trial::Status;
+/// Beyond these, the others of a binary, or all but the default, are taken to fail as well.
+constexpr std::size_t most_failures_of_a_binary = 3;
+constexpr std::size_t most_probed = 48;
 
-/// If at least this many others all disagree with the default, it is the likelier to be wrong.
-constexpr std::size_t doubting_witnesses = 3;
+double time_of(const Entrant* entrant) { return entrant->trial().time_ms.value_or(0); }
+
+bool is_running(const Entrant& entrant) { return entrant.trial().time_ms && !entrant.is_set_aside; }
+
+std::vector<Entrant*> fastest_first(std::deque<Entrant>& entrants) {
+  std::vector<Entrant*> timed;
+  for (Entrant& entrant : entrants) {
+    if (is_running(entrant)) timed.push_back(&entrant);
+  }
+  std::ranges::stable_sort(timed, {}, time_of);
+  return timed;
+}
 
 /// The fastest few unless they are far behind, and more that are close. Each code goes once.
 std::vector<Entrant*> choose_finalists(std::deque<Entrant>& entrants) {
@@ -20,21 +31,16 @@ std::vector<Entrant*> choose_finalists(std::deque<Entrant>& entrants) {
   constexpr std::size_t most = 8;
   constexpr double far = 1.5;
   constexpr double close = 1.05;
-  std::vector<Entrant*> timed;
-  for (Entrant& entrant : entrants) {
-    if (entrant.trial().time_ms) timed.push_back(&entrant);
-  }
   std::vector<Entrant*> finalists;
   std::set<Digest> codes;
   const auto admit = [&](Entrant* entrant) {
     if (codes.insert(entrant->row.code).second) finalists.push_back(entrant);
   };
-  if (entrants.front().trial().time_ms) admit(&entrants.front());
-  const auto time = [](const Entrant* entrant) { return entrant->trial().time_ms.value_or(0); };
-  std::ranges::stable_sort(timed, {}, time);
+  if (is_running(entrants.front())) admit(&entrants.front());
+  const std::vector<Entrant*> timed = fastest_first(entrants);
   for (Entrant* entrant : timed) {
     if (finalists.size() > most ||
-        time(entrant) > (finalists.size() > few ? close : far) * time(timed.front()))
+        time_of(entrant) > (finalists.size() > few ? close : far) * time_of(timed.front()))
       break;
     admit(entrant);
   }
@@ -43,57 +49,95 @@ std::vector<Entrant*> choose_finalists(std::deque<Entrant>& entrants) {
 
 }  // namespace
 
-void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
-                                      const Definition& definition, bool default_is_reference,
-                                      const std::string& subject) {
-  const char* const tolerances =
-      definition.is_from_t1() ? "ValidationThreshold" : "`compare`, `rtol` or `atol`";
-  const auto is_wrong = [](const Entrant& entrant) {
-    return entrant.trial().status == Status::wrong_result;
-  };
-  if (default_is_reference && is_wrong(entrants.front())) {
-    throw TuningError(
-        fmt::format("{}: the default configuration does not repeat its own results ({}), so the "
-                    "reference may be wrong. Look for a race, or set {}",
-                    subject, entrants.front().trial().reason, tolerances));
-  }
-  const auto wrong = static_cast<std::size_t>(std::ranges::count_if(entrants, is_wrong));
-  const bool any_right = std::ranges::any_of(
-      entrants, [](const Entrant& entrant) { return entrant.trial().time_ms.has_value(); });
-  const bool alone = default_is_reference && wrong >= doubting_witnesses &&
-                     std::cmp_equal(wrong + 1, std::ranges::count_if(entrants, &Entrant::decided));
-  if (alone || (wrong > 0 && !any_right)) {
-    throw TuningError(fmt::format(
-        "{}: every candidate disagrees with the reference ({}), so the reference may be "
-        "wrong, or {} too strict",
-        subject, std::ranges::find_if(entrants, is_wrong)->trial().reason, tolerances));
+void Finals::get_binaries(const std::vector<Entrant*>& entrants) {
+  examiner_.rest();
+  for (Entrant* entrant : entrants)
+    entrant->order = compiles_.order(
+        tuned_macros(*job_.definition, entrant->candidate.config, entrant->candidate.shape));
+  for (const Entrant* entrant : entrants) compiles_.get(entrant->order->macros);
+}
+
+void Finals::share_with_twins(const Entrant& entrant) {
+  for (Entrant& twin : entrants_) {
+    if (&twin == &entrant || twin.row.code != entrant.row.code) continue;
+    examiner_.copy_outcome(entrant, twin);
+    twin.is_set_aside = twin.is_set_aside || (entrant.is_set_aside && &twin != &entrants_.front());
   }
 }
 
-const Entrant* hold_finals(std::deque<Entrant>& entrants, const Definition& definition,
-                           Examiner& examiner, CompileQueue& compiles) {
-  for (std::vector<Entrant*> finalists; !(finalists = choose_finalists(entrants)).empty();) {
-    examiner.rest();
-    for (Entrant* entrant : finalists)
-      entrant->order = compiles.order(
-          tuned_macros(definition, entrant->candidate.config, entrant->candidate.shape));
-    for (const Entrant* entrant : finalists) compiles.get(entrant->order->macros);
-    const std::map<Entrant*, Samples> field = examiner.time_in_turns(finalists);
-    for (Entrant& twin : entrants) {
-      const auto finalist = std::ranges::find(
-          finalists, twin.row.code, [](const Entrant* entrant) { return entrant->row.code; });
-      if (finalist != finalists.end() && *finalist != &twin)
-        examiner.copy_outcome(**finalist, twin);
-    }
+Entrant* Finals::time_the_fastest() {
+  for (std::vector<Entrant*> finalists; !(finalists = choose_finalists(entrants_)).empty();) {
+    get_binaries(finalists);
+    const std::map<Entrant*, Samples> field = examiner_.time_in_turns(finalists);
+    for (const Entrant* finalist : finalists) share_with_twins(*finalist);
     // If a finalist has failed, the next in line get their chance.
     if (field.size() < finalists.size()) continue;
     const auto fastest = std::ranges::min_element(
         field, {}, [](const auto& entry) { return entry.second.median(); });
-    const auto standing = field.find(&entrants.front());
+    const auto standing = field.find(&entrants_.front());
     return standing != field.end() && !fastest->second.beats(standing->second) ? standing->first
                                                                                : fastest->first;
   }
   return nullptr;
+}
+
+bool Finals::probe(Entrant& entrant, bool wants_scope) {
+  if (entrant.reach) return is_running(entrant);
+  get_binaries({&entrant});
+  ++probed_;
+  // A stored trial's binary may no longer be had. The finals then reject it.
+  if (entrant.order->failure) return true;
+  const Reach& reach = entrant.reach.emplace(examine_(runnable(job_, entrant), wants_scope));
+  if (reach.wrong.empty() && !reach.failed_at) return true;
+  if (!reach.wrong.empty()) examiner_.reject(entrant, reach.wrong);
+  entrant.is_set_aside = true;
+  share_with_twins(entrant);
+  ++failures_[encode(entrant.order->macros)];
+  return false;
+}
+
+void Finals::set_aside_failures() {
+  for (Entrant* entrant : fastest_first(entrants_)) {
+    if (!is_running(*entrant)) continue;
+    const Candidate& candidate = entrant->candidate;
+    const bool is_default = entrant == &entrants_.front();
+    const bool is_hopeless =
+        probed_ >= most_probed ||
+        failures_[encode(tuned_macros(*job_.definition, candidate.config, candidate.shape))] >=
+            most_failures_of_a_binary;
+    if (is_hopeless && !is_default && !entrant->reach) {
+      entrant->is_set_aside = true;
+    } else if (probe(*entrant, is_default)) {
+      return;
+    }
+  }
+}
+
+std::vector<const Entrant*> Finals::hold() {
+  std::vector<const Entrant*> winners;
+  const Entrant& default_entrant = entrants_.front();
+  while (Entrant* fastest = time_the_fastest()) {
+    const bool wants_scope = winners.empty() || fastest == &default_entrant;
+    if (probe(*fastest, wants_scope)) {
+      winners.push_back(fastest);
+      return winners;
+    }
+    if (fastest->trial().time_ms && winners.empty()) winners.push_back(fastest);
+    if (!winners.empty()) {
+      set_aside_failures();
+      continue;
+    }
+    // It is wrong on other data. The next that is not may still suit only some launches.
+    for (Entrant* entrant : fastest_first(entrants_)) {
+      if (!is_running(*entrant) || (!probe(*entrant, true) && !entrant->trial().time_ms)) continue;
+      if (entrant->is_set_aside) winners.push_back(entrant);
+      break;
+    }
+  }
+  if (default_entrant.trial().time_ms && default_entrant.reach &&
+      !contains(winners, &default_entrant))
+    winners.push_back(&default_entrant);
+  return winners;
 }
 
 }  // namespace ktune::detail

@@ -45,6 +45,7 @@ void Journal::begin(const Digest& conditions, std::size_t space_size,
   search_.conditions = conditions;
   search_.space_size = space_size;
   search_.default_config = default_config;
+  by_config_.clear();
   for (const TrialRow& row : earlier_) outdated_.insert(encode(row.trial.config));
   std::erase_if(earlier_, [&](const TrialRow& row) { return row.conditions != conditions; });
   for (const TrialRow& row : earlier_) {

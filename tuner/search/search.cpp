@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/values.hpp"
 #include "tuner/search/agenda.hpp"
-#include "tuner/search/finals.hpp"
+#include "tuner/search/conclusion.hpp"
+#include "tuner/search/votes.hpp"
 
 namespace ktune {
 
@@ -31,6 +33,7 @@ class Search {
         compiles_(compiles),
         journal_(journal),
         options_(options),
+        subject_(fmt::format("{} on {}", definition_.label(), rig.device().id)),
         deadline_(options.time > Seconds(0)
                       ? quest.start + std::chrono::duration_cast<Clock::duration>(
                                           std::min(options.time, Seconds(1e9)))
@@ -42,30 +45,18 @@ class Search {
         examiner_(job_, rig, options, journal, {.candidate = default_, .order = default_order_},
                   quest.oracle, [&compiles] { compiles.wake(); }) {}
 
-  void run(TuneResult& result) {
-    const std::string subject = fmt::format("{} on {}", definition_.label(), rig_.device().id);
-    const Entrant* winner = nullptr;
+  void run(TuneResult& result, SearchOutcome& outcome) {
+    Conclusion conclusion(quest_, rig_, options_, entrants_, examiner_, compiles_);
     try {
       try_candidates();
-      const bool expects = std::ranges::any_of(
-          job_.arguments, [](const JobArgument& a) { return a.expected.has_value(); });
-      const bool default_is_reference = !expects && !quest_.oracle && !options_.check;
-      check_that_reference_is_credible(entrants_, definition_, default_is_reference, subject);
-      winner = hold_finals(entrants_, definition_, examiner_, compiles_);
-      // Stored trials are checked only in the finals.
-      check_that_reference_is_credible(entrants_, definition_, default_is_reference, subject);
+      outcome.finished = finished_;
+      conclusion.draw(subject_, result, outcome.wrong);
     } catch (...) {
       list_trials(result);
       throw;
     }
     list_trials(result);
-    if (winner == nullptr)
-      throw TuningError(fmt::format("{}: no configuration could be timed: {}", subject,
-                                    entrants_.front().trial().reason));
-    result.best = winner->trial();
   }
-
-  bool finished() const { return finished_; }
 
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
@@ -83,8 +74,8 @@ class Search {
     if (options_.check) return {};
     if (quest_.oracle)
       return hash_values(quest_.oracle->obtained.key, quest_.oracle->kernel->symbol,
-                         quest_.oracle->shape);
-    return hash_values(default_.config);
+                         quest_.oracle->shape, job_.is_bold);
+    return hash_values(default_.config, job_.is_bold);
   }
 
   /// What is known of a trial before it is run.
@@ -137,6 +128,10 @@ class Search {
   void take_up(std::size_t point) {
     Entrant& entrant = entrants_.emplace_back(Entrant{point, quest_.candidate(point)});
     entrant.row = describe(entrant.candidate);
+    entrant.was_wrong_before =
+        std::ranges::any_of(quest_.known_wrong, [&](const WrongConfig& wrong) {
+          return wrong.is_certain && has_all_of(entrant.candidate.config, wrong.config);
+        });
     const Values macros =
         tuned_macros(definition_, entrant.candidate.config, entrant.candidate.shape);
     many_binaries_ = many_binaries_ || macros != default_order_->macros;
@@ -190,6 +185,8 @@ class Search {
       agenda_.tell(entrant->point, entrant->trial().time_ms);
       ++examined_;
     }
+    if (default_is_reference(quest_, options_))
+      check_that_default_repeats(entrants_, definition_, subject_);
   }
 
   void finish_trials() {
@@ -247,6 +244,7 @@ class Search {
   CompileQueue& compiles_;
   Journal& journal_;
   const TuneOptions& options_;
+  const std::string subject_;
   const Clock::time_point deadline_;
   const Candidate default_;
   const std::shared_ptr<CompileQueue::Order> default_order_;
@@ -287,11 +285,14 @@ std::size_t trials_planned(const TuneOptions& options, std::size_t points) {
   return options.time > Seconds(0) ? points : usual_budget(options.strategy, points);
 }
 
-bool search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
-            const TuneOptions& options, TuneResult& result) {
-  Search running(quest, rig, compiles, journal, options);
-  running.run(result);
-  return running.finished();
+void search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
+            const TuneOptions& options, TuneResult& result, SearchOutcome& outcome) {
+  Search(quest, rig, compiles, journal, options).run(result, outcome);
+}
+
+void add_note(TuneResult& result, const std::string& note) {
+  result.note +=
+      result.note.empty() ? note : (result.note.ends_with('?') ? " Also, " : "; ") + note;
 }
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/space/space.hpp"
+#include "tuner/probe/prober.hpp"
 #include "tuner/search/compile_queue.hpp"
 #include "tuner/search/journal.hpp"
 #include "tuner/trial/runner.hpp"
@@ -27,11 +28,24 @@ struct Quest {
   std::vector<std::size_t> first;  ///< The default, and then first guesses.
   std::optional<Runnable> oracle;  ///< The reference, if the default is not.
   Clock::time_point start;         ///< From which its time counts.
+  ReferenceAt reference_at;  ///< The oracle or the default, as a launch of a size would take it.
+  /// What earlier searches found wrong that this one cannot clear.
+  std::vector<WrongConfig> known_wrong;
+  std::uint64_t shared_bytes = 0;  ///< The least dynamic shared memory of any launch.
 };
 
-/// Tries candidates, and fills in the result's trials, best and default. Returns whether it tried
-/// all that it planned to. Throws TuningError if none can be trusted, with the trials filled in.
-bool search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
-            const TuneOptions& options, TuneResult& result);
+/// What a search found, beyond its trials and winners.
+struct SearchOutcome {
+  bool finished = false;           ///< It tried all that it planned to.
+  std::vector<WrongConfig> wrong;  ///< At the tuned size or in a probe.
+};
+
+/// Tries candidates, and fills in the result's trials, default, winners and scope. Throws
+/// TuningError if none can be trusted, with the trials and the outcome filled in.
+void search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
+            const TuneOptions& options, TuneResult& result, SearchOutcome& outcome);
+
+/// Adds a remark to the result's note.
+void add_note(TuneResult& result, const std::string& note);
 
 }  // namespace ktune::detail

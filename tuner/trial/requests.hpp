@@ -4,14 +4,14 @@
 
 #include "core/base/fields.hpp"
 #include "core/pool/worker.hpp"
-#include "tuner/job/job.hpp"
+#include "tuner/job/contents.hpp"
 #include "tuner/trial/comparator.hpp"
 
 namespace ktune::detail {
 
-KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol)
+KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol, v.in_place, v.rigour)
 KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
-             v.reset_each_launch, v.check)
+             v.reset_each_launch, v.check, v.uses, v.length_follows_configuration)
 KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout)
 
 KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)
@@ -43,6 +43,16 @@ struct Upload {
 };
 KTUNE_FIELDS(Upload, v.expected, v.index, v.bytes)
 
+/// How a probe sets up the buffers, in place of their first contents.
+struct ProbeSetting {
+  ProbeData data = ProbeData::varied;
+  bool whole = false;  ///< All of each output is restored and compared, and not only its window.
+  bool joins_buffers = false;  ///< An output lies in another argument's storage.
+
+  friend bool operator==(const ProbeSetting&, const ProbeSetting&) = default;
+};
+KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.joins_buffers)
+
 /// Makes a candidate the one that is launched.
 struct Stage {
   static constexpr Operation operation = Operation::stage;
@@ -53,8 +63,11 @@ struct Stage {
   std::vector<BoundArgument> arguments;
   std::map<std::string, std::string> variables;
   bool restore = true;  ///< Put back the buffers' first contents, as a check needs.
+  std::map<std::string, Check> written_variables;  ///< These are restored and compared too.
+  std::optional<ProbeSetting> probe;
 };
-KTUNE_FIELDS(Stage, v.code, v.symbol, v.shape, v.arguments, v.variables, v.restore)
+KTUNE_FIELDS(Stage, v.code, v.symbol, v.shape, v.arguments, v.variables, v.restore,
+             v.written_variables, v.probe)
 
 /// Launches, and gives the milliseconds of one launch.
 struct TimeLaunch {
@@ -80,8 +93,11 @@ struct Verdict {
   std::string wrong;     ///< How the results are wrong, if they are.
   bool overran = false;  ///< It wrote outside a buffer, so the worker's memory cannot be trusted.
   std::string useless;   ///< Why a reference cannot tell right from wrong, if it cannot.
+  bool left_untouched = false;  ///< The first wrong element is one that it did not write.
+  bool again = false;           ///< The outputs' first contents were changed, so run it again.
+  Dissent dissent;
 };
-KTUNE_FIELDS(Verdict, v.wrong, v.overran, v.useless)
+KTUNE_FIELDS(Verdict, v.wrong, v.overran, v.useless, v.left_untouched, v.again, v.dissent)
 
 /// Checks the guard zones, and each output that has a reference. With `as_reference`, the results
 /// become that for each output that has none.
@@ -89,7 +105,8 @@ struct Verify {
   static constexpr Operation operation = Operation::verify;
   using Reply = Verdict;
   bool as_reference = false;
+  bool may_scramble = false;  ///< Outputs that seem to hold the result already get other contents.
 };
-KTUNE_FIELDS(Verify, v.as_reference)
+KTUNE_FIELDS(Verify, v.as_reference, v.may_scramble)
 
 }  // namespace ktune::detail

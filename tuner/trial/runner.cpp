@@ -49,6 +49,28 @@ bool is_worth_comparing_on_device(const Job& job, const DeviceInfo& device) {
   return outputs >= least && all + 2 * outputs < device.memory_bytes / 2;
 }
 
+/// How the variables that the reference may write are checked.
+std::map<std::string, Check> written_variables_of(const Signature& reference, const Signature& own,
+                                                  const KernelOptions& options) {
+  std::map<std::string, Check> checks;
+  for (const Signature* signature : {&reference, &own}) {
+    for (const DeviceVariable& variable : signature->variables) {
+      if (variable.is_constant || !variable.is_written) continue;
+      const std::vector<Leaf> leaves = leaves_of(*signature, variable.layout);
+      Check check{.scalar = common_scalar(leaves), .in_place = true};
+      const auto listed =
+          std::ranges::find(options.variables, variable.name, &ArgumentOptions::name);
+      if (listed != options.variables.end())
+        check = {check.scalar, listed->compare, listed->rtol, listed->atol, true};
+      // Each module has addresses of its own. What the reference does without is scratch space.
+      if (signature != &reference || std::ranges::any_of(leaves, &Leaf::is_pointer))
+        check.compare = Compare::none;
+      checks.emplace(variable.name, check);
+    }
+  }
+  return checks;
+}
+
 }  // namespace
 
 Runner::Runner(const Job& job, Rig& rig, const TuneOptions& options, Runnable default_candidate,
@@ -58,6 +80,8 @@ Runner::Runner(const Job& job, Rig& rig, const TuneOptions& options, Runnable de
       options_(options),
       default_(std::move(default_candidate)),
       oracle_(std::move(oracle)),
+      written_variables_(written_variables_of((oracle_ ? *oracle_ : default_).kernel->signature,
+                                              default_.kernel->signature, job.definition->options)),
       compares_on_device_(options.mode != Mode::in_place &&
                           is_worth_comparing_on_device(job, rig.device())) {
   if (compares_on_device_) rig.comparator();
@@ -123,6 +147,8 @@ void Runner::open() {
 }
 
 void Runner::start() {
+  if (worker_ || workbench_) return;
+  has_reference_ = false;
   try {
     open();
   } catch (const Error& error) {
@@ -136,10 +162,11 @@ void Runner::start() {
         : here       ? ". Set the search's `mode` to in_place"
                      : ". Set the search's `mode` to in_process or in_place"));
   }
-  run_reference();
 }
 
 void Runner::run_reference() {
+  start();
+  if (std::exchange(has_reference_, true)) return;
   const Runnable& reference = oracle_ ? *oracle_ : default_;
   const std::string subject = fmt::format(
       "{}: on {}, {}", job_.definition->label(), rig_.device().id,
@@ -147,35 +174,42 @@ void Runner::run_reference() {
               : fmt::format("the default configuration ({})", to_string(default_.config)));
   try {
     // An oracle has a shape of its own, and the default's arguments.
-    stage(reference, arguments_for({{default_.config, default_.shape}, {}, reference.kernel}),
-          true);
+    const std::vector<BoundArgument> arguments =
+        arguments_for({{default_.config, default_.shape}, {}, reference.kernel});
+    stage(reference, arguments, true);
     if (oracle_ || !options_.check) {
-      launch_first();
-      const Verdict verdict = call(Verify{true});
+      launch_first(options_.timeout);
+      // A check of the caller's own may count on what the outputs held.
+      Verdict verdict = call(Verify{true, !options_.check});
+      if (verdict.again) {
+        stage(reference, arguments, true);
+        launch_first(options_.timeout);
+        verdict = call(Verify{true});
+      }
       if (verdict.overran) throw Rejection(Status::wrong_result, verdict.wrong);
-      if (!verdict.useless.empty())
-        throw TuningError(fmt::format("{} gives results that cannot tell right from wrong: {}",
-                                      subject, verdict.useless));
+      if (!verdict.useless.empty() && !options_.check)
+        throw UnsuitableData(fmt::format("{} gives results that cannot tell right from wrong: {}",
+                                         subject, verdict.useless));
     }
     if (compares_on_device_ && !rig_.comparator().get().code.empty())
       call(UseComparator{rig_.comparator().get()});
   } catch (const Rejection& rejection) {
     worker_.reset();
-    throw TuningError(fmt::format("{} is the reference, and it failed: {}{}", subject,
-                                  rejection.what(),
-                                  rejection.status != Status::crashed ? ""
-                                  : rig_.here() ? ". Are its buffers long enough? If they hold "
-                                                  "pointers, set the search's `mode` to in_place"
-                                                : ". Are its buffers long enough?"));
+    throw UnsuitableData(fmt::format("{} is the reference, and it failed: {}{}", subject,
+                                     rejection.what(),
+                                     rejection.status != Status::crashed ? ""
+                                     : rig_.here() ? ". Are its buffers long enough? If they hold "
+                                                     "pointers, set the search's `mode` to in_place"
+                                                   : ". Are its buffers long enough?"));
   }
 }
 
-std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) const {
+std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate,
+                                                 std::vector<BoundArgument> arguments) const {
   const Signature& signature = candidate.kernel->signature;
   if (!takes_same_arguments(signature, default_.kernel->signature))
     throw Rejection(Status::invalid,
                     "its parameters differ from those of the default configuration");
-  std::vector<BoundArgument> arguments = job_.bind(candidate);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     BoundArgument& argument = arguments[i];
     const Scalar given = job_.arguments[i].type.scalar;
@@ -186,6 +220,14 @@ std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) cons
     } catch (const InputError& error) {
       throw Rejection(Status::invalid, fmt::format("{}: {}", argument.name, error.what()));
     }
+    if (oracle_) argument.uses |= oracle_->kernel->signature.parameters[i].uses;
+  }
+  return arguments;
+}
+
+std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) const {
+  std::vector<BoundArgument> arguments = arguments_for(candidate, job_.bind(candidate));
+  for (const BoundArgument& argument : arguments) {
     if (options_.mode == Mode::in_place && argument.storage >= 0 &&
         argument.offset + argument.bytes > job_.origins[argument.storage].second)
       throw Rejection(
@@ -195,19 +237,21 @@ std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) cons
   return arguments;
 }
 
-void Runner::stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore) {
+void Runner::stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore,
+                   const std::optional<ProbeSetting>& probe) {
   Shape shape = candidate.shape;
   if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_config;
-  const Resources resources = call(Stage{candidate.obtained.binary->code, candidate.kernel->symbol,
-                                         shape, std::move(arguments), job_.variables, restore});
+  const Resources resources =
+      call(Stage{candidate.obtained.binary->code, candidate.kernel->symbol, shape,
+                 std::move(arguments), job_.variables, restore, written_variables_, probe});
   if (const auto misfit =
           check_fit(shape, candidate.kernel->signature, resources, rig_.device().limits))
     throw Rejection(Status::invalid, misfit->explain(shape));
 }
 
-void Runner::launch_first() {
+void Runner::launch_first(Seconds limit) {
   const Seconds grace = rig_.device().compiles_for_each_block ? first_launch_grace : Seconds(0);
-  latest_ms_ = call(TimeLaunch{}, options_.timeout + grace);
+  latest_ms_ = call(TimeLaunch{}, limit + grace);
   warm_ = latest_ms_ > self_warming_ms;
 }
 
@@ -229,23 +273,44 @@ void Runner::ask_callback(const Runnable& candidate, const std::vector<BoundArgu
 }
 
 void Runner::check(const Runnable& candidate) {
-  if (!worker_ && !workbench_) start();
+  run_reference();
   const std::vector<BoundArgument> arguments = arguments_for(candidate);
   work_ = job_.work(candidate);
   stage(candidate, arguments, true);
-  launch_first();
+  launch_first(options_.timeout);
   const Verdict verdict = call(Verify{});
   if (verdict.overran) worker_.reset();
-  if (!verdict.wrong.empty()) throw Rejection(Status::wrong_result, verdict.wrong);
+  if (!verdict.wrong.empty()) throw Rejection(Status::wrong_result, verdict.wrong, verdict.dissent);
   if (options_.check) ask_callback(candidate, arguments);
 }
 
 void Runner::select(const Runnable& candidate) {
-  if (!worker_ && !workbench_) start();
+  run_reference();
   work_ = job_.work(candidate);
   stage(candidate, arguments_for(candidate), false);
-  launch_first();  // Switches the code and the cache configuration.
+  launch_first(options_.timeout);  // Switches the code and the cache configuration.
   warm_ = true;
+}
+
+Verdict Runner::probe(const Runnable& candidate, std::vector<BoundArgument> arguments,
+                      const ProbeSetting& setting, bool as_reference, Seconds limit) {
+  start();
+  stage(candidate, arguments_for(candidate, std::move(arguments)), true, setting);
+  launch_first(std::min(limit, options_.timeout));
+  Verdict verdict = call(Verify{as_reference});
+  if (verdict.overran) worker_.reset();
+  return verdict;
+}
+
+bool Runner::compares_anything() const {
+  const auto is_compared = [](const Check& check) { return check.compare != Compare::none; };
+  return std::ranges::any_of(job_.arguments,
+                             [&](const JobArgument& argument) {
+                               return argument.is_output() && argument.has(Parameter::writes) &&
+                                      is_compared(argument.check);
+                             }) ||
+         std::ranges::any_of(written_variables_,
+                             [&](const auto& variable) { return is_compared(variable.second); });
 }
 
 double Runner::sample() {

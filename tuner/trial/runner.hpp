@@ -15,8 +15,15 @@ struct Runnable : Candidate {
 
 /// Why a candidate is out.
 struct Rejection : Error {
-  Rejection(Trial::Status why, const std::string& reason) : Error(reason), status(why) {}
+  Rejection(Trial::Status why, const std::string& reason, Dissent sample = {})
+      : Error(reason), status(why), dissent(std::move(sample)) {}
   Trial::Status status;
+  Dissent dissent;
+};
+
+/// The reference failed on a job's data, or its results there cannot tell right from wrong.
+struct UnsuitableData : TuningError {
+  using TuningError::TuningError;
 };
 
 /// Runs one job's candidates, in a worker that is replaced whenever it is lost, or in this process.
@@ -37,14 +44,26 @@ class Runner {
   /// The time of a launch, divided by its work. Throws Rejection.
   double sample();
 
+  /// The job's arguments as the candidate takes them. Throws Rejection if it cannot.
+  std::vector<BoundArgument> arguments_for(const Runnable& candidate,
+                                           std::vector<BoundArgument> arguments) const;
+  /// Launches it once on a probe's data. The results become the probe's reference, or are compared
+  /// with that. Throws Rejection if it fails to end well, and TuningError if there is no worker.
+  Verdict probe(const Runnable& candidate, std::vector<BoundArgument> arguments,
+                const ProbeSetting& setting, bool as_reference, Seconds limit);
+  bool runs_in_worker() const { return options_.mode == TuneOptions::Mode::worker; }
+  /// Whether any output is compared with a reference's.
+  bool compares_anything() const;
+
  private:
   void start();
   void open();
   void run_reference();
   void upload(bool expected, std::size_t index, std::string_view bytes);
   std::vector<BoundArgument> arguments_for(const Runnable& candidate) const;
-  void stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore);
-  void launch_first();
+  void stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore,
+             const std::optional<ProbeSetting>& probe = {});
+  void launch_first(Seconds limit);
   void ask_callback(const Runnable& candidate, const std::vector<BoundArgument>& arguments);
   template <class Request>
   Request::Reply call(const Request& request, std::optional<Seconds> limit = {});
@@ -54,7 +73,9 @@ class Runner {
   const TuneOptions& options_;
   Runnable default_;
   std::optional<Runnable> oracle_;
+  std::map<std::string, Check> written_variables_;
   bool compares_on_device_;
+  bool has_reference_ = false;
   std::unique_ptr<Worker> worker_;
   std::optional<Workbench> workbench_;
   double work_ = 1;

@@ -11,21 +11,22 @@ constexpr char guard_pattern = '\xA5';
 
 }  // namespace
 
-Storage::Storage(const Device& device, std::uint64_t size)
-    : device_(device), size_(size), changed_(true) {
+Storage::Storage(const Device& device, std::uint64_t size) : device_(device), size_(size) {
   DeviceState& state = *Access::state(device_);
   const bool opaque = state.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY);
   front_ = opaque && state.plugin().create_view == nullptr ? 0 : guard_bytes;
-  whole_ = own_.emplace(device, front_ + size + guard_bytes).native();
+  whole_ = own_.emplace(device, front_ + std::max(size, window_bytes) + guard_bytes).native();
   first_.assign(front_ + size + guard_bytes, guard_pattern);
   if (!opaque || front_ == 0) return;
   ktune_memory view = nullptr;
-  check(state.plugin().create_view(state.context(), whole_, front_, size + guard_bytes, &view));
+  check(state.plugin().create_view(state.context(), whole_, front_, room() + guard_bytes, &view));
   view_ = own_handle(device, view, state.plugin().release_memory);
 }
 
 Storage::Storage(Device device, std::uint64_t size, void* borrowed)
-    : device_(std::move(device)), size_(size), whole_(borrowed), first_(size, '\0') {}
+    : device_(std::move(device)), size_(size), whole_(borrowed), first_(size, '\0') {
+  borrowed_contents_ = fetch(0, size);
+}
 
 void Storage::append(std::string_view bytes) {
   first_.replace(front_ + filled_, bytes.size(), bytes);
@@ -39,12 +40,50 @@ void Storage::keep_copy_on_device() {
   copy_ = std::move(copy);
 }
 
-void Storage::restore() {
-  if (!changed_ || first_.empty()) return;
+std::span<char> Storage::edit(std::uint64_t offset, std::uint64_t bytes) {
+  mark_changed();
+  copy_.reset();
+  return std::span(first_).subspan(front_ + offset, bytes);
+}
+
+void Storage::write(std::uint64_t begin, std::string_view bytes) {
   DeviceState& state = *Access::state(device_);
-  check(copy_ ? state.plugin().copy(state.context(), whole_, copy_->native(), first_.size())
-              : state.plugin().write(state.context(), whole_, 0, first_.data(), first_.size()));
-  changed_ = false;
+  if (!bytes.empty())
+    check(state.plugin().write(state.context(), whole_, begin, bytes.data(), bytes.size()));
+}
+
+void Storage::restore() {
+  if (changed_ && copy_) {
+    DeviceState& state = *Access::state(device_);
+    check(state.plugin().copy(state.context(), whole_, copy_->native(), first_.size()));
+  } else if (changed_ || overwritten_ != 0) {
+    write(0, std::string_view(first_).substr(0, changed_ ? first_.size() : front_ + overwritten_));
+  }
+  changed_ = has_window_ = false;
+  was_restored_ = true;
+  overwritten_ = 0;
+}
+
+void Storage::give_back() { write(0, borrowed_contents_); }
+
+void Storage::set_window(std::string contents) {
+  window_ = std::move(contents);
+  window_size_ = window_.size();
+  if (own_ && window_size_ == room()) window_.append(guard_bytes, guard_pattern);
+  has_window_ = false;
+}
+
+void Storage::restore_window() {
+  if (!was_restored_) restore();
+  if (has_window_) return;
+  write(front_, window_);
+  overwritten_ = std::max<std::uint64_t>(overwritten_, window_.size());
+  has_window_ = true;
+}
+
+bool Storage::intact_after_window() {
+  return read(window_size_, window_.size() - window_size_) ==
+         std::string_view(window_).substr(window_size_);
 }
 
 void* Storage::handle(std::uint64_t offset) const {

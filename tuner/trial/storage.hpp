@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <ktune/buffer.hpp>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +14,9 @@ namespace ktune::detail {
 /// the start of those.
 class Storage {
  public:
+  /// How much of a buffer a probe replaces and compares. A smaller one has room for as much.
+  static constexpr std::uint64_t window_bytes = std::uint64_t{512} << 10;
+
   /// Memory of its own, with a guard zone on either side.
   Storage(const Device& device, std::uint64_t size);
   /// The application's memory, which has no guards.
@@ -19,12 +24,27 @@ class Storage {
 
   /// Adds to the first contents.
   void append(std::string_view bytes);
+  /// To change them before they are next restored.
+  std::span<char> edit(std::uint64_t offset, std::uint64_t bytes);
   /// Keeps those on the device too, which makes restoring quick.
   void keep_copy_on_device();
   /// Puts them back, unless nothing may have changed.
   void restore();
-  void mark_changed() { changed_ = true; }
-  bool is_borrowed() const { return !own_; }
+  void mark_changed() {
+    changed_ = true;
+    has_window_ = false;
+  }
+  /// Puts back what the application had in borrowed memory.
+  void give_back();
+
+  /// Sets what a probe starts from. It may be up to room() long.
+  void set_window(std::string contents);
+  std::string_view window() const { return std::string_view(window_).substr(0, window_size_); }
+  /// Puts that in place of the start of the contents.
+  void restore_window();
+  /// Whether nothing was written past a window that takes all the room.
+  bool intact_after_window();
+  std::uint64_t room() const { return own_ ? std::max(size_, window_bytes) : size_; }
 
   std::uint64_t size() const { return size_; }
   /// What a kernel is given.
@@ -43,6 +63,7 @@ class Storage {
 
  private:
   std::string_view fetch(std::uint64_t begin, std::uint64_t end);
+  void write(std::uint64_t begin, std::string_view bytes);
   bool intact(std::uint64_t begin, std::uint64_t end);
 
   Device device_;
@@ -55,7 +76,13 @@ class Storage {
   std::string first_;  ///< With the guards.
   std::uint64_t filled_ = 0;
   std::string fetched_;
-  bool changed_ = false;
+  std::string borrowed_contents_;
+  std::string window_;  ///< With the guard, if it takes all the room.
+  std::uint64_t window_size_ = 0;
+  std::uint64_t overwritten_ = 0;  ///< By windows, since the first contents were restored.
+  bool changed_ = true;
+  bool was_restored_ = false;
+  bool has_window_ = false;
 };
 
 }  // namespace ktune::detail

@@ -15,14 +15,6 @@ namespace {
 
 constexpr std::size_t most_modules = 64;
 
-bool is_output(const BoundArgument& argument) {
-  return argument.storage >= 0 && !argument.read_only;
-}
-
-bool all_zero(std::string_view bytes) {
-  return bytes.find_first_not_of('\0') == std::string_view::npos;
-}
-
 void write_variables(const Module& module, const std::map<std::string, std::string>& variables) {
   for (const auto& [name, bytes] : variables) {
     try {
@@ -54,9 +46,7 @@ Workbench::Workbench(Device device, const std::vector<std::uint64_t>& sizes,
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
 Workbench::~Workbench() {
   try {
-    for (Storage& storage : storages_) {
-      if (storage.is_borrowed()) storage.restore();
-    }
+    for (Storage& storage : storages_) storage.give_back();
   } catch (const Error& error) {
     log(Level::error, fmt::format("the buffers that were tuned in place could not be restored: {}",
                                   error.what()));
@@ -65,7 +55,7 @@ Workbench::~Workbench() {
 
 Done Workbench::serve(const Upload& request) {
   if (request.expected) {
-    references_[request.index].bytes += request.bytes;
+    judge_.expect(request.index, request.bytes);
   } else {
     storages_.at(request.index).append(request.bytes);
   }
@@ -73,24 +63,48 @@ Done Workbench::serve(const Upload& request) {
 }
 
 Done Workbench::serve(const UseComparator& request) {
-  comparator_.emplace(device_, request.comparator);
-  try {
-    move_checks_to_device();
-  } catch (const DeviceError& error) {
-    log(Level::debug, fmt::format("some results are compared on the host: {}", error.what()));
-  }
+  judge_.use_device(device_, request.comparator);
   return {};
 }
 
-void Workbench::move_checks_to_device() {
-  for (const BoundArgument& argument : staged_.arguments) {
-    if (is_output(argument)) storages_[argument.storage].keep_copy_on_device();
+void Workbench::restore_variables() {
+  const Module& module = module_->module;
+  write_variables(module, module_->first_variables);
+  write_variables(module, staged_.variables);
+  for (const auto& [name, check] : staged_.written_variables) {
+    const std::optional<std::size_t> size = module.size_of_variable(name);
+    if (!size || module_->first_variables.contains(name)) continue;
+    std::string& bytes = module_->first_variables[name] = std::string(*size, '\0');
+    module.read_variable(name, std::as_writable_bytes(std::span(bytes)));
   }
-  for (auto& [argument, reference] : references_) {
-    if (staged_.arguments[argument].check.compare == Compare::none) continue;
-    Memory copy(device_, reference.bytes.size());
-    copy.write(std::as_bytes(std::span(reference.bytes)));
-    reference.on_device = std::move(copy);
+}
+
+void Workbench::set_windows(const ProbeSetting& setting) {
+  if (std::exchange(windows_, setting) == setting) return;
+  for (std::size_t index = 0; index < storages_.size(); ++index) {
+    Storage& storage = storages_[index];
+    std::optional<Check> check;
+    std::uint16_t uses = 0;
+    std::uint64_t last_offset = 0;
+    for (const BoundArgument& argument : staged_.arguments) {
+      if (!std::cmp_equal(argument.storage, index)) continue;
+      if (!check) check = argument.check;
+      if (check->scalar != argument.check.scalar) check->scalar = Scalar::other;
+      if (argument.check.compare != Compare::each) check->compare = argument.check.compare;
+      uses |= argument.read_only ? (argument.uses | Parameter::reads) & ~Parameter::writes
+                                 : argument.uses;
+      last_offset = std::max(last_offset, argument.offset);
+    }
+    const std::uint64_t varied = std::min(storage.room(), last_offset + Storage::window_bytes);
+    const bool whole = setting.whole && (uses & Parameter::writes) != 0;
+    std::string contents(
+        storage.first(0, std::min(storage.size(), whole ? storage.room() : varied)));
+    // A small buffer is repeated to fill its room.
+    while (!contents.empty() && contents.size() < varied)
+      contents.append(contents, 0, varied - contents.size());
+    contents.resize(std::max<std::uint64_t>(contents.size(), varied));
+    if (check) vary_for_probe(std::span(contents).first(varied), *check, uses, setting.data, index);
+    storage.set_window(std::move(contents));
   }
 }
 
@@ -99,13 +113,18 @@ Resources Workbench::serve(Stage request) {
   const Digest digest = hash_bytes(staged_.code);
   if (modules_.size() >= most_modules && !modules_.contains(digest)) modules_.clear();
   const auto [entry, is_new] = modules_.try_emplace(digest, device_, staged_.code);
-  const Module& module = entry->second;
-  function_ = module.function(staged_.symbol);
-  if (is_new || staged_.restore) write_variables(module, staged_.variables);
-  if (staged_.restore) {
-    for (Storage& storage : storages_) storage.restore();
+  module_ = &entry->second;
+  function_ = module_->module.function(staged_.symbol);
+  if (is_new || staged_.restore) restore_variables();
+  if (staged_.probe) set_windows(*staged_.probe);
+  for (Storage& storage : storages_) {
+    if (staged_.probe) {
+      storage.restore_window();
+    } else if (staged_.restore) {
+      storage.restore();
+    }
   }
-  return module.resources(function_);
+  return module_->module.resources(function_);
 }
 
 void Workbench::flush_l2() {
@@ -128,7 +147,8 @@ double Workbench::serve(const TimeLaunch& request) {
   std::vector<void*> pointers(count);
   std::vector<std::size_t> sizes(count);
   for (const BoundArgument& argument : staged_.arguments) {
-    if (is_output(argument) && argument.reset_each_launch) storages_[argument.storage].restore();
+    if (argument.is_output() && argument.reset_each_launch && !staged_.probe)
+      storages_[argument.storage].restore();
   }
   for (std::size_t i = 0; i < count; ++i) {
     BoundArgument& argument = staged_.arguments[i];
@@ -139,7 +159,7 @@ double Workbench::serve(const TimeLaunch& request) {
       sizes[i] = argument.bytes;
     } else {
       if (argument.storage >= 0) handles[i] = storages_[argument.storage].handle(argument.offset);
-      if (is_output(argument)) storages_[argument.storage].mark_changed();
+      if (argument.is_output()) storages_[argument.storage].mark_changed();
       pointers[i] = &handles[i];
       sizes[i] = sizeof(void*);
     }
@@ -164,91 +184,8 @@ std::string Workbench::serve(const Fetch& request) {
   return std::string(storages_.at(request.storage).read(request.offset, request.bytes));
 }
 
-std::string Workbench::stray_write() {
-  for (std::size_t index = 0; index < storages_.size(); ++index) {
-    std::vector<const BoundArgument*> users;
-    for (const BoundArgument& argument : staged_.arguments) {
-      if (std::cmp_equal(argument.storage, index)) users.push_back(&argument);
-    }
-    if (users.empty()) continue;
-    if (std::ranges::any_of(users, [](const BoundArgument* user) { return is_output(*user); }))
-      std::erase_if(users, [](const BoundArgument* user) { return !is_output(*user); });
-    const BoundArgument& first = *std::ranges::min(users, {}, &BoundArgument::offset);
-    const BoundArgument& last = *std::ranges::max(
-        users, {}, [](const BoundArgument* user) { return user->offset + user->bytes; });
-    if (!storages_[index].intact_from(last.offset + last.bytes))
-      return fmt::format("it wrote past the end of {}", last.name);
-    if (!storages_[index].intact_before(first.offset))
-      return fmt::format("it wrote before the start of {}", first.name);
-  }
-  return {};
-}
-
-std::string Workbench::adopt_results() {
-  bool changed = false;
-  bool only_nan = true;
-  bool only_zeros = true;
-  const BoundArgument* zero_input = nullptr;
-  for (std::size_t i = 0; i < staged_.arguments.size(); ++i) {
-    const BoundArgument& argument = staged_.arguments[i];
-    if (argument.storage < 0 || argument.bytes == 0) continue;
-    Storage& storage = storages_[argument.storage];
-    const std::string_view before = storage.first(argument.offset, argument.bytes);
-    const std::string_view after =
-        is_output(argument) ? storage.read(argument.offset, argument.bytes) : before;
-    if (is_output(argument) && !references_.contains(i)) references_[i].bytes = after;
-    if (before == after) {
-      if (all_zero(before)) zero_input = &argument;
-      continue;
-    }
-    changed = true;
-    only_nan = only_nan && changed_only_to_nan(argument.check.scalar, before, after);
-    only_zeros = only_zeros && all_zero(after);
-  }
-  if (!changed) {
-    return "it changed no buffer. Give the inputs values that produce a result (integers are zeros "
-           "unless `fill` says otherwise), and do not start the outputs at that result";
-  }
-  if (only_nan)
-    return "it wrote only NaN. Give the inputs values that the kernel is meant for, with `fill`";
-  if (only_zeros && zero_input != nullptr) {
-    return fmt::format(
-        "it wrote only zeros, and {} is all zeros. Give that other values, with `fill`",
-        zero_input->name);
-  }
-  return {};
-}
-
-std::string Workbench::difference(const BoundArgument& argument, const Reference& reference) {
-  if (argument.check.compare == Compare::none) return {};
-  Storage& storage = storages_[argument.storage];
-  if (comparator_ && reference.on_device && reference.bytes.size() == argument.bytes) {
-    // In the other modes, errors in the elements may add up, so only equal bits are sure.
-    const bool each = argument.check.compare == Compare::each;
-    const auto [memory, offset] = storage.locate(argument.offset);
-    if (comparator_->surely_agree(memory, offset, *reference.on_device,
-                                  each ? argument.check.scalar : Scalar::other,
-                                  {argument.check, reference.bytes}))
-      return {};
-  }
-  return mismatch(argument.check, storage.read(argument.offset, argument.bytes), reference.bytes);
-}
-
 Verdict Workbench::serve(const Verify& request) {
-  Verdict verdict{stray_write()};
-  verdict.overran = !verdict.wrong.empty();
-  if (request.as_reference && !verdict.overran) return {.useless = adopt_results()};
-  for (const auto& [index, reference] : references_) {
-    const BoundArgument& argument = staged_.arguments[index];
-    if (!verdict.wrong.empty() || !is_output(argument)) continue;
-    const std::string wrong = difference(argument, reference);
-    if (!wrong.empty()) verdict.wrong = argument.name + ": " + wrong;
-  }
-  // A candidate that is wrong may have written where it should not.
-  if (!verdict.wrong.empty()) {
-    for (Storage& storage : storages_) storage.mark_changed();
-  }
-  return verdict;
+  return judge_.verify(request, module_->module, module_->first_variables);
 }
 
 }  // namespace ktune::detail

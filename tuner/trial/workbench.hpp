@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "core/device/context.hpp"
-#include "tuner/trial/requests.hpp"
-#include "tuner/trial/storage.hpp"
+#include "tuner/trial/judge.hpp"
 
 namespace ktune::detail {
 
@@ -31,27 +30,26 @@ class Workbench {
   std::string serve(const Fetch& request);
 
  private:
-  struct Reference {
-    std::string bytes;
-    std::optional<Memory> on_device;
+  struct LoadedModule {
+    LoadedModule(const Device& device, std::string_view code) : module(device, code) {}
+    Module module;
+    std::map<std::string, std::string> first_variables;  ///< Of those that kernels write.
   };
 
   void flush_l2();
-  std::string stray_write();
-  /// Makes the results the reference where there is none. Returns why they are of no use, or empty.
-  std::string adopt_results();
-  std::string difference(const BoundArgument& argument, const Reference& reference);
-  void move_checks_to_device();
+  void restore_variables();
+  void set_windows(const ProbeSetting& setting);
 
   Device device_;
   HeldContext context_;
   std::deque<Storage> storages_;
-  std::map<std::size_t, Reference> references_;  ///< By argument.
-  std::map<Digest, Module> modules_;
-  std::optional<Comparator> comparator_;
+  std::map<Digest, LoadedModule> modules_;
+  LoadedModule* module_ = nullptr;
+  std::optional<ProbeSetting> windows_;  ///< What the storages' windows were made for.
   std::vector<Memory> flushers_;
   Stage staged_;
   ktune_function* function_ = nullptr;
+  Judge judge_{storages_, staged_};
 };
 
 }  // namespace ktune::detail

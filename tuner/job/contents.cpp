@@ -1,0 +1,174 @@
+#include "tuner/job/contents.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cstring>
+
+#include "core/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// An integer buffer that is updated and has fewer elements is likely to hold counters or locks.
+constexpr std::size_t fewest_data_elements = 64;
+
+/// Replaces each element by what `next` makes of it. The arithmetic is in double or int64_t.
+template <class Next>
+void transform(std::span<char> bytes, Scalar scalar, Next next) {
+  with_type(scalar, [&]<class T>(T element) {
+    using Through = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
+    for (std::size_t at = 0; at + sizeof(T) <= bytes.size(); at += sizeof(T)) {
+      std::memcpy(&element, &bytes[at], sizeof element);
+      const auto value = static_cast<Through>(next(static_cast<Through>(element)));
+      if constexpr (std::is_same_v<T, long double>) {
+        write_number(&bytes[at], scalar, value);
+      } else {
+        element = static_cast<T>(value);
+        std::memcpy(&bytes[at], &element, sizeof element);
+      }
+    }
+  });
+}
+
+/// Up to `most` in size, as far as the type holds that. With `signs`, a quarter are negative.
+class WholeNumbers {
+ public:
+  WholeNumbers(Scalar scalar, std::uint16_t uses, std::int64_t most, bool signs)
+      : least_((uses & Parameter::needs_positive) != 0 ? 1 : 0),
+        signs_(signs && least_ == 0 && (uses & Parameter::shifts) == 0 &&
+               limits_of(scalar).first < 0),
+        most_(static_cast<std::int64_t>(std::min<long double>(
+            (uses & Parameter::shifts) != 0 ? 7 : most, limits_of(scalar).second))) {}
+
+  std::int64_t operator()(std::uint64_t bits) const {
+    const auto size = least_ + static_cast<std::int64_t>((bits >> 8) % (most_ - least_ + 1));
+    return signs_ && bits % 4 == 0 ? -size : size;
+  }
+
+ private:
+  std::int64_t least_;
+  bool signs_;
+  std::int64_t most_;
+};
+
+bool is_whole(Scalar scalar) { return is_integer(scalar) || scalar == Scalar::boolean; }
+
+void vary_reals(std::span<char> bytes, Scalar scalar, bool steers, ProbeData kind, Random& random) {
+  const bool is_blank = std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
+  transform(bytes, scalar, [&](auto element) {
+    const auto value = is_blank && !steers ? 1.0 : static_cast<double>(element);
+    const std::uint64_t bits = random.next();
+    const double varied = value * (1 - static_cast<double>(bits >> 48) * 0x1p-17);
+    if (steers || kind == ProbeData::varied || kind == ProbeData::from_zero) return varied;
+    return kind == ProbeData::negative || bits % 4 == 0 ? -std::abs(varied) : std::abs(varied);
+  });
+}
+
+void vary_integers(std::span<char> bytes, Scalar scalar, std::uint16_t uses, ProbeData kind,
+                   Random& random) {
+  constexpr std::int64_t beyond_16_bits = 100000;
+  const bool has_signs = kind == ProbeData::both_signs || kind == ProbeData::negative;
+  const WholeNumbers numbers(scalar, uses, beyond_16_bits, has_signs);
+  transform(bytes, scalar, [&](auto element) {
+    const std::uint64_t bits = random.next();
+    if (kind == ProbeData::negative) return numbers(bits & ~std::uint64_t{3});
+    // Flags and labels keep some of the values that the kernel may test them for.
+    return bits >> 62 == 0 ? static_cast<std::int64_t>(element) : numbers(bits);
+  });
+}
+
+}  // namespace
+
+void fill_plainly(std::span<char> bytes, const JobArgument& argument, std::uint64_t seed) {
+  const Scalar scalar = argument.fields.empty() ? argument.type.scalar : argument.check.scalar;
+  if (is_floating(scalar)) return fill_random(bytes, scalar, 0, 1, seed);
+  Random random(seed);
+  for (const Leaf& field : argument.fields) {
+    for (std::size_t at = field.offset; is_floating(field.scalar) && at < bytes.size();
+         at += argument.type.size)
+      write_number(&bytes[at], field.scalar, random.fraction());
+  }
+}
+
+std::uint64_t safe_indices(const Job& job, const std::vector<BoundArgument>& arguments) {
+  long double indices = UINT32_MAX;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const BoundArgument& argument = arguments[i];
+    const Type& type = job.arguments[i].type;
+    long double limit = 0;
+    if (argument.storage >= 0 && type.size != 0) {
+      const std::uint64_t elements = job.storages[argument.storage].size() / type.size;
+      limit = static_cast<long double>(elements);
+    } else if (!argument.value.empty() && is_integer(type.scalar) &&
+               argument.has(Parameter::steers)) {
+      limit = read_number(argument.value.data(), type.scalar);
+    }
+    if (limit > 1) indices = std::min(indices, limit);
+  }
+  return static_cast<std::uint64_t>(indices);
+}
+
+bool fill_boldly(std::span<char> bytes, const JobArgument& argument, std::uint64_t indices) {
+  const Scalar scalar = argument.check.scalar;
+  const bool steers = argument.has(Parameter::steers);
+  const bool is_updated = argument.is_output() && argument.has(Parameter::writes);
+  if (!argument.has(Parameter::reads) || (is_updated && argument.check.compare != Compare::each))
+    return false;
+  Random random(hash_bytes(argument.name).high);
+  if (is_floating(scalar)) {
+    if (steers || argument.has(Parameter::needs_positive)) return false;
+    // With as many of each sign, sums would cancel down to their rounding errors.
+    const std::size_t width = size_of(scalar);
+    const std::size_t sign_byte =
+        scalar == Scalar::long_double && LDBL_MANT_DIG == 64 ? 9 : width - 1;
+    for (std::size_t at = sign_byte; at < bytes.size();) {
+      bytes[at] = static_cast<char>(bytes[at] | '\x80');
+      at += width * (1 + (random.next() >> 32) * 7 / 0x100000000);
+    }
+    return true;
+  }
+  if (!is_whole(scalar) ||
+      (is_updated && (steers || bytes.size() < fewest_data_elements * size_of(scalar))))
+    return false;
+  if (steers) {
+    // Counting up makes a permutation, rising offsets and a list without cycles alike.
+    const auto count = static_cast<std::uint64_t>(std::min<long double>(
+        argument.has(Parameter::shifts) ? 8 : indices, limits_of(scalar).second + 1));
+    transform(bytes, scalar, [&, i = std::uint64_t{0}](auto) mutable { return i++ % count; });
+  } else {
+    const WholeNumbers numbers(scalar, argument.uses, 1000, true);
+    transform(bytes, scalar, [&](auto) { return numbers(random.next()); });
+  }
+  return true;
+}
+
+void fill_with_noise(std::span<char> bytes, Scalar scalar) {
+  constexpr std::size_t period = std::size_t{16} * 1021;
+  const std::span<char> start = bytes.first(std::min(period, bytes.size()));
+  fill_random(start, scalar, scalar == Scalar::boolean ? 0 : 77,
+              scalar == Scalar::boolean ? 1 : 125, 1);
+  for (std::size_t at = period; at < bytes.size(); at += period)
+    std::memcpy(&bytes[at], bytes.data(), std::min(period, bytes.size() - at));
+}
+
+void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t uses, ProbeData kind,
+                    std::uint64_t seed) {
+  const bool is_written = (uses & Parameter::writes) != 0;
+  const bool steers = (uses & Parameter::steers) != 0;
+  if (check.scalar == Scalar::other || (is_written && check.compare != Compare::each)) return;
+  Random random(seed);
+  if ((uses & Parameter::reads) == 0) {
+    fill_with_noise(bytes, check.scalar);
+  } else if (kind == ProbeData::as_given) {
+    return;
+  } else if (is_floating(check.scalar)) {
+    if (is_written && !steers && kind == ProbeData::from_zero)
+      return (void)std::ranges::fill(bytes, 0);
+    vary_reals(bytes, check.scalar, steers, kind, random);
+  } else if (!steers &&
+             (!is_written || std::ranges::any_of(bytes, [](char byte) { return byte != 0; }))) {
+    vary_integers(bytes, check.scalar, uses, kind, random);
+  }
+}
+
+}  // namespace ktune::detail

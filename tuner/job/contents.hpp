@@ -1,0 +1,35 @@
+#pragma once
+
+// The data that ktune makes up for a buffer, going by what the kernel does with it.
+
+#include "tuner/job/job.hpp"
+
+namespace ktune::detail {
+
+/// Fractions for floating types, also among a structure's fields. The rest stays zero.
+void fill_plainly(std::span<char> bytes, const JobArgument& argument, std::uint64_t seed);
+
+/// How many values from 0 up are likely to be valid as an index into any of the job's buffers.
+std::uint64_t safe_indices(const Job& job, const std::vector<BoundArgument>& arguments);
+
+/// Turns plain contents into ones with both signs, or with integers that are not zero, where the
+/// kernel seems to bear that. Returns whether it did.
+bool fill_boldly(std::span<char> bytes, const JobArgument& argument, std::uint64_t indices);
+
+/// Values that are unlikely to be anyone's result.
+void fill_with_noise(std::span<char> bytes, Scalar scalar);
+
+/// What a probe does to the data.
+enum class ProbeData : std::uint8_t {
+  as_given,  ///< For a reference that bears nothing else.
+  varied,    ///< Each element keeps its sign and roughly its size.
+  both_signs,
+  negative,
+  from_zero,  ///< What is updated in place starts at zero, where no increment is rounded away.
+};
+
+/// Changes the elements as far as is safe for a kernel with these `uses`.
+void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t uses, ProbeData kind,
+                    std::uint64_t seed);
+
+}  // namespace ktune::detail

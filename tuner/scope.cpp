@@ -1,0 +1,174 @@
+#include "tuner/scope.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include "core/base/text.hpp"
+#include "core/kernel/rules.hpp"
+#include "core/source/language.hpp"
+#include "tuner/elements.hpp"
+
+namespace ktune::detail {
+namespace {
+
+using Relation = Clause::Relation;
+
+/// A table that is passed by value is data, and is not probed number by number.
+constexpr std::size_t most_fields = 32;
+
+bool is_one_number(const Type& type) {
+  return type.scalar != Scalar::other && type.size == size_of(type.scalar);
+}
+
+std::optional<Number> number_in(const std::string& text) {
+  Number number = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+Number Quantity::in(const Range& range, Arguments arguments) const {
+  if (kind == Kind::axis) return static_cast<Number>(range[index]);
+  if (index >= arguments.size()) return unknown_number;
+  const Argument& argument = arguments[index];
+  if (kind == Kind::buffer) {
+    for (std::size_t i = 0; i < arguments.size() && argument.data != nullptr; ++i) {
+      if (i != index && arguments[i].data == argument.data && arguments[i].kind == argument.kind)
+        return static_cast<Number>(i + 1);
+    }
+    return 0;
+  }
+  if (argument.kind != Parameter::Kind::value) return unknown_number;
+  // A launch converts an integer of another type, and a double for another precision.
+  const bool converts = !is_field && is_one_number(argument.type) &&
+                        (is_floating(scalar) ? argument.type.scalar == Scalar::float64
+                                             : !is_floating(argument.type.scalar));
+  const Scalar given = converts ? argument.type.scalar : scalar;
+  if (offset + size_of(given) > argument.type.size) return unknown_number;
+  const Number value = read_number(static_cast<const char*>(argument.data) + offset, given);
+  return given == scalar || !is_floating(scalar) ? value : rounded_to(value, scalar);
+}
+
+Number Quantity::in(const Values& by_name) const {
+  const auto found = by_name.find(name);
+  if (found == by_name.end()) return unknown_number;
+  const Value::Variant& value = found->second.variant();
+  if (std::holds_alternative<std::string>(value)) return unknown_number;
+  const auto* whole = std::get_if<std::int64_t>(&value);
+  const Number number = whole != nullptr ? static_cast<Number>(*whole) : found->second.real();
+  return is_floating(scalar) ? rounded_to(number, scalar) : number;
+}
+
+Value Quantity::value_of(Number number) const {
+  if (is_floating(scalar) || number > INT64_MAX) return static_cast<double>(number);
+  return static_cast<std::int64_t>(number);
+}
+
+std::vector<Quantity> quantities_of(const Signature& signature) {
+  std::vector<Quantity> quantities;
+  quantities.reserve(3 + signature.parameters.size());
+  for (std::uint32_t axis = 0; axis < 3; ++axis)
+    quantities.push_back({std::string(range_names[axis]), Quantity::Kind::axis, axis});
+  for (std::uint32_t i = 0; i < signature.parameters.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    const std::string name = parameter.name.empty() || contains(range_names, parameter.name)
+                                 ? fmt::format("#{}", i + 1)
+                                 : parameter.name;
+    if (parameter.kind == Parameter::Kind::buffer)
+      quantities.push_back({name, Quantity::Kind::buffer, i});
+    if (parameter.kind != Parameter::Kind::value) continue;
+    if (is_one_number(parameter.type)) {
+      quantities.push_back({name, Quantity::Kind::number, i, 0, parameter.type.scalar});
+      continue;
+    }
+    std::size_t fields = 0;
+    for (const Leaf& leaf : leaves_of(signature, parameter.layout)) {
+      if (leaf.scalar == Scalar::other || ++fields > most_fields) continue;
+      quantities.push_back(
+          {name + leaf.path, Quantity::Kind::number, i, leaf.offset, leaf.scalar, true});
+    }
+  }
+  return quantities;
+}
+
+bool Clause::holds_for(Number value, Number other_value) const {
+  const auto whole = [&] { return static_cast<std::uint64_t>(std::abs(value)); };
+  switch (relation) {
+    case Relation::equal:
+      return value == operand;
+    case Relation::at_most:
+      return value <= operand;
+    case Relation::at_least:
+      return value >= operand;
+    case Relation::multiple_of:
+      return !std::isnan(value) && whole() % static_cast<std::uint64_t>(operand) == 0;
+    case Relation::power_of_two:
+      return value > 0 && std::has_single_bit(whole());
+    case Relation::is_apart:
+      return !(value > 0);
+    default:
+      return value == other_value;
+  }
+}
+
+std::string Clause::text(const std::vector<Quantity>& quantities) const {
+  constexpr std::string_view forms[] = {
+      "{0} == {1}",          "{0} <= {1}", "{0} >= {1}", "{0} % {1} == 0",
+      "{0} is a power of 2", "{0} == {2}", "{0} is {2}", "{0} is no other argument"};
+  const Quantity& quantity = quantities[subject];
+  const std::string number = is_floating(quantity.scalar)
+                                 ? fmt::format("{}", static_cast<double>(operand))
+                                 : fmt::format("{:.0f}", operand);
+  return fmt::format(fmt::runtime(forms[static_cast<std::size_t>(relation)]), quantity.name, number,
+                     quantities[other].name);
+}
+
+std::optional<Clause> Clause::parse(const std::string& text,
+                                    const std::vector<Quantity>& quantities) {
+  const std::vector<std::string> words = split(text, ' ');
+  if (words.size() < 3) return std::nullopt;
+  const auto place_of = [&](const std::string& name) {
+    return static_cast<std::size_t>(std::ranges::find(quantities, name, &Quantity::name) -
+                                    quantities.begin());
+  };
+  Clause clause{.subject = place_of(words[0]),
+                .operand = number_in(words[2]).value_or(0),
+                .other = place_of(words.back()) % quantities.size()};
+  if (clause.subject == quantities.size()) return std::nullopt;
+  const Scalar scalar = quantities[clause.subject].scalar;
+  if (is_floating(scalar)) clause.operand = static_cast<double>(clause.operand);
+  // It is the clause that would be written so.
+  for (int relation = 0; relation <= static_cast<int>(Relation::is_apart); ++relation) {
+    clause.relation = static_cast<Relation>(relation);
+    const bool is_sound =
+        clause.relation != Relation::multiple_of ||
+        (!is_floating(scalar) && clause.operand >= 1 && clause.operand < INT64_MAX);
+    const bool is_of_buffer = clause.relation >= Relation::is_other;
+    if (is_sound && is_of_buffer == (quantities[clause.subject].kind == Quantity::Kind::buffer) &&
+        clause.text(quantities) == text)
+      return clause;
+  }
+  return std::nullopt;
+}
+
+bool excludes(const std::vector<std::string>& scope, const std::vector<Quantity>& quantities,
+              const Values& launch) {
+  return std::ranges::any_of(scope, [&](const std::string& text) {
+    const std::optional<Clause> clause = Clause::parse(text, quantities);
+    if (!clause) return false;
+    bool is_known = true;
+    const bool holds = clause->holds(quantities, [&](const Quantity& quantity) {
+      const Number value = quantity.in(launch);
+      is_known = is_known && !std::isnan(value);
+      return value;
+    });
+    return is_known && !holds;
+  });
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+// The launches that a configuration is known to suit.
+
+#include <cmath>
+#include <ktune/function.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ktune::detail {
+
+/// Holds any scalar exactly. It is NaN for what is not known.
+using Number = long double;
+inline constexpr Number unknown_number = NAN;
+
+/// Something that a launch tells without its buffers being read.
+struct Quantity {
+  enum class Kind : std::uint8_t {
+    axis,    ///< The range's extent.
+    number,  ///< A scalar argument, or a field of a structure that is one.
+    buffer,  ///< The number, from 1, of the first other argument at its address, or else 0.
+  };
+
+  std::string name;  ///< "range_x", "k", "p.rows"
+  Kind kind = Kind::number;
+  std::uint32_t index = 0;   ///< Of the axis or the parameter.
+  std::uint32_t offset = 0;  ///< Within a structure.
+  Scalar scalar = Scalar::int64;
+  bool is_field = false;
+
+  /// Allocates nothing.
+  Number in(const Range& range, Arguments arguments) const;
+  Number in(const Values& by_name) const;
+  /// The number as a record has it.
+  Value value_of(Number number) const;
+};
+
+/// The three axes, and then those of the parameters in order.
+std::vector<Quantity> quantities_of(const Signature& signature);
+
+/// One condition of a scope. It refers to quantities by their places in such a list.
+struct Clause {
+  enum class Relation : std::uint8_t {
+    equal,
+    at_most,
+    at_least,
+    multiple_of,
+    power_of_two,
+    equal_to_other,
+    is_other,  ///< Two buffers start at one address.
+    is_apart,  ///< No other buffer starts at its address.
+  };
+
+  std::size_t subject = 0;
+  Relation relation = Relation::equal;
+  Number operand = 0;
+  std::size_t other = 0;
+
+  friend bool operator==(const Clause&, const Clause&) = default;
+
+  /// What is not known meets no clause, but buffers are taken to be apart until they are known.
+  /// `read` gives a quantity's value.
+  template <class Read>
+  bool holds(const std::vector<Quantity>& quantities, const Read& read) const {
+    return holds_for(read(quantities[subject]), relation == Relation::equal_to_other
+                                                    ? read(quantities[other])
+                                                    : quantities[other].index + 1);
+  }
+  bool holds_for(Number value, Number other_value) const;
+  /// "k % 8 == 0"
+  std::string text(const std::vector<Quantity>& quantities) const;
+  /// Empty if it means nothing for this kernel.
+  static std::optional<Clause> parse(const std::string& text,
+                                     const std::vector<Quantity>& quantities);
+};
+
+/// Whether a launch with these values, by name, is known to lie outside the scope.
+bool excludes(const std::vector<std::string>& scope, const std::vector<Quantity>& quantities,
+              const Values& launch);
+
+}  // namespace ktune::detail
