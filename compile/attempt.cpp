@@ -142,7 +142,7 @@ void Attempt::inspect(std::vector<std::string> folders) {
   request_.macros = macros_for(definition_, recipe_);
   request_.is_for_second_compiler = plan_.is_second;
   request_.stops_at_missing_header = plan_.may_stop;
-  request_.repeats = recipe_.asked.empty() && has_many_binaries(definition_, context_.jobs);
+  request_.repeats = recipe_.compiles() && has_many_binaries(definition_, context_.jobs);
   for (const std::string& instance : recipe_.instances) {
     if (contains(instance, '<')) request_.instances.push_back(instance);
   }

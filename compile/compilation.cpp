@@ -29,8 +29,14 @@ class Compilation {
   std::vector<Signature> signatures() { return read_for_best_compiler(false).inspection().kernels; }
 
   Binary run() {
-    Attempt& best = read_for_best_compiler(recipe_.asked.empty());
-    if (!recipe_.asked.empty()) return best.finished({.own_values = best.inspection().own_values});
+    Attempt& best = read_for_best_compiler(recipe_.compiles());
+    if (!recipe_.compiles()) {
+      Binary answer{.own_values = best.inspection().own_values};
+      for (const Signature& kernel : best.inspection().kernels) {
+        if (recipe_.asks_signatures) answer.kernels.push_back({kernel});
+      }
+      return best.finished(std::move(answer));
+    }
     check_variants(definition_, best.inspection().library_macros);
     try {
       return build(best);

@@ -15,7 +15,7 @@ void list_entries(Store& store, const std::function<void(const CacheEntry&)>& vi
       for_each_binary(database, [&](const BinaryRow& row) {
         if (!row.intact()) return;
         const auto binary = decode<Binary>(decompress(row.payload));
-        if (binary.code.empty()) return;  // A refusal, or a source's own values.
+        if (binary.code.empty()) return;  // A refusal, or what was only read from a source.
         const Use use = use_of(database, row.id);
         CacheEntry& entry = entries.emplace_back(CacheEntry{layer->path(),
                                                             row.key.hex(),

@@ -95,7 +95,7 @@ std::string Resolver::explain(const Definition& definition, const Recipe& recipe
       }
       for (const BinaryRow& row : binaries_of_source(database, definition.sources->main().name)) {
         auto stored = decode<Recipe>(row.recipe);
-        if (!stored.asked.empty()) continue;
+        if (!stored.compiles()) continue;
         if (contains(accepted, stored.target)) stored.target = recipe.target;
         consider(differences(recipe, stored), layer);
       }

@@ -35,7 +35,9 @@ struct Recipe {
   std::string compiler;                     ///< Empty unless the options choose one.
   /// If not empty, nothing is compiled: the entry holds the source's own values of these macros.
   std::vector<std::string> asked;
+  bool asks_signatures = false;  ///< Likewise, and the entry holds the kernels' signatures.
 
+  bool compiles() const { return asked.empty() && !asks_signatures; }
   Digest key() const;
 };
 /// The last fields are written only where they are used, so that other keys stay what they were.
@@ -44,8 +46,9 @@ template <class Archive, class Self>
 void fields(Archive& archive, Self& v) {
   archive(v.target, v.codegen_version, v.unit_version, v.language, v.macros, v.flags, v.instances,
           v.guarded, v.root_count, v.files, v.max_registers, v.unroll_factors, v.precision);
-  if (std::same_as<Archive, Reader> || !v.compiler.empty() || !v.asked.empty())
+  if (std::same_as<Archive, Reader> || !v.compiler.empty() || !v.compiles())
     archive(v.compiler, v.asked);
+  if (std::same_as<Archive, Reader> || v.asks_signatures) archive(v.asks_signatures);
 }
 
 /// What of a configuration decides its binary: the user's parameters, the built-in ones that are

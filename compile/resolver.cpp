@@ -91,8 +91,52 @@ Obtained Resolver::get(const Definition& definition, const Values& tuned,
       get({definition, [&](const Target& target) { return make_recipe(definition, tuned, target); },
            purpose, found},
           targets);
+  if (!obtained.binary->is_read_in_full) add_facts(definition, tuned, purpose, obtained);
   if (found != nullptr) found->add(obtained);
   return obtained;
+}
+
+std::vector<Signature> Resolver::signatures(const Definition& definition, const Values& tuned,
+                                            const Target& target, Purpose purpose) {
+  Recipe recipe = make_recipe(definition, tuned, target);
+  recipe.asks_signatures = true;
+  // A search needs them as a launch does, so bundles must not leave them out.
+  if (purpose == Purpose::trial) purpose = Purpose::build;
+  std::optional<Obtained> entry = find(definition, recipe, target, purpose);
+  try {
+    if (!entry && purpose != Purpose::check && obstacle_to(definition, target, purpose).empty())
+      entry = compile_once(definition, recipe, target, purpose);
+  } catch (const Error& error) {
+    log(Level::debug, fmt::format("{} cannot be read: {}", definition.label(), error.what()));
+  }
+  std::vector<Signature> found;
+  if (!entry) return found;
+  found.reserve(entry->binary->kernels.size());
+  for (const CompiledKernel& kernel : entry->binary->kernels) found.push_back(kernel.signature);
+  return found;
+}
+
+void Resolver::add_facts(const Definition& definition, const Values& tuned, Purpose purpose,
+                         Obtained& obtained) {
+  const auto is_analysed = [](const CompiledKernel& kernel) {
+    return kernel.signature.is_analysed;
+  };
+  if (std::ranges::any_of(obtained.binary->kernels, is_analysed)) return;
+  std::vector<Signature> read = signatures(definition, tuned, *obtained.target, purpose);
+  if (read.empty()) return;
+  auto binary = std::make_shared<Binary>(*obtained.binary);
+  for (CompiledKernel& kernel : binary->kernels) {
+    const auto same = std::ranges::find(read, kernel.signature.name, &Signature::name);
+    // The stored code is what runs, so the facts must be of a kernel that takes the same.
+    if (same != read.end() && std::ranges::equal(same->parameters, kernel.signature.parameters,
+                                                 [](const Parameter& a, const Parameter& b) {
+                                                   return a.kind == b.kind &&
+                                                          (a.type.size == b.type.size ||
+                                                           b.type.size == 0);
+                                                 }))
+      kernel.signature = *same;
+  }
+  obtained.binary = std::move(binary);
 }
 
 std::map<std::string, OwnValue> Resolver::own_values(const Definition& definition, Values tuned,
@@ -281,8 +325,8 @@ Obtained Resolver::compile_once(const Definition& definition, const Recipe& reci
   }
   const Seconds took = Clock::now() - start;
   binary->needs_specific_target = needs_specific_target;
-  if (recipe.asked.empty()) ++compiled_;
-  if (recipe.asked.empty() && logs(Level::info)) {
+  if (recipe.compiles()) ++compiled_;
+  if (recipe.compiles() && logs(Level::info)) {
     log(Level::info, fmt::format("compiled {} for {} in {:.2f} s{}{}", definition.label(),
                                  target.id, took.count(), binary->log.empty() ? "" : ":\n",
                                  translate_log(*definition.sources, binary->log)));

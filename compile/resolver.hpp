@@ -66,6 +66,10 @@ class Resolver {
   /// stored as a binary is. Empty if they are not, and cannot be read.
   std::map<std::string, OwnValue> own_values(const Definition& definition, Values tuned,
                                              std::span<const std::string> targets, Purpose purpose);
+  /// The kernels as the front end reads them with these tuned macros. They are stored as a binary
+  /// is, and count as no compile. Empty if they are not stored, and cannot be read.
+  std::vector<Signature> signatures(const Definition& definition, const Values& tuned,
+                                    const Target& target, Purpose purpose);
   /// The target itself, or its specific form if the source needs that or could tell the difference.
   const Target* target_for(const Definition& definition, const Target& target);
   /// Whether the files that it embeds are unchanged. A kernel's identity cannot cover those.
@@ -95,6 +99,9 @@ class Resolver {
   };
 
   Obtained get(const Lookup& lookup, std::span<const std::string> targets);
+  /// For a binary that ktune 0.1 stored, whose signatures say nothing of what the kernels do.
+  void add_facts(const Definition& definition, const Values& tuned, Purpose purpose,
+                 Obtained& obtained);
   /// Also in the binary of the whole file, which has the instances that the source itself uses.
   std::optional<Obtained> find(const Lookup& lookup, const Target& target);
   std::optional<Obtained> find(const Definition& definition, const Recipe& recipe,

@@ -12,7 +12,7 @@ ktune_add_layer(ktune_core
   pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/sites.cpp pool/toolchain.cpp
   pool/worker.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
-  space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
+  space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
   space/shape.cpp space/space.cpp
   base/memory_limit.cpp)
 target_link_libraries(ktune_core PRIVATE ktune_xxhash nlohmann_json::nlohmann_json

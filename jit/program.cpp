@@ -117,6 +117,8 @@ const Build& Program::build(const Values& macros) {
 }
 
 void Program::warm() {
+  // It can be launched only with a block of the caller's, which the first binary serves.
+  if (OpenNeeds(signature(), open_axes(*definition_)).is_doubtful) return;
   const Rules& rules = definition_->rules;
   std::map<const Build*, std::vector<BlockSize>> blocks;
   const auto note = [&](const Pick& pick) {

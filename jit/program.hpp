@@ -121,8 +121,8 @@ class Program {
     Space space;
     std::deque<Option> defaults;
     bool has_all_defaults = false;
-    /// The default with blocks that were fitted to a range.
-    std::map<std::array<std::uint64_t, 3>, Option> fitted;
+    /// Defaults with blocks that were fitted to a range.
+    std::map<std::pair<const Option*, std::array<std::uint64_t, 3>>, Option> fitted;
     std::vector<Option*> records;
     std::size_t record_count = 0;
     const Clauses* clauses = nullptr;
@@ -133,11 +133,15 @@ class Program {
 
   /// Sets first_, and the definition's default block if the usual one does not compile.
   void build_first();
-  Options& options_for(std::uint32_t dimensions);
+  /// Those of explicit launches are apart, since the block that the source shows is not theirs.
+  Options& options_for(std::uint32_t dimensions, bool is_explicit = false);
   void refresh_records(Options& options, std::uint32_t dimensions);
   const Build& build(const Values& macros);
   std::optional<Misfit> admit(Option& option, const Problem& problem, const Shape* fixed,
                               Pick& pick);
+  /// Like admit, but where the block does not cover the range exactly, it tries one that does.
+  std::optional<Misfit> admit_default(Options& options, Option& option, const Problem& problem,
+                                      const Shape* fixed, Pick& pick);
   /// Like admit, but a record whose binary cannot be had is given up, with a warning.
   bool admit_record(Option& option, const Problem& problem, Pick& pick);
   bool is_listed(const Options& options, const Values& config, std::uint32_t dimensions) const;
@@ -158,7 +162,8 @@ class Program {
   Hooks hooks_;
   std::map<std::string, Build> builds_;  ///< By their encoded macros.
   const Build* first_ = nullptr;
-  std::array<std::unique_ptr<Options>, 3> options_;  ///< By dimensions.
+  std::uint32_t told_sizes_ = 0;  ///< A bit for each named size that is an argument's value.
+  std::array<std::unique_ptr<Options>, 6> options_;  ///< By dimensions, and then explicit ones.
   std::deque<Option> recorded_;  ///< Plans and launches may still refer to replaced ones.
   std::deque<Clauses> clauses_;  ///< Likewise.
   std::deque<WrongConfig> wrong_;

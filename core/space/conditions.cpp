@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/space/blocks.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -66,7 +67,7 @@ std::optional<Condition> as_plain(const Expression& constraint,
 
 std::vector<Condition> conditions_for(const Definition& definition,
                                       const std::vector<Choice>& parameters, const Problem& problem,
-                                      const Limits& limits) {
+                                      const Limits& limits, const Signature* of_all) {
   const Rules& rules = definition.rules;
   std::vector<std::size_t> shaping;
   const auto shapes = [&](std::string_view name) {
@@ -93,11 +94,12 @@ std::vector<Condition> conditions_for(const Definition& definition,
     }
   }
   conditions.push_back(
-      {shaping, [&, shaping, config = Values()](Points::Position position) mutable {
+      {shaping, [&, of_all, shaping, config = Values()](Points::Position position) mutable {
          for (const std::size_t i : shaping)
            config[parameters[i].name] = parameters[i].values[position[i]];
          Shape shape;
-         return !lay_out(definition, config, problem, limits, shape);
+         return !lay_out(definition, config, problem, limits, shape) &&
+                (of_all == nullptr || !check_source(shape, *of_all));
        }});
   return conditions;
 }

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/capture/capture.hpp"
 #include "core/source/language.hpp"
+#include "core/space/blocks.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -34,13 +35,37 @@ Block block_of(const Rules& rules, const Values& config, const Bindings& binding
   return block;
 }
 
-std::optional<Misfit> check_constraints(const Rules& rules, const Bindings& bindings) {
-  for (const Expression& constraint : rules.where) {
-    if (bindings.can_evaluate(constraint) && !constraint.holds(bindings)) {
-      return Misfit{Kind::constraint, &constraint};
+/// Whether it holds for a spread of values of the sizes that the problem lacks.
+bool holds_for_any(const Expression& constraint, const Definition& definition, const Values& config,
+                   const Problem& problem, const Shape& shape) {
+  constexpr std::int64_t awkward[] = {1,   2,    3,    5,    7,     16,      67,        96,
+                                      127, 1000, 1023, 4096, 65537, 1000003, 2147483647};
+  constexpr std::size_t count = std::size(awkward);
+  Problem trial = problem;
+  const Bindings bindings(definition, config, trial, shape);
+  try {
+    for (std::size_t round = 0; round < 3 * count; ++round) {
+      for (std::size_t i = 0; i < max_named_sizes; ++i) {
+        if (problem.sizes[i] == Problem::unknown)
+          trial.sizes[i] = awkward[(round + round / count * i) % count];
+      }
+      if (!constraint.holds(bindings)) return false;
     }
+  } catch (const InputError&) {
+    return false;
   }
-  return std::nullopt;
+  return true;
+}
+
+/// Whether it says only which blocks suit a size, which is the caller's affair if it gives one.
+bool is_about_blocks_only(const Expression& constraint, const Values& config) {
+  const auto is_block = [](const std::string& name) {
+    return contains(block_names, name) || contains(grid_names, name);
+  };
+  return std::ranges::any_of(constraint.names(), is_block) &&
+         std::ranges::none_of(constraint.names(), [&](const std::string& name) {
+           return !is_block(name) && config.contains(name);
+         });
 }
 
 std::optional<Misfit> check_block(const Block& block, const Limits& limits) {
@@ -66,9 +91,13 @@ std::optional<Misfit> cover(const Definition& definition, const Range& range,
         axis < rules.per_thread.size() ? bindings.count(rules.per_thread[axis], 1) : 1;
     const std::uint64_t threads = divide_up(range[axis], each);
     shape.grid[axis] = divide_up(threads, shape.block[axis]);
-    if (definition.options.exact && (range[axis] % each != 0 || threads % shape.block[axis] != 0)) {
+    const bool is_inexact = range[axis] % each != 0 || threads % shape.block[axis] != 0;
+    if (definition.options.exact && is_inexact)
       return Misfit{Kind::inexact, nullptr, axis, range[axis]};
-    }
+    // A block may have an axis that the range lacks, such as one of warps.
+    if (axis >= range.dimensions || range.total() == 0) continue;
+    shape.threads[axis] = threads;
+    shape.is_rounded_up[axis] = is_inexact;
   }
   return std::nullopt;
 }
@@ -184,8 +213,42 @@ std::uint64_t Bindings::count(const Expression& expression, std::int64_t least) 
 
 std::string Misfit::explain(const Shape& shape) const {
   const std::string block = to_string(shape.block);
-  const char name = "xyz"[axis];
+  const std::string_view name = std::array{"x", "y", "z", "all"}[axis];
   switch (kind) {
+    case Kind::unknown_size:
+      return fmt::format(
+          "\"{0}\" ({1}) needs the size {2}, which this launch does not know. Tie it to an "
+          "argument in `args`, as in NAME = \"{2}\", or pass it to plan()",
+          constraint->text(), constraint->place(), text);
+    case Kind::doubt:
+      return fmt::format(
+          "its source does not show which block it is written for: {}. Give it a `block`, or "
+          "launch it with a grid and a block",
+          text);
+    case Kind::too_few:
+    case Kind::too_many:
+    case Kind::no_multiple:
+      return fmt::format(
+          "the block is {}, but the source is written for {} {} threads in {}. If it suits others, "
+          "give it a `block`",
+          block,
+          kind == Kind::too_few    ? "at least"
+          : kind == Kind::too_many ? "at most"
+                                   : "a multiple of",
+          limit, name);
+    case Kind::not_square:
+      return fmt::format("the block is {}, but the source transposes a square tile", block);
+    case Kind::several_blocks:
+      return fmt::format(
+          "it never reads its block's index in {}, so the {} threads there must be one block, and "
+          "no block that it suits has them. Index by block too, or give it a `block` and a `grid`",
+          name, limit);
+    case Kind::unguarded:
+      return fmt::format(
+          "it has no bounds guard in {} or goes by the size of its grid, and blocks of {} do not "
+          "cover the range exactly. Guard it, launch a range that they divide, or give it a `grid` "
+          "if the threads beyond do no harm",
+          name, block);
     case Kind::constraint:
       return fmt::format("it breaks \"{}\" ({})", constraint->text(), constraint->place());
     case Kind::threads:
@@ -241,6 +304,8 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
     for (std::size_t axis = 0; axis < 3; ++axis) shape.grid[axis] = fixed->grid[axis];
   } else if (auto misfit = cover(definition, *problem.range, bindings, shape)) {
     return misfit;
+  } else {
+    shape.open = open_axes(definition);
   }
   bindings.bind(shape.grid);
   if (auto misfit = check_constraints(rules, bindings)) return misfit;
@@ -254,6 +319,33 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
     shape.shared_carveout = static_cast<std::uint32_t>(percent->integer() + 1);
   if (auto misfit = check_grid(shape, limits)) return misfit;
   return check_fit(shape, {}, {}, limits);
+}
+
+std::optional<Misfit> check_constraints(const Rules& rules, const Bindings& bindings) {
+  for (const Expression& constraint : rules.where) {
+    if (bindings.can_evaluate(constraint) && !constraint.holds(bindings)) {
+      return Misfit{Kind::constraint, &constraint};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Misfit> check_unknown_sizes(const Definition& definition, const Values& config,
+                                          const Problem& problem, const Shape& shape,
+                                          std::uint32_t told_later, bool may_hold_anyway,
+                                          bool is_explicit) {
+  const Rules& rules = definition.rules;
+  for (const Expression& constraint : rules.where) {
+    for (std::size_t i = 0; i < rules.sizes.size(); ++i) {
+      if (problem.sizes[i] != Problem::unknown || (told_later >> i & 1) != 0 ||
+          !contains(constraint.names(), rules.sizes[i]))
+        continue;
+      if (is_explicit && is_about_blocks_only(constraint, config)) break;
+      if (may_hold_anyway && holds_for_any(constraint, definition, config, problem, shape)) break;
+      return Misfit{.kind = Kind::unknown_size, .constraint = &constraint, .text = rules.sizes[i]};
+    }
+  }
+  return std::nullopt;
 }
 
 std::uint64_t most_blocks(const Block& block, std::size_t axis, const Limits& limits) {
@@ -276,7 +368,7 @@ std::optional<Misfit> check_fit(const Shape& shape, const Signature& signature,
   const auto taken = static_cast<std::uint64_t>(std::max<std::int64_t>(resources.shared_bytes, 0));
   const std::uint64_t left = limits.max_shared_bytes - std::min(taken, limits.max_shared_bytes);
   if (shape.shared_bytes > left) return Misfit{Kind::shared, nullptr, 0, left};
-  return std::nullopt;
+  return check_source(shape, signature);
 }
 
 }  // namespace ktune::detail

@@ -32,6 +32,13 @@ std::vector<Values> sizes_of(const Definition& definition);
 /// The problem for one of those, with its range worked out.
 Problem problem_for(const Definition& definition, const Values& named);
 
+/// The axes of the block that no option states, so that the source decides them.
+struct OpenAxes {
+  std::array<bool, 3> is_open{};
+  /// An argument's length goes by grid_x, so the range does not count blocks.
+  bool grid_sizes_argument = false;
+};
+
 /// A launch's geometry.
 struct Shape {
   Grid grid;
@@ -39,6 +46,10 @@ struct Shape {
   std::uint64_t shared_bytes = 0;
   std::uint32_t cache_config = 0;
   std::uint32_t shared_carveout = 0;  ///< As ktune_launch has it.
+  // For a launch by range, along the axes whose grid is worked out from it:
+  std::array<std::uint64_t, 3> threads{};  ///< How many the range needs. 0 along the others.
+  std::array<bool, 3> is_rounded_up{};
+  OpenAxes open;  ///< None, unless it is a launch by range.
 };
 
 /// The names that a kernel's formulas may use. It allocates nothing.
@@ -73,12 +84,30 @@ class Bindings : public Scope {
 
 /// Why a configuration cannot be launched. It is put into words only if nothing else can be either.
 struct Misfit {
-  enum class Kind : std::uint8_t { constraint, threads, block, required, inexact, grid, shared };
+  enum class Kind : std::uint8_t {
+    constraint,
+    unknown_size,
+    threads,
+    block,
+    required,
+    inexact,
+    grid,
+    shared,
+    // What the source shows:
+    doubt,
+    too_few,
+    too_many,
+    no_multiple,
+    not_square,
+    several_blocks,
+    unguarded,
+  };
 
   Kind kind = Kind::constraint;
   const Expression* constraint = nullptr;
   std::size_t axis = 0;
   std::uint64_t limit = 0;
+  std::string_view text;  ///< The size that is not known, or the doubt.
 
   std::string explain(const Shape& shape) const;
 };
@@ -92,6 +121,17 @@ std::uint32_t dimensions_of(const Definition& definition, const Problem& problem
 std::optional<Misfit> lay_out(const Definition& definition, const Values& config,
                               const Problem& problem, const Limits& limits, Shape& shape,
                               const Shape* fixed = nullptr);
+
+/// Checks the constraints that the bindings have all the names of.
+std::optional<Misfit> check_constraints(const Rules& rules, const Bindings& bindings);
+
+/// Checks the constraints that lay_out passed over. They may need only the sizes that arguments
+/// will tell (`told_later`, with a bit for each). If `may_hold_anyway`, they may need others too,
+/// provided that they hold whatever those are.
+std::optional<Misfit> check_unknown_sizes(const Definition& definition, const Values& config,
+                                          const Problem& problem, const Shape& shape,
+                                          std::uint32_t told_later, bool may_hold_anyway,
+                                          bool is_explicit);
 
 /// The largest grid that the device allows along an axis, with this block.
 std::uint64_t most_blocks(const Block& block, std::size_t axis, const Limits& limits);

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
-#include "core/space/conditions.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -31,16 +29,29 @@ Block preferred_block(std::uint32_t dimensions, const Limits& limits, std::uint6
   return block;
 }
 
-/// Orders blocks as stand-ins for the preferred one: the nearest first, and of two equally near,
-/// the smaller.
-double remoteness(const Block& block, const Block& preferred) {
-  double distance = 0;
+Block block_in(const Values& config) {
+  Block block;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const double steps =
-        std::log2(static_cast<double>(block[axis]) / static_cast<double>(preferred[axis]));
-    distance += steps > 0 ? 1.01 * steps : -steps;
+    if (const auto size = config.find(block_names[axis]); size != config.end())
+      block[axis] = size->second.integer();
   }
-  return distance;
+  return block;
+}
+
+/// The block's sizes along the axes that `like` has.
+Values as_values(const Block& block, Values like) {
+  for (auto& [name, size] : like) size = block[name.back() - 'x'];
+  return like;
+}
+
+Signature block_facts(const Signature& all) {
+  return {.cooperates = all.cooperates,
+          .max_threads = all.max_threads,
+          .required_block = all.required_block,
+          .names_block = all.names_block,
+          .unguarded = all.unguarded,
+          .writes_per_block = all.writes_per_block,
+          .block = all.block};
 }
 
 }  // namespace
@@ -50,7 +61,9 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
     : definition_(std::move(definition)),
       limits_(limits),
       listed_(definition_->options.tune),
-      blocks_(1) {
+      blocks_(1),
+      signature_(block_facts(signature)),
+      needs_(signature, open_axes(*definition_)) {
   if (listed_.size() > most_parameters || definition_->rules.where.size() > most_constraints) {
     throw InputError(fmt::format("{}: a kernel may have at most {} parameters and {} constraints",
                                  definition_->place, most_parameters, most_constraints));
@@ -75,12 +88,26 @@ Space::Space(DefinitionPtr definition, std::uint32_t dimensions, const Limits& l
   if (!limits.has_carveout && listed(carveout_name) != listed_.end())
     listed_.erase(listed(carveout_name));
 
+  has_one_binary_ = !detail::contains(definition_->mentions.block, true) &&
+                    std::ranges::all_of(listed_, is_built_in_parameter, &Choice::name) &&
+                    std::ranges::none_of(listed_, is_compiler_setting, &Choice::name);
   if (!is_plain(definition_->language) && definition_->rules.block.empty())
-    add_blocks(dimensions, signature, resources);
+    add_blocks(dimensions, resources);
 }
 
-void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
-                       const Resources& resources) {
+void Space::explain_unswept(bool is_required, std::uint32_t dimensions) {
+  bool is_shown = true;
+  for (std::size_t axis = 0; axis < dimensions; ++axis)
+    is_shown = is_shown && (needs_.fixes(axis) || needs_.fixes(3));
+  note_ = is_required ? "the block is not swept: the kernel requires one size"
+          : is_shown || !signature_.cooperates
+              ? "the block is not swept: the kernel's source is written for one size"
+              : "the block is not swept: the kernel's threads cooperate, and it does not name "
+                "block_size_x. List the sizes that it is written for under `tune`";
+}
+
+void Space::add_blocks(std::uint32_t dimensions, const Resources& resources) {
+  const Signature& signature = signature_;
   // Attributes that follow the block macros say nothing of another configuration.
   const bool follows_macros = detail::contains(signature.names_block, true);
   std::uint64_t max_threads = limits_.max_threads;
@@ -91,35 +118,39 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
   const bool sweeps = definition_->options.dialect == Dialect::ktune;
   Block preferred = preferred_block(sweeps ? dimensions : 1, limits_, max_threads);
   const bool required = !follows_macros && signature.required_block[0] != 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto chosen = definition_->options.defaults.find(block_names[axis]);
+    const auto listed = std::ranges::find(listed_, block_names[axis], &Choice::name);
+    if (required) preferred[axis] = signature.required_block[axis];
+    if (listed != listed_.end() && !listed->values.empty() && signature.block != BlockNeeds())
+      preferred[axis] = listed->values.front().integer();
+    if (chosen != definition_->options.defaults.end()) preferred[axis] = chosen->second.integer();
+  }
+  usual_ = preferred;
+  if (!required && signature.block != BlockNeeds()) preferred = suiting_block(preferred, needs_);
+  // A `default` vouches for its own block, and not for the others of the sweep.
+  std::array<bool, 3> is_unlisted{};
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    is_unlisted[axis] =
+        std::ranges::find(listed_, block_names[axis], &Choice::name) == listed_.end();
+  const OpenNeeds of_sweep(signature, {is_unlisted, open_axes(*definition_).grid_sizes_argument});
 
   std::vector<std::size_t> unlisted;
   std::vector<std::size_t> swept;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::string_view name = block_names[axis];
-    if (required) preferred[axis] = signature.required_block[axis];
-    const auto chosen = definition_->options.defaults.find(name);
-    if (chosen != definition_->options.defaults.end()) preferred[axis] = chosen->second.integer();
-    if (std::ranges::find(listed_, name, &Choice::name) != listed_.end()) continue;
-    if (axis >= dimensions && preferred[axis] == 1) continue;
+    if (!is_unlisted[axis] || (axis >= dimensions && preferred[axis] == 1)) continue;
     unlisted.push_back(axis);
-    if (sweeps && !required && axis < dimensions &&
-        (!signature.cooperates || signature.names_block[axis])) {
+    if (sweeps && !required && axis < dimensions && !of_sweep.fixes(axis) &&
+        !of_sweep.is_doubtful && (!signature.cooperates || signature.names_block[axis])) {
       swept.push_back(axis);
     }
   }
-  if (required) {
-    note_ = "the block is not swept: the kernel requires one size";
-  } else if (sweeps && swept.empty() && unlisted.size() >= dimensions) {
-    note_ =
-        "the block is not swept: the kernel's threads cooperate, and it does not name "
-        "block_size_x. List the sizes that it is written for under `tune`";
-  }
+  if (required || (sweeps && swept.empty() && unlisted.size() >= dimensions))
+    explain_unswept(required, dimensions);
 
+  most_threads_ = max_threads;
   // Another binary may allow more, as its registers or launch bounds differ.
-  const bool one_binary = !detail::contains(definition_->mentions.block, true) &&
-                          std::ranges::all_of(listed_, is_built_in_parameter, &Choice::name) &&
-                          std::ranges::none_of(listed_, is_compiler_setting, &Choice::name);
-  if (!one_binary) max_threads = limits_.max_threads;
+  if (!has_one_binary_) max_threads = limits_.max_threads;
   std::vector<Block> blocks{preferred};
   for (const std::size_t axis : swept) {
     const std::uint64_t most = std::min<std::uint64_t>(limits_.max_block[axis], max_threads);
@@ -137,8 +168,103 @@ void Space::add_blocks(std::uint32_t dimensions, const Signature& signature,
       values[std::string(block_names[axis])] = block[axis];
       threads *= block[axis];
     }
-    if (blocks_.empty() || threads <= max_threads) blocks_.push_back(std::move(values));
+    if (blocks_.empty() || (threads <= max_threads && !of_sweep.check(block)))
+      blocks_.push_back(std::move(values));
   }
+}
+
+void Space::follow_parameters(const SignatureOf& signature_of) {
+  const bool is_shown =
+      std::ranges::any_of(needs_.most, [](std::uint32_t most) { return most > 1; });
+  if (!is_shown || has_one_binary_) return;
+  const Values first = defaults(1).front();
+  const Block own = block_in(first);
+  for (const Choice& choice : listed_) {
+    if (is_built_in_parameter(choice.name)) continue;
+    std::vector<Block> blocks;
+    blocks.reserve(choice.values.size());
+    for (const Value& value : choice.values) {
+      Values config = first;
+      config[choice.name] = value;
+      const std::optional<Signature> other = config == first ? std::nullopt : signature_of(config);
+      blocks.push_back(other ? suiting_block(usual_, OpenNeeds(*other, open_axes(*definition_)))
+                             : own);
+      // One that makes no difference at its first try is taken to make none.
+      if (other && other->block == signature_.block &&
+          std::ranges::count(blocks, own) == std::ssize(blocks))
+        break;
+    }
+    blocks.resize(choice.values.size(), own);
+    for (const auto& [name, size] : Values(blocks_.front())) {
+      const auto axis = static_cast<std::size_t>(name.back() - 'x');
+      const auto is_own = [&](const Block& block) { return block[axis] == own[axis]; };
+      if (std::ranges::all_of(blocks, is_own) || std::ranges::count(ties_, name, &Tie::axis) != 0 ||
+          !std::ranges::all_of(blocks_, is_own, block_in))
+        continue;
+      Tie& tie = ties_.emplace_back(Tie{name, choice});
+      const std::vector<Values> before = blocks_;
+      tie.sizes.reserve(blocks.size());
+      for (const Block& block : blocks) {
+        tie.sizes.emplace_back(block[axis]);
+        for (Values each : before) {
+          each[name] = block[axis];
+          add_once(blocks_, each);
+        }
+      }
+      note_ = fmt::format("the block follows {}, as the kernel's source does", choice.name);
+    }
+  }
+}
+
+bool Space::Tie::holds(const Values& config) const {
+  const auto value = std::ranges::find(parameter.values, config.at(parameter.name));
+  return value != parameter.values.end() &&
+         sizes[value - parameter.values.begin()] == config.at(axis);
+}
+
+void Space::add_ties(const std::vector<Choice>& parameters,
+                     std::vector<Condition>& conditions) const {
+  const auto index_of = [&](const std::string& name) {
+    return static_cast<std::size_t>(std::ranges::find(parameters, name, &Choice::name) -
+                                    parameters.begin());
+  };
+  for (const Tie& tie : ties_) {
+    const std::size_t a = index_of(tie.axis);
+    const std::size_t b = index_of(tie.parameter.name);
+    conditions.push_back({{a, b}, [&, a, b](Points::Position position) {
+                            return tie.holds(
+                                {{tie.axis, parameters[a].values[position[a]]},
+                                 {tie.parameter.name, parameters[b].values[position[b]]}});
+                          }});
+  }
+}
+
+bool Space::find_defaults(const std::vector<Choice>& choices, const std::vector<Values>& blocks,
+                          std::size_t most, std::vector<Values>& found) const {
+  const Problem no_size;
+  bool searched_all = true;
+  for (std::size_t i = 0; i < blocks.size() && found.size() < most; ++i) {
+    Points points{choices};
+    for (const auto& [axis, extent] : blocks[i])
+      points.parameters.insert(points.parameters.begin(), {axis, {extent}});
+    auto conditions = conditions_for(*definition_, points.parameters, no_size, limits_);
+    add_ties(points.parameters, conditions);
+    const auto add = [&](Points::Position position) {
+      points.add(position.first(points.parameters.size()));
+      found.push_back(points.config(points.count - 1));
+      return found.size() < most;
+    };
+    const std::uint64_t steps = most_default_steps / blocks.size();
+    if (Enumerator(points.parameters, conditions, Enumerator::Order::listed).walk(add, steps) ||
+        points.count > 0)
+      continue;
+    searched_all = false;
+    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest);
+    std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run must agree.
+    for (int start = 0; start < 1000 && points.count == 0; ++start)
+      roaming.walk(add, std::max<std::uint64_t>(steps / 1000, 1000), &random);
+  }
+  return searched_all;
 }
 
 std::vector<Values> Space::defaults(std::size_t most) const {
@@ -157,59 +283,108 @@ std::vector<Values> Space::defaults(std::size_t most) const {
   // Nearly always the very first will do, and a cache hit should not pay for more.
   Values first = blocks.front();
   for (const Choice& choice : choices) first[choice.name] = choice.values.front();
+  for (const Tie& tie : ties_) {
+    const auto value = std::ranges::find(tie.parameter.values, first.at(tie.parameter.name));
+    first[tie.axis] = tie.sizes[value - tie.parameter.values.begin()];
+  }
   const Problem no_size;
   Shape shape;
   const std::optional<Misfit> misfit = lay_out(*definition_, first, no_size, limits_, shape);
   if (!misfit && most == 1) return {first};
 
   std::vector<Values> found;
-  bool searched_all = true;
-  for (std::size_t i = 0; i < blocks.size() && found.size() < most; ++i) {
-    Points points{choices};
-    for (const auto& [axis, extent] : blocks[i])
-      points.parameters.insert(points.parameters.begin(), {axis, {extent}});
-    const auto conditions = conditions_for(*definition_, points.parameters, no_size, limits_);
-    const auto add = [&](Points::Position position) {
-      points.add(position.first(points.parameters.size()));
-      found.push_back(points.config(points.count - 1));
-      return found.size() < most;
-    };
-    const std::uint64_t steps = most_default_steps / blocks.size();
-    if (Enumerator(points.parameters, conditions, Enumerator::Order::listed).walk(add, steps) ||
-        points.count > 0)
-      continue;
-    searched_all = false;
-    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest);
-    std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run must agree.
-    for (int start = 0; start < 1000 && points.count == 0; ++start)
-      roaming.walk(add, std::max<std::uint64_t>(steps / 1000, 1000), &random);
-  }
+  const bool searched_all = find_defaults(choices, blocks, most, found);
   if (found.empty() && misfit) {
     throw InputError(
         fmt::format("{} has no valid default configuration{}: with {}, {}", definition_->label(),
                     searched_all ? "" : " that a search could find, so give one as `default`",
                     to_string(first), misfit->explain(shape)));
   }
+  if (chosen.empty() || found.size() >= most) return found;
+  // A size may rule out the `default`. Those that keep the most of it come next.
+  std::vector<Values> others;
+  choices = listed_;
+  for (Choice& choice : choices) {
+    const auto value = chosen.find(choice.name);
+    if (value != chosen.end())
+      std::ranges::stable_partition(choice.values,
+                                    [&](const Value& each) { return each == value->second; });
+  }
+  find_defaults(choices, blocks_, most - found.size(), others);
+  const auto changes_in = [&](const Values& config) {
+    return std::ranges::count_if(config, [&](const auto& each) {
+      return chosen.contains(each.first) && chosen.at(each.first) != each.second;
+    });
+  };
+  std::ranges::stable_sort(others, {}, changes_in);
+  std::ranges::copy_if(others, std::back_inserter(found), changes_in);
   return found;
+}
+
+bool Space::is_fitted_block(const Values& block) const {
+  if (block.size() != blocks_.front().size()) return false;
+  for (const auto& [name, size] : block) {
+    const auto* whole = std::get_if<std::int64_t>(&size.variant());
+    if (!blocks_.front().contains(name) || whole == nullptr || *whole < 1) return false;
+    const auto axis = static_cast<std::size_t>(name.back() - 'x');
+    const bool may_vary = is_fitted(signature_, needs_, axis) || (needs_.is_square && axis < 2);
+    const bool is_swept =
+        std::ranges::any_of(blocks_, [&, &axis_name = name, &own = size](const Values& each) {
+          return each.at(axis_name) == own;
+        });
+    if (!may_vary && !is_swept) return false;
+  }
+  const Block sizes = block_in(block);
+  return (is_fitted(signature_, needs_, 0) || is_fitted(signature_, needs_, 1) ||
+          is_fitted(signature_, needs_, 2)) &&
+         sizes.total() <= limits_.max_threads && !needs_.check(sizes);
+}
+
+std::vector<Values> Space::blocks_for(const Problem& problem,
+                                      const std::vector<Values>& wanted) const {
+  std::vector<Values> blocks = blocks_;
+  if (!detail::contains(signature_.unguarded, true) && !detail::contains(needs_.is_single, true))
+    return blocks;
+  const auto add = [&](const Block& block) {
+    if (const Values values = as_values(block, blocks_.front()); is_fitted_block(values))
+      add_once(blocks, values);
+  };
+  for (const Values& config : wanted) add(block_in(config));
+  const Values first = defaults(1).front();
+  Shape shape;
+  if (signature_.cooperates || lay_out(*definition_, first, problem, limits_, shape) ||
+      !check_source(shape, signature_))
+    return blocks;
+  for (std::uint64_t threads = 32; threads <= most_threads_; threads *= 2) {
+    if (const auto block =
+            fitted_block(shape, signature_, definition_->rules, {*definition_, first, problem},
+                         limits_, most_threads_, threads))
+      add(*block);
+  }
+  return blocks;
 }
 
 Listing Space::list(const Problem& problem, std::uint64_t seed,
                     const std::vector<Values>& wanted) const {
   std::vector<Choice> parameters;
+  const std::vector<Values> blocks = blocks_for(problem, wanted);
   Condition is_swept;
   for (const auto& [axis, preferred] : blocks_.front()) {
     is_swept.parameters.push_back(parameters.size());
     Choice& choice = parameters.emplace_back(Choice{axis});
-    for (const Values& block : blocks_) add_once(choice.values, block.at(axis));
+    for (const Values& block : blocks) add_once(choice.values, block.at(axis));
   }
   is_swept.holds = [&, axes = parameters.size()](Points::Position position) {
     Values block;
     for (std::size_t i = 0; i < axes; ++i)
       block[parameters[i].name] = parameters[i].values[position[i]];
-    return detail::contains(blocks_, block);
+    return detail::contains(blocks, block);
   };
   parameters.insert(parameters.end(), listed_.begin(), listed_.end());
-  std::vector<Condition> conditions = conditions_for(*definition_, parameters, problem, limits_);
+  std::vector<Condition> conditions =
+      conditions_for(*definition_, parameters, problem, limits_,
+                     has_one_binary_ && !needs_.is_doubtful ? &signature_ : nullptr);
+  add_ties(parameters, conditions);
   conditions.insert(conditions.begin(), is_swept);
   return list_valid(parameters, conditions, seed, wanted);
 }
@@ -233,7 +408,8 @@ bool Space::contains(const Values& config) const {
     const auto value = block.extract(choice.name);
     if (!value || !detail::contains(choice.values, value.mapped())) return false;
   }
-  return detail::contains(blocks_, block);
+  return (detail::contains(blocks_, block) || is_fitted_block(block)) &&
+         std::ranges::all_of(ties_, [&](const Tie& tie) { return tie.holds(config); });
 }
 
 bool Space::offers(const std::string& name, const Value& value) const {

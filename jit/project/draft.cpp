@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <ktune/project.hpp>
+#include <numeric>
 
 #include "compile/diagnosis.hpp"
 #include "core/base/log.hpp"
@@ -36,9 +37,19 @@ std::string commented(const std::string& text) {
   return lines;
 }
 
-/// Guesses that the first integer parameters are the extents of the range.
+/// The parameters that bound the axes, or else the first integers, as a guess.
 std::vector<std::string> guess_extents(const Signature& kernel) {
   std::vector<std::string> extents;
+  for (std::size_t axis = 0; axis < kernel.dimensions; ++axis) {
+    const auto bound = std::ranges::find_if(kernel.parameters, [&](const Parameter& each) {
+      return (each.uses & Parameter::bounds_x << axis) != 0 && is_integer(each.type.scalar) &&
+             each.type.size >= 4 && each.type.size == size_of(each.type.scalar) &&
+             !contains(extents, each.name);
+    });
+    if (bound != kernel.parameters.end()) extents.push_back(bound->name);
+  }
+  if (extents.size() == kernel.dimensions) return extents;
+  extents.clear();
   for (const Parameter& parameter : kernel.parameters) {
     if (parameter.kind == Kind::value && is_integer(parameter.type.scalar) &&
         parameter.type.size >= 4 && parameter.type.size == size_of(parameter.type.scalar) &&
@@ -66,11 +77,35 @@ std::string guess_argument(const Parameter& parameter, const std::vector<std::st
   return is_floating(scalar) ? "0.5" : "1";
 }
 
+/// The block is written only where the source's own launch gives it. Whatever else the source shows
+/// is read at each launch, and so follows an edit.
+std::string block_key(const Signature& kernel) {
+  if (OpenNeeds(kernel, {{true, true, true}}).is_doubtful)
+    return fmt::format("# block = [...]  # It cannot be launched without this: {}.\n",
+                       kernel.block.doubt);
+  if (kernel.launches.empty() || kernel.launches.front().constant_block[0] == 0) return {};
+  const SourceLaunch& launch = kernel.launches.front();
+  std::vector<std::string> block;
+  block.reserve(launch.constant_block.size());
+  for (const std::uint32_t size : launch.constant_block) block.push_back(std::to_string(size));
+  while (block.size() > kernel.dimensions && block.back() == "1") block.pop_back();
+  return fmt::format("block = [{}]  # As line {} launches it. The kernel may count on that.\n",
+                     join(block), launch.line);
+}
+
 std::string launch_keys(const std::string& name, const Signature& kernel) {
   std::vector<std::string> extents = guess_extents(kernel);
-  const bool guarded = !extents.empty();
-  if (!guarded) extents.emplace_back("items");
-  const int extent = std::array{1 << 20, 1 << 10, 1 << 7}.at(kernel.dimensions - 1);
+  if (extents.empty()) extents.emplace_back("items");
+  std::uint64_t extent = std::array{1 << 20, 1 << 10, 1 << 7}.at(kernel.dimensions - 1);
+  const Block block = suiting_block(kernel.dimensions == 1   ? Block(256)
+                                    : kernel.dimensions == 2 ? Block(16, 16)
+                                                             : Block(8, 8, 4),
+                                    OpenNeeds(kernel, {{true, true, true}}));
+  if (contains(kernel.unguarded, true)) {
+    const std::uint64_t whole = std::lcm(block.x, std::lcm(block.y, block.z));
+    extent = std::max(whole, extent - extent % whole);
+  }
+  if (kernel.block.is_single[0]) extent = block.x;
   std::vector<std::string> sizes;
   sizes.reserve(extents.size());
   for (const std::string& each : extents) sizes.push_back(fmt::format("{} = {}", each, extent));
@@ -79,16 +114,7 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
 
   std::string text =
       fmt::format("sizes = [{{ {} }}]\nrange = [\"{}\"]\n", join(sizes), join(range, "\", \""));
-  if (!kernel.launches.empty() && kernel.launches.front().constant_block[0] != 0) {
-    const SourceLaunch& launch = kernel.launches.front();
-    std::vector<std::string> block;
-    block.reserve(launch.constant_block.size());
-    for (const std::uint32_t size : launch.constant_block) block.push_back(std::to_string(size));
-    while (block.size() > kernel.dimensions && block.back() == "1") block.pop_back();
-    text += fmt::format("block = [{}]  # As line {} launches it. The kernel may count on that.\n",
-                        join(block), launch.line);
-  }
-  if (!guarded) text += "exact = true  # No parameter looks like a bound.\n";
+  text += block_key(kernel);
   if (kernel.uses_dynamic_shared) {
     text +=
         "shared = \"8 * block_size_x * block_size_y\"  # Bytes of `extern __shared__` memory.\n";
