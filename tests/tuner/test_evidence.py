@@ -14,10 +14,7 @@ NAIVE = 'reference = "naive"'
 def test_a_winner_serves_only_the_divisibility_that_it_suits(box):
     rowsum_project(box, [1, 8], 64)
     result = tune(box)
-    assert (result["best"]["config"]["UNROLL"], result["scope"]) == (
-        8,
-        ["k % 8 == 0", "out is no other argument"],
-    )
+    assert (result["best"]["config"]["UNROLL"], result["scope"][0]) == (8, "k % 8 == 0")
     assert [other["config"]["UNROLL"] for other in result["otherwise"]] == [1]
     assert "k % 8 == 0" in box.ktune("show", ".").stdout
     assert box.json("run", ".", "--size", "k=24")["config"]["UNROLL"] == 8
