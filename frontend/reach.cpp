@@ -70,6 +70,28 @@ bool is_collective(const clang::NamedDecl& declaration) {
           }));
 }
 
+/// Whether it is a function's variable that lasts from one launch to the next.
+bool is_own_static(const clang::VarDecl& variable) {
+  return variable.isStaticLocal() && !variable.hasAttr<clang::CUDASharedAttr>() &&
+         !variable.getType().isConstant(variable.getASTContext());
+}
+
+/// The alignment that a cast newly asks of a pointer's target, or 0.
+std::uint32_t alignment_asked(const clang::ExplicitCastExpr& cast,
+                              const clang::ASTContext& context) {
+  const auto of_target = [&](clang::QualType type) -> std::uint32_t {
+    const clang::RecordDecl* record = type.isNull() ? nullptr : type->getAsRecordDecl();
+    if (type.isNull() || type->isDependentType() || type->isIncompleteType() ||
+        type->isUndeducedType() || type->containsErrors() || !type->isObjectType() ||
+        (record != nullptr && record->isInvalidDecl()))
+      return 0;
+    return static_cast<std::uint32_t>(context.getTypeAlignInChars(type).getQuantity());
+  };
+  const clang::QualType from = cast.getSubExprAsWritten()->getType();
+  const std::uint32_t asked = of_target(cast.getTypeAsWritten()->getPointeeType());
+  return asked > of_target(from->isPointerType() ? from->getPointeeType() : from) ? asked : 0;
+}
+
 /// Whether it is threadIdx or the like as a whole.
 bool is_index(const clang::Expr& written) {
   const clang::Expr* expression = written.IgnoreParenImpCasts()->IgnoreImplicit();
@@ -181,6 +203,7 @@ class Reach::Reader {
       summary_.facts.uses_dynamic_shared =
           summary_.facts.uses_dynamic_shared || (is_shared && variable->hasExternalStorage());
       follow_destructor(type);
+      if (is_own_static(*variable) && variable != &declaration_) summary_.next.push_back(variable);
     }
     if (const auto* field = dyn_cast<clang::FieldDecl>(&inner)) follow_destructor(field->getType());
     if (const auto* destructor = dyn_cast<clang::CXXDestructorDecl>(&inner);
@@ -253,11 +276,18 @@ class Reach::Reader {
         follow(candidate->getUnderlyingDecl());
     } else if (const auto* call = dyn_cast<clang::CallExpr>(&statement)) {
       enter_call(*call);
+    } else if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&statement);
+               cast != nullptr && is_users_) {
+      summary_.facts.widest_access = std::max(summary_.facts.widest_access,
+                                              alignment_asked(*cast, declaration_.getASTContext()));
     } else if (llvm::isa<clang::RecoveryExpr>(statement) && is_users_) {
       read_names(written_text(declaration_.getASTContext(), statement.getSourceRange()));
     } else if (const auto* assembly = dyn_cast<clang::GCCAsmStmt>(&statement)) {
       const std::string text = assembly_text(assembly->getAsmString());
       if (is_users_) reach_.assembly_.insert(text);
+      // Such as ld.global.v4 and cp.async.
+      if (is_users_ && text.find(".global") != std::string::npos)
+        summary_.facts.widest_access = std::max(summary_.facts.widest_access, 16U);
       summary_.facts.cooperates =
           summary_.facts.cooperates || is_users_ ||
           std::ranges::any_of(collective_instructions, [&](std::string_view name) {
@@ -428,10 +458,11 @@ std::vector<const clang::VarDecl*> Reach::trace(const clang::FunctionDecl& funct
     for (std::size_t axis = 0; axis < 3; ++axis)
       kernel.names_block[axis] = kernel.names_block[axis] || summary.facts.names_block[axis];
     kernel.dimensions = std::max(kernel.dimensions, summary.facts.dimensions);
+    kernel.widest_access = std::max(kernel.widest_access, summary.facts.widest_access);
     const auto* variable = dyn_cast<clang::VarDecl>(declaration);
     if (variable != nullptr && is_users(*variable) && !variable->isTemplated() &&
         !variable->hasAttr<clang::CUDASharedAttr>() &&
-        (is_marked<clang::CUDADeviceAttr>(*variable) ||
+        (is_own_static(*variable) || is_marked<clang::CUDADeviceAttr>(*variable) ||
          is_marked<clang::CUDAConstantAttr>(*variable)))
       variables.push_back(variable);
   }

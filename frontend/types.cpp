@@ -1,7 +1,9 @@
 #include "frontend/types.hpp"
 
+#include <clang/AST/Mangle.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/Demangle/Demangle.h>
 
 #include <utility>
 
@@ -276,7 +278,15 @@ void TypeReader::add_variable(const clang::VarDecl& variable) {
                            variable.getType().isConstant(variable.getASTContext());
   const std::uint32_t layout =
       variable.isInvalidDecl() ? add_unknown("(unknown type)") : index_of(variable.getType());
-  kernel_.variables.push_back({qualified_name(variable), layout, is_constant});
+  // Each instance of a template has a variable of its own, which only its symbol tells apart.
+  const bool goes_by_symbol =
+      !variable.isInvalidDecl() &&
+      (variable.isStaticLocal() || llvm::isa<clang::VarTemplateSpecializationDecl>(variable));
+  kernel_.variables.push_back(
+      {goes_by_symbol
+           ? llvm::demangle(clang::ASTNameGenerator(variable.getASTContext()).getName(&variable))
+           : qualified_name(variable),
+       layout, is_constant});
 }
 
 }  // namespace ktune::detail::frontend

@@ -7,9 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "core/manifest/collect.hpp"
-#include "core/source/language.hpp"
 #include "jit/program.hpp"
-#include "tuner/job/job.hpp"
+#include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -58,20 +57,8 @@ std::vector<Draft> with_other_blocks(const Definition& definition, const std::st
 
 /// A bit for each named size that every launch learns from an argument.
 std::uint32_t sizes_told(const Definition& definition, const Signature& signature) {
-  const Rules& rules = definition.rules;
-  const std::vector<int> listed = match_arguments(definition, signature);
   std::uint32_t told = 0;
-  for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
-    const Parameter& parameter = signature.parameters[i];
-    if (parameter.kind != Parameter::Kind::value || !is_integer(parameter.type.scalar)) continue;
-    const Expression* value =
-        listed[i] >= 0 && rules.args[listed[i]].value ? &*rules.args[listed[i]].value : nullptr;
-    for (std::size_t size = 0; size < rules.sizes.size(); ++size) {
-      if (value != nullptr ? rules.size_named_by(*value) == size
-                           : rules.sizes[size] == parameter.name)
-        told |= 1U << size;
-    }
-  }
+  for (const SizeSource& source : size_sources(definition, signature)) told |= 1U << source.size;
   return told;
 }
 

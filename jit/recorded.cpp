@@ -227,7 +227,7 @@ Pick Program::pick_untuned(const Problem& problem) {
 
 Pick Program::pick(const Problem& problem, const Read& read, const Shape* fixed) {
   const std::uint32_t dimensions = dimensions_of(*definition_, problem);
-  Options& options = options_for(dimensions);
+  Options& options = options_for(dimensions, fixed != nullptr);
   refresh_records(options, dimensions);
   const std::uint64_t holding = options.clauses == nullptr ? 0 : options.clauses->holding(read);
   const auto decided = [&](Pick pick, bool is_general) {

@@ -34,10 +34,18 @@ std::optional<Number> number_in(const std::string& text) {
 
 Number Quantity::in(const Range& range, Arguments arguments) const {
   if (kind == Kind::axis) return static_cast<Number>(range[index]);
+  if (kind == Kind::addresses) {
+    std::uintptr_t bits = 0;
+    for (const Argument& each : arguments) {
+      if (each.kind == Parameter::Kind::buffer) bits |= reinterpret_cast<std::uintptr_t>(each.data);
+    }
+    return static_cast<Number>(static_cast<std::uint16_t>(bits));
+  }
   if (index >= arguments.size()) return unknown_number;
   const Argument& argument = arguments[index];
   if (kind == Kind::buffer) {
-    for (std::size_t i = 0; i < arguments.size() && argument.data != nullptr; ++i) {
+    if (argument.data == nullptr) return -1;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (i != index && arguments[i].data == argument.data && arguments[i].kind == argument.kind)
         return static_cast<Number>(i + 1);
     }
@@ -56,7 +64,7 @@ Number Quantity::in(const Range& range, Arguments arguments) const {
 
 Number Quantity::in(const Values& by_name) const {
   const auto found = by_name.find(name);
-  if (found == by_name.end()) return unknown_number;
+  if (found == by_name.end()) return kind == Kind::addresses ? 0 : unknown_number;
   const Value::Variant& value = found->second.variant();
   if (std::holds_alternative<std::string>(value)) return unknown_number;
   const auto* whole = std::get_if<std::int64_t>(&value);
@@ -76,7 +84,8 @@ std::vector<Quantity> quantities_of(const Signature& signature) {
     quantities.push_back({std::string(range_names[axis]), Quantity::Kind::axis, axis});
   for (std::uint32_t i = 0; i < signature.parameters.size(); ++i) {
     const Parameter& parameter = signature.parameters[i];
-    const std::string name = parameter.name.empty() || contains(range_names, parameter.name)
+    const std::string name = parameter.name.empty() || contains(range_names, parameter.name) ||
+                                     parameter.name == "addresses"
                                  ? fmt::format("#{}", i + 1)
                                  : parameter.name;
     if (parameter.kind == Parameter::Kind::buffer)
@@ -93,6 +102,7 @@ std::vector<Quantity> quantities_of(const Signature& signature) {
           {name + leaf.path, Quantity::Kind::number, i, leaf.offset, leaf.scalar, true});
     }
   }
+  quantities.push_back({"addresses", Quantity::Kind::addresses});
   return quantities;
 }
 
@@ -111,6 +121,10 @@ bool Clause::holds_for(Number value, Number other_value) const {
       return value > 0 && std::has_single_bit(whole());
     case Relation::is_apart:
       return !(value > 0);
+    case Relation::is_given:
+      return value != -1;
+    case Relation::is_null:
+      return !(value >= 0);
     default:
       return value == other_value;
   }
@@ -119,7 +133,8 @@ bool Clause::holds_for(Number value, Number other_value) const {
 std::string Clause::text(const std::vector<Quantity>& quantities) const {
   constexpr std::string_view forms[] = {
       "{0} == {1}",          "{0} <= {1}", "{0} >= {1}", "{0} % {1} == 0",
-      "{0} is a power of 2", "{0} == {2}", "{0} is {2}", "{0} is no other argument"};
+      "{0} is a power of 2", "{0} == {2}", "{0} is {2}", "{0} is no other argument",
+      "{0} is not null",     "{0} is null"};
   const Quantity& quantity = quantities[subject];
   const std::string number = is_floating(quantity.scalar)
                                  ? fmt::format("{}", static_cast<double>(operand))
@@ -143,7 +158,7 @@ std::optional<Clause> Clause::parse(const std::string& text,
   const Scalar scalar = quantities[clause.subject].scalar;
   if (is_floating(scalar)) clause.operand = static_cast<double>(clause.operand);
   // It is the clause that would be written so.
-  for (int relation = 0; relation <= static_cast<int>(Relation::is_apart); ++relation) {
+  for (int relation = 0; relation <= static_cast<int>(Relation::is_null); ++relation) {
     clause.relation = static_cast<Relation>(relation);
     const bool is_sound =
         clause.relation != Relation::multiple_of ||

@@ -19,7 +19,10 @@ struct Quantity {
   enum class Kind : std::uint8_t {
     axis,    ///< The range's extent.
     number,  ///< A scalar argument, or a field of a structure that is one.
-    buffer,  ///< The number, from 1, of the first other argument at its address, or else 0.
+    /// -1 if it is null, or the number from 1 of the first other argument at its address, or else
+    /// 0.
+    buffer,
+    addresses,  ///< Those of all the buffers, ORed together.
   };
 
   std::string name;  ///< "range_x", "k", "p.rows"
@@ -36,7 +39,7 @@ struct Quantity {
   Value value_of(Number number) const;
 };
 
-/// The three axes, and then those of the parameters in order.
+/// The three axes, those of the parameters in order, and the addresses.
 std::vector<Quantity> quantities_of(const Signature& signature);
 
 /// One condition of a scope. It refers to quantities by their places in such a list.
@@ -50,6 +53,8 @@ struct Clause {
     equal_to_other,
     is_other,  ///< Two buffers start at one address.
     is_apart,  ///< No other buffer starts at its address.
+    is_given,
+    is_null,
   };
 
   std::size_t subject = 0;
@@ -59,7 +64,7 @@ struct Clause {
 
   friend bool operator==(const Clause&, const Clause&) = default;
 
-  /// What is not known meets no clause, but buffers are taken to be apart until they are known.
+  /// What is not known meets no clause, but buffers are taken to suit, unless two must be one.
   /// `read` gives a quantity's value.
   template <class Read>
   bool holds(const std::vector<Quantity>& quantities, const Read& read) const {

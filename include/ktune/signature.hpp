@@ -92,6 +92,7 @@ struct Parameter {
     bounds_x = 128,       ///< A guard keeps the index of that axis below something made from it.
     bounds_y = 256,
     bounds_z = 512,
+    is_optional = 1024,  ///< The kernel tests whether the buffer is null.
     unknown_use = reads | writes | steers | needs_positive | shifts,
   };
 
@@ -168,6 +169,8 @@ struct Signature {
   /// argument.
   std::array<std::uint32_t, 2> shared_for_block{};
   BlockNeeds block;
+  /// The alignment of the widest type that it casts a pointer to, as for a vector load. 0 if none.
+  std::uint32_t widest_access = 0;
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.

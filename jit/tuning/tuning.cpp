@@ -246,7 +246,8 @@ void Tuning::search_with(const Quest& quest, Journal& journal, const EarlierEvid
     search(quest, rig_, compiles_, journal, options_, result, outcome);
   } catch (const TuningError& error) {
     journal.end(result, error.what());
-    if (!outcome.wrong.empty()) {
+    // If all fail on data that ktune chose boldly, they get another chance.
+    if (!outcome.wrong.empty() && !quest.job.is_bold) {
       record.has_winner = false;
       earlier.pass_on(outcome, result.trials, record);
       resolver_.store().put(record);

@@ -71,6 +71,23 @@ TEST_F(Variables, AreFoundHoweverTheyAreDeclared) {
   EXPECT_EQ(variable<int>(function, "outer::c"), 111);
 }
 
+TEST_F(Variables, OfFunctionsAndTemplatesAreSharedToo) {
+  if (device().info().backend == "hip" && device().info().vendor != "NVIDIA")
+    GTEST_SKIP() << "AMD's runtime finds no static variable";
+  const Function function = load(R"(
+    template <class T> __device__ T each;
+    template <int N> __device__ int bump(int by) { static int sum; return sum += N * by; }
+    __global__ void k(int* out) {
+      if (threadIdx.x != 0) return;
+      out[0] = each<int> += block_size_x, out[1] = each<long> += 2 * block_size_x;
+      out[2] = bump<3>(block_size_x), out[3] = bump<4>(block_size_x);
+    })",
+                                 "k");
+  const Buffer<int> out = filled(4, 0);
+  for (const int threads : {1, 10, 100}) function.launch(block(threads), out);
+  EXPECT_THAT(out.read(), ElementsAre(111, 222, 333, 444));
+}
+
 TEST_F(Variables, OfDifferentSizesShareTheirFirstBytes) {
   const Function function = load(R"(__device__ int cells[block_size_x];
     __global__ void k(int* out) { out[threadIdx.x] = cells[threadIdx.x] += 1; })",

@@ -188,6 +188,77 @@ def test_a_winner_is_kept_for_the_launches_that_it_suits(box, clause):
     assert result["otherwise"] == [{"config": {"block_size_x": 32}, "scope": []}]
 
 
+def variants(box, parameters, usual, fast, args):
+    """As project(), where the fast block has a binary of its own."""
+    project(box, parameters, f"\n#if block_size_x == 64\n{fast}\n#else\n{usual}\n#endif", args)
+
+
+def test_a_winner_that_loads_vectors_is_not_given_an_unaligned_array(box):
+    pytest.importorskip("ktune")
+    fast = """if (size_t(in) % 16) __trap();
+              out[i] = i + 4 > n ? in[i] : (&((const float4*)in)[i / 4].x)[i % 4];"""
+    variants(
+        box,
+        "float* __restrict__ out, const float* in",
+        "out[i] = in[i];",
+        fast,
+        f"out = {N}, in = {N}",
+    )
+    assert tune(box)["scope"] == ["addresses % 16 == 0"]
+    script = """
+        x, y = np.arange(101, dtype=np.float32), np.zeros(100, np.float32)
+        load("k").launch(100, y, x[1:], 100)
+        float(y.sum())
+    """
+    assert application(box, script) == 5050
+
+
+@pytest.mark.parametrize(
+    ("bias", "fast", "clause"),
+    [(N, "in[i] + bias[i]", "bias is not null"), ("{ null = true }", "in[i]", "bias is null")],
+)
+def test_a_winner_may_count_on_an_optional_buffer(box, bias, fast, clause):
+    parameters = "float* __restrict__ out, const float* in, const float* bias"
+    usual = "out[i] = in[i] + (bias ? bias[i] : 0);"
+    variants(box, parameters, usual, f"out[i] = {fast};", f"out = {N}, in = {N}, bias = {bias}")
+    assert tune(box)["scope"] == [clause]
+
+
+def test_a_size_in_a_constant_variable_is_probed_too(box):
+    project(
+        box,
+        "float* out",
+        "out[i] = fast ? taps / 4 * 4 : taps;",
+        f"out = {N}",
+        "__constant__ int taps;",
+        "variables = { taps = { type = 'int', fill = 64 } }",
+    )
+    assert verdicts(tune(box)) == ["ok", "wrong_result"]
+
+
+def test_a_reference_with_limits_of_its_own_stops_no_launch(box):
+    pytest.importorskip("ktune")
+    other = """__global__ void other(float* out, const float* in, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n / 4 * 4) out[i] = fabsf(in[i]);
+    }"""
+    project(
+        box,
+        "float* out, const float* in",
+        "out[i] = in[i];",
+        f"out = {N}, in = {N}",
+        other,
+        "reference = 'other'",
+    )
+    assert tune(box)["best"]["config"] == {"block_size_x": 64}
+    script = """
+        y = np.zeros(67, np.float32)
+        load("k").launch(67, y, np.ones(67, np.float32), 67)
+        float(y.sum())
+    """
+    assert application(box, script) == 67
+
+
 def test_a_winner_that_needs_its_buffers_apart_is_not_launched_in_place(box):
     pytest.importorskip("ktune")
     body = "if (fast) { out[i] = 1; out[i] += in[i]; } else { out[i] = in[i] + 1; }"

@@ -59,7 +59,7 @@ void vary_reals(std::span<char> bytes, Scalar scalar, bool steers, ProbeData kin
     const auto value = is_blank && !steers ? 1.0 : static_cast<double>(element);
     const std::uint64_t bits = random.next();
     const double varied = value * (1 - static_cast<double>(bits >> 48) * 0x1p-17);
-    if (steers || kind == ProbeData::varied || kind == ProbeData::from_zero) return varied;
+    if (steers || (kind != ProbeData::both_signs && kind != ProbeData::negative)) return varied;
     return kind == ProbeData::negative || bits % 4 == 0 ? -std::abs(varied) : std::abs(varied);
   });
 }
@@ -169,6 +169,24 @@ void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t use
              (!is_written || std::ranges::any_of(bytes, [](char byte) { return byte != 0; }))) {
     vary_integers(bytes, check.scalar, uses, kind, random);
   }
+}
+
+std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,
+                                                  const Signature& signature, ProbeData kind) {
+  constexpr std::size_t most_sizes = 32;
+  if (kind != ProbeData::smaller_variables) return variables;
+  for (const DeviceVariable& variable : signature.variables) {
+    const auto known = variables.find(variable.name);
+    const std::vector<Leaf> leaves = leaves_of(signature, variable.layout);
+    if (known == variables.end() || variable.is_written || leaves.size() > most_sizes) continue;
+    for (const Leaf& leaf : leaves) {
+      std::string& bytes = known->second;
+      if (!is_integer(leaf.scalar) || leaf.offset + size_of(leaf.scalar) > bytes.size()) continue;
+      const long double value = read_number(&bytes[leaf.offset], leaf.scalar);
+      if (value > 1) write_number(&bytes[leaf.offset], leaf.scalar, value - 1);
+    }
+  }
+  return variables;
 }
 
 }  // namespace ktune::detail

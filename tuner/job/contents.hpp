@@ -26,10 +26,15 @@ enum class ProbeData : std::uint8_t {
   both_signs,
   negative,
   from_zero,  ///< What is updated in place starts at zero, where no increment is rounded away.
+  smaller_variables,  ///< Sizes that are passed in variables are one less.
 };
 
 /// Changes the elements as far as is safe for a kernel with these `uses`.
 void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t uses, ProbeData kind,
                     std::uint64_t seed);
+
+/// The same for what the host has written to a kernel's variables.
+std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,
+                                                  const Signature& signature, ProbeData kind);
 
 }  // namespace ktune::detail

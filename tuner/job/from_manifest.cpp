@@ -188,10 +188,13 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
   }
   // Expected results go with the data that they were made from.
   if (filling == Filling::bold && !has_expect(*definition)) {
+    // An author's own tolerance need not leave room for terms that cancel. Probes try the signs.
+    const bool has_tolerance = std::ranges::any_of(
+        job.arguments, [](const JobArgument& each) { return each.check.rtol || each.check.atol; });
     const std::uint64_t indices = safe_indices(job, job.bind(candidates.at(0)));
     for (std::size_t i = 0; i < listed.size(); ++i) {
       const JobArgument& argument = job.arguments[i];
-      if (argument.storage < 0) continue;
+      if (argument.storage < 0 || (has_tolerance && is_floating(argument.check.scalar))) continue;
       const ArgumentOptions& options = definition->options.args[listed[i]];
       if (!options.fill_min && options.fill_file.empty() && options.fill_formula.empty() &&
           fill_boldly(job.storages[argument.storage], argument, indices))

@@ -23,6 +23,23 @@ bool same_point(const Point& a, const Point& b) {
   return std::ranges::equal(a, b, [](Number x, Number y) { return x == y || std::isnan(x); });
 }
 
+/// What a candidate's buffers must be aligned to, or 1 if no more than the default's elements are.
+std::uint32_t alignment_needed(const Signature& own, const Signature& usual) {
+  const auto of_elements = [](const Signature& signature, std::size_t index) {
+    const std::uint32_t pointer = signature.parameters[index].layout;
+    return pointer < signature.layouts.size()
+               ? signature.layouts.at(signature.layouts[pointer].element).alignment
+               : 1;
+  };
+  std::uint32_t needed = 1;
+  for (std::size_t i = 0; i < own.parameters.size(); ++i) {
+    if (own.parameters[i].kind != Parameter::Kind::buffer) continue;
+    const std::uint32_t alignment = std::max(of_elements(own, i), own.widest_access);
+    if (alignment > of_elements(usual, i)) needed = std::max(needed, alignment);
+  }
+  return needed;
+}
+
 Freedom fixed_at(Number value) { return {value, value}; }
 
 /// What a variable may be allowed, the widest first.
@@ -125,7 +142,9 @@ class Prober::Examination {
     });
     const Point point = plain == tried_.end() ? points_.tuned() : plain->first.point;
     reach.wrong = fault_on_other_data(point);
-    if (reach.wrong.empty()) add_aliasing(point, reach.untried);
+    if (!reach.wrong.empty()) return reach;
+    add_aliasing(point, reach.untried);
+    add_demands(point, reach.untried);
     return reach;
   }
 
@@ -151,21 +170,18 @@ class Prober::Examination {
 
   const Result& result_of(const Probe& probe) {
     for (const auto& [known, result] : tried_) {
-      if (same_point(known.point, probe.point) && known.data == probe.data &&
-          known.joined == probe.joined)
-        return result;
+      if (known.is_like(probe)) return result;
     }
     // The window shows the start of a large launch, which is enough until something has failed.
     const bool is_small = points_.is_small(probe.point);
     const bool whole = !is_small && (first_failure_ || wants_whole_);
     Result result = prober_.run(candidate_, probe, whole);
-    if (result.outcome == Outcome::failed && !whole && !is_small && !probe.joined)
+    if (result.outcome == Outcome::failed && !whole && !is_small && !probe.moves_buffers())
       result = prober_.run(candidate_, probe, true);
-    if (result.outcome == Outcome::failed && !probe.joined && !first_failure_) {
+    if (result.outcome == Outcome::failed && !probe.moves_buffers() && !first_failure_) {
       first_failure_ = tried_.size();
-      if (std::ranges::none_of(prober_.telling_, [&](const Probe& known) {
-            return same_point(known.point, probe.point) && known.data == probe.data;
-          }))
+      if (std::ranges::none_of(prober_.telling_,
+                               [&](const Probe& known) { return known.is_like(probe); }))
         prober_.telling_.push_back(probe);
     }
     return tried_.emplace_back(probe, std::move(result)).second;
@@ -255,8 +271,11 @@ class Prober::Examination {
       return argument.is_output() && is_floating(argument.check.scalar) &&
              argument.has(Parameter::reads) && argument.has(Parameter::writes);
     });
-    for (const ProbeData data :
-         {ProbeData::both_signs, ProbeData::negative, ProbeData::from_zero}) {
+    for (const ProbeData data : {ProbeData::both_signs, ProbeData::negative, ProbeData::from_zero,
+                                 ProbeData::smaller_variables}) {
+      if (data == ProbeData::smaller_variables &&
+          (job_.variables.empty() || !prober_.runner_.runs_in_worker()))
+        continue;
       if (data == ProbeData::from_zero && !updates_reals) continue;
       if (!passes({point, data})) return result_of({point, data}).how;
     }
@@ -308,6 +327,38 @@ class Prober::Examination {
     }
   }
 
+  /// What its own code asks of the arguments, and the default's may not.
+  void add_demands(const Point& point, std::vector<std::string>& scope) {
+    const std::vector<Quantity>& quantities = prober_.quantities_;
+    const Signature& usual = prober_.setup_.signature;
+    const Signature& own = candidate_.kernel->signature;
+    if (candidate_.obtained.key == prober_.setup_.default_binary) return;
+    for (std::size_t i = 3; i < quantities.size(); ++i) {
+      const Quantity& quantity = quantities[i];
+      const auto add = [&](Relation relation, Number operand = 0) {
+        scope.push_back(Clause{i, relation, operand}.text(quantities));
+      };
+      if (quantity.kind == Quantity::Kind::addresses) {
+        const std::uint32_t alignment = alignment_needed(own, usual);
+        if (prober_.setup_.has_addresses && alignment > 1) add(Relation::multiple_of, alignment);
+      } else if (quantity.kind == Quantity::Kind::number && !quantity.is_field) {
+        const auto [least, most] = limits_of(own.parameters[quantity.index].type.scalar);
+        if (least > limits_of(quantity.scalar).first) add(Relation::at_least, least);
+        if (most < limits_of(quantity.scalar).second) add(Relation::at_most, most);
+      } else if (quantity.kind == Quantity::Kind::buffer) {
+        const JobArgument& argument = job_.arguments[quantity.index];
+        if (argument.storage < 0) {
+          add(Relation::is_null);
+        } else if (argument.has(Parameter::is_optional) &&
+                   (!prober_.runner_.runs_in_worker() ||
+                    result_of({.point = point, .without = quantity.index}).outcome !=
+                        Outcome::passed)) {
+          add(Relation::is_given);
+        }
+      }
+    }
+  }
+
   Prober& prober_;
   const Job& job_;
   const Runnable& candidate_;
@@ -334,6 +385,11 @@ std::optional<Runnable> laid_out_for(const Definition& definition, Runnable cand
       tuned_macros(definition, candidate.config, candidate.shape) != macros)
     return std::nullopt;
   return candidate;
+}
+
+bool Prober::Probe::is_like(const Probe& other) const {
+  return same_point(point, other.point) && data == other.data && joined == other.joined &&
+         without == other.without;
 }
 
 Prober::Prober(Setup setup, Runner& runner)
@@ -377,6 +433,7 @@ std::vector<BoundArgument> Prober::arguments_at(const Probe& probe, const Candid
       write_number(&arguments[quantity.index].value[quantity.offset], quantity.scalar,
                    probe.point[i]);
   }
+  if (probe.without) arguments[*probe.without].storage = -1;
   if (probe.joined) {
     const auto [output, input] = *probe.joined;
     arguments[output].storage = arguments[input].storage;
@@ -403,13 +460,17 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
       (probe.data == ProbeData::varied && std::ranges::any_of(deadly_, is_here)))
     return {};
 
-  constexpr const char* settings[] = {"", "", "on data of both signs, ", "on negative data, ",
-                                      "starting from zeros, "};
+  constexpr const char* settings[] = {"",
+                                      "",
+                                      "on data of both signs, ",
+                                      "on negative data, ",
+                                      "starting from zeros, ",
+                                      "with smaller integers in its variables, "};
   const bool is_plain_probe = probe.data == ProbeData::varied;
   if (!is_plain_probe && bears_variation_ == false) return {};
   ProbeSetting setting{
       is_plain_probe && bears_variation_ == false ? ProbeData::as_given : probe.data, whole,
-      probe.joined.has_value()};
+      probe.moves_buffers()};
   const auto launch = [&](const Runnable& what, bool as_reference) {
     try {
       return runner_.probe(what, arguments_at(probe, what, problem), setting, as_reference,
@@ -427,7 +488,7 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
   };
   Verdict wanted = launch(*reference, true);
   // Until it has been of use once, it may be the data that the reference does not bear.
-  if (is_plain_probe && !bears_variation_ && !probe.joined) {
+  if (is_plain_probe && !bears_variation_ && !probe.moves_buffers()) {
     if (!is_usable(wanted)) {
       setting.data = ProbeData::as_given;
       wanted = launch(*reference, true);
@@ -448,7 +509,11 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
   if (!wanted.wrong.empty()) return {};
   if (got.wrong.empty()) return {wanted.useless.empty() ? Outcome::passed : Outcome::unproven};
   // A reference that does not repeat its own results there proves nothing.
-  if (!got.overran && !probe.joined && !launch(*reference, false).wrong.empty()) return {};
+  if (!got.overran && !probe.moves_buffers() && !launch(*reference, false).wrong.empty()) return {};
+  if (!is_plain_probe && setup_.untuned) {
+    const auto untuned = laid_out_for(*job.definition, *setup_.untuned, problem, setup_.limits);
+    if (untuned && !got.overran && !launch(*untuned, false).wrong.empty()) return {};
+  }
   return {Outcome::failed, settings[static_cast<std::size_t>(probe.data)] + got.wrong,
           got.left_untouched};
 }

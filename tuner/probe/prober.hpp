@@ -40,6 +40,11 @@ class Prober {
     /// The caller's own check has passed the candidates, and may allow more than tolerances do.
     bool has_callback = false;
     std::uint64_t shared_bytes = 0;  ///< The least dynamic shared memory of any launch.
+    /// The default, if it is right and not the reference. Data that it fails on is not the
+    /// kernel's.
+    std::optional<Runnable> untuned;
+    bool has_addresses = true;  ///< A buffer is given by its address, which may be unaligned.
+    Digest default_binary;      ///< Its key.
   };
 
   /// Probes that could crash are made only if the runner has a worker.
@@ -54,6 +59,10 @@ class Prober {
     Point point;
     ProbeData data = ProbeData::varied;
     std::optional<std::pair<std::size_t, std::size_t>> joined;  ///< An output, and its stand-in.
+    std::optional<std::size_t> without;  ///< A buffer that is passed as null.
+
+    bool moves_buffers() const { return joined || without; }
+    bool is_like(const Probe& other) const;
   };
   enum class Outcome : std::uint8_t { passed, failed, unproven };
   struct Result {

@@ -51,7 +51,10 @@ void Conclusion::use_runner(Runner& runner) {
   const Seconds limit = quest_.oracle ? options_.timeout : Seconds(2 + slowdown * usual_ms / 1000);
   prober_.emplace(
       Prober::Setup{job_, default_->kernel->signature, rig_.device().limits, reference_for_probes(),
-                    limit, options_.check != nullptr, quest_.shared_bytes},
+                    limit, options_.check != nullptr, quest_.shared_bytes,
+                    quest_.oracle && was_timed(first) ? default_ : std::nullopt,
+                    !backend_named(rig_.device().backend).has(KTUNE_PLUGIN_OPAQUE_MEMORY),
+                    default_->obtained.key},
       runner);
 }
 
@@ -93,6 +96,10 @@ void Conclusion::recall_faults(const Runnable& candidate, Reach& reach) const {
 std::vector<WrongConfig> Conclusion::list_wrong() const {
   const bool is_certain = !default_is_reference(quest_, options_);
   const bool any_right = std::ranges::any_of(entrants_, was_timed);
+  // If none passes the probes, it may as well be the reference that is wrong there.
+  const bool any_general = std::ranges::any_of(entrants_, [](const Entrant& entrant) {
+    return was_timed(entrant) && entrant.reach && !entrant.is_set_aside;
+  });
   const Values here =
       values_at(point_of(job_, entrants_.front().candidate, quantities_), quantities_);
   const auto shares_code = [](const Entrant& a, const Entrant& b) {
@@ -107,7 +114,7 @@ std::vector<WrongConfig> Conclusion::list_wrong() const {
     const Trial& trial = entrant.trial();
     const bool strayed =
         trial.status == Trial::Status::crashed || trial.reason.starts_with("it wrote ");
-    const bool failed_probe = entrant.reach && entrant.reach->failed_at;
+    const bool failed_probe = any_general && entrant.reach && entrant.reach->failed_at;
     // If all of them stray, the buffers are too short.
     if (!entrant.decided ||
         (strayed ? !any_right : trial.status != Trial::Status::wrong_result && !failed_probe))
@@ -158,10 +165,7 @@ void Conclusion::draw(const std::string& subject, TuneResult& result,
   result.best = winners.front()->trial();
   result.scope = whole_scope(reach);
   for (const Entrant* other : std::span(winners).subspan(1)) {
-    // The default ran before, wherever it was not shown to fail.
-    result.otherwise.push_back({other->candidate.config, other == &entrants_.front()
-                                                             ? other->reach->scope
-                                                             : whole_scope(*other->reach)});
+    result.otherwise.push_back({other->candidate.config, whole_scope(*other->reach)});
   }
   if (const std::string blame = votes ? blame_parameter(entrants_, definition) : "";
       !blame.empty() && definition.is_from_t1())

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/text.hpp"
-
 namespace ktune::detail {
 namespace {
 
@@ -107,7 +105,7 @@ void Finals::set_aside_failures() {
             most_failures_of_a_binary;
     if (is_hopeless && !is_default && !entrant->reach) {
       entrant->is_set_aside = true;
-    } else if (probe(*entrant, is_default)) {
+    } else if (probe(*entrant, false)) {
       return;
     }
   }
@@ -115,10 +113,8 @@ void Finals::set_aside_failures() {
 
 std::vector<const Entrant*> Finals::hold() {
   std::vector<const Entrant*> winners;
-  const Entrant& default_entrant = entrants_.front();
   while (Entrant* fastest = time_the_fastest()) {
-    const bool wants_scope = winners.empty() || fastest == &default_entrant;
-    if (probe(*fastest, wants_scope)) {
+    if (probe(*fastest, winners.empty())) {
       winners.push_back(fastest);
       return winners;
     }
@@ -134,9 +130,6 @@ std::vector<const Entrant*> Finals::hold() {
       break;
     }
   }
-  if (default_entrant.trial().time_ms && default_entrant.reach &&
-      !contains(winners, &default_entrant))
-    winners.push_back(&default_entrant);
   return winners;
 }
 

@@ -18,7 +18,7 @@ class Finals {
         examine_(std::move(examine)) {}
 
   /// The fastest entrant that is right at the tuned size. If that failed a probe, the fastest that
-  /// passed them all follows, or else the default. Each has its `reach`. Empty if none could be
+  /// passed them all follows, if any did. Each has its `reach`. Empty if none could be
   /// timed.
   std::vector<const Entrant*> hold();
 

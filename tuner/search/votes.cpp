@@ -98,7 +98,7 @@ void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
                 "may be wrong, or {} too strict",
                 subject, first_wrong->trial().reason, tolerances_of(definition));
   if (!default_is_reference) {
-    if (std::ranges::none_of(entrants, is_right)) throw TuningError(all_disagree);
+    if (std::ranges::none_of(entrants, is_right)) throw UnsuitableData(all_disagree);
     return;
   }
   check_that_default_repeats(entrants, definition, subject);

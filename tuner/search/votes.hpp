@@ -16,8 +16,8 @@ struct Deadlock : TuningError {
 void check_that_default_repeats(const std::deque<Entrant>& entrants, const Definition& definition,
                                 const std::string& subject);
 
-/// Throws Deadlock if the default is the reference and is outvoted, and TuningError if no candidate
-/// matches the reference.
+/// Throws Deadlock if the default is the reference and is outvoted, and UnsuitableData if no
+/// candidate matches the reference.
 void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
                                       const Definition& definition, bool default_is_reference,
                                       const std::string& subject);

@@ -47,11 +47,11 @@ KTUNE_FIELDS(Upload, v.expected, v.index, v.bytes)
 struct ProbeSetting {
   ProbeData data = ProbeData::varied;
   bool whole = false;  ///< All of each output is restored and compared, and not only its window.
-  bool joins_buffers = false;  ///< An output lies in another argument's storage.
+  bool moves_buffers = false;  ///< An argument is null, or lies in another's storage.
 
   friend bool operator==(const ProbeSetting&, const ProbeSetting&) = default;
 };
-KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.joins_buffers)
+KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.moves_buffers)
 
 /// Makes a candidate the one that is launched.
 struct Stage {

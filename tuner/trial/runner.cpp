@@ -241,9 +241,11 @@ void Runner::stage(const Runnable& candidate, std::vector<BoundArgument> argumen
                    const std::optional<ProbeSetting>& probe) {
   Shape shape = candidate.shape;
   if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_config;
-  const Resources resources =
-      call(Stage{candidate.obtained.binary->code, candidate.kernel->symbol, shape,
-                 std::move(arguments), job_.variables, restore, written_variables_, probe});
+  const Resources resources = call(
+      Stage{candidate.obtained.binary->code, candidate.kernel->symbol, shape, std::move(arguments),
+            probe ? vary_for_probe(job_.variables, default_.kernel->signature, probe->data)
+                  : job_.variables,
+            restore, written_variables_, probe});
   if (const auto misfit =
           check_fit(shape, candidate.kernel->signature, resources, rig_.device().limits))
     throw Rejection(Status::invalid, misfit->explain(shape));
