@@ -110,8 +110,10 @@ class Dimension {
         are_others_known =
             are_others_known && (other == axis_ || (all >> other & 1) == 0 || known_[other] != 0);
       ArrayLimits& own = limits[axis_];
-      if ((written >> axis_ & 1) != 0 && is_whole && is_whole_ && are_others_known && most > 0)
+      if ((written >> axis_ & 1) != 0 && is_whole && is_whole_ && are_others_known && most > 0) {
         most = limit_by_reads(own, most);
+        if (doubles_to_constant()) own.likely = std::max(own.likely, most);
+      }
       if (most > 0 && most < largest_block)
         own.most = own.most == 0 ? most : std::min(own.most, most);
     }
@@ -184,6 +186,17 @@ class Dimension {
     const std::int64_t lost = first_size(
         most, [&](std::int64_t size) { return highest(writes_, size, true) > last_read; });
     return lost > 1 ? lost - 1 : most;
+  }
+
+  /// As a scan does whose steps double up to a constant, and not up to blockDim.
+  bool doubles_to_constant() const {
+    const auto has_step = [&](const Touch& touch) {
+      return std::ranges::any_of(*touch.index, [&](const auto& term) {
+        return term.first.size() == 1 && flow_.symbols[term.first[0]].is_geometric;
+      });
+    };
+    return extent_ > 0 && std::ranges::none_of(reads_, &Touch::adapts) &&
+           std::ranges::any_of(reads_, has_step);
   }
 
   bool is_transposed(unsigned written, unsigned read) const {

@@ -91,6 +91,9 @@ class BlockReader {
           overlaps_ = true;
           doubt(fmt::format("it strides by {} threads {}, but reads what {} write to shared memory",
                             size, axis_words[axis], own.least));
+        } else if (strides_[axis].reached > size) {
+          doubt(fmt::format("it strides by {} threads {}, but has work for others beyond them",
+                            size, axis_words[axis]));
         } else if (own.most != 0 && own.most < size) {
           doubt(fmt::format("it strides by {} threads {}, but its shared memory is for {}", size,
                             axis_words[axis], own.most));
@@ -104,7 +107,10 @@ class BlockReader {
         least = (std::max<std::int64_t>(least, 1) + multiple - 1) / multiple * multiple;
       }
       needs_.least[axis] = static_cast<std::uint32_t>(least > 1 ? least : 0);
-      needs_.most[axis] = static_cast<std::uint32_t>(own.most);
+      const std::int64_t tile = strides_[axis].most;
+      const bool is_tiled = tile >= std::max<std::int64_t>(least, 1) &&
+                            tile < (own.most != 0 ? own.most : largest_block);
+      needs_.most[axis] = static_cast<std::uint32_t>(is_tiled ? tile : own.most);
     }
     needs_.is_square = arrays[0].is_transposed && !(is_exact(0) && is_exact(1));
   }
@@ -167,7 +173,13 @@ class BlockReader {
       if (flow_.is_partial && !strides_[0].follows_block)
         doubt("its threads cooperate, and not all of it could be followed");
     }
-    const bool matters = kernel_.cooperates || kernel_.writes_per_block || needs_ != BlockNeeds();
+    const bool has_data_of_blocks =
+        std::ranges::any_of(flow_.accesses, [&](const MemoryAccess& access) {
+          const Axes grows = flow_.symbols.growth_of(access.offset);
+          return (grows >> taint::block & ~grows & flow_.reads_thread) != 0;
+        });
+    const bool matters = kernel_.cooperates || has_data_of_blocks || kernel_.writes_per_block ||
+                         needs_ != BlockNeeds();
     if (!matters || overlaps_) return;
     std::vector<std::array<std::uint32_t, 3>> launched;
     for (const SourceLaunch& launch : kernel_.launches) {

@@ -16,8 +16,10 @@ struct Strides {
   std::set<std::int64_t> likely;   ///< As in threadIdx.y * 16 + threadIdx.x, which may be padded.
   std::set<std::int64_t> guarded;  ///< A stride that a guard also keeps the thread below.
   std::int64_t least = 0;          ///< From threadIdx.x < 64.
-  std::int64_t multiple = 0;       ///< From threadIdx.x % 32.
-  bool follows_block = false;      ///< Some address strides by blockDim.
+  std::int64_t reached = 0;    ///< From a write under threadIdx.x >= 64, which takes 65 threads.
+  std::int64_t most = 0;       ///< A tile of the range that a loop goes through by blockDim.
+  std::int64_t multiple = 0;   ///< From threadIdx.x % 32.
+  bool follows_block = false;  ///< Some address strides by blockDim.
   bool has_several_items = false;  ///< A thread covers several items of its block's tile.
   bool has_variable_stride = false;
   bool is_used = false;   ///< Some address outside the block grows with the thread's index.

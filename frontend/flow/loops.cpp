@@ -127,7 +127,7 @@ std::optional<Symbolic> Interpreter::progression(const void* slot, const Changes
   Atom atom =
       symbols_.made_of(Atom::Kind::between,
                        {start.number, shrinks ? Polynomial() : symbols_.mixed({amount.number})});
-  atom.is_index = true;
+  atom.is_index = atom.is_geometric = true;
   return Symbolic{symbols_.add(std::move(atom))};
 }
 

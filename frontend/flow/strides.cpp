@@ -39,6 +39,7 @@ struct Neighbours {
   std::int64_t offset = 0;
   bool follows_block = false;
   bool adds_block = false;  ///< + blockDim.
+  bool is_paired = false;   ///< blockIdx * blockDim.
   bool is_variable = false;
 };
 
@@ -61,6 +62,7 @@ Neighbours neighbours_of(const Symbols& symbols, const Polynomial& address, cons
     } else if (count([](const Atom& atom) {
                  return atom.taint[taint::block_size] && !atom.is_index;
                }) > 0) {
+      found.is_paired = found.is_paired || symbols.growth_of(*rest) > all_axes;
       (count([](const Atom& atom) { return atom.is_index; }) > 0 ? found.follows_block
                                                                  : found.adds_block) = true;
     } else if (count([](const Atom& atom) { return atom.kind == Atom::Kind::grid_size; }) > 0) {
@@ -120,6 +122,10 @@ class StrideReader {
   /// The constants that the guards keep the thread's index below.
   void read_bounds(const MemoryAccess& access) {
     bounds_ = {};
+    covered_ = 0;
+    for (const int each : access.guards) {
+      if (!flow_.guards[each].is_equality) covered_ |= flow_.guards[each].covers;
+    }
     const bool adapts = std::ranges::any_of(access.guards, [&](int each) {
       const Taint& all = flow_.guards[each].taint;
       return all[taint::block_size] && (all & taint::indices).none();
@@ -130,8 +136,15 @@ class StrideReader {
       Polynomial rest = symbols_.linearized(*guard.negative);
       for (unsigned axis = 0; axis <= linear_axis; ++axis) {
         const auto own = rest.find({Symbols::id_of(Atom::Kind::thread, axis)});
-        if (own == rest.end() || own->second != 1) continue;
+        if (own == rest.end() || std::abs(own->second) != 1) continue;
+        const bool is_upper = own->second == 1;
         rest.erase(own);
+        if (!is_upper) {
+          const std::int64_t needed = as_constant(rest).value_or(-2) + 2;
+          if (access.writes && !adapts && needed <= largest_block)
+            axes_[axis].reached = std::max(axes_[axis].reached, needed);
+          break;
+        }
         const std::int64_t bound = -as_constant(rest).value_or(0);
         if (bound > 0) bounds_[axis] = bounds_[axis] == 0 ? bound : std::min(bounds_[axis], bound);
         break;
@@ -201,6 +214,9 @@ class StrideReader {
     const std::int64_t scale = index.divisor;
     if (found.follows_block) {
       strides.follows_block = true;
+      // A larger block would leave the range with too few tiles.
+      if (is_global && found.tile != 0 && !found.is_paired && (covered_ >> index.axis & 1) != 0)
+        strides.most = found.tile * scale;
     } else if (bounds_[index.axis] != 0) {
       if (found.tile * scale == bounds_[index.axis]) strides.guarded.insert(bounds_[index.axis]);
     } else if (found.own_step != 0 && (found.tile == 0 || found.own_step <= found.tile)) {
@@ -233,7 +249,9 @@ class StrideReader {
   const Flow& flow_;
   const Symbols& symbols_;
   std::array<Strides, 4> axes_;
-  Extents bounds_{};  ///< For the access in hand.
+  // For the access in hand:
+  Extents bounds_{};
+  Axes covered_ = 0;
   std::map<std::pair<unsigned, std::int64_t>, std::set<std::int64_t>>
       offsets_;  ///< By axis and tile.
 };

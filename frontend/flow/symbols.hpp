@@ -73,8 +73,9 @@ struct Atom {
   unsigned axis = 0;
   std::vector<Polynomial> parts;
   Taint taint;
-  Axes grows = 0;         ///< The thread and block indices with which it grows without a bound.
-  bool is_index = false;  ///< It comes from an index or a counter, and not by way of memory.
+  Axes grows = 0;             ///< The thread and block indices with which it grows without a bound.
+  bool is_index = false;      ///< It comes from an index or a counter, and not by way of memory.
+  bool is_geometric = false;  ///< A loop halves or doubles it.
   // For a counter:
   bool starts_at_thread = false;
   std::int64_t trips = 0;  ///< 0 if not constant.

@@ -167,6 +167,32 @@ BLOCKS = [
     ("__shared__ float s[32]; float v = warp_sum(I < n ? x[I] : 0);"
      "if (tx % 32 == 0) s[tx / 32] = v; SYNC;"
      "v = warp_sum(tx < blockDim.x / 32 ? s[tx % 32] : 0); if (tx == 0) y[bx] = v;", "x>=32"),
+    ("__shared__ float s[512]; LOAD for (int o = 1; o < 512; o *= 2) {"
+     "float v = tx >= o ? s[tx - o] : 0; SYNC; s[tx] += v; SYNC; } if (I < n) y[I] = s[tx];",
+     "x=512"),
+    ("__shared__ float s[512]; LOAD for (int o = 1; o < blockDim.x; o *= 2) {"
+     "float v = tx >= o ? s[tx - o] : 0; SYNC; s[tx] += v; SYNC; } if (I < n) y[I] = s[tx];",
+     "x<=512"),
+    ("extern __shared__ float s[]; LOAD if (tx < 64) s[tx] += s[tx + 64]; SYNC; if (tx < 32) {"
+     "volatile float* v = s; v[tx] += v[tx + 32]; v[tx] += v[tx + 16]; }"
+     "if (tx == 0) y[bx] = s[0];", "x=128"),
+    ("extern __shared__ float s[]; LOAD for (int o = blockDim.x / 2; o > 32; o >>= 1) {"
+     "if (tx < o) s[tx] += s[tx + o]; SYNC; } if (tx < 32) s[tx] += s[tx + 32];"
+     "if (tx == 0) y[bx] = s[0];", "x>=64"),
+    ("__shared__ float t[18][18]; t[ty + 1][tx + 1] = x[J * n + I];"
+     "if (tx == 0) { t[ty + 1][0] = 0; t[ty + 1][17] = 0; }"
+     "if (ty == 0) { t[0][tx + 1] = 0; t[17][tx + 1] = 0; } SYNC;"
+     "y[J * n + I] = t[ty][tx + 1] + t[ty + 2][tx + 1] + t[ty + 1][tx] + t[ty + 1][tx + 2];",
+     "x=16 y=16"),
+    ("__shared__ float s[128]; float v = 0; for (int t = 0; t < n; t += 128) {"
+     "s[tx] = x[t + tx]; SYNC; for (int j = 0; j < 128; ++j) v += s[j]; SYNC; }"
+     "if (I < n) y[I] = v;", "x=128"),
+    ("for (int i = tx; i < 64; i += blockDim.x) if (bx * 64 + i < n) y[bx * 64 + i] = 1;", "x<=64"),
+    ("if (tx < 16) y[bx * 16 + tx] = 1; else k[bx * 16 + tx - 16] = 1;", "?"),
+    ("int r = I / 32; float v = 0; if (r >= n) return;"
+     "for (int j = tx & 31; j < m; j += 32) v += x[r * m + j]; v = warp_sum(v);"
+     "if ((tx & 31) == 0) y[r] = v;", "x>=32"),
+    ("if (I < n && J < m) for (int j = 0; j < 8; ++j) y[(J * n + I) * 8 + j] = x[j * 64 + I];", ""),
     ('asm volatile("bar.sync 1, 128;"); if (I < n) y[I] = 1;', "?"),
     ("__shared__ float s[512]; s[tx] = unknown(); SYNC; y[bx] = s[k[0]];", "?"),
 ]  # fmt: skip
