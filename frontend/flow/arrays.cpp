@@ -38,7 +38,7 @@ Axes thread_axes(const Symbols& symbols, const Polynomial& index, int depth = 0)
 
 Touch touch_of(const Flow& flow, const MemoryAccess& access, const Polynomial& index) {
   const auto has_block_size = [&](const Polynomial& polynomial) {
-    return flow.symbols.taint_of(flow.symbols.linearized(polynomial))[taint::block_size];
+    return flow.symbols.taint_of(flow.symbols.linearized(polynomial)).test(taint::block_size);
   };
   Touch touch{&access, &index, thread_axes(flow.symbols, index), has_block_size(index)};
   for (const int each : access.guards) {

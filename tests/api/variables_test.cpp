@@ -37,16 +37,16 @@ constexpr const char* counter = R"(__device__ int total;
   template <class T> __global__ void show(T* out) { *out = total; })";
 
 TEST_F(Variables, AreSharedByConfigurationsInstancesAndPlans) {
-  const Function add = load(counter, "add");
-  const Plan plan = add.plan(block(100));
-  for (const int threads : {1, 10, 1}) add.launch(block(threads));
+  const Function adder = load(counter, "add");
+  const Plan plan = adder.plan(block(100));
+  for (const int threads : {1, 10, 1}) adder.launch(block(threads));
   plan.launch();
   plan.time();
   const Buffer<float> shown = filled(1, 0.0F);
   load(counter, "show<float>").launch(block(1), shown);
   EXPECT_THAT(shown.read(), Each(212));
-  set_variable(add, "total", 5000);
-  for (const int threads : {10, 3}) add.launch(block(threads));
+  set_variable(adder, "total", 5000);
+  for (const int threads : {10, 3}) adder.launch(block(threads));
   EXPECT_EQ(variable<int>(load(counter, "show<int>"), "total"), 5013);
 }
 
@@ -121,9 +121,9 @@ TEST_F(Variables, NeedNotBeInEveryConfiguration) {
 
 TEST_F(Variables, AreKeptApartOnlyByMacrosThatNoKernelTunes) {
   const auto total_after = [&](KernelOptions options) {
-    const Function add = load(counter, "add", std::move(options));
-    add.launch(block(1));
-    return variable<int>(add, "total");
+    const Function adder = load(counter, "add", std::move(options));
+    adder.launch(block(1));
+    return variable<int>(adder, "total");
   };
   EXPECT_EQ(total_after({.defines = {{"A", 1}}}), 1);
   EXPECT_EQ(total_after({.defines = {{"A", 2}}}), 1);
@@ -141,17 +141,17 @@ TEST_F(Variables, OutlastTheUnloadingOfTheirFunction) {
 }
 
 TEST_F(Variables, LoseNoUpdateBetweenThreadsAndStreams) {
-  const Function add = load(counter, "add");
+  const Function adder = load(counter, "add");
   std::vector<std::thread> threads;
   threads.reserve(4);
   for (const int size : {1, 2, 1, 3}) {
     threads.emplace_back([&, size] {
       const Stream stream(device());
-      for (int i = 0; i < 200; ++i) add.launch(Launch(Grid{50}, Block{size}).on(stream));
+      for (int i = 0; i < 200; ++i) adder.launch(Launch(Grid{50}, Block{size}).on(stream));
     });
   }
   for (std::thread& thread : threads) thread.join();
-  EXPECT_EQ(variable<int>(add, "total"), 200 * 50 * 7);
+  EXPECT_EQ(variable<int>(adder, "total"), 200 * 50 * 7);
 }
 
 TEST_F(Variables, WorkInAChildThatWasForkedDuringALaunch) {
@@ -181,10 +181,10 @@ TEST_F(Variables, WorkInAChildThatWasForkedDuringALaunch) {
 }
 
 TEST_F(Variables, CostARepeatedLaunchNoAllocation) {
-  const Function add = load(counter, "add");
-  for (const int threads : {1, 2, 2}) add.launch(block(threads));
+  const Function adder = load(counter, "add");
+  for (const int threads : {1, 2, 2}) adder.launch(block(threads));
   const std::size_t before = allocations();
-  for (int i = 0; i < 100; ++i) add.launch(block(2));
+  for (int i = 0; i < 100; ++i) adder.launch(block(2));
   EXPECT_EQ(allocations(), before);
 }
 
