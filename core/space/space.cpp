@@ -307,8 +307,8 @@ std::vector<Values> Space::defaults(std::size_t most) const {
   for (Choice& choice : choices) {
     const auto value = chosen.find(choice.name);
     if (value != chosen.end())
-      std::ranges::stable_partition(choice.values,
-                                    [&](const Value& each) { return each == value->second; });
+      std::stable_partition(choice.values.begin(), choice.values.end(),
+                            [&](const Value& each) { return each == value->second; });
   }
   find_defaults(choices, blocks_, most - found.size(), others);
   const auto changes_in = [&](const Values& config) {
