@@ -3,8 +3,10 @@
 #include <clang/AST/Mangle.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Sema/Sema.h>
-#include <llvm/Demangle/Demangle.h>
+#include <cxxabi.h>
 
+#include <cstdlib>
+#include <memory>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -17,6 +19,14 @@ using clang::QualType;
 
 /// Beyond this, what pointers lead to is left opaque. A library's types can reach thousands.
 constexpr std::size_t most_layouts = 1000;
+
+/// As the plugins read it from a binary. LLVM's own demangler spells some names otherwise.
+std::string name_from_symbol(const clang::VarDecl& variable) {
+  const std::string symbol = clang::ASTNameGenerator(variable.getASTContext()).getName(&variable);
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return name ? name.get() : symbol;
+}
 
 Scalar integer_of(std::uint64_t bits, bool is_signed) {
   if (bits != 8 && bits != 16 && bits != 32 && bits != 64) return Scalar::other;
@@ -283,10 +293,8 @@ void TypeReader::add_variable(const clang::VarDecl& variable) {
       !variable.isInvalidDecl() &&
       (variable.isStaticLocal() || llvm::isa<clang::VarTemplateSpecializationDecl>(variable));
   kernel_.variables.push_back(
-      {goes_by_symbol
-           ? llvm::demangle(clang::ASTNameGenerator(variable.getASTContext()).getName(&variable))
-           : qualified_name(variable),
-       layout, is_constant});
+      {goes_by_symbol ? name_from_symbol(variable) : qualified_name(variable), layout,
+       is_constant});
 }
 
 }  // namespace ktune::detail::frontend

@@ -63,16 +63,17 @@ Knowledge sift(std::vector<Record> stored, const Definition& definition,
     return !record.checks.empty() && same_checks(record.checks, checks);
   };
   Knowledge knowledge = what_is_certain(stored, is_current);
-  const std::vector<WrongConfig> certain = knowledge.wrong;
+  const auto is_wrong = [certain = knowledge.wrong](const Values& config) {
+    return std::ranges::any_of(
+        certain, [&](const WrongConfig& wrong) { return has_all_of(config, wrong.config); });
+  };
   for (Record& record : stored) {
     if (!record.checks.empty() && !is_current(record)) continue;
-    const Values judge = record.compared_with.value_or(default_config);
     // To agree with a default, or to differ from it, means nothing once that has proved wrong.
-    if (record.compared_with && std::ranges::any_of(certain, [&](const WrongConfig& wrong) {
-          return has_all_of(judge, wrong.config);
-        }))
-      continue;
-    const bool has_same_default = own_parameters(judge) == own;
+    if (std::ranges::any_of(record.compared_with, is_wrong)) continue;
+    const bool has_same_default =
+        record.compared_with.empty() ||
+        std::ranges::find(record.compared_with, own, own_parameters) != record.compared_with.end();
     for (const WrongConfig& wrong : record.wrong) {
       if (!wrong.is_certain && has_same_default && !has_all_of(default_config, wrong.config))
         add_once(knowledge.wrong, wrong);

@@ -83,7 +83,7 @@ void Query::bind(int index, double value) {
 }
 void Query::bind(int index, std::string_view text) {
   check(statement_, sqlite3_bind_text64(statement_, index, data_of(text), text.size(),
-                                        SQLITE_STATIC, SQLITE_UTF8));
+                                        SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 void Query::bind(int index, Blob blob) {
   check(statement_, sqlite3_bind_blob64(statement_, index, data_of(blob.bytes), blob.bytes.size(),

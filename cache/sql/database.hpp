@@ -36,7 +36,7 @@ struct Blob {
   std::string_view bytes;
 };
 
-/// A statement with its values bound, which must outlive it. It holds a read lock until it ends.
+/// A statement with its values bound. Blobs must outlive it. It holds a read lock until it ends.
 class Query {
  public:
   explicit Query(sqlite3_stmt* statement) : statement_(statement) {}

@@ -17,7 +17,7 @@ std::vector<std::string> scope_in(const Item& item) {
 
 void read_evidence(const Item& item, const Item& checks, Record& record) {
   for (const auto& [name, value] : checks.values()) record.checks[name] = value.text();
-  if (const auto other = item.find("compared_with")) record.compared_with = other->values();
+  for (const Item& each : item.list("compared_with")) record.compared_with.push_back(each.values());
   record.scope = scope_in(item);
   for (const Item& each : item.list("otherwise")) {
     each.check_keys({"config", "scope"});

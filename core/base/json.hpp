@@ -58,7 +58,7 @@ inline Json to_json(const Record& record) {
             {"space_digest", record.space_digest}};
   if (record.checks.empty()) return json;
   json["checks"] = record.checks;
-  if (record.compared_with) json["compared_with"] = to_json(*record.compared_with);
+  for (const Values& each : record.compared_with) json["compared_with"].push_back(to_json(each));
   json["scope"] = record.scope;
   json["otherwise"] = to_json(record.otherwise);
   json["wrong"] = to_json(record.wrong);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
@@ -141,11 +142,20 @@ void Draft::define(const Values& macros) {
     if (find_choice(options.variants, macro) != nullptr) {
       variant[macro] = value;
     } else if (Choice* parameter = find_choice(options.tune, macro)) {
+      if (find_choice(unpinned, macro) == nullptr) unpinned.push_back(*parameter);
       parameter->values = {value};
-      options.defaults.erase(macro);
+      unpinned_defaults.insert(options.defaults.extract(macro));
     } else {
       options.defines[macro] = value;
     }
+  }
+}
+
+void Draft::unpin() {
+  for (const Choice& choice : std::exchange(unpinned, {})) {
+    if (held.contains(choice.name)) continue;
+    *find_choice(options.tune, choice.name) = choice;
+    options.defaults.insert(unpinned_defaults.extract(choice.name));
   }
 }
 

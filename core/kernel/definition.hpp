@@ -32,9 +32,14 @@ struct Draft {
   std::optional<std::string> check_files;
   /// Parameters that change the result, and are held at these values while the rest are tuned.
   Values held;
+  /// The values that pinned parameters had before, and their entries in `defaults`.
+  std::vector<Choice> unpinned;
+  Values unpinned_defaults;
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);
+  /// Takes back every pin but those of held parameters.
+  void unpin();
 };
 
 /// All that is known of a kernel without compiling it. It is what a Kernel holds.

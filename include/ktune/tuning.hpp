@@ -151,7 +151,9 @@ struct Record {
   /// What the kernel's options said of the reference, the data and the tolerances. It is out of use
   /// while they say otherwise. Empty for a record from ktune 0.1, which serves only its own size.
   std::map<std::string, std::string> checks;
-  std::optional<Values> compared_with;  ///< The default configuration, if it was the reference.
+  /// The default configuration, if it was the reference. After a search with pinned parameters,
+  /// also the default without them.
+  std::vector<Values> compared_with;
   std::vector<std::string> scope;       ///< The launches that `config` serves. Empty for all.
   std::vector<ScopedConfig> otherwise;  ///< What serves the others, in order.
   std::vector<WrongConfig> wrong;

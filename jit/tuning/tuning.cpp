@@ -18,19 +18,31 @@ Runnable runnable_of(const Pick& pick) {
   return {{*pick.config, pick.shape}, pick.build->obtained, pick.build->kernel};
 }
 
-/// Empty where a launch would be an error.
-template <class Choose>
-std::optional<Runnable> if_launchable(const Choose& choose) {
-  try {
-    const Pick pick = choose();
-    return pick.shape.grid.total() == 0 ? std::nullopt : std::optional(runnable_of(pick));
-  } catch (const InputError&) {
-    return std::nullopt;
-  } catch (const CompileError&) {
-    return std::nullopt;
-  } catch (const Miss&) {
-    return std::nullopt;
+/// Gives nothing where a launch would be an error.
+ReferenceAt wherever_launchable(std::function<Pick(const Problem&)> choose) {
+  return [choose = std::move(choose)](const Problem& problem) -> std::optional<Runnable> {
+    try {
+      const Pick pick = choose(problem);
+      return pick.shape.grid.total() == 0 ? std::nullopt : std::optional(runnable_of(pick));
+    } catch (const InputError&) {
+      return std::nullopt;
+    } catch (const CompileError&) {
+      return std::nullopt;
+    } catch (const Miss&) {
+      return std::nullopt;
+    }
+  };
+}
+
+/// The places in the listing of those configurations that it has.
+std::vector<std::size_t> points_of(std::span<const Values> configs, const Listing& listing,
+                                   const Definition& definition) {
+  std::vector<std::size_t> points;
+  for (const Values& config : configs) {
+    if (const auto point = listing.find(config)) points.push_back(*point);
+    if (points.empty()) throw Error(definition.label() + ": its default is not in its space");
   }
+  return points;
 }
 
 Candidate laid_out(const Definition& definition, Values config, const Problem& problem,
@@ -113,23 +125,51 @@ void Tuning::compile_ahead(const Problem& problem) {
   }
 }
 
+std::function<Pick(const Problem&)> Tuning::default_of(const DefinitionPtr& other) {
+  const auto program =
+      std::make_shared<Program>(resolver_, other, program_.destination(), Purpose::trial, hooks());
+  return [this, other, program](const Problem& own) {
+    Size size = own.to_size(definition_->rules);
+    std::erase_if(size.named,
+                  [&](const auto& named) { return !contains(other->rules.sizes, named.first); });
+    Problem same(other->rules, size.range);
+    same.name(*other, size.named);
+    return program->pick_default(same);
+  };
+}
+
 ReferenceAt Tuning::oracle_for(const Problem& problem, const Values& default_config) {
   const DefinitionPtr reference = options_.reference ? Access::state(*options_.reference)
                                                      : reference_of(*definition_, default_config);
   if (!reference) return {};
-  const auto program = std::make_shared<Program>(resolver_, reference, program_.destination(),
-                                                 Purpose::trial, hooks());
-  const auto pick = [this, reference, program](const Problem& own) {
-    Size size = own.to_size(definition_->rules);
-    std::erase_if(size.named, [&](const auto& named) {
-      return !contains(reference->rules.sizes, named.first);
-    });
-    Problem same(reference->rules, size.range);
-    same.name(*reference, size.named);
-    return program->pick_default(same);
-  };
+  const auto pick = default_of(reference);
   pick(problem);  // At the tuned size, an error is the user's to see.
-  return [pick](const Problem& other) { return if_launchable([&] { return pick(other); }); };
+  return wherever_launchable(pick);
+}
+
+std::optional<Tuning::Unpinned> Tuning::unpinned(const Problem& problem,
+                                                 const Values& default_config) {
+  if (definition_->unpinned.empty()) return std::nullopt;
+  Draft draft = definition_->as_listed ? *definition_->as_listed : *definition_;
+  draft.unpin();
+  Unpinned made;
+  for (const Choice& pinned : definition_->unpinned) {
+    if (!definition_->held.contains(pinned.name))
+      made.pins[pinned.name] = default_config.at(pinned.name);
+  }
+  try {
+    const DefinitionPtr usual = with_own_values(resolver_, define(std::move(draft)),
+                                                program_.destination(), Purpose::trial);
+    auto pick = default_of(usual);
+    made.config = *pick(problem).config;
+    if (has_all_of(made.config, made.pins)) return std::nullopt;
+    if (const DefinitionPtr reference = reference_of(*usual, made.config))
+      pick = default_of(reference);
+    made.reference_at = wherever_launchable(pick);
+  } catch (const Error&) {
+    made.reference_at = [](const Problem&) { return std::nullopt; };
+  }
+  return made;
 }
 
 Record Tuning::blank_record(const Size& size) const {
@@ -197,50 +237,69 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   for (const TrialRow& row : journal.earlier()) wanted.push_back(row.trial.config);
   const Listing listing = space.list(problem, options_.seed, wanted);
   result.space_size = listing.count;
-  std::vector<std::size_t> first;
-  for (std::size_t i = 0; i < first_count; ++i) {
-    if (const auto point = listing.find(wanted[i])) first.push_back(*point);
-    if (first.empty()) throw Error(definition.label() + ": its default is not in its space");
-  }
   const auto candidate = [&](std::size_t point) {
     Candidate made = laid_out(definition, listing.config(point), problem, device.limits);
     made.shape.shared_bytes = std::max(made.shape.shared_bytes, shared_bytes);
     return made;
   };
-  Job job = make_job({listing.count, candidate}, Filling::bold);
-  const Quest quest{
-      job,
-      listing,
-      space.digest(),
-      candidate,
-      first,
-      oracle_at ? oracle_at(problem) : std::nullopt,
-      start,
-      oracle_at ? oracle_at
-                : [&](const Problem& size) { return if_launchable([&] { return untuned(size); }); },
-      earlier.binding(),
-      shared_bytes};
+  const std::optional<Unpinned> usual = unpinned(problem, *preferred.config);
+  const std::optional<Runnable> extra = usual ? usual->reference_at(problem) : std::nullopt;
+  // The buffers must have room for the launch without the pins too.
+  const Candidates candidates{listing.count + (extra ? 1 : 0), [&](std::size_t point) {
+                                return point < listing.count ? candidate(point)
+                                                             : laid_out(definition, usual->config,
+                                                                        problem, device.limits);
+                              }};
+  Job job = make_job(candidates, Filling::bold);
+  const Quest quest{job,
+                    listing,
+                    space.digest(),
+                    candidate,
+                    points_of(std::span(wanted).first(first_count), listing, definition),
+                    oracle_at ? oracle_at(problem) : std::nullopt,
+                    start,
+                    oracle_at ? oracle_at : wherever_launchable(untuned),
+                    earlier.binding(),
+                    shared_bytes,
+                    usual ? usual->reference_at : ReferenceAt()};
   if (!quest.oracle && !options_.check && !job.has_expected_results() && !is_replaced)
-    record.compared_with = space.defaults(1).front();
+    record.compared_with = {space.defaults(1).front()};
   turn.reset();
   note_limits(listing, options_, result);
+  const auto run = [&] { return search_with(quest, journal, earlier, record, result); };
+  SearchOutcome outcome;
   try {
-    search_with(quest, journal, earlier, record, result);
+    outcome = run();
   } catch (const UnsuitableData& error) {
     if (!job.is_bold) throw;
     log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
-    job = make_job({listing.count, candidate}, Filling::plain);
+    job = make_job(candidates, Filling::plain);
     result.trials.clear();
-    search_with(quest, journal, earlier, record, result);
+    outcome = run();
   }
   ahead_.clear();
   turn.emplace(resolver_.toolchain().processors(), SIZE_MAX);
-  keep(std::move(record), problem, earlier.record(), journal, result);
+  const bool is_held = usual && usual->confine(record, outcome.differs_from_unpinned, result);
+  keep(std::move(record), problem, is_held ? std::nullopt : earlier.record(), journal, result);
   journal.end(result, {});
 }
 
-void Tuning::search_with(const Quest& quest, Journal& journal, const EarlierEvidence& earlier,
-                         Record& record, TuneResult& result) {
+bool Tuning::Unpinned::confine(Record& record, const std::string& difference,
+                               TuneResult& result) const {
+  if (difference.empty()) {
+    if (!record.compared_with.empty()) record.compared_with.push_back(config);
+    return false;
+  }
+  record.variant.insert(pins.begin(), pins.end());
+  add_note(result, fmt::format("the winner serves only launches that also set {}, since it does "
+                               "not agree with those that do not: {}",
+                               to_string(pins), difference));
+  return true;
+}
+
+SearchOutcome Tuning::search_with(const Quest& quest, Journal& journal,
+                                  const EarlierEvidence& earlier, Record& record,
+                                  TuneResult& result) {
   SearchOutcome outcome;
   try {
     search(quest, rig_, compiles_, journal, options_, result, outcome);
@@ -260,6 +319,7 @@ void Tuning::search_with(const Quest& quest, Journal& journal, const EarlierEvid
   if (outcome.finished &&
       trials_planned(options_, points) >= trials_planned(options_for(*definition_, {}), points))
     record.space_digest = quest.space_digest.hex();
+  return outcome;
 }
 
 void Tuning::keep(Record record, const Problem& problem, const std::optional<Record>& earlier,

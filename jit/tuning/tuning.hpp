@@ -29,15 +29,29 @@ class Tuning {
   std::size_t take_compiled() { return compiled_.exchange(0); }
 
  private:
+  /// What launches get that do not pin the parameters that this search pins.
+  struct Unpinned {
+    Values pins;
+    Values config;
+    ReferenceAt reference_at;
+
+    /// Keeps the record from those launches if there is a difference, and says whether it has.
+    bool confine(Record& record, const std::string& difference, TuneResult& result) const;
+  };
+
   Obtained counted(Obtained obtained);
   Program::Hooks hooks();
   void compile_ahead(const Problem& problem);
   Program first_program(Purpose purpose, const std::optional<Problem>& first_problem);
+  /// Another definition's default configuration, at this one's sizes.
+  std::function<Pick(const Problem&)> default_of(const DefinitionPtr& other);
+  /// Empty unless pins have displaced the default.
+  std::optional<Unpinned> unpinned(const Problem& problem, const Values& default_config);
   /// The reference kernel at any size, or an empty function if there is none.
   ReferenceAt oracle_for(const Problem& problem, const Values& default_config);
   /// One search, on the data that the job was made with.
-  void search_with(const Quest& quest, Journal& journal, const EarlierEvidence& earlier,
-                   Record& record, TuneResult& result);
+  SearchOutcome search_with(const Quest& quest, Journal& journal, const EarlierEvidence& earlier,
+                            Record& record, TuneResult& result);
   /// What tells the slot of the record for a size.
   Record blank_record(const Size& size) const;
   void keep(Record record, const Problem& problem, const std::optional<Record>& old,

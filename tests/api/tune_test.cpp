@@ -12,7 +12,7 @@ KERNEL void k(GLOBAL float* x, int n) {
   if (INDEX >= n) return;
   float wasted = x[INDEX];
   for (int i = 0; i < SPINS; ++i) wasted = wasted * 0.5f + 1.0f;
-  x[INDEX] += wasted < -1.0f ? 2.0f : 1.0f;
+  x[INDEX] += wasted < -1e30f ? 2.0f : 1.0f;
 })";
 
 TEST_F(Tuning, LeavesTheBuffersAloneAndALaterSessionUsesTheWinner) {
@@ -87,7 +87,7 @@ TEST_F(Tuning, RejectsCandidatesThatAreWrongAndGoesOn) {
               testing::ElementsAre(Status::ok, Status::wrong_result, Status::compile_error,
                                    Status::wrong_result, Status::ok, Status::wrong_result));
   EXPECT_THAT(result.trials[5].reason, HasSubstr("before the start of out"));
-  EXPECT_THAT(result.trials[1].reason, HasSubstr("out: element 50 is -1, and should be 50"));
+  EXPECT_THAT(result.trials[1].reason, HasSubstr("out: element 50 is left as it was"));
   EXPECT_THAT(result.trials[3].reason, HasSubstr("past the end of out"));
   EXPECT_FALSE(result.trials[1].time_ms.has_value());
 }

@@ -10,13 +10,16 @@ from sandbox import BUILD, Sandbox
 from tuner_kit import column, tune, verdicts
 
 DEVICE = os.environ.get("KTUNE_TEST_DEVICE", "host")
-# The default is slow. Mode 1 is right only for what the application's first launch really has.
+# The default is slow only for what the application's first launch really has, and mode 1 is wrong
+# only for what its second has.
 BODY = """
   if (i >= n) return;
+  const float sum = GAIN * in[i] + pair.first + pair.second + bias;
   float wasted = in[i];
-  for (int k = 0; MODE == 0 && k < 5000; ++k) wasted = wasted * 0.5f + 1.0f;
-  out[i] = MODE == 1 ? GAIN * 42 + 3.5f + 7
-                     : GAIN * in[i] + pair.first + pair.second + bias + (wasted < 0);
+  if (MODE == 0 && sum == GAIN * 42 + 3.5f + 7) {
+    for (int k = 0; k < 5000; ++k) wasted = wasted * 0.5f + 1.0f;
+  }
+  out[i] = MODE == 1 && in[i] == 43 ? 0 : sum + (wasted < -1e30f);
 }
 """
 CUDA = """

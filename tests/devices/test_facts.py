@@ -77,7 +77,7 @@ def test_an_overstated_work_group_is_found_without_running_the_kernel(box, pocl)
         """
         [kernel.k]
         source = "k.cl"
-        sizes = [{ n = 1000 }]
+        sizes = [{ n = 1024 }]
         range = ["n"]
         args = { out = { count = "n" }, room = { local = 1 }, c = 1, n = "n" }
         """,

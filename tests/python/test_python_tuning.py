@@ -74,8 +74,7 @@ def test_options_are_a_manifests_keys(session, box):
     out = np.zeros(8, np.int32)
     function.launch(8, out, 8)
     assert out[0] == 24
-    with pytest.raises(ktune.InputError, match="TILE <= n"):
-        function.plan(3)
+    assert function.plan(3).config["TILE"] == 1
 
 
 @pytest.mark.parametrize(

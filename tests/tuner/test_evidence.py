@@ -201,3 +201,20 @@ def test_a_parameter_that_changes_the_result_is_tuned_for_each_value(box):
             "width": width,
         }
     assert len(box.json("show", "window.json")["records"]) == 2
+
+
+@pytest.mark.parametrize("keys", ["", NAIVE])
+def test_a_pinned_winner_serves_other_launches_only_where_it_agrees_with_their_default(box, keys):
+    rowsum_project(box, [1, 8], 64, keys)
+    assert tune(box, "-DUNROLL=8")["scope"][0] == "k % 8 == 0"
+    picked = [box.json("run", ".", "--size", f"k={k}")["config"]["UNROLL"] for k in (64, 67)]
+    assert picked == [8, 1]
+    assert box.json("run", ".", "-DUNROLL=8")["tuned"]
+
+
+def test_a_pinned_winner_with_other_results_serves_only_launches_with_that_pin(box):
+    rowsum_project(box, [1, 8], 67)
+    tune(box)
+    assert "only launches that also set UNROLL=8" in tune(box, "-DUNROLL=8")["note"]
+    usual, pinned = box.json("run", "."), box.json("run", ".", "-DUNROLL=8")
+    assert (usual["config"]["UNROLL"], usual["tuned"], pinned["tuned"]) == (1, True, True)

@@ -110,6 +110,13 @@ class Prober::Examination {
 
   Reach run(bool wants_scope) {
     Reach reach;
+    if (prober_.setup_.is_unchecked) {
+      wants_whole_ = true;
+      const Result& as_tuned = result_of({points_.tuned()});
+      wants_whole_ = false;
+      if (as_tuned.outcome != Outcome::passed)
+        return {.wrong = as_tuned.how.empty() ? "the two cannot be compared" : as_tuned.how};
+    }
     const auto fails = [&](const Probe& probe) { return admits(probe.point) && !passes(probe); };
     if (std::ranges::any_of(std::vector(prober_.telling_), fails) || !passes(region_)) {
       const auto [probe, result] = tried_[*first_failure_];

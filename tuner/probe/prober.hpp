@@ -45,6 +45,7 @@ class Prober {
     std::optional<Runnable> untuned;
     bool has_addresses = true;  ///< A buffer is given by its address, which may be unaligned.
     Digest default_binary;      ///< Its key.
+    bool is_unchecked = false;  ///< No trial has compared the candidates with this reference.
   };
 
   /// Probes that could crash are made only if the runner has a worker.

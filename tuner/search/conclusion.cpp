@@ -43,19 +43,26 @@ ReferenceAt Conclusion::reference_for_probes() {
   };
 }
 
-void Conclusion::use_runner(Runner& runner) {
+Prober::Setup Conclusion::probe_setup() {
   constexpr double slowdown = 20;
   const Entrant& first = entrants_.front();
   const double usual_ms =
       first.trial().time_ms.value_or(examiner_.best_time()) * job_.work(first.candidate);
   const Seconds limit = quest_.oracle ? options_.timeout : Seconds(2 + slowdown * usual_ms / 1000);
-  prober_.emplace(
-      Prober::Setup{job_, default_->kernel->signature, rig_.device().limits, reference_for_probes(),
-                    limit, options_.check != nullptr, quest_.shared_bytes,
-                    quest_.oracle && was_timed(first) ? default_ : std::nullopt,
-                    !backend_named(rig_.device().backend).has(KTUNE_PLUGIN_OPAQUE_MEMORY),
-                    default_->obtained.key},
-      runner);
+  return {job_,
+          default_->kernel->signature,
+          rig_.device().limits,
+          reference_for_probes(),
+          limit,
+          options_.check != nullptr,
+          quest_.shared_bytes,
+          quest_.oracle && was_timed(first) ? default_ : std::nullopt,
+          !backend_named(rig_.device().backend).has(KTUNE_PLUGIN_OPAQUE_MEMORY),
+          default_->obtained.key};
+}
+
+Runner& Conclusion::probe_runner() {
+  return worker_runner_ ? *worker_runner_ : examiner_.first_lane().runner();
 }
 
 Reach Conclusion::examine(const Runnable& candidate, bool wants_scope) {
@@ -69,7 +76,7 @@ Reach Conclusion::examine(const Runnable& candidate, bool wants_scope) {
       worker_options_.mode = TuneOptions::Mode::worker;
       worker_runner_.emplace(job_, rig_, worker_options_, *default_, quest_.oracle);
     }
-    use_runner(worker_runner_ ? *worker_runner_ : lane.runner());
+    prober_.emplace(probe_setup(), probe_runner());
   }
   const DeviceLock::Held held = lane.take_device();
   try {
@@ -77,12 +84,39 @@ Reach Conclusion::examine(const Runnable& candidate, bool wants_scope) {
   } catch (const TuningError& error) {
     if (!worker_runner_) throw;
     log(Level::info, fmt::format("sizes are not probed, since {}", error.what()));
-    use_runner(lane.runner());
+    prober_.emplace(probe_setup(), lane.runner());
     worker_runner_.reset();
     reach = prober_->examine(candidate, wants_scope);
   }
   if (reach.wrong.empty() && (!reach.failed_at || wants_scope)) recall_faults(candidate, reach);
   return reach;
+}
+
+std::string Conclusion::hold_to_unpinned(const std::vector<const Entrant*>& winners,
+                                         TuneResult& result) {
+  const std::optional<Runnable> reference = quest_.unpinned_at(job_.problem);
+  if (!reference) return "it cannot run at this size";
+  if (!prober_) return {};  // Nothing is compared.
+  Prober::Setup setup = probe_setup();
+  setup.reference_at = quest_.unpinned_at;
+  setup.limit = options_.timeout;
+  setup.has_callback = false;
+  setup.untuned.reset();
+  setup.is_unchecked = true;
+  Prober prober(std::move(setup), probe_runner());
+  std::vector<std::vector<std::string>> scopes;
+  for (const Entrant* winner : winners) {
+    const Runnable candidate = get(*winner);
+    const DeviceLock::Held held = examiner_.first_lane().take_device();
+    const Reach reach = prober.examine(candidate, true);
+    if (!reach.wrong.empty()) return reach.wrong;
+    scopes.push_back(whole_scope(reach));
+  }
+  for (std::size_t i = 0; i < scopes.size(); ++i) {
+    for (const std::string& clause : scopes[i])
+      add_once(i == 0 ? result.scope : result.otherwise[i - 1].scope, clause);
+  }
+  return {};
 }
 
 void Conclusion::recall_faults(const Runnable& candidate, Reach& reach) const {
@@ -136,8 +170,7 @@ std::vector<WrongConfig> Conclusion::list_wrong() const {
   return wrong;
 }
 
-void Conclusion::draw(const std::string& subject, TuneResult& result,
-                      std::vector<WrongConfig>& wrong) {
+void Conclusion::draw(const std::string& subject, TuneResult& result, SearchOutcome& outcome) {
   const Definition& definition = *job_.definition;
   const bool votes = default_is_reference(quest_, options_);
   default_ = get(entrants_.front());
@@ -145,7 +178,7 @@ void Conclusion::draw(const std::string& subject, TuneResult& result,
   const auto check_reference = [&] {
     // A caller's check that refuses everything has no place in a manifest to be corrected in.
     if (!votes && (!options_.check || std::ranges::any_of(entrants_, was_timed)))
-      wrong = list_wrong();
+      outcome.wrong = list_wrong();
     check_that_reference_is_credible(entrants_, definition, votes, subject);
   };
   check_reference();
@@ -160,13 +193,14 @@ void Conclusion::draw(const std::string& subject, TuneResult& result,
     throw TuningError(fmt::format("{}: no configuration could be timed: {}", subject,
                                   entrants_.front().trial().reason));
   }
-  wrong = list_wrong();
+  outcome.wrong = list_wrong();
   const Reach& reach = *winners.front()->reach;
   result.best = winners.front()->trial();
   result.scope = whole_scope(reach);
   for (const Entrant* other : std::span(winners).subspan(1)) {
     result.otherwise.push_back({other->candidate.config, whole_scope(*other->reach)});
   }
+  if (quest_.unpinned_at) outcome.differs_from_unpinned = hold_to_unpinned(winners, result);
   if (const std::string blame = votes ? blame_parameter(entrants_, definition) : "";
       !blame.empty() && definition.is_from_t1())
     add_note(result, blame);

@@ -24,14 +24,18 @@ class Conclusion {
         compiles_(compiles) {}
 
   /// Throws TuningError if no candidate can be trusted. `subject` starts its message.
-  void draw(const std::string& subject, TuneResult& result, std::vector<WrongConfig>& wrong);
+  void draw(const std::string& subject, TuneResult& result, SearchOutcome& outcome);
 
  private:
   Runnable get(const Entrant& entrant);
   /// Where the default is wrong and there is no reference kernel, a right entrant stands in.
   ReferenceAt reference_for_probes();
   Reach examine(const Runnable& candidate, bool wants_scope);
-  void use_runner(Runner& runner);
+  Prober::Setup probe_setup();
+  Runner& probe_runner();
+  /// Narrows the winners' scopes to where they also give what launches without the pins get. Says
+  /// how one differs, if it does so at the tuned launch.
+  std::string hold_to_unpinned(const std::vector<const Entrant*>& winners, TuneResult& result);
   /// Says so if an earlier search found it wrong at a launch that it would now serve.
   void recall_faults(const Runnable& candidate, Reach& reach) const;
   std::vector<WrongConfig> list_wrong() const;

@@ -50,7 +50,7 @@ class Search {
     try {
       try_candidates();
       outcome.finished = finished_;
-      conclusion.draw(subject_, result, outcome.wrong);
+      conclusion.draw(subject_, result, outcome);
     } catch (...) {
       list_trials(result);
       throw;

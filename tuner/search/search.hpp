@@ -32,12 +32,15 @@ struct Quest {
   /// What earlier searches found wrong that this one cannot clear.
   std::vector<WrongConfig> known_wrong;
   std::uint64_t shared_bytes = 0;  ///< The least dynamic shared memory of any launch.
+  /// If pinned parameters have displaced the default: the reference of launches without them.
+  ReferenceAt unpinned_at;
 };
 
 /// What a search found, beyond its trials and winners.
 struct SearchOutcome {
-  bool finished = false;           ///< It tried all that it planned to.
-  std::vector<WrongConfig> wrong;  ///< At the tuned size or in a probe.
+  bool finished = false;              ///< It tried all that it planned to.
+  std::vector<WrongConfig> wrong;     ///< At the tuned size or in a probe.
+  std::string differs_from_unpinned;  ///< How, if a winner does.
 };
 
 /// Tries candidates, and fills in the result's trials, default, winners and scope. Throws
