@@ -136,7 +136,8 @@ std::optional<Misfit> Program::admit(Option& option, const Problem& problem, con
                    : &build(tuned_macros(*definition_, option.config, pick.shape));
   if (known == option.builds.end()) option.builds.emplace_back(pick.shape, pick.build);
   const Signature& own = pick.build->kernel->signature;
-  if (contains(OpenNeeds(own, pick.shape.open).is_single, true)) pick.for_any_range = false;
+  if (pick.for_any_range && contains(OpenNeeds(own, pick.shape.open).is_single, true))
+    pick.for_any_range = false;
   for (std::size_t axis = 0; axis < 3; ++axis)
     pick.must_divide[axis] =
         own.unguarded[axis] && problem.range && axis < problem.range->dimensions;

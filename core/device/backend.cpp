@@ -206,9 +206,7 @@ bool Backend::is_lost_to_fork() const {
   return driver_is_open_ && !has(KTUNE_PLUGIN_SURVIVES_FORK);
 }
 
-void Backend::check_usable_after_fork() const {
-  if (!is_lost_to_fork()) [[likely]]
-    return;
+void Backend::throw_lost_to_fork() const {
   throw PluginFailure(KTUNE_ERROR_UNAVAILABLE,
                       fmt::format("the {} driver was started before this process was forked, and "
                                   "does not work in a child. Fork first, or exec a new program",

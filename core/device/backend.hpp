@@ -76,11 +76,15 @@ class Backend {
   const DeviceListing* listing() const;
   bool driver_is_open() const { return driver_is_open_; }
   /// Throws if the driver was opened before a fork that it cannot survive.
-  void check_usable_after_fork() const;
+  void check_usable_after_fork() const {
+    if (is_lost_to_fork()) [[unlikely]]
+      throw_lost_to_fork();
+  }
 
  private:
   void open() const;
   bool is_lost_to_fork() const;
+  [[noreturn]] void throw_lost_to_fork() const;
 
   std::string name_;
   fs::path path_;

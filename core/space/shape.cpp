@@ -102,6 +102,14 @@ std::optional<Misfit> cover(const Definition& definition, const Range& range,
   return std::nullopt;
 }
 
+std::optional<Misfit> check_shared(const Shape& shape, std::int64_t static_bytes,
+                                   const Limits& limits) {
+  const auto taken = static_cast<std::uint64_t>(std::max<std::int64_t>(static_bytes, 0));
+  const std::uint64_t left = limits.max_shared_bytes - std::min(taken, limits.max_shared_bytes);
+  if (shape.shared_bytes > left) return Misfit{Kind::shared, nullptr, 0, left};
+  return std::nullopt;
+}
+
 std::optional<Misfit> check_grid(const Shape& shape, const Limits& limits) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::uint64_t most = most_blocks(shape.block, axis, limits);
@@ -169,7 +177,7 @@ Problem problem_for(const Definition& definition, const Values& named) {
 
 const Value* Bindings::find(std::string_view name) const {
   const auto number = [this](std::size_t slot, auto value) { return &(numbers_[slot] = value); };
-  for (std::size_t axis = 0; axis < 3; ++axis) {
+  if (const std::size_t axis = name.empty() ? 3 : name.back() - 'x'; axis < 3) {
     if (block_ && name == block_names[axis]) return number(axis, (*block_)[axis]);
     if (grid_ && name == grid_names[axis]) return number(3 + axis, (*grid_)[axis]);
     if (problem_.range && name == range_names[axis])
@@ -308,7 +316,12 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
     shape.open = open_axes(definition);
   }
   bindings.bind(shape.grid);
-  if (auto misfit = check_constraints(rules, bindings)) return misfit;
+  for (const Expression& constraint : rules.where) {
+    const auto is_grid = [](std::string_view name) { return name.starts_with("grid_"); };
+    if (std::ranges::any_of(constraint.names(), is_grid) && bindings.can_evaluate(constraint) &&
+        !constraint.holds(bindings))
+      return Misfit{Kind::constraint, &constraint};
+  }
   if (rules.shared) shape.shared_bytes = bindings.count(*rules.shared);
   if (const Value* preference = find_in(config, cache_config_name)) {
     const auto* found =
@@ -318,7 +331,7 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
   if (const Value* percent = find_in(config, carveout_name))
     shape.shared_carveout = static_cast<std::uint32_t>(percent->integer() + 1);
   if (auto misfit = check_grid(shape, limits)) return misfit;
-  return check_fit(shape, {}, {}, limits);
+  return check_shared(shape, 0, limits);
 }
 
 std::optional<Misfit> check_constraints(const Rules& rules, const Bindings& bindings) {
@@ -365,9 +378,7 @@ std::optional<Misfit> check_fit(const Shape& shape, const Signature& signature,
       return Misfit{Kind::threads, nullptr, 0, static_cast<std::uint64_t>(most)};
     }
   }
-  const auto taken = static_cast<std::uint64_t>(std::max<std::int64_t>(resources.shared_bytes, 0));
-  const std::uint64_t left = limits.max_shared_bytes - std::min(taken, limits.max_shared_bytes);
-  if (shape.shared_bytes > left) return Misfit{Kind::shared, nullptr, 0, left};
+  if (auto misfit = check_shared(shape, resources.shared_bytes, limits)) return misfit;
   return check_source(shape, signature);
 }
 

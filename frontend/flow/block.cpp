@@ -167,9 +167,13 @@ class BlockReader {
   void take_statements() {
     const bool is_settled = is_exact(0) || is_exact(linear_axis);
     if (kernel_.cooperates && !is_settled) {
-      if (!flow_.fixed_by.empty())
+      // Warp groups that cannot tell each other apart may be any number.
+      if (flow_.fixed_by == "wgmma" && flow_.reads_thread == 0 && !flow_.hides_threads) {
+        needs_.least[0] = needs_.multiple[0] = 4 * warp_threads;
+      } else if (!flow_.fixed_by.empty()) {
         doubt(
             fmt::format("it uses {}, which is written for some number of threads", flow_.fixed_by));
+      }
       if (flow_.is_partial && !strides_[0].follows_block)
         doubt("its threads cooperate, and not all of it could be followed");
     }

@@ -98,7 +98,8 @@ void Interpreter::assemble(const clang::GCCAsmStmt& assembly) {
   if (barrier != std::string::npos && text.find(',', barrier) < text.find(';', barrier))
     flow_.fixed_by = "a named barrier";
   for (const std::string_view instruction : counting_instructions) {
-    if (has_part(text, instruction)) flow_.fixed_by = instruction;
+    if (has_part(text, instruction) && (flow_.fixed_by.empty() || instruction != "wgmma"))
+      flow_.fixed_by = instruction;
   }
   flow_.shuffles = flow_.shuffles || has_part(text, "shfl") || has_part(text, "mma");
   flow_.hides_threads =

@@ -109,7 +109,15 @@ std::string Expectation::fault_of_elements(const Argument& argument) const {
   return {};
 }
 
-void Expectation::check_closely(const Definition& definition, const Argument& argument) const {
+UsualArgument Expectation::usual(Type type) const {
+  const Parameter::Kind kind = parameter_->kind;
+  return {kind,
+          (kind == Parameter::Kind::value || kind == Parameter::Kind::buffer) &&
+              !checks_elements_ && alignment_mask_ <= UINT16_MAX,
+          static_cast<std::uint16_t>(alignment_mask_), type};
+}
+
+void Expectation::check(const Definition& definition, const Argument& argument) const {
   std::string fault;
   if (parameter_->kind == Parameter::Kind::buffer) fault = fault_of_pointer(argument);
   if (fault.empty() && checks_elements_) fault = fault_of_elements(argument);

@@ -6,6 +6,20 @@
 
 namespace ktune::detail {
 
+/// An argument that can be passed as it is. Launches read little else, so it is kept small.
+struct UsualArgument {
+  Parameter::Kind kind = Parameter::Kind::value;
+  bool exists = false;  ///< If not, every argument needs a closer look.
+  std::uint16_t alignment_mask = 0;
+  Type type;
+
+  bool is(const Argument& argument) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(argument.data);
+    return exists && argument.kind == kind && argument.type == type && address != 0 &&
+           (address & alignment_mask) == 0;
+  }
+};
+
 /// What a parameter's full layout asks of its argument, beyond a type of the right kind and size.
 class Expectation {
  public:
@@ -13,12 +27,10 @@ class Expectation {
   Expectation(const Definition& definition, const Signature& signature, std::size_t index,
               bool has_addresses);
 
+  /// `type` is the parameter's, as the compiled code has it.
+  UsualArgument usual(Type type) const;
   /// Throws an InputError that names the parameter.
-  void check(const Definition& definition, const Argument& argument) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(argument.data);
-    if ((address & alignment_mask_) != 0 || address == 0 || checks_elements_) [[unlikely]]
-      check_closely(definition, argument);
-  }
+  void check(const Definition& definition, const Argument& argument) const;
 
  private:
   /// What a type holds, to any depth but not through its pointers.
@@ -31,7 +43,6 @@ class Expectation {
 
   static Contents contents_of(const std::vector<Layout>& layouts, const Layout& layout,
                               Scalar converted);
-  void check_closely(const Definition& definition, const Argument& argument) const;
   /// What is wrong with the argument, or nothing.
   std::string fault_of_pointer(const Argument& argument) const;
   std::string fault_of_elements(const Argument& argument) const;

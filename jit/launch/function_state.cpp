@@ -63,6 +63,14 @@ struct GeneralMemo {
 };
 constinit thread_local std::array<GeneralMemo, memo_count> general_memos{};
 
+/// Hides where the address came from, or the compiler would call the loader for it at each use.
+template <class T>
+T& this_threads(T& variable) {
+  T* address = &variable;
+  asm("" : "+r"(address));
+  return *address;
+}
+
 std::array<std::uint64_t, 7> key_of(const Launch& shape) {
   if (!shape.explicit_block)
     return {shape.range.x, shape.range.y, shape.range.z, shape.range.dimensions};
@@ -109,12 +117,6 @@ FunctionState::FunctionState(std::shared_ptr<Resolver> resolver, const Definitio
       lengths_(*program_.definition(), program_.signature()),
       launcher_(program_, device_, *modules_, loader_, lengths_),
       capturer_(Capturer::for_kernel(definition)) {}
-
-void FunctionState::check_count(Arguments arguments) const {
-  if (arguments.size() != first().types.size()) [[unlikely]] {
-    throw_wrong_count(definition(), program_.signature(), arguments.size());
-  }
-}
 
 void FunctionState::read_sizes(Arguments arguments, Problem& problem) const {
   for (const SizeSource& source : size_sources_) {
@@ -178,7 +180,7 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   if (capturer_) [[unlikely]]
     capture(shape, problem_of(shape), nullptr, arguments);
   const std::uint64_t version = resolver_->store().records_version();
-  GeneralMemo& general = general_memos[id_ % memo_count];
+  GeneralMemo& general = this_threads(general_memos[id_ % memo_count]);
   if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
       general.dimensions == shape.range.dimensions && general.cover(shape.range) &&
       general.holding.at(shape.range, arguments) == general.holding.set) {
@@ -187,7 +189,7 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
 
   const std::array<std::uint64_t, 7> key = key_of(shape);
   const std::uint64_t mixed = (key[0] + 31 * key[1] + 961 * key[2]) * 0x9E3779B97F4A7C15;
-  Memo& memo = memos[(id_ + (mixed >> 59)) % memo_count];
+  Memo& memo = this_threads(memos[(id_ + (mixed >> 59)) % memo_count]);
   bool known = memo.function == id_ && memo.records_version == version && memo.shape == key;
   std::array<std::int64_t, max_named_sizes> sizes{};
   for (const SizeSource& source : size_sources_) sizes[source.size] = Problem::unknown;

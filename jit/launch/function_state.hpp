@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "jit/launch/arguments.hpp"
 #include "jit/launch/capturer.hpp"
 #include "jit/launch/launcher.hpp"
 #include "jit/launch/snapshot.hpp"
@@ -30,7 +31,10 @@ class FunctionState {
 
  private:
   const Definition& definition() const { return *program_.definition(); }
-  void check_count(Arguments arguments) const;
+  void check_count(Arguments arguments) const {
+    if (arguments.size() != first().types.size()) [[unlikely]]
+      throw_wrong_count(definition(), program_.signature(), arguments.size());
+  }
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
   Pick pick(const Launch& shape, const Problem& problem, const Program::Read& read);

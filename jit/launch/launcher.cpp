@@ -16,8 +16,9 @@ Launcher::Launcher(const Program& program, const Device& device, ModuleFamily& m
     : program_(program),
       definition_(*program.definition()),
       device_(device),
-      state_(*Access::state(device)),
-      opaque_memory_(state_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)),
+      backend_(Access::state(device)->backend()),
+      plugin_(Access::state(device)->plugin()),
+      opaque_memory_(backend_.has(KTUNE_PLUGIN_OPAQUE_MEMORY)),
       modules_(modules),
       loader_(loader),
       lengths_(lengths),
@@ -51,43 +52,70 @@ void Launcher::check_shared(const Prepared& prepared, std::uint64_t bytes) const
   }
 }
 
+std::pair<const void*, std::size_t> Launcher::adapt(const Prepared& prepared, std::size_t i,
+                                                    const Argument& argument,
+                                                    std::uint64_t& converted) const {
+  const Build& build = *prepared.build;
+  const bool by_value = argument.kind == Kind::value;
+  const bool exact = argument.kind == build.kernel->signature.parameters[i].kind &&
+                     argument.type == build.types[i] && is_here(argument);
+  const void* pointer =
+      !exact     ? adapt_any_argument(definition_, build, i, argument, device_, converted)
+      : by_value ? argument.data
+                 : static_cast<const void*>(&argument.data);
+  if (argument.kind == Kind::local)
+    return {nullptr,
+            lengths_.has(i) ? argument.bytes : std::max(argument.bytes, prepared.local_bytes)};
+  prepared.loaded->expectations[i].check(definition_, argument);
+  return {pointer, !by_value               ? sizeof(void*)
+                   : pointer == &converted ? build.types[i].size
+                                           : argument.type.size};
+}
+
+[[gnu::always_inline]] inline void Launcher::start(const Prepared& prepared,
+                                                   const ktune_launch& launch,
+                                                   double* milliseconds) const {
+  const Build& build = *prepared.build;
+  backend_.check_usable_after_fork();
+  ktune_error* error = nullptr;
+  try {
+    error = modules_.launch(build.module, prepared.loaded->variables, launch.stream, [&] {
+      return milliseconds == nullptr ? plugin_.launch(build.function, &launch)
+                                     : plugin_.time_launch(build.function, &launch, milliseconds);
+    });
+  } catch (const InputError& refusal) {
+    throw InputError(fmt::format("{}: {}", definition_.label(), refusal.what()));
+  }
+  if (error != nullptr) [[unlikely]]
+    raise(error, fmt::format("{} on {}", definition_.label(), device_.id()));
+}
+
 void Launcher::submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
                       double* milliseconds, const Problem* planned) const {
-  using Kind = Parameter::Kind;
-  const Build& build = *prepared.build;
   const std::size_t count = arguments.size();
   auto* pointers = static_cast<const void**>(alloca(count * sizeof(void*)));
   auto* sizes = static_cast<std::size_t*>(alloca(count * sizeof(std::size_t)));
   auto* converted = static_cast<std::uint64_t*>(alloca(count * sizeof(std::uint64_t)));
-  const Parameter* parameters = build.kernel->signature.parameters.data();
-  const Expectation* expectations = prepared.loaded->expectations.data();
+  const UsualArgument* usual = prepared.loaded->usual.data();
   bool has_local_arrays = false;
   for (std::size_t i = 0; i < count; ++i) {
     const Argument& argument = arguments[i];
-    const bool by_value = argument.kind == Kind::value;
-    const bool exact =
-        argument.kind == parameters[i].kind && argument.type == build.types[i] &&
-        (argument.owner != nullptr ? *argument.owner == device_ : by_value || !opaque_memory_);
-    pointers[i] = !exact
-                      ? adapt_any_argument(definition_, build, i, argument, device_, converted[i])
-                  : by_value ? argument.data
-                             : static_cast<const void*>(&argument.data);
-    sizes[i] = !by_value                      ? sizeof(void*)
-               : pointers[i] == &converted[i] ? build.types[i].size
-                                              : argument.type.size;
-    if (argument.kind != Kind::local) {
-      expectations[i].check(definition_, argument);
-      continue;
+    if (!usual[i].is(argument) || !is_here(argument)) [[unlikely]] {
+      std::tie(pointers[i], sizes[i]) = adapt(prepared, i, argument, converted[i]);
+      has_local_arrays = has_local_arrays || argument.kind == Kind::local;
+    } else if (argument.kind == Kind::value) {
+      pointers[i] = argument.data;
+      sizes[i] = argument.type.size;
+    } else {
+      pointers[i] = static_cast<const void*>(&argument.data);
+      sizes[i] = sizeof(void*);
     }
-    pointers[i] = nullptr;
-    sizes[i] = lengths_.has(i) ? argument.bytes : std::max(argument.bytes, prepared.local_bytes);
-    has_local_arrays = true;
   }
   if (!lengths_.empty()) lengths_.enforce(prepared.least_bytes, *prepared.config, arguments, sizes);
 
   ktune_launch launch = prepared.launch;
   if (launch.grid[0] == 0 || launch.grid[1] == 0 || launch.grid[2] == 0) return;
-  if (!counts_.empty()) counts_.check(build, shape, arguments, planned);
+  if (!counts_.empty()) counts_.check(*prepared.build, shape, arguments, planned);
   if (shape.shared_bytes > launch.shared_bytes) {
     check_shared(prepared, shape.shared_bytes);
     launch.shared_bytes = shape.shared_bytes;
@@ -97,28 +125,10 @@ void Launcher::submit(const Prepared& prepared, const Launch& shape, Arguments a
   launch.arguments = const_cast<void* const*>(pointers);
   launch.argument_sizes = sizes;
   if (has_local_arrays) {
-    place_local_arrays(state_.plugin(), launch, converted);
+    place_local_arrays(plugin_, launch, converted);
     check_shared(prepared, launch.shared_bytes);
   }
   start(prepared, launch, milliseconds);
-}
-
-inline void Launcher::start(const Prepared& prepared, const ktune_launch& launch,
-                            double* milliseconds) const {
-  const Build& build = *prepared.build;
-  const ktune_plugin& plugin = state_.plugin();
-  state_.backend().check_usable_after_fork();
-  ktune_error* error = nullptr;
-  try {
-    error = modules_.launch(build.module, prepared.loaded->variables, launch.stream, [&] {
-      return milliseconds == nullptr ? plugin.launch(build.function, &launch)
-                                     : plugin.time_launch(build.function, &launch, milliseconds);
-    });
-  } catch (const InputError& refusal) {
-    throw InputError(fmt::format("{}: {}", definition_.label(), refusal.what()));
-  }
-  if (error != nullptr) [[unlikely]]
-    raise(error, fmt::format("{} on {}", definition_.label(), device_.id()));
 }
 
 }  // namespace ktune::detail

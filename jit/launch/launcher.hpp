@@ -34,12 +34,25 @@ class Launcher {
               double* milliseconds = nullptr, const Problem* planned = nullptr) const;
 
  private:
+  using Kind = Parameter::Kind;
+
+  /// Whether it is a value, or memory that is known or taken to be the device's.
+  bool is_here(const Argument& argument) const {
+    return argument.owner != nullptr ? *argument.owner == device_
+                                     : argument.kind == Kind::value || !opaque_memory_;
+  }
+  /// The address and size to pass for an argument that is not the usual one. Throws an InputError
+  /// if it does not suit. `converted` is room for a number of another type.
+  std::pair<const void*, std::size_t> adapt(const Prepared& prepared, std::size_t i,
+                                            const Argument& argument,
+                                            std::uint64_t& converted) const;
   void start(const Prepared& prepared, const ktune_launch& launch, double* milliseconds) const;
 
   const Program& program_;
   const Definition& definition_;
   const Device& device_;
-  DeviceState& state_;
+  const Backend& backend_;
+  const ktune_plugin& plugin_;
   const bool opaque_memory_;
   ModuleFamily& modules_;
   const Loader& loader_;

@@ -7,7 +7,7 @@ void Loader::load(const Definition& definition, Build& build) {
   build.module = &modules_.load(build.obtained.binary->code);
   build.function = build.module->function(build.kernel->symbol);
   build.resources = build.module->resources(build.function);
-  LoadedKernel loaded{{}, modules_.uses_of(*build.module, build.kernel->symbol, signature)};
+  LoadedKernel loaded{modules_.uses_of(*build.module, build.kernel->symbol, signature)};
   loaded.expectations.reserve(signature.parameters.size());
   const auto compiled_size = device_.plugin().get_parameter_size;
   for (const Parameter& parameter : signature.parameters) {
@@ -21,6 +21,7 @@ void Loader::load(const Definition& definition, Build& build) {
                                 : Type{Scalar::other, static_cast<std::uint32_t>(size)});
     loaded.expectations.emplace_back(definition, signature, index,
                                      !device_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY));
+    loaded.usual.push_back(loaded.expectations.back().usual(build.types.back()));
   }
   const std::scoped_lock lock(mutex_);
   kernels_.try_emplace(build.kernel, std::move(loaded));

@@ -10,8 +10,10 @@ namespace ktune::detail {
 
 /// What is worked out once for a build's launches.
 struct LoadedKernel {
-  std::vector<Expectation> expectations;  ///< One for each parameter.
   const Variables::Uses* variables = nullptr;
+  // For each parameter:
+  std::vector<UsualArgument> usual;
+  std::vector<Expectation> expectations;
 };
 
 /// Loads one function's builds into its source's modules. Thread-safe.

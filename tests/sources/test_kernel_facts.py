@@ -194,6 +194,8 @@ BLOCKS = [
      "if ((tx & 31) == 0) y[r] = v;", "x>=32"),
     ("if (I < n && J < m) for (int j = 0; j < 8; ++j) y[(J * n + I) * 8 + j] = x[j * 64 + I];", ""),
     ('asm volatile("bar.sync 1, 128;"); if (I < n) y[I] = 1;', "?"),
+    ('asm volatile("wgmma.wait_group.sync.aligned 0;"); if (I < n) y[I] = 1;', "?"),
+    ('asm volatile("wgmma.wait_group.sync.aligned 0;"); y[0] = 1;', "x>=128"),
     ("__shared__ float s[512]; s[tx] = unknown(); SYNC; y[bx] = s[k[0]];", "?"),
 ]  # fmt: skip
 
