@@ -53,9 +53,10 @@ Json tuned_json(const TuneResult& result) {
 }
 
 Json uses_json(std::uint16_t uses) {
-  constexpr const char* names[] = {"reads",    "writes",      "steers",         "needs_positive",
-                                   "shifts",   "limits_data", "strides_writes", "bounds_x",
-                                   "bounds_y", "bounds_z"};
+  constexpr const char* names[] = {
+      "reads",       "writes",         "steers",          "needs_positive", "shifts",
+      "limits_data", "strides_writes", "bounds_x",        "bounds_y",       "bounds_z",
+      "is_optional", "is_ordered",     "may_be_negative", "is_required"};
   Json list = Json::array();
   for (std::size_t bit = 0; bit < std::size(names); ++bit) {
     if ((uses >> bit & 1) != 0) list.push_back(names[bit]);

@@ -44,7 +44,7 @@ std::optional<Record> record_at(const Query& row) {
 
 /// The `size` column, which tells rows of one job, target and model apart.
 std::string size_column(const Record& record) {
-  const std::string size = to_string(record.size);
+  std::string size = to_string(record.size);
   if (record.checks.empty()) return size;
   return size + ' ' + hash_values(record.kernel, record.variant, record.checks).hex();
 }

@@ -12,7 +12,8 @@
 namespace ktune::detail {
 
 KTUNE_FIELDS(Type, v.scalar, v.size)
-KTUNE_FIELDS(Parameter, v.name, v.spelling, v.kind, v.type, v.read_only, v.offset, v.layout, v.uses)
+KTUNE_FIELDS(Parameter, v.name, v.spelling, v.kind, v.type, v.read_only, v.offset, v.layout, v.uses,
+             v.multiple)
 KTUNE_FIELDS(Layout::Field, v.name, v.layout, v.offset, v.bits)
 KTUNE_FIELDS(Layout, v.name, v.kind, v.type, v.alignment, v.element, v.count, v.read_only, v.format,
              v.fields)
@@ -23,7 +24,7 @@ KTUNE_FIELDS(Signature, v.name, v.file, v.line, v.parameters, v.is_template, v.i
              v.cooperates, v.max_threads, v.required_block, v.names_block, v.dimensions, v.layouts,
              v.variables, v.launches, v.cluster, v.uses_dynamic_shared, v.reads_grid_size,
              v.syncs_grid, v.is_analysed, v.reads_index, v.unguarded, v.writes_per_block,
-             v.shared_for_block, v.block, v.widest_access)
+             v.shared_for_block, v.block, v.widest_access, v.has_guard)
 KTUNE_FIELDS(Resources, v.registers, v.shared_bytes, v.local_bytes, v.max_threads)
 
 KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)

@@ -151,9 +151,10 @@ Block suiting_block(Block preferred, const OpenNeeds& needs) {
   }
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::uint64_t others = preferred.total() / preferred[axis];
-    const std::uint64_t size = wanted / others;
+    const std::uint64_t size = within(axis, wanted / others);
     if (needs.is_free[axis] && preferred[axis] > 1 && size > preferred[axis] &&
-        wanted % others == 0 && within(axis, size) == size)
+        wanted % others == 0 && size * others <= wanted &&
+        size * others >= needs.least[all_threads])
       preferred[axis] = size;
   }
   return preferred;

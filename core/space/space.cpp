@@ -306,9 +306,8 @@ std::vector<Values> Space::defaults(std::size_t most) const {
   choices = listed_;
   for (Choice& choice : choices) {
     const auto value = chosen.find(choice.name);
-    if (value != chosen.end())
-      std::stable_partition(choice.values.begin(), choice.values.end(),
-                            [&](const Value& each) { return each == value->second; });
+    if (value != chosen.end() && std::erase(choice.values, value->second) != 0)
+      choice.values.insert(choice.values.begin(), value->second);
   }
   find_defaults(choices, blocks_, most - found.size(), others);
   const auto changes_in = [&](const Values& config) {

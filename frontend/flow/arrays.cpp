@@ -112,7 +112,8 @@ class Dimension {
       ArrayLimits& own = limits[axis_];
       if ((written >> axis_ & 1) != 0 && is_whole && is_whole_ && are_others_known && most > 0) {
         most = limit_by_reads(own, most);
-        if (doubles_to_constant()) own.likely = std::max(own.likely, most);
+        if (const std::int64_t spanned = span_of_steps(most); spanned != 0)
+          own.likely = std::max(own.likely, most = spanned);
       }
       if (most > 0 && most < largest_block)
         own.most = own.most == 0 ? most : std::min(own.most, most);
@@ -147,7 +148,8 @@ class Dimension {
     std::ranges::sort(written, {}, &Interval::low);
     return std::ranges::all_of(reads_, [&](const Touch& touch) {
       if (touch.adapts) return true;
-      Interval read = reach(touch, size);
+      const bool is_whole_warp = flow_.shuffles && touch.is_certain && axis_ == 0;
+      Interval read = reach(touch, is_whole_warp ? std::max<std::int64_t>(size, 32) : size);
       if (!read.is_bounded() || (extent_ > 0 && read.high >= extent_)) {
         if (!with_unknown_reads || extent_ == 0) return true;
         read.high = extent_ - 1 - (extent_ > 16 ? extent_ % 8 : 0);  // Without padding.
@@ -180,7 +182,10 @@ class Dimension {
       if (least <= most) own = std::max(own, least);
     }
     const std::int64_t last_read = highest(reads_, 2 * largest_block, false);
-    if (std::ranges::any_of(reads_, &Touch::adapts) || last_read + 1 < least_gathered ||
+    const bool gathers =
+        last_read + 1 >= least_gathered ||
+        (last_read > 0 && flow_.shuffles && std::ranges::any_of(reads_, &Touch::axes));
+    if (std::ranges::any_of(reads_, &Touch::adapts) || !gathers ||
         last_read != highest(reads_, largest_block, false))
       return most;
     const std::int64_t lost = first_size(
@@ -188,15 +193,23 @@ class Dimension {
     return lost > 1 ? lost - 1 : most;
   }
 
-  /// As a scan does whose steps double up to a constant, and not up to blockDim.
-  bool doubles_to_constant() const {
-    const auto has_step = [&](const Touch& touch) {
-      return std::ranges::any_of(*touch.index, [&](const auto& term) {
-        return term.first.size() == 1 && flow_.symbols[term.first[0]].is_geometric;
-      });
-    };
-    return extent_ > 0 && std::ranges::none_of(reads_, &Touch::adapts) &&
-           std::ranges::any_of(reads_, has_step);
+  /// The block of a scan or tree whose steps double up to a constant, and not up to blockDim: that
+  /// constant, or else `most` for an array of known size. 0 for other kernels.
+  std::int64_t span_of_steps(std::int64_t most) const {
+    if (std::ranges::any_of(reads_, &Touch::adapts)) return 0;
+    std::int64_t span = 0;
+    for (const Touch& touch : reads_) {
+      for (const auto& [monomial, factor] : *touch.index) {
+        if (monomial.size() != 1 || !flow_.symbols[monomial[0]].is_geometric) continue;
+        if (extent_ > 0) return most;
+        const Polynomial step{{monomial, 1}};
+        span = std::max(span, reach({touch.access, &step}, most).high);
+      }
+    }
+    // Smaller steps may stay within a warp.
+    return span >= 32 && span < largest_block
+               ? std::min<std::int64_t>(most, 2 * std::bit_floor(static_cast<std::uint32_t>(span)))
+               : 0;
   }
 
   bool is_transposed(unsigned written, unsigned read) const {

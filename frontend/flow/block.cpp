@@ -85,7 +85,7 @@ class BlockReader {
       const ArrayLimits& own = arrays[axis];
       std::int64_t least = std::max(own.least, strides_[axis].least);
       if (is_exact(axis)) {
-        const std::uint32_t size = needs_.most[axis];
+        const std::int64_t size = needs_.most[axis];
         // A loose guard such as threadIdx.x < 32 says nothing against a stride.
         if (own.least > size) {
           overlaps_ = true;

@@ -36,11 +36,11 @@ Axes wrapping_axes(const Symbols& symbols, const Polynomial& negative) {
   return wrapping;
 }
 
-void find_cover(const Symbols& symbols, Guard& guard) {
+void find_cover(const Symbols& symbols, const Polynomial& negative, Guard& guard) {
   Axes rising = 0;
   Axes falling = 0;
   Axes scaled_blocks = 0;
-  for (const auto& [monomial, factor] : *guard.negative) {
+  for (const auto& [monomial, factor] : negative) {
     const Axes grows = symbols.growth_of(monomial);
     (factor > 0 ? rising : falling) |= grows;
     if (factor > 1 || (factor > 0 && monomial.size() > 1)) scaled_blocks |= grows >> taint::block;
@@ -49,10 +49,21 @@ void find_cover(const Symbols& symbols, Guard& guard) {
       falling |= static_cast<Axes>(
           ((symbols.taint_of(monomial) & taint::grid_sizes) >> taint::grid_size).to_ulong());
   }
-  const Axes open = (falling & all_axes) | wrapping_axes(symbols, *guard.negative);
+  // Where a block starts says nothing of where its threads end.
+  if ((rising & all_axes) == 0) scaled_blocks = 0;
+  const Axes open = (falling & all_axes) | wrapping_axes(symbols, negative);
   guard.covers_in_block = (rising | scaled_blocks) & all_axes & ~open;
   if (guard.is_equality || (guard.taint & taint::blocks).any())
     guard.covers = guard.covers_in_block;
+}
+
+/// The argument or the data that a number is, or is the remainder of.
+Taint source_of(const Symbols& symbols, const Polynomial& number) {
+  const Atom* atom = symbols.sole_atom(number);
+  if (atom == nullptr) return {};
+  if (atom->kind == Atom::Kind::remainder)
+    return symbols.taint_of(atom->parts[0]) & ~symbols.taint_of(atom->parts[1]);
+  return atom->parts.empty() && !atom->is_index ? atom->taint : Taint();
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ int Interpreter::add_guard(Guard guard) {
 
 Guards Interpreter::below_zero(const Polynomial& difference, bool is_equality, int depth) {
   Guard guard{difference, is_equality, symbols_.taint_of(difference)};
-  find_cover(symbols_, guard);
+  find_cover(symbols_, difference, guard);
   Guards found{add_guard(std::move(guard))};
   // What is below a minimum is below both of its parts.
   for (const auto& [monomial, factor] : difference) {
@@ -97,6 +108,12 @@ Symbolic Interpreter::compare(Operator kind, const Symbolic& a, const Symbolic& 
   result.if_true = result.if_false = {add_guard({.taint = all})};
   if (!is_whole || as_constant(excess)) return result;
   flow_.compared.push_back({taint_of(a), taint_of(b)});
+  for (const auto& [tested, limit] : {std::tie(a, b), std::tie(b, a)}) {
+    const auto known = as_constant(limit.number);
+    const bool is_order = kind == clang::BO_LT || kind == clang::BO_LE;
+    if (known && !is_pointer && (*known == -1 || (*known == 0 && is_order)))
+      flow_.used[Parameter::may_be_negative] |= source_of(symbols_, tested.number);
+  }
   if (symbols_.is_index(excess)) flow_.used[Parameter::steers] |= all;
   const Polynomial lack = symbols_.difference({}, excess);
   const auto or_equal = [&](const Polynomial& each) { return symbols_.sum(each, constant(-1)); };

@@ -19,6 +19,27 @@ Axes paired_axes(const Symbols& symbols, const Polynomial& offset) {
   return paired;
 }
 
+/// Whether it stores what it has made of the very element, as += does.
+bool updates(const Flow& flow, const MemoryAccess& access) {
+  return access.accumulates ||
+         (access.writes && flow.symbols.taint_of(access.stored)[flow.objects[access.object].bit] &&
+          std::ranges::any_of(flow.accesses, [&](const MemoryAccess& other) {
+            return other.reads && other.object == access.object && other.offset == access.offset;
+          }));
+}
+
+/// The axes along which a condition compares the index with nothing but the number of threads.
+Axes compared_with_grid(const Symbols& symbols, const Guard& guard) {
+  Axes axes = 0;
+  if (!guard.negative || (guard.taint & ~taint::built_in).any()) return axes;
+  for (const auto& [monomial, factor] : *guard.negative) {
+    const Taint own = symbols.taint_of(monomial);
+    if (own[taint::block_size] && !symbols.is_index({{monomial, 1}}))
+      axes |= axes_in(own, taint::grid_size) & axes_in(guard.taint, taint::thread);
+  }
+  return axes;
+}
+
 /// The axes along which a thread beyond the range would make this access count.
 Axes exposed_axes(const Flow& flow, const MemoryAccess& access) {
   const Symbols& symbols = flow.symbols;
@@ -36,7 +57,7 @@ Axes exposed_axes(const Flow& flow, const MemoryAccess& access) {
   // What every block does alike does not depend on where the range ends.
   if ((place & taint::blocks).none()) exposed &= ~flow.reads_block;
 
-  if (access.accumulates) {
+  if (updates(flow, access)) {
     // A thread adds nothing if it has what it adds from accesses that were guarded themselves.
     const bool is_gathered =
         (stored & taint::threads).any() && symbols.growth_of(access.stored) == 0;
@@ -80,15 +101,21 @@ void read_guards(const Flow& flow, Signature& kernel) {
     kernel.writes_per_block =
         kernel.writes_per_block || (access.writes && is_per_block(flow, access));
   }
+  Axes guarded = 0;
+  Axes guarded_in_block = 0;
+  for (const Guard& guard : flow.guards) {
+    guarded |= guard.is_equality ? 0 : guard.covers;
+    guarded_in_block |= guard.covers_in_block;
+    unguarded |= compared_with_grid(flow.symbols, guard);
+  }
   if (flow.is_partial) {
     // What was not followed is taken to be guarded only where some guard was seen.
     read |= (1U << kernel.dimensions) - 1;
-    Axes guarded = 0;
-    for (const Guard& guard : flow.guards) guarded |= guard.covers_in_block;
-    unguarded |= read & ~guarded;
+    unguarded |= read & ~guarded_in_block;
   }
   for (unsigned axis = 0; axis < 3; ++axis) {
     kernel.reads_index[axis] = (read >> axis & 1) != 0;
+    kernel.has_guard[axis] = (guarded >> axis & 1) != 0;
     kernel.unguarded[axis] = (unguarded >> axis & 1) != 0;
   }
 }

@@ -34,8 +34,9 @@ std::int64_t floor_of(std::int64_t a, std::int64_t b) { return a / b - (a % b < 
 Intervals::Intervals(const Flow& flow, const Guards& guards, const Extents& block, bool is_attained)
     : symbols_(flow.symbols), block_(block) {
   for (const int guard : guards) {
-    if (flow.guards[guard].negative && (flow.guards[guard].taint & taint::blocks).none())
-      negatives_.push_back(symbols_.linearized(*flow.guards[guard].negative));
+    const Guard& each = flow.guards[guard];
+    if (each.negative && (each.taint & taint::blocks).none())
+      negatives_.push_back(symbols_.linearized(*each.negative));
   }
   for (const Polynomial& negative : negatives_) {
     is_reached_ = is_reached_ && plainly(negative).low < 0;

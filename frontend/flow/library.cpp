@@ -194,7 +194,7 @@ std::optional<Symbolic> Interpreter::transfer(const Call& call, std::string_view
   if (contains(cached_stores, function)) return store(address, element, blend(others)), Symbolic();
   if (function.starts_with("atom") || function.starts_with("unsafeAtomic") ||
       function.starts_with("hip_atomic")) {
-    const Symbolic before = load(address, element);
+    Symbolic before = load(address, element);
     store(address, element, {blend(others).number}, true);
     return before;
   }

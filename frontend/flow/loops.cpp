@@ -147,10 +147,12 @@ void Interpreter::bound_counter(const Polynomial& counter, const Symbolic& condi
   const Monomial& alone = counter.begin()->first;
   Atom& atom = symbols_[alone[0]];
   use(Parameter::steers, condition);
+  use(Parameter::is_ordered, condition);
   atom.taint |= taint_of(condition) & taint::indices;
   for (const int guard : condition.if_true) {
-    if (!flow_.guards[guard].negative) continue;
-    Polynomial rest = *flow_.guards[guard].negative;
+    const std::optional<Polynomial>& negative = flow_.guards[guard].negative;
+    if (!negative) continue;
+    Polynomial rest = *negative;
     for (const auto& [monomial, factor] : rest) {
       if (const auto step = divided(monomial, alone))
         flow_.used[Parameter::needs_positive] |= symbols_.taint_of(*step);

@@ -61,8 +61,10 @@ void Interpreter::jump(const Stmt& statement) {
   const bool continues = llvm::isa<clang::ContinueStmt>(statement);
   for (const Exits& exits : frame.exits) {
     if (!exits.is_endless || continues) continue;
-    for (const int guard : state_.guards)
-      flow_.used[Parameter::steers] |= flow_.guards[guard].taint;
+    for (const int guard : state_.guards) {
+      for (const Parameter::Use kind : {Parameter::steers, Parameter::is_ordered})
+        flow_.used[kind] |= flow_.guards[guard].taint;
+    }
   }
   if (const auto* result = dyn_cast<clang::ReturnStmt>(&statement)) {
     // The result is kept as a variable would be, so that it is joined as one is.
@@ -74,9 +76,11 @@ void Interpreter::jump(const Stmt& statement) {
     flow_.is_partial = flow_.is_partial || !target->second.is_reached;
     if (!is_new) join(target->second, state_);
   } else {
-    const auto exits = std::find_if(frame.exits.rbegin(), frame.exits.rend(),
-                                    [&](const Exits& each) { return each.is_loop || !continues; });
-    if (exits != frame.exits.rend()) join(continues ? exits->continued : exits->broken, state_);
+    Exits* innermost = nullptr;
+    for (Exits& each : frame.exits) {
+      if (each.is_loop || !continues) innermost = &each;
+    }
+    if (innermost != nullptr) join(continues ? innermost->continued : innermost->broken, state_);
   }
   state_.is_reached = false;
 }
@@ -84,7 +88,7 @@ void Interpreter::jump(const Stmt& statement) {
 void Interpreter::choose_case(const clang::SwitchStmt& choice) {
   execute(choice.getInit());
   execute(choice.getConditionVariableDeclStmt());
-  evaluate(choice.getCond());
+  add_guard({.taint = taint_of(evaluate(choice.getCond()))});
   Exits& exits = frames_.back().exits.emplace_back(Exits{state_, false});
   execute(choice.getBody());
   join(state_, exits.broken);

@@ -111,7 +111,7 @@ class StrideReader {
     }
     bounds_ = {};
     for (const int guard : guards) {
-      if (flow_.guards[guard].negative) read(*flow_.guards[guard].negative, false, true);
+      if (const auto& negative = flow_.guards[guard].negative) read(*negative, false, true);
     }
     for (const auto& [tile, offsets] : offsets_)
       settle_tile(axes_[tile.first], tile.second, offsets);

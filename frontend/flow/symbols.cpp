@@ -158,7 +158,8 @@ Polynomial Symbols::linearized(Polynomial polynomial) const {
   const auto size = [](unsigned axis) { return id_of(Atom::Kind::block_size, axis); };
   for (const auto& [monomial, factor] : Polynomial(polynomial)) {
     const auto rest = divided(monomial, {thread(1), size(0)});
-    const auto x = rest ? polynomial.find(joined(*rest, {thread(0)})) : polynomial.end();
+    if (!rest) continue;
+    const auto x = polynomial.find(joined(*rest, {thread(0)}));
     if (x == polynomial.end() || x->second != factor) continue;
     polynomial.erase(x);
     polynomial.erase(monomial);

@@ -1,5 +1,7 @@
 #include <clang/AST/DeclBase.h>
 
+#include <numeric>
+
 #include "frontend/flow/facts.hpp"
 
 namespace ktune::detail::frontend {
@@ -78,6 +80,50 @@ std::array<Taint, 3> bounds_of_axes(const Flow& flow) {
   return bounds;
 }
 
+/// What is wrapped round as in (i % n + n) % n, which only a negative number needs.
+Taint wrapped_round(const Flow& flow) {
+  Taint wrapped;
+  const Symbols& symbols = flow.symbols;
+  const auto each_remainder = [&](const Polynomial& part, const auto& visit) {
+    for (const auto& [monomial, factor] : part) {
+      for (const int atom : monomial) {
+        if (symbols[atom].kind == Atom::Kind::remainder) visit(symbols[atom].parts);
+      }
+    }
+  };
+  for (const MemoryAccess& access : flow.accesses) {
+    each_remainder(access.offset, [&](const std::vector<Polynomial>& outer) {
+      each_remainder(outer[0], [&](const std::vector<Polynomial>& inner) {
+        if (inner[1] == outer[1])
+          wrapped |= symbols.taint_of(inner[0]) & ~symbols.taint_of(inner[1]);
+      });
+    });
+  }
+  return wrapped;
+}
+
+/// What a value must be a multiple of, if the addresses that it goes into are to be aligned.
+std::uint16_t multiple_for(const Flow& flow, const Object& value) {
+  constexpr std::int64_t widest = 16;
+  // A kernel that tests it may have another way for the values that are not.
+  if (std::ranges::any_of(flow.guards, [&](const Guard& guard) { return guard.taint[value.bit]; }))
+    return 1;
+  std::int64_t multiple = 1;
+  for (const MemoryAccess& access : flow.accesses) {
+    const std::int64_t alignment = std::gcd(access.bytes, widest);
+    for (const auto& [monomial, factor] : access.offset) {
+      const Taint sources =
+          taint::without_signs(flow.symbols.taint_of(monomial)) & ~taint::built_in;
+      const auto is_value = [&](int atom) {
+        return flow.symbols[atom].parts.empty() && flow.symbols[atom].taint[value.bit];
+      };
+      if (sources.count() == 1 && std::ranges::any_of(monomial, is_value))
+        multiple = std::max(multiple, alignment / std::gcd(alignment, factor));
+    }
+  }
+  return static_cast<std::uint16_t>(multiple);
+}
+
 }  // namespace
 
 void read_uses(const Flow& flow, Signature& kernel) {
@@ -94,6 +140,15 @@ void read_uses(const Flow& flow, Signature& kernel) {
   const Taint shifting = put_to(flow, Parameter::shifts);
   const Taint strides = strides_of_writes(flow);
   const std::array<Taint, 3> bounds = bounds_of_axes(flow);
+  Taint ordered = put_to(flow, Parameter::is_ordered);
+  for (const auto& [a, b] : flow.compared) ordered |= with_origins(flow, a) & with_origins(flow, b);
+  const Taint negative = put_to(flow, Parameter::may_be_negative) | wrapped_round(flow);
+  const Taint choices = (buffers | values) & ~((bounds[0] | bounds[1] | bounds[2]) & values);
+  const bool has_one_way =
+      std::ranges::none_of(
+          flow.guards,
+          [&](const Guard& guard) { return (with_origins(flow, guard.taint) & choices).any(); }) &&
+      std::cmp_equal(count, flow.objects.size());
   for (std::size_t i = 0; i < count; ++i) {
     const Object& object = flow.objects[i];
     Parameter& parameter = kernel.parameters[i];
@@ -108,6 +163,10 @@ void read_uses(const Flow& flow, Signature& kernel) {
     note(Parameter::strides_writes, strides);
     for (unsigned axis = 0; axis < 3; ++axis)
       note(Parameter::bounds_x << axis, bounds[axis] & values);
+    note(Parameter::is_ordered, ordered & steering & buffers);
+    note(Parameter::may_be_negative, negative & steering);
+    if (has_one_way && (object.is_read || object.is_written)) note(Parameter::is_required, buffers);
+    if (object.kind == Object::Kind::value) parameter.multiple = multiple_for(flow, object);
     parameter.uses = static_cast<std::uint16_t>(uses);
   }
 }

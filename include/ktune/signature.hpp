@@ -93,7 +93,11 @@ struct Parameter {
     bounds_y = 256,
     bounds_z = 512,
     is_optional = 1024,  ///< The kernel tests whether the buffer is null.
-    unknown_use = reads | writes | steers | needs_positive | shifts,
+    /// The length of a loop depends on its elements, or they are compared with each other.
+    is_ordered = 2048,
+    may_be_negative = 4096,  ///< It steers, and the kernel tests its sign or wraps it round.
+    is_required = 8192,      ///< Every launch that does anything reaches the buffer.
+    unknown_use = reads | writes | steers | needs_positive | shifts | is_ordered,
   };
 
   std::string name;      ///< Empty if the source gives none.
@@ -104,6 +108,8 @@ struct Parameter {
   std::uint32_t offset = 0;  ///< Among a GPU's arguments, in bytes.
   std::uint32_t layout = 0;  ///< Of its own type: for a buffer, that is the pointer.
   std::uint16_t uses = unknown_use;
+  /// Some address is aligned only if it is a multiple of this, as with a pitch in bytes.
+  std::uint16_t multiple = 1;
 };
 
 /// A __device__, __constant__ or __managed__ variable.
@@ -171,6 +177,7 @@ struct Signature {
   BlockNeeds block;
   /// The alignment of the widest type that it casts a pointer to, as for a vector load. 0 if none.
   std::uint32_t widest_access = 0;
+  std::array<bool, 3> has_guard{};  ///< Some condition bounds the index in the whole range.
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.

@@ -21,7 +21,10 @@ constexpr int steering_uses = Parameter::steers | Parameter::limits_data |
 
 }  // namespace
 
-Counts::Counts(const Definition& definition, const Signature& signature) : definition_(definition) {
+Counts::Counts(const Definition& definition, const Signature& signature)
+    : definition_(definition),
+      strides_by_grid_(signature.reads_grid_size && signature.is_analysed &&
+                       !contains(signature.unguarded, true)) {
   const Rules& rules = definition.rules;
   if (std::ranges::none_of(rules.args, [](const auto& rule) { return rule.count.has_value(); }))
     return;
@@ -103,12 +106,10 @@ bool Counts::has_manifest_range(const Launch& shape, const Inputs& inputs) const
   if (is_plain(definition_.language)) return true;
   for (std::size_t axis = 0; axis < range_.size(); ++axis) {
     const std::int64_t items = evaluate(range_[axis], inputs);
-    if (items < 0) return false;
-    // A caller's own grid is rounded up to whole blocks.
-    if (shape.explicit_block ? std::cmp_less(shape.grid[axis] * shape.block[axis], items)
-                             : std::cmp_not_equal(shape.range[axis], items)) {
-      return false;
-    }
+    const std::uint64_t given =
+        shape.explicit_block ? shape.grid[axis] * shape.block[axis] : shape.range[axis];
+    // A loop that strides by the grid does all the work with any range.
+    if (items < 0 || (std::cmp_less(given, items) && !strides_by_grid_)) return false;
   }
   return true;
 }
@@ -144,12 +145,17 @@ void Counts::check(const Build& build, const Launch& shape, Arguments arguments,
     // An empty array may have no address, and is still told from a null pointer by its type.
     const bool is_null =
         argument.data == nullptr && argument.type.size == 0 && argument.owner == nullptr;
-    if (argument.bytes == Argument::unknown_length || is_null) continue;
+    const Parameter& parameter = build.kernel->signature.parameters[count.parameter];
+    if (is_null && (parameter.uses & (Parameter::is_required | Parameter::is_optional)) !=
+                       Parameter::is_required)
+      continue;
+    const std::uint64_t given = is_null ? 0 : argument.bytes;
+    if (given == Argument::unknown_length) continue;
     const std::int64_t needed = evaluate(count.elements, inputs);
     const std::uint64_t each =
         count.element_bytes != 0 ? count.element_bytes : build.types[count.parameter].size;
     std::uint64_t bytes = 0;
-    if (needed <= 0 || (!__builtin_mul_overflow(needed, each, &bytes) && bytes <= argument.bytes))
+    if (needed <= 0 || (!__builtin_mul_overflow(needed, each, &bytes) && bytes <= given))
         [[likely]] {
       continue;
     }
@@ -159,8 +165,7 @@ void Counts::check(const Build& build, const Launch& shape, Arguments arguments,
     throw InputError(fmt::format(
         "{}: argument {}, \"{}\", has {} elements, but this launch needs {} (count = \"{}\", {}). "
         "Pass a longer array, or correct the count",
-        definition_.label(), count.parameter + 1,
-        build.kernel->signature.parameters[count.parameter].name, argument.bytes / each, needed,
+        definition_.label(), count.parameter + 1, parameter.name, given / each, needed,
         formula.text(), formula.place()));
   }
 }

@@ -50,6 +50,7 @@ class Counts {
   bool has_listed_size(const Launch& shape, const Inputs& inputs) const;
 
   const Definition& definition_;
+  const bool strides_by_grid_;
   std::vector<Count> counts_;
   std::vector<std::string> input_names_;
   std::vector<SizeSource> sources_;

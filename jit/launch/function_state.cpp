@@ -215,7 +215,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
             sizes,
             {picked.clauses, picked.holding},
             launcher_.prepare(picked, problem, !shape.explicit_block)};
-    if (!may_tune) generalize(picked, problem, memo.prepared, shape.range, version);
+    if (!may_tune && !shape.explicit_block)
+      generalize(picked, problem, memo.prepared, shape.range, version);
   }
   launcher_.submit(memo.prepared, shape, arguments);
 }

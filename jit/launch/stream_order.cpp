@@ -32,11 +32,8 @@ void StreamOrder::begin(KnownStream stream, bool copies) {
     return;
   }
   if (copied_ && find(stream) == nullptr) {
-    if (capture_ == 0 && is_settled()) {
-      copied_.reset();
-    } else {
-      Stream(device_, stream.handle).wait(*copied_);
-    }
+    if (capture_ == 0 && is_settled()) copied_.reset();
+    if (copied_) Stream(device_, stream.handle).wait(*copied_);
   }
   if (copies) follow_writers(stream);
 }

@@ -186,6 +186,17 @@ Record Tuning::blank_record(const Size& size) const {
           .checks = checks_of(*definition_)};
 }
 
+TuneResult Tuning::blank_result(const Record& record, const Space& space) const {
+  const DeviceInfo& device = rig_.device();
+  TuneResult result{definition_->file, definition_->name, record.variant, record.size, device.id};
+  result.model = device.name;
+  result.note = space.note();
+  for (const std::string& remark : idle_parameters(*definition_, device)) add_note(result, remark);
+  if (!rig_.partners().empty())
+    add_note(result, fmt::format("{} devices shared the trials", rig_.partners().size() + 1));
+  return result;
+}
+
 void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& result,
                   std::uint64_t shared_bytes) {
   const Clock::time_point start = Clock::now();
@@ -195,13 +206,7 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const std::uint32_t dimensions = dimensions_of(definition, problem);
   const Space& space = program_.space(dimensions);
   Record record = blank_record(problem.to_size(definition.rules));
-  result = {definition.file, definition.name, record.variant, record.size, device.id};
-  result.model = device.name;
-  result.note = space.note();
-  for (const std::string& remark : idle_parameters(definition, device)) add_note(result, remark);
-
-  if (!rig_.partners().empty())
-    add_note(result, fmt::format("{} devices shared the trials", rig_.partners().size() + 1));
+  result = blank_result(record, space);
 
   // Preparing takes a core too, and may compile.
   std::optional<Processors::Turn> turn(std::in_place, resolver_.toolchain().processors(), SIZE_MAX);
@@ -266,16 +271,15 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
     record.compared_with = {space.defaults(1).front()};
   turn.reset();
   note_limits(listing, options_, result);
-  const auto run = [&] { return search_with(quest, journal, earlier, record, result); };
   SearchOutcome outcome;
   try {
-    outcome = run();
+    outcome = search_with(quest, journal, earlier, record, result);
   } catch (const UnsuitableData& error) {
     if (!job.is_bold) throw;
     log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
     job = make_job(candidates, Filling::plain);
     result.trials.clear();
-    outcome = run();
+    outcome = search_with(quest, journal, earlier, record, result);
   }
   ahead_.clear();
   turn.emplace(resolver_.toolchain().processors(), SIZE_MAX);

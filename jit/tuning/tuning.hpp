@@ -54,6 +54,7 @@ class Tuning {
                             Record& record, TuneResult& result);
   /// What tells the slot of the record for a size.
   Record blank_record(const Size& size) const;
+  TuneResult blank_result(const Record& record, const Space& space) const;
   void keep(Record record, const Problem& problem, const std::optional<Record>& old,
             const Journal& journal, TuneResult& result);
 

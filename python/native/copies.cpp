@@ -65,9 +65,10 @@ void Copies::make(const Device& device, std::span<Argument> arguments) {
 
 void Copies::copy_back() const {
   for (const Group& group : groups_) {
+    if (!group.memory) continue;
+    const Memory& memory = *group.memory;
     for (const HostArray& array : group.arrays) {
-      if (array.written && group.memory)
-        group.memory->read(array.bytes, group.shift + group.offset_of(array));
+      if (array.written) memory.read(array.bytes, group.shift + group.offset_of(array));
     }
   }
 }

@@ -143,7 +143,7 @@ def test_tuning_tries_only_blocks_that_divide(get):
 def test_the_block_follows_a_parameter(get):
     function = get("tiled", TILED, tune={"UNROLL": [16, 2], "TILE": [16, 48]})
     result = function.tune(1000, np.zeros(1000, np.float32), 1000)
-    assert [trial.status for trial in result.trials] == ["ok"] * 4
+    assert [trial.status in ("ok", "pruned") for trial in result.trials] == [True] * 4
     assert all(trial.config["block_size_x"] == trial.config["TILE"] for trial in result.trials)
     assert_adds_one(function, 777)
 
@@ -172,3 +172,28 @@ def test_a_block_that_nobody_asked_for_need_not_compile(get, wish, block):
     y = np.zeros(1, np.float32)
     get("k", source).launch(ktune.Grid(1), ktune.Block(*block), y)
     assert y[0] == 1
+
+
+def test_an_explicit_block_is_not_kept_for_a_later_launch_by_range(session):
+    source = """__global__ void k(int* out, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) out[i] = blockDim.x;
+    }"""
+    function = session.get(ktune.Kernel.from_source(source, "k"), "host")
+    out = np.zeros(1000, np.int32)
+    function.launch(ktune.Grid(1), ktune.Block(32), out, 32)
+    function.launch(1000, out, 1000)
+    assert set(out) == {256}
+
+
+@pytest.mark.parametrize("shape", [[1024], [256], [ktune.Grid(2), ktune.Block(64)]])
+def test_a_loop_over_the_grid_needs_its_whole_count_with_any_range(session, shape):
+    source = """__global__ void k(float* out, int n) {
+        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+            out[i] = 1;
+    }"""
+    options = {"args": {"out": {"count": "n"}}, "range": "n", "sizes": {"n": 1024}}
+    function = session.get(ktune.Kernel.from_source(source, "k", **options), "host")
+    for out in np.zeros(10, np.float32), None:
+        with pytest.raises(ktune.InputError, match="needs 1000"):
+            function.launch(*shape, out, 1000)

@@ -54,6 +54,9 @@ GUARDS = [
     ("int e = I * m + m; if (e > n) e = n; for (int i = I * m; i < e; ++i) y[i] = 1;", ""),
     ("y[min(I, n - 1)] = 1;", ""),
     ("y[I % n] = 1;", ""),
+    ("int i = min(I, n - 1); y[i] = y[i] + 1;", "x"),
+    ("if (bx * blockDim.x >= n) return; y[I] = 1;", "x"),
+    ("if (I < n) y[I] = I + 1 == gridDim.x * blockDim.x ? x[0] : x[I + 1];", "x"),
     ("int i = I; if (i >= n) i = n - 1; y[i] = 1;", ""),
     ("int j = n - 1 - (int)I; if (j >= 0) y[j] = 1;", ""),
     ("int r = I / m, c = I % m; if (r < n) y[r * m + c] = 1;", ""),
@@ -193,6 +196,15 @@ BLOCKS = [
      "for (int j = tx & 31; j < m; j += 32) v += x[r * m + j]; v = warp_sum(v);"
      "if ((tx & 31) == 0) y[r] = v;", "x>=32"),
     ("if (I < n && J < m) for (int j = 0; j < 8; ++j) y[(J * n + I) * 8 + j] = x[j * 64 + I];", ""),
+    ("__shared__ float s[32]; float v = warp_sum(I < n ? x[I] : 0);"
+     "if (tx % 32 == 0) s[tx / 32] = v; SYNC;"
+     "if (tx < 32) { v = warp_sum(tx < 4 ? s[tx] : 0); if (tx == 0) atomicAdd(y, v); }", "x=128"),
+    ("__shared__ float s[16]; float v = warp_sum(I < n ? x[I] : 0);"
+     "if (tx % 32 == 0) s[tx / 32] = v; SYNC;"
+     "if (tx < 32) { v = warp_sum(tx < 16 ? s[tx] : 0); if (tx == 0) y[bx] = v; }", "x=512"),
+    ("extern __shared__ float s[]; LOAD for (int o = 1; o < 128; o *= 2) {"
+     "if (tx % (2 * o) == 0) s[tx] += s[tx + o]; SYNC; } if (tx == 0) atomicAdd(y, s[0]);",
+     "x=128"),
     ('asm volatile("bar.sync 1, 128;"); if (I < n) y[I] = 1;', "?"),
     ('asm volatile("wgmma.wait_group.sync.aligned 0;"); if (I < n) y[I] = 1;', "?"),
     ('asm volatile("wgmma.wait_group.sync.aligned 0;"); y[0] = 1;', "x>=128"),
@@ -211,8 +223,11 @@ USES = [
     ("int own[2] = {}; own[tx % 2] = k[I]; y[I] = x[own[0]];", "k:reads,steers"),
     ("int p = 0; for (int j = 0; j < m; ++j) { y[I] = x[p]; p = k[j]; }",
      "k:reads,steers m:steers"),
-    ("for (int j = 0; j < k[I]; ++j) y[I] = j;", "k:reads,steers"),
-    ("for (int j = 0;; ++j) { if (k[j] == 0) break; y[I] = j; }", "k:reads,steers"),
+    ("for (int j = 0; j < k[I]; ++j) y[I] = j;", "k:reads,steers,is_ordered"),
+    ("for (int j = 0;; ++j) { if (k[j] == 0) break; y[I] = j; }", "k:reads,steers,is_ordered"),
+    ("if (k[I] != k[I + 1]) y[k[I]] = 1;", "k:reads,steers,is_ordered"),
+    ("y[I] = k[I] >= 0 ? x[k[I]] : 0;", "k:reads,steers,may_be_negative"),
+    ("y[I] = x[(((int)I + m) % n + n) % n];", "n:steers,needs_positive m:steers,may_be_negative"),
     ("for (int j = 0; j < 9; j += m) y[I] = j;", "m:steers,needs_positive"),
     ("y[I] = sqrtf(x[I]) / a;", "x:needs_positive a:needs_positive"),
     ("y[I] = 1 / (1 + expf(-x[I])) + sqrtf(a * a + 1);", ""),
@@ -223,7 +238,7 @@ USES = [
     ("atomicAdd(k, 1);", "k:reads,writes"),
     ("View v(y, n); v[I] = a;", ""),
     ("y[I] = depth(m);", "m:steers,needs_positive,shifts"),
-    ("elsewhere(y);", "y:reads,steers,needs_positive,shifts"),
+    ("elsewhere(y);", "y:reads,steers,needs_positive,shifts,is_ordered"),
 ]  # fmt: skip
 
 OPENCL = [
@@ -279,7 +294,11 @@ def uses_of(kernel):
     usual = {"x": "reads", "y": "writes"}
     words = []
     for parameter in kernel["parameters"]:
-        uses = [use for use in parameter["uses"] if use != usual.get(parameter["name"])]
+        uses = [
+            use
+            for use in parameter["uses"]
+            if use not in (usual.get(parameter["name"]), "is_required")
+        ]
         words += [f"{parameter['name']}:{','.join(uses)}"] * bool(uses)
     return " ".join(words)
 
@@ -298,6 +317,20 @@ def differences(found, table, describe):
 def test_textbook_kernels(box, suffix, table, describe):
     wrong = differences(read_bodies(box, table, suffix), table, describe)
     assert not wrong, "\n".join(wrong)
+
+
+def test_a_buffer_is_required_only_where_no_argument_can_keep_the_kernel_from_it(box):
+    table = [
+        ("if (I < n) y[I] = x[I];", "x y"),
+        ("if (I < n) y[I] = m ? x[I] : 0;", ""),
+        ("if (I < n) switch (m) { case 1: y[I] = x[I]; }", ""),
+        ("if (I < n) y[I] = a != 0 ? x[I] : 0;", ""),
+    ]
+
+    def required(kernel):
+        return " ".join(p["name"] for p in kernel["parameters"] if "is_required" in p["uses"])
+
+    assert not differences(read_bodies(box, table), table, required)
 
 
 def test_opencl_kernels(box):

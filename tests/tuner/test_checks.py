@@ -91,6 +91,48 @@ WRONG = {
         "out[i] = table[fast ? 0 : at[i]];",
         f"out = {N}, table = {{ count = 100 }}, at = {N}",
     ),
+    "indices are taken to count up": (
+        "float* out, const float* table, const int* at",
+        "out[i] = table[fast ? i : at[i]];",
+        f"out = {N}, table = {N}, at = {N}",
+    ),
+    "padding among indices is not skipped": (
+        "float* out, const float* table, const int* at",
+        "out[i] = fast || at[i] >= 0 ? table[at[i]] : 7;",
+        f"out = {N}, table = {N}, at = {N}",
+    ),
+    "rows are taken to be short": (
+        "float* out, const float* in, const int* rows",
+        "out[i] = 1; for (int j = rows[i]; j < rows[i + 1]; j += 1 + fast) out[i] += in[j];",
+        f"out = {N}, in = {N}, rows = {{ count = 'n + 1' }}",
+    ),
+    "integers are overwritten and not added to": (
+        "int* out, const int* in",
+        "out[i] = in[i] + (fast ? 0 : out[i]);",
+        f"out = {{ count = 'n', fill = 0 }}, in = {N}",
+    ),
+    "what lies before the start is taken for zero": (
+        "float* out, const float* in",
+        "out[i] = in[i] + (fast || i > 0 ? in[i - 1] : 0);",
+        f"out = {N}, in = {N}",
+    ),
+    "a mask of ones is ignored": (
+        "float* out, const int* mask",
+        "out[i] = fast || mask[i] ? 1 : 2;",
+        f"out = {N}, mask = {{ count = 'n', fill = 1 }}",
+    ),
+    "large values are not clamped": (
+        "float* out, const float* in",
+        "out[i] = fast ? in[i] : fminf(in[i], 6);",
+        f"out = {N}, in = {N}",
+    ),
+    "a stride in a variable is taken to be 1": (
+        "float* out, const float* in",
+        "out[i] = in[fast ? i : i * stride];",
+        f"out = {N}, in = {N}",
+        "__constant__ int stride;",
+        "variables = { stride = { type = 'int', fill = 1 } }",
+    ),
     "a field is forgotten": (
         "float* out, const P* in",
         "out[i] = 1 + in[i].x + (fast ? 0 : in[i].y);",
@@ -146,6 +188,11 @@ RIGHT = {
         "if (in[i] != 0) __trap(); out[i] = i;",
         f"out = {{ count = 'n', fill = -1 }}, in = {N}",
     ),
+    "a counter gives out places": (
+        "float* out, const float* in, int* count",
+        "if (in[i] > 0.5f) out[atomicAdd(count, 1)] = in[i];",
+        f"out = {{ count = 'n', compare = 'unordered' }}, in = {N}, count = {{ count = 1 }}",
+    ),
     "a step counter and a seed": (
         "float* out, int step, unsigned long long seed",
         "out[i] = (seed * 31 + i) % 1000 + step % 2;",
@@ -169,6 +216,9 @@ SCOPED = {
     "pitch == n": ("int pitch", "in[i + (fast ? n : pitch)]", "pitch = 'n'"),
     "n % 4 == 0": ("int", "fast && i >= n / 4 * 4 ? 0 : in[i]", ""),
     "taps <= 40": ("int taps", "in[i + (fast ? min(taps, 40) : taps)]", "taps = 40"),
+    "taps <= 256": ("int taps", "in[i + (fast ? min(taps, 256) : taps)]", "taps = 64"),
+    "shift >= 0": ("int shift", "in[!fast && shift < 0 ? i : i + shift]", "shift = 2"),
+    "clamp == 0": ("int clamp", "clamp && !fast ? fmaxf(in[i], 0) : in[i]", "clamp = 0"),
 }
 
 
@@ -292,3 +342,53 @@ def test_results_by_block_that_overrun_their_buffer_point_to_its_count(box):
     manifest.write_text(manifest.read_text().replace("[32, 64]", "[256, 128, 64, 32]"))
     error = tune(box, status=1)["error"]
     assert 'count = "grid_x"' in error and "rtol" not in error
+
+
+PLANE = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+# Each with its range, and its arguments as Python gives them.
+RIGHT_IN_TWO_DIMENSIONS = {
+    "one size bounds both axes": (
+        "float* out, const float* in, int n",
+        "if (x < n && y < n) out[y * n + x] = in[x * n + y];",
+        "(128, 128), zeros(128 * 128), ramp(128 * 128), 128",
+    ),
+    "a pitch counts bytes": (
+        "float* out, const float* in, size_t pitch, int w, int h",
+        "if (x < w && y < h)"
+        "((float*)((char*)out + y * pitch))[x] = ((const float*)((const char*)in + y * pitch))[x];",
+        "(250, 512), zeros(256 * 512), ramp(256 * 512), 1024, 250, 512",
+    ),
+    "a pixel has three channels": (
+        "float* out, const float* in, int pitch, int w, int h",
+        "if (x < w && y < h) for (int c = 0; c < 3; ++c)"
+        "out[y * pitch + 3 * x + c] = in[y * pitch + 3 * x + 2 - c];",
+        "(250, 128), zeros(768 * 128), ramp(768 * 128), 768, 250, 128",
+    ),
+    "a block's index counts batches": (
+        "float* out, const float* in, int n",
+        "if (x < n) out[blockIdx.y * n + x] = in[blockIdx.y * n + x];",
+        "(1024, 16), zeros(1024 * 16), ramp(1024 * 16), 1024",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RIGHT_IN_TWO_DIMENSIONS)
+def test_a_right_kernel_in_two_dimensions_keeps_its_winner_at_every_size(box, case):
+    pytest.importorskip("ktune")
+    parameters, body, arguments = RIGHT_IN_TWO_DIMENSIONS[case]
+    stage(box, "64=0.5")
+    source = f"__global__ void k({parameters}) {{ {PLANE} {body} }}"
+    script = f"""
+        zeros, ramp = (lambda n: np.zeros(n, "f4")), (lambda n: np.linspace(1, 2, n, dtype="f4"))
+        tune = dict(block_size_x=[32, 64], block_size_y=[1])
+        result = ktune.get(ktune.Kernel.from_source({source!r}, "k", tune=tune)).tune({arguments})
+        [result.best.config["block_size_x"], [c for c in result.scope if "no other" not in c]]
+    """
+    assert application(box, script) == [64, []]
+
+
+def test_a_fixed_grid_of_smaller_blocks_serves_only_the_ranges_that_it_covers(box):
+    project(box, "float* __restrict__ out", "out[i] = i;", f"out = {N}", keys="grid = [128]")
+    manifest = box.path / "ktune.toml"
+    manifest.write_text(manifest.read_text().replace("[32, 64]", "[256, 64]"))
+    assert tune(box)["scope"][0] in ("n <= 8192", "range_x <= 8192", "n <= 4096")

@@ -59,6 +59,8 @@ void vary_reals(std::span<char> bytes, Scalar scalar, bool steers, ProbeData kin
     const auto value = is_blank && !steers ? 1.0 : static_cast<double>(element);
     const std::uint64_t bits = random.next();
     const double varied = value * (1 - static_cast<double>(bits >> 48) * 0x1p-17);
+    if (!steers && kind == ProbeData::sparse && bits % 4 == 0) return 0.0;
+    if (!steers && kind == ProbeData::large) return varied * 128;
     if (steers || (kind != ProbeData::both_signs && kind != ProbeData::negative)) return varied;
     return kind == ProbeData::negative || bits % 4 == 0 ? -std::abs(varied) : std::abs(varied);
   });
@@ -72,12 +74,86 @@ void vary_integers(std::span<char> bytes, Scalar scalar, std::uint16_t uses, Pro
   transform(bytes, scalar, [&](auto element) {
     const std::uint64_t bits = random.next();
     if (kind == ProbeData::negative) return numbers(bits & ~std::uint64_t{3});
+    if (kind == ProbeData::sparse && bits % 4 == 0 && (uses & Parameter::needs_positive) == 0)
+      return std::int64_t{0};
     // Flags and labels keep some of the values that the kernel may test them for.
     return bits >> 62 == 0 ? static_cast<std::int64_t>(element) : numbers(bits);
   });
 }
 
+/// No offset grows, and none overtakes another, but the lengths between them become irregular.
+void lower_offsets(std::span<char> bytes, std::size_t own_bytes, Scalar scalar) {
+  const std::size_t width = size_of(scalar);
+  const bool are_sizes = own_bytes < fewest_data_elements * width;
+  for (std::size_t at = width; !are_sizes && at + width <= std::min(own_bytes, bytes.size());
+       at += width) {
+    // Unless they start again, these may be links, of which a lower one could close a cycle.
+    const long double offset = read_number(&bytes[at], scalar);
+    if (offset != 0 && offset < read_number(&bytes[at - width], scalar)) return;
+  }
+  transform(bytes, scalar, [&](auto element) {
+    constexpr std::int64_t kept[] = {0, 3, 7, 13, 14, 21};
+    constexpr std::int64_t period = 23;
+    const auto offset = static_cast<std::int64_t>(element);
+    if (are_sizes || offset < 0) return offset > 1 ? offset - 1 : offset;
+    return offset / period * period + std::ranges::upper_bound(kept, offset % period)[-1];
+  });
+}
+
+/// All buffers get the same swaps, and over a distance that keeps each index in its place in a
+/// pair, a triple or a quadruple.
+void shuffle_indices(std::span<char> bytes, Scalar scalar) {
+  const std::size_t width = size_of(scalar);
+  const std::size_t distance = 12 * width;
+  Random random(1);
+  for (std::size_t at = 0; at + distance + width <= bytes.size(); at += width) {
+    if (random.next() >> 63 != 0)
+      std::swap_ranges(&bytes[at], &bytes[at + width], &bytes[at + distance]);
+  }
+}
+
+void vary_indices(std::span<char> bytes, std::size_t own_bytes, Scalar scalar, std::uint16_t uses,
+                  Random& random) {
+  if ((uses & Parameter::is_ordered) != 0) return lower_offsets(bytes, own_bytes, scalar);
+  if (own_bytes >= fewest_data_elements * size_of(scalar)) shuffle_indices(bytes, scalar);
+  if ((uses & Parameter::may_be_negative) == 0 || limits_of(scalar).first == 0) return;
+  transform(bytes, scalar, [&](auto element) { return random.next() % 4 == 0 ? -1 : element; });
+}
+
+/// What a setting in a variable becomes. A stride of 2 needs the sizes beside it to be smaller.
+long double varied_setting(long double value, Scalar scalar, ProbeData kind) {
+  const bool is_special = value == 0 || value == 1;
+  if (is_floating(scalar)) return kind == ProbeData::other_variables && is_special ? 0.75L : value;
+  if (kind == ProbeData::smaller_variables) return value > 1 ? value - 1 : value;
+  if (is_special) return scalar == Scalar::boolean ? 1 - value : value + 1;
+  return value > 16 ? std::floor(value / 4) : value;
+}
+
 }  // namespace
+
+std::string_view describe(ProbeData kind) {
+  constexpr std::string_view words[] = {"",
+                                        "",
+                                        "on data of both signs, ",
+                                        "on negative data, ",
+                                        "starting from zeros, ",
+                                        "on data with zeros, ",
+                                        "on larger data, ",
+                                        "with other indices, ",
+                                        "with smaller integers in its variables, ",
+                                        "with other settings in its variables, "};
+  return words[static_cast<std::size_t>(kind)];
+}
+
+bool affects(ProbeData kind, Scalar scalar, std::uint16_t uses) {
+  const bool is_written = (uses & Parameter::writes) != 0;
+  if ((uses & Parameter::reads) == 0 || scalar == Scalar::other) return false;
+  if ((uses & Parameter::steers) != 0)
+    return kind == ProbeData::other_indices && is_integer(scalar) && !is_written;
+  if (kind == ProbeData::from_zero) return is_floating(scalar) && is_written;
+  if (kind == ProbeData::large) return is_floating(scalar);
+  return kind == ProbeData::both_signs || kind == ProbeData::negative || kind == ProbeData::sparse;
+}
 
 void fill_plainly(std::span<char> bytes, const JobArgument& argument, std::uint64_t seed) {
   const Scalar scalar = argument.fields.empty() ? argument.type.scalar : argument.check.scalar;
@@ -151,8 +227,8 @@ void fill_with_noise(std::span<char> bytes, Scalar scalar) {
     std::memcpy(&bytes[at], bytes.data(), std::min(period, bytes.size() - at));
 }
 
-void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t uses, ProbeData kind,
-                    std::uint64_t seed) {
+void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& check,
+                    std::uint16_t uses, ProbeData kind, std::uint64_t seed) {
   const bool is_written = (uses & Parameter::writes) != 0;
   const bool steers = (uses & Parameter::steers) != 0;
   if (check.scalar == Scalar::other || (is_written && check.compare != Compare::each)) return;
@@ -165,8 +241,11 @@ void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t use
     if (is_written && !steers && kind == ProbeData::from_zero)
       return (void)std::ranges::fill(bytes, 0);
     vary_reals(bytes, check.scalar, steers, kind, random);
-  } else if (!steers &&
-             (!is_written || std::ranges::any_of(bytes, [](char byte) { return byte != 0; }))) {
+  } else if (steers) {
+    if (affects(kind, check.scalar, uses))
+      vary_indices(bytes, own_bytes, check.scalar, uses, random);
+  } else if ((!is_written || own_bytes >= fewest_data_elements * size_of(check.scalar) ||
+              std::ranges::any_of(bytes, [](char byte) { return byte != 0; }))) {
     vary_integers(bytes, check.scalar, uses, kind, random);
   }
 }
@@ -174,16 +253,17 @@ void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t use
 std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,
                                                   const Signature& signature, ProbeData kind) {
   constexpr std::size_t most_sizes = 32;
-  if (kind != ProbeData::smaller_variables) return variables;
+  if (kind < ProbeData::smaller_variables) return variables;
   for (const DeviceVariable& variable : signature.variables) {
     const auto known = variables.find(variable.name);
     const std::vector<Leaf> leaves = leaves_of(signature, variable.layout);
     if (known == variables.end() || variable.is_written || leaves.size() > most_sizes) continue;
     for (const Leaf& leaf : leaves) {
       std::string& bytes = known->second;
-      if (!is_integer(leaf.scalar) || leaf.offset + size_of(leaf.scalar) > bytes.size()) continue;
+      if (leaf.scalar == Scalar::other || leaf.offset + size_of(leaf.scalar) > bytes.size())
+        continue;
       const long double value = read_number(&bytes[leaf.offset], leaf.scalar);
-      if (value > 1) write_number(&bytes[leaf.offset], leaf.scalar, value - 1);
+      write_number(&bytes[leaf.offset], leaf.scalar, varied_setting(value, leaf.scalar, kind));
     }
   }
   return variables;

@@ -25,13 +25,23 @@ enum class ProbeData : std::uint8_t {
   varied,    ///< Each element keeps its sign and roughly its size.
   both_signs,
   negative,
-  from_zero,  ///< What is updated in place starts at zero, where no increment is rounded away.
+  from_zero,      ///< What is updated in place starts at zero, where no increment is rounded away.
+  sparse,         ///< Some elements are zero.
+  large,          ///< Reals are some hundred times their size.
+  other_indices,  ///< Indices change places, and offsets keep only their order.
   smaller_variables,  ///< Sizes that are passed in variables are one less.
+  other_variables,    ///< Settings that are passed in variables are not 0 or 1.
 };
 
-/// Changes the elements as far as is safe for a kernel with these `uses`.
-void vary_for_probe(std::span<char> bytes, const Check& check, std::uint16_t uses, ProbeData kind,
-                    std::uint64_t seed);
+/// How a message about a probe starts: "on negative data, ".
+std::string_view describe(ProbeData kind);
+/// Whether that kind changes a buffer otherwise than `varied` does.
+bool affects(ProbeData kind, Scalar scalar, std::uint16_t uses);
+
+/// Changes the elements as far as is safe for a kernel with these `uses`. The buffer itself has
+/// `own_bytes`, and may be repeated beyond those.
+void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& check,
+                    std::uint16_t uses, ProbeData kind, std::uint64_t seed);
 
 /// The same for what the host has written to a kernel's variables.
 std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,

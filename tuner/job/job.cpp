@@ -79,6 +79,13 @@ JobArgument describe_argument(const Definition& definition, const Signature& sig
     argument.fields = leaves_of(signature, signature.layouts[parameter.layout].element);
     argument.check.scalar = common_scalar(argument.fields);
   }
+  argument.multiple = parameter.multiple;
+  // A counter that gives out places would soon give those beyond its buffer.
+  constexpr int counts_places = Parameter::reads | Parameter::writes | Parameter::steers;
+  argument.reset_each_launch = parameter.kind == Kind::buffer && !parameter.read_only &&
+                               is_integer(parameter.type.scalar) &&
+                               (parameter.uses & counts_places) == counts_places &&
+                               (parameter.uses & Parameter::unknown_use) != Parameter::unknown_use;
   if (listed < 0) return argument;
   const ArgumentOptions& options = definition.options.args[listed];
   const ArgumentRule& rule = definition.rules.args[listed];
@@ -90,7 +97,7 @@ JobArgument describe_argument(const Definition& definition, const Signature& sig
   }
   argument.check = {argument.check.scalar, options.compare, options.rtol, options.atol,
                     argument.check.in_place};
-  argument.reset_each_launch = options.reset_each_launch;
+  argument.reset_each_launch = argument.reset_each_launch || options.reset_each_launch;
   if (rule.value) argument.value_formula = &*rule.value;
   if (rule.count) argument.count_formula = &*rule.count;
   if (rule.local) argument.count_formula = &*rule.local;

@@ -51,6 +51,7 @@ struct JobArgument : BoundArgument {
   const Expression* value_formula = nullptr;
   const Expression* count_formula = nullptr;
   std::optional<std::string> expected;
+  std::uint16_t multiple = 1;  ///< As the default configuration's parameter has it.
 };
 
 /// Where each storage lies in the application's memory, and how long it is there.

@@ -48,7 +48,10 @@ Variable scalar_variable(const Job& job, const Quantity& quantity, std::size_t p
   variable.is_size =
       is_bound || (variable.has(Parameter::steers) && variable.tuned > largest_setting &&
                    !variable.has(Parameter::shifts));
-  if (variable.has(Parameter::steers)) variable.least = std::min<Number>(0, variable.tuned);
+  if (variable.has(Parameter::steers) && (!variable.has(Parameter::may_be_negative) || is_bound))
+    variable.least = std::min<Number>(0, variable.tuned);
+  const std::uint16_t multiple = job.arguments[quantity.index].multiple;
+  if (!quantity.is_field && std::fmod(variable.tuned, multiple) == 0) variable.step = multiple;
   if (variable.has(Parameter::needs_positive) && variable.tuned > 0) variable.least = 1;
   if (variable.has(Parameter::shifts)) {
     variable.least = std::max<Number>(variable.least, 0);
@@ -90,7 +93,8 @@ Values values_at(const Point& point, const std::vector<Quantity>& quantities) {
 
 ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signature& signature,
                          const std::vector<Quantity>& quantities,
-                         std::function<bool(const Point&)> admits, bool may_steer)
+                         std::function<bool(const Point&)> admits, bool may_steer,
+                         const Grid& usual_grid)
     : job_(job), admits_(std::move(admits)), tuned_(point_of(job, candidate, quantities)) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     constexpr Number most_items = 20000;
@@ -108,7 +112,7 @@ ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signa
         scalar_variable(job, quantities[i], i, tuned_,
                         job.arguments[index].uses | signature.parameters[index].uses));
   }
-  if (!is_plain(job.definition->language)) add_axes(signature);
+  if (!is_plain(job.definition->language)) add_axes(signature, candidate.shape.grid, usual_grid);
   for (Variable& variable : variables_) {
     // Of real numbers that cannot be probed, only 0 and 1 are apt to be special.
     const bool matters = !variable.is_real || variable.tuned == 0 || variable.tuned == 1;
@@ -120,16 +124,21 @@ ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signa
   }
 }
 
-void ProbePoints::add_axes(const Signature& signature) {
+void ProbePoints::add_axes(const Signature& signature, const Grid& grid, const Grid& usual_grid) {
   const std::uint32_t dimensions = job_.problem.range.value_or(Range()).dimensions;
   for (std::uint32_t axis = 0; axis < dimensions; ++axis) {
-    const auto is_bound = [&](const Variable& each) { return std::cmp_equal(each.axis, axis); };
+    const auto is_bound = [&](const Variable& each) {
+      return std::cmp_equal(each.axis, axis) ||
+             (each.axis >= 0 && (each.uses & bound_of(axis)) != 0 &&
+              std::abs(each.tuned - tuned_[axis]) <= tuned_[axis] / 8);
+    };
     const bool is_given = axis < job_.definition->rules.grid.size() && tuned_[axis] == 1;
     if (std::ranges::any_of(variables_, is_bound) || is_given ||
         (signature.is_analysed && !signature.reads_index[axis]))
       continue;
     // Below a bound that no argument gives, what a launch does depends on how its range is rounded.
-    const bool has_fixed_bound = !signature.unguarded[axis] && !job_.definition->options.exact;
+    const bool has_fixed_bound = signature.has_guard[axis] && !signature.unguarded[axis] &&
+                                 !job_.definition->options.exact && grid[axis] != usual_grid[axis];
     variables_.push_back({.quantity = axis,
                           .tuned = tuned_[axis],
                           .uses = Parameter::steers,
@@ -145,7 +154,8 @@ void ProbePoints::find_step(Variable& variable) const {
   constexpr std::uint64_t longest = 1 << 16;
   if (variable.tuned < 1) return;
   const auto tuned = static_cast<std::uint64_t>(variable.tuned);
-  for (std::uint64_t step = 1; step <= std::min(tuned, longest); ++step) {
+  for (std::uint64_t step = variable.step; step <= std::min(tuned, longest);
+       step += variable.step) {
     if (tuned % step != 0) continue;
     Point point = tuned_;
     point[variable.quantity] = static_cast<Number>(step < tuned ? tuned - step : tuned + step);
@@ -200,6 +210,9 @@ std::vector<Number> ProbePoints::awkward(Number scale, Number blocks, bool keeps
                            (variable.axis == 0 ? blocks : std::min<Number>(blocks, 2));
       values.push_back(scale * (2 * std::ceil(items / scale / 2) + 3 + 2 * variable.axis));
     }
+    // Sizes that are alike by chance would hide one's being taken for the other.
+    while (variable.is_size && !keeps_equals && std::ranges::count(values, values.back()) > 1)
+      values.back() += 4 * scale;
   }
   return values;
 }
@@ -213,9 +226,10 @@ std::vector<Number> ProbePoints::other_values(const Variable& variable) const {
   }
   if (variable.is_size) {
     if (variable.axis >= 0) return {1, 3, 2 * tuned + 3};
-    return {1, 2, 2 * tuned + 3, 0};
+    return {1, 2, 2 * tuned + 3, 0, -3};
   }
-  if (variable.has(Parameter::steers)) return {tuned + 1, tuned - 1, 1, 2, 3, 2 * tuned + 3, 0};
+  if (variable.has(Parameter::steers))
+    return {tuned + 1, tuned - 1, 1, 2, 3, 2 * tuned + 3, 0, -1, -3};
   return {tuned + 1, 0, 1, 2, 3, -1, 2 * std::abs(tuned) + 70001};
 }
 
@@ -224,18 +238,25 @@ void ProbePoints::widen_strides(std::vector<Number>& values, const Region& regio
     const Variable& stride = variables_[i];
     if (!stride.has(Parameter::strides_writes) || stride.axis >= 0 || stride.tuned < 1) continue;
     Number needed = 1;
+    Number spare = 2;
+    // It may count bytes or channels, and so have several for each item of a row.
+    const auto make_room = [&](Number tuned, Number probed) {
+      const Number each = std::floor(stride.tuned / tuned);
+      if (each >= 1) needed = std::max(needed, probed * (each <= largest_setting ? each : 1));
+      if (each <= largest_setting) spare = std::max(spare, 2 * each);
+    };
     for (std::size_t a = 0; a < values.size(); ++a) {
-      const Variable& first = variables_[a];
-      if (a == i || !first.is_size || first.tuned > stride.tuned) continue;
-      needed = std::max(needed, values[a]);
+      if (a == i || !variables_[a].is_size) continue;
+      make_room(variables_[a].tuned, values[a]);
       for (std::size_t b = 0; b < a; ++b) {
-        if (b != i && variables_[b].is_size && first.tuned * variables_[b].tuned <= stride.tuned)
-          needed = std::max(needed, values[a] * values[b]);
+        if (b != i && variables_[b].is_size)
+          make_room(variables_[a].tuned * variables_[b].tuned, values[a] * values[b]);
       }
     }
     // A spare column at times, so that it is not always the width.
-    if (values[i] < needed)
-      values[i] = allowed_near(stride, region[i], needed + (std::fmod(needed, 4) == 3 ? 2 : 0));
+    const bool is_tight = std::fmod(needed / (spare / 2), 4) != 3;
+    if (values[i] >= 0 && values[i] < needed)
+      values[i] = allowed_near(stride, region[i], needed + (is_tight ? 0 : spare));
   }
 }
 
@@ -328,9 +349,18 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
   std::vector<std::vector<Number>> choices;
   choices.reserve(variables_.size());
   for (const Variable& variable : variables_) choices.push_back(other_values(variable));
-  for (std::size_t round = 0; round < 7; ++round) {
+  for (std::size_t round = 0; round < 9; ++round) {
+    // All settings at once, for a fault that takes two of them.
+    std::vector<Number> together = base;
+    for (std::size_t i = 0; round < 2 && i < variables_.size(); ++i) {
+      if (!variables_[i].is_size && round < choices[i].size()) together[i] = choices[i][round];
+    }
+    if (together != base) add(std::move(together));
     for (std::size_t i = 0; i < variables_.size(); ++i) {
-      if (round >= choices[i].size() || region[i].is_fixed() || region[i].equal_to) continue;
+      if (round >= choices[i].size() || region[i].is_fixed() || region[i].equal_to ||
+          (choices[i][round] < 0 && variables_[i].least >= 0 &&
+           variables_[i].has(Parameter::steers)))
+        continue;
       // Beside smaller sizes there is room for a larger one.
       for (std::vector<Number> values : {base, tiny}) {
         values[i] = choices[i][round];
@@ -339,7 +369,29 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
       }
     }
   }
+  // Far larger, beyond what an array or an accumulator may have room for.
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    const Variable& variable = variables_[i];
+    if (variable.is_real || variable.axis >= 0 || !variable.has(Parameter::steers) ||
+        region[i].equal_to)
+      continue;
+    std::vector<Number> values = tiny;
+    for (const Number large :
+         variable.is_size ? std::vector<Number>{4099, 1031, 263} : std::vector<Number>{35}) {
+      values[i] = large;
+      if (large <= 2 * variable.tuned + 3 || (is_small(point_for(values, region)) && add(values)))
+        break;
+    }
+  }
   return points;
+}
+
+bool ProbePoints::changes_mode(const Point& point) const {
+  return std::ranges::any_of(variables_, [&](const Variable& variable) {
+    const bool is_mode = variable.is_real ? variable.tuned == 0 || variable.tuned == 1
+                                          : !variable.has(Parameter::steers);
+    return is_mode && point[variable.quantity] != variable.tuned;
+  });
 }
 
 std::optional<Point> ProbePoints::nearby(const Region& region, std::size_t variable) const {

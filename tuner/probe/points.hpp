@@ -19,8 +19,8 @@ Values values_at(const Point& point, const std::vector<Quantity>& quantities);
 
 /// The values that one variable may take.
 struct Freedom {
-  Number least = -INFINITY;
-  Number most = INFINITY;
+  Number least = -HUGE_VALL;
+  Number most = HUGE_VALL;
   std::uint64_t multiple_of = 1;
   bool power_of_two = false;
   std::optional<std::size_t> equal_to;  ///< An earlier variable.
@@ -43,17 +43,17 @@ class ProbePoints {
     bool is_pinned = false;  ///< No probe may change it.
     int axis = -1;           ///< Of the range, which it is or bounds.
     std::uint64_t step = 1;  ///< The candidate can be launched only at multiples of this.
-    Number least = -INFINITY;
-    Number most = INFINITY;
+    Number least = -HUGE_VALL;
+    Number most = HUGE_VALL;
 
     bool has(Parameter::Use use) const { return (uses & use) != 0; }
   };
 
   /// `admits` tells whether the candidate can be launched at a point. Unless `may_steer`, nothing
-  /// is changed that an address or a loop depends on.
+  /// is changed that an address or a loop depends on. `usual_grid` is the reference's.
   ProbePoints(const Job& job, const Candidate& candidate, const Signature& signature,
               const std::vector<Quantity>& quantities, std::function<bool(const Point&)> admits,
-              bool may_steer);
+              bool may_steer, const Grid& usual_grid);
 
   const std::vector<Variable>& variables() const { return variables_; }
   const Point& tuned() const { return tuned_; }
@@ -62,11 +62,13 @@ class ProbePoints {
   std::vector<Point> within(const Region& region) const;
   /// One that differs from the tuned launch only a little, in that variable.
   std::optional<Point> nearby(const Region& region, std::size_t variable) const;
+  /// Whether a flag, a mode or a factor of 0 or 1 is not as it was tuned.
+  bool changes_mode(const Point& point) const;
   /// Whether its launch is likely to stay within the window of each buffer.
   bool is_small(const Point& point) const { return fits(point, true); }
 
  private:
-  void add_axes(const Signature& signature);
+  void add_axes(const Signature& signature, const Grid& grid, const Grid& usual_grid);
   void find_step(Variable& variable) const;
   Number allowed_near(const Variable& variable, const Freedom& freedom, Number wanted) const;
   /// Each size becomes `scale` times an odd number, which on an axis is a little over `blocks`.

@@ -67,6 +67,8 @@ std::vector<Freedom> freedoms_for(const Variable& variable) {
   }
   add_with_steps({});
   if (tuned >= 1) add_with_steps({.least = 1});
+  for (Number most = 4096; most > tuned && most >= 16; most /= 2)
+    freedoms.push_back({.most = most});
   add_with_steps({.most = tuned});
   if (tuned >= 1 && std::has_single_bit(static_cast<std::uint64_t>(tuned)))
     freedoms.push_back({.power_of_two = true});
@@ -102,7 +104,8 @@ class Prober::Examination {
         candidate_(candidate),
         points_(
             job_, candidate, candidate.kernel->signature, prober.quantities_,
-            [this](const Point& point) { return admits(point); }, prober.runner_.runs_in_worker()),
+            [this](const Point& point) { return admits(point); }, prober.runner_.runs_in_worker(),
+            prober.usual_grid_),
         variables_(points_.variables()) {
     for (const Variable& variable : variables_)
       region_.push_back(variable.is_pinned ? fixed_at(variable.tuned) : Freedom());
@@ -119,13 +122,15 @@ class Prober::Examination {
     }
     const auto fails = [&](const Probe& probe) { return admits(probe.point) && !passes(probe); };
     if (std::ranges::any_of(std::vector(prober_.telling_), fails) || !passes(region_)) {
-      const auto [probe, result] = tried_[*first_failure_];
+      const auto [probe, result] = tried_[first_failure_.value_or(0)];
       const Result& as_tuned = result_of({points_.tuned()});
       if (as_tuned.outcome == Outcome::failed && prober_.setup_.has_callback &&
           !as_tuned.left_untouched)
         return beyond_judging();
       if (as_tuned.outcome == Outcome::failed) return {.wrong = "on other data, " + as_tuned.how};
-      if (probe.data != ProbeData::varied) return {.wrong = result.how};
+      if (probe.data != ProbeData::varied &&
+          (!points_.changes_mode(probe.point) || !passes(Probe{points_.tuned(), probe.data})))
+        return {.wrong = result.how};
       reach.failed_at = values_at(probe.point, prober_.quantities_);
       reach.failure = result.how;
       if (!wants_scope) return reach;
@@ -150,6 +155,8 @@ class Prober::Examination {
     const Point point = plain == tried_.end() ? points_.tuned() : plain->first.point;
     reach.wrong = fault_on_other_data(point);
     if (!reach.wrong.empty()) return reach;
+    add_limits_of_grid(reach.untried);
+    reach.is_narrowed = !reach.untried.empty();
     add_aliasing(point, reach.untried);
     add_demands(point, reach.untried);
     return reach;
@@ -212,8 +219,16 @@ class Prober::Examination {
     for (const auto& [probe, result] : tried_) {
       if (result.outcome == Outcome::failed && lies_in(region, probe.point)) return false;
     }
-    for (const Point& point : points_.within(region)) {
-      if (lies_in(region, point) && !passes(Probe{point})) return false;
+    std::vector<Point> points = points_.within(region);
+    std::erase_if(points, [&](const Point& point) { return !lies_in(region, point); });
+    for (const Point& point : points) {
+      if (!passes(Probe{point})) return false;
+    }
+    // What a mode does may show only on negative data.
+    for (const Point& point : points) {
+      if (points_.changes_mode(point) && is_affected_by(ProbeData::both_signs) &&
+          !passes(Probe{point, ProbeData::both_signs}))
+        return false;
     }
     for (std::size_t i = 0; i < region.size(); ++i) {
       if (region[i].is_fixed() || region[i].equal_to || has_evidence(region, i)) continue;
@@ -252,7 +267,8 @@ class Prober::Examination {
       region[i] = freedom;
       if (clauses_of(region, variables_, i) == present) return;
       // A bound would be narrower than following another variable.
-      if (region_[i].equal_to && !region_[*region_[i].equal_to].is_fixed() &&
+      if (const auto other = region_[i].equal_to;
+          other && !region_[*other].is_fixed() &&
           (freedom.least > 8 || std::isfinite(freedom.most) || freedom.power_of_two))
         continue;
       if (passes(region) && has_evidence(region, i)) {
@@ -273,20 +289,58 @@ class Prober::Examination {
     return reach;
   }
 
-  std::string fault_on_other_data(const Point& point) {
-    const bool updates_reals = std::ranges::any_of(job_.arguments, [](const JobArgument& argument) {
-      return argument.is_output() && is_floating(argument.check.scalar) &&
-             argument.has(Parameter::reads) && argument.has(Parameter::writes);
+  bool is_affected_by(ProbeData data) const {
+    const bool may_crash = data >= ProbeData::other_indices;
+    if (may_crash && !prober_.runner_.runs_in_worker()) return false;
+    if (data >= ProbeData::smaller_variables) return !job_.variables.empty();
+    const auto has_tolerance = [](const JobArgument& each) {
+      return each.check.rtol || each.check.atol;
+    };
+    // An author who accepts an approximation may have done so for data of this size only.
+    if (data == ProbeData::large &&
+        (prober_.setup_.has_callback || std::ranges::any_of(job_.arguments, has_tolerance)))
+      return false;
+    return std::ranges::any_of(job_.arguments, [&](const JobArgument& argument) {
+      const int uses = argument.read_only ? argument.uses & ~Parameter::writes : argument.uses;
+      return argument.storage >= 0 &&
+             affects(data, argument.check.scalar, static_cast<std::uint16_t>(uses));
     });
-    for (const ProbeData data : {ProbeData::both_signs, ProbeData::negative, ProbeData::from_zero,
-                                 ProbeData::smaller_variables}) {
-      if (data == ProbeData::smaller_variables &&
-          (job_.variables.empty() || !prober_.runner_.runs_in_worker()))
-        continue;
-      if (data == ProbeData::from_zero && !updates_reals) continue;
-      if (!passes({point, data})) return result_of({point, data}).how;
+  }
+
+  std::string fault_on_other_data(const Point& point) {
+    using enum ProbeData;
+    for (const ProbeData data : {both_signs, negative, from_zero, sparse, large, other_indices,
+                                 smaller_variables, other_variables}) {
+      if (is_affected_by(data) && !passes({point, data})) return result_of({point, data}).how;
     }
     return {};
+  }
+
+  /// A grid that stops growing covers a larger range only if the kernel loops over that.
+  void add_limits_of_grid(std::vector<std::string>& scope) const {
+    const Definition& definition = *job_.definition;
+    const Signature& own = candidate_.kernel->signature;
+    if (own.reads_grid_size && candidate_.obtained.key == prober_.setup_.default_binary) return;
+    for (std::size_t axis = 0; axis < definition.rules.grid.size(); ++axis) {
+      const auto threads_for = [&](Number items) {
+        Point point = points_.tuned();
+        for (const Variable& variable : variables_) {
+          if (std::cmp_equal(variable.axis, axis)) point[variable.quantity] = items;
+        }
+        point[axis] = items;
+        const auto laid =
+            laid_out_for(definition, candidate_, prober_.problem_at(point), prober_.setup_.limits);
+        return laid ? static_cast<Number>(laid->shape.grid[axis] * laid->shape.block[axis])
+                    : unknown_number;
+      };
+      const Number threads = threads_for(0x1p29L);
+      const auto goes_beyond = [&](const auto& each) {
+        return each.second.outcome == Outcome::passed && each.first.point[axis] > threads;
+      };
+      if (own.reads_index[axis] && threads == threads_for(0x1p30L) &&
+          points_.tuned()[axis] <= threads && std::ranges::none_of(tried_, goes_beyond))
+        scope.push_back(Clause{axis, Relation::at_most, threads}.text(prober_.quantities_));
+    }
   }
 
   /// Whether it is right when an output is also passed for an input of its type.
@@ -403,7 +457,10 @@ Prober::Prober(Setup setup, Runner& runner)
     : setup_(std::move(setup)),
       runner_(runner),
       quantities_(quantities_of(setup_.signature)),
-      size_sources_(size_sources(*setup_.job.definition, setup_.signature)) {}
+      size_sources_(size_sources(*setup_.job.definition, setup_.signature)) {
+  if (const auto reference = setup_.reference_at(setup_.job.problem))
+    usual_grid_ = reference->shape.grid;
+}
 
 Reach Prober::examine(const Runnable& candidate, bool wants_scope) {
   return Examination(*this, candidate).run(wants_scope);
@@ -467,12 +524,6 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
       (probe.data == ProbeData::varied && std::ranges::any_of(deadly_, is_here)))
     return {};
 
-  constexpr const char* settings[] = {"",
-                                      "",
-                                      "on data of both signs, ",
-                                      "on negative data, ",
-                                      "starting from zeros, ",
-                                      "with smaller integers in its variables, "};
   const bool is_plain_probe = probe.data == ProbeData::varied;
   if (!is_plain_probe && bears_variation_ == false) return {};
   ProbeSetting setting{
@@ -507,8 +558,7 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
   if (logs(Level::debug)) {
     log(Level::debug,
         fmt::format("{}: probe of {} at {}: {}{}", job.definition->label(), to_string(own->config),
-                    to_string(values_at(probe.point, quantities_)),
-                    settings[static_cast<std::size_t>(probe.data)],
+                    to_string(values_at(probe.point, quantities_)), describe(probe.data),
                     !wanted.wrong.empty() ? "the reference failed: " + wanted.wrong
                     : got.wrong.empty()   ? "they agree"
                                           : got.wrong));
@@ -521,8 +571,7 @@ Prober::Result Prober::run(const Runnable& candidate, const Probe& probe, bool w
     const auto untuned = laid_out_for(*job.definition, *setup_.untuned, problem, setup_.limits);
     if (untuned && !got.overran && !launch(*untuned, false).wrong.empty()) return {};
   }
-  return {Outcome::failed, settings[static_cast<std::size_t>(probe.data)] + got.wrong,
-          got.left_untouched};
+  return {Outcome::failed, std::string(describe(probe.data)) + got.wrong, got.left_untouched};
 }
 
 }  // namespace ktune::detail

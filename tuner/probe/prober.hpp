@@ -26,6 +26,7 @@ struct Reach {
   std::vector<std::string> scope;
   /// What probes could not try, and what must therefore stay as it was tuned.
   std::vector<std::string> untried;
+  bool is_narrowed = false;  ///< That includes a size or a scalar.
 };
 
 /// Compares candidates with the reference at awkward sizes, at other scalars and on other data.
@@ -83,6 +84,7 @@ class Prober {
   Runner& runner_;
   std::vector<Quantity> quantities_;
   std::vector<SizeSource> size_sources_;
+  Grid usual_grid_;                      ///< The reference's, at the tuned size.
   std::vector<Probe> telling_;           ///< Those that some candidate has failed.
   std::vector<Point> deadly_;            ///< Where the reference has cost a worker.
   std::optional<bool> bears_variation_;  ///< Of its data. Not known at first.

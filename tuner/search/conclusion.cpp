@@ -50,15 +50,15 @@ Prober::Setup Conclusion::probe_setup() {
       first.trial().time_ms.value_or(examiner_.best_time()) * job_.work(first.candidate);
   const Seconds limit = quest_.oracle ? options_.timeout : Seconds(2 + slowdown * usual_ms / 1000);
   return {job_,
-          default_->kernel->signature,
+          default_.kernel->signature,
           rig_.device().limits,
           reference_for_probes(),
           limit,
           options_.check != nullptr,
           quest_.shared_bytes,
-          quest_.oracle && was_timed(first) ? default_ : std::nullopt,
+          quest_.oracle && was_timed(first) ? std::optional(default_) : std::nullopt,
           !backend_named(rig_.device().backend).has(KTUNE_PLUGIN_OPAQUE_MEMORY),
-          default_->obtained.key};
+          default_.obtained.key};
 }
 
 Runner& Conclusion::probe_runner() {
@@ -74,7 +74,7 @@ Reach Conclusion::examine(const Runnable& candidate, bool wants_scope) {
     if (!lane.runner().runs_in_worker()) {
       worker_options_ = options_;
       worker_options_.mode = TuneOptions::Mode::worker;
-      worker_runner_.emplace(job_, rig_, worker_options_, *default_, quest_.oracle);
+      worker_runner_.emplace(job_, rig_, worker_options_, default_, quest_.oracle);
     }
     prober_.emplace(probe_setup(), probe_runner());
   }
@@ -153,8 +153,10 @@ std::vector<WrongConfig> Conclusion::list_wrong() const {
     if (!entrant.decided ||
         (strayed ? !any_right : trial.status != Trial::Status::wrong_result && !failed_probe))
       continue;
-    WrongConfig found{trial.config, was_timed(entrant) ? *entrant.reach->failed_at : here,
-                      is_certain};
+    WrongConfig found{
+        trial.config,
+        was_timed(entrant) ? entrant.reach.value_or(Reach()).failed_at.value_or(here) : here,
+        is_certain};
     // A launch's own block is then unlikely to mend it either.
     const bool fails_with_any_block =
         is_certain && built_ins(trial.config) == built_ins(entrants_.front().candidate.config) &&
@@ -174,7 +176,7 @@ void Conclusion::draw(const std::string& subject, TuneResult& result, SearchOutc
   const Definition& definition = *job_.definition;
   const bool votes = default_is_reference(quest_, options_);
   default_ = get(entrants_.front());
-  quantities_ = quantities_of(default_->kernel->signature);
+  quantities_ = quantities_of(default_.kernel->signature);
   const auto check_reference = [&] {
     // A caller's check that refuses everything has no place in a manifest to be corrected in.
     if (!votes && (!options_.check || std::ranges::any_of(entrants_, was_timed)))
@@ -194,16 +196,21 @@ void Conclusion::draw(const std::string& subject, TuneResult& result, SearchOutc
                                   entrants_.front().trial().reason));
   }
   outcome.wrong = list_wrong();
-  const Reach& reach = *winners.front()->reach;
+  const Reach reach = winners.front()->reach.value_or(Reach());
   result.best = winners.front()->trial();
   result.scope = whole_scope(reach);
   for (const Entrant* other : std::span(winners).subspan(1)) {
-    result.otherwise.push_back({other->candidate.config, whole_scope(*other->reach)});
+    result.otherwise.push_back(
+        {other->candidate.config, whole_scope(other->reach.value_or(Reach()))});
   }
   if (quest_.unpinned_at) outcome.differs_from_unpinned = hold_to_unpinned(winners, result);
-  if (const std::string blame = votes ? blame_parameter(entrants_, definition) : "";
-      !blame.empty() && definition.is_from_t1())
+  if (const std::string blame = votes ? blame_parameter(entrants_, definition) : ""; !blame.empty())
     add_note(result, blame);
+  if (!reach.failed_at && reach.is_narrowed) {
+    add_note(result, fmt::format("the winner serves only launches with {}, since no probe could "
+                                 "tell whether it suits others",
+                                 join(result.scope, " and ")));
+  }
   if (!reach.failed_at) return;
   add_note(result,
            fmt::format("the winner serves only launches with {}, since at {}, {}{}",

@@ -47,7 +47,7 @@ class Conclusion {
   std::deque<Entrant>& entrants_;
   Examiner& examiner_;
   CompileQueue& compiles_;
-  std::optional<Runnable> default_;
+  Runnable default_;
   std::vector<Quantity> quantities_;
   TuneOptions worker_options_;
   std::optional<Runner> worker_runner_;  ///< For probes, where the trials ran in this process.

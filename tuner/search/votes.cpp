@@ -63,10 +63,11 @@ std::string blame_parameter(const std::deque<Entrant>& entrants, const Definitio
       return is_same ? !is_wrong(entrant) : !is_right(entrant);
     };
     if (is_built_in_parameter(name) || !std::ranges::all_of(entrants, is_explained)) continue;
-    return fmt::format("{0} changes the result. If it is meant to, {1}", name,
-                       definition.is_from_t1()
-                           ? fmt::format("tune each of its values with `--vary {}`", name)
-                           : "list it under `variants`");
+    return fmt::format(
+        "{0} changes the result. If it is meant to, {1}", name,
+        definition.is_from_t1()
+            ? fmt::format("tune each of its values with `--vary {}`", name)
+            : fmt::format("list it under `variants`, or tune with `--vary {}`", name));
   }
   return {};
 }
@@ -119,7 +120,7 @@ void check_that_reference_is_credible(const std::deque<Entrant>& entrants,
         to_string(opposition->second->candidate.config),
         to_string(entrants.front().candidate.config), opposition->first->trial().reason,
         definition.is_from_t1() ? "ReferenceArguments" : "`reference` or `expect`",
-        definition.is_from_t1() ? "ValidationThreshold" : "`rtol`", advice));
+        definition.is_from_t1() ? "ValidationThreshold" : "`rtol` or `atol`", advice));
   }
 }
 

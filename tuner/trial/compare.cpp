@@ -152,8 +152,10 @@ RightResults::RightResults(const Check& check, std::string wanted, std::string_v
     : check_(check), wanted_(std::move(wanted)), before_(before) {
   const Accuracy accuracy = accuracy_of(check.scalar);
   const bool is_probe = check.rigour != Check::Rigour::full;
-  const Wide relative =
-      std::max(check.rtol.value_or(accuracy.rtol), is_probe ? accuracy.of_probes : 0);
+  const bool is_rough = check.rigour == Check::Rigour::rough_probe && is_floating(check.scalar);
+  const Wide relative = std::max(check.rtol.value_or(accuracy.rtol), is_rough   ? 0.1
+                                                                     : is_probe ? accuracy.of_probes
+                                                                                : 0);
   tolerance_ = {relative, check.atol.value_or(0)};
   if (check.compare == Compare::none || (relative == 0 && tolerance_.absolute == 0)) return;
 
@@ -197,7 +199,7 @@ std::optional<RightResults::Difference> RightResults::compare_each(std::string_v
     const Wide change = of_increment_ ? want[i] - old[i] : 0;
     if (is_close(got[i], want[i], allowance(want[i], change), check_.rigour)) continue;
     const bool is_untouched = got.same_bits(old, i);
-    if (check_.rigour == Check::Rigour::cancelling_probe && is_floating(check_.scalar) &&
+    if (check_.rigour >= Check::Rigour::cancelling_probe && is_floating(check_.scalar) &&
         !is_untouched) {
       if (!outliers)
         outliers = Summary(want, old, Compare::each).changed.size() / elements_for_each_outlier;

@@ -15,8 +15,9 @@ struct Check {
   /// A probe seeks gross faults, on data that the author's tolerances were not set for.
   enum class Rigour : std::uint8_t {
     full,
-    probe,            ///< More rounding passes, and anything where the reference is not finite.
-    cancelling_probe  ///< So do a few outliers, since terms of both signs may cancel.
+    probe,             ///< More rounding passes, and anything where the reference is not finite.
+    cancelling_probe,  ///< So do a few outliers, since terms of both signs may cancel.
+    rough_probe        ///< Only gross errors count, since large data magnifies rounding.
   };
 
   Scalar scalar = Scalar::other;

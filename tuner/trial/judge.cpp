@@ -94,8 +94,10 @@ std::string_view Judge::after(const BoundArgument& argument) {
 Check Judge::adapted(Check check) const {
   if (!staged_.probe) return check;
   const ProbeData data = staged_.probe->data;
-  check.rigour =
-      data == ProbeData::both_signs ? Check::Rigour::cancelling_probe : Check::Rigour::probe;
+  check.rigour = data == ProbeData::large ? Check::Rigour::rough_probe
+                 : data == ProbeData::both_signs || data == ProbeData::sparse
+                     ? Check::Rigour::cancelling_probe
+                     : Check::Rigour::probe;
   return check;
 }
 

@@ -7,7 +7,8 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::uint64_t guard_bytes = 16384;
-constexpr char guard_pattern = '\xA5';
+/// It is far from zero in every type, so that reading it does not pass for zero padding.
+constexpr char guard_pattern = '\x45';
 
 }  // namespace
 

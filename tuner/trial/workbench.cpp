@@ -103,7 +103,9 @@ void Workbench::set_windows(const ProbeSetting& setting) {
     while (!contents.empty() && contents.size() < varied)
       contents.append(contents, 0, varied - contents.size());
     contents.resize(std::max<std::uint64_t>(contents.size(), varied));
-    if (check) vary_for_probe(std::span(contents).first(varied), *check, uses, setting.data, index);
+    if (check)
+      vary_for_probe(std::span(contents).first(varied), storage.size(), *check, uses, setting.data,
+                     index);
     storage.set_window(std::move(contents));
   }
 }

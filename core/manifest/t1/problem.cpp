@@ -82,8 +82,8 @@ fs::path find_kernel_file(const Item& source, const fs::path& folder, std::strin
     return typed_path(start, source.text(), source.place());
   };
   std::error_code absent;
-  const fs::path here = in({});
-  const fs::path beside = in(folder);
+  fs::path here = in({});
+  fs::path beside = in(folder);
   if (!fs::is_regular_file(beside, absent)) {
     for (const fs::path& path : {here, in((folder / "..").lexically_normal())}) {
       if (fs::is_regular_file(path, absent)) return path;
