@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <functional>
@@ -14,7 +13,7 @@
 
 namespace {
 
-std::atomic<std::size_t> allocations{0};
+thread_local std::size_t allocations = 0;
 
 constexpr const char* source = R"(
 extern "C" __global__ void saxpy(float a, const float* x, float* y, int n) {
@@ -132,9 +131,10 @@ BENCHMARK(launches)->Iterations(1500);
 
 }  // namespace
 
-// Counts what ktune and its plugins allocate. The driver is C, and does not come this way.
+// Counts what ktune and its plugins allocate on each thread. The driver is C, and does not come
+// this way.
 void* operator new(std::size_t size) {
-  allocations.fetch_add(1, std::memory_order_relaxed);
+  ++allocations;
   if (void* memory = std::malloc(std::max<std::size_t>(size, 1))) return memory;
   throw std::bad_alloc();
 }

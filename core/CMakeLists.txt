@@ -1,6 +1,6 @@
 ktune_add_layer(ktune_core
   base/digest.cpp base/document.cpp base/files.cpp base/log.cpp base/process.cpp base/text.cpp
-  base/typed.cpp base/units.cpp base/value.cpp
+  base/chore.cpp base/size_limit.cpp base/typed.cpp base/units.cpp base/value.cpp
   capture/capture.cpp
   device/backend.cpp device/context.cpp device/device.cpp device/environment.cpp
   device/identity.cpp device/image.cpp device/memory.cpp

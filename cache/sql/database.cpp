@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "core/base/size_limit.hpp"
 #include "core/base/text.hpp"
 
 namespace ktune::detail {
@@ -42,6 +43,8 @@ std::string uri_of(const fs::path& path, Database::Mode mode) {
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
 }  // namespace
+
+SqlError SqlError::busy() { return {SQLITE_BUSY, "it is in use"}; }
 
 bool SqlError::is_busy() const {
   const int kind = code_ & 0xFF;
@@ -100,12 +103,19 @@ Database::Database(const fs::path& path, Mode mode) {
   if (result != SQLITE_OK) throw error_of(connection);
   if (mode == Mode::unlocked) {
     // This keeps the index of the -wal file in private memory, and leaves the file alone.
-    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    abandon();
     execute("PRAGMA locking_mode=EXCLUSIVE");
   }
 }
 
-void Database::Release::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::abandon() {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+}
+
+void Database::Release::operator()(sqlite3* connection) const {
+  const SizeLimitGuard limited;
+  sqlite3_close(connection);
+}
 void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 void Database::execute(const std::string& script) {

@@ -20,6 +20,7 @@ class SqlError : public CacheError {
  public:
   SqlError(int code, const std::string& message) : CacheError(message), code_(code) {}
 
+  static SqlError busy();
   /// Someone else has a lock, so trying again may work.
   bool is_busy() const;
   /// The file is not what was written.
@@ -99,6 +100,8 @@ class Database {
   }
   /// Any number of statements, with no values.
   void execute(const std::string& script);
+  /// Makes it leave the file and its log as they are when it is closed.
+  void abandon();
 
  private:
   friend class Transaction;

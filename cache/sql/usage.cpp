@@ -30,6 +30,17 @@ Use use_of(Database& database, std::int64_t id) {
   return row.next() ? Use{row.integer(0), row.integer(1), row.integer(2) != 0} : Use{};
 }
 
+void UsageBatch::add(const UsageBatch& other) {
+  for (const auto& [id, use] : other.by_id) {
+    Use& own = by_id.try_emplace(id, Use{0, 0, true}).first->second;
+    own = {std::max(own.last_used, use.last_used), own.hits + use.hits, own.trial && use.trial};
+  }
+  loaded.insert(other.loaded.begin(), other.loaded.end());
+  hits += other.hits;
+  misses += other.misses;
+  saved_seconds += other.saved_seconds;
+}
+
 void add_usage(Database& database, const UsageBatch& batch) {
   if (batch.empty()) return;
   for (const auto& [id, use] : batch.by_id) {
@@ -37,6 +48,12 @@ void add_usage(Database& database, const UsageBatch& batch) {
         "UPDATE usage SET last_used = max(last_used, ?), hits = hits + ?, trial = trial AND ? "
         "WHERE id = ?",
         use.last_used, use.hits, use.trial, id);
+  }
+  for (const auto& [key, time] : batch.loaded) {
+    database.run(
+        "UPDATE usage SET last_used = max(last_used, ?) WHERE id IN (SELECT id FROM binaries WHERE "
+        "key = ?)",
+        time, key);
   }
   database.run(
       "INSERT INTO counters VALUES('hits', ?), ('misses', ?), ('saved_seconds', ?) "
@@ -54,7 +71,13 @@ UsageBatch total_usage(Database& database) {
   return total;
 }
 
-std::int64_t evict(Database& database, std::uint64_t max_bytes, std::int64_t cutoff) {
+Digest last_record_of(Database& database) {
+  Query row = database.query("SELECT rowid, checksum FROM records ORDER BY 1 DESC LIMIT 1");
+  return row.next() ? hash_values(row.integer(0), row.digest(1)) : Digest();
+}
+
+std::int64_t evict(Database& database, std::uint64_t max_bytes, const HolderOf& holder_of,
+                   std::int64_t cutoff) {
   const bool over = used_bytes(database) > max_bytes;
   if (!over && cutoff == 0) return 0;
   // Going a tenth under the cap keeps the next stores from each paying for this scan.
@@ -63,14 +86,26 @@ std::int64_t evict(Database& database, std::uint64_t max_bytes, std::int64_t cut
   for (Query rows = database.query("SELECT last_used, id FROM usage ORDER BY 1"); rows.next();) {
     oldest_first.emplace_back(rows.integer(0), rows.integer(1));
   }
+  const auto key_of = [&](std::int64_t id) {
+    Query row = database.query("SELECT key FROM binaries WHERE id = ?", id);
+    return row.next() ? row.digest(0) : Digest();
+  };
   std::int64_t latest = 0;
-  for (const auto& [last_used, id] : oldest_first) {
-    if (last_used >= cutoff && used_bytes(database) <= goal) break;
-    remove_binary(database, id);
-    latest = last_used;
+  bool is_any_held = false;
+  for (const Holder turn : {Holder::nobody, Holder::this_store}) {
+    for (const auto& [last_used, id] : oldest_first) {
+      const bool is_old = turn == Holder::nobody && last_used < cutoff;
+      if (!is_old && used_bytes(database) <= goal) break;
+      const Holder holder = holder_of(key_of(id));
+      is_any_held = is_any_held || holder == Holder::another;
+      if (holder != turn) continue;
+      remove_binary(database, id);
+      latest = std::max(latest, last_used);
+    }
   }
   // Trials are small and took long, so they go only with age, or once no binary is left.
-  while (remove_oldest_search(database, used_bytes(database) > max_bytes ? INT64_MAX : cutoff))
+  while (remove_oldest_search(
+      database, !is_any_held && used_bytes(database) > max_bytes ? INT64_MAX : cutoff))
     continue;
   shrink(database);
   return latest;

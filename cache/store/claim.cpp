@@ -9,6 +9,7 @@
 
 #include "cache/sql/usage.hpp"
 #include "cache/store/placement.hpp"
+#include "core/base/size_limit.hpp"
 #include "core/pool/channel.hpp"
 
 namespace ktune::detail {
@@ -57,6 +58,7 @@ std::int64_t Claim::last_sign() const {
 }
 
 void Claim::show_life() const {
+  const SizeLimitGuard limited;
   const std::int64_t sign = now();
   [[maybe_unused]] const ssize_t written = pwrite(file_.get(), &sign, sizeof sign, sign_offset_);
 }

@@ -12,6 +12,7 @@
 #include "cache/sql/schema.hpp"
 #include "cache/store/salvage.hpp"
 #include "core/base/log.hpp"
+#include "core/base/size_limit.hpp"
 #include "core/pool/channel.hpp"
 
 namespace ktune::detail {
@@ -32,12 +33,26 @@ struct LayerRegistry {
     instance().mutex.lock();
     for (Layer* layer : instance().layers) {
       layer->mutex_.lock();
+      layer->drop_if_changed(true);
       if (layer->kind_ == Layer::Kind::cache) layer->database_.reset();
     }
   }
   static void after_fork() {
     for (Layer* layer : instance().layers) layer->mutex_.unlock();
     instance().mutex.unlock();
+  }
+
+  /// SQLite shares a log's index among a process's connections, so none may outlive its file.
+  /// It waits for nothing, since the caller has its own layer locked.
+  static bool drop_changed_twins(const Layer& own) {
+    const std::unique_lock all(instance().mutex, std::try_to_lock);
+    if (!all) return false;
+    for (Layer* layer : instance().layers) {
+      if (layer == &own || layer->path_.native() != own.path_.native()) continue;
+      if (const std::unique_lock lock(layer->mutex_, std::try_to_lock); lock)
+        layer->drop_if_changed(false);
+    }
+    return true;
   }
 };
 
@@ -46,7 +61,7 @@ namespace {
 Database::Mode reading_mode(const fs::path& path) {
   std::error_code absent;
   const bool has_log = fs::file_size(side_file(path, "-wal"), absent) > 0 && !absent;
-  return has_log ? Database::Mode::unlocked : Database::Mode::immutable;
+  return has_log && !has_foreign_log(path) ? Database::Mode::unlocked : Database::Mode::immutable;
 }
 
 void require_trust(const fs::path& path) {
@@ -68,6 +83,7 @@ Layer::Layer(Kind kind, fs::path path, bool trusted)
 Layer::~Layer() {
   const std::scoped_lock lock(LayerRegistry::instance().mutex);
   LayerRegistry::instance().layers.erase(this);
+  drop_if_changed(true);
   database_.reset();
 }
 
@@ -76,29 +92,79 @@ std::string Layer::title() const {
   return fmt::format("the {} {}", kind_ == Kind::bundle ? "bundle" : "cache", path_.string());
 }
 
-void Layer::read(const Body& body) { attempt(false, body, usual_patience); }
-void Layer::write(const Body& body, Seconds patience) { attempt(true, body, patience); }
+void Layer::read(const Body& body) { read(body, usual_patience); }
+void Layer::read(const Body& body, Seconds patience) { attempt(Intent::read, body, patience); }
 
-void Layer::attempt(bool writing, const Body& body, Seconds patience) {
+void Layer::write(const Body& body, Seconds patience) {
+  constexpr std::int64_t longest_log = 1 << 20;
+  bool has_new_records = false;
+  attempt(
+      Intent::write, [&](Database& database) { has_new_records = commit(database, body); },
+      patience);
+  is_unsettled_ = is_unsettled_ || patience > Seconds(0);
+  if (has_new_records) {
+    settle(std::min(patience, Seconds(1)));
+  } else if (kind_ == Kind::cache && state_of(side_file(path_, "-wal")).size > longest_log) {
+    settle(Seconds(0));
+  }
+}
+
+bool Layer::commit(Database& database, const Body& body) {
+  Transaction transaction(database);
+  const std::string stamp = kind_ == Kind::cache ? read_stamp(database, path_) : "";
+  const Digest last_record = last_record_of(database);
+  body(database);
+  const bool has_new_records = last_record_of(database) != last_record;
+  if (kind_ == Kind::cache) write_stamp(database, stamp);
+  // What it has read may be of a file that has been copied over this one since.
+  if (has_log_ && state_of(path_) != file_) throw SqlError::busy();
+  transaction.commit();
+  gave_up_waiting_ = false;
+  if (!has_log_) note_state();
+  return has_new_records;
+}
+
+void Layer::settle(Seconds patience) {
+  if (kind_ != Kind::cache) return;
+  const auto empty_log = [&](Database& database) {
+    if (!has_log_ || !read_only_.empty()) return;
+    {
+      Query moved = database.query("PRAGMA wal_checkpoint(PASSIVE)");
+      const bool is_all =
+          moved.next() && moved.integer(0) == 0 && moved.integer(1) == moved.integer(2);
+      note_state();
+      if (!is_all) throw SqlError::busy();
+    }
+    // The log starts anew with this, and so no longer passes for that of an earlier copy.
+    commit(database, [](Database&) {});
+  };
+  try {
+    attempt(Intent::settle, empty_log, patience);
+    is_unsettled_ = false;
+  } catch (const CacheError&) {
+    is_unsettled_ = true;
+  }
+}
+
+bool Layer::is_busy() { return !std::unique_lock(mutex_, std::try_to_lock); }
+
+void Layer::attempt(Intent intent, const Body& body, Seconds patience) {
   const Clock::time_point start = Clock::now();
   for (Seconds pause{1e-4};; pause = std::min(2 * pause, Seconds(0.02))) {
     std::unique_lock lock(mutex_);
     try {
-      if (!open(writing)) return;
-      Database& database = *database_;  // NOLINT(bugprone-unchecked-optional-access): just opened.
-      if (!writing) return body(database);
-      if (!read_only_.empty()) throw CacheError(read_only_);
-      Transaction transaction(database);
-      body(database);
-      transaction.commit();
-      gave_up_waiting_ = false;
-      return;
+      drop_if_changed(intent != Intent::read);
+      std::optional<SizeLimitGuard> limited;
+      if (intent != Intent::read || !database_) limited.emplace();
+      if (!open(intent == Intent::write)) return;
+      if (intent == Intent::write && !read_only_.empty()) throw CacheError(read_only_);
+      return body(*database_);  // NOLINT(bugprone-unchecked-optional-access): just opened.
     } catch (const SqlError& error) {
       if (!error.is_busy()) throw;
       // A lock that outlasted one full wait is not given another for every entry.
       const Seconds limit = gave_up_waiting_ ? patience / 50 : patience;
       if (Clock::now() - start >= limit) {
-        gave_up_waiting_ = gave_up_waiting_ || patience > Seconds(0);
+        gave_up_waiting_ = gave_up_waiting_ || (patience > Seconds(0) && intent != Intent::settle);
         throw CacheError("another process keeps it locked");
       }
     }
@@ -108,8 +174,19 @@ void Layer::attempt(bool writing, const Body& body, Seconds patience) {
   }
 }
 
+void Layer::note_state() {
+  file_ = state_of(path_);
+  is_file_fresh_ = has_log_ && file_.is_fresh();
+}
+
+void Layer::drop_if_changed(bool will_write) {
+  if (!database_ || kind_ != Kind::cache) return;
+  if (!(will_write && is_file_fresh_) && state_of(path_) == file_) return;
+  database_->abandon();
+  database_.reset();
+}
+
 bool Layer::open(bool create) {
-  if (database_ && create && kind_ == Kind::cache && file_id(path_) != file_) database_.reset();
   if (database_) return true;
   try {
     if (kind_ == Kind::cache) return open_cache(create);
@@ -121,6 +198,7 @@ bool Layer::open(bool create) {
     }
     return database_.has_value();
   } catch (...) {
+    if (database_ && state_of(path_) != file_) database_->abandon();
     database_.reset();
     throw;
   }
@@ -141,13 +219,17 @@ bool Layer::open_cache(bool create) {
   }
   if (!fs::is_regular_file(path_)) throw CacheError("it is not a file");
   if (!trusted_) require_trust(path_);
-  file_ = file_id(path_);
+  if (!LayerRegistry::drop_changed_twins(*this)) throw SqlError::busy();
+  has_log_ = false;
+  note_state();
   read_only_.clear();
   if (access(path_.c_str(), W_OK) != 0 || access(path_.parent_path().c_str(), W_OK) != 0) {
     read_only_ = "it is read-only";
   } else if (const Sharing sharing = sharing_of(path_); sharing == Sharing::lockless) {
     lockless_ = true;
     read_only_ = "its file system has no locks that work";
+  } else if (file_.size == 0 && !create) {
+    return false;  // A copy may just have begun.
   } else {
     try {
       open_for_writing(sharing);
@@ -164,6 +246,8 @@ bool Layer::open_cache(bool create) {
 }
 
 void Layer::open_for_writing(Sharing sharing) {
+  remove_foreign_log(path_);
+  note_state();
   Database& database = database_.emplace(path_, Database::Mode::read_write);
   // A database brought from a local disk can leave WAL mode this way without a shared mapping.
   if (sharing == Sharing::network) database.execute("PRAGMA locking_mode=EXCLUSIVE");
@@ -178,9 +262,16 @@ void Layer::open_for_writing(Sharing sharing) {
     database.execute("PRAGMA journal_mode=WAL");
   }
   database.execute(
-      "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=1048576; "
-      "PRAGMA wal_autocheckpoint=256");
-  if (format == Format::empty) create_tables(database, Format::cache);
+      "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=0; PRAGMA wal_autocheckpoint=0");
+  if (format == Format::empty) {
+    create_tables(database, Format::cache);
+    commit(database, [](Database&) {});
+    database.run("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+  Query mode = database.query("PRAGMA journal_mode");
+  has_log_ = mode.next() && mode.bytes(0) == "wal";
+  if (format == Format::empty) note_state();
+  is_file_fresh_ = has_log_ && file_.is_fresh();
 }
 
 void Layer::open_for_reading() {
@@ -202,24 +293,19 @@ bool Layer::is_open_for_writing() {
   return database_ && read_only_.empty();
 }
 
-bool Layer::is_lockless() {
-  const std::scoped_lock lock(mutex_);
-  return lockless_;
-}
-
 std::string Layer::replace_damaged() {
+  const SizeLimitGuard limited;
   fs::path aside;
   {
     const std::scoped_lock lock(mutex_);
     if (!read_only_.empty()) return "it cannot be mended, since " + read_only_;
+    if (database_) database_->abandon();
     database_.reset();
+    // It may be a copy that is not yet whole.
+    await_rest(path_);
     // Of many processes that see the damage, one moves the file and the rest find a new one.
-    const Descriptor turn = open_lock_file(path_);
-    const Clock::time_point start = Clock::now();
-    while (try_lock(turn, 0) == EAGAIN && Clock::now() - start < usual_patience) {
-      std::this_thread::sleep_for(Seconds(0.005));
-    }
-    if (file_id(path_) != file_) return "it has been replaced by a new one";
+    const Descriptor turn = take_turn_to_mend(path_);
+    if (state_of(path_) != file_) return {};
     aside = side_file(path_, ".damaged");
     for (int copy = 2; exists(aside.native()); ++copy) {
       aside = side_file(path_, fmt::format(".damaged-{}", copy).c_str());
@@ -244,8 +330,22 @@ void Layer::warn_once(const std::string& message) {
 }
 
 void Layer::close() {
-  const std::scoped_lock lock(mutex_);
-  if (kind_ != Kind::memory) database_.reset();
+  if (kind_ == Kind::memory) return;
+  try {
+    // The last to close the file folds the log into it, so the file must be the log's own.
+    if (is_open_for_writing()) attempt(Intent::settle, [](Database&) {}, Seconds(0.05));
+  } catch (const CacheError&) {  // NOLINT(bugprone-empty-catch): it is closed either way.
+  }
+  const auto let_go = [&] {
+    const std::scoped_lock lock(mutex_);
+    database_.reset();
+  };
+  let_go();
+  // A service may keep the log open for months.
+  if (is_unsettled_ && state_of(side_file(path_, "-wal")).size > 0) {
+    settle(Seconds(0.05));
+    let_go();
+  }
 }
 
 }  // namespace ktune::detail

@@ -8,10 +8,12 @@
 
 #include "cache/sql/database.hpp"
 #include "cache/store/placement.hpp"
+#include "cache/store/stamp.hpp"
 
 namespace ktune::detail {
 
-/// One database of a store, opened when first needed. Thread-safe, and safe across fork.
+/// One database of a store, opened when first needed, and again if a cache's file is replaced.
+/// Thread-safe, and safe across fork.
 class Layer {
  public:
   enum class Kind : std::uint8_t { bundle, cache, memory };
@@ -33,17 +35,23 @@ class Layer {
   /// Runs `body`, again from its start whenever the database was locked. A cache that does not
   /// exist yet is not created, and `body` is not run. Throws CacheError, and leaves damage alone.
   void read(const Body& body);
-  /// The same in a transaction, in a cache that is created if need be.
+  void read(const Body& body, Seconds patience);
+  /// The same in a transaction, in a cache that is created if need be. Records are then in the file
+  /// itself, so that a copy of that has them.
   void write(const Body& body, Seconds patience = usual_patience);
+  /// Moves what the log holds into the file, as far as readers allow within `patience`.
+  void settle(Seconds patience);
+  /// Whether another thread is using it.
+  bool is_busy();
   /// Creates the cache if need be, and tells whether it can be written.
   bool can_write();
   /// Whether it is open already, and for writing.
   bool is_open_for_writing();
   /// Whether its file system's locks cannot be trusted, so that it is only read.
-  bool is_lockless();
+  bool is_lockless() const { return lockless_; }
 
   /// Moves a damaged cache aside and starts a new one with the records that can still be read.
-  /// Returns what it did, in words.
+  /// Returns what it did, in words, or nothing if the file has been replaced meanwhile.
   std::string replace_damaged();
   /// Gives the warning, unless this layer has given one.
   void warn_once(const std::string& message);
@@ -52,7 +60,14 @@ class Layer {
  private:
   friend struct LayerRegistry;
 
-  void attempt(bool writing, const Body& body, Seconds patience);
+  enum class Intent : std::uint8_t { read, settle, write };
+
+  void attempt(Intent intent, const Body& body, Seconds patience);
+  /// Returns whether the records have changed.
+  bool commit(Database& database, const Body& body);
+  /// Closes the database, without a write, if the file may no longer be the one that was opened.
+  void drop_if_changed(bool will_write);
+  void note_state();
   bool open(bool create);
   void open_bundle();
   bool open_cache(bool create);
@@ -64,10 +79,14 @@ class Layer {
   const bool trusted_;
   std::mutex mutex_;
   std::optional<Database> database_;
-  std::optional<FileId> file_;  ///< What was opened last, which a rename may since have replaced.
+  FileState file_;              ///< When it was opened or last written to.
+  bool is_file_fresh_ = false;  ///< As it was then.
+  bool has_log_ = false;        ///< A write-ahead one.
   std::string read_only_;       ///< Why it cannot be written, if so.
-  bool lockless_ = false;
+  std::atomic<bool> lockless_{false};
   bool gave_up_waiting_ = false;
+  /// The log may hold more of this layer's writing than counts of uses, which wait for no lock.
+  std::atomic<bool> is_unsettled_{false};
   std::atomic_flag warned_;
 };
 

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <ktune/error.hpp>
 #include <memory>
+#include <thread>
 
 #include "core/base/digest.hpp"
 #include "core/base/text.hpp"
@@ -20,22 +21,20 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::uint32_t lustre = 0x0BD00BD0;
-constexpr std::uint32_t network_file_systems[] = {
-    lustre,
-    0x00006969,  // NFS
-    0x0000517B,  // SMB
-    0xFF534D42,  // CIFS
-    0xFE534D42,  // SMB2
-    0x47504653,  // GPFS
-    0x19830326,  // BeeGFS
-    0x00C36400,  // Ceph
-    0x5346414F,  // OpenAFS
-    0x6B414653,  // AFS
-    0xAAD7AAEA,  // PanFS
-    0x01161970,  // GFS2
-    0x7461636F,  // OCFS2
-    0x01021997,  // 9P
-    0x65735546,  // FUSE
+/// Any other may be shared between machines, whose mappings of one file are not coherent.
+constexpr std::uint32_t local_file_systems[] = {
+    0x0000EF53,  // ext2, ext3 and ext4
+    0x58465342,  // XFS
+    0x9123683E,  // Btrfs
+    0x2FC12FC1,  // ZFS
+    0xF2F52010,  // F2FS
+    0xCA451A4E,  // bcachefs
+    0x3153464A,  // JFS
+    0x52654973,  // ReiserFS
+    0x00003434,  // NILFS
+    0x01021994,  // tmpfs
+    0x858458F6,  // ramfs
+    0x794C7630,  // OverlayFS
 };
 
 std::vector<std::string> mount_options(const fs::path& folder) {
@@ -107,11 +106,19 @@ int try_lock(const Descriptor& file, std::int64_t offset) {
   return fcntl(file.get(), F_OFD_SETLK, &range) == 0 ? 0 : errno;
 }
 
+Descriptor take_turn_to_mend(const fs::path& database) {
+  constexpr int most_rounds = 2000;
+  Descriptor turn = open_lock_file(database);
+  for (int round = 0; round < most_rounds && try_lock(turn, 0) == EAGAIN; ++round)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  return turn;
+}
+
 Sharing sharing_of(const fs::path& database) {
   struct statfs system{};
   statfs(database.parent_path().c_str(), &system);
   const auto type = static_cast<std::uint32_t>(system.f_type);
-  const bool network = contains(network_file_systems, type);
+  const bool network = !contains(local_file_systems, type);
   if (network && locks_stay_on_this_machine(type, database.parent_path())) return Sharing::lockless;
   const Descriptor probe = open_lock_file(database);
   if (probe && !locks_work(probe)) return Sharing::lockless;

@@ -18,9 +18,12 @@ Descriptor open_lock_file(const fs::path& database);
 /// Locks one byte for as long as the descriptor is open. Returns 0 or errno, and does not wait.
 int try_lock(const Descriptor& file, std::int64_t offset);
 
+/// Waits for the right to move or remove the database's files, for at most ten seconds.
+Descriptor take_turn_to_mend(const fs::path& database);
+
 enum class Sharing : std::uint8_t {
   local,     ///< Locks and shared mappings work, so readers need never wait.
-  network,   ///< Locks work, across machines too, but shared mappings do not.
+  network,   ///< Locks work, across machines too, but shared mappings may not.
   lockless,  ///< Two writers could not keep out of each other's way.
 };
 Sharing sharing_of(const fs::path& database);

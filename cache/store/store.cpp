@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/process.hpp"
@@ -30,7 +31,7 @@ Store::~Store() { close(); }
 
 bool Store::tolerantly(Layer& layer, const std::function<void()>& action, bool quiet) {
   std::string fault;
-  for (const bool may_mend : {true, false}) {
+  for (const bool may_mend : {true, true, false}) {
     try {
       action();
       return true;
@@ -42,8 +43,8 @@ bool Store::tolerantly(Layer& layer, const std::function<void()>& action, bool q
       break;
     }
     try {
-      layer.warn_once(
-          fmt::format("{} is damaged ({}); {}", layer.title(), fault, layer.replace_damaged()));
+      if (const std::string done = layer.replace_damaged(); !done.empty())
+        layer.warn_once(fmt::format("{} is damaged ({}); {}", layer.title(), fault, done));
     } catch (const CacheError& error) {
       fault = error.what();
       break;
@@ -141,13 +142,23 @@ void Store::write(const Layer::Body& body, bool essential) {
   tolerantly(*memory_, [&] {
     memory_->write([&](Database& database) {
       body(database);
-      evict(database, memory_layer_bytes);
+      evict(database, memory_layer_bytes, [](const Digest&) { return Holder::nobody; });
     });
   });
 }
 
+std::shared_ptr<void> Store::hold(const Digest& key) {
+  const Layer* layer = current_cache();
+  return layer == nullptr ? nullptr : holds_->hold(layer->path(), key);
+}
+
+HolderOf Store::holders() {
+  const Layer* layer = current_cache();
+  return holds_->holders_in(layer == nullptr ? fs::path() : layer->path());
+}
+
 void Store::enforce_cap(Database& database) {
-  if (evict(database, settings_.cache_bytes) >= started_) overflowed_ = true;
+  if (evict(database, settings_.cache_bytes, holders()) >= started_) overflowed_ = true;
 }
 
 void Store::put(const BinaryRow& row, bool trial) {
@@ -165,6 +176,7 @@ void Store::put(const BinaryRow& row, bool trial) {
 }
 
 std::vector<Record> Store::records(std::string_view job) {
+  if (keeps_up_) Chore::resume();
   std::map<std::string, Record> best;
   read_each([&](Database& database, Layer& layer) {
     RecordScan scan = find_records(database, job);
@@ -230,10 +242,63 @@ void Store::flush(Seconds patience) {
   const UsageBatch usage = take_usage();
   if (usage.empty() || !exists(layer->path().native())) return;
   const auto add = [&](Database& database) { add_usage(database, usage); };
-  tolerantly(*layer, [&] { layer->write(add, patience); }, true);
+  try {
+    layer->write(add, patience);
+  } catch (const CacheError&) {
+    const std::scoped_lock lock(mutex_);
+    usage_.add(usage);
+  }
+}
+
+void Store::keep_up() {
+  if (cache_ == nullptr) return;
+  std::call_once(chore_begun_, [&] {
+    has_other_records();
+    // A child's next launch then reads the records, which starts its chores.
+    chore_.emplace([this] { do_chores(); }, [this] { note_new_records(); });
+    keeps_up_ = true;
+  });
+}
+
+bool Store::has_other_records() {
+  Layer& layer = *current_cache();
+  const std::array files{state_of(layer.path()), state_of(side_file(layer.path(), "-wal"))};
+  if (files == files_seen_) return false;
+  Digest last;
+  try {
+    layer.read([&](Database& database) { last = last_record_of(database); }, Seconds(0));
+  } catch (const CacheError&) {
+    return false;  // A look-up will report it.
+  }
+  files_seen_ = std::ranges::any_of(files, &FileState::is_fresh) ? decltype(files_seen_)() : files;
+  return std::exchange(last_record_seen_, last) != last;
+}
+
+void Store::do_chores() {
+  if (cache_->is_busy() || stand_in_->is_busy()) return;
+  holds_->renew();
+  // The longer a service has run, the less it matters just when it stopped.
+  const std::int64_t time = now();
+  const std::int64_t pause =
+      std::clamp<std::int64_t>((time - started_) / 8, 2'000'000, 600'000'000);
+  if (std::abs(time - holds_written_) >= pause) {
+    holds_written_ = time;
+    UsageBatch held;
+    for (const Digest& key : holds_->keys()) held.loaded[key] = time;
+    held.add(take_usage());
+    const std::scoped_lock lock(mutex_);
+    usage_.add(held);
+  }
+  try {
+    if (has_other_records()) note_new_records();
+    flush();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a look-up will report it.
+  }
 }
 
 void Store::close() {
+  keeps_up_ = false;
+  chore_.reset();
   flush();
   for (Layer& layer : layers_) layer.close();
 }

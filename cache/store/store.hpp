@@ -8,8 +8,10 @@
 
 #include "cache/sql/rows.hpp"
 #include "cache/sql/usage.hpp"
+#include "cache/store/holds.hpp"
 #include "cache/store/layer.hpp"
 #include "cache/store/settings.hpp"
+#include "core/base/chore.hpp"
 
 namespace ktune::detail {
 
@@ -31,10 +33,17 @@ class Store {
   std::size_t hits() const { return hits_; }
   void put(const BinaryRow& row, bool trial);
 
+  /// Keeps others from evicting a binary, for as long as the result lives.
+  std::shared_ptr<void> hold(const Digest& key);
+  /// Who holds the cache's binaries, for one eviction.
+  HolderOf holders();
+  /// From now on, uses are written as they happen, and records that others store are noticed.
+  void keep_up();
+
   /// One record for each slot: of one job, or if that is empty of all. Some may have no winner.
   std::vector<Record> records(std::string_view job);
   void put(const Record& record);
-  /// Changes whenever this store has been given a record.
+  /// Changes whenever this store has been given a record, or has noticed another's.
   std::uint64_t records_version() const { return records_version_.load(std::memory_order_acquire); }
 
   /// Visits the layers in look-up order. `body` may be run again for one that was locked.
@@ -63,6 +72,9 @@ class Store {
   bool tolerantly(Layer& layer, const std::function<void()>& action, bool quiet = false);
   Layer* current_cache();
   UsageBatch take_usage();
+  void do_chores();
+  /// Whether the cache has other records than at the last call.
+  bool has_other_records();
 
   const Settings& settings_;
   const std::int64_t started_ = now();
@@ -79,6 +91,16 @@ class Store {
   std::uint32_t usage_generation_ = 0;
   std::size_t failures_ = 0;
   std::string last_failure_;
+  const std::shared_ptr<Holds> holds_ = std::make_shared<Holds>();
+
+  // The chore's own:
+  std::array<FileState, 2> files_seen_;  ///< The cache and its log.
+  Digest last_record_seen_;
+  std::int64_t holds_written_ = started_;
+
+  std::once_flag chore_begun_;
+  std::atomic<bool> keeps_up_{false};
+  std::optional<Chore> chore_;
 };
 
 }  // namespace ktune::detail

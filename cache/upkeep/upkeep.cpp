@@ -36,8 +36,8 @@ CacheCounts remove_from(Store& store, const Layer::Body& remove) {
       if (!error.is_damage()) throw;
       damage = error.what();
     }
-    if (!damage.empty())
-      cache.warn_once(fmt::format("{} is damaged; {}", cache.title(), cache.replace_damaged()));
+    if (const std::string done = damage.empty() ? "" : cache.replace_damaged(); !done.empty())
+      cache.warn_once(fmt::format("{} is damaged; {}", cache.title(), done));
     cache.write([&](Database& database) {
       const CacheCounts before = count_rows(database);
       remove(database);
@@ -47,7 +47,7 @@ CacheCounts remove_from(Store& store, const Layer::Body& remove) {
               before.kernels - after.kernels, before.bytes - std::min(before.bytes, after.bytes)};
     });
     // The file shrinks only when the log is folded back into it.
-    cache.read([](Database& database) { database.run("PRAGMA wal_checkpoint(TRUNCATE)"); });
+    cache.settle(Seconds(1));
   });
   return gone;
 }
@@ -111,6 +111,7 @@ VerifyReport verify(Store& store) {
 
 CacheCounts collect_garbage(Store& store, std::uint64_t max_bytes, std::optional<Seconds> max_age) {
   const double cutoff = max_age ? static_cast<double>(now()) - max_age->count() * 1e6 : 0;
+  const HolderOf holders = store.holders();
   return remove_from(store, [&](Database& database) {
     std::vector<std::int64_t> damaged;
     for_each_binary(database, [&](const BinaryRow& row) {
@@ -122,7 +123,7 @@ CacheCounts collect_garbage(Store& store, std::uint64_t max_bytes, std::optional
       if (row && !row->intact()) remove_kernel(database, *row);
     }
     remove_damaged_records(database);
-    evict(database, max_bytes, static_cast<std::int64_t>(std::max(cutoff, 0.0)));
+    evict(database, max_bytes, holders, static_cast<std::int64_t>(std::max(cutoff, 0.0)));
   });
 }
 

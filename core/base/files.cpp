@@ -13,6 +13,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/base/size_limit.hpp"
+
 namespace ktune::detail {
 namespace {
 
@@ -93,6 +95,7 @@ std::string read_start(const fs::path& path, std::size_t size) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
+  const SizeLimitGuard limited;
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   while (file && !bytes.empty()) {
     const ssize_t count = write(file.get(), bytes.data(), bytes.size());

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/base/files.hpp"
+#include "core/base/size_limit.hpp"
 #include "core/base/text.hpp"
 
 namespace ktune {
@@ -24,6 +25,7 @@ constexpr std::array<std::string_view, 5> level_names{"off", "error", "warning",
 
 // One write for each line, so that lines from many threads and processes do not mix.
 void emit(int file, std::string_view line) {
+  const SizeLimitGuard limited;
   [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
 }
 

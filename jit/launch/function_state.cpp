@@ -108,7 +108,7 @@ FunctionState::FunctionState(std::shared_ptr<Resolver> resolver, const Definitio
       device_(std::move(device)),
       state_(*Access::state(device_)),
       modules_(std::move(modules)),
-      loader_(state_, *modules_),
+      loader_(state_, *modules_, resolver_->store()),
       program_(*resolver_, definition, Destination(device_.info()), Purpose::launch,
                {[this, definition](Build& build) { loader_.load(*definition, build); },
                 {},

@@ -14,12 +14,17 @@ struct LoadedKernel {
   // For each parameter:
   std::vector<UsualArgument> usual;
   std::vector<Expectation> expectations;
+
+  std::shared_ptr<void> hold;  ///< On its binary in the cache.
 };
 
 /// Loads one function's builds into its source's modules. Thread-safe.
 class Loader {
  public:
-  Loader(const DeviceState& device, ModuleFamily& modules) : device_(device), modules_(modules) {}
+  Loader(const DeviceState& device, ModuleFamily& modules, Store& store)
+      : device_(device), modules_(modules), store_(store) {
+    store_.keep_up();
+  }
 
   void load(const Definition& definition, Build& build);
   const LoadedKernel& operator[](const Build& build) const;
@@ -27,6 +32,7 @@ class Loader {
  private:
   const DeviceState& device_;
   ModuleFamily& modules_;
+  Store& store_;
   mutable std::mutex mutex_;
   std::map<const CompiledKernel*, LoadedKernel> kernels_;
 };

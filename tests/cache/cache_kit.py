@@ -1,6 +1,7 @@
 """What the tests of the cache share: kernels with known values, and ways to run them."""
 
 import contextlib
+import json
 import sqlite3
 from dataclasses import dataclass
 from subprocess import PIPE
@@ -92,8 +93,7 @@ def why(box, *arguments, **options):
     return result["reason"]
 
 
-def tune(box):
-    """Leaves one tuning record, of tuned/t.cu, and returns the records as ktune shows them."""
+def write_tunable(box):
     box.write("tuned/t.cu", kernel(5))
     box.write(
         "tuned/ktune.toml",
@@ -106,6 +106,20 @@ def tune(box):
         args = { out = { count = 1 } }
         """,
     )
+
+
+def write_records(box, name, numbers):
+    """Records as text, of kernels that are named for the numbers."""
+    common = {"kernel": "k", "variant": {}, "model": "M", "target": "host:x86-64", "range": [64]}
+    common |= {"size": {}, "config": {"block_size_x": 64}, "time_ms": 1, "default_ms": 2}
+    common |= {"trials": 3, "samples": 41, "source_digest": "0" * 32, "space_digest": ""}
+    rows = [common | {"source": f"{n}.cu", "job": f"{n + 1:032x}"} for n in numbers]
+    return box.write(name, json.dumps({"ktune_records": 1, "records": rows}))
+
+
+def tune(box):
+    """Leaves one tuning record, of tuned/t.cu, and returns the records as ktune shows them."""
+    write_tunable(box)
     box.ktune("tune", "tuned")
     found = records(box)
     assert len(found) == 1

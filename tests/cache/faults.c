@@ -1,5 +1,6 @@
 // Preloaded, this makes the folder FAULT_FOLDER behave as FAULT says:
 //   nfs, lustre  statfs gives that type, and shared mappings fail
+//   weka         statfs gives a type that ktune does not know
 //   no-mappings  shared mappings fail
 //   no-locks     locks fail
 //   full, quota  no file can grow
@@ -49,6 +50,7 @@ static int fail(int error) {
 int statfs(const char* path, struct statfs* system) {
   const int result = (int)syscall(SYS_statfs, path, system);
   if (is("nfs") && path_suffers(path)) system->f_type = 0x6969;
+  if (is("weka") && path_suffers(path)) system->f_type = 0x18031977;
   if (is("lustre") && path_suffers(path)) system->f_type = 0x0BD00BD0;
   return result;
 }

@@ -90,6 +90,13 @@ std::string obey(const std::string& verb, Words rest) {
     std::locale::global(std::locale(rest[0]));
     return std::localeconv()->decimal_point;
   }
+  if (verb == "tuned") {
+    const ktune::Function function =
+        ktune::Jit::get(Kernel::from_file(rest[0], "value"), ktune::Device::select());
+    return function.plan(ktune::Range{1}).tuned() ? "yes" : "no";
+  }
+  if (verb == "import")
+    return std::to_string(ktune::import_cache(ktune::Jit::session(), rest[0]).records);
   if (verb == "export") {
     return std::to_string(ktune::export_cache(ktune::Jit::session(), rest[0]).records);
   }

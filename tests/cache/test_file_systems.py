@@ -1,14 +1,27 @@
 """Caches on file systems that are remote, lockless, full, read-only or not there."""
 
 import pytest
-from cache_kit import App, contents, expect, faulty, kernel, probe, select, together, variant
+from cache_kit import (
+    App,
+    contents,
+    expect,
+    faulty,
+    kernel,
+    probe,
+    select,
+    together,
+    variant,
+    write_records,
+)
+
+from sandbox import records
 
 
 def journal_mode(box):
     return select(box.cache, "PRAGMA journal_mode")[0][0]
 
 
-@pytest.mark.parametrize("fault", ["nfs", "no-mappings"])
+@pytest.mark.parametrize("fault", ["nfs", "weka", "no-mappings"])
 @pytest.mark.parametrize("origin", ["new", "copied from a local disk"])
 def test_network_file_system_gets_no_wal(box, fault, origin):
     box.write("k.cu", kernel("N"))
@@ -129,3 +142,13 @@ def test_cache_that_is_a_folder(box):
     box.write("k.cu", kernel(1))
     box.cache.mkdir(parents=True)
     assert "not a file" in expect(box, 1, compiled=1, warnings=1).log
+
+
+def test_a_limit_on_file_sizes_is_one_warning(box):
+    box.write("k.cu", kernel("N"))
+    expect(box, 0, compiled=1, command=variant(0))
+    box.ktune("cache", "import", write_records(box, "many.json", range(2000)))
+    limit = ("prlimit", "--fsize=262144")
+    outcome = probe(box, *map(variant, range(12)), prefix=limit)
+    assert (outcome.answers, len(outcome.warnings)) == ([str(n) for n in range(12)], 1)
+    assert len(records(box)) == 2000

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+namespace ktune::detail {
+
+/// Work that is done about twice a second for as long as this lives. All chores share one thread,
+/// which takes no signals, and which a fork waits for. They must be brief, and must not throw.
+class Chore {
+ public:
+  /// A child has no such thread after a fork, until it calls resume(). `after_fork` runs in it.
+  explicit Chore(std::function<void()> work, std::function<void()> after_fork = {});
+  Chore(const Chore&) = delete;
+  Chore& operator=(const Chore&) = delete;
+  /// Waits for the work, if that is under way.
+  ~Chore();
+
+  /// Starts the thread unless it runs. If it cannot be had, nothing is done until the next call.
+  static void resume();
+
+ private:
+  friend struct ChoreList;
+
+  std::function<void()> work_;
+  std::function<void()> after_fork_;
+};
+
+}  // namespace ktune::detail
