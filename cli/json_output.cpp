@@ -48,6 +48,7 @@ Json tuned_json(const TuneResult& result) {
           {"scope", result.scope},
           {"otherwise", to_json(result.otherwise)},
           {"space_size", result.space_size},
+          {"space_accuracy", to_string(result.space_accuracy)},
           {"note", result.note},
           {"error", or_null(result.error)}};
 }
@@ -207,7 +208,9 @@ std::string as_json(const std::vector<SpaceInfo>& spaces) {
                   {"combinations", whole ? Json(static_cast<std::uint64_t>(space.combinations))
                                          : Json(space.combinations)},
                   {"valid", space.valid},
-                  {"sampled", space.sampled}};
+                  {"accuracy", to_string(space.accuracy)},
+                  {"sampled", space.sampled},
+                  {"note", space.note}};
         })}});
 }
 

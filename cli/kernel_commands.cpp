@@ -165,7 +165,12 @@ ExitStatus run_tune(const Invocation& invocation, const Session& session) {
 }
 
 ExitStatus run_space(const Invocation& invocation) {
-  print(invocation, spaces(Session(), project_of(invocation), destinations_of(invocation)));
+  ProgressBar bar;
+  const std::vector<SpaceInfo> found =
+      spaces(Session(), project_of(invocation), destinations_of(invocation),
+             {invocation.duration("time").value_or(Seconds(0)), bar.callback()});
+  bar.wipe();
+  print(invocation, found);
   return done;
 }
 
@@ -250,7 +255,9 @@ std::vector<Command> kernel_commands() {
                     true}},
        anywhere<run_tune>},
       {"space", "PATH...", "Count the configurations that a search would choose from.",
-       one_device + selection, run_space},
+       one_device + selection +
+           Options{{"time", "TIME", "Give up listing a space after this long. Default: 30s."}},
+       run_space},
       {"report", "[PATH...]",
        "Write the stored searches as an HTML report: all, or those of the sources at PATH.",
        selection +

@@ -203,10 +203,11 @@ std::string as_text(const std::vector<SpaceInfo>& spaces) {
     Values counts;
     for (const Choice& parameter : space.parameters)
       counts[parameter.name] = parameter.values.size();
-    rows.push_back({with_variant(space.kernel, space.variant), brief(space.size),
-                    fmt::format("{:.12g}", space.combinations),
-                    fmt::format("{}{}", space.valid, space.sampled ? " sampled" : ""),
-                    to_string(counts)});
+    rows.push_back(
+        {with_variant(space.kernel, space.variant), brief(space.size),
+         fmt::format("{:.12g}", space.combinations),
+         count_to_string(space.valid, space.accuracy) + (space.sampled ? " (sampled)" : ""),
+         to_string(counts)});
   }
   return table(rows);
 }

@@ -66,7 +66,7 @@ class Resolver::Turn {
 Resolver::Resolver(Settings settings)
     : settings_(std::move(settings)),
       store_(settings_),
-      sites_(settings_.compile_timeout),
+      sites_(settings_.compile_timeout, settings_.jobs),
       toolchain_(sites_.home().toolchain) {}
 
 const Target* Resolver::target_for(const Definition& definition, const Target& target) {
@@ -201,7 +201,12 @@ Obtained Resolver::get(const Lookup& lookup, std::span<const std::string> target
     if (stored && stored->binary->needs_specific_target) return std::move(*stored);
   }
 
-  const std::string obstacle = obstacle_to(definition, best, purpose);
+  std::string obstacle = obstacle_to(definition, best, purpose);
+  if (!obstacle.empty() && best.compiler.empty() && settings_.compile &&
+      definition.sources->has_text()) {
+    const std::string cause = toolchain_.why_no_compiler(best);
+    if (!cause.empty()) obstacle += fmt::format(" ({})", cause);
+  }
   const bool compiles = obstacle.empty() && purpose != Purpose::check;
   if (!compiles || logs(Level::debug)) {
     const std::string why = explain(definition, recipe_for(best), best, accepted);

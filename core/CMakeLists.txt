@@ -10,10 +10,10 @@ ktune_add_layer(ktune_core
   manifest/checks.cpp manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   manifest/t1/arguments.cpp manifest/t1/problem.cpp
   pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/sites.cpp pool/toolchain.cpp
-  pool/worker.cpp
+  pool/worker.cpp pool/worker_pool.cpp
   source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
   space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
-  space/shape.cpp space/space.cpp
+  space/shape.cpp space/space.cpp space/watch.cpp
   base/memory_limit.cpp)
 target_link_libraries(ktune_core PRIVATE ktune_xxhash nlohmann_json::nlohmann_json
   PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

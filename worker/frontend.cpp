@@ -19,10 +19,10 @@ InspectFunction& load_frontend() {
     void* module = dlopen((private_folder() / frontend_file).c_str(), RTLD_LAZY | RTLD_LOCAL);
     void* address = module == nullptr ? nullptr : dlsym(module, frontend_symbol);
     if (address == nullptr) {
-      throw Error(
-          fmt::format("cannot load Clang, which reads kernels ({}): install the package "
-                      "libclang-cpp{}, or set KTUNE_LIBCLANG to that library's path",
-                      dlerror(), KTUNE_CLANG_VERSION));
+      throw Error(fmt::format(
+          "cannot load Clang, which reads kernels ({}): install the package "
+          "libclang-cpp{}, or set KTUNE_LIBCLANG to that library's path{}",
+          dlerror(), KTUNE_CLANG_VERSION, chosen.empty() ? "" : " and not to " + chosen));
     }
     return reinterpret_cast<InspectFunction*>(address);
   }();

@@ -87,6 +87,9 @@ class Server {
             describe_environment_in(scratch_, backend(), decode<DescribeEnvironment>(request)));
       case Operation::list_devices:
         return encode(backend().list_devices());
+      case Operation::check_driver:
+        check(backend().table().check_driver(decode<CheckDriver>(request).name.c_str()));
+        return encode(Done());
       case Operation::probe_device:
         return encode(probe_here(backend(), decode<ProbeDevice>(request)));
       case Operation::describe_target:
@@ -168,8 +171,11 @@ class Server {
   setenv("LC_ALL", "C", 1);
   setenv("TMPDIR", scratch.c_str(), 1);
 
-  std::thread([scratch] {
-    for (pollfd parent{socket, POLLRDHUP, 0}; poll(&parent, 1, -1) <= 0;) continue;
+  std::thread([scratch, parent = getppid()] {
+    // The socket outlives the parent if a child of its fork has inherited the other end.
+    constexpr int interval_ms = 1000;
+    pollfd hang_up{socket, POLLRDHUP, 0};
+    while (poll(&hang_up, 1, interval_ms) <= 0 && getppid() == parent) continue;
     leave(scratch);
   }).detach();
 

@@ -33,7 +33,7 @@ Device select_here(std::string_view selection, std::optional<Precision> precisio
   };
   // An application may go on after the error, and must not be left with drivers that clash.
   const auto list_in_worker = [](const Backend& backend) {
-    return Toolchain(Seconds()).devices(backend);
+    return Toolchain(Seconds(), 1).devices(backend);
   };
   const auto open = [](const DeviceInfo& info, bool) {
     Access::state(device_for(info))->context();

@@ -1,3 +1,3 @@
 target_sources(ktune_core PRIVATE
-  arithmetic.cpp builtins.cpp evaluator.cpp expression.cpp integer_program.cpp lexer.cpp parser.cpp
-  resolver.cpp sequences.cpp)
+  arithmetic.cpp bounds.cpp builtins.cpp evaluator.cpp expression.cpp integer_program.cpp
+  interval_arithmetic.cpp lexer.cpp parser.cpp resolver.cpp sequences.cpp)

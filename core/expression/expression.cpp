@@ -109,6 +109,10 @@ bool Expression::holds(const Scope& scope) const {
   return parsed_->run(scope, [](Datum result, expr::Workspace&) { return result.truth(); });
 }
 
+bool Expression::may_hold(const BoundsOfName& names) const {
+  return expr::may_hold(parsed_->syntax, names);
+}
+
 std::vector<Value> Expression::list(const Scope& scope) const {
   return parsed_->run(scope, [](Datum result, expr::Workspace& workspace) {
     if (result.kind <= Datum::Kind::text) return std::vector{to_value(result)};

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/expression/bounds.hpp"
+
 namespace ktune::detail {
 
 /// Gives an expression the values of its names.
@@ -35,6 +37,8 @@ class Expression {
   std::int64_t integer(const Scope& scope) const;
   /// Python's truth of the value.
   bool holds(const Scope& scope) const;
+  /// False only if it holds for no values within the bounds. Never throws.
+  bool may_hold(const BoundsOfName& names) const;
   /// The items of a list, tuple or range, or a single value as a list of one.
   std::vector<Value> list(const Scope& scope) const;
 

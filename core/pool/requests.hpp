@@ -19,6 +19,14 @@ struct ListDevices {
 };
 KTUNE_FIELDS(ListDevices, v.all)
 
+/// For a plugin that has list_drivers.
+struct CheckDriver {
+  static constexpr Operation operation = Operation::check_driver;
+  using Reply = Done;
+  std::string name;
+};
+KTUNE_FIELDS(CheckDriver, v.name)
+
 struct TargetInfo {
   std::string name;  ///< Canonical, without the back end in front.
   std::string compiler;

@@ -15,7 +15,8 @@ struct Site {
   std::size_t jobs = 1;        ///< How many compiles it takes at once.
   std::size_t local_rank = 0;  ///< Its number among the sites on its machine.
 
-  Site(Seconds time_limit, Toolchain::Starter remote) : toolchain(time_limit, std::move(remote)) {}
+  Site(Seconds time_limit, std::size_t most_calls, Toolchain::Starter remote)
+      : toolchain(time_limit, most_calls, std::move(remote)) {}
 };
 
 /// A device, and the site that reaches it.
@@ -52,13 +53,14 @@ class Sites {
     std::size_t index_ = 0;
   };
 
-  explicit Sites(Seconds time_limit) { sites_.emplace_back(time_limit, nullptr); }
+  Sites(Seconds time_limit, std::size_t jobs) { sites_.emplace_back(time_limit, jobs, nullptr); }
 
   Site& home() { return sites_.front(); }
   std::deque<Site>& all() { return sites_; }
   bool is_cluster() const { return sites_.size() > 1; }
   Site& add(Toolchain::Starter remote) {
-    return sites_.emplace_back(home().toolchain.time_limit(), std::move(remote));
+    // Its seats bound its calls.
+    return sites_.emplace_back(home().toolchain.time_limit(), SIZE_MAX, std::move(remote));
   }
   /// Makes the targets of another site's device known at home, which may lack its driver.
   void learn_targets(const Station& station);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <thread>
 
 #include "core/base/text.hpp"
@@ -57,27 +58,6 @@ SecondCompiler describe_second_compiler(const Backend& backend, const std::strin
   return described;
 }
 
-Toolchain::Lease::Lease(Toolchain& pool, const Backend* served) : owner(pool), backend(served) {
-  {
-    const std::scoped_lock lock(owner.mutex_);
-    // The one that worked last may have the headers ready that this request needs.
-    while (!worker && owner.idle_.contains(backend)) {
-      worker = std::move(owner.idle_.extract(std::prev(owner.idle_.upper_bound(backend))).mapped());
-      if (!worker->ready()) worker.reset();
-    }
-  }
-  if (!worker) worker = owner.start(backend);
-  ++owner.busy_;
-}
-
-// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
-Toolchain::Lease::~Lease() {
-  --owner.busy_;
-  if (!worker->ready()) return;
-  const std::scoped_lock lock(owner.mutex_);
-  owner.idle_.emplace(backend, std::move(worker));
-}
-
 const Target& Toolchain::target(const std::string& id) {
   {
     const std::scoped_lock lock(mutex_);
@@ -118,6 +98,20 @@ const SecondCompiler& Toolchain::second_compiler(const Target& target) {
                                      : describe_second_compiler(*target.backend, target.name);
   const std::scoped_lock lock(mutex_);
   return second_compilers_.try_emplace(target.id, std::move(found)).first->second;
+}
+
+std::string Toolchain::why_no_compiler(const Target& target) {
+  // A plugin says so only when it is asked to compile.
+  Compile nothing;
+  const std::uint32_t languages = target.backend->table().languages;
+  nothing.unit.language = static_cast<Language>(std::bit_floor(languages));
+  nothing.compiler.target = target.name;
+  try {
+    call(target.backend, nothing);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return {};
 }
 
 std::shared_ptr<const CompilerEnvironment> Toolchain::environment(
@@ -206,21 +200,15 @@ std::unique_ptr<Worker> Toolchain::take_clean_worker(const Backend& backend) {
   // A back end's only device cannot be hidden, so there the application's later settings count.
   const bool is_free = listing == nullptr || listing->devices.front().id == backend.name();
   Environment variables;
-  {
+  if (!is_free) {
     const std::scoped_lock lock(mutex_);
-    if (!is_free) variables = revealing_.try_emplace(listing, listing->variables).first->second;
-    for (auto [idle, end] = idle_.equal_range(&backend); idle != end; ++idle) {
-      const Worker& worker = *idle->second;
-      if (worker.ready() && !worker.has_compiled() && (is_free || worker.variables() == variables))
-        return std::move(idle_.extract(idle).mapped());
-    }
+    variables = revealing_.try_emplace(listing, listing->variables).first->second;
   }
+  const auto is_clean = [&](const Worker& worker) {
+    return !worker.has_compiled() && (is_free || worker.variables() == variables);
+  };
+  if (std::unique_ptr<Worker> idle = pool_.take(&backend, is_clean)) return idle;
   return is_free ? start(&backend) : start_worker(&backend, variables);
-}
-
-void Toolchain::stop_idle_workers() {
-  const std::scoped_lock lock(mutex_);
-  idle_.clear();
 }
 
 }  // namespace ktune::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +8,7 @@
 
 #include "core/pool/processors.hpp"
 #include "core/pool/requests.hpp"
+#include "core/pool/worker_pool.hpp"
 
 namespace ktune::detail {
 
@@ -24,9 +24,10 @@ class Toolchain {
  public:
   using Starter = std::function<std::unique_ptr<Worker>(const Backend*)>;
 
-  /// With `remote`, its workers are another process's, perhaps on another machine.
-  explicit Toolchain(Seconds time_limit, Starter remote = {})
-      : time_limit_(time_limit), remote_(std::move(remote)) {}
+  /// At most `jobs` calls to one back end, or to the front end, run at once. With `remote`, its
+  /// workers are another process's, perhaps on another machine.
+  Toolchain(Seconds time_limit, std::size_t jobs, Starter remote = {})
+      : time_limit_(time_limit), remote_(std::move(remote)), pool_(jobs) {}
 
   bool is_remote() const { return static_cast<bool>(remote_); }
 
@@ -34,6 +35,8 @@ class Toolchain {
   const Target& target(const std::string& id);
   /// Found when it is first asked for, since most hits need not know.
   const SecondCompiler& second_compiler(const Target& target);
+  /// For a target with no compiler: which one its plugin lacks, and what told it where to look.
+  std::string why_no_compiler(const Target& target);
   /// What a compiler shows a source, asked of a worker once. The plugin must be able to tell.
   std::shared_ptr<const CompilerEnvironment> environment(const Backend& backend,
                                                          const DescribeEnvironment& request,
@@ -48,7 +51,7 @@ class Toolchain {
   template <class Request>
   Request::Reply call(const Backend* backend, const Request& request,
                       const std::function<void()>& waiting = {}) {
-    Lease lease(*this, backend);
+    Lease lease(*this, backend, waiting);
     if constexpr (Request::operation == Operation::probe_device) {
       Request described = request;
       described.device = device_at(*backend, request.index);
@@ -80,19 +83,18 @@ class Toolchain {
   }
 
   /// How many workers are answering calls.
-  std::size_t busy() const { return busy_; }
+  std::size_t busy() { return pool_.in_use(); }
   Processors& processors() { return processors_; }
   Seconds time_limit() const { return time_limit_; }
-  void stop_idle_workers();
+  void stop_idle_workers() { pool_.end_idle_workers(); }
 
  private:
-  struct Lease {
-    Lease(Toolchain& pool, const Backend* served);
-    ~Lease();
-
-    Toolchain& owner;
-    const Backend* backend;
-    std::unique_ptr<Worker> worker;
+  /// One that always has a worker.
+  struct Lease : WorkerPool::Lease {
+    Lease(Toolchain& owner, const Backend* backend, const std::function<void()>& waiting = {})
+        : WorkerPool::Lease(owner.pool_, backend, waiting) {
+      if (!worker) worker = owner.start(backend);
+    }
   };
   struct Listing : DeviceListing {
     std::string reason;
@@ -107,9 +109,8 @@ class Toolchain {
   Seconds time_limit_;
   Starter remote_;
   Processors processors_;
-  std::atomic<std::size_t> busy_ = 0;
+  WorkerPool pool_;
   std::mutex mutex_;
-  std::multimap<const Backend*, std::unique_ptr<Worker>> idle_;
   std::map<std::string, Target> targets_;
   std::map<std::string, SecondCompiler> second_compilers_;                          ///< By target.
   std::map<std::string, std::shared_ptr<const CompilerEnvironment>> environments_;  ///< By request.

@@ -35,6 +35,7 @@ enum class Operation : std::uint8_t {
   describe_environment,
   load_frontend,
   read_ahead,
+  check_driver,
 };
 
 /// The reply to a request that has no result.

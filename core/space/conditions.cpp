@@ -22,6 +22,7 @@ class PlainConstraint : Scope {
     const Choice* choice = nullptr;  ///< Null for a constant.
     std::size_t parameter = 0;
     Value constant;
+    std::optional<Bounds> bounds;  ///< Of all its values.
   };
 
   PlainConstraint(const Expression& expression, std::vector<Name> names)
@@ -30,6 +31,14 @@ class PlainConstraint : Scope {
   bool operator()(Points::Position position) {
     position_ = position;
     return expression_->holds(*this);
+  }
+
+  bool operator()(Points::Position position, std::span<const std::size_t> given) const {
+    return expression_->may_hold([&](std::string_view wanted) {
+      const Name& found = *std::ranges::find(names_, wanted, &Name::name);
+      if (found.choice == nullptr || !contains(given, found.parameter)) return found.bounds;
+      return bounds_of({&found.choice->values[position[found.parameter]], 1});
+    });
   }
 
  private:
@@ -51,15 +60,21 @@ std::optional<Condition> as_plain(const Expression& constraint,
   std::vector<PlainConstraint::Name> names;
   for (const std::string& name : constraint.names()) {
     if (const auto parameter = index_in(parameters, name)) {
-      names.push_back({name, &parameters[*parameter], *parameter});
+      names.push_back({name,
+                       &parameters[*parameter],
+                       *parameter,
+                       {},
+                       bounds_of(parameters[*parameter].values)});
       condition.parameters.push_back(*parameter);
     } else if (const Value* constant = constants.find(name)) {
-      names.push_back({.name = name, .constant = *constant});
+      names.push_back({.name = name, .constant = *constant, .bounds = bounds_of({constant, 1})});
     } else {
       return std::nullopt;
     }
   }
-  condition.holds = PlainConstraint(constraint, std::move(names));
+  const PlainConstraint plain(constraint, std::move(names));
+  condition.holds = plain;
+  condition.may_hold = plain;
   return condition;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ktune/error.hpp>
 #include <numeric>
+#include <ranges>
 
 #include "core/base/text.hpp"
 
@@ -11,23 +12,21 @@ namespace {
 
 constexpr double most_verdicts = 4e6;
 constexpr double most_verdicts_in_all = 1e8;
+// A forecast costs several evaluations, so it must stand to save many.
+constexpr double least_combinations_to_forecast = 10'000;
+constexpr double least_combinations_foreseen = 8;
+constexpr std::size_t most_tests = 4096;
+constexpr std::uint64_t steps_between_looks = 4096;
 
 }  // namespace
 
 Enumerator::Enumerator(const std::vector<Choice>& parameters, std::vector<Condition> conditions,
-                       Order order)
-    : position_(std::max<std::size_t>(parameters.size(), 1)) {
+                       Order order, Watch& watch)
+    : watch_(watch), position_(std::max<std::size_t>(parameters.size(), 1)) {
   for (const Choice& parameter : parameters)
     counts_.push_back(static_cast<std::uint32_t>(parameter.values.size()));
-  double room = most_verdicts_in_all;
-  for (Condition& condition : conditions) {
-    double combinations = 1;
-    for (const std::size_t parameter : condition.parameters) combinations *= counts_[parameter];
-    const bool remember = order == Order::quickest && combinations <= std::min(most_verdicts, room);
-    if (remember) room -= combinations;
-    tests_.push_back({std::move(condition),
-                      std::vector<Verdict>(remember ? static_cast<std::size_t>(combinations) : 0)});
-  }
+  tests_.reserve(conditions.size());
+  for (Condition& condition : conditions) tests_.push_back({std::move(condition)});
 
   std::vector<std::size_t> sequence(counts_.size());
   std::iota(sequence.begin(), sequence.end(), 0);
@@ -45,6 +44,39 @@ Enumerator::Enumerator(const std::vector<Choice>& parameters, std::vector<Condit
     for (const std::size_t parameter : tests_[test].condition.parameters)
       depth = std::max(depth, depth_of[parameter]);
     levels_[depth].tests.push_back(test);
+  }
+  for (std::size_t test = 0; test < conditions.size(); ++test) add_forecasts(test, depth_of);
+  if (order == Order::quickest) make_room_for_verdicts();
+}
+
+void Enumerator::add_forecasts(std::size_t whole, const std::vector<std::size_t>& depth_of) {
+  std::vector<std::size_t> parameters = tests_[whole].condition.parameters;
+  double left = 1;
+  for (const std::size_t parameter : parameters) left *= counts_[parameter];
+  if (!tests_[whole].condition.may_hold || left < least_combinations_to_forecast) return;
+  std::ranges::sort(parameters, {}, [&](std::size_t parameter) { return depth_of[parameter]; });
+  std::vector<std::size_t> given;
+  for (const std::size_t parameter : parameters) {
+    given.push_back(parameter);
+    left /= counts_[parameter];
+    if (left < least_combinations_foreseen || tests_.size() >= most_tests) return;
+    const auto holds = [this, whole, given](Points::Position position) {
+      return tests_[whole].condition.may_hold(position, given);
+    };
+    levels_[depth_of[parameter]].forecasts.push_back(tests_.size());
+    tests_.push_back({.condition = {given, holds}, .whole = whole});
+  }
+}
+
+void Enumerator::make_room_for_verdicts() {
+  double room = most_verdicts_in_all;
+  for (Test& test : tests_) {
+    double combinations = 1;
+    for (const std::size_t parameter : test.condition.parameters)
+      combinations *= counts_[parameter];
+    if (combinations > std::min(most_verdicts, room)) continue;
+    room -= combinations;
+    test.verdicts.resize(static_cast<std::size_t>(combinations));
   }
 }
 
@@ -70,6 +102,7 @@ std::vector<std::size_t> Enumerator::quickest_order() const {
 }
 
 Enumerator::Verdict Enumerator::verdict(Test& test) {
+  if (test.doomed_at != none) return Verdict::broken;
   Verdict forgotten = Verdict::unknown;
   std::size_t index = 0;
   for (const std::size_t parameter : test.condition.parameters)
@@ -81,17 +114,30 @@ Enumerator::Verdict Enumerator::verdict(Test& test) {
   } catch (const InputError&) {
     known = Verdict::faulty;
   }
+  if (watch_.has_run_out()) last_step_ = 0;
   return known;
 }
 
 Enumerator::Verdict Enumerator::verdict(const Level& level) {
-  ++steps_;
+  if (++steps_ % steps_between_looks == 0 && watch_.has_run_out()) last_step_ = 0;
   Verdict worst = Verdict::holds;
   for (const std::size_t test : level.tests) {
     worst = std::max(worst, verdict(tests_[test]));
     if (worst == Verdict::broken) break;
   }
   return worst;
+}
+
+bool Enumerator::foresees_failure(std::size_t depth) {
+  for (const std::size_t forecast : levels_[depth].forecasts) {
+    Test& test = tests_[forecast];
+    std::size_t& doomed_at = tests_[test.whole].doomed_at;
+    if (doomed_at < depth) continue;
+    const bool fails = verdict(test) == Verdict::broken;
+    if (fails && skips_) return true;
+    doomed_at = fails ? depth : none;
+  }
+  return false;
 }
 
 bool Enumerator::complete(bool faulty, const Visit& visit) const {
@@ -110,15 +156,24 @@ bool Enumerator::descend(std::size_t depth, bool faulty, const Visit& visit,
   for (std::uint32_t left = count; left > 0; --left, value = value + 1 == count ? 0 : value + 1) {
     if (steps_ >= last_step_) return false;
     const Verdict found = verdict(level);
-    if (found == Verdict::broken) continue;
+    if (found == Verdict::broken || (!level.forecasts.empty() && foresees_failure(depth))) continue;
     if (!descend(depth + 1, faulty || found == Verdict::faulty, visit, random)) return false;
   }
   return true;
 }
 
 bool Enumerator::walk(const Visit& visit, std::uint64_t most_steps, std::mt19937_64* random) {
-  last_step_ = steps_ + most_steps;
-  return descend(0, false, visit, random);
+  last_step_ = watch_.has_run_out() ? 0 : steps_ + most_steps;
+  const bool has_ended = descend(0, false, visit, random);
+  for (Test& test : tests_) test.doomed_at = none;
+  return has_ended;
+}
+
+double Enumerator::share_walked() const {
+  double share = 0;
+  for (const Level& level : levels_ | std::views::reverse)
+    share = (position_[level.parameter] + share) / counts_[level.parameter];
+  return share;
 }
 
 void Enumerator::draw(const Visit& visit, std::mt19937_64& random) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "core/source/language.hpp"
@@ -11,6 +12,7 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::uint64_t most_default_steps = 4'000'000;
+constexpr Seconds most_default_time{20};
 constexpr std::size_t most_parameters = 256;
 constexpr std::size_t most_constraints = 1000;
 
@@ -243,9 +245,14 @@ bool Space::find_defaults(const std::vector<Choice>& choices, const std::vector<
                           std::size_t most, std::vector<Values>& found) const {
   const Problem no_size;
   bool searched_all = true;
-  for (std::size_t i = 0; i < blocks.size() && found.size() < most; ++i) {
+  Watch watch(most_default_time);
+  // Skipping ahead would find other defaults than those that bundles were built with, so it is the
+  // last resort.
+  for (std::size_t i = 0; i < 2 * blocks.size() && found.size() < most; ++i) {
+    const bool is_last_resort = i >= blocks.size();
+    if (i == blocks.size() && (!found.empty() || std::exchange(searched_all, true))) break;
     Points points{choices};
-    for (const auto& [axis, extent] : blocks[i])
+    for (const auto& [axis, extent] : blocks[i % blocks.size()])
       points.parameters.insert(points.parameters.begin(), {axis, {extent}});
     auto conditions = conditions_for(*definition_, points.parameters, no_size, limits_);
     add_ties(points.parameters, conditions);
@@ -255,11 +262,13 @@ bool Space::find_defaults(const std::vector<Choice>& choices, const std::vector<
       return found.size() < most;
     };
     const std::uint64_t steps = most_default_steps / blocks.size();
-    if (Enumerator(points.parameters, conditions, Enumerator::Order::listed).walk(add, steps) ||
-        points.count > 0)
-      continue;
+    Enumerator in_order(points.parameters, conditions, Enumerator::Order::listed, watch);
+    if (!is_last_resort) in_order.count_every_step();
+    if (in_order.walk(add, steps) || points.count > 0) continue;
     searched_all = false;
-    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest);
+    if (watch.has_run_out()) break;
+    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest, watch);
+    if (!is_last_resort) roaming.count_every_step();
     std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run must agree.
     for (int start = 0; start < 1000 && points.count == 0; ++start)
       roaming.walk(add, std::max<std::uint64_t>(steps / 1000, 1000), &random);
@@ -363,10 +372,9 @@ std::vector<Values> Space::blocks_for(const Problem& problem,
   return blocks;
 }
 
-Listing Space::list(const Problem& problem, std::uint64_t seed,
-                    const std::vector<Values>& wanted) const {
+Listing Space::list(const Problem& problem, const ListingOptions& options) const {
   std::vector<Choice> parameters;
-  const std::vector<Values> blocks = blocks_for(problem, wanted);
+  const std::vector<Values> blocks = blocks_for(problem, options.wanted);
   Condition is_swept;
   for (const auto& [axis, preferred] : blocks_.front()) {
     is_swept.parameters.push_back(parameters.size());
@@ -385,7 +393,7 @@ Listing Space::list(const Problem& problem, std::uint64_t seed,
                      has_one_binary_ && !needs_.is_doubtful ? &signature_ : nullptr);
   add_ties(parameters, conditions);
   conditions.insert(conditions.begin(), is_swept);
-  return list_valid(parameters, conditions, seed, wanted);
+  return list_valid(definition_->label(), parameters, conditions, options);
 }
 
 double Space::combinations() const {

@@ -27,9 +27,8 @@ class Space {
   /// constraints that need no size, throws an InputError that says why.
   std::vector<Values> defaults(std::size_t most) const;
   /// Every configuration that is valid for the problem, as far as is known before compiling.
-  /// If they are too many, a sample that has those of `wanted` too.
-  Listing list(const Problem& problem, std::uint64_t seed = 0,
-               const std::vector<Values>& wanted = {}) const;
+  /// If they are too many or too slow to find, a sample.
+  Listing list(const Problem& problem, const ListingOptions& options = {}) const;
   bool contains(const Values& config) const;
   /// Whether the parameter may take that value.
   bool offers(const std::string& name, const Value& value) const;

@@ -553,6 +553,13 @@ typedef struct ktune_plugin {
    * Optional. */
   void (*identify_stream)(ktune_context* context, ktune_stream stream, uint64_t* id,
                           uint64_t* capture);
+
+  /* For a back end with several drivers, where list_devices passes over those that do not load.
+   * list_drivers names those that are installed, and loads none. check_driver is given one of the
+   * names in a worker, and fails with the reason if that driver does not load. Optional, both or
+   * neither. */
+  ktune_error* (*list_drivers)(void* user, void (*receive)(void* user, const char* name));
+  ktune_error* (*check_driver)(const char* name);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

@@ -91,7 +91,14 @@ struct SpaceInfo {
   std::vector<Choice> parameters;
   double combinations = 0;
   std::size_t valid = 0;  ///< As far as is known before compiling.
-  bool sampled = false;   ///< There are too many to list, and `valid` is the size of a sample.
+  bool sampled = false;   ///< They were not all listed, so a search would get a sample.
+  Accuracy accuracy = Accuracy::exact;  ///< Of `valid`.
+  std::string note;                     ///< Why they were not all listed.
+};
+
+struct SpaceOptions {
+  Seconds time{0};  ///< Listing one space gives up after this long. 0 is the usual 30 s.
+  ProgressCallback progress;
 };
 
 struct RunResult {
@@ -132,6 +139,9 @@ KTUNE_API TuneReport tune(const Session& session, const Project& project,
 /// device and no source.
 KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                                         const Destinations& destinations = {});
+KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
+                                        const Destinations& destinations,
+                                        const SpaceOptions& options);
 
 /// What the stored searches found: all of them, or if the project has paths those that belong to
 /// its sources as they are now. A record whose search is not stored gives a result with no trials.

@@ -46,7 +46,7 @@ struct SessionOptions {
   std::optional<Seconds> tuning_time;
   /// Bounds one compile. KTUNE_COMPILE_TIMEOUT.
   std::optional<Seconds> compile_timeout;
-  /// How many compiles may run at once in a build or a search. 0 is one for each core.
+  /// How many compiles may run at once for each back end, from all threads. 0 is one for each core.
   std::size_t jobs = 0;
   /// Searched after `bundles`, so that an application can ship its own and leave KTUNE_BUNDLES to
   /// its users.

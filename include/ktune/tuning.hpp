@@ -60,7 +60,8 @@ struct TuneOptions {
   /// The most trials for each size. With neither this nor a time, a large space gets 256, unless
   /// the search is exhaustive.
   std::size_t budget = 0;
-  Seconds time{0};         ///< No trial starts after this long on a size. 0 is no limit.
+  /// No trial starts after this long on a size, and listing its space gets half. 0 is no limit.
+  Seconds time{0};
   Seconds timeout{10};     ///< Bounds one launch.
   std::uint64_t seed = 0;  ///< Of the search's random choices.
   ProgressCallback progress;
@@ -113,6 +114,13 @@ struct WrongConfig {
   friend bool operator==(const WrongConfig&, const WrongConfig&) = default;
 };
 
+/// How well the number of a space's configurations is known. It is exact if they were all listed.
+enum class Accuracy : std::uint8_t { exact, estimate, lower_bound };
+
+KTUNE_API std::string_view to_string(Accuracy accuracy);
+/// "1287", "about 2100000" or "at least 12"
+KTUNE_API std::string count_to_string(std::size_t count, Accuracy accuracy);
+
 /// One kernel tuned for one size on one device.
 struct TuneResult {
   std::string source;
@@ -129,7 +137,8 @@ struct TuneResult {
   std::string model;               ///< The device's name.
   std::size_t space_size = 0;      ///< How many configurations there were to choose from.
   std::vector<std::string> scope;  ///< The launches that `best` serves. Empty for all.
-  std::vector<ScopedConfig> otherwise;  ///< What serves the others, in order.
+  std::vector<ScopedConfig> otherwise;        ///< What serves the others, in order.
+  Accuracy space_accuracy = Accuracy::exact;  ///< Of `space_size`.
 };
 
 /// The stored winner for one kernel, device model and size.

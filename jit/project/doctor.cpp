@@ -47,16 +47,6 @@ Kernel doctor_kernel(const Backend& backend, std::size_t count) {
       "probe", options);
 }
 
-/// A plugin says which compiler it lacks, and where it looked, only when it is asked to compile.
-void require_compiler(Toolchain& toolchain, const DeviceInfo& device, Language language) {
-  const Target& target = toolchain.target(device.targets.front());
-  if (!target.compiler.empty()) return;
-  Compile nothing;
-  nothing.unit.language = language;
-  nothing.compiler.target = target.name;
-  toolchain.call(target.backend, nothing);
-}
-
 std::string or_leave_out(const std::string& backend) {
   return fmt::format("To go without the back end, set KTUNE_DISABLE={}.", backend);
 }
@@ -81,7 +71,9 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
   std::iota(request.input.begin(), request.input.end(), 1);
   try {
     const Kernel kernel = doctor_kernel(backend, request.input.size());
-    require_compiler(resolver.toolchain(), device, kernel.language());
+    if (const Target& target = resolver.toolchain().target(device.targets.front());
+        target.compiler.empty())
+      throw Error(resolver.toolchain().why_no_compiler(target));
     const Program program(resolver, Access::state(kernel), Destination(device), Purpose::build);
     request.code = program.first().obtained.binary->code;
     request.symbol = program.first().kernel->symbol;
@@ -134,6 +126,29 @@ std::vector<DeviceInfo> examine_backend(Toolchain& toolchain, const Backend& bac
                "Reinstall ktune, and see that TMPDIR names a folder that can be written."};
   }
   return {};
+}
+
+/// Adds a finding for each of the back end's drivers that does not load.
+void examine_drivers(Toolchain& toolchain, const Backend& backend, std::vector<Finding>& findings) {
+  std::vector<std::string> names;
+  try {
+    const ktune_plugin& table = backend.table();
+    if (table.list_drivers == nullptr || table.check_driver == nullptr) return;
+    check(table.list_drivers(&names, [](void* user, const char* name) {
+      static_cast<std::vector<std::string>*>(user)->emplace_back(name);
+    }));
+  } catch (const PluginFailure&) {
+    return;  // A plugin that cannot be used has its own finding.
+  }
+  for (const std::string& name : names) {
+    try {
+      toolchain.call(&backend, CheckDriver{name});
+    } catch (const Error& error) {
+      findings.push_back({backend.name(), Health::failed,
+                          fmt::format("the driver {} does not load: {}", name, error.what()),
+                          "Reinstall or remove that driver. " + or_leave_out(backend.name())});
+    }
+  }
 }
 
 void examine_store(Resolver& resolver, std::vector<Finding>& findings) {
@@ -195,6 +210,7 @@ std::vector<Finding> doctor(const Session& session) {
                   [&](std::size_t i) { findings[i] = examine_device(resolver, devices[i]); });
   std::ranges::copy_if(absent, std::back_inserter(findings),
                        [](const Finding& finding) { return !finding.subject.empty(); });
+  for (const Backend* backend : all) examine_drivers(resolver.toolchain(), *backend, findings);
   for (const std::string& name : disabled_backends())
     findings.push_back(
         {name, Health::skipped, "left out by KTUNE_DISABLE", "Unset that variable."});

@@ -14,32 +14,42 @@ using namespace detail;
 namespace {
 
 SpaceInfo measure_space(const Definition& definition, const std::string& source, const Space& space,
-                        const Problem& problem) {
-  Listing listing = space.list(problem);
+                        const Problem& problem, const ListingOptions& options) {
+  Listing listing = space.list(problem, options);
   return {source,
           definition.name,
           definition.variant,
           problem.to_size(definition.rules),
           std::move(listing.parameters),
           space.combinations(),
-          listing.count,
-          listing.sampled};
+          listing.valid,
+          listing.sampled(),
+          listing.accuracy,
+          listing.note};
 }
 
-SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const Limits& limits) {
+SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const Limits& limits,
+                           const ListingOptions& options) {
   const KernelTable table = read_t1_file(file);
   Draft draft = *define_without_source(table.name, table.options);
   draft.define(project.defines);
   const DefinitionPtr definition = define(std::move(draft));
   const Problem problem = problem_for(*definition, {});
   return measure_space(*definition, file, {definition, dimensions_of(*definition, problem), limits},
-                       problem);
+                       problem, options);
 }
 
 }  // namespace
 
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                               const Destinations& destinations) {
+  return spaces(session, project, destinations, {});
+}
+
+std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
+                              const Destinations& destinations, const SpaceOptions& options) {
+  ListingOptions listing{.progress = options.progress};
+  if (options.time > Seconds(0)) listing.time = options.time;
   Resolver& resolver = resolver_of(session);
   const auto t1_limits = [&] {
     if (names_nothing(destinations)) return Limits();
@@ -49,7 +59,7 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   Project rest = project;
   std::erase_if(rest.paths, is_t1_file);
   for (const fs::path& path : project.paths) {
-    if (is_t1_file(path)) found.push_back(measure_t1_space(path, project, t1_limits()));
+    if (is_t1_file(path)) found.push_back(measure_t1_space(path, project, t1_limits(), listing));
   }
   if (!found.empty() && rest.paths.empty()) return found;
 
@@ -67,7 +77,8 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
         for (const Values& size : sizes_of(*variant)) {
           const Problem problem = problem_for(*variant, size);
           found.push_back(measure_space(*variant, variant->file,
-                                        program.space(dimensions_of(*variant, problem)), problem));
+                                        program.space(dimensions_of(*variant, problem)), problem,
+                                        listing));
         }
       }
     }

@@ -52,19 +52,25 @@ Candidate laid_out(const Definition& definition, Values config, const Problem& p
   return candidate;
 }
 
+Listing list_for_search(const Space& space, const Problem& problem, const TuneOptions& options,
+                        const std::vector<Values>& wanted) {
+  // However short the time, an ordinary space is listed whole.
+  constexpr Seconds least_time{0.5};
+  ListingOptions listing{.seed = options.seed, .wanted = wanted, .progress = options.progress};
+  if (options.time > Seconds(0)) listing.time = std::max(options.time / 2, least_time);
+  return space.list(problem, listing);
+}
+
 void note_limits(const Listing& listing, const TuneOptions& options, TuneResult& result) {
+  result.space_size = listing.valid;
+  result.space_accuracy = listing.accuracy;
+  if (listing.sampled()) add_note(result, listing.note);
   const std::size_t planned = trials_planned(options, listing.count);
-  if (listing.sampled) {
-    add_note(result,
-             fmt::format(
-                 "the space is too large to list, so {} of its configurations were drawn at random",
-                 listing.count));
-  }
   if (options.budget == 0 && planned < listing.count) {
     add_note(
         result,
         fmt::format("{} of {} configurations were tried; a budget or a time sets another limit",
-                    planned, listing.count));
+                    planned, count_to_string(listing.valid, listing.accuracy)));
   }
 }
 
@@ -114,8 +120,8 @@ void Tuning::compile_ahead(const Problem& problem) {
   // A large space is seldom searched whole, and listing it twice would cost more than this gains.
   constexpr double most_combinations = 50000;
   if (space.combinations() > most_combinations) return;
-  const Listing listing = space.list(problem);
-  if (trials_planned(options_, listing.count) < listing.count) return;
+  const Listing listing = space.list(problem, {.time = Seconds(0.5), .warns = false});
+  if (listing.sampled() || trials_planned(options_, listing.count) < listing.count) return;
   const Values first = first_macros(definition_, limits);
   for (std::size_t point = 0; point < listing.count && ahead_.size() < 2 * compiles_.threads();
        ++point) {
@@ -240,8 +246,8 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   wanted.insert(wanted.begin(), *preferred.config);
   const std::size_t first_count = wanted.size();
   for (const TrialRow& row : journal.earlier()) wanted.push_back(row.trial.config);
-  const Listing listing = space.list(problem, options_.seed, wanted);
-  result.space_size = listing.count;
+  const Listing listing = list_for_search(space, problem, options_, wanted);
+  note_limits(listing, options_, result);
   const auto candidate = [&](std::size_t point) {
     Candidate made = laid_out(definition, listing.config(point), problem, device.limits);
     made.shape.shared_bytes = std::max(made.shape.shared_bytes, shared_bytes);
@@ -270,7 +276,6 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   if (!quest.oracle && !options_.check && !job.has_expected_results() && !is_replaced)
     record.compared_with = {space.defaults(1).front()};
   turn.reset();
-  note_limits(listing, options_, result);
   SearchOutcome outcome;
   try {
     outcome = search_with(quest, journal, earlier, record, result);
@@ -320,7 +325,7 @@ SearchOutcome Tuning::search_with(const Quest& quest, Journal& journal,
   }
   earlier.pass_on(outcome, result.trials, record);
   const std::size_t points = quest.space.count;
-  if (outcome.finished &&
+  if (outcome.finished && quest.space.ending != Listing::Ending::out_of_time &&
       trials_planned(options_, points) >= trials_planned(options_for(*definition_, {}), points))
     record.space_digest = quest.space_digest.hex();
   return outcome;

@@ -27,7 +27,8 @@ Library::Library(const std::string& what, const std::vector<std::string>& candid
 void* Library::address(const char* name, bool required) const {
   void* symbol = dlsym(handle_, name);
   if (symbol == nullptr && required) {
-    throw Failure(KTUNE_ERROR_UNAVAILABLE, name_ + " lacks " + name + ": it is too old");
+    throw Failure(KTUNE_ERROR_UNAVAILABLE,
+                  name_ + " lacks " + name + ": it is too old, or another library");
   }
   return symbol;
 }

@@ -26,8 +26,9 @@ const char* const* scrubbed_variables() {
 const char* usual_target() { return "sm_90"; }
 
 std::array<CompilerFunctions, 2> compilers() {
-  return {{{"nvrtc", cuda::describe_nvrtc, cuda::compile_with_nvrtc, cuda::precompile_with_nvrtc},
-           {"nvcc", cuda::describe_nvcc, cuda::compile_with_nvcc}}};
+  return {{{"nvrtc", cuda::nvrtc_variable, cuda::describe_nvrtc, cuda::compile_with_nvrtc,
+            cuda::precompile_with_nvrtc},
+           {"nvcc", "KTUNE_NVCC", cuda::describe_nvcc, cuda::compile_with_nvcc}}};
 }
 
 Target describe_target(std::string_view name) {

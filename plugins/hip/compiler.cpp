@@ -31,8 +31,8 @@ const char* const* scrubbed_variables() {
 const char* usual_target() { return "gfx90a"; }
 
 std::array<CompilerFunctions, 2> compilers() {
-  return {{{"hiprtc", hip::describe_hiprtc, hip::compile_with_hiprtc},
-           {"hipcc", hip::describe_clang, hip::compile_with_clang}}};
+  return {{{"hiprtc", hip::hiprtc_variable, hip::describe_hiprtc, hip::compile_with_hiprtc},
+           {"hipcc", "KTUNE_HIPCC", hip::describe_clang, hip::compile_with_clang}}};
 }
 
 Target describe_target(std::string_view name) {

@@ -15,8 +15,8 @@ std::vector<cl_platform_id> platforms() {
   cl_uint count = 0;
   if (api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
     throw Failure(KTUNE_ERROR_UNAVAILABLE,
-                  "the OpenCL ICD loader finds no driver that loads (for the CPU, install "
-                  "pocl-opencl-icd)");
+                  "the OpenCL ICD loader finds no driver that loads (`ktune doctor` names any that "
+                  "is broken; for the CPU, install pocl-opencl-icd)");
   }
   std::vector<cl_platform_id> ids(count);
   check(api().clGetPlatformIDs(count, ids.data(), nullptr), "list the OpenCL platforms",

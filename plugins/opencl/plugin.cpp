@@ -4,6 +4,7 @@
 
 #include "plugins/opencl/compiler.hpp"
 #include "plugins/opencl/discovery.hpp"
+#include "plugins/opencl/drivers.hpp"
 #include "plugins/opencl/handles.hpp"
 
 namespace ktune::plugin::opencl {
@@ -75,6 +76,12 @@ void add_devices(ktune_plugin& table) {
       }
     });
   };
+  table.list_drivers = [](void* user, auto receive) {
+    return guarded([&] {
+      for (const std::string& name : installed_drivers()) receive(user, name.c_str());
+    });
+  };
+  table.check_driver = [](const char* name) { return guarded([&] { check_driver(name); }); };
   table.open_context = [](std::uint32_t index, ktune_context** context) {
     return guarded([&] {
       if (index >= devices().size()) {

@@ -89,9 +89,10 @@ def tune_result(result: TuneResult) -> str:
         return _paragraph(f"{subject}: {result.error}")
     gain = f", {default.time_ms / best.time_ms:.2f}x the default's speed" if default.time_ms else ""
     counts = Counter(trial.status for trial in result.trials)
+    hedge = {"exact": "", "estimate": "about ", "lower_bound": "at least "}[result.space_accuracy]
     summary = (
         f"{subject}: {_settings(best.config)} takes {best.time_ms:.4g} ms{gain}. Tried "
-        f"{len(result.trials)} of {result.space_size}: "
+        f"{len(result.trials)} of {hedge}{max(result.space_size, len(result.trials))}: "
         f"{', '.join(f'{count} {status}' for status, count in counts.items())}."
     )
 

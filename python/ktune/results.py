@@ -183,6 +183,7 @@ class TuneResult:
     note: str = field(repr=False)
     scope: list[str] = field(default_factory=list)
     otherwise: list[ScopedConfig] = field(default_factory=list, repr=False)
+    space_accuracy: Literal["exact", "estimate", "lower_bound"] = field(default="exact", repr=False)
 
     def _repr_html_(self) -> str:
         return _display.tune_result(self)

@@ -181,6 +181,7 @@ std::vector<TuneResult> read_tune_results(nb::handle results) {
     keys("source", to.source)("kernel", to.kernel)("variant", to.variant)("device", to.device);
     keys("model", to.model)("compiled", to.compiled)("space_size", to.space_size);
     keys("note", to.note)("error", to.error);
+    keys.choose("space_accuracy", to.space_accuracy, {"exact", "estimate", "lower_bound"});
     const Field size = member(from, "size");
     read(member(size, "named"), to.size.named);
     const std::vector<Field> range = member(size, "range").items();

@@ -180,6 +180,7 @@ nb::object to_python(const TuneResult& result) {
   fields("size", result.size)("device", result.device)("model", result.model);
   fields("compiled", result.compiled)("best", result.best)("default", result.default_trial);
   fields("trials", result.trials)("space_size", result.space_size);
+  fields("space_accuracy", std::string(to_string(result.space_accuracy)));
   fields("note", result.note)("error", result.error);
   fields("scope", result.scope)("otherwise", result.otherwise);
   return fields.make("TuneResult");

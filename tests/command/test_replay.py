@@ -127,7 +127,7 @@ def test_text_may_stand_among_numbers(box):
         ["auto", "sum"],
         ["1/2", "'c'"],
         ["max", ""],
-        [-5, "-O3"],
+        ["-5", "-O3"],
     ]
 
 
@@ -142,6 +142,30 @@ def test_t4_keys_have_any_letter_case(box):
         (None, "wrong_result"),
         (2000, "ok"),
     ]
+
+
+def test_t4_times_are_read_in_their_unit_under_any_name(box):
+    cases = [
+        ("Total", [("Build", 3, "s"), ("Total", 50, "Microseconds")], [7]),
+        ("t", [("t", 50, "\N{GREEK SMALL LETTER MU}s")], []),
+        ("kernel_time", [("kernel_time", 0.05, "")], [7]),
+        ("energy", [("energy", 9, "millijoules"), ("Elapsed", 5e4, "nsec")], [4e4, 5e4, 9e4]),
+        ("energy", [("energy", 9, "microjoules"), ("Build", 3, "s")], [0.05]),
+        (None, [("Elapsed", 5e-5, "s")], []),
+    ]
+    results = [
+        {
+            "configuration": {"n": n},
+            "objectives": [objective] if objective else [],
+            "times": {"runtimes": runtimes},
+            "measurements": [
+                {"name": name, "value": x, "unit": unit} for name, x, unit in measured
+            ],
+        }
+        for n, (objective, measured, runtimes) in enumerate(cases)
+    ]
+    times = [time for _, time, _ in trials_in(box, json.dumps({"results": results}))]
+    assert times == pytest.approx([0.05] * len(cases))
 
 
 def test_t4_results(box):

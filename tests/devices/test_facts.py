@@ -1,5 +1,6 @@
 """What `ktune devices` and `ktune doctor` say."""
 
+import shutil
 import socket
 
 from pretence import built, pretend
@@ -125,6 +126,23 @@ def test_the_doctor_names_a_missing_compiler(box):
     pretend(box)
     text = box.ktune("doctor", status=1, env={"KTUNE_CXX": "/absent"}).stdout
     assert "failed" in text and "KTUNE_CXX" in text
+
+
+def test_the_doctor_names_each_opencl_driver_that_does_not_load(box, pocl):
+    shutil.copytree("/etc/OpenCL/vendors", box.path / "vendors")
+    reasons = {
+        "gone": ("libgone.so", "libgone.so: cannot open shared object file"),
+        "other": ("libm.so.6", "libm.so.6 is no OpenCL driver"),
+        "empty": ("", "the file names no library"),
+    }
+    for name, (library, _) in reasons.items():
+        box.write(f"vendors/{name}.icd", library)
+    env = {"OCL_ICD_VENDORS": box.path / "vendors", "KTUNE_DISABLE": "cuda,hip"}
+    checks = box.json("doctor", status=1, env=env)["checks"]
+    failures = "\n".join(check["detail"] for check in checks if check["status"] == "failed")
+    assert failures.count("does not load") == len(reasons)
+    for name, (_, reason) in reasons.items():
+        assert f"vendors/{name}.icd does not load: {reason}" in failures
 
 
 def test_the_doctor_tries_the_selection(box):

@@ -153,3 +153,28 @@ def test_exit_is_clean_while_daemon_threads_tune_and_launch(box):
         process.kill()
     assert process.returncode == 0
     wait_until(lambda: not workers_in(temporary))
+
+
+def test_a_burst_of_misses_gets_few_workers_and_they_end_with_their_parent(box):
+    script = """
+        import os, sys, ktune
+        from concurrent.futures import ThreadPoolExecutor
+        session = ktune.Session(jobs=1)
+        sources = [f"void k(int* y) {{ *y = {i}; }}" for i in range(4)]
+        kernels = [ktune.Kernel.from_source(source, "k", language="c") for source in sources]
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(session.get, kernels))
+        print("built", flush=True)
+        sys.stdin.readline()
+        if os.fork() == 0:  # As a daemon does. It inherits the workers' sockets.
+            sys.stdin.readline()
+        os._exit(0)
+    """
+    temporary = box.path / "temporary"
+    temporary.mkdir()
+    command = sys.executable, box.write("app.py", script)
+    with box.start(*command, env={"TMPDIR": temporary}, stdin=PIPE) as process:
+        assert process.stdout.readline() == "built\n"
+        assert workers_in(temporary) == ["ktune-worker"] * 2  # One reads, and one compiles.
+        print(file=process.stdin, flush=True)
+        wait_until(lambda: not workers_in(temporary))

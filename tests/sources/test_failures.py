@@ -1,5 +1,7 @@
 """What is said of sources that do not build."""
 
+import pytest
+
 CUDA = ("--target", "cuda:sm_90")
 PLAIN = "__global__ void k(float* y) { y[0] = 1; }\n"
 
@@ -74,3 +76,27 @@ def test_a_missing_clang_is_named(box):
     box.write("k.cu", PLAIN)
     done = box.ktune("build", "k.cu", status=1, env={"KTUNE_LIBCLANG": "/absent/libclang-cpp.so"})
     assert "KTUNE_LIBCLANG: /absent/libclang-cpp.so" in done.stderr
+
+
+@pytest.mark.parametrize("value", ["/absent", "/bin/false"])
+@pytest.mark.parametrize(
+    ("variable", "target", "compiler"),
+    [
+        ("KTUNE_NVRTC", "cuda:sm_90", None),
+        ("KTUNE_NVCC", "cuda:sm_90", "nvcc"),
+        ("KTUNE_HIPRTC", "hip:gfx90a", None),
+        ("KTUNE_HIPCC", "hip:gfx90a", "hipcc"),
+        ("KTUNE_CXX", "host:native", None),
+        ("KTUNE_LIBCLANG", "host:native", None),
+    ],
+)
+def test_a_variable_that_names_no_compiler_is_in_the_error(
+    box, needs, variable, target, compiler, value
+):
+    needs(target.split(":")[0])
+    source = "k.hip" if "hip" in target else "k.cu"
+    box.write(source, "__global__ void k(int* y) { *y = 1; }")
+    if compiler:
+        box.write("ktune.toml", f'[kernel.k]\nsource = "{source}"\ncompiler = "{compiler}"\n')
+    error = box.ktune("build", ".", "--target", target, status=1, env={variable: value}).stderr
+    assert variable in error and value in error

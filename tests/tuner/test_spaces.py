@@ -127,11 +127,27 @@ def test_a_space_too_large_to_list_is_sampled(box):
         manifest.write('where = ["P0 <= P7"]\nbudget = 4\n')
     (space,) = box.json("space", ".")["results"]
     assert (space["combinations"], space["sampled"]) == (1e16, True)
-    result = tune(box, "--strategy", "random")
+    assert (space["valid"], space["accuracy"]) == (pytest.approx(5.05e15, rel=0.02), "estimate")
+    result = tune(box, "--strategy", "random", "--output", "now.html")
     assert "too large to list" in result["note"]
+    assert (result["space_size"], result["space_accuracy"]) == (space["valid"], "estimate")
+    assert "<small>of about 5" in (box.path / "now.html").read_text()
+    box.ktune("report", "-o", "later.html")
+    assert "<small>of " not in (box.path / "later.html").read_text()
     assert set(result["default"]["config"].values()) == {0}
     assert len(result["trials"]) == 4 and max(column(result, "P0")) > 0
     assert all(trial["config"]["P0"] <= trial["config"]["P7"] for trial in result["trials"])
+
+
+def test_a_slow_listing_ends_with_the_time_and_says_so(box):
+    plain_project(box, "*out = 1;", 'A = "range(1000)", B = "range(1000)"')
+    with (box.path / "ktune.toml").open("a") as manifest:
+        manifest.write('where = ["sum(a for a in range(10**5)) > A + B"]\nbudget = 1\n')
+    done = box.ktune("space", ".", "--time", "50ms")
+    assert "gave up listing the space after 0.05 s" in done.stderr
+    assert "at least" in done.stdout
+    result = tune(box, "--time", "10ms")
+    assert "gave up listing" in result["note"] and result["space_accuracy"] != "exact"
 
 
 def test_a_first_launch_tunes_where_no_record_is_near(box):

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <fstream>
 #include <ktune/error.hpp>
+#include <ktune/replay.hpp>
 #include <ktune/results.hpp>
 #include <locale>
 #include <nlohmann/json.hpp>
@@ -67,7 +68,22 @@ TEST_F(Results, CsvQuotesAndDisarmsTextButKeepsNumbers) {
             "T,scale,time_ms,status,samples,reason\n"
             "\"pair<a, b>\",0.5,0.30000000000000004,pruned,2,\n"
             "'-O3,-1,,compile_error,0,\"'=1+1 \"\"x\"\"\nnext\"\n"
-            "\" padded\",,,wrong_result,0,' @x \uFFFD\n");
+            "' padded,,,wrong_result,0,' @x \uFFFD\n");
+}
+
+TEST_F(Results, CsvGivesBackTheTextThatItWasGiven) {
+  std::vector<Trial> trials{timed({{"MAR1", 10}}, 1)};
+  for (const char* text :
+       {"10",  "010", "-5",  "1e5", "1.50", "TRUE", "5-Jan", "1 PM", " x",  "x ",
+        "x\n", "'10", "'1'", "'c'", "'",    "",     "1,2",   "0.5f", "nan", "max"})
+    trials.push_back(timed({{"MAR1", text}}, 1));
+  EXPECT_THAT(written({result_of(trials)}, "out.csv"),
+              AllOf(HasSubstr("\n10,"), HasSubstr("\n'010,"), HasSubstr("\n'1e5,"),
+                    HasSubstr("\n'5-Jan,"), HasSubstr("\n'1 PM,"), HasSubstr("\n0.5f,")));
+  const ReplayResult read = replay(folder / "out.csv", {.strategy = "exhaustive"});
+  ASSERT_EQ(read.trials.size(), trials.size());
+  for (std::size_t i = 0; i < trials.size(); ++i)
+    EXPECT_EQ(read.trials[i].config, trials[i].config) << to_string(trials[i].config);
 }
 
 TEST_F(Results, NoFormatFollowsTheLocale) {

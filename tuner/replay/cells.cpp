@@ -47,13 +47,34 @@ std::optional<Value> all_of_it_as(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional<Value>(number) : std::nullopt;
 }
 
+/// Whether a spreadsheet could take it for a date or a time of day, as "MAR1" and "5 PM".
+bool is_like_a_date(std::string_view text) {
+  constexpr std::string_view words[] = {"am",        "pm",      "january",  "february", "march",
+                                        "april",     "may",     "june",     "july",     "august",
+                                        "september", "october", "november", "december"};
+  std::string letters = lower_case(text);
+  std::ranges::replace_if(
+      letters, [](char c) { return is_digit(c) || !is_word_character(c); }, ' ');
+  const auto is_known = [&](const std::string& part) {
+    return std::ranges::any_of(words, [&](std::string_view word) {
+      return word == part || (part.size() >= 3 && word.starts_with(part));
+    });
+  };
+  return std::ranges::any_of(text, is_digit) && std::ranges::all_of(split(letters, ' '), is_known);
+}
+
 bool needs_mark(std::string_view text) {
   // Text that would pass for marked text is marked again.
   const std::string_view rest = text.substr(std::min(text.find_first_not_of('\''), text.size()));
-  const std::optional<Value> number = all_of_it_as<double>(rest);
-  if ((number && std::isfinite(number->real())) || rest.empty() || names_a_total(rest))
-    return rest.size() != text.size();
-  return trim(rest).find_first_of("=+-@#") == 0 || is_like_a_number(rest);
+  if (rest.empty() || names_a_total(rest)) return rest.size() != text.size();
+  const auto is_number = [&](char mark) {
+    const std::optional<Value> number = number_in(rest, mark);
+    return number && std::isfinite(number->real());
+  };
+  const std::string word = lower_case(rest);
+  return rest.find_first_of("=+-@#") == 0 || without_blanks(rest) != rest || word == "true" ||
+         word == "false" || is_number('.') || is_number(',') || is_like_a_number(rest) ||
+         is_like_a_date(rest);
 }
 
 }  // namespace
@@ -72,11 +93,14 @@ std::string RowReader::take_cell() {
     }
     next_line_ += std::ranges::count(cell, '\n');
   }
+  // Blanks within the quotes belong to text that is marked as such.
+  const std::size_t marked = cell.starts_with('\'') ? cell.size() : 0;
   const char ends[] = {separator_, '\n'};
   const std::size_t end = std::min(rest_.find_first_of(ends, 0, 2), rest_.size());
   cell += rest_.substr(0, end);
   rest_.remove_prefix(end);
-  return std::string(without_blanks(cell));
+  const std::string_view bare = without_blanks(cell);
+  return bare.size() < marked ? cell.substr(0, marked) : std::string(bare);
 }
 
 std::vector<std::string> RowReader::next() {
@@ -126,8 +150,11 @@ bool names_a_total(std::string_view text) {
   return contains(words, lower_case(text));
 }
 
-std::string marked_as_text(std::string_view text) {
-  return (needs_mark(text) ? "'" : "") + std::string(text);
+std::string cell_for_text(std::string_view text) {
+  std::string cell = (needs_mark(text) ? "'" : "") + std::string(text);
+  if (cell.find_first_of(",\"\r\n") == std::string::npos && without_blanks(cell) == cell)
+    return cell;
+  return '"' + replace_all(cell, "\"", "\"\"") + '"';
 }
 
 std::optional<std::string> marked_text_in(std::string_view cell) {

@@ -43,8 +43,8 @@ bool is_like_a_number(std::string_view text);
 bool names_a_total(std::string_view text);
 
 /// A cell for the text, with an apostrophe in front where a spreadsheet would otherwise run it as a
-/// formula or take it for something else. A plain number stays as it is.
-std::string marked_as_text(std::string_view text);
+/// formula or take it for something else, and in quotes where it needs them.
+std::string cell_for_text(std::string_view text);
 /// The text in such a cell, or nothing if the cell has no such apostrophe.
 std::optional<std::string> marked_text_in(std::string_view cell);
 

@@ -193,6 +193,8 @@ Recording read_rows(CsvLayout& layout) {
   Recorder recorder;
   Values config;
   std::vector<ColumnKind> kinds(layout.time);
+  Cells names = header;
+  for (std::string& name : names) name = marked_text_in(name).value_or(name);
   for (Cells row; !(row = layout.rows.next()).empty();) {
     if (row == header || row.front().starts_with("# ")) continue;
     while (row.size() > header.size() && row.back().empty()) row.pop_back();
@@ -203,7 +205,7 @@ Recording read_rows(CsvLayout& layout) {
     for (std::size_t column = 0; column < layout.time; ++column) {
       // A column with no name is a margin, or numbers the rows.
       if (header[column].empty()) continue;
-      const Value& value = config[header[column]] = read_parameter(row[column], layout);
+      const Value& value = config[names[column]] = read_parameter(row[column], layout);
       check_kind(row, column, value, kinds[column], layout);
     }
     recorder.add(config, read_outcome(row, layout));

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "tuner/replay/cells.hpp"
 #include "tuner/replay/formats.hpp"
+#include "tuner/replay/t4_time.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -48,16 +49,6 @@ void take_time(const Tree& item, double ms_per_unit, Recorded& outcome) {
   outcome.time_ms = std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]);
 }
 
-double milliseconds_per(const std::string& unit) {
-  // Kernel Tuner spells it "miliseconds".
-  const std::string name = lower_case(trim(unit));
-  if (name.empty() || name == "ms" || name.starts_with("mil")) return 1;
-  if (name == "s" || name.starts_with("sec")) return 1e3;
-  if (name == "us" || name == "\u00B5s" || name.starts_with("micro")) return 1e-3;
-  if (name == "ns" || name.starts_with("nano")) return 1e-6;
-  throw InputError(fmt::format("\"{}\" is not a unit of time, such as ms", unit));
-}
-
 void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& recorder) {
   const Tree& configuration = member_of(result, "configuration");
   if (!configuration.is_object()) throw InputError("it has no \"configuration\" object");
@@ -75,14 +66,8 @@ void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& r
   // ktune's own results also have a finer status.
   outcome.status = status_named(text_in(member_of(result, "status"))).value_or(outcome.status);
 
-  const Tree* time = &member_of(member_of(result, "times"), "runtimes");
-  std::string unit;
-  for (const Tree& measurement : member_of(result, "measurements")) {
-    if (lower_case(trim(text_in(member_of(measurement, "name")))) != "time") continue;
-    time = &member_of(measurement, "value");
-    unit = text_in(member_of(measurement, "unit"));
-  }
-  take_time(*time, milliseconds_per(unit.empty() ? file_unit : unit), outcome);
+  const StatedTime time = time_in_t4_result(result, file_unit);
+  take_time(*time.value, time.ms_per_unit, outcome);
   recorder.add(config, std::move(outcome));
 }
 

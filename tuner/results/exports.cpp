@@ -12,10 +12,9 @@
 namespace ktune::detail::formats {
 namespace {
 
-std::string csv_field(std::string_view plain) {
-  std::string text = marked_as_text(plain);
-  if (text.find_first_of(",\"\r\n") == std::string::npos && trim(text) == text) return text;
-  return '"' + replace_all(text, "\"", "\"\"") + '"';
+std::string cell_for(const Value& value) {
+  const bool is_text = std::holds_alternative<std::string>(value.variant());
+  return is_text ? cell_for_text(value.text()) : value.text();
 }
 
 const char* invalidity_of(Trial::Status status) {
@@ -67,17 +66,17 @@ std::string one_line(const Json& json) {
 std::string csv_text(const TuneResult& result) {
   const std::set<std::string_view> names = parameter_names(result.trials);
   std::string text;
-  for (const std::string_view name : names) text += csv_field(readable(name)) + ',';
+  for (const std::string_view name : names) text += cell_for_text(readable(name)) + ',';
   text += "time_ms,status,samples,reason\n";
   for (const Trial& trial : result.trials) {
     for (const std::string_view name : names) {
       const auto value = trial.config.find(name);
-      if (value != trial.config.end()) text += csv_field(value->second.text());
+      if (value != trial.config.end()) text += cell_for(value->second);
       text += ',';
     }
     if (const auto time = time_of(trial)) append(text, "{}", *time);
     append(text, ",{},{},{}\n", to_string(trial.status), trial.samples.size(),
-           csv_field(readable(trial.reason)));
+           cell_for_text(readable(trial.reason)));
   }
   return text;
 }

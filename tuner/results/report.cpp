@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/base/text.hpp"
 #include "tuner/results/figures.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/markup.hpp"
@@ -117,7 +118,11 @@ std::string facts_of(const Survey& survey) {
   if (time_of(result.best)) add("Best", time_or_dash(result.best));
   if (time_of(result.default_trial)) add("Default", time_or_dash(result.default_trial));
   std::string tried = count_text(result.trials.size());
-  if (result.space_size > 0) append(tried, " <small>of {}</small>", count_text(result.space_size));
+  if (result.space_size > 0) {
+    append(tried, " <small>of {}</small>",
+           replace_all(count_to_string(result.space_size, result.space_accuracy),
+                       std::to_string(result.space_size), count_text(result.space_size)));
+  }
   if (!result.trials.empty()) add("Trials", tried);
   if (survey.all.failures > 0) add("Failed", count_text(survey.all.failures));
   return html.empty() ? html : "<dl class='facts'>" + html + "</dl>\n";

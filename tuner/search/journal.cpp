@@ -14,7 +14,11 @@ TuneResult result_of(const SearchRow& search, const std::vector<TrialRow>& rows)
   result.note = search.note;
   result.error = search.error;
   result.model = record.model;
-  result.space_size = search.space_size;
+  // ktune 0.1 stored the size of its sample.
+  const bool is_counted =
+      search.space_size != 0 && search.note.find("too large to list") == std::string::npos;
+  result.space_size = is_counted ? search.space_size : 0;
+  result.space_accuracy = is_counted ? Accuracy::exact : Accuracy::lower_bound;
   for (const TrialRow& row : rows) {
     if (row.conditions != search.conditions) continue;
     result.trials.push_back(row.trial);

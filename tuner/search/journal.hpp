@@ -16,7 +16,7 @@ class Journal {
 
   /// In the order in which they were taken.
   const std::vector<TrialRow>& earlier() const { return earlier_; }
-  /// Drops those that were taken under other conditions.
+  /// Drops those that were taken under other conditions. `space_size` is 0 if it is not known.
   void begin(const Digest& conditions, std::size_t space_size, const Values& default_config);
   /// The earlier trial that may stand for the one described, or null. Two defaults are taken to
   /// agree unless a trial says otherwise, but a reference kernel (`has_oracle`) is there to differ.

@@ -98,7 +98,7 @@ class Search {
     const std::size_t points = quest_.space.count;
     journal_.begin(hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
                                default_order_->obtained.target->compiler, rig_.device().driver),
-                   points, default_.config);
+                   quest_.space.sampled() ? 0 : points, default_.config);
     std::vector<Recalled> recalled;
     for (const TrialRow& row : journal_.earlier()) {
       const std::optional<std::size_t> point = quest_.space.find(row.trial.config);

@@ -241,7 +241,7 @@ void read_search(const Item& root, KernelTable& table) {
     if (type == "configurationfraction") {
       const DefinitionPtr definition = define_without_source(table.name, options);
       amount = std::min(amount, 1.0) *
-               static_cast<double>(space_of(definition).list(problem_for(*definition, {})).count);
+               static_cast<double>(space_of(definition).list(problem_for(*definition, {})).valid);
     }
     options.budget = static_cast<std::size_t>(std::ceil(amount));
   }

@@ -46,6 +46,7 @@ struct Compiled {
 /// One of a back end's two compilers.
 struct CompilerFunctions {
   const char* name;
+  const char* variable;  ///< The one that names its file.
   Environment (*describe_environment)(const ktune_compile_request& request);
   Compiled (*compile)(const ktune_compile_request& request);
   void (*read_ahead)(const ktune_compile_request& request) = nullptr;

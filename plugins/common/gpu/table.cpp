@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "plugins/common/chosen_compiler.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/common/gpu/context.hpp"
@@ -49,7 +50,9 @@ ktune_error* send_environment(const ktune_compile_request* given, void* user,
                               Receive<ktune_environment> receive) {
   return guarded([&] {
     const ktune_compile_request request = completed(given);
-    compiler_for(request).describe_environment(request).send(user, receive);
+    const CompilerFunctions compiler = compiler_for(request);
+    with_chosen_compiler(compiler.variable, compiler.describe_environment, request)
+        .send(user, receive);
   });
 }
 
@@ -61,7 +64,8 @@ ktune_error* send_binary(const ktune_compile_request* given, void* user,
                          Receive<ktune_compile_result> receive) {
   return guarded([&] {
     const ktune_compile_request request = completed(given);
-    const Compiled compiled = compiler_for(request).compile(request);
+    const CompilerFunctions compiler = compiler_for(request);
+    const Compiled compiled = with_chosen_compiler(compiler.variable, compiler.compile, request);
     std::vector<ktune_compiled_entry> entries(compiled.entries.size());
     std::vector<const ktune_compiled_entry*> entry_pointers(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {

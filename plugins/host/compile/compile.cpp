@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "plugins/common/chosen_compiler.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/library.hpp"
 #include "plugins/common/tools/system_files.hpp"
@@ -291,7 +292,9 @@ std::optional<Compiler> find_compiler() {
 }
 
 Environment describe_environment(const ktune_compile_request& request) {
-  return Build(request).describe();
+  return with_chosen_compiler(
+      "KTUNE_CXX", +[](const ktune_compile_request& given) { return Build(given).describe(); },
+      request);
 }
 
 Compiled compile(const ktune_compile_request& request) {
@@ -299,7 +302,8 @@ Compiled compile(const ktune_compile_request& request) {
       request.language != KTUNE_LANGUAGE_CXX) {
     throw Failure(KTUNE_ERROR_UNSUPPORTED, "the host back end compiles C, C++, CUDA and HIP");
   }
-  return Build(request).run();
+  return with_chosen_compiler(
+      "KTUNE_CXX", +[](const ktune_compile_request& given) { return Build(given).run(); }, request);
 }
 
 }  // namespace ktune::plugin::host
