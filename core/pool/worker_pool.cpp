@@ -48,7 +48,8 @@ std::unique_ptr<Worker> WorkerPool::State::take(const Backend* backend,
                                                 const std::function<bool(const Worker&)>& suits) {
   // The one that worked last may have the headers ready, and the others get the chance to retire.
   for (auto each = idle.end(); each != idle.begin();) {
-    if ((--each)->backend != backend || !suits(*each->worker)) continue;
+    --each;
+    if (each->backend != backend || !suits(*each->worker)) continue;
     std::unique_ptr<Worker> worker = std::move(each->worker);
     each = idle.erase(each);
     if (worker->ready()) return worker;

@@ -94,7 +94,7 @@ class Lister {
   }
 
   void sample() {
-    const Points walked = std::exchange<Points>(listing_, {listing_.parameters});
+    const auto walked = std::exchange<Points>(listing_, {listing_.parameters});
     watch_.set_limit(options_.time);
     const Enumerator::Visit add_one = add_up_to(0);
     const auto fill = [&](const auto& attempt) {
