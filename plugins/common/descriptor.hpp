@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -23,6 +24,11 @@ class Descriptor {
   /// False, with the reason in errno, if the file is not open or does not take all the bytes.
   bool write_all(std::string_view bytes) const {
     if (number_ < 0) return false;
+    // Beyond this limit, a write would end the process with SIGXFSZ.
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur) {
+      errno = EFBIG;
+      return false;
+    }
     while (!bytes.empty()) {
       const ssize_t size = write(number_, bytes.data(), bytes.size());
       if (size < 0 && errno != EINTR) return false;

@@ -67,8 +67,8 @@ std::vector<Freedom> freedoms_for(const Variable& variable) {
   }
   add_with_steps({});
   if (tuned >= 1) add_with_steps({.least = 1});
-  for (Number most = 4096; most > tuned && most >= 16; most /= 2)
-    freedoms.push_back({.most = most});
+  for (int most = 4096; most > tuned && most >= 16; most /= 2)
+    freedoms.push_back({.most = static_cast<Number>(most)});
   add_with_steps({.most = tuned});
   if (tuned >= 1 && std::has_single_bit(static_cast<std::uint64_t>(tuned)))
     freedoms.push_back({.power_of_two = true});
