@@ -40,13 +40,10 @@ ExitStatus run_clear(const Invocation& invocation) {
 
 ExitStatus run_export(const Invocation& invocation) {
   const std::vector<std::string> from = invocation.all("from");
-  const ExportOptions options{{from.begin(), from.end()},
-                              invocation.all("kernel"),
-                              invocation.all("target"),
-                              invocation.all("device"),
-                              !invocation.has("no-sources")};
-  print(invocation,
-        Change{"exported", export_cache(Session(), invocation.operands.front(), options)});
+  const ExportOptions options{{from.begin(), from.end()},    invocation.all("kernel"),
+                              invocation.all("target"),      invocation.all("device"),
+                              !invocation.has("no-sources"), invocation.has("all")};
+  print(invocation, export_cache(Session(), invocation.operands.front(), options));
   return done;
 }
 
@@ -83,12 +80,13 @@ std::vector<Command> cache_commands() {
        run_clear},
       {"cache export",
        "FILE",
-       "Write a bundle, or if FILE ends in .json the tuning records as text.",
+       "Write a bundle of the kernels under this folder, or to a .json FILE their tuning records.",
        {{"kernel,k", "NAME", "Only this kernel.", true},
         {"target,t", "TARGET", "Only this target, or all of a back end's.", true},
         {"device,d", "NAME",
          "Only this device's records and binaries: an id, or part of a model's name.", true},
-        {"from", "PATH", "Only kernels built from this file or folder.", true},
+        {"from", "PATH", "The kernels built from this file or folder instead.", true},
+        {"all", "", "The whole cache instead, with every project in it."},
         {"no-sources", "", "Leave out the sources. Kernels can still be asked for by name."}},
        run_export},
       {"cache import",

@@ -308,6 +308,10 @@ std::string as_json(const Change& change) {
   return to_text({{change.verb, counts_json(change.counts)}});
 }
 
+std::string as_json(const ExportReport& report) {
+  return to_text({{"exported", counts_json(report)}, {"taken", report.taken}});
+}
+
 std::string as_json(const Failure& failure) { return to_text({{"error", failure.message}}); }
 
 }  // namespace ktune::cli

@@ -27,7 +27,7 @@ struct WrittenResults {
   std::size_t searches = 0;
 };
 
-/// What an upkeep command did: "removed", "exported" or "imported".
+/// What an upkeep command did: "removed" or "imported".
 struct Change {
   std::string verb;
   CacheCounts counts;
@@ -53,6 +53,7 @@ std::string as_text(const CacheStats& stats);
 std::string as_text(const std::vector<CacheEntry>& entries);
 std::string as_text(const VerifyReport& report);
 std::string as_text(const Change& change);
+std::string as_text(const ExportReport& report);
 
 std::string as_json(const DeviceListing& listing);
 std::string as_json(const std::vector<Finding>& findings);
@@ -70,6 +71,7 @@ std::string as_json(const CacheStats& stats);
 std::string as_json(const std::vector<CacheEntry>& entries);
 std::string as_json(const VerifyReport& report);
 std::string as_json(const Change& change);
+std::string as_json(const ExportReport& report);
 std::string as_json(const Failure& failure);
 
 template <class Result>

@@ -333,6 +333,12 @@ std::string as_text(const VerifyReport& report) {
                          : counted(report.problems.size(), "problem", "problems"));
 }
 
+std::string as_text(const ExportReport& report) {
+  std::string text;
+  for (const std::string& kernel : report.taken) text += kernel + '\n';
+  return text + as_text(Change{"exported", report});
+}
+
 std::string as_text(const Change& change) {
   return fmt::format("{}{} {}.\n", static_cast<char>(change.verb[0] - 'a' + 'A'),
                      change.verb.substr(1), counted(change.counts));

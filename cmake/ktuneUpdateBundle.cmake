@@ -77,10 +77,12 @@ if(built_before)
 endif()
 file(WRITE "${memo}" "${built}")
 
-set(export_flags "")
+# Every kernel of the private cache, wherever its file is, but no record that fits none of them.
+set(export_flags --from=/)
 if(NO_SOURCES)
   list(APPEND export_flags --no-sources)
 endif()
+file(REMOVE "${FOLDER}/next.ktune")
 run_ktune(cache export "${FOLDER}/next.ktune" ${export_flags})
 
 string(JSON records GET "${report}" exported records)

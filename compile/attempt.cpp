@@ -347,6 +347,9 @@ Binary Attempt::finished(Binary binary) const {
   binary.is_read_in_full = true;
   binary.by_second_compiler = plan_.is_second;
   binary.aliases = sources_.aliases;
+  std::vector<std::uint32_t>& headers = binary.headers_read.emplace();
+  for (const std::string& name : inspection_.headers_read)
+    headers.push_back(file_behind(sources_, name));
   if (!binary.aliases.empty()) binary.resolved = sources_.digest;
   binary.build_index();
   return binary;

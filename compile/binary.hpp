@@ -26,6 +26,8 @@ struct Binary {
   bool needs_specific_target = false;          ///< It did not compile for the plain one.
   std::vector<HashedFile> embedded_files;      ///< What its assembly read.
   std::map<std::string, OwnValue> own_values;  ///< All that it has, where its recipe asks for them.
+  /// The indices of the headers that the front end read for it. ktune 0.1 did not record them.
+  std::optional<std::vector<std::uint32_t>> headers_read;
   // Not stored:
   std::string uncacheable;                             ///< Why, if it is.
   std::unordered_map<std::string, std::size_t> index;  ///< Of the launchable kernels, if many.
@@ -39,6 +41,6 @@ struct Binary {
 };
 KTUNE_FIELDS(Binary, v.code, v.log, v.kernels, v.system_files, v.aliases, v.resolved, v.specialized,
              v.refused, v.is_read_in_full, v.by_second_compiler, v.needs_specific_target,
-             v.embedded_files, v.own_values)
+             v.embedded_files, v.own_values, v.headers_read)
 
 }  // namespace ktune::detail

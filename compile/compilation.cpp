@@ -28,6 +28,9 @@ class Compilation {
 
   std::vector<Signature> signatures() { return read_for_best_compiler(false).inspection().kernels; }
 
+  /// A binary with no code.
+  Binary reading() { return read_for_best_compiler(false).finished({}); }
+
   Binary run() {
     Attempt& best = read_for_best_compiler(recipe_.compiles());
     if (!recipe_.compiles()) {
@@ -164,6 +167,12 @@ std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& defi
   const CompileContext context{toolchain, toolchain, nullptr, nullptr, SIZE_MAX};
   return Compilation(context, definition, make_recipe(definition, tuned, *target), *target)
       .signatures();
+}
+
+Binary read_only(Toolchain& toolchain, const Definition& definition, const Recipe& recipe,
+                 const Target& target) {
+  const CompileContext context{toolchain, toolchain, nullptr, nullptr, SIZE_MAX};
+  return Compilation(context, definition, recipe, target).reading();
 }
 
 Binary compile(const CompileContext& context, const Definition& definition, const Recipe& recipe,

@@ -75,4 +75,8 @@ const Target* usual_target_for(Toolchain& toolchain, const Definition& definitio
 Binary compile(const CompileContext& context, const Definition& definition, const Recipe& recipe,
                const Target& target);
 
+/// What compile would say of how it read the source, in a binary with no code or kernels.
+Binary read_only(Toolchain& toolchain, const Definition& definition, const Recipe& recipe,
+                 const Target& target);
+
 }  // namespace ktune::detail

@@ -7,6 +7,7 @@
 #include "cache/store/catalog.hpp"
 #include "cache/store/claim.hpp"
 #include "compile/diagnosis.hpp"
+#include "compile/shipping.hpp"
 #include "core/base/log.hpp"
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
@@ -273,6 +274,7 @@ std::optional<Obtained> Resolver::find(const Definition& definition, const Recip
       auto binary = std::make_shared<Binary>(decode<Binary>(decompress(row.payload)));
       // A refusal may have had a passing cause, so it stands only where nothing can be compiled.
       if (binary->refused && purpose != Purpose::check && settings_.compile) return false;
+      find_embedded_files(*definition.sources, recipe, *binary);
       if (!objection(definition, recipe, target, row, *binary, layer).empty()) return false;
       binary->build_index();
       obtained.binary = std::move(binary);
@@ -402,6 +404,11 @@ void Resolver::specialize(const Definition& definition, const Values& tuned, con
   if (!found || !lacks_any(found)) return;
 
   Binary binary = *found->binary;
+  // A bundle's binary has been stripped of what a driver needs for this.
+  if (row.imported) {
+    if (!obstacle_to(definition, target, Purpose::build).empty()) return;
+    binary.code = compile_somewhere(definition, recipe, target, turn).code;
+  }
   for (const BlockSize& block : blocks) add_once(binary.specialized, block);
   std::ranges::sort(binary.specialized);
   const Sites::Seat seat(sites_, target, false);

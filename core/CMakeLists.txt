@@ -1,6 +1,6 @@
 ktune_add_layer(ktune_core
   base/digest.cpp base/document.cpp base/files.cpp base/log.cpp base/process.cpp base/text.cpp
-  base/chore.cpp base/size_limit.cpp base/typed.cpp base/units.cpp base/value.cpp
+  base/chore.cpp base/size_limit.cpp base/stored_files.cpp base/typed.cpp base/units.cpp base/value.cpp
   capture/capture.cpp
   device/backend.cpp device/context.cpp device/device.cpp device/environment.cpp
   device/identity.cpp device/image.cpp device/memory.cpp
@@ -8,10 +8,10 @@ ktune_add_layer(ktune_core
   kernel/definition.cpp kernel/kernel.cpp kernel/options.cpp kernel/rules.cpp
   kernel/precisions.cpp
   manifest/checks.cpp manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
-  manifest/t1/arguments.cpp manifest/t1/problem.cpp
+  manifest/provenance.cpp manifest/t1/arguments.cpp manifest/t1/problem.cpp
   pool/channel.cpp pool/probe.cpp pool/processors.cpp pool/sites.cpp pool/toolchain.cpp
   pool/worker.cpp pool/worker_pool.cpp
-  source/language.cpp source/lexer.cpp source/sources.cpp source/unit.cpp
+  source/language.cpp source/lexer.cpp source/sources.cpp source/stripping.cpp source/unit.cpp
   space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
   space/shape.cpp space/space.cpp space/watch.cpp
   base/memory_limit.cpp)

@@ -110,6 +110,7 @@ Inspection Inspector::inspect(const InspectRequest& request) {
     inspection.computed_includes = std::move(trace.computed_includes);
     inspection.library_macros.assign(trace.tested_by_libraries.begin(),
                                      trace.tested_by_libraries.end());
+    inspection.headers_read.assign(trace.headers_read.begin(), trace.headers_read.end());
     inspection.missing_header = std::move(trace.missing_header);
     inspection.host_code = std::move(trace.host_code);
     return inspection;

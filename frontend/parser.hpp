@@ -64,6 +64,7 @@ struct Trace {
   std::string missing_header;
   std::vector<ComputedInclude> computed_includes;
   std::vector<std::string> library_files;
+  Words headers_read;         ///< The unit's, by their names in it.
   Words exposed;              ///< The request's macros that were defined while a library was read.
   Words tested_by_libraries;  ///< Those that any library read has in a condition, on any branch.
   Words named_by_libraries;

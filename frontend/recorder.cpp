@@ -48,9 +48,11 @@ class Recorder::Callbacks : public clang::PPCallbacks {
     // The source starts with a #line. Clang enters it before the preamble too, but reads nothing.
     if (reason == RenameFile && place_of(sources_, at).path == interned(source_path))
       is_past_preamble_ = true;
-    if (reason != EnterFile || kind == clang::SrcMgr::C_User ||
-        place_of(sources_, at).path == nullptr)
-      return;
+    const std::string* path = reason == EnterFile ? place_of(sources_, at).path : nullptr;
+    if (path == nullptr) return;
+    if (const std::string name = path->substr(path->rfind('/') + 1); is_rewritten_name(name))
+      trace_.headers_read.insert(name);
+    if (kind == clang::SrcMgr::C_User) return;
     recorder_.libraries_.push_back(sources_.getFileID(at));
     for (const auto& [name, macro] : macros_) {
       const clang::IdentifierInfo* identifier = seen(name);

@@ -3,6 +3,7 @@
 #include "cache/upkeep/upkeep.hpp"
 #include "compile/listing.hpp"
 #include "compile/ownership.hpp"
+#include "compile/shipping.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
 
@@ -31,8 +32,8 @@ CacheCounts clear_cache(const Session& session, bool records) {
   return clear(resolver_of(session).store(), records);
 }
 
-CacheCounts export_cache(const Session& session, const fs::path& file,
-                         const ExportOptions& options) {
+ExportReport export_cache(const Session& session, const fs::path& file,
+                          const ExportOptions& options) {
   Toolchain& toolchain = resolver_of(session).toolchain();
   ExportFilter filter{options};
   filter.owns_binary = [](const Definition& kernel, const BinaryRow& row) {
@@ -54,7 +55,8 @@ CacheCounts export_cache(const Session& session, const fs::path& file,
       if (!described.specific.empty()) filter.specific_targets[target] = described.specific;
     }
   }
-  return export_bundle(resolver_of(session).store(), file, filter);
+  BundlePacker packer(toolchain, options.sources);
+  return export_bundle(resolver_of(session).store(), file, filter, packer);
 }
 
 CacheCounts import_cache(const Session& session, const fs::path& file) {

@@ -164,7 +164,7 @@ int main(int count, char** words) try {
   } else if (is("look-up", 1)) {
     time_look_ups(std::stoull(arguments[1]));
   } else if (is("export", 1)) {
-    export_cache(Session(), arguments[1]);
+    export_cache(Session(), arguments[1], {.all = true});
     print_peak_memory();
   } else if (is("import", 1)) {
     import_cache(Session(), arguments[1]);

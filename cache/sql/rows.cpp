@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "core/base/fields.hpp"
 #include "core/base/text.hpp"
@@ -88,6 +89,18 @@ std::string decompress(std::string_view bytes) {
   return plain;
 }
 
+std::vector<std::string_view> frames_of(std::string_view bytes) {
+  constexpr std::size_t skipped_header = 8;
+  std::vector<std::string_view> frames;
+  do {
+    const std::size_t size = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
+    if (ZSTD_isError(size) != 0) throw CacheError("a stored blob is malformed");
+    frames.push_back(bytes.substr(0, size).substr(frames.empty() ? 0 : skipped_header));
+    bytes.remove_prefix(size);
+  } while (!bytes.empty());
+  return frames;
+}
+
 Digest BinaryRow::sum() const {
   return hash_values(key, compiler, target, source, source_digest, recipe, hash_bytes(payload));
 }
@@ -165,6 +178,20 @@ void put_kernel(Database& database, const KernelRow& row) {
 
 void remove_kernel(Database& database, const KernelRow& row) {
   database.run("DELETE FROM kernels WHERE name = ? AND origin = ?", row.name, row.origin);
+}
+
+void remove_unused_kernels(Database& database) {
+  const std::vector<KernelRow> unbuilt =
+      all_rows(database.query("SELECT name, origin, source_digest, checksum, '' FROM kernels "
+                              "WHERE source_digest NOT IN (SELECT source_digest FROM binaries)"),
+               kernel_at);
+  if (unbuilt.empty()) return;
+  std::set<std::string> tuned;
+  for (const Record& record : find_records(database, {}).records)
+    tuned.insert(record.source_digest);
+  for (const KernelRow& row : unbuilt) {
+    if (!tuned.contains(row.source_digest.hex())) remove_kernel(database, row);
+  }
 }
 
 std::string subject_of(const Record& record) {

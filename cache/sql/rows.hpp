@@ -18,6 +18,8 @@ std::string compress(std::string_view bytes);
 /// The bytes in a form that may follow what compress gave, and that decompress passes over.
 std::string skipped_frame(std::string_view bytes);
 std::string decompress(std::string_view bytes);
+/// What compress gave, and then the bytes of each skipped frame that follows it.
+std::vector<std::string_view> frames_of(std::string_view bytes);
 
 struct BinaryRow {
   std::int64_t id = 0;
@@ -53,7 +55,7 @@ struct KernelRow {
   std::string origin;  ///< Its source's absolute path, or in a bundle the end of that.
   Digest source_digest;
   Digest checksum;
-  std::string payload;  ///< A compressed, encoded Draft.
+  std::string payload;  ///< A compressed, encoded Draft. See catalog.cpp for what may follow.
 
   Digest sum() const { return hash_values(name, source_digest, hash_bytes(payload)); }
   bool intact() const { return checksum == sum(); }
@@ -66,6 +68,8 @@ std::optional<KernelRow> find_kernel(Database& database, std::string_view name,
                                      std::string_view origin);
 void put_kernel(Database& database, const KernelRow& row);
 void remove_kernel(Database& database, const KernelRow& row);
+/// Those with no binary and no record. A kernel is what places its records in a project.
+void remove_unused_kernels(Database& database);
 
 /// What one search is of: a kernel, variant, target, model and size.
 std::string subject_of(const Record& record);

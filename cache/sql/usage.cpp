@@ -112,8 +112,7 @@ std::int64_t evict(Database& database, std::uint64_t max_bytes, const HolderOf& 
 }
 
 void shrink(Database& database) {
-  database.run(
-      "DELETE FROM kernels WHERE source_digest NOT IN (SELECT source_digest FROM binaries)");
+  remove_unused_kernels(database);
   database.execute("PRAGMA incremental_vacuum");
 }
 

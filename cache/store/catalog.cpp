@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <set>
 
 #include "core/base/text.hpp"
 #include "core/manifest/collect.hpp"
+#include "core/manifest/provenance.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -25,14 +27,25 @@ const Draft& draft_of(const Definition& definition) {
   return definition.as_listed ? *definition.as_listed : definition;
 }
 
-/// It ends a payload, and tells what is in it without packing or unpacking the sources.
-std::string label_of(const Definition& definition) {
-  return skipped_frame(digest_of_draft(draft_of(definition)).bytes());
+/// It ends a payload. Its first frame tells what is in that without packing or unpacking the
+/// sources, and its second is the Provenance.
+std::string label_of(const Draft& draft) {
+  return skipped_frame(digest_of_draft(draft).bytes()) +
+         skipped_frame(encode(provenance_of(draft)));
 }
 
-KernelRow row_of(const Definition& definition) {
+KernelRow row_of(const Definition& definition, const Draft& draft) {
   KernelRow row = bare_row_of(definition);
-  row.payload = compress(encode_draft(draft_of(definition))) + label_of(definition);
+  row.payload = compress(encode_draft(draft)) + label_of(draft);
+  row.checksum = row.sum();
+  return row;
+}
+
+/// The row of a kernel that has no file, which now belongs to this folder.
+KernelRow used_in(KernelRow row, const std::string& folder) {
+  const std::vector<std::string_view> frames = frames_of(row.payload);
+  row.payload = std::string(frames[0]) + skipped_frame(frames.size() > 1 ? frames[1] : "") +
+                skipped_frame(encode(Provenance{folder}));
   row.checksum = row.sum();
   return row;
 }
@@ -55,7 +68,7 @@ void add(Database& database, const KernelRow& row) {
 
 /// So that its winners can be exported where its source is not. A real source goes first.
 void catalog_captured(Store& store, const Definition& definition) {
-  const KernelRow row = row_of(definition);
+  const KernelRow row = row_of(definition, draft_of(definition));
   store.write(
       [&](Database& database) {
         if (std::ranges::all_of(kernels_named(database, row.name),
@@ -83,17 +96,35 @@ std::vector<KernelRow> matches_in(Database& database, std::string_view name,
   return matches;
 }
 
+/// A file that is gone leaves the kernel as it was stored.
+Draft read_row(const KernelRow& row, bool follows) {
+  Draft stored = decode_draft(decompress(row.payload));
+  if (!follows || !row.origin.starts_with('/')) return stored;
+  std::optional<Draft> fresh = read_again(stored, row.origin, provenance_in(row));
+  if (!fresh) return stored;
+  fresh->provenance.as_named = std::make_shared<const Draft>(*fresh);
+  return std::move(*fresh);
+}
+
 }  // namespace
 
 void catalog_if_new(Store& store, const Definition& definition) {
   if (definition.capture) return catalog_captured(store, definition);
-  // One that came from the catalog has neither an origin nor anything new to say.
-  if (definition.origin.empty() && !definition.sources->main().name.starts_with('<')) return;
-  const KernelRow row = row_of(definition);
+  // One that came from a bundle has neither an origin nor anything new to say.
+  const bool is_text = definition.sources->main().name.starts_with('<');
+  if (definition.origin.empty() && (!is_text || definition.provenance.folder.empty())) return;
+  // A name follows its files, but must not take on the macros that one caller added.
+  const std::shared_ptr<const Draft>& as_named = definition.provenance.as_named;
+  const KernelRow row = row_of(definition, as_named ? *as_named : draft_of(definition));
   store.write(
       [&](Database& database) {
-        const std::optional<KernelRow> old = find_kernel(database, row.name, row.origin);
-        if (!old || !old->intact() || old->source_digest != row.source_digest) add(database, row);
+        std::optional<KernelRow> old = find_kernel(database, row.name, row.origin);
+        if (!old || !old->intact() || old->source_digest != row.source_digest ||
+            (as_named && old->checksum != row.checksum)) {
+          add(database, row);
+        } else if (is_text) {
+          put_kernel(database, used_in(std::move(*old), definition.provenance.folder));
+        }
       },
       false);
 }
@@ -115,13 +146,14 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
     std::erase_if(changed, [&](const Definition* definition) {
       const std::optional<KernelRow> old =
           find_kernel(database, definition->name, bare_row_of(*definition).origin);
-      return old && old->payload.ends_with(label_of(*definition)) && old->intact();
+      return old && old->payload.ends_with(label_of(draft_of(*definition))) && old->intact();
     });
   });
   if (changed.empty()) return;
   std::vector<KernelRow> rows;
   rows.reserve(changed.size());
-  for (const Definition* definition : changed) rows.push_back(row_of(*definition));
+  for (const Definition* definition : changed)
+    rows.push_back(row_of(*definition, draft_of(*definition)));
   store.write(
       [&](Database& database) {
         for (const KernelRow& old : list_kernels(database)) {
@@ -135,12 +167,21 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
       false);
 }
 
+std::optional<Provenance> provenance_in(const KernelRow& row) {
+  const std::vector<std::string_view> frames = frames_of(row.payload);
+  return frames.size() > 2 ? std::optional(decode<Provenance>(frames[2])) : std::nullopt;
+}
+
+KernelRow as_imported(KernelRow row) { return used_in(std::move(row), fs::current_path()); }
+
 DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
   std::vector<KernelRow> matches;
   std::vector<std::string> known;
+  bool follows = false;
   store.read_each([&](Database& database, Layer& layer) {
     if (!matches.empty()) return;
     matches = matches_in(database, name, known);
+    follows = layer.kind() != Layer::Kind::bundle;
     if (std::erase_if(matches, [](const KernelRow& row) { return !row.intact(); }) != 0) {
       layer.warn_once(fmt::format("{} has a damaged entry for the kernel {}", layer.title(), name));
     }
@@ -151,7 +192,11 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
                                  suggest(name, known),
                                  known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
   }
-  if (matches.size() > 1) {
+  Draft first = read_row(matches.front(), follows);
+  // Copies of one project are one kernel, for as long as they are alike.
+  if (std::ranges::any_of(matches | std::views::drop(1), [&](const KernelRow& row) {
+        return digest_of_draft(read_row(row, follows)) != digest_of_draft(first);
+      })) {
     std::vector<std::string> choices;
     choices.reserve(matches.size());
     for (const KernelRow& row : matches) choices.push_back(row.origin + ':' + row.name);
@@ -161,7 +206,7 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
             ? ". Each text of a kernel in a string is kept, so build a bundle from a new cache"
             : ""));
   }
-  return define(decode_draft(decompress(matches.front().payload)));
+  return define(std::move(first));
 }
 
 }  // namespace ktune::detail

@@ -16,7 +16,13 @@ void catalog_if_new(Store& store, const Definition& definition);
 /// Notes kernels that were built, and forgets those of their files' earlier versions.
 void catalog(Store& store, const std::vector<DefinitionPtr>& definitions);
 
-/// Throws InputError if there is no such kernel, or more than one.
+/// How an intact row's kernel was come by. Nothing for a bundle's, or one from ktune 0.1.
+std::optional<Provenance> provenance_in(const KernelRow& row);
+/// A bundle's intact row, as the cache holds it after an import from the current folder.
+KernelRow as_imported(KernelRow row);
+
+/// One from the cache is read again from its files, if they are there. Throws InputError if there
+/// is no such kernel, or more than one.
 DefinitionPtr find_in_catalog(Store& store, std::string_view name);
 
 }  // namespace ktune::detail

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cache/store/catalog.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "core/base/log.hpp"
 #include "core/kernel/definition.hpp"
@@ -16,11 +17,19 @@ bool is_database(const fs::path& file) {
   return read_start(file, magic.size()) == magic;
 }
 
-/// Whether `row` is `old`, or `old` without its sources.
+/// Whether `row` is `old`, or `old` without some of its sources.
 bool adds_nothing(const KernelRow& row, const KernelRow& old) {
   if (old.source_digest != row.source_digest || !old.intact()) return false;
-  return old.checksum == row.checksum ||
-         encode_draft(decode_draft(decompress(old.payload)), false) == decompress(row.payload);
+  if (frames_of(old.payload).front() == frames_of(row.payload).front()) return true;
+  const Draft ours = decode_draft(decompress(old.payload));
+  const Draft theirs = decode_draft(decompress(row.payload));
+  const auto has_text = [](const SourceFile& file) {
+    return !file.text.empty() && !file.is_left_out;
+  };
+  return digest_of_options(ours) == digest_of_options(theirs) &&
+         ours.check_files == theirs.check_files &&
+         std::ranges::equal(ours.sources->files, theirs.sources->files, std::greater_equal(),
+                            has_text, has_text);
 }
 
 /// The kernels of that name whose path ends as the bundle's does.
@@ -91,10 +100,13 @@ class Importer {
   static bool add_kernel(Database& cache, const KernelRow& row) {
     const std::vector<KernelRow> rivals = rivals_of(cache, row);
     const auto covers = [&](const KernelRow& old) { return adds_nothing(row, old); };
-    if (std::ranges::any_of(rivals, covers)) return false;
+    if (const auto old = std::ranges::find_if(rivals, covers); old != rivals.end()) {
+      if (!old->origin.starts_with('/')) put_kernel(cache, as_imported(*old));
+      return false;
+    }
     // No name could tell the new one from these. A build lists them again.
     for (const KernelRow& old : rivals) remove_kernel(cache, old);
-    put_kernel(cache, row);
+    put_kernel(cache, as_imported(row));
     return !row.name.empty();
   }
 

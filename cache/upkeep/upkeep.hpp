@@ -21,6 +21,15 @@ void verify(Database& database, const std::string& title, VerifyReport& report);
 CacheCounts collect_garbage(Store& store, std::uint64_t max_bytes, std::optional<Seconds> max_age);
 CacheCounts clear(Store& store, bool records);
 
+/// Makes what the cache holds fit to leave this machine. It is given the binaries first.
+class Packer {
+ public:
+  virtual ~Packer() = default;
+  /// Changes the row's payload. Returns false if the binary must be left out.
+  virtual bool pack(BinaryRow& row, const std::function<const Sources&()>& sources) = 0;
+  virtual void pack(Draft& kernel) = 0;
+};
+
 /// ExportOptions with its devices looked up.
 struct ExportFilter : ExportOptions {
   std::vector<DeviceInfo> present;  ///< Those of `devices` that are ids of this machine's.
@@ -31,7 +40,8 @@ struct ExportFilter : ExportOptions {
   std::map<std::string, std::string> specific_targets;
 };
 
-CacheCounts export_bundle(Store& store, const fs::path& file, const ExportFilter& filter);
+ExportReport export_bundle(Store& store, const fs::path& file, const ExportFilter& filter,
+                           Packer& packer);
 CacheCounts import_bundle(Store& store, const fs::path& file);
 
 /// Records as JSON that suits version control: ordered, with one value on a line.

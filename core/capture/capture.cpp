@@ -12,6 +12,8 @@
 #include "core/base/fields.hpp"
 #include "core/base/memory_limit.hpp"
 #include "core/base/replacement.hpp"
+#include "core/base/size_limit.hpp"
+#include "core/base/stored_files.hpp"
 
 namespace ktune::detail {
 
@@ -31,6 +33,7 @@ KTUNE_FIELDS(CaptureHeader, v.draft, v.variant, v.capture, v.lengths, v.checksum
 namespace {
 
 constexpr std::array<char, 8> capture_magic{'k', 't', 'u', 'n', 'e', 'c', 'a', 'p'};
+static_assert(std::ranges::equal(capture_magic, capture_start));
 constexpr std::uint32_t capture_version = 1;
 
 struct Preamble {
@@ -125,11 +128,13 @@ Draft read_parts(Parts parts) {
 
 bool is_capture_file(const fs::path& path) {
   return path.extension() == capture_extension ||
-         (fs::is_regular_file(path) &&
-          std::ranges::equal(read_start(path, capture_magic.size()), capture_magic));
+         (fs::is_regular_file(path) && read_start(path, capture_start.size()) == capture_start);
 }
 
 void write_capture(const fs::path& path, const Draft& kernel, const Capture& capture) {
+  if (const StoredKind kind = stored_kind(path);
+      kind != StoredKind::none && kind != StoredKind::capture)
+    throw Error(fmt::format("{} holds {}, which would be lost", path.string(), title(kind)));
   // The round trip copies the capture without its storages.
   CaptureHeader described{encode_draft(kernel), kernel.variant, decode<Capture>(encode(capture))};
   for (const std::string& storage : capture.storages) {
@@ -140,6 +145,7 @@ void write_capture(const fs::path& path, const Draft& kernel, const Capture& cap
   const Preamble preamble{.header_bytes = static_cast<std::uint32_t>(header.size()),
                           .header_checksum = hash_bytes(header)};
 
+  const SizeLimitGuard limited;
   const Replacement<Error> replacement(path, S_IRUSR | S_IWUSR);
   std::ofstream file(replacement.path(), std::ios::binary);
   file << std::string_view(reinterpret_cast<const char*>(&preamble), sizeof preamble) << header;
@@ -151,7 +157,9 @@ void write_capture(const fs::path& path, const Draft& kernel, const Capture& cap
 
 Draft read_capture(const fs::path& path) {
   try {
-    return read_parts(Parts(path));
+    Draft draft = read_parts(Parts(path));
+    draft.provenance = {.folder = fs::current_path(), .listing = path};
+    return draft;
   } catch (const Error& error) {
     throw InputError(fmt::format("cannot read the capture {}: {}", path.string(), error.what()));
   }

@@ -116,8 +116,10 @@ std::vector<std::string> parameters_set_by_source(const Definition& definition) 
     if (is_macro && choice.values.size() > 1) names.push_back(choice.name);
   }
   std::erase_if(names, [&](const std::string& name) {
-    return options.defaults.contains(name) || !is_identifier(name) ||
-           !may_set(*definition.sources, name);
+    if (options.defaults.contains(name) || !is_identifier(name)) return true;
+    // The list is part of a key, so it must not change when a header is left out.
+    return definition.sources->is_whole() ? !may_set(*definition.sources, name)
+                                          : !contains(definition.set_by_source, name);
   });
   return names;
 }
@@ -127,7 +129,7 @@ Digest identity_of(const Definition& definition) {
   static std::atomic<std::uint64_t> readings{0};
   Writer writer;
   writer(definition.name, definition.entry, definition.options, definition.variant,
-         definition.sources->digest, definition.sources->has_text(),
+         definition.sources->digest, definition.sources->has_text(), definition.sources->is_whole(),
          definition.sources->on_disk() ? ++readings : 0, definition.options.time.count(),
          definition.check_files);
   for (const ArgumentOptions& argument : definition.options.args) writer(argument.expect.native());
@@ -141,7 +143,10 @@ void Draft::define(const Values& macros) {
   for (const auto& [macro, value] : macros) {
     if (find_choice(options.variants, macro) != nullptr) {
       variant[macro] = value;
-    } else if (Choice* parameter = find_choice(options.tune, macro)) {
+      continue;
+    }
+    provenance.macros[macro] = value;
+    if (Choice* parameter = find_choice(options.tune, macro)) {
       if (find_choice(unpinned, macro) == nullptr) unpinned.push_back(*parameter);
       parameter->values = {value};
       unpinned_defaults.insert(options.defaults.extract(macro));
@@ -154,6 +159,7 @@ void Draft::define(const Values& macros) {
 void Draft::unpin() {
   for (const Choice& choice : std::exchange(unpinned, {})) {
     if (held.contains(choice.name)) continue;
+    provenance.macros.erase(choice.name);
     *find_choice(options.tune, choice.name) = choice;
     options.defaults.insert(unpinned_defaults.extract(choice.name));
   }
@@ -233,9 +239,12 @@ Draft read_draft(const std::vector<Root>& roots, std::string name, std::string e
   }
   if (!sources) sources = std::make_shared<const Sources>(scan(roots, options.include));
   const Root& main = roots.back();
-  return {std::move(name),    std::move(entry),
-          std::move(options), {},
-          std::move(sources), main.text ? fs::path() : absolute_path(main.path)};
+  Draft draft{std::move(name), std::move(entry), std::move(options), {}, std::move(sources)};
+  std::error_code removed;
+  const fs::path folder = fs::current_path(removed);
+  draft.provenance.folder = folder;
+  if (!main.text) draft.origin = absolute_path(folder / main.path);
+  return draft;
 }
 
 DefinitionPtr define_without_source(const std::string& name, KernelOptions options) {
@@ -288,6 +297,10 @@ std::string encode_draft(const Draft& draft, bool with_text) {
   }
   return encode(draft.name, draft.entry, draft.options, sources, draft.set_by_source,
                 digest_of_check_files(draft));
+}
+
+Digest digest_of_options(const Draft& draft) {
+  return hash_values(draft.name, draft.entry, draft.options);
 }
 
 Digest digest_of_draft(const Draft& draft) {

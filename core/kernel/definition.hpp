@@ -13,6 +13,26 @@
 namespace ktune::detail {
 
 struct Capture;
+struct Draft;
+
+/// How a kernel was come by, so that it can be read again and placed in a project. The cache stores
+/// it, with absolute paths. No bundle or capture does.
+struct Provenance {
+  std::string folder;             ///< The current one, when it was read or imported.
+  std::string listing;            ///< The manifest with its table, its T1 file or its capture.
+  bool follows_manifest = false;  ///< If not, a program gave its options.
+  // What a command or a program added to those of the manifest:
+  std::vector<std::string> added_include;
+  Values macros;
+  std::optional<Precision> precision;
+  // Only in the cache, since the Sources have them otherwise:
+  std::vector<std::string> roots;
+  std::vector<std::string> include;
+  /// Not stored. If it was asked for by name: what that gave, before any change.
+  std::shared_ptr<const Draft> as_named;
+};
+KTUNE_FIELDS(Provenance, v.folder, v.listing, v.follows_manifest, v.added_include, v.macros,
+             v.precision, v.roots, v.include)
 
 /// What a Definition is made from.
 struct Draft {
@@ -35,6 +55,7 @@ struct Draft {
   /// The values that pinned parameters had before, and their entries in `defaults`.
   std::vector<Choice> unpinned;
   Values unpinned_defaults;
+  Provenance provenance;
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);
@@ -87,6 +108,8 @@ std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition);
 
 /// The stored form, which holds no path. Without `with_text` it serves look-ups but no compile.
 std::string encode_draft(const Draft& draft, bool with_text = true);
+/// Of the stored form but for its sources.
+Digest digest_of_options(const Draft& draft);
 /// Equal if the stored forms are, and as quick for a large source as for a small one.
 Digest digest_of_draft(const Draft& draft);
 Draft decode_draft(std::string_view bytes);

@@ -44,10 +44,7 @@ Kernel Kernel::from_file(const fs::path& path, std::string_view name) {
   if (!path.has_extension() && fs::is_directory(path)) {
     return Kernel(define(table_in(path / manifest_name, wanted)));
   }
-  const std::shared_ptr<const Manifest> manifest = nearest_manifest(path.parent_path());
-  if (!manifest) return Kernel(define(read_draft({{path}}, wanted, wanted, {})));
-  if (const KernelTable* table = manifest->find(path, wanted)) return Kernel(define(table->read()));
-  return Kernel(define(read_draft({{path}}, wanted, wanted, manifest->common)));
+  return Kernel(define(read_with_manifest(path, wanted)));
 }
 
 Kernel Kernel::from_files(const std::vector<fs::path>& paths, std::string_view entry,

@@ -27,6 +27,7 @@ void choose_precision(Draft& draft, Precision precision) {
   std::vector<Precision>& allowed = draft.options.precisions;
   if (allowed.empty()) {
     allowed = {precision};
+    draft.provenance.precision = precision;
     add_precision_variant(draft.options);
     using enum Precision;
     for (const Precision other : {half, single, double_, long_double, fast})

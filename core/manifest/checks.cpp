@@ -100,6 +100,7 @@ DefinitionPtr reference_of(const Definition& definition, const Values& config) {
     return nullptr;
   Draft draft = definition;
   draft.name = draft.entry = options.reference;
+  draft.provenance = {draft.provenance.folder};
   draft.options = {.language = options.language,
                    .include = options.include,
                    .defines = options.defines,

@@ -8,8 +8,8 @@
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/capture/capture.hpp"
-#include "core/kernel/precisions.hpp"
 #include "core/manifest/manifest.hpp"
+#include "core/manifest/provenance.hpp"
 #include "core/source/language.hpp"
 
 namespace ktune::detail {
@@ -197,16 +197,9 @@ class Finder {
 
 ProjectSource read_source(const Found& found, const Project& project) {
   ProjectSource source{found.path.lexically_normal().string()};
-  const auto with_folders = [&](KernelOptions options) {
-    options.include.insert(options.include.begin(), project.include.begin(), project.include.end());
-    return options;
-  };
   const auto with_macros = [&](Draft draft) {
-    draft.define(project.defines);
-    if (project.precision) choose_precision(draft, *project.precision);
-    for (Choice& choice : draft.options.variants) {
-      if (draft.variant.contains(choice.name)) choice.values = {draft.variant[choice.name]};
-    }
+    draft.provenance.added_include = {project.include.begin(), project.include.end()};
+    narrow(draft, project.defines, project.precision);
     return define(std::move(draft));
   };
   try {
@@ -219,8 +212,7 @@ ProjectSource read_source(const Found& found, const Project& project) {
              std::shared_ptr<const Sources>>
         scanned;
     for (const KernelTable* listed : found.tables) {
-      KernelTable table = *listed;
-      table.options = with_folders(std::move(table.options));
+      const KernelTable table = listed->with_include(project.include);
       std::shared_ptr<const Sources>& known = scanned[{table.sources, table.options.include}];
       source.add_table(with_macros(table.read(known)));
       known = source.tables.back()->sources;
@@ -230,8 +222,10 @@ ProjectSource read_source(const Found& found, const Project& project) {
         (!is_plain(*language) || (found.language && found.tables.empty()))) {
       KernelOptions common = found.manifest ? found.manifest->common : KernelOptions();
       if (found.language) common.language = found.language;
-      source.whole =
-          with_macros(read_draft({{found.path}}, "", "", with_folders(std::move(common))));
+      common.include.insert(common.include.begin(), project.include.begin(), project.include.end());
+      Draft whole = read_draft({{found.path}}, "", "", std::move(common));
+      whole.provenance.follows_manifest = true;
+      source.whole = with_macros(std::move(whole));
     }
   } catch (const InputError& error) {
     source.error = error.what();

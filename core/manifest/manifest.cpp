@@ -69,6 +69,8 @@ Draft KernelTable::read(std::shared_ptr<const Sources> scanned) const {
   try {
     Draft draft = read_draft(roots, name, entry, options, std::move(scanned));
     draft.locate = locate;
+    draft.provenance.listing = listing;
+    draft.provenance.follows_manifest = true;
     return draft;
   } catch (const InputError& error) {
     const auto absent = std::ranges::find_if_not(
@@ -76,6 +78,12 @@ Draft KernelTable::read(std::shared_ptr<const Sources> scanned) const {
     throw InputError(fmt::format("{}: {}{}", locate("source", ""), error.what(),
                                  absent == sources.end() ? "" : suggest_file(*absent)));
   }
+}
+
+KernelTable KernelTable::with_include(const std::vector<fs::path>& folders) const {
+  KernelTable table = *this;
+  table.options.include.insert(table.options.include.begin(), folders.begin(), folders.end());
+  return table;
 }
 
 const KernelTable* Manifest::find(const fs::path& source, std::string_view name) const {
@@ -127,6 +135,18 @@ std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder) {
     if (manifest) return manifest;
   }
   return nullptr;
+}
+
+Draft read_with_manifest(const fs::path& source, const std::string& name,
+                         const std::vector<fs::path>& added_include) {
+  const std::shared_ptr<const Manifest> manifest = nearest_manifest(source.parent_path());
+  if (const KernelTable* table = manifest ? manifest->find(source, name) : nullptr)
+    return added_include.empty() ? table->read() : table->with_include(added_include).read();
+  KernelOptions options = manifest ? manifest->common : KernelOptions();
+  options.include.insert(options.include.begin(), added_include.begin(), added_include.end());
+  Draft draft = read_draft({{source}}, name, name, std::move(options));
+  draft.provenance.follows_manifest = true;
+  return draft;
 }
 
 }  // namespace ktune::detail

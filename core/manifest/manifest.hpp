@@ -20,8 +20,11 @@ struct KernelTable {
   std::vector<fs::path> sources;
   KernelOptions options;  ///< With the manifest's common ones.
   Locator locate;
+  fs::path listing;  ///< The file that it is written in.
 
   Draft read(std::shared_ptr<const Sources> scanned = {}) const;
+  /// With these folders searched before its own.
+  KernelTable with_include(const std::vector<fs::path>& folders) const;
 };
 
 struct Manifest {
@@ -51,5 +54,9 @@ KernelTable read_t1_file(const fs::path& file);
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file);
 /// The manifest in this folder or else in the nearest above it. May be null.
 std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder);
+
+/// A kernel of a source, with what the nearest manifest says of it.
+Draft read_with_manifest(const fs::path& source, const std::string& name,
+                         const std::vector<fs::path>& added_include = {});
 
 }  // namespace ktune::detail

@@ -90,6 +90,7 @@ class Parser {
         fail(*kernels, "the keys that all kernels share take more than 256 MiB, counted for each");
       for (const auto& [name, node] : tables) {
         manifest.kernels.push_back(kernel(name, *node, manifest.common));
+        manifest.kernels.back().listing = file_;
       }
     }
     return manifest;

@@ -90,9 +90,10 @@ struct Inspection {
   std::string host_code;
   /// The kernel, if any, with a parameter that this compiler lays out otherwise than the host's.
   std::string foreign_layout;
+  std::vector<std::string> headers_read;  ///< The unit's, by their names in it.
 };
 KTUNE_FIELDS(Inspection, v.kernels, v.expressions, v.computed_includes, v.source, v.changed_headers,
              v.macros_size, v.preamble_size, v.own_values, v.embedded_files, v.library_macros,
-             v.missing_header, v.host_code, v.foreign_layout)
+             v.missing_header, v.host_code, v.foreign_layout, v.headers_read)
 
 }  // namespace ktune::detail

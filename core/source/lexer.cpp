@@ -12,7 +12,8 @@ constexpr std::size_t longest_condition = 4096;
 
 class Lexer {
  public:
-  Lexer(std::string_view text, Mentions& mentions) : text_(text), mentions_(mentions) {}
+  Lexer(std::string_view text, Mentions& mentions, std::vector<std::string>* leading = nullptr)
+      : text_(text), mentions_(mentions), leading_(leading) {}
 
   std::vector<Directive> run() {
     bool line_start = true;
@@ -208,10 +209,14 @@ class Lexer {
   void add(Directive::Kind kind, std::size_t begin, std::size_t end, std::string_view name) {
     directives_.push_back({kind, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end),
                            std::string(name)});
+    if (leading_ == nullptr) return;
+    std::string& all = leading_->emplace_back();
+    for (const auto& [depth, condition] : conditions_) all.append(condition).push_back(' ');
   }
 
   std::string_view text_;
   Mentions& mentions_;
+  std::vector<std::string>* leading_;  ///< If wanted: the conditions that lead to each directive.
   std::size_t at_ = 0;
   std::vector<Directive> directives_;
   std::size_t depth_ = 0;  ///< How many #if are open.
@@ -229,6 +234,13 @@ bool has_outside_comments(std::string_view text, std::string_view part) {
 
 std::vector<Directive> lex(std::string_view text, Mentions& mentions) {
   return Lexer(text, mentions).run();
+}
+
+std::vector<std::string> conditions_of(std::string_view text) {
+  Mentions unused;
+  std::vector<std::string> conditions;
+  Lexer(text, unused, &conditions).run();
+  return conditions;
 }
 
 }  // namespace ktune::detail

@@ -47,4 +47,7 @@ bool has_outside_comments(std::string_view text, std::string_view part);
 /// Finds the directives of normalized text, and adds what it names to `mentions`.
 std::vector<Directive> lex(std::string_view text, Mentions& mentions);
 
+/// For each directive that lex finds, the conditions of the #if and #elif that lead to it.
+std::vector<std::string> conditions_of(std::string_view text);
+
 }  // namespace ktune::detail

@@ -125,7 +125,7 @@ class Scanner {
     std::string text =
         normalize_text(std::move(contents.bytes), path.empty() ? name : path.native());
     if (names_.contains(name)) name = fmt::format("{}/{}", index, name);
-    sources_.files.push_back({std::move(name), std::move(text), {}, {}, path, contents.id});
+    sources_.files.push_back({std::move(name), std::move(text), {}, {}, false, path, contents.id});
     remember(index);
     return static_cast<std::int32_t>(index);
   }
@@ -164,6 +164,8 @@ void fields(Reader& reader, Sources& sources) {
   }
   for (const Alias& alias : sources.aliases) check_file(alias.file);
 }
+
+bool Sources::is_whole() const { return std::ranges::none_of(files, &SourceFile::is_left_out); }
 
 bool Sources::has_word(std::string_view word) const {
   return std::ranges::any_of(

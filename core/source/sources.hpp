@@ -15,6 +15,7 @@ struct SourceFile {
   std::string text;  ///< Normalized. Empty if a bundle was exported without sources.
   Digest digest;     ///< Of the text and of where its includes lead.
   std::vector<Directive> directives;
+  bool is_left_out = false;  ///< Of a bundle or capture. Its text is then an #error that says so.
   // Not stored:
   fs::path path;  ///< As the user would name it. Empty if it did not come from disk.
   FileId id{};
@@ -40,6 +41,8 @@ struct Sources {
 
   const SourceFile& main() const { return files[root_count - 1]; }
   bool has_text() const { return !main().text.empty(); }
+  /// Whether no header is left out.
+  bool is_whole() const;
   bool on_disk() const { return !current_folder.empty(); }
   /// Whether the word stands in any of the files.
   bool has_word(std::string_view word) const;
@@ -54,7 +57,7 @@ struct Sources {
 KTUNE_FIELDS(Directive, v.kind, v.begin, v.end, v.name, v.file, v.force)
 KTUNE_FIELDS(Mentions, v.block, v.cache_config, v.cuda_kernel, v.opencl_kernel, v.computed_include,
              v.computed_test, v.grid)
-KTUNE_FIELDS(SourceFile, v.name, v.text, v.digest, v.directives)
+KTUNE_FIELDS(SourceFile, v.name, v.text, v.digest, v.directives, v.is_left_out)
 KTUNE_FIELDS(Alias, v.includer, v.spelling, v.file)
 KTUNE_FIELDS(Sources, v.files, v.root_count, v.mentions, v.digest, v.aliases)
 /// Also checks that every index and offset leads somewhere.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -98,10 +99,11 @@ Unit render(const Sources& sources, Language language) {
 bool is_rewritten_name(std::string_view name) { return name.starts_with(header_prefix); }
 
 std::uint32_t file_behind(const Sources& sources, const std::string& unit_name) {
-  for (std::uint32_t index = 0; index < sources.files.size(); ++index) {
-    if (unit_name == header_name(index)) return index;
-  }
-  return sources.root_count - 1;
+  std::uint32_t index = 0;
+  if (is_rewritten_name(unit_name))
+    std::from_chars(&unit_name[header_prefix.size()], unit_name.data() + unit_name.size(), index);
+  return index < sources.files.size() && unit_name == header_name(index) ? index
+                                                                         : sources.root_count - 1;
 }
 
 std::string translate_log(const Sources& sources, std::string_view log) {

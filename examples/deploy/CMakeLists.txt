@@ -12,7 +12,8 @@ set_target_properties(sharpen PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS sharpen)
 
-# One file for each kind of machine, written there by `ktune cache export tuning/NAME.json`.
+# One file for each kind of machine, written there by `ktune cache export tuning/NAME.json`
+# in this folder.
 file(GLOB records CONFIGURE_DEPENDS tuning/*.json)
 ktune_add_bundle(kernels
   SOURCES kernels

@@ -55,12 +55,19 @@ struct VerifyReport {
 };
 
 struct ExportOptions {
-  std::vector<std::filesystem::path> paths;  ///< Only kernels built from these files and folders.
+  /// Only kernels built from these files and folders. With none, those under the current folder.
+  std::vector<std::filesystem::path> paths;
   std::vector<std::string> kernels;
   std::vector<std::string> targets;  ///< "cuda:sm_90", or "cuda" for all of a back end's.
   /// Only records from these devices, and binaries for them. An id, or part of a model's name.
   std::vector<std::string> devices;
   bool sources = true;
+  bool all = false;  ///< The whole cache, with every project in it, in place of `paths`.
+};
+
+/// What an export wrote. `records` includes those that were kept from the file that it replaced.
+struct ExportReport : CacheCounts {
+  std::vector<std::string> taken;  ///< The kernels, as "kernels/blur.cu:blur".
 };
 
 /// Why one binary that a build needs is there or not.
@@ -83,13 +90,14 @@ KTUNE_API VerifyReport verify_cache(const Session& session);
 KTUNE_API CacheCounts collect_cache(const Session& session,
                                     std::optional<std::uint64_t> max_bytes = {},
                                     std::optional<Seconds> max_age = {});
-/// Removes all binaries and kernels, and the records only if told to. Returns what went.
+/// Removes all binaries, and the records only if told to. A kernel stays while it has records.
+/// Returns what went.
 KTUNE_API CacheCounts clear_cache(const Session& session, bool records = false);
 
 /// Writes a bundle, or only the tuning records as text if the name ends in ".json". The file is
-/// replaced by rename, and the same contents give the same bytes.
-KTUNE_API CacheCounts export_cache(const Session& session, const std::filesystem::path& file,
-                                   const ExportOptions& options = {});
+/// replaced by rename, and the records that it had are kept: see docs/deployment.md.
+KTUNE_API ExportReport export_cache(const Session& session, const std::filesystem::path& file,
+                                    const ExportOptions& options = {});
 /// Merges either kind of file into the cache. Of two records for one size, the one founded on
 /// more trials stays. Returns what was added or replaced.
 KTUNE_API CacheCounts import_cache(const Session& session, const std::filesystem::path& file);

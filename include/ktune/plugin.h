@@ -560,6 +560,13 @@ typedef struct ktune_plugin {
    * neither. */
   ktune_error* (*list_drivers)(void* user, void (*receive)(void* user, const char* name));
   ktune_error* (*check_driver)(const char* name);
+
+  /* Gives the binary as a bundle is to hold it: with no source text, and no path of the machine
+   * that made it. It must load and launch as before, and is never given to specialize. ktune itself
+   * clears the paths in PTX and in ELF's debugging sections. Runs in the exporting process, so it
+   * uses no compiler or driver. Optional. */
+  ktune_error* (*strip)(const void* binary, size_t size, void* user,
+                        void (*receive)(void* user, const void* binary, size_t size));
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

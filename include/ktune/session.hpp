@@ -69,8 +69,9 @@ class KTUNE_API Session {
   /// Stores the kernel's default and tuned configurations for a target such as "cuda:sm_90".
   /// Needs no device. Throws CacheError if they could not be stored.
   void build(const Kernel& kernel, std::string_view target) const;
-  /// A kernel that was built into a bundle or the cache, with no files on disk. The name is
-  /// "saxpy", or "saxpy.cu:saxpy" where that alone is ambiguous.
+  /// A kernel that was built into a bundle or the cache. It needs no files, but one from the cache
+  /// follows its files where they are still there. The name is "saxpy", or "saxpy.cu:saxpy" where
+  /// that alone is ambiguous.
   Kernel kernel(std::string_view name) const;
 
   /// The devices and plugins, each back end listed in a worker so that none can harm this process.

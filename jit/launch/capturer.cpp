@@ -141,11 +141,12 @@ void Capturer::consider(const Size& size, const Take& take) {
   try {
     if (!definition_->sources->has_text()) throw Error("its bundle has no sources");
     if (definition_->sources->on_disk()) throw Error("it has a header that a macro names");
-    const Capture capture = take(settings.most_bytes);
+    Draft kernel = *definition_;
+    const Capture capture = take(settings.most_bytes, kernel);
     std::error_code told_by_the_write;
     fs::create_directories(settings.folder, told_by_the_write);
     const fs::path path = settings.folder / capture_name(*definition_, capture);
-    write_capture(path, *definition_, capture);
+    write_capture(path, kernel, capture);
     log(Level::warning, fmt::format("{} was captured, with its arguments' contents, in {}",
                                     definition_->label(), path.string()));
   } catch (const Error& error) {

@@ -15,8 +15,9 @@ struct CaptureWish;
 /// Writes the launches of one function that KTUNE_CAPTURE asks for. Thread-safe.
 class Capturer {
  public:
-  /// Takes the launch, or throws if its buffers have more than so many bytes.
-  using Take = std::function<Capture(std::uint64_t most_bytes)>;
+  /// Takes the launch, or throws if its buffers have more than so many bytes. It leaves out of
+  /// `kernel` the headers that no build reads.
+  using Take = std::function<Capture(std::uint64_t most_bytes, Draft& kernel)>;
 
   /// Null unless the variable names the kernel. A meaningless setting is an InputError.
   static std::unique_ptr<Capturer> for_kernel(const DefinitionPtr& definition);

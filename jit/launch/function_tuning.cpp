@@ -4,6 +4,7 @@
 
 #include <ktune/detail/units.hpp>
 
+#include "compile/header_use.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/launch/handles.hpp"
 #include "jit/tuning/tuning.hpp"
@@ -135,7 +136,8 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
     return capturer_->pass_over("a launch with its own grid and block does not follow tuning");
   if (is_in_graph(shape)) return capturer_->pass_over(in_a_graph);
   read_sizes(arguments, problem);
-  capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes) {
+  capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes,
+                                                               Draft& kernel) {
     const Pick picked = planned != nullptr ? *planned : pick(shape, problem, arguments);
     Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, picked, arguments));
     std::uint64_t bytes = 0;
@@ -148,8 +150,18 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
     add_expected_results(program_.definition(), program_.signature(), problem,
                          {1, [&](std::size_t) { return Candidate{*picked.config, picked.shape}; }},
                          device_.info(), snapshot.capture);
-    if (const std::optional<Draft> table = reference_table(definition()))
+    Toolchain& toolchain = resolver_->toolchain();
+    const Target& target = *first().obtained.target;
+    HeaderUse use;
+    use.add(make_recipe(definition(), first().macros, target), *first().obtained.binary);
+    kernel.sources = use.trimmed(toolchain, definition());
+    if (std::optional<Draft> table = reference_table(definition())) {
+      const DefinitionPtr reference = reference_of(definition(), {});
+      HeaderUse its_use;
+      its_use.add(make_recipe(*reference, first_macros(reference), target), {});
+      table->sources = its_use.trimmed(toolchain, *reference);
       snapshot.capture.reference = encode_draft(*table);
+    }
     return std::move(snapshot.capture);
   });
 }

@@ -8,6 +8,6 @@ endif()
 ktune_add_plugin(ktune_plugin_opencl ktune-30-opencl
   api.cpp binary.cpp busy_queues.cpp compiler.cpp context.cpp device.cpp discovery.cpp drivers.cpp
   images.cpp module.cpp nvidia.cpp plugin.cpp pocl.cpp program.cpp sources.cpp streams.cpp
-  work_group.cpp)
+  stripping.cpp work_group.cpp)
 target_include_directories(ktune_plugin_opencl SYSTEM PRIVATE ${KTUNE_OPENCL_INCLUDE_DIR})
 ktune_install_plugin(opencl)

@@ -6,6 +6,7 @@
 #include "plugins/opencl/discovery.hpp"
 #include "plugins/opencl/drivers.hpp"
 #include "plugins/opencl/handles.hpp"
+#include "plugins/opencl/stripping.hpp"
 
 namespace ktune::plugin::opencl {
 namespace {
@@ -61,6 +62,12 @@ void add_compiler(ktune_plugin& table) {
   table.specialize = [](const ktune_specialize_request* request, void* user, auto receive) {
     return guarded([&] {
       const std::string binary = specialize(*request);
+      receive(user, binary.data(), binary.size());
+    });
+  };
+  table.strip = [](const void* bytes, size_t size, void* user, auto receive) {
+    return guarded([&] {
+      const std::string binary = stripped(Binary::unpack(bytes, size)).pack();
       receive(user, binary.data(), binary.size());
     });
   };

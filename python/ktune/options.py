@@ -119,3 +119,4 @@ class ExportOptions(TypedDict, total=False):
     targets: Names
     devices: Names
     sources: bool
+    all: bool

@@ -268,3 +268,10 @@ class CacheCounts:
     records: int
     kernels: int
     bytes: int
+
+
+@dataclass(frozen=True)
+class ExportReport(CacheCounts):
+    """What an export wrote. `taken` has its kernels, as "kernels/blur.cu:blur"."""
+
+    taken: list[str]

@@ -167,7 +167,7 @@ ExportOptions read_export_options(const nb::dict& keywords) {
   ExportOptions to;
   Keys keys(keywords);
   keys("paths", to.paths)("kernels", to.kernels)("targets", to.targets)("devices", to.devices);
-  keys("sources", to.sources).finish();
+  keys("sources", to.sources)("all", to.all).finish();
   return to;
 }
 

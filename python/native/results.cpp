@@ -217,6 +217,13 @@ nb::object to_python(const CacheCounts& counts) {
   return fields.make("CacheCounts");
 }
 
+nb::object to_python(const ExportReport& report) {
+  Fields fields;
+  fields("binaries", report.binaries)("records", report.records);
+  fields("kernels", report.kernels)("bytes", report.bytes)("taken", report.taken);
+  return fields.make("ExportReport");
+}
+
 nb::object to_python(const Outputs& outputs, const Signature& signature,
                      std::span<PyObject* const> given) {
   nb::dict buffers;

@@ -36,6 +36,7 @@ nb::object to_python(const BuildReport& report);
 nb::object to_python(const std::vector<Record>& records);
 nb::object to_python(const Stats& stats);
 nb::object to_python(const CacheCounts& counts);
+nb::object to_python(const ExportReport& report);
 nb::object to_python(const Outputs& outputs, const Signature& signature,
                      std::span<PyObject* const> given);
 

@@ -103,8 +103,8 @@ class World:
 
     def export(self):
         if self.stored:
-            self.box.ktune("cache", "export", "tuning.json")
-            self.exported = set(self.stored)
+            self.box.ktune("cache", "export", "tuning.json", "--all")
+            self.exported |= self.stored
             text = json.loads((self.box.path / "tuning.json").read_text())
             assert set(map(name_of, text["records"])) == self.exported
 

@@ -105,6 +105,21 @@ def test_each_way_of_launching_is_captured(captured, box, how):
     assert box.json("run", file)["size"] == {"n": 256}
 
 
+def test_a_capture_has_the_headers_of_its_space_and_no_others(box):
+    project(box)
+    source = box.path / "app/advance.cu"
+    unread = box.write("app/unread.h", "// NOT_FOR_OTHERS")
+    mode = box.write("app/mode.h", "// Only a configuration that has not run reads this.")
+    start = f'#ifdef OWN\n#include "{unread}"\n#endif\n#if MODE == 1\n#include "{mode}"\n#endif\n'
+    source.write_text(start + source.read_text())
+    application(box, capture="advance")
+    (file,) = captures(box.path)
+    assert b"NOT_FOR_OTHERS" not in file.read_bytes()
+    assert bytes(box.path) not in file.read_bytes()
+    assert verdicts(tune(box, path=file)) == ["ok", "ok"]
+    assert "MODE=1" in application(box).stdout
+
+
 def test_a_later_launch_has_other_data(box):
     project(box)
     application(box, 256, 256, 256, capture="other, advance.cu:advance@2")

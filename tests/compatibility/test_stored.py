@@ -71,6 +71,13 @@ def test_an_import_takes_every_record(box, expected, file, layer):
     assert_same(contents(box, fresh)["records"], expected[layer]["records"])
 
 
+def test_an_export_keeps_every_record(box, expected):
+    box.ktune("cache", "export", "again.ktune", "--all")
+    again = {"KTUNE_CACHE": "off", "KTUNE_BUNDLES": "again.ktune"}
+    assert_same(contents(box, again)["records"], expected["cache"]["records"])
+    assert json.loads(box.run(DEPLOYED, "ramp", "STEP=7", env=again).stdout)["step"] == 7
+
+
 def test_a_capture_can_be_tuned(box, expected):
     (result,) = box.json("tune", "ramp.ktcap", env={"KTUNE_CACHE": "off"})["results"]
     assert (result["variant"], result["size"]) == ({"STEP": 5}, {"n": 4096})

@@ -90,9 +90,10 @@ def test_filters(many, box, options, sources, targets):
     ],
 )
 def test_a_filter_that_matches_nothing_leaves_the_old_file(many, box, option, says):
-    old = box.write("out/app.ktune", b"old")
+    before = (many.path / "all.ktune").read_bytes()
+    old = box.write("out/app.ktune", before)
     assert says in many.ktune("cache", "export", old, option, status=2).stderr
-    assert [file.read_bytes() for file in old.parent.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in old.parent.iterdir()] == [before]
 
 
 def test_a_model_picks_its_records_and_their_target(shipped, box):
@@ -125,7 +126,7 @@ def test_a_build_with_no_device_compiles_the_winners_of_records_as_text(shipped,
 
 def test_records_as_text_survive_a_round_trip(shipped, box):
     box.ktune("cache", "import", shipped.records)
-    box.ktune("cache", "export", "again.json")
+    box.ktune("cache", "export", "again.json", "--all")
     assert (box.path / "again.json").read_text() == shipped.records.read_text()
 
 

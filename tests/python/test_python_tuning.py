@@ -127,8 +127,9 @@ def test_building_and_bundles(box, monkeypatch):
 
     extra = ktune.Kernel.from_source("void extra(void) {}", "extra", language="c")
     maker.build(extra, ktune.Device.select("host").target)
-    counts = maker.export_cache(box.path / "app.ktune", kernels=["scale", "extra"])
+    counts = maker.export_cache(box.path / "app.ktune", kernels=["scale", "extra"], all=True)
     assert (counts.binaries, counts.records) == (2, 1)
+    assert [name.rpartition(":")[2] for name in sorted(counts.taken, key=len)] == ["extra", "scale"]
 
     user = ktune.Session(cache="off", bundles=[box.path / "app.ktune"], compile=False)
     assert user.get(user.kernel("scale"), "host").plan(1000).tuned

@@ -7,6 +7,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/replacement.hpp"
+#include "core/base/stored_files.hpp"
 #include "core/base/text.hpp"
 #include "tuner/results/formats.hpp"
 
@@ -44,11 +45,17 @@ std::vector<fs::path> file_for_each(std::span<const TuneResult> results, const f
   for (const TuneResult& result : results) {
     std::string wanted = describe(result);
     if (descriptions.count(wanted) > 1) wanted += name_part(to_string(result.size.named));
+    const auto named = [&](const std::string& name) {
+      return file.parent_path() / (file.stem().native() + name + file.extension().native());
+    };
+    // These names are not known before the search, so it is too late to refuse one.
     std::string name = wanted;
-    for (int copy = 2; !taken.insert(lower_case(name)).second; ++copy) {
+    for (int copy = 2;
+         !taken.insert(lower_case(name)).second || stored_kind(named(name)) != StoredKind::none;
+         ++copy) {
       name = fmt::format("{}-{}", wanted, copy);
     }
-    files.push_back(file.parent_path() / (file.stem().native() + name + file.extension().native()));
+    files.push_back(named(name));
   }
   return files;
 }
@@ -71,6 +78,8 @@ std::string obstacle_to(const fs::path& file) {
   if (access(folder.c_str(), W_OK | X_OK) != 0) return system_reason();
   if (!fs::exists(file, unknown)) return {};
   if (!fs::is_regular_file(file, unknown)) return "it exists, and is not a regular file";
+  if (const StoredKind kind = stored_kind(file); kind != StoredKind::none)
+    return fmt::format("it holds {}, which would be lost", title(kind));
   // A problem and its results have the same ending, so a slip of the hand could cost the problem.
   constexpr std::size_t enough = 1 << 16;
   std::string start = ending == ".json" ? lower_case(read_start(file, enough)) : "";

@@ -268,7 +268,7 @@ KernelTable read_t1_file(const fs::path& file) {
        "Arguments", "ReferenceArguments"},
       {"Device", "Profiling", "SimulationInput", "BenchmarkName", "Misc", "Stream"});
   const fs::path folder = file.parent_path();
-  KernelTable table;
+  KernelTable table{.listing = file};
   table.name = table.entry = trim(specification.at("KernelName").text());
   if (table.name.empty() || contains(table.name, '\n'))
     specification.at("KernelName").fail("it must be a kernel's name, on one line");

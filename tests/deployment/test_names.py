@@ -1,0 +1,74 @@
+"""A kernel that is asked for by name, after its files were edited."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+from shipping import constant, refusal, serve, write_project
+
+from sandbox import NEVER
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def ramp(box, *macros, **options):
+    ran = serve(box, "ramp", *macros, cwd=box.path / "home", **options)
+    return ran["first"], ran["step"]
+
+
+def test_a_name_follows_its_source_headers_and_manifest(box):
+    project = write_project(box)
+    box.ktune("build", "kernels", "--kernel=ramp")
+    assert ramp(box, env=NEVER) == (10, 3)
+    edit(project / "include/base.h", "10", "20")
+    edit(project / "ramp.cu", "BASE +", "1 + BASE +")
+    assert ramp(box, "STEP=9") == (21, 9)
+    edit(project / "ktune.toml", "STEP = 3", "STEP = 4")
+    assert ramp(box) == (21, 4)
+    edit(project / "ktune.toml", "STEP = 4", "STEP =")
+    assert "ktune.toml:5" in refusal(box, "ramp")
+    shutil.rmtree(project)
+    assert ramp(box, env=NEVER) == (21, 4)
+
+
+def test_a_name_keeps_the_macros_and_folders_of_its_build(box):
+    header = box.write("elsewhere/base.h", "#define BASE 10")
+    box.write("k/ramp.cu", '#include "base.h"\n' + constant("ramp", "BASE + STEP * i"))
+    box.ktune("build", "k", "-DSTEP=5", "-Ielsewhere")
+    assert ramp(box, env=NEVER) == (10, 5)
+    edit(header, "10", "20")
+    assert ramp(box) == (20, 5)
+
+
+def test_a_name_that_was_stored_with_no_word_on_its_build_follows_too(shipped, box):
+    # A bundle's rows are like those of the first release.
+    project = write_project(box)
+    box.ktune("cache", "import", shipped.full)
+    with closing(sqlite3.connect(box.cache)) as database:
+        database.execute("ATTACH ? AS bundle", [str(shipped.full)])
+        database.execute("DELETE FROM kernels")
+        columns = "name, ? || origin, source_digest, checksum, payload"
+        database.execute(
+            f"INSERT INTO kernels SELECT {columns} FROM bundle.kernels", [f"{project}/"]
+        )
+        database.commit()
+    assert ramp(box, env=NEVER) == (10, 3)
+    edit(project / "include/base.h", "10", "20")
+    assert ramp(box) == (20, 3)
+
+
+def test_copies_of_a_project_are_one_kernel_until_they_differ(box):
+    first, second = write_project(box, "first"), write_project(box, "second")
+    for project in (first, second):
+        box.ktune("build", project, "--kernel=ramp")
+    assert ramp(box) == (10, 3)
+    edit(second / "include/base.h", "10", "20")
+    assert "ambiguous" in refusal(box, "ramp")
+
+
+def test_a_bundles_kernel_does_not_follow(shipped, box):
+    project = write_project(box)
+    edit(project / "include/base.h", "10", "20")
+    assert ramp(box, env={"KTUNE_BUNDLES": shipped.full} | NEVER) == (10, 3)
