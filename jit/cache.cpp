@@ -4,6 +4,7 @@
 #include "compile/listing.hpp"
 #include "compile/ownership.hpp"
 #include "compile/shipping.hpp"
+#include "core/base/size_limit.hpp"
 #include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
 
@@ -34,6 +35,7 @@ CacheCounts clear_cache(const Session& session, bool records) {
 
 ExportReport export_cache(const Session& session, const fs::path& file,
                           const ExportOptions& options) {
+  const SizeLimitGuard limited;
   Toolchain& toolchain = resolver_of(session).toolchain();
   ExportFilter filter{options};
   filter.owns_binary = [](const Definition& kernel, const BinaryRow& row) {
