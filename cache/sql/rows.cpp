@@ -62,7 +62,8 @@ std::optional<Record> rival_of(Database& database, const Record& record) {
 }  // namespace
 
 std::string compress(std::string_view bytes) {
-  constexpr int level = 9;
+  // A small entry takes a page of the file either way, and this level unpacks twice as fast.
+  const int level = bytes.size() <= 16384 ? -10 : 9;
   std::string packed(ZSTD_compressBound(bytes.size()), '\0');
   const std::size_t size =
       ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), level);

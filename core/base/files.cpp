@@ -131,7 +131,14 @@ std::string normalize_text(std::string bytes, std::string_view path) {
 }
 
 fs::path absolute_path(const fs::path& path) {
-  const fs::path normal = fs::absolute(path.empty() ? "." : path).lexically_normal();
+  if (path.empty()) return fs::current_path();
+  fs::path whole = fs::absolute(path);
+  // Making it normal takes several allocations for each part, and seldom changes anything.
+  const std::string& text = whole.native();
+  if (text.find("/.") == std::string::npos && text.find("//") == std::string::npos &&
+      text.back() != '/')
+    return whole;
+  const fs::path normal = whole.lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
 }
 

@@ -32,8 +32,9 @@ std::vector<VariableSymbol> writable_variables(std::string_view shared_object) {
 
 }  // namespace
 
-Module::Module(const Binary& binary)
-    : object_(runnable_code(binary)), writable_(writable_variables(binary.shared_object)) {
+Module::Module(const Binary& binary) : object_(runnable_code(binary)) {
+  if (object_.find("__ktune_variables") != nullptr)
+    writable_ = writable_variables(binary.shared_object);
   for (const KernelFacts& facts : binary.kernels) {
     const std::string symbol = entry_symbol(functions_.size());
     const auto* entry = static_cast<const __ktune::Entry*>(object_.find(symbol.c_str()));

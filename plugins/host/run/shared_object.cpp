@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/host/run/sanitizer.hpp"
@@ -21,9 +22,12 @@ namespace {
 /// name spells out the inode's number, with "./" for a one and "/" for a zero.
 std::string unique_name(const Descriptor& file) {
   // A debugger opens this name too, and would take "self" for itself.
-  char process[32] = "self";
-  const ssize_t length = readlink("/proc/self", process, sizeof process - 1);
-  if (length > 0) process[length] = '\0';
+  thread_local char process[32] = "self";
+  thread_local pid_t asked_by = 0;
+  if (const pid_t own = getpid(); std::exchange(asked_by, own) != own) {
+    const ssize_t length = readlink("/proc/self", process, sizeof process - 1);
+    if (length > 0) process[length] = '\0';
+  }
 
   struct stat status{};
   fstat(file.number(), &status);
