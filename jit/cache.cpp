@@ -57,6 +57,7 @@ ExportReport export_cache(const Session& session, const fs::path& file,
       if (!described.specific.empty()) filter.specific_targets[target] = described.specific;
     }
   }
+  Access::state(session)->catalog_texts();
   BundlePacker packer(toolchain, options.sources);
   return export_bundle(resolver_of(session).store(), file, filter, packer);
 }

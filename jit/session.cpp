@@ -52,6 +52,17 @@ std::shared_ptr<FunctionState> SessionState::make(const Key& key, const Definiti
   return functions_.try_emplace(key, std::move(function)).first->second;
 }
 
+void SessionState::catalog_texts() {
+  std::vector<std::shared_ptr<FunctionState>> texts;
+  {
+    const std::shared_lock lock(mutex_);
+    for (const auto& [key, function] : functions_) {
+      if (function->definition().origin.empty()) texts.push_back(function);
+    }
+  }
+  for (const auto& function : texts) catalog_if_new(resolver_->store(), function->definition());
+}
+
 void SessionState::forget(const DeviceState& device) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(functions_, [&](const auto& entry) {

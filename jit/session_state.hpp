@@ -27,6 +27,10 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::shared_ptr<FunctionState> load(const DefinitionPtr& definition, const Device& device,
                                       std::shared_ptr<const Parcel> parcel = {});
 
+  /// Has the kernels from strings that it keeps count for the folder in which they were made, also
+  /// where they were hits.
+  void catalog_texts();
+
  private:
   /// Beyond this many, functions that nobody else holds are unloaded.
   static constexpr std::size_t kept_functions = 1024;

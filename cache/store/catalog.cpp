@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/manifest/collect.hpp"
 #include "core/manifest/provenance.hpp"
@@ -54,7 +55,10 @@ KernelRow used_in(KernelRow row, const std::string& folder) {
 bool is_superseded(const KernelRow& old, const KernelRow& row) {
   if (old.origin == row.origin) return false;
   if (!old.origin.starts_with('/')) return row.origin.ends_with('/' + old.origin);
-  return fs::path(old.origin).filename() == fs::path(row.origin).filename() && !exists(old.origin);
+  const fs::path before = old.origin;
+  const fs::path now = row.origin;
+  return (before.filename() == now.filename() || before.parent_path() == now.parent_path()) &&
+         !exists(old.origin);
 }
 
 void add(Database& database, const KernelRow& row) {
@@ -96,14 +100,43 @@ std::vector<KernelRow> matches_in(Database& database, std::string_view name,
   return matches;
 }
 
+/// Projects may share a source. The table in the current folder's manifest then goes first.
+std::optional<Provenance> provenance_here(const KernelRow& row) {
+  std::optional<Provenance> stored = provenance_in(row);
+  const std::string here = absolute_path(manifest_name);
+  if (!stored || stored->listing.empty() || stored->listing == here || !exists(here)) return stored;
+  Provenance own{.listing = here, .follows_manifest = true};
+  const std::optional<KernelTable> table = table_of(row.name, own);
+  return table && absolute_path(table->sources.front()) == row.origin ? own : stored;
+}
+
 /// A file that is gone leaves the kernel as it was stored.
 Draft read_row(const KernelRow& row, bool follows) {
   Draft stored = decode_draft(decompress(row.payload));
   if (!follows || !row.origin.starts_with('/')) return stored;
-  std::optional<Draft> fresh = read_again(stored, row.origin, provenance_in(row));
+  std::optional<Draft> fresh = read_again(stored, row.origin, provenance_here(row));
   if (!fresh) return stored;
   fresh->provenance.as_named = std::make_shared<const Draft>(*fresh);
   return std::move(*fresh);
+}
+
+/// Whether a draft has the macros that the row's build added. If not, it must not take its place.
+bool is_as_built(const KernelRow& row, const Draft& draft) {
+  return provenance_in(row).value_or(Provenance()).macros == draft.provenance.macros;
+}
+
+/// Those whose files have gone from a folder that has just been built.
+std::vector<KernelRow> rows_of_deleted_files(Database& database,
+                                             const std::map<std::string, std::set<Digest>>& built) {
+  std::set<std::string_view> folders;
+  const auto folder_of = [](std::string_view file) { return file.substr(0, file.rfind('/')); };
+  for (const auto& [origin, digests] : built) folders.insert(folder_of(origin));
+  std::vector<KernelRow> rows = list_kernels(database);
+  std::erase_if(rows, [&](const KernelRow& row) {
+    return !row.origin.starts_with('/') || built.contains(row.origin) ||
+           !folders.contains(folder_of(row.origin)) || exists(row.origin);
+  });
+  return rows;
 }
 
 }  // namespace
@@ -120,7 +153,7 @@ void catalog_if_new(Store& store, const Definition& definition) {
       [&](Database& database) {
         std::optional<KernelRow> old = find_kernel(database, row.name, row.origin);
         if (!old || !old->intact() || old->source_digest != row.source_digest ||
-            (as_named && old->checksum != row.checksum)) {
+            (as_named && old->checksum != row.checksum && is_as_built(*old, *as_named))) {
           add(database, row);
         } else if (is_text) {
           put_kernel(database, used_in(std::move(*old), definition.provenance.folder));
@@ -141,15 +174,17 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
     versions[bare_row_of(*definition).origin].insert(definition->sources->digest);
   }
   // An unchanged build must not need the write lock.
+  std::vector<KernelRow> deleted;
   store.read_each([&](Database& database, Layer& layer) {
     if (layer.kind() == Layer::Kind::bundle) return;
+    if (layer.kind() == Layer::Kind::cache) deleted = rows_of_deleted_files(database, versions);
     std::erase_if(changed, [&](const Definition* definition) {
       const std::optional<KernelRow> old =
           find_kernel(database, definition->name, bare_row_of(*definition).origin);
       return old && old->payload.ends_with(label_of(draft_of(*definition))) && old->intact();
     });
   });
-  if (changed.empty()) return;
+  if (changed.empty() && deleted.empty()) return;
   std::vector<KernelRow> rows;
   rows.reserve(changed.size());
   for (const Definition* definition : changed)
@@ -162,9 +197,81 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
             remove_kernel(database, old);
           }
         }
+        for (const KernelRow& old : deleted) remove_kernel(database, old);
         for (const KernelRow& row : rows) add(database, row);
       },
       false);
+}
+
+bool is_unlisted(const KernelRow& row) {
+  const std::optional<Provenance> provenance = provenance_in(row);
+  try {
+    return provenance && !row.name.empty() &&
+           fs::path(provenance->listing).filename() == manifest_name &&
+           exists(provenance->listing) && !table_of(row.name, *provenance);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void refresh_catalog(Store& store, const std::function<bool(const KernelRow&)>& is_wanted) {
+  std::vector<KernelRow> rows;
+  std::set<Digest> built;
+  store.read_each([&](Database& database, Layer& layer) {
+    if (layer.kind() != Layer::Kind::cache) return;
+    rows.clear();
+    for (const KernelRow& listed : list_kernels(database)) {
+      std::optional<KernelRow> row = find_kernel(database, listed.name, listed.origin);
+      if (row && row->origin.starts_with('/') && row->intact() && is_wanted(*row))
+        rows.push_back(std::move(*row));
+    }
+    for (Query digests = database.query("SELECT DISTINCT source_digest FROM binaries");
+         digests.next();)
+      built.insert(digests.digest(0));
+  });
+  std::set<std::string> edited;
+  std::vector<std::pair<const KernelRow*, KernelRow>> changes;
+  for (const KernelRow& row : rows) {
+    try {
+      const Draft stored = decode_draft(decompress(row.payload));
+      const std::optional<Provenance> provenance = provenance_here(row);
+      const std::optional<Draft> fresh = read_again(stored, row.origin, provenance);
+      if (!fresh || is_unlisted(row)) continue;
+      const DefinitionPtr today = define(*fresh);
+      KernelRow now = row_of(*today, *today);
+      if (now.source_digest != row.source_digest && !built.contains(now.source_digest)) {
+        if (built.contains(row.source_digest)) edited.insert(row.origin);
+      } else if (now.source_digest != row.source_digest ||
+                 (provenance && !provenance->listing.empty() && now.checksum != row.checksum)) {
+        changes.emplace_back(&row, std::move(now));
+      }
+    } catch (const InputError&) {
+      edited.insert(row.origin);
+    }
+  }
+  for (const std::string& origin : edited) {
+    log(Level::warning,
+        fmt::format("{} is exported as it was last built, and has been edited since; "
+                    "`ktune build` takes up the edit",
+                    origin));
+  }
+  if (changes.empty()) return;
+  store.write(
+      [&](Database& database) {
+        for (const auto& [old, now] : changes) {
+          remove_kernel(database, *old);
+          put_kernel(database, now);
+        }
+      },
+      false);
+}
+
+bool is_listed_here(const KernelRow& row) {
+  try {
+    return provenance_here(row).value_or(Provenance()).listing == absolute_path(manifest_name);
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::optional<Provenance> provenance_in(const KernelRow& row) {

@@ -240,11 +240,13 @@ class Exporter {
 
 }  // namespace
 
-ExportReport export_bundle(Store& store, const fs::path& file, const ExportFilter& filter,
+ExportReport export_bundle(Store& store, const fs::path& named, const ExportFilter& filter,
                            Packer& packer) {
   if (filter.all && !filter.paths.empty())
     throw InputError("an export takes either all of the cache or what is from some paths");
   store.flush(Layer::usual_patience);
+  // What a link leads to is replaced, since others may read that.
+  const fs::path file = fs::is_symlink(named) ? fs::weakly_canonical(named) : named;
   if (file_id(file) && file_id(file) == file_id(store.cache().path())) {
     throw InputError(fmt::format("{} is the cache itself", file.string()));
   }
@@ -256,6 +258,7 @@ ExportReport export_bundle(Store& store, const fs::path& file, const ExportFilte
   }
   const bool as_text = lower_case(file.extension().native()) == ".json";
   const std::string title = store.cache().title();
+  refresh_selected(store, filter);
   const FolderLock lock(file);
   std::optional<ExportReport> report;
   try {

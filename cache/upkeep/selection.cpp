@@ -87,6 +87,20 @@ std::string tail_of(const std::string& path, std::size_t parts) {
   return start == std::string::npos ? path : path.substr(start + 1);
 }
 
+void refresh_selected(Store& store, const ExportFilter& filter) {
+  std::vector<fs::path> scopes = filter.paths;
+  if (scopes.empty()) scopes.emplace_back(".");
+  for (fs::path& scope : scopes) scope = absolute_path(scope);
+  refresh_catalog(store, [&](const KernelRow& row) {
+    const std::string listing = provenance_in(row).value_or(Provenance()).listing;
+    return filter.all || (filter.paths.empty() && is_listed_here(row)) ||
+           std::ranges::any_of(scopes, [&](const fs::path& scope) {
+             return is_within(row.origin, scope) || is_within(listing, scope) ||
+                    is_really_within(row.origin, scope);
+           });
+  });
+}
+
 Selection::Selection(Database& cache, const ExportFilter& filter)
     : cache_(cache),
       filter_(filter),
@@ -135,7 +149,10 @@ void Selection::pick_kernels() {
       matched_scopes_.insert(scope);
     }
     has_more_ = has_more_ || !is_inside;
-    if (!is_inside || !is_named(row.origin, row.name)) continue;
+    if (!is_inside) continue;
+    const std::optional<KernelRow> whole = find_kernel(cache_, row.name, row.origin);
+    if ((whole && whole->intact() && is_unlisted(*whole)) || !is_named(row.origin, row.name))
+      continue;
     kernels_.push_back(row);
     names_[row.source_digest.hex()].insert(row.name);
   }

@@ -72,4 +72,7 @@ class Selection {
   bool has_more_ = false;
 };
 
+/// Before a Selection is made: has the kernels that it may take follow their files.
+void refresh_selected(Store& store, const ExportFilter& filter);
+
 }  // namespace ktune::detail

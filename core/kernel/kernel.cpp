@@ -30,6 +30,14 @@ Draft table_in(const fs::path& file, const std::string& name) {
       fmt::format("{} has no kernel \"{}\"{}", file.string(), name, suggest(name, names)));
 }
 
+/// A table's name goes on meaning what its manifest says.
+Draft to_be_changed(const Draft& original) {
+  Draft draft = original;
+  if (!draft.provenance.as_named && !draft.provenance.listing.empty())
+    draft.provenance.as_named = std::make_shared<const Draft>(original);
+  return draft;
+}
+
 }  // namespace
 
 Kernel Kernel::from_file(const fs::path& path, std::string_view name) {
@@ -69,13 +77,13 @@ Kernel Kernel::with(const Values& macros) const {
       throw InputError(
           fmt::format("{} has no variant or parameter \"{}\"{}", state_->label(), macro, hint));
   }
-  Draft draft = *state_;
+  Draft draft = to_be_changed(*state_);
   draft.define(macros);
   return Kernel(define(std::move(draft)));
 }
 
 Kernel Kernel::with(Precision precision) const {
-  Draft draft = *state_;
+  Draft draft = to_be_changed(*state_);
   choose_precision(draft, precision);
   return Kernel(define(std::move(draft)));
 }

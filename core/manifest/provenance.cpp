@@ -77,9 +77,25 @@ Provenance provenance_of(const Draft& draft) {
   return stored;
 }
 
+std::optional<KernelTable> table_of(const std::string& name, const Provenance& provenance) {
+  const fs::path listing = provenance.listing;
+  const auto manifest = listing.filename() == manifest_name ? load_manifest(listing) : nullptr;
+  if (!manifest) return std::nullopt;
+  const auto table = std::ranges::find(manifest->kernels, name, &KernelTable::name);
+  return table == manifest->kernels.end() ? std::nullopt : std::optional(*table);
+}
+
 std::optional<Draft> read_again(const Draft& stored, const fs::path& origin,
                                 const std::optional<Provenance>& provenance) {
-  if (!exists(origin.native())) return std::nullopt;
+  if (!exists(origin.native())) {
+    // Its table may name another file now.
+    const std::optional<KernelTable> table =
+        provenance ? table_of(stored.name, *provenance) : std::nullopt;
+    if (!table || !provenance || !exists(table->sources.front().native())) return std::nullopt;
+    Provenance moved = *provenance;
+    moved.roots.assign(table->sources.begin(), table->sources.end());
+    return read_again(stored, table->sources.front(), moved);
+  }
   if (!provenance) return read_with_no_provenance(stored, origin);
   const auto is_there = [](const std::string& file) { return exists(file); };
   if (!std::ranges::all_of(provenance->roots, is_there)) return std::nullopt;

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/kernel/definition.hpp"
+#include "core/manifest/manifest.hpp"
 
 namespace ktune::detail {
 
@@ -13,6 +13,9 @@ void narrow(Draft& draft, const Values& macros, std::optional<Precision> precisi
 
 /// As the cache stores it. It is the same from whichever folder a file was named.
 Provenance provenance_of(const Draft& draft);
+
+/// The table of that name in the manifest that a kernel came from, as it is today.
+std::optional<KernelTable> table_of(const std::string& name, const Provenance& provenance);
 
 /// The kernel as its files and manifest have it today, or nothing if its files are gone. ktune 0.1
 /// stored no provenance. Throws InputError if they have been edited into something wrong.

@@ -28,9 +28,9 @@ class FunctionState {
   /// With `milliseconds`, waits and times it.
   void launch(const PlanState& plan, void* stream, Arguments arguments, double* milliseconds);
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
+  const Definition& definition() const { return *program_.definition(); }
 
  private:
-  const Definition& definition() const { return *program_.definition(); }
   void check_count(Arguments arguments) const {
     if (arguments.size() != first().types.size()) [[unlikely]]
       throw_wrong_count(definition(), program_.signature(), arguments.size());

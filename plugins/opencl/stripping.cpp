@@ -46,8 +46,10 @@ std::string pocl_folder_in(const std::string& code) {
 
 Binary stripped(Binary binary) {
   binary.sources = {};
-  for (std::string folder; !(folder = pocl_folder_in(binary.code)).empty();)
-    blank_folder(binary.code, folder, pocl_source);
+  for (std::string folder; !(folder = pocl_folder_in(binary.code)).empty();) {
+    for (const std::string_view next : {pocl_source, std::string_view("/<stdin>")})
+      blank_folder(binary.code, folder, next);
+  }
   // Debugging information has the worker's own folder.
   std::error_code absent;
   for (const std::string& folder : {std::filesystem::temp_directory_path(absent).string(),

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from shipping import constant, refusal, serve, write_project
+from shipping import constant, contents, entries, only, refusal, serve, write_project
 
 from sandbox import NEVER
 
@@ -72,3 +72,44 @@ def test_a_bundles_kernel_does_not_follow(shipped, box):
     project = write_project(box)
     edit(project / "include/base.h", "10", "20")
     assert ramp(box, env={"KTUNE_BUNDLES": shipped.full} | NEVER) == (10, 3)
+
+
+def shipped_ramp(box, folder, *macros):
+    box.ktune("cache", "export", "app.ktune", cwd=folder)
+    return ramp(box, *macros, env=only(folder / "app.ktune") | NEVER)
+
+
+def test_a_bundle_has_the_version_and_the_options_that_are_on_disk(box):
+    project = write_project(box)
+    box.ktune("build", "kernels")
+    for old, new, first in [("10", "20", 20), ("20", "10", 10)]:
+        edit(project / "include/base.h", old, new)
+        assert ramp(box) == (first, 3)
+    assert shipped_ramp(box, project) == (10, 3)
+    edit(project / "include/base.h", "10", "30")
+    assert "has been edited since" in box.ktune("cache", "export", "b.ktune", cwd=project).stderr
+
+
+def test_a_name_follows_a_renamed_source_and_a_deleted_one_is_not_shipped(box):
+    project = write_project(box)
+    box.ktune("build", "kernels")
+    (project / "seven.cu").unlink()
+    (project / "ramp.cu").rename(project / "slope.cu")
+    edit(project / "slope.cu", "BASE +", "1 + BASE +")
+    edit(project / "ktune.toml", "ramp.cu", "slope.cu")
+    assert ramp(box) == (11, 3)
+    box.ktune("build", "kernels")
+    assert shipped_ramp(box, project) == (11, 3)
+    assert {source for source, _ in contents(box, project / "app.ktune")} == {"slope.cu"}
+
+
+def test_projects_that_share_a_source_each_ship_their_own_tables(box):
+    box.write("common/ramp.cu", constant("ramp", "BASE + i"))
+    table = '[kernel.{}]\nentry = "ramp"\nsource = "../common/ramp.cu"\ndefines = {{ BASE = {} }}\n'
+    for name, base in [("a", 1), ("b", 2)]:
+        box.write(f"{name}/ktune.toml", table.format("ramp", base) + table.format("client", 9))
+        box.ktune("build", name)
+    box.write("b/ktune.toml", table.format("ramp", 2))
+    assert shipped_ramp(box, box.path / "b") == (2, 1)
+    assert "9" not in [entry["macros"]["BASE"] for entry in entries(box, box.path / "b/app.ktune")]
+    assert shipped_ramp(box, box.path / "a") == (1, 1)
