@@ -7,6 +7,7 @@
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
 #include "core/kernel/precisions.hpp"
+#include "core/space/shape.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -39,12 +40,28 @@ std::vector<Values> combinations_of(const std::vector<Choice>& choices) {
     for (const Value& value : choice.values) {
       for (std::size_t i = 0; i < earlier; ++i) {
         Values longer = combinations[i];
-        longer[choice.name] = value.text();
+        longer[choice.name] = value;
         combinations.push_back(std::move(longer));
       }
     }
   }
   return combinations;
+}
+
+/// Whether a constraint rules it out, whatever the other parameters and the size are.
+bool is_ruled_out(const Definition& definition, const Values& combination) {
+  const Problem any_size;
+  const Bindings bindings(definition, combination, any_size);
+  const auto is_known = [&](const std::string& name) {
+    return combination.contains(name) || definition.options.defines.contains(name);
+  };
+  return std::ranges::any_of(definition.rules.where, [&](const Expression& constraint) {
+    try {
+      return std::ranges::all_of(constraint.names(), is_known) && !constraint.holds(bindings);
+    } catch (const InputError&) {
+      return false;
+    }
+  });
 }
 
 std::vector<std::string> telling_words_of(Toolchain& toolchain, const std::string& target) {
@@ -106,12 +123,15 @@ void HeaderUse::ask_of_other_builds(Toolchain& toolchain, const Definition& defi
   std::erase_if(choices, [&](const Choice& choice) { return !deciding.contains(choice.name); });
   if (choices.empty() && are_known) return;
 
-  const std::vector<Values> combinations = combinations_of(choices);
+  std::vector<Values> combinations = combinations_of(choices);
+  std::erase_if(combinations, [&](const Values& each) {
+    return !each.empty() && is_ruled_out(definition, each);
+  });
   for (const Build& build : builds_) {
     const std::size_t count = made_for(definition, build.recipe) ? combinations.size() : 1;
     for (std::size_t i = 0; i < count && !has_read_all(*definition.sources); ++i) {
       Recipe recipe = build.recipe;
-      for (const auto& [name, value] : combinations[i]) recipe.macros[name] = value;
+      for (const auto& [name, value] : combinations[i]) recipe.macros[name] = value.text();
       Values telling = recipe.macros;
       std::erase_if(telling, [&](const auto& macro) { return !deciding.contains(macro.first); });
       const Digest key = hash_values(recipe.target, recipe.language, recipe.flags, recipe.precision,

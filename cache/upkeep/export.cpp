@@ -128,12 +128,12 @@ std::vector<Record> records_only_in(const fs::path& file, const std::vector<Reco
 class Exporter {
  public:
   Exporter(Database& cache, std::string cache_title, const fs::path& file,
-           const ExportFilter& filter)
+           const ExportFilter& filter, bool as_text)
       : cache_(cache),
         cache_title_(std::move(cache_title)),
         file_(file),
         filter_(filter),
-        selection_(cache, filter) {}
+        selection_(cache, filter, as_text) {}
 
   ExportReport write_text() const {
     if (selection_.records().empty()) refuse_nothing("tune");
@@ -266,7 +266,7 @@ ExportReport export_bundle(Store& store, const fs::path& named, const ExportFilt
       // An open statement holds one snapshot for all the reads below.
       Query snapshot = cache.query("SELECT name FROM sqlite_master");
       snapshot.next();
-      const Exporter exporter(cache, title, file, filter);
+      const Exporter exporter(cache, title, file, filter, as_text);
       report = as_text ? exporter.write_text() : exporter.write_bundle(packer);
     });
     if (!report) refuse_empty(title, as_text ? "tune" : "build");

@@ -101,9 +101,10 @@ void refresh_selected(Store& store, const ExportFilter& filter) {
   });
 }
 
-Selection::Selection(Database& cache, const ExportFilter& filter)
+Selection::Selection(Database& cache, const ExportFilter& filter, bool as_text)
     : cache_(cache),
       filter_(filter),
+      as_text_(as_text),
       listed_(list_kernels(cache)),
       cached_(find_records(cache, {}).records) {
   for (const fs::path& path : filter.paths) scopes_.push_back(absolute_path(path));
@@ -250,13 +251,14 @@ std::vector<const Record*> Selection::records_of_files() {
 }
 
 std::vector<const Record*> Selection::records_of_no_kernel() const {
-  // The others are of a known kernel's earlier versions.
+  // The others are of a known kernel's earlier versions, or of a namesake's. A bundle has no use
+  // for them.
   std::set<std::pair<std::string, std::string>> known;
   for (const KernelRow& row : listed_) known.emplace(tail_of(row.origin, 1), row.name);
   std::vector<const Record*> found;
   for (const Record& record : cached_) {
     if (!names_.contains(record.source_digest) &&
-        !known.contains({tail_of(record.source, 1), record.kernel}))
+        (as_text_ || !known.contains({tail_of(record.source, 1), record.kernel})))
       found.push_back(&record);
   }
   return found;

@@ -13,7 +13,7 @@ std::string tail_of(const std::string& path, std::size_t parts);
 class Selection {
  public:
   /// Throws InputError for a path, kernel or model that matches nothing.
-  Selection(Database& cache, const ExportFilter& filter);
+  Selection(Database& cache, const ExportFilter& filter, bool as_text);
 
   /// Without their payloads.
   const std::vector<KernelRow>& kernels() const { return kernels_; }
@@ -56,6 +56,7 @@ class Selection {
 
   Database& cache_;
   const ExportFilter& filter_;
+  bool as_text_;
   std::vector<fs::path> scopes_;  ///< Empty for the whole cache.
   std::vector<KernelRow> listed_;
   std::vector<Record> cached_;

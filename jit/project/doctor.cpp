@@ -97,6 +97,26 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
           fmt::format("{} compiled and ran a kernel, with {}", device.name, device.driver)};
 }
 
+/// A machine with no device may still build, so a compiler that a variable names must work.
+void examine_chosen_compiler(Toolchain& toolchain, const Backend& backend,
+                             std::vector<Finding>& findings) {
+  try {
+    const char* usual = backend.table().usual_target;
+    if (usual == nullptr) return;
+    const Target& target = toolchain.target(fmt::format("{}:{}", backend.name(), usual));
+    const std::string reason = target.compiler.empty() ? toolchain.why_no_compiler(target) : "";
+    const std::size_t at = reason.find("KTUNE_");
+    if (at == std::string::npos) return;
+    const std::string variable(reason.begin() + static_cast<std::ptrdiff_t>(at),
+                               std::find_if_not(reason.begin() + static_cast<std::ptrdiff_t>(at),
+                                                reason.end(), is_word_character));
+    if (!environment(variable.c_str()).empty())
+      findings.push_back(
+          {backend.name(), Health::failed, reason, "Mend or unset " + variable + "."});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the back end's own finding says why.
+  }
+}
+
 /// Its devices, or else a finding that says why it has none.
 std::vector<DeviceInfo> examine_backend(Toolchain& toolchain, const Backend& backend,
                                         Finding& finding) {
@@ -210,7 +230,10 @@ std::vector<Finding> doctor(const Session& session) {
                   [&](std::size_t i) { findings[i] = examine_device(resolver, devices[i]); });
   std::ranges::copy_if(absent, std::back_inserter(findings),
                        [](const Finding& finding) { return !finding.subject.empty(); });
-  for (const Backend* backend : all) examine_drivers(resolver.toolchain(), *backend, findings);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    examine_drivers(resolver.toolchain(), *all[i], findings);
+    if (listed[i].empty()) examine_chosen_compiler(resolver.toolchain(), *all[i], findings);
+  }
   for (const std::string& name : disabled_backends())
     findings.push_back(
         {name, Health::skipped, "left out by KTUNE_DISABLE", "Unset that variable."});

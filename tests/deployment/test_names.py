@@ -113,3 +113,13 @@ def test_projects_that_share_a_source_each_ship_their_own_tables(box):
     assert shipped_ramp(box, box.path / "b") == (2, 1)
     assert "9" not in [entry["macros"]["BASE"] for entry in entries(box, box.path / "b/app.ktune")]
     assert shipped_ramp(box, box.path / "a") == (1, 1)
+
+
+def test_a_header_that_only_a_forbidden_configuration_reads_is_left_out(box):
+    box.write("k/inner.h", "#define INNER 5")
+    box.write("k/ramp.cu", '#if T == 2\n#include "inner.h"\n#endif\n' + constant("ramp", "T"))
+    table = '[kernel.ramp]\nsource = "ramp.cu"\ntune = { T = [1, 2] }\n'
+    box.write("k/ktune.toml", table + 'where = ["T != 2 or OPEN"]\ndefines = { OPEN = 0 }')
+    box.ktune("build", "k")
+    assert shipped_ramp(box, box.path / "k") == (1, 0)
+    assert "inner.h" in refusal(box, "ramp", "T=2", "OPEN=1", env=only(box.path / "k/app.ktune"))

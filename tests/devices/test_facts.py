@@ -160,3 +160,9 @@ def test_the_doctor_gives_up_on_a_driver_that_hangs(box):
     env = {"KTUNE_COMPILE_TIMEOUT": "500ms", "KTUNE_DISABLE": "hip,opencl,host"}
     found = findings(box.json("doctor", status=1, env=env, timeout=30))
     assert found["cuda"]["status"] == found["devices"]["status"] == "failed"
+
+
+def test_the_doctor_names_a_wrong_compiler_where_there_is_no_device(box, needs):
+    needs("cuda")
+    done = box.ktune("doctor", env={"KTUNE_NVRTC": box.path / "none.so"}, status=1)
+    assert "KTUNE_NVRTC" in done.stdout
