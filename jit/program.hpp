@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -164,9 +165,9 @@ class Program {
   const Build* first_ = nullptr;
   std::uint32_t told_sizes_ = 0;  ///< A bit for each named size that is an argument's value.
   std::array<std::unique_ptr<Options>, 6> options_;  ///< By dimensions, and then explicit ones.
-  std::deque<Option> recorded_;  ///< Plans and launches may still refer to replaced ones.
-  std::deque<Clauses> clauses_;  ///< Likewise.
-  std::deque<WrongConfig> wrong_;
+  std::list<Option> recorded_;  ///< Plans and launches may still refer to replaced ones.
+  std::list<Clauses> clauses_;  ///< Likewise.
+  std::list<WrongConfig> wrong_;
 };
 
 }  // namespace ktune::detail

@@ -50,7 +50,7 @@ bool covers_alike(const Rules& rules, const Values& a, const Values& b) {
 }
 
 template <class T>
-const T& kept_in(std::deque<T>& items, T item) {
+const T& kept_in(std::list<T>& items, T item) {
   const auto known = std::ranges::find(items, item);
   return known != items.end() ? *known : items.emplace_back(std::move(item));
 }

@@ -95,6 +95,8 @@ std::string Layer::title() const {
 void Layer::read(const Body& body) { read(body, usual_patience); }
 void Layer::read(const Body& body, Seconds patience) { attempt(Intent::read, body, patience); }
 
+void Layer::glance(const Body& body) { attempt(Intent::glance, body, usual_patience); }
+
 void Layer::write(const Body& body, Seconds patience) {
   constexpr std::int64_t longest_log = 1 << 20;
   bool has_new_records = false;
@@ -153,9 +155,10 @@ void Layer::attempt(Intent intent, const Body& body, Seconds patience) {
   for (Seconds pause{1e-4};; pause = std::min(2 * pause, Seconds(0.02))) {
     std::unique_lock lock(mutex_);
     try {
-      drop_if_changed(intent != Intent::read);
+      // With a rollback journal, even a reader may write: it undoes what a killed writer began.
+      if (intent != Intent::glance || !has_log_) drop_if_changed(intent > Intent::read);
       std::optional<SizeLimitGuard> limited;
-      if (intent != Intent::read || !database_) limited.emplace();
+      if (intent > Intent::read || !database_) limited.emplace();
       if (!open(intent == Intent::write)) return;
       if (intent == Intent::write && !read_only_.empty()) throw CacheError(read_only_);
       return body(*database_);  // NOLINT(bugprone-unchecked-optional-access): just opened.

@@ -36,8 +36,10 @@ class Layer {
   /// exist yet is not created, and `body` is not run. Throws CacheError, and leaves damage alone.
   void read(const Body& body);
   void read(const Body& body, Seconds patience);
-  /// The same in a transaction, in a cache that is created if need be. Records are then in the file
-  /// itself, so that a copy of that has them.
+  /// Like read, but quicker, since it may still read a file that has been replaced.
+  void glance(const Body& body);
+  /// Runs `body` in a transaction, in a cache that is created if need be. Records are then in the
+  /// file itself, so that a copy of that has them.
   void write(const Body& body, Seconds patience = usual_patience);
   /// Moves what the log holds into the file, as far as readers allow within `patience`.
   void settle(Seconds patience);
@@ -60,7 +62,7 @@ class Layer {
  private:
   friend struct LayerRegistry;
 
-  enum class Intent : std::uint8_t { read, settle, write };
+  enum class Intent : std::uint8_t { glance, read, settle, write };
 
   void attempt(Intent intent, const Body& body, Seconds patience);
   /// Returns whether the records have changed.

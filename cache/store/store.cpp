@@ -78,7 +78,10 @@ void Store::find(const Digest& key, bool trial,
     if (&layer == stand_in_ && !cache_->is_lockless()) continue;
     std::vector<BinaryRow> rows;
     tolerantly(layer, [&] {
-      layer.read([&](Database& database) { rows = find_binaries(database, key); });
+      const auto look = [&](Database& database) { rows = find_binaries(database, key); };
+      // An intact binary is right whichever file it came from.
+      layer.glance(look);
+      if (layer.kind() == Layer::Kind::cache && rows.empty()) layer.read(look);
     });
     for (const BinaryRow& row : rows) {
       if (row.key != key || !row.intact()) {

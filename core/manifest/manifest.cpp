@@ -116,9 +116,7 @@ bool Manifest::excludes(const fs::path& source) const {
 
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file) {
   static ParsedManifests& parsed = *new ParsedManifests;
-  std::optional<FileContents> contents = try_read_file(file);
-  if (!contents && exists(file.native())) contents = read_file(file);  // Says what is there.
-  return contents ? parsed.get(file, std::move(contents->bytes)) : nullptr;
+  return exists(file.native()) ? parsed.get(file, read_file(file).bytes) : nullptr;
 }
 
 std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder) {
