@@ -39,10 +39,6 @@ struct ChoreList {
     while (true) {
       std::this_thread::sleep_for(std::chrono::milliseconds(500));
       const std::scoped_lock lock(list.mutex);
-      if (list.chores.empty()) {
-        list.has_thread = false;
-        return nullptr;
-      }
       for (const Chore* chore : list.chores) chore->work_();
     }
   }

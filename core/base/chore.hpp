@@ -5,7 +5,8 @@
 namespace ktune::detail {
 
 /// Work that is done about twice a second for as long as this lives. All chores share one thread,
-/// which takes no signals, and which a fork waits for. They must be brief, and must not throw.
+/// which lasts as long as the process and takes no signals. A fork waits for them, so they must be
+/// brief. They must not throw.
 class Chore {
  public:
   /// A child has no such thread after a fork, until it calls resume(). `after_fork` runs in it.
