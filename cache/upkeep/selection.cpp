@@ -95,8 +95,7 @@ void refresh_selected(Store& store, const ExportFilter& filter) {
     const std::string listing = provenance_in(row).value_or(Provenance()).listing;
     return filter.all || (filter.paths.empty() && is_listed_here(row)) ||
            std::ranges::any_of(scopes, [&](const fs::path& scope) {
-             return is_within(row.origin, scope) || is_within(listing, scope) ||
-                    is_really_within(row.origin, scope);
+             return is_within(listing, scope) || is_really_within(row.origin, scope);
            });
   });
 }

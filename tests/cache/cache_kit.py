@@ -93,17 +93,17 @@ def why(box, *arguments, **options):
     return result["reason"]
 
 
-def write_tunable(box):
+def write_tunable(box, size=1):
     box.write("tuned/t.cu", kernel(5))
     box.write(
         "tuned/ktune.toml",
-        """
+        f"""
         [kernel.value]
         source = "t.cu"
-        sizes = [{ n = 1 }]
+        sizes = [{{ n = {size} }}]
         range = ["n"]
-        tune = { block_size_x = [1, 2] }
-        args = { out = { count = 1 } }
+        tune = {{ block_size_x = [1, 2] }}
+        args = {{ out = {{ count = 1 }} }}
         """,
     )
 

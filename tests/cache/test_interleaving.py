@@ -12,21 +12,13 @@ import shutil
 import signal
 
 import pytest
-from cache_kit import App, faulty, kernel, variant, write_records
+from cache_kit import App, faulty, kernel, variant, write_records, write_tunable
 
 from sandbox import KTUNE, records
 
 STEPS = int(os.environ.get("STEPS", "45"))
 SEEDS = int(os.environ.get("STEP_SEEDS", "1"))
 RESERVED_BYTE = 0x40000001  # SQLite's writers lock it.
-MANIFEST = """
-    [kernel.value]
-    source = "t.cu"
-    sizes = [{ n = 1 }]
-    range = ["n"]
-    tune = { block_size_x = [1, 2] }
-    args = { out = { count = 1 } }
-"""
 
 
 def name_of(record):
@@ -45,8 +37,6 @@ class World:
         self.count = 0
         self.was_cut_short = False  # A killed writer may leave the file in need of its log.
         box.write("k.cu", kernel("N"))
-        box.write("tuned/t.cu", kernel(5))
-        box.write("tuned/ktune.toml", MANIFEST)
         self.build()
 
     def number(self):
@@ -73,7 +63,7 @@ class World:
 
     def tune(self):
         size = self.number()
-        self.box.write("tuned/ktune.toml", MANIFEST.replace("n = 1", f"n = {size}"))
+        write_tunable(self.box, size)
         self.box.ktune("tune", "tuned")
         self.stored.add(("t.cu", size))
 
