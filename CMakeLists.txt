@@ -56,6 +56,7 @@ function(ktune_add_layer target)
 endfunction()
 
 add_subdirectory(plugins)
+add_subdirectory(base)
 add_subdirectory(core)
 add_subdirectory(frontend)
 add_subdirectory(cache)

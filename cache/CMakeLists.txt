@@ -6,5 +6,5 @@ ktune_add_layer(ktune_cache
   upkeep/selection.cpp upkeep/upkeep.cpp)
 target_include_directories(ktune_cache SYSTEM PRIVATE ${KTUNE_ZSTD_INCLUDE_DIR})
 target_link_libraries(ktune_cache
-  PUBLIC ktune_core
+  PUBLIC ktune_runtime
   PRIVATE SQLite::SQLite3 ${KTUNE_ZSTD_LIBRARY} nlohmann_json::nlohmann_json)

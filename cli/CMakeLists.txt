@@ -3,7 +3,7 @@ add_executable(ktune_cli
   cache_commands.cpp command.cpp crash.cpp json_output.cpp kernel_commands.cpp main.cpp
   mpi.cpp progress.cpp replay_command.cpp text_output.cpp
   # The library does not export its helpers for text.
-  ../core/base/text.cpp)
+  ../base/text.cpp)
 add_executable(ktune::cli ALIAS ktune_cli)
 target_link_libraries(ktune_cli
   PRIVATE ktune ktune_settings fmt::fmt Boost::program_options nlohmann_json::nlohmann_json

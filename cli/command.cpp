@@ -7,7 +7,7 @@
 #include <charconv>
 #include <sstream>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json.hpp"
 #include "cli/output.hpp"
-#include "core/base/json.hpp"
 
 namespace ktune::cli {
 namespace {

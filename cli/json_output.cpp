@@ -1,5 +1,5 @@
+#include "base/json.hpp"
 #include "cli/output.hpp"
-#include "core/base/json.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.hpp"
 #include "compile/diagnosis.hpp"
-#include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
-#include "core/manifest/collect.hpp"
-#include "core/source/language.hpp"
 #include "core/translate/precision/precision.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/manifest/collect.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
-#include "core/manifest/collect.hpp"
+#include "base/text.hpp"
+#include "core/work/manifest/collect.hpp"
 
 namespace ktune::detail {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

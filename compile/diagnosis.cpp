@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
-#include "core/source/language.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 // What to tell the user of a source that does not compile.
 
-#include "core/kernel/definition.hpp"
-#include "core/source/inspection.hpp"
+#include "core/work/kernel/definition.hpp"
+#include "core/work/source/inspection.hpp"
 
 namespace ktune::detail {
 

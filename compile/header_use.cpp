@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "compile/compilation.hpp"
 #include "compile/ownership.hpp"
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
-#include "core/space/shape.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/space/shape.hpp"
 
 namespace ktune::detail {
 namespace {

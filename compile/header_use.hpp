@@ -3,7 +3,7 @@
 #include <set>
 
 #include "compile/binary.hpp"
-#include "core/source/stripping.hpp"
+#include "core/work/source/stripping.hpp"
 
 namespace ktune::detail {
 

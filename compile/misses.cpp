@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "compile/resolver.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/opencl.hpp"
 #include "core/translate/precision/precision.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/kernel/definition.hpp"
-#include "core/pool/toolchain.hpp"
-#include "core/space/shape.hpp"
+#include "core/runtime/workers/toolchain.hpp"
+#include "core/work/kernel/definition.hpp"
+#include "core/work/space/shape.hpp"
 
 namespace ktune::detail {
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 #include "cache/store/catalog.hpp"
 #include "cache/store/claim.hpp"
 #include "compile/diagnosis.hpp"
 #include "compile/shipping.hpp"
-#include "core/base/log.hpp"
-#include "core/base/process.hpp"
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

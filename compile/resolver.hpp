@@ -9,7 +9,7 @@
 
 #include "cache/store/store.hpp"
 #include "compile/compilation.hpp"
-#include "core/pool/sites.hpp"
+#include "core/runtime/workers/sites.hpp"
 
 namespace ktune::detail {
 

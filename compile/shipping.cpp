@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "compile/code_traces.hpp"
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -1,10 +1,10 @@
 add_library(ktune_frontend STATIC
-  constants.cpp inspector.cpp kernels.cpp macros.cpp numbers.cpp outline.cpp parser.cpp prelude.cpp
-  reach.cpp recorder.cpp survey.cpp tree.cpp types.cpp
+  constants.cpp inspector.cpp invocation.cpp kernels.cpp macros.cpp numbers.cpp outline.cpp parser.cpp
+  prelude.cpp reach.cpp recorder.cpp survey.cpp tree.cpp types.cpp
   flow/arrays.cpp flow/block.cpp flow/calls.cpp flow/conditions.cpp flow/expressions.cpp
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
   flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp)
-target_link_libraries(ktune_frontend PUBLIC ktune_core PRIVATE ktune_clang)
+target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_clang)
 # GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
 target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)
 foreach(prelude attributes language)

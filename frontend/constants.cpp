@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "core/base/text.hpp"
-#include "core/device/backend.hpp"
+#include "base/text.hpp"
+#include "core/runtime/device/backend.hpp"
 #include "frontend/numbers.hpp"
 
 namespace ktune::detail::frontend {

@@ -1,7 +1,7 @@
 #include "frontend/inspector.hpp"
 
-#include "core/base/memory_limit.hpp"
-#include "core/base/text.hpp"
+#include "base/memory_limit.hpp"
+#include "base/text.hpp"
 #include "frontend/constants.hpp"
 #include "frontend/kernels.hpp"
 #include "frontend/numbers.hpp"

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <llvm/ADT/StringExtras.h>
 
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 #include "frontend/flow/facts.hpp"
 #include "frontend/numbers.hpp"
 #include "frontend/reach.hpp"

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "core/source/inspection.hpp"
+#include "core/work/source/inspection.hpp"
 #include "frontend/outline.hpp"
 
 namespace ktune::detail::frontend {

@@ -1,6 +1,6 @@
 #include "frontend/module.hpp"
 
-#include "core/device/backend.hpp"
+#include "core/runtime/device/backend.hpp"
 #include "frontend/inspector.hpp"
 
 using namespace ktune::detail;

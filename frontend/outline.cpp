@@ -4,7 +4,7 @@
 #include <clang/Basic/Version.h>
 #include <clang/Lex/Lexer.h>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::frontend {
 

@@ -4,18 +4,11 @@
 #include <map>
 #include <set>
 
+#include "frontend/invocation.hpp"
 #include "frontend/macros.hpp"
-#include "frontend/prelude.hpp"
-
-namespace clang {
-class CompilerInstance;
-}
 
 namespace ktune::detail::frontend {
 
-// Files in memory appear to Clang in a folder that does not exist.
-inline constexpr std::string_view unit_folder = "/ktune-unit/";
-inline constexpr std::string_view source_path = "/ktune-unit/.source";
 inline constexpr std::string_view preamble_path = "/ktune-unit/.preamble";
 
 /// A byte of a file as Clang was given it. Inside a macro, it is that of the macro's use.
@@ -86,7 +79,7 @@ struct Parsed {
   clang::CompilerInstance& compiler;
   const InspectRequest& request;
   Trace& trace;
-  const std::map<std::string, std::string_view, std::less<>>& files;  ///< Those in memory, by path.
+  const Files& files;
   /// The preamble was read earlier and has no kernel, so its declarations need not be loaded.
   bool skips_preamble = false;
 };

@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

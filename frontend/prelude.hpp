@@ -2,7 +2,7 @@
 
 // Makes Clang see what a request's compiler would.
 
-#include "core/source/inspection.hpp"
+#include "core/work/source/inspection.hpp"
 
 namespace ktune::detail::frontend {
 

@@ -4,9 +4,9 @@
 
 #include <span>
 
-#include "core/base/text.hpp"
-#include "core/kernel/rules.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/kernel/rules.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

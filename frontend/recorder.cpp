@@ -5,7 +5,7 @@
 #include <clang/Lex/MacroInfo.h>
 #include <clang/Lex/Preprocessor.h>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/numbers.hpp"
 
 namespace ktune::detail::frontend {

@@ -1,6 +1,6 @@
 #include "frontend/survey.hpp"
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

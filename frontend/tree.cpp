@@ -5,7 +5,7 @@
 #include <clang/Lex/Lexer.h>
 #include <fmt/core.h>
 
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

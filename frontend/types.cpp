@@ -9,8 +9,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail::frontend {
 namespace {

@@ -7,16 +7,16 @@ add_library(ktune SHARED
   launch/counts.cpp launch/expectation.cpp launch/families.cpp launch/launcher.cpp
   launch/lengths.cpp launch/loader.cpp launch/shared_variable.cpp launch/stream_order.cpp
   launch/launch_mutex.cpp launch/variable_types.cpp launch/variables.cpp
-  project/build.cpp project/builder.cpp project/destinations.cpp project/doctor.cpp
-  project/draft.cpp project/history.cpp project/inspect.cpp project/kernels.cpp
-  project/manifest_tuning.cpp project/precisions.cpp project/run.cpp project/spaces.cpp project/vary.cpp
+  ../project/build.cpp ../project/builder.cpp ../project/destinations.cpp ../project/doctor.cpp
+  ../project/draft.cpp ../project/history.cpp ../project/inspect.cpp ../project/kernels.cpp
+  ../project/manifest_tuning.cpp ../project/precisions.cpp ../project/run.cpp ../project/spaces.cpp ../project/vary.cpp
   tuning/first_launch.cpp tuning/hints.cpp tuning/evidence.cpp tuning/tuning.cpp)
 add_library(ktune::ktune ALIAS ktune)
 
 # The lower layers hold public functions that nothing here calls, so all their objects are taken.
 target_link_libraries(ktune PRIVATE ktune_tuner)
 set_property(TARGET ktune PROPERTY
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,ktune_core,ktune_cache,ktune_compile,ktune_tuner")
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,ktune_base,ktune_work,ktune_runtime,ktune_cache,ktune_compile,ktune_tuner")
 target_link_options(ktune PRIVATE
   LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:-z,nodelete)

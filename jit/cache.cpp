@@ -1,12 +1,12 @@
 #include <ktune/cache.hpp>
 
+#include "base/size_limit.hpp"
 #include "cache/upkeep/upkeep.hpp"
 #include "compile/listing.hpp"
 #include "compile/ownership.hpp"
 #include "compile/shipping.hpp"
-#include "core/base/size_limit.hpp"
-#include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
+#include "project/destinations.hpp"
 
 namespace ktune {
 

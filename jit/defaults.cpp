@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/text.hpp"
-#include "core/manifest/collect.hpp"
+#include "base/text.hpp"
+#include "core/work/manifest/collect.hpp"
 #include "jit/program.hpp"
 #include "tuner/job/size_sources.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
-#include "core/kernel/precisions.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/opencl.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "compile/resolver.hpp"
-#include "core/device/context.hpp"
-#include "core/space/space.hpp"
+#include "core/runtime/device/context.hpp"
+#include "core/work/space/space.hpp"
 
 namespace ktune::detail {
 

@@ -2,7 +2,7 @@
 
 #include <ktune/detail/single.hpp>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "jit/program.hpp"
 
 namespace ktune::detail {

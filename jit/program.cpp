@@ -6,9 +6,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {

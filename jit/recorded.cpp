@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/base/values.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
 #include "jit/program.hpp"
 
 namespace ktune::detail {

@@ -5,7 +5,7 @@
 #include <ktune/tuning.hpp>
 #include <vector>
 
-#include "core/manifest/checks.hpp"
+#include "core/work/manifest/checks.hpp"
 #include "tuner/scope.hpp"
 
 namespace ktune::detail {

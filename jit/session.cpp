@@ -3,8 +3,8 @@
 #include "cache/store/catalog.hpp"
 #include "jit/launch/families.hpp"
 #include "jit/launch/function_state.hpp"
-#include "jit/project/destinations.hpp"
 #include "jit/session_state.hpp"
+#include "project/destinations.hpp"
 
 namespace ktune {
 namespace detail {

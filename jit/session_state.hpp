@@ -6,8 +6,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "base/access.hpp"
 #include "compile/resolver.hpp"
-#include "core/base/access.hpp"
 
 namespace ktune::detail {
 

@@ -9,7 +9,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include <bit>
 #include <charconv>
 
-#include "core/base/text.hpp"
-#include "core/kernel/rules.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/kernel/rules.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/elements.hpp"
 
 namespace ktune::detail {

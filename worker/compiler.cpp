@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/device/context.hpp"
+#include "core/runtime/device/context.hpp"
 #include "core/translate/opencl/opencl.hpp"
 
 namespace ktune::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pool/requests.hpp"
+#include "core/runtime/workers/requests.hpp"
 
 namespace ktune::detail {
 

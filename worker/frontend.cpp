@@ -5,8 +5,8 @@
 
 #include <ktune/error.hpp>
 
-#include "core/base/process.hpp"
-#include "core/base/text.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 

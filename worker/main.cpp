@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "compile/system_files.hpp"
-#include "core/pool/probe.hpp"
+#include "core/runtime/workers/probe.hpp"
 #include "tuner/trial/device_lock.hpp"
 #include "tuner/trial/workbench.hpp"
 #include "worker/compiler.hpp"

@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "core/base/size_limit.hpp"
-#include "core/base/text.hpp"
+#include "base/size_limit.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/base/digest.hpp"
-#include "core/base/files.hpp"
+#include "base/digest.hpp"
+#include "base/files.hpp"
 
 struct sqlite3;       // NOLINT(readability-identifier-naming)
 struct sqlite3_stmt;  // NOLINT(readability-identifier-naming)

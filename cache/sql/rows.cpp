@@ -6,9 +6,9 @@
 #include <memory>
 #include <set>
 
-#include "core/base/fields.hpp"
-#include "core/base/text.hpp"
-#include "core/base/values.hpp"
+#include "base/fields.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "cache/sql/trials.hpp"
 
+#include "base/fields.hpp"
 #include "cache/sql/rows.hpp"
 #include "cache/sql/usage.hpp"
-#include "core/base/fields.hpp"
 
 namespace ktune::detail {
 

@@ -5,10 +5,10 @@
 #include <ranges>
 #include <set>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/manifest/collect.hpp"
-#include "core/manifest/provenance.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "core/work/manifest/collect.hpp"
+#include "core/work/manifest/provenance.hpp"
 
 namespace ktune::detail {
 namespace {

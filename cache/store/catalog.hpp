@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
-#include "core/kernel/definition.hpp"
+#include "core/work/kernel/definition.hpp"
 
 namespace ktune::detail {
 

@@ -7,10 +7,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/size_limit.hpp"
 #include "cache/sql/usage.hpp"
 #include "cache/store/placement.hpp"
-#include "core/base/size_limit.hpp"
-#include "core/pool/channel.hpp"
+#include "core/runtime/workers/channel.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <ktune/tuning.hpp>
 
-#include "core/base/digest.hpp"
-#include "core/base/files.hpp"
+#include "base/digest.hpp"
+#include "base/files.hpp"
 
 namespace ktune::detail {
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/base/process.hpp"
+#include "base/process.hpp"
 
 namespace ktune::detail {
 namespace {

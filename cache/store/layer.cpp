@@ -8,12 +8,12 @@
 #include <set>
 #include <thread>
 
+#include "base/log.hpp"
+#include "base/size_limit.hpp"
 #include "cache/sql/rows.hpp"
 #include "cache/sql/schema.hpp"
 #include "cache/store/salvage.hpp"
-#include "core/base/log.hpp"
-#include "core/base/size_limit.hpp"
-#include "core/pool/channel.hpp"
+#include "core/runtime/workers/channel.hpp"
 
 namespace ktune::detail {
 

@@ -14,8 +14,8 @@
 #include <memory>
 #include <thread>
 
-#include "core/base/digest.hpp"
-#include "core/base/text.hpp"
+#include "base/digest.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/base/files.hpp"
+#include "base/files.hpp"
 
 namespace ktune::detail {
 

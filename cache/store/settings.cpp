@@ -6,8 +6,8 @@
 
 #include <ktune/detail/units.hpp>
 
-#include "core/base/process.hpp"
-#include "core/base/text.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <ktune/session.hpp>
 #include <vector>
 
-#include "core/base/files.hpp"
+#include "base/files.hpp"
 
 namespace ktune::detail {
 

@@ -6,9 +6,9 @@
 #include <random>
 #include <thread>
 
+#include "base/digest.hpp"
 #include "cache/sql/usage.hpp"
 #include "cache/store/placement.hpp"
-#include "core/base/digest.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/process.hpp"
+#include "base/process.hpp"
 
 namespace ktune::detail {
 namespace {

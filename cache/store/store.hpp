@@ -6,12 +6,12 @@
 #include <mutex>
 #include <set>
 
+#include "base/chore.hpp"
 #include "cache/sql/rows.hpp"
 #include "cache/sql/usage.hpp"
 #include "cache/store/holds.hpp"
 #include "cache/store/layer.hpp"
 #include "cache/store/settings.hpp"
-#include "core/base/chore.hpp"
 
 namespace ktune::detail {
 

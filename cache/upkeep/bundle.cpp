@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cache/sql/schema.hpp"
-#include "core/device/backend.hpp"
+#include "core/runtime/device/backend.hpp"
 
 namespace ktune::detail {
 namespace {

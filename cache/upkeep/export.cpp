@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
+#include "base/fields.hpp"
+#include "base/log.hpp"
+#include "base/replacement.hpp"
+#include "base/stored_files.hpp"
+#include "base/text.hpp"
 #include "cache/sql/schema.hpp"
 #include "cache/upkeep/bundle.hpp"
-#include "core/base/fields.hpp"
-#include "core/base/log.hpp"
-#include "core/base/replacement.hpp"
-#include "core/base/stored_files.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::detail {
 namespace {

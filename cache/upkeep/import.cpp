@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
 #include "cache/store/catalog.hpp"
 #include "cache/upkeep/upkeep.hpp"
-#include "core/base/log.hpp"
-#include "core/kernel/definition.hpp"
+#include "core/work/kernel/definition.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/document.hpp"
+#include "base/json.hpp"
 #include "cache/upkeep/upkeep.hpp"
-#include "core/base/document.hpp"
-#include "core/base/json.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cache/store/catalog.hpp"
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/capture/capture.hpp"
-#include "core/device/backend.hpp"
-#include "core/manifest/collect.hpp"
+#include "core/runtime/device/backend.hpp"
+#include "core/work/capture/capture.hpp"
+#include "core/work/manifest/collect.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "cli/usage/usage.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/usage/usage.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "cli/usage/usage.hpp"
-#include "core/base/text.hpp"
 
 namespace ktune::cli {
 namespace {

@@ -5,7 +5,7 @@ ktune_add_layer(ktune_translate
   opencl/statements.cpp opencl/types.cpp
   precision/convert.cpp precision/prelude.cpp
   preprocess/condition.cpp preprocess/macros.cpp preprocess/preprocessor.cpp)
-target_link_libraries(ktune_translate PUBLIC ktune_core)
+target_link_libraries(ktune_translate PUBLIC ktune_runtime)
 
 foreach(file IN ITEMS
     opencl/prelude/conversions.cuh opencl/prelude/geometry.cuh opencl/prelude/groups.cuh

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
-#include "core/device/backend.hpp"
+#include "base/text.hpp"
+#include "core/runtime/device/backend.hpp"
 
 namespace ktune::detail::translate {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/flow/evidence.hpp"
 #include "frontend/flow/facts.hpp"
 

@@ -1,6 +1,6 @@
 // The part of Interpreter that knows what a condition tells, and joins what branches leave.
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/flow/interpreter.hpp"
 
 namespace ktune::detail::frontend {

@@ -1,6 +1,6 @@
 // The part of Interpreter that makes one trip through a loop stand for them all.
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/flow/interpreter.hpp"
 
 namespace ktune::detail::frontend {

@@ -1,6 +1,6 @@
 // The part of Interpreter that deals in addresses.
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/flow/interpreter.hpp"
 
 namespace ktune::detail::frontend {

@@ -2,7 +2,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "frontend/flow/interpreter.hpp"
 
 namespace ktune::detail::frontend {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/base/archive.hpp"
+#include "base/archive.hpp"
 
 namespace ktune::detail {
 

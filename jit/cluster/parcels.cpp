@@ -1,6 +1,6 @@
 #include <ktune/detail/parcel.hpp>
 
-#include "core/base/fields.hpp"
+#include "base/fields.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
 

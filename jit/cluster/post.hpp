@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/pool/channel.hpp"
+#include "core/runtime/workers/channel.hpp"
 
 namespace ktune::detail {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "core/pool/worker.hpp"
+#include "core/runtime/workers/worker.hpp"
 #include "jit/cluster/messages.hpp"
 #include "jit/cluster/post.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <ktune/cluster.hpp>
 
-#include "core/base/process.hpp"
+#include "base/process.hpp"
 #include "jit/cluster/service.hpp"
 #include "jit/cluster/switchboard.hpp"
 #include "jit/session_state.hpp"

@@ -4,7 +4,7 @@
 
 #include <ktune/stop.hpp>
 
-#include "core/base/process.hpp"
+#include "base/process.hpp"
 
 namespace ktune::detail {
 

@@ -3,7 +3,7 @@
 #include <future>
 #include <map>
 
-#include "core/pool/worker.hpp"
+#include "core/runtime/workers/worker.hpp"
 #include "jit/cluster/messages.hpp"
 #include "jit/cluster/post.hpp"
 

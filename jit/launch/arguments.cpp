@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/base/access.hpp"
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/access.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -7,11 +7,11 @@
 #include <deque>
 #include <ktune/detail/units.hpp>
 
-#include "core/base/fields.hpp"
-#include "core/base/log.hpp"
-#include "core/base/process.hpp"
-#include "core/base/text.hpp"
-#include "core/manifest/collect.hpp"
+#include "base/fields.hpp"
+#include "base/log.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "core/work/manifest/collect.hpp"
 
 namespace ktune::detail {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "core/capture/capture.hpp"
+#include "core/work/capture/capture.hpp"
 
 namespace ktune::detail {
 

@@ -3,7 +3,7 @@
 #include <ktune/function.hpp>
 #include <vector>
 
-#include "core/expression/integer_program.hpp"
+#include "core/work/expression/integer_program.hpp"
 #include "jit/program.hpp"
 #include "tuner/job/size_sources.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/kernel/precisions.hpp"
-#include "core/source/language.hpp"
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/access.hpp"
+#include "base/access.hpp"
 
 namespace ktune::detail {
 

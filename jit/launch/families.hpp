@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "core/kernel/definition.hpp"
+#include "core/work/kernel/definition.hpp"
 #include "jit/launch/modules.hpp"
 
 namespace ktune::detail {

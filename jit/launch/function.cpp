@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ktune/function.hpp>
 
-#include "core/base/access.hpp"
+#include "base/access.hpp"
 #include "jit/launch/function_state.hpp"
 
 namespace ktune {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/base/access.hpp"
-#include "core/base/text.hpp"
+#include "base/access.hpp"
+#include "base/text.hpp"
 #include "jit/launch/arguments.hpp"
 
 namespace ktune::detail {

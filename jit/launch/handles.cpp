@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/device/context.hpp"
+#include "core/runtime/device/context.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/base/access.hpp"
-#include "core/translate/local_arrays.hpp"
+#include "base/access.hpp"
+#include "core/runtime/device/local_arrays.hpp"
 #include "jit/launch/handles.hpp"
 
 namespace ktune::detail {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {

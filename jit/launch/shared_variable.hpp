@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "core/device/context.hpp"
+#include "core/runtime/device/context.hpp"
 
 namespace ktune::detail {
 

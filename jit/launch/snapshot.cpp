@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/access.hpp"
-#include "core/device/context.hpp"
+#include "base/access.hpp"
+#include "core/runtime/device/context.hpp"
 
 namespace ktune::detail {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/access.hpp"
-#include "core/base/text.hpp"
+#include "base/access.hpp"
+#include "base/text.hpp"
 #include "jit/launch/variable_types.hpp"
 
 namespace ktune::detail {

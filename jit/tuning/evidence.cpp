@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
-#include "core/base/values.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
 
 namespace ktune::detail {
 

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <utility>
 
-#include "core/base/log.hpp"
+#include "base/log.hpp"
 #include "jit/tuning/hints.hpp"
 
 namespace ktune::detail {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "jit/program.hpp"
 
 namespace ktune::detail {

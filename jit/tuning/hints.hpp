@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
-#include "core/space/space.hpp"
+#include "core/work/space/space.hpp"
 
 namespace ktune::detail {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/access.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cache/store/catalog.hpp"
-#include "core/base/access.hpp"
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
 #include "jit/tuning/hints.hpp"
 #include "tuner/job/arguments.hpp"
 

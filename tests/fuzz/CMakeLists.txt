@@ -12,7 +12,7 @@ option(KTUNE_BUILD_FUZZER "Build ktune_fuzzer, which needs Clang. scripts/fuzz s
 if(NOT KTUNE_BUILD_FUZZER)
   # Compiled all the same, so that CI and the linters see it.
   add_library(ktune_fuzzer_entries OBJECT libfuzzer.cpp)
-  target_link_libraries(ktune_fuzzer_entries PRIVATE ktune_core ktune_settings)
+  target_link_libraries(ktune_fuzzer_entries PRIVATE ktune_runtime ktune_settings)
   return()
 endif()
 
@@ -25,12 +25,12 @@ function(ktune_fuzz_sources group)
   target_sources(ktune_fuzzer PRIVATE ${files})
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-ktune_fuzz_sources(base core/base/*.cpp core/device/backend.cpp core/device/precision.cpp
-  core/device/selector.cpp)
-ktune_fuzz_sources(stored core/source/*.cpp core/capture/*.cpp core/manifest/npy.cpp
-  core/kernel/definition.cpp core/kernel/options.cpp core/kernel/precisions.cpp
-  core/kernel/rules.cpp)
-ktune_fuzz_sources(expression core/expression/*.cpp)
+ktune_fuzz_sources(base base/*.cpp core/runtime/device/backend.cpp core/runtime/device/precision.cpp
+  core/runtime/device/selector.cpp)
+ktune_fuzz_sources(stored core/work/source/*.cpp core/work/capture/*.cpp core/work/manifest/npy.cpp
+  core/work/kernel/definition.cpp core/work/kernel/options.cpp core/work/kernel/precisions.cpp
+  core/work/kernel/rules.cpp)
+ktune_fuzz_sources(expression core/work/expression/*.cpp)
 ktune_fuzz_sources(translate core/translate/*.cpp)
 ktune_fuzz_sources(loops plugins/host/loops/*.cpp)
 ktune_fuzz_sources(rewriter plugins/host/binary.cpp plugins/host/compile/c_entries.cpp

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "core/device/backend.hpp"
-#include "core/source/sources.hpp"
+#include "core/runtime/device/backend.hpp"
 #include "core/translate/opencl/opencl.hpp"
 #include "core/translate/precision/precision.hpp"
+#include "core/work/source/sources.hpp"
 #include "plugins/host/compile/rewriter.hpp"
 #include "plugins/host/loops/thread_loops.hpp"
 #include "tests/fuzz/fuzz.hpp"

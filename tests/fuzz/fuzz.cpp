@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "core/base/files.hpp"
-#include "core/base/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace ktune::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // What the host plugin does to preprocessed text, which no compiler has yet found valid.
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/preprocess/preprocessor.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/host/compile/c_entries.hpp"

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/base/files.hpp"
-#include "core/base/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace {

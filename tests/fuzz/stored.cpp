@@ -1,9 +1,9 @@
 // Binary files: .npy, captures and the byte format.
 
-#include "core/base/fields.hpp"
-#include "core/capture/capture.hpp"
-#include "core/manifest/npy.hpp"
-#include "core/source/unit.hpp"
+#include "base/fields.hpp"
+#include "core/work/capture/capture.hpp"
+#include "core/work/manifest/npy.hpp"
+#include "core/work/source/unit.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace ktune::fuzz {

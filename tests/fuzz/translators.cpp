@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/base/text.hpp"
-#include "core/device/backend.hpp"
+#include "base/text.hpp"
+#include "core/runtime/device/backend.hpp"
 #include "core/translate/opencl/opencl.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/translate/preprocess/preprocessor.hpp"

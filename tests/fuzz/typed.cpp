@@ -3,10 +3,10 @@
 #include <ktune/error.hpp>
 #include <optional>
 
-#include "core/base/text.hpp"
-#include "core/device/selector.hpp"
-#include "core/expression/expression.hpp"
-#include "core/source/unit.hpp"
+#include "base/text.hpp"
+#include "core/runtime/device/selector.hpp"
+#include "core/work/expression/expression.hpp"
+#include "core/work/source/unit.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace ktune::fuzz {

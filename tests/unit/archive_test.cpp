@@ -1,4 +1,4 @@
-#include "core/base/archive.hpp"
+#include "base/archive.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "core/expression/expression.hpp"
+#include "core/work/expression/expression.hpp"
 
 #include <gtest/gtest.h>
 

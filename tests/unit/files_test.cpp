@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "core/base/replacement.hpp"
+#include "base/replacement.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/manifest/npy.hpp"
+#include "core/work/manifest/npy.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include <future>
 #include <ktune/stop.hpp>
 
-#include "core/pool/sites.hpp"
+#include "core/runtime/workers/sites.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -10,7 +10,7 @@
 #include <locale>
 #include <nlohmann/json.hpp>
 
-#include "core/base/files.hpp"
+#include "base/files.hpp"
 
 namespace ktune::detail::results_test {
 namespace {

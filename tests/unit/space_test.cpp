@@ -1,4 +1,4 @@
-#include "core/space/space.hpp"
+#include "core/work/space/space.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

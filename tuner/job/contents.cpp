@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cstring>
 
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ktune/detail/units.hpp>
 
-#include "core/manifest/npy.hpp"
-#include "core/source/language.hpp"
+#include "core/work/manifest/npy.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/elements.hpp"
 #include "tuner/job/arguments.hpp"
 #include "tuner/job/contents.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/elements.hpp"
 #include "tuner/job/arguments.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/capture/capture.hpp"
-#include "core/space/shape.hpp"
+#include "core/work/capture/capture.hpp"
+#include "core/work/space/shape.hpp"
 #include "tuner/elements.hpp"
 #include "tuner/trial/compare.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/expression/integer_program.hpp"
+#include "core/work/expression/integer_program.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {

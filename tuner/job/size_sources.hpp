@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/kernel/definition.hpp"
+#include "core/work/kernel/definition.hpp"
 
 namespace ktune::detail {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <numeric>
 
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/trial/storage.hpp"
 
 namespace ktune::detail {

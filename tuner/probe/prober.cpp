@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <ktune/error.hpp>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

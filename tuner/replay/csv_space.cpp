@@ -5,7 +5,7 @@
 #include <ktune/error.hpp>
 #include <set>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "tuner/replay/cells.hpp"
 #include "tuner/replay/formats.hpp"
 

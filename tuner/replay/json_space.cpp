@@ -4,8 +4,8 @@
 #include <ktune/error.hpp>
 #include <numeric>
 
-#include "core/base/document.hpp"
-#include "core/base/text.hpp"
+#include "base/document.hpp"
+#include "base/text.hpp"
 #include "tuner/replay/cells.hpp"
 #include "tuner/replay/formats.hpp"
 #include "tuner/replay/t4_time.hpp"

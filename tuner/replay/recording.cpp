@@ -6,7 +6,7 @@
 #include <ktune/error.hpp>
 #include <numeric>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/space/points.hpp"
+#include "core/work/space/points.hpp"
 
 namespace ktune::detail {
 

@@ -2,7 +2,7 @@
 #include <ktune/error.hpp>
 #include <ktune/replay.hpp>
 
-#include "core/base/files.hpp"
+#include "base/files.hpp"
 #include "tuner/replay/formats.hpp"
 #include "tuner/strategy/strategy.hpp"
 

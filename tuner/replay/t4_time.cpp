@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ktune/error.hpp>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail {
 namespace {

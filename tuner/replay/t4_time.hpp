@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/base/document.hpp"
+#include "base/document.hpp"
 
 namespace ktune::detail {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/base/json.hpp"
-#include "core/base/text.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "tuner/replay/cells.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/markup.hpp"

@@ -2,7 +2,7 @@
 #include <functional>
 #include <map>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "tuner/results/figures.hpp"
 #include "tuner/results/markup.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/json.hpp"
+#include "base/json.hpp"
 
 namespace ktune::detail::formats {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/base/text.hpp"
-#include "core/kernel/rules.hpp"
+#include "base/text.hpp"
+#include "core/work/kernel/rules.hpp"
 #include "tuner/results/figures.hpp"
 #include "tuner/results/markup.hpp"
 

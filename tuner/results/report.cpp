@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "tuner/results/figures.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/markup.hpp"

@@ -5,10 +5,10 @@
 #include <ktune/results.hpp>
 #include <set>
 
-#include "core/base/files.hpp"
-#include "core/base/replacement.hpp"
-#include "core/base/stored_files.hpp"
-#include "core/base/text.hpp"
+#include "base/files.hpp"
+#include "base/replacement.hpp"
+#include "base/stored_files.hpp"
+#include "base/text.hpp"
 #include "tuner/results/formats.hpp"
 
 namespace ktune {

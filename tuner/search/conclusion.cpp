@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/base/values.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
 #include "tuner/search/finals.hpp"
 #include "tuner/search/votes.hpp"
 

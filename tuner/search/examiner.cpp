@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/log.hpp"
+#include "base/log.hpp"
 
 namespace ktune::detail {
 namespace {

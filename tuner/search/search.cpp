@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/values.hpp"
+#include "base/values.hpp"
 #include "tuner/search/agenda.hpp"
 #include "tuner/search/conclusion.hpp"
 #include "tuner/search/votes.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/space/space.hpp"
+#include "core/work/space/space.hpp"
 #include "tuner/probe/prober.hpp"
 #include "tuner/search/compile_queue.hpp"
 #include "tuner/search/journal.hpp"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/space/points.hpp"
+#include "core/work/space/points.hpp"
 #include "tuner/elements.hpp"
 
 namespace ktune::detail {

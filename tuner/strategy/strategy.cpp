@@ -4,7 +4,7 @@
 
 #include <ktune/error.hpp>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "tuner/strategy/exhaustive.hpp"
 #include "tuner/strategy/guided.hpp"
 #include "tuner/strategy/shuffled.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/access.hpp"
+#include "base/log.hpp"
 #include "compile/compilation.hpp"
-#include "core/base/access.hpp"
-#include "core/base/log.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <ktune/buffer.hpp>
 
-#include "core/device/context.hpp"
-#include "core/pool/toolchain.hpp"
+#include "core/runtime/device/context.hpp"
+#include "core/runtime/workers/toolchain.hpp"
 #include "tuner/trial/compare.hpp"
 
 namespace ktune::detail {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/source/language.hpp"
+#include "core/work/source/language.hpp"
 #include "tuner/elements.hpp"
 
 namespace ktune::detail {

@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <thread>
 
-#include "core/base/digest.hpp"
-#include "core/base/log.hpp"
-#include "core/base/text.hpp"
-#include "core/pool/channel.hpp"
+#include "base/digest.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "core/runtime/workers/channel.hpp"
 
 namespace ktune::detail {
 namespace {

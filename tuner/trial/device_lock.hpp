@@ -3,8 +3,8 @@
 #include <ktune/device.hpp>
 #include <ktune/tuning.hpp>
 
-#include "core/base/files.hpp"
-#include "core/pool/toolchain.hpp"
+#include "base/files.hpp"
+#include "core/runtime/workers/toolchain.hpp"
 
 namespace ktune::detail {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/log.hpp"
+#include "base/log.hpp"
 
 namespace ktune::detail {
 namespace {

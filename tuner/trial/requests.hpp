@@ -2,8 +2,8 @@
 
 // What the tuner asks of the workbench that holds a job's buffers.
 
-#include "core/base/fields.hpp"
-#include "core/pool/worker.hpp"
+#include "base/fields.hpp"
+#include "core/runtime/workers/worker.hpp"
 #include "tuner/job/contents.hpp"
 #include "tuner/trial/comparator.hpp"
 

@@ -1,7 +1,7 @@
 #include "tuner/trial/storage.hpp"
 
-#include "core/base/access.hpp"
-#include "core/device/context.hpp"
+#include "base/access.hpp"
+#include "core/runtime/device/context.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/access.hpp"
-#include "core/base/log.hpp"
-#include "core/device/identity.hpp"
-#include "core/translate/local_arrays.hpp"
+#include "base/access.hpp"
+#include "base/log.hpp"
+#include "core/runtime/device/identity.hpp"
+#include "core/runtime/device/local_arrays.hpp"
 
 namespace ktune::detail {
 namespace {

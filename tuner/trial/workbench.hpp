@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/device/context.hpp"
+#include "core/runtime/device/context.hpp"
 #include "tuner/trial/judge.hpp"
 
 namespace ktune::detail {

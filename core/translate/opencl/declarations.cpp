@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/base/text.hpp"
-#include "core/translate/local_arrays.hpp"
+#include "base/text.hpp"
+#include "core/runtime/device/local_arrays.hpp"
 #include "core/translate/opencl/library.hpp"
 #include "core/translate/opencl/translator.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/translator.hpp"
 #include "core/translate/preprocess/condition.hpp"
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::translate {
 namespace {

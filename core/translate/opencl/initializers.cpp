@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/translator.hpp"
 
 namespace ktune::detail::translate {

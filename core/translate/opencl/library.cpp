@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/translate/tokens.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/cursor.hpp"
 
 namespace ktune::detail::translate {

@@ -1,6 +1,6 @@
 #include "core/translate/opencl/opencl.hpp"
 
-#include "core/base/memory_limit.hpp"
+#include "base/memory_limit.hpp"
 #include "core/translate/opencl/library.hpp"
 #include "core/translate/opencl/translator.hpp"
 #include "core/translate/preprocess/preprocessor.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/source/unit.hpp"
+#include "core/work/source/unit.hpp"
 
 namespace ktune::detail {
 

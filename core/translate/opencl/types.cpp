@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 #include "core/translate/opencl/translator.hpp"
 
 namespace ktune::detail::translate {

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "core/base/text.hpp"
-#include "core/source/language.hpp"
+#include "base/text.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/translate/tokens.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
+#include "base/text.hpp"
 
 namespace ktune::detail::translate {
 namespace {

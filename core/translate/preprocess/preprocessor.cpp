@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/base/files.hpp"
+#include "base/files.hpp"
 #include "core/translate/preprocess/condition.hpp"
 #include "core/translate/preprocess/macros.hpp"
 

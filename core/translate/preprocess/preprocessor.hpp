@@ -3,8 +3,8 @@
 #include <set>
 #include <string>
 
-#include "core/source/unit.hpp"
 #include "core/translate/tokens.hpp"
+#include "core/work/source/unit.hpp"
 
 namespace ktune::detail::translate {
 

@@ -1,3 +1,0 @@
-target_sources(ktune_core PRIVATE
-  arithmetic.cpp bounds.cpp builtins.cpp evaluator.cpp expression.cpp integer_program.cpp
-  interval_arithmetic.cpp lexer.cpp parser.cpp resolver.cpp sequences.cpp)

@@ -1,0 +1,237 @@
+#include "core/runtime/workers/worker.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <ktune/stop.hpp>
+#include <utility>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+constexpr const char* output_name = "output";
+constexpr std::size_t user_time_field = 11;
+constexpr std::size_t system_time_field = 12;
+/// A worker that uses no processor time for this long is not said to be at work.
+constexpr Seconds longest_idleness{15};
+
+fs::path make_private_folder() {
+  std::vector<std::string> parents{environment("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+  // A full disk may still have room for a folder, but not for a compile.
+  std::ranges::stable_partition(parents, [](const std::string& parent) {
+    constexpr std::uintmax_t room = std::uintmax_t{16} << 20;
+    std::error_code unknown;
+    const fs::space_info space = fs::space(parent, unknown);
+    return unknown || space.available >= room;
+  });
+  std::string reason;
+  for (const std::string& parent : parents) {
+    if (parent.empty()) continue;
+    std::string pattern = fs::absolute(parent) / "ktune-XXXXXX";
+    if (mkdtemp(pattern.data()) != nullptr) return pattern;
+    if (reason.empty()) reason = fmt::format("{}: {}", parent, system_reason());
+  }
+  throw Error(
+      fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one", reason));
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Starts the program in a process group of its own, with none of the application's signal
+/// settings.
+int spawn(pid_t& process, std::vector<std::string> arguments, Environment variables, int socket,
+          const fs::path& output) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, Channel::worker_descriptor);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, output.c_str(),
+                                   O_WRONLY | O_CREAT | O_APPEND, 0600);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const int error =
+      posix_spawn(&process, arguments.front().c_str(), &files, &attributes,
+                  null_terminated(arguments).data(), null_terminated(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+std::string last_output(const fs::path& file) {
+  constexpr off_t most = 1000;
+  const Descriptor output(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text(most, '\0');
+  const off_t start = std::max<off_t>(0, lseek(output.get(), 0, SEEK_END) - most);
+  text.resize(std::max<ssize_t>(0, pread(output.get(), text.data(), most, start)));
+  return std::string(trim(text));
+}
+
+/// For each process of a group, the fields of its /proc/PID/stat from the state onwards.
+std::vector<std::vector<std::string>> members_of(pid_t group) {
+  std::vector<std::vector<std::string>> members;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+    const auto process =
+        static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+    if (process == 0 || getpgid(process) != group) continue;
+    const Descriptor file(open((entry->path() / "stat").c_str(), O_RDONLY | O_CLOEXEC));
+    std::string status(512, '\0');
+    status.resize(std::max<ssize_t>(0, read(file.get(), status.data(), status.size())));
+    std::vector<std::string> fields = split(status.substr(status.rfind(')') + 1), ' ');
+    if (fields.size() > system_time_field) members.push_back(std::move(fields));
+  }
+  return members;
+}
+
+/// Changes whenever a process of the group computes. Empty if that cannot be seen.
+std::string processor_times(pid_t group) {
+  std::string times;
+  for (const auto& fields : members_of(group))
+    times += fields[user_time_field] + ' ' + fields[system_time_field] + ' ';
+  return times;
+}
+
+class ChildWorker final : public Worker {
+ public:
+  ChildWorker(const Backend* backend, const Environment& given);
+  ~ChildWorker() override;
+
+  std::string exchange(const std::string& request, Seconds limit,
+                       const std::function<void()>& waiting) override;
+  bool ready() const override;
+
+ private:
+  bool is_stopped() const;
+  /// Kills it, and returns how it ended.
+  std::string end();
+
+  fs::path folder_;
+  Descriptor socket_;
+  pid_t process_ = 0;
+  std::uint32_t generation_;
+};
+
+ChildWorker::ChildWorker(const Backend* backend, const Environment& given)
+    : Worker(given), folder_(make_private_folder()), generation_(fork_generation()) {
+  const fs::path program = private_folder() / "ktune-worker";
+  std::vector<std::string> arguments{program, folder_};
+  if (backend != nullptr) arguments.push_back(backend->path());
+
+  int ends[2] = {-1, -1};
+  int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  if (error == 0) error = spawn(process_, arguments, given, theirs.get(), folder_ / output_name);
+  if (error != 0) {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+    throw Error(fmt::format("cannot start {}: {}", program.string(), std::strerror(error)));
+  }
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
+ChildWorker::~ChildWorker() {
+  if (generation_ != fork_generation()) return;  // It is the parent's.
+  end();
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+bool ChildWorker::ready() const {
+  return process_ != 0 && generation_ == fork_generation() && !Channel(socket_.get()).wait({});
+}
+
+bool ChildWorker::is_stopped() const {
+  return std::ranges::any_of(members_of(process_),
+                             [](const auto& fields) { return fields.front() == "T"; });
+}
+
+std::string ChildWorker::end() {
+  if (process_ == 0) return {};
+  const pid_t process = std::exchange(process_, 0);
+  kill(-process, SIGKILL);
+  int status = 0;
+  pid_t reaped = 0;
+  while ((reaped = waitpid(process, &status, 0)) < 0 && errno == EINTR) continue;
+  if (reaped < 0) return "ended";  // The application reaps children itself.
+  if (WIFSIGNALED(status)) return fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
+  return fmt::format("exited with status {}", WEXITSTATUS(status));
+}
+
+std::string ChildWorker::exchange(const std::string& request, Seconds limit,
+                                  const std::function<void()>& waiting) {
+  using std::chrono::milliseconds;
+  if (stop_requested()) throw Stopped();
+  const Channel channel(socket_.get());
+  std::optional<std::string> reply;
+  if (process_ != 0 && channel.send(request)) {
+    std::string times;
+    Seconds looked{0};
+    Seconds worked{0};
+    // Time is counted in slices, so that a spell with this process suspended counts as one.
+    for (Seconds waited{0};;) {
+      const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.05), limit - waited));
+      const Clock::time_point start = Clock::now();
+      if (channel.wait(slice)) break;
+      waited += std::min<Seconds>(Clock::now() - start, Seconds(0.4));
+      if (stop_requested()) {
+        end();
+        throw Stopped();
+      }
+      if (waited >= limit) {
+        end();
+        throw WorkerLost(fmt::format("it took more than {:g} s", limit.count()), true);
+      }
+      if (!waiting || waited - looked < Seconds(0.5)) continue;
+      looked = waited;
+      const std::string latest = processor_times(process_);
+      if (std::exchange(times, latest) != latest) worked = waited;
+      if (waited - worked < longest_idleness && !is_stopped()) waiting();
+    }
+    reply = channel.receive();
+  }
+  if (!reply || reply->empty()) {
+    const std::string ending = end();
+    const std::string output = last_output(folder_ / output_name);
+    throw WorkerLost(fmt::format("the worker {}{}{}", ending, output.empty() ? "" : ": ", output),
+                     false);
+  }
+  const int code = static_cast<unsigned char>(reply->front());
+  reply->erase(0, 1);
+  if (code != 0) throw PluginFailure(code, *reply);
+  return std::move(*reply);
+}
+
+}  // namespace
+
+std::unique_ptr<Worker> start_worker(const Backend* backend, const Environment& variables) {
+  return std::make_unique<ChildWorker>(backend, variables);
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,168 @@
+// A capture file is a Preamble, an encoded CaptureHeader, and then the bare bytes of each storage.
+
+#include "core/work/capture/capture.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <fstream>
+#include <ktune/detail/units.hpp>
+
+#include "base/fields.hpp"
+#include "base/memory_limit.hpp"
+#include "base/replacement.hpp"
+#include "base/size_limit.hpp"
+#include "base/stored_files.hpp"
+
+namespace ktune::detail {
+
+KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes)
+KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
+             v.model, v.reference, v.expected)
+
+struct CaptureHeader {
+  std::string draft;
+  Values variant;
+  Capture capture;
+  std::vector<std::uint64_t> lengths;  ///< Of the storages.
+  std::vector<Digest> checksums;
+};
+KTUNE_FIELDS(CaptureHeader, v.draft, v.variant, v.capture, v.lengths, v.checksums)
+
+namespace {
+
+constexpr std::array<char, 8> capture_magic{'k', 't', 'u', 'n', 'e', 'c', 'a', 'p'};
+static_assert(std::ranges::equal(capture_magic, capture_start));
+constexpr std::uint32_t capture_version = 1;
+
+struct Preamble {
+  std::array<char, 8> magic = capture_magic;
+  std::uint32_t version = capture_version;
+  std::uint32_t header_bytes = 0;
+  Digest header_checksum;
+};
+static_assert(std::has_unique_object_representations_v<Preamble>);
+
+/// Takes a file's parts in turn. Nothing is allocated for a part that is not there.
+class Parts {
+ public:
+  explicit Parts(const fs::path& path) {
+    // This fails for a pipe, which must not be opened, as that would wait for a writer.
+    std::error_code error;
+    left_ = fs::file_size(path, error);
+    if (error) throw Error(file_id(path) ? "it is not a regular file" : error.message());
+    if (left_ > largest_data_file()) {
+      throw Error(fmt::format("it has {}, and the limit is half the memory, {}",
+                              format_bytes(left_), format_bytes(largest_data_file())));
+    }
+    file_.open(path, std::ios::binary);
+    if (!file_) throw Error(system_reason());
+  }
+
+  std::string take(std::uint64_t bytes) {
+    if (bytes > left_) throw Error("it is cut short");
+    left_ -= bytes;
+    std::string part(bytes, '\0');
+    if (!file_.read(part.data(), static_cast<std::streamsize>(bytes))) throw Error(system_reason());
+    return part;
+  }
+  std::string take(std::uint64_t bytes, const Digest& checksum) {
+    std::string part = take(bytes);
+    if (hash_bytes(part) != checksum) throw Error("it is damaged");
+    return part;
+  }
+
+ private:
+  std::ifstream file_;
+  std::uint64_t left_ = 0;
+};
+
+bool lies_within(const CapturedArgument& argument, const std::vector<std::string>& storages) {
+  if (argument.storage < 0) return true;
+  if (std::cmp_greater_equal(argument.storage, storages.size())) return false;
+  const std::size_t length = storages[argument.storage].size();
+  return argument.offset <= length && argument.bytes <= length - argument.offset;
+}
+
+/// Whether each enumeration has one of its own values.
+bool has_known_values(const KernelOptions& options, const Capture& capture) {
+  const auto is_known = [](const ArgumentOptions& each) { return each.compare <= Compare::none; };
+  const Language language = options.language.value_or(Language::cuda);
+  return std::has_single_bit(static_cast<unsigned>(language)) && language <= Language::cxx &&
+         options.dialect <= Dialect::kernel_tuner && std::ranges::all_of(options.args, is_known) &&
+         std::ranges::all_of(options.variables, is_known) &&
+         std::ranges::all_of(options.precisions,
+                             [](Precision each) { return each <= Precision::fast; }) &&
+         capture.cache_config < cache_configs.size() &&
+         std::ranges::all_of(
+             capture.arguments,
+             [](const CapturedArgument& each) { return each.type.scalar <= Scalar::long_double; });
+}
+
+Draft read_parts(Parts parts) {
+  Preamble preamble;
+  parts.take(sizeof preamble).copy(reinterpret_cast<char*>(&preamble), sizeof preamble);
+  if (preamble.magic != capture_magic) throw Error("it is not a capture");
+  if (preamble.version > capture_version) throw Error("it is from a newer release of ktune");
+  auto header = decode<CaptureHeader>(parts.take(preamble.header_bytes, preamble.header_checksum));
+  Capture& capture = header.capture;
+  for (std::size_t i = 0; i < std::min(header.lengths.size(), header.checksums.size()); ++i)
+    capture.storages.push_back(parts.take(header.lengths[i], header.checksums[i]));
+  Draft draft = decode_draft(header.draft);
+  const std::uint32_t dimensions = capture.size.range.dimensions;
+  if (dimensions < 1 || dimensions > 3 || !has_known_values(draft.options, capture) ||
+      !std::ranges::all_of(capture.arguments, [&](const CapturedArgument& argument) {
+        return lies_within(argument, capture.storages);
+      }))
+    throw Error("it is malformed");
+  if (!capture.reference.empty() &&
+      !has_known_values(decode_draft(capture.reference).options, capture))
+    throw Error("it is malformed");
+  draft.variant = std::move(header.variant);
+  draft.capture = std::make_shared<const Capture>(std::move(capture));
+  return draft;
+}
+
+}  // namespace
+
+bool is_capture_file(const fs::path& path) {
+  return path.extension() == capture_extension ||
+         (fs::is_regular_file(path) && read_start(path, capture_start.size()) == capture_start);
+}
+
+void write_capture(const fs::path& path, const Draft& kernel, const Capture& capture) {
+  if (const StoredKind kind = stored_kind(path);
+      kind != StoredKind::none && kind != StoredKind::capture)
+    throw Error(fmt::format("{} holds {}, which would be lost", path.string(), title(kind)));
+  // The round trip copies the capture without its storages.
+  CaptureHeader described{encode_draft(kernel), kernel.variant, decode<Capture>(encode(capture))};
+  for (const std::string& storage : capture.storages) {
+    described.lengths.push_back(storage.size());
+    described.checksums.push_back(hash_bytes(storage));
+  }
+  const std::string header = encode(described);
+  const Preamble preamble{.header_bytes = static_cast<std::uint32_t>(header.size()),
+                          .header_checksum = hash_bytes(header)};
+
+  const SizeLimitGuard limited;
+  const Replacement<Error> replacement(path, S_IRUSR | S_IWUSR);
+  std::ofstream file(replacement.path(), std::ios::binary);
+  file << std::string_view(reinterpret_cast<const char*>(&preamble), sizeof preamble) << header;
+  for (const std::string& storage : capture.storages) file << storage;
+  file.close();
+  if (!file) throw Error(fmt::format("cannot write {}: {}", path.string(), system_reason()));
+  replacement.commit();
+}
+
+Draft read_capture(const fs::path& path) {
+  try {
+    Draft draft = read_parts(Parts(path));
+    draft.provenance = {.folder = fs::current_path(), .listing = path};
+    return draft;
+  } catch (const Error& error) {
+    throw InputError(fmt::format("cannot read the capture {}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace ktune::detail

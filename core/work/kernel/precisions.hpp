@@ -1,0 +1,23 @@
+#pragma once
+
+// A kernel's precision is a variant that ktune adds itself, so records and bundles follow it.
+
+#include <optional>
+#include <string_view>
+
+#include "core/work/kernel/definition.hpp"
+
+namespace ktune::detail {
+
+inline constexpr std::string_view precision_variant = "precision";
+
+/// Puts the variant first among the others, if there are `precisions` and it is not there yet.
+void add_precision_variant(KernelOptions& options);
+
+/// Empty for a source that is built as it is written. Throws InputError for a name of none.
+std::optional<Precision> precision_of(const Draft& draft);
+
+/// A kernel that lists no `precisions` may have any.
+void choose_precision(Draft& draft, Precision precision);
+
+}  // namespace ktune::detail

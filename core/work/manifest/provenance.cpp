@@ -1,0 +1,116 @@
+#include "core/work/manifest/provenance.hpp"
+
+#include "core/work/kernel/precisions.hpp"
+#include "core/work/manifest/manifest.hpp"
+#include "core/work/source/language.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// With the options that it was stored with.
+Draft with_fresh_sources(const Draft& stored, const std::vector<Root>& roots,
+                         std::vector<fs::path> include) {
+  KernelOptions options = stored.options;
+  options.include = std::move(include);
+  Draft draft = read_draft(roots, stored.name, stored.entry, std::move(options));
+  draft.check_files = stored.check_files;  // Its options no longer name them.
+  return draft;
+}
+
+Draft as_listed_today(const Draft& stored, const fs::path& origin, const Provenance& provenance) {
+  const std::vector<fs::path> include(provenance.added_include.begin(),
+                                      provenance.added_include.end());
+  const fs::path listing = provenance.listing;
+  if (is_t1_file(listing)) return read_t1_file(listing).with_include(include).read();
+  if (const auto manifest = listing.empty() ? nullptr : load_manifest(listing)) {
+    const auto table = std::ranges::find(manifest->kernels, stored.name, &KernelTable::name);
+    if (table != manifest->kernels.end()) return table->with_include(include).read();
+  }
+  Draft draft = read_with_manifest(origin, stored.name, include);
+  // A .cpp file that was found to have kernels.
+  if (const auto language = language_of(origin);
+      !draft.options.language && language && is_plain(*language))
+    draft.options.language = stored.options.language;
+  return draft;
+}
+
+/// Nothing tells an edited manifest from the -D and -I of the build, so its options stay.
+std::optional<Draft> read_with_no_provenance(const Draft& stored, const fs::path& origin) {
+  Draft listed = read_with_manifest(origin, stored.name);
+  const Sources& now = *listed.sources;
+  const Sources& then = *stored.sources;
+  const bool lacks_folders =
+      now.main().text == then.main().text && now.files.size() < then.files.size();
+  if (now.root_count != then.root_count || lacks_folders) return std::nullopt;
+  if (digest_of_options(*define(listed)) == digest_of_options(stored)) return listed;
+  std::vector<Root> roots;
+  roots.reserve(now.root_count);
+  for (std::size_t i = 0; i < now.root_count; ++i) roots.push_back({now.files[i].path});
+  return with_fresh_sources(stored, roots, now.include);
+}
+
+}  // namespace
+
+void narrow(Draft& draft, const Values& macros, std::optional<Precision> precision) {
+  draft.define(macros);
+  draft.provenance.macros.insert(macros.begin(), macros.end());
+  if (precision) {
+    choose_precision(draft, *precision);
+    draft.provenance.precision = precision;
+  }
+  for (Choice& choice : draft.options.variants) {
+    if (draft.variant.contains(choice.name)) choice.values = {draft.variant[choice.name]};
+  }
+}
+
+Provenance provenance_of(const Draft& draft) {
+  Provenance stored = draft.provenance;
+  const fs::path folder = stored.folder;
+  const auto whole = [&](const fs::path& path) { return absolute_path(folder / path).string(); };
+  if (!stored.listing.empty()) stored.listing = whole(stored.listing);
+  if (draft.origin.empty()) return {stored.folder, stored.listing};
+  stored.folder.clear();
+  for (std::string& added : stored.added_include) added = whole(added);
+  for (const fs::path& include : draft.sources->include) stored.include.push_back(whole(include));
+  for (std::size_t i = 0; i < draft.sources->root_count; ++i)
+    stored.roots.push_back(whole(draft.sources->files[i].path));
+  return stored;
+}
+
+std::optional<KernelTable> table_of(const std::string& name, const Provenance& provenance) {
+  const fs::path listing = provenance.listing;
+  const auto manifest = listing.filename() == manifest_name ? load_manifest(listing) : nullptr;
+  if (!manifest) return std::nullopt;
+  const auto table = std::ranges::find(manifest->kernels, name, &KernelTable::name);
+  return table == manifest->kernels.end() ? std::nullopt : std::optional(*table);
+}
+
+std::optional<Draft> read_again(const Draft& stored, const fs::path& origin,
+                                const std::optional<Provenance>& provenance) {
+  if (!exists(origin.native())) {
+    // Its table may name another file now.
+    const std::optional<KernelTable> table =
+        provenance ? table_of(stored.name, *provenance) : std::nullopt;
+    if (!table || !provenance || !exists(table->sources.front().native())) return std::nullopt;
+    Provenance moved = *provenance;
+    moved.roots.assign(table->sources.begin(), table->sources.end());
+    return read_again(stored, table->sources.front(), moved);
+  }
+  if (!provenance) return read_with_no_provenance(stored, origin);
+  const auto is_there = [](const std::string& file) { return exists(file); };
+  if (!std::ranges::all_of(provenance->roots, is_there)) return std::nullopt;
+  if (!provenance->follows_manifest ||
+      (!provenance->listing.empty() && !is_there(provenance->listing))) {
+    std::vector<Root> roots;
+    roots.reserve(provenance->roots.size());
+    for (const std::string& root : provenance->roots) roots.push_back({root});
+    return with_fresh_sources(stored, roots,
+                              {provenance->include.begin(), provenance->include.end()});
+  }
+  Draft draft = as_listed_today(stored, origin, *provenance);
+  draft.provenance.added_include = provenance->added_include;
+  narrow(draft, provenance->macros, provenance->precision);
+  return draft;
+}
+
+}  // namespace ktune::detail

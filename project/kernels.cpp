@@ -1,0 +1,145 @@
+#include "project/kernels.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "core/work/source/language.hpp"
+#include "jit/program.hpp"
+
+namespace ktune::detail {
+namespace {
+
+struct Match {
+  std::size_t source;
+  DefinitionPtr definition;
+};
+
+class Matcher {
+ public:
+  Matcher(Resolver& resolver, const std::vector<ProjectSource>& sources)
+      : resolver_(resolver), sources_(sources) {}
+
+  Match find(const std::string& wanted) {
+    std::vector<Match> matches = among_tables(wanted, &Definition::name);
+    if (matches.empty()) matches = among_tables(wanted, &Definition::entry);
+    if (matches.empty()) {
+      // Its table may be one that could not be read.
+      for (const ProjectSource& source : sources_) {
+        if (!source.error.empty()) throw InputError(source.error);
+      }
+      matches = among_files(wanted);  // Only now is Clang worth starting.
+    }
+    if (matches.size() == 1) return matches.front();
+    if (matches.empty()) {
+      throw InputError(fmt::format("there is no kernel \"{}\"{}", wanted, suggest(wanted, known_)));
+    }
+    std::vector<std::string> choices;
+    choices.reserve(matches.size());
+    for (const Match& match : matches)
+      choices.push_back(match.definition->file + ':' + match.definition->name);
+    throw InputError(
+        fmt::format("the name \"{}\" is ambiguous; use one of {}", wanted, join(choices)));
+  }
+
+ private:
+  std::vector<Match> among_tables(const std::string& wanted, std::string Draft::* key) {
+    std::vector<Match> matches;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      for (const DefinitionPtr& table : sources_[i].tables) {
+        add_once(known_, table->name);
+        if (names_kernel(wanted, table->file, *table.*key)) matches.push_back({i, table});
+      }
+    }
+    return matches;
+  }
+
+  std::vector<Match> among_files(const std::string& wanted) {
+    std::vector<std::vector<Signature>> kernels(sources_.size());
+    parallel_for(sources_.size(), resolver_.settings().jobs, [&](std::size_t i) {
+      const DefinitionPtr& whole = sources_[i].whole;
+      if (whole && may_have_kernels(*whole))
+        kernels[i] = read_signatures(resolver_.toolchain(), whole);
+    });
+    std::vector<Match> matches;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      for (const Signature& kernel : kernels[i]) {
+        if (has_table(sources_[i], kernel)) continue;
+        add_once(known_, kernel.name);
+        if (names_kernel(wanted, sources_[i].file, kernel.name))
+          matches.push_back({i, kernel_of(*sources_[i].whole, kernel.name)});
+      }
+    }
+    return matches;
+  }
+
+  Resolver& resolver_;
+  const std::vector<ProjectSource>& sources_;
+  std::vector<std::string> known_;
+};
+
+void check_spelling(const Values& macros, const std::vector<ProjectSource>& sources) {
+  if (macros.empty()) return;
+  std::vector<DefinitionPtr> definitions;
+  for (const ProjectSource& source : sources) {
+    definitions.insert(definitions.end(), source.tables.begin(), source.tables.end());
+    if (source.whole) definitions.push_back(source.whole);
+  }
+  for (const auto& [macro, value] : macros) {
+    if (const std::string hint = misspelling_of(macro, definitions); !hint.empty())
+      throw InputError(fmt::format("no source names the macro {}{}", macro, hint));
+  }
+}
+
+}  // namespace
+
+bool may_have_kernels(const Definition& definition) {
+  const Mentions& mentions = definition.mentions;
+  return is_plain(definition.language) || mentions.computed_include ||
+         (definition.language == Language::opencl ? mentions.opencl_kernel : mentions.cuda_kernel);
+}
+
+DefinitionPtr kernel_of(const Definition& whole, const std::string& name) {
+  Draft draft = whole;
+  draft.name = draft.entry = name;
+  return define(std::move(draft));
+}
+
+bool has_table(const ProjectSource& source, const Signature& kernel) {
+  std::string_view name = std::string_view(kernel.name).substr(0, kernel.name.find('<'));
+  // An entry may leave out the outer namespaces.
+  while (!source.entries.contains(name)) {
+    const std::size_t scope = name.find("::");
+    if (scope == std::string_view::npos) return false;
+    name.remove_prefix(scope + 2);
+  }
+  return true;
+}
+
+std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr& definition,
+                                       const Target* target) {
+  return inspect_only(toolchain, *definition, first_macros(definition), target);
+}
+
+std::vector<ProjectSource> select_sources(Resolver& resolver, const Project& project) {
+  std::vector<ProjectSource> sources = collect(project, resolver.settings().jobs);
+  check_spelling(project.defines, sources);
+  if (project.kernels.empty()) return sources;
+  std::map<std::size_t, ProjectSource> chosen;
+  Matcher matcher(resolver, sources);
+  for (const std::string& wanted : project.kernels) {
+    const Match match = matcher.find(wanted);
+    ProjectSource& source =
+        chosen.try_emplace(match.source, ProjectSource{sources[match.source].file}).first->second;
+    if (!contains(source.tables, match.definition)) source.add_table(match.definition);
+  }
+  std::vector<ProjectSource> narrowed;
+  narrowed.reserve(chosen.size());
+  for (auto& [index, source] : chosen) narrowed.push_back(std::move(source));
+  return narrowed;
+}
+
+}  // namespace ktune::detail

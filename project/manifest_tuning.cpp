@@ -1,0 +1,224 @@
+#include "project/manifest_tuning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "cache/store/catalog.hpp"
+#include "core/work/source/language.hpp"
+#include "jit/session_state.hpp"
+#include "project/destinations.hpp"
+#include "project/kernels.hpp"
+#include "project/precisions.hpp"
+#include "project/vary.hpp"
+
+namespace ktune {
+namespace detail {
+
+std::string reason_it_cannot_run(const Definition& definition) {
+  if (definition.capture) return {};
+  const Rules& rules = definition.rules;
+  const bool has_shape =
+      !rules.range.empty() || !rules.grid.empty() || is_plain(definition.language);
+  std::vector<std::string> missing;
+  if (!has_shape) missing.emplace_back("`range`");
+  if (definition.options.sizes.empty() && !rules.sizes.empty()) missing.emplace_back("`sizes`");
+  if (!missing.empty() && definition.options.args.empty()) missing.emplace_back("`args`");
+  if (missing.empty()) return {};
+  return fmt::format(
+      "it needs {} in a [kernel.{}] table of ktune.toml; `ktune init --print` drafts one",
+      join(missing, " and "), definition.name);
+}
+
+Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
+            const Candidates& candidates, const DeviceInfo& device, Filling filling) {
+  return definition->capture
+             ? job_from_capture(definition, signature, problem, candidates, *definition->capture)
+             : job_from_manifest(definition, signature, problem, candidates, device, filling);
+}
+
+std::uint64_t shared_bytes_for(const Definition& definition) {
+  return definition.capture ? definition.capture->shared_bytes : 0;
+}
+
+void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
+               TuneResult& result) {
+  const Program& program = tuning.program();
+  const auto make_job = [&](const Candidates& candidates, Filling filling) {
+    return job_for(program.definition(), program.signature(), problem, candidates, device, filling);
+  };
+  tuning.tune(problem, make_job, result, shared_bytes_for(*program.definition()));
+}
+
+namespace {
+
+void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& options,
+                  bool only_missing, TuneReport& report) {
+  const DeviceInfo& device = rig.device();
+  const std::vector<Values> sizes = sizes_of(*definition);
+  std::optional<Tuning> tuning;
+  const auto attempt = [&](const std::function<bool(TuneResult&)>& step) {
+    TuneResult result{definition->file, definition->name, definition->variant, Size(), device.id};
+    try {
+      if (!step(result)) return;
+    } catch (const UnknownTarget&) {
+      throw;
+    } catch (const Error& error) {
+      result.error = error.what();
+      report.bad_input = report.bad_input || dynamic_cast<const InputError*>(&error) != nullptr;
+    }
+    if (tuning) result.compiled = tuning->take_compiled();
+    report.results.push_back(std::move(result));
+  };
+
+  attempt([&](TuneResult&) {
+    try {
+      tuning.emplace(rig, definition, options, Purpose::build,
+                     problem_for(*definition, sizes.front()));
+    } catch (const CompileError& error) {
+      if (is_native(*definition, backend_named(device.backend))) throw;
+      report.skipped.push_back(
+          fmt::format("{} on {}: {}", definition->label(), device.id, error.what()));
+    }
+    return false;
+  });
+  if (!tuning) return;
+
+  for (const Values& size : sizes) {
+    attempt([&, &ready = *tuning](TuneResult& result) {
+      const Problem problem = problem_for(*definition, size);
+      result.size = problem.to_size(definition->rules);
+      if (only_missing && ready.is_tuned(problem)) return false;
+      tune_size(ready, device, problem, result);
+      return true;
+    });
+  }
+}
+
+void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& options,
+                bool only_missing, TuneReport& report) {
+  const auto& [table, destination] = assignment;
+  if (const std::string reason = reason_it_cannot_run(*table); !reason.empty())
+    return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
+  const DeviceInfo& device = rig.device();
+  const Backend& backend = backend_named(device.backend);
+  const std::vector<DefinitionPtr> variants = all_variants(table);
+  const auto is_taken = [&](const DefinitionPtr& variant) {
+    return reason_to_skip(*variant, backend).empty();
+  };
+  if (std::ranges::none_of(variants, is_taken)) {
+    return report.skipped.push_back(
+        fmt::format("{} on {}: {}", table->label(), device.id, reason_to_skip(*table, backend)));
+  }
+  for (const DefinitionPtr& variant : variants) {
+    if (is_for_others(*variant, *destination)) continue;
+    if (const std::string reason = reason_to_skip(*variant, backend, *destination); !reason.empty())
+      report.skipped.push_back(fmt::format("{} on {}: {}", variant->label(), device.id, reason));
+    else
+      tune_variant(rig, variant, options, only_missing, report);
+  }
+}
+
+std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sources,
+                                           const TuneReport& report) {
+  std::set<std::pair<std::string_view, std::string_view>> searched;
+  for (const TuneResult& result : report.results) {
+    if (!result.trials.empty()) searched.emplace(result.source, result.kernel);
+  }
+  std::vector<DefinitionPtr> tables;
+  for (const ProjectSource& source : sources) {
+    for (const DefinitionPtr& table : source.tables) {
+      if (searched.contains({table->file, table->name})) tables.push_back(table);
+    }
+  }
+  return tables;
+}
+
+}  // namespace
+
+void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
+                 const TuneOptions& options, bool only_missing, TuneReport& report) {
+  if (options.mode != TuneOptions::Mode::worker)
+    throw InputError("only Function::tune can tune in the caller's process");
+  std::mutex reporting;
+  TuneOptions shared = options;
+  if (options.progress) {
+    shared.progress = [&](const Progress& progress) {
+      const std::scoped_lock lock(reporting);
+      options.progress(progress);
+    };
+  }
+  std::map<std::string, std::vector<const Destination*>> by_hardware;
+  for (const Assignment& assignment : assignments) {
+    if (const auto& device = assignment.destination->device)
+      add_once(by_hardware[device->identity], assignment.destination);
+  }
+
+  std::vector<TuneReport> parts(assignments.size());
+  parallel_for(by_hardware.size(), by_hardware.size(), [&](std::size_t hardware) {
+    for (const Destination* destination :
+         std::next(by_hardware.begin(), static_cast<std::ptrdiff_t>(hardware))->second) {
+      Rig rig = destination->stations.empty() ? Rig(resolver, destination->device.value())
+                                              : Rig(resolver, destination->stations);
+      for (std::size_t i = 0; i < assignments.size(); ++i) {
+        if (assignments[i].destination == destination)
+          tune_table(rig, assignments[i], shared, only_missing, parts[i]);
+      }
+    }
+  });
+  for (TuneReport& part : parts) {
+    std::ranges::move(part.results, std::back_inserter(report.results));
+    for (const std::string& reason : part.skipped) add_once(report.skipped, reason);
+    report.bad_input = report.bad_input || part.bad_input;
+  }
+}
+
+}  // namespace detail
+
+TuneReport tune(const Session& session, const Project& project, const Destinations& destinations,
+                const TuneOptions& options) {
+  using namespace detail;
+  check_options(options);
+  if (!destinations.targets.empty()) throw InputError("tuning needs a device, not only a target");
+  Resolver& resolver = resolver_of(session);
+  const std::size_t failures = resolver.store().failures().first;
+  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  const std::vector<Destination> resolved =
+      resolve_for(resolver.sites(), sources, destinations, project.precision);
+  check_varied(sources, project.vary);
+  TuneReport report;
+  std::vector<Assignment> assignments;
+  for (const ProjectSource& source : sources) {
+    if (!source.error.empty()) {
+      TuneResult& result = report.results.emplace_back();
+      result.source = source.file;
+      result.error = source.error;
+      report.bad_input = true;
+    } else if (source.tables.empty() && may_have_kernels(*source.whole)) {
+      report.skipped.push_back(source.file +
+                               ": it has no table in ktune.toml; `ktune init --print` drafts one");
+    }
+    for (const DefinitionPtr& table : source.tables) {
+      for (const DefinitionPtr& held : hold_each_value(table, project.vary)) {
+        for (const Destination& destination : resolved) assignments.push_back({held, &destination});
+      }
+    }
+  }
+  tune_tables(resolver, assignments, options, false, report);
+  // As after a build, a kernel's name now stands for what its manifest says today.
+  catalog(resolver.store(), searched_tables(sources, report));
+  report.error = finish_storing(resolver, failures);
+  if (report.results.empty()) {
+    throw InputError(join(report.skipped, "\n")
+                         .insert(0, report.skipped.empty()
+                                        ? "there is no kernel to tune; captures and T1 files must "
+                                          "be named, not their folder"
+                                        : "nothing can be tuned:\n"));
+  }
+  return report;
+}
+
+}  // namespace ktune

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <ktune/project.hpp>
+#include <vector>
+
+#include "core/work/manifest/collect.hpp"
+#include "jit/program.hpp"
+
+namespace ktune::detail {
+
+/// Like resolve. Where a selection's device lacks a precision that the sources are built in, the
+/// next one that has it is added for that precision alone, as an application would choose it.
+std::vector<Destination> resolve_for(Sites& sites, const std::vector<ProjectSource>& sources,
+                                     Destinations wanted, std::optional<Precision> only);
+
+}  // namespace ktune::detail
