@@ -3,6 +3,4 @@ ktune_add_layer(ktune_base
   stored_files.cpp text.cpp typed.cpp units.cpp value.cpp)
 target_link_libraries(ktune_base PRIVATE ktune_xxhash nlohmann_json::nlohmann_json
   PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(ktune_base SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})
-target_compile_definitions(ktune_base PRIVATE
-  TOML_ENABLE_FORMATTERS=0 TOML_MAX_NESTED_VALUES=16 KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")
+target_compile_definitions(ktune_base PRIVATE KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")

@@ -25,7 +25,7 @@ function(ktune_fuzz_sources group)
   target_sources(ktune_fuzzer PRIVATE ${files})
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-ktune_fuzz_sources(base base/*.cpp core/runtime/device/backend.cpp core/runtime/device/precision.cpp
+ktune_fuzz_sources(base base/*.cpp core/runtime/device/backend.cpp core/work/kernel/precision_names.cpp
   core/runtime/device/selector.cpp)
 ktune_fuzz_sources(stored core/work/source/*.cpp core/work/capture/*.cpp core/work/manifest/npy.cpp
   core/work/kernel/definition.cpp core/work/kernel/options.cpp core/work/kernel/precisions.cpp

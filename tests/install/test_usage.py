@@ -101,7 +101,8 @@ def test_the_man_page_has_every_command_option_status_and_variable(box):
     assert ", ".join(map(" ".join, statuses)) + "." in overview
 
     read = set()
-    for folder in ["base", "cache", "cli", "compile", "core", "jit", "plugins", "project", "tuner", "worker"]:
+    folders = "base cache cli compile core jit plugins project tuner worker"
+    for folder in folders.split():
         for file in (ROOT / folder).rglob("*.[ch]pp"):
             read.update(re.findall(r'"(KTUNE_[A-Z_]*[A-Z])"', file.read_text()))
     assert set(re.findall(r"KTUNE_\w+", sections["ENVIRONMENT"])) == read
