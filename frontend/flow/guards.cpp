@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "frontend/flow/facts.hpp"
 
 namespace ktune::detail::frontend {
