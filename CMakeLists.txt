@@ -63,6 +63,8 @@ add_subdirectory(cache)
 add_subdirectory(compile)
 add_subdirectory(tuner)
 add_subdirectory(jit)
+add_subdirectory(project)
+include(cmake/Library.cmake)
 add_subdirectory(worker)
 add_subdirectory(cli)
 

@@ -10,7 +10,7 @@ function(ktune_add_benchmark target file)
 endfunction()
 
 ktune_add_benchmark(ktune_bench_cache ktune-bench-cache cache/probe.cpp)
-target_link_libraries(ktune_bench_cache PRIVATE ktune_cache)
+target_link_libraries(ktune_bench_cache PRIVATE ktune_cache ktune_runtime)
 
 find_package(benchmark REQUIRED)
 ktune_add_benchmark(ktune_bench_launch ktune-bench-launch launch.cpp)

@@ -1,10 +1,10 @@
 ktune_add_layer(ktune_cache
-  sql/database.cpp sql/rows.cpp sql/schema.cpp sql/trials.cpp sql/usage.cpp
-  store/catalog.cpp store/claim.cpp store/layer.cpp store/placement.cpp store/salvage.cpp
-  store/holds.cpp store/settings.cpp store/stamp.cpp store/store.cpp
-  upkeep/bundle.cpp upkeep/export.cpp upkeep/import.cpp upkeep/record_text.cpp
-  upkeep/selection.cpp upkeep/upkeep.cpp)
+  binary_locks.cpp bundle.cpp compile_lock.cpp compression.cpp contents.cpp export_file.cpp
+  file_state.cpp import.cpp layer_info.cpp placement.cpp record_text.cpp records.cpp store.cpp
+  upkeep.cpp usage.cpp
+  sql/database.cpp sql/faults.cpp sql/layer.cpp sql/layers.cpp sql/rows.cpp sql/salvage.cpp
+  sql/schema.cpp sql/stamp.cpp sql/trials.cpp sql/usage.cpp)
 target_include_directories(ktune_cache SYSTEM PRIVATE ${KTUNE_ZSTD_INCLUDE_DIR})
 target_link_libraries(ktune_cache
-  PUBLIC ktune_runtime
+  PUBLIC ktune_base
   PRIVATE SQLite::SQLite3 ${KTUNE_ZSTD_LIBRARY} nlohmann_json::nlohmann_json)

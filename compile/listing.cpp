@@ -1,22 +1,23 @@
 #include "compile/listing.hpp"
 
-#include "cache/upkeep/upkeep.hpp"
+#include "cache/compression.hpp"
+#include "cache/upkeep.hpp"
 #include "compile/binary.hpp"
 
 namespace ktune::detail {
 
 void list_entries(Store& store, const std::function<void(const CacheEntry&)>& visit) {
   store.flush();
-  for (Layer* layer : store.files()) {
+  for (const LayerInfo* layer : store.files()) {
     // Gathered first, so that `visit` may use the session.
     std::vector<CacheEntry> entries;
-    read_or_fail(*layer, [&](Database& database) {
+    read_whole(store, *layer, [&](const Contents& contents) {
       entries.clear();
-      for_each_binary(database, [&](const BinaryRow& row) {
+      contents.for_each_binary([&](const StoredBinary& row) {
         if (!row.intact()) return;
         const auto binary = decode<Binary>(decompress(row.payload));
         if (binary.code.empty()) return;  // A refusal, or what was only read from a source.
-        const Use use = use_of(database, row.id);
+        const Use use = contents.use_of(row);
         CacheEntry& entry = entries.emplace_back(CacheEntry{layer->path(),
                                                             row.key.hex(),
                                                             row.source,

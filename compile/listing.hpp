@@ -2,7 +2,7 @@
 
 #include <ktune/cache.hpp>
 
-#include "cache/store/store.hpp"
+#include "cache/store.hpp"
 
 namespace ktune::detail {
 

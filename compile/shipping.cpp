@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "cache/compression.hpp"
 #include "compile/code_traces.hpp"
 
 namespace ktune::detail {
@@ -66,7 +67,7 @@ void strip_in_plugin(std::string& code, const std::string& target) {
 
 }  // namespace
 
-bool BundlePacker::pack(BinaryRow& row, const std::function<const Sources&()>& sources) {
+bool BundlePacker::pack(StoredBinary& row, const std::function<const Sources&()>& sources) {
   auto binary = decode<Binary>(decompress(row.payload));
   const auto recipe = decode<Recipe>(row.recipe);
   if (!binary.code.empty()) strip_in_plugin(binary.code, row.target);

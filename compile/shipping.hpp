@@ -1,19 +1,23 @@
 #pragma once
 
-#include "cache/upkeep/upkeep.hpp"
+#include <functional>
+
+#include "cache/entries.hpp"
 #include "compile/header_use.hpp"
 
 namespace ktune::detail {
 
 /// Takes out of a bundle's binaries and kernels the paths of this machine, the headers that no
 /// build reads, and if so asked all source text.
-class BundlePacker : public Packer {
+class BundlePacker {
  public:
   BundlePacker(Toolchain& toolchain, bool with_sources)
       : toolchain_(toolchain), with_sources_(with_sources) {}
 
-  bool pack(BinaryRow& row, const std::function<const Sources&()>& sources) override;
-  void pack(Draft& kernel) override;
+  /// Changes the payload. Returns false if the binary must be left out.
+  bool pack(StoredBinary& row, const std::function<const Sources&()>& sources);
+  /// Only after all the binaries, which tell what the kernel's builds read.
+  void pack(Draft& kernel);
 
  private:
   Toolchain& toolchain_;

@@ -1,16 +1,16 @@
 #include <cstdlib>
 
-#include "cache/store/catalog.hpp"
+#include "compile/catalog.hpp"
+#include "jit/devices.hpp"
 #include "jit/launch/families.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
-#include "project/destinations.hpp"
 
 namespace ktune {
 namespace detail {
 
 SessionState::SessionState(const SessionOptions& options)
-    : resolver_(std::make_shared<Resolver>(complete(options))),
+    : services_(std::make_shared<Services>(complete(options))),
       families_(std::make_unique<Families>()),
       keeper_([this](const DeviceState& device) { forget(device); }) {}
 
@@ -22,7 +22,8 @@ std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition
   {
     std::shared_lock lock(mutex_);
     if (const auto known = functions_.find(key); known != functions_.end()) {
-      if (resolver_->is_current(*known->second->first().obtained.binary)) return known->second;
+      if (services_->resolver.is_current(*known->second->first().obtained.binary))
+        return known->second;
       lock.unlock();
       const std::scoped_lock alone(mutex_);
       functions_.erase(key);
@@ -33,11 +34,11 @@ std::shared_ptr<FunctionState> SessionState::get(const DefinitionPtr& definition
 
 std::shared_ptr<FunctionState> SessionState::load(const DefinitionPtr& definition,
                                                   const Device& device,
-                                                  std::shared_ptr<const Parcel> parcel) {
+                                                  std::shared_ptr<const Broadcast> broadcast) {
   Access::state(device)->backend().check_usable_after_fork();
   Access::state(device)->add_keeper({shared_from_this(), &keeper_});
-  return std::make_shared<FunctionState>(resolver_, definition, device,
-                                         family_of(*definition, device), std::move(parcel));
+  return std::make_shared<FunctionState>(services_, definition, device,
+                                         family_of(*definition, device), std::move(broadcast));
 }
 
 std::shared_ptr<FunctionState> SessionState::make(const Key& key, const DefinitionPtr& definition,
@@ -60,7 +61,7 @@ void SessionState::catalog_texts() {
       if (function->definition().origin.empty()) texts.push_back(function);
     }
   }
-  for (const auto& function : texts) catalog_if_new(resolver_->store(), function->definition());
+  for (const auto& function : texts) catalog_if_new(services_->store, function->definition());
 }
 
 void SessionState::forget(const DeviceState& device) {
@@ -93,37 +94,40 @@ Function Session::get(const Kernel& kernel, const Device& device) const {
 }
 
 void Session::build(const Kernel& kernel, std::string_view target) const {
-  Resolver& resolver = state_->resolver();
-  const std::size_t failures = resolver.store().failures().first;
+  Services& services = state_->services();
+  const std::size_t failures = services.store.failures().first;
   const DefinitionPtr& definition = Access::state(kernel);
-  Program(resolver, definition, destination_for_target(resolver.toolchain(), std::string(target)),
-          Purpose::build)
-      .warm();
-  catalog(resolver.store(), {definition});
-  if (const std::string error = finish_storing(resolver, failures); !error.empty())
+  KernelBuilds builds(services.resolver, services.toolchain, definition,
+                      destination_for_target(services.toolchain, std::string(target)),
+                      Purpose::build);
+  warm(builds, services.store);
+  catalog(services.store, {definition});
+  if (const std::string error = finish_storing(services, failures); !error.empty())
     throw CacheError(error);
 }
 
 Kernel Session::kernel(std::string_view name) const {
-  return Access::make<Kernel>(find_in_catalog(state_->resolver().store(), name));
+  return Access::make<Kernel>(find_in_catalog(state_->services().store, name));
 }
 
-Survey Session::survey() const { return take_survey(state_->resolver().toolchain()); }
+Survey Session::survey() const { return take_survey(state_->services().toolchain); }
 std::vector<Record> Session::records() const {
-  std::vector<Record> records = state_->resolver().store().records({});
+  std::vector<Record> records = state_->services().store.records({});
   std::erase_if(records, [](const Record& record) { return !record.has_winner; });
   return records;
 }
 
-Stats Session::stats() const { return state_->resolver().stats(); }
+Stats Session::stats() const {
+  return {state_->services().resolver.compiled(), state_->services().store.hits()};
+}
 
 const Session& Jit::session() {
   // Never destroyed, since drivers may be gone by then. Its files are closed at exit all the same.
   static const Session& session = []() -> const Session& {
     static const Session& made = *new Session;
     std::atexit([] {
-      resolver_of(made).store().close();
-      resolver_of(made).toolchain().stop_idle_workers();
+      services_of(made).store.close();
+      services_of(made).toolchain.stop_idle_workers();
     });
     return made;
   }();

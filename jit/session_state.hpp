@@ -7,13 +7,13 @@
 #include <unordered_map>
 
 #include "base/access.hpp"
-#include "compile/resolver.hpp"
+#include "jit/services.hpp"
 
 namespace ktune::detail {
 
 class Families;
 class ModuleFamily;
-struct Parcel;
+struct Broadcast;
 
 /// What a Session refers to.
 class SessionState : public std::enable_shared_from_this<SessionState> {
@@ -21,14 +21,14 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   explicit SessionState(const SessionOptions& options);
   ~SessionState();
 
-  Resolver& resolver() const { return *resolver_; }
+  Services& services() const { return *services_; }
   std::shared_ptr<FunctionState> get(const DefinitionPtr& definition, const Device& device);
   /// A new function, which the session does not keep.
   std::shared_ptr<FunctionState> load(const DefinitionPtr& definition, const Device& device,
-                                      std::shared_ptr<const Parcel> parcel = {});
+                                      std::shared_ptr<const Broadcast> broadcast = {});
 
-  /// Has the kernels from strings that it keeps count for the folder in which they were made, also
-  /// where they were hits.
+  /// Notes in the cache that its kernels from strings were used in the current folder, so that an
+  /// export of that folder takes them even if they were hits.
   void catalog_texts();
 
  private:
@@ -48,7 +48,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   /// Unloads the device's functions and variables that nobody else holds.
   void forget(const DeviceState& device);
 
-  std::shared_ptr<Resolver> resolver_;
+  std::shared_ptr<Services> services_;
   std::shared_mutex mutex_;
   std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
   std::unique_ptr<Families> families_;
@@ -58,6 +58,6 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::function<void(const DeviceState&)> keeper_;
 };
 
-inline Resolver& resolver_of(const Session& session) { return Access::state(session)->resolver(); }
+inline Services& services_of(const Session& session) { return Access::state(session)->services(); }
 
 }  // namespace ktune::detail

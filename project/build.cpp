@@ -3,7 +3,7 @@
 #include <ktune/project.hpp>
 
 #include "base/log.hpp"
-#include "cache/store/catalog.hpp"
+#include "compile/catalog.hpp"
 #include "jit/session_state.hpp"
 #include "project/builder.hpp"
 #include "project/destinations.hpp"
@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-void tune_what_was_built(Resolver& resolver, const Builder& builder,
+void tune_what_was_built(Services& services, const Builder& builder,
                          const std::vector<ProjectSource>& sources,
                          const std::vector<Destination>& destinations, const TuneOptions& options,
                          BuildReport& report) {
@@ -32,7 +32,7 @@ void tune_what_was_built(Resolver& resolver, const Builder& builder,
     }
   }
   TuneReport tuning;
-  tune_tables(resolver, assignments, options, true, tuning);
+  tune_tables(services, assignments, options, true, tuning);
   for (const std::string& reason : tuning.skipped) log(Level::info, "not tuned: " + reason);
   if (std::ranges::all_of(sources, [](const ProjectSource& source) {
         return std::ranges::none_of(source.tables, [](const DefinitionPtr& table) {
@@ -60,11 +60,11 @@ std::string_view to_string(BuildResult::Status status) {
 
 BuildReport build(const Session& session, const Project& project, const Destinations& destinations,
                   const BuildOptions& options) {
-  Resolver& resolver = resolver_of(session);
-  const std::size_t failures = resolver.store().failures().first;
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  Services& services = services_of(session);
+  const std::size_t failures = services.store.failures().first;
+  const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(resolver.sites(), sources, destinations, project.precision);
+      resolve_for(services.sites, sources, destinations, project.precision);
   if (options.tune) {
     check_options(*options.tune);
     if (options.check) throw InputError("a check compiles nothing, so it cannot tune");
@@ -74,13 +74,14 @@ BuildReport build(const Session& session, const Project& project, const Destinat
     }
   }
 
-  Builder builder(resolver, sources, resolved, options.check ? Purpose::check : Purpose::build);
-  builder.run(options.progress);
+  Builder builder(services.resolver, services.toolchain, services.store, sources, resolved,
+                  options.check ? Purpose::check : Purpose::build);
+  builder.run(services.settings.jobs, options.progress);
   BuildReport report = builder.report();
-  if (!options.check) catalog(resolver.store(), builder.built());
+  if (!options.check) catalog(services.store, builder.built());
   if (options.tune)
-    tune_what_was_built(resolver, builder, sources, resolved, *options.tune, report);
-  report.error = finish_storing(resolver, failures);
+    tune_what_was_built(services, builder, sources, resolved, *options.tune, report);
+  report.error = finish_storing(services, failures);
   if (report.error.empty() && report.skipped == report.results.size()) {
     report.error =
         sources.empty()
@@ -93,12 +94,13 @@ BuildReport build(const Session& session, const Project& project, const Destinat
 
 std::vector<Explanation> explain(const Session& session, const Project& project,
                                  const Destinations& destinations) {
-  Resolver& resolver = resolver_of(session);
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  Services& services = services_of(session);
+  const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(resolver.sites(), sources, destinations, project.precision);
-  Builder builder(resolver, sources, resolved, Purpose::check);
-  builder.run({});
+      resolve_for(services.sites, sources, destinations, project.precision);
+  Builder builder(services.resolver, services.toolchain, services.store, sources, resolved,
+                  Purpose::check);
+  builder.run(services.settings.jobs, {});
   return builder.explanations();
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "compile/diagnosis.hpp"
 #include "core/work/kernel/precisions.hpp"
+#include "jit/config_chooser.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -34,9 +35,15 @@ std::string unbuildable(const Definition& definition, const std::string& reason,
 
 }  // namespace
 
-Builder::Builder(Resolver& resolver, const std::vector<ProjectSource>& sources,
+Builder::Builder(Resolver& resolver, Toolchain& toolchain, Store& store,
+                 const std::vector<ProjectSource>& sources,
                  const std::vector<Destination>& destinations, Purpose purpose)
-    : resolver_(resolver), sources_(sources), destinations_(destinations), purpose_(purpose) {
+    : resolver_(resolver),
+      toolchain_(toolchain),
+      store_(store),
+      sources_(sources),
+      destinations_(destinations),
+      purpose_(purpose) {
   for (std::size_t source = 0; source < sources.size(); ++source) {
     if (!sources[source].error.empty()) continue;
     std::vector<std::pair<DefinitionPtr, DefinitionPtr>> definitions;
@@ -60,8 +67,8 @@ void Builder::add(Task task) {
     tasks_.push_back(std::move(task));
 }
 
-void Builder::run(const ProgressCallback& progress) {
-  run_from(0, progress);
+void Builder::run(std::size_t jobs, const ProgressCallback& progress) {
+  run_from(0, jobs, progress);
   // Only now is it known which files with tables have other kernels too.
   std::set<std::pair<std::size_t, std::size_t>> more;
   for (const Task& task : tasks_) {
@@ -72,10 +79,10 @@ void Builder::run(const ProgressCallback& progress) {
     for (DefinitionPtr& variant : all_variants(sources_[source].whole))
       add({source, destination, std::move(variant)});
   }
-  run_from(first, progress);
+  run_from(first, jobs, progress);
 }
 
-void Builder::run_from(std::size_t first, const ProgressCallback& progress) {
+void Builder::run_from(std::size_t first, std::size_t jobs, const ProgressCallback& progress) {
   std::size_t done = first;
   const auto report = [&](const Task& task, std::size_t finished) {
     const std::scoped_lock lock(mutex_);
@@ -83,7 +90,7 @@ void Builder::run_from(std::size_t first, const ProgressCallback& progress) {
     if (progress)
       progress({done, tasks_.size(), task.definition->file + " for " + target_of(task)});
   };
-  parallel_for(tasks_.size() - first, resolver_.settings().jobs, [&](std::size_t index) {
+  parallel_for(tasks_.size() - first, jobs, [&](std::size_t index) {
     Task& task = tasks_[first + index];
     report(task, 0);
     run(task);
@@ -93,7 +100,7 @@ void Builder::run_from(std::size_t first, const ProgressCallback& progress) {
 
 void Builder::run(Task& task) {
   const Definition& definition = *task.definition;
-  const Backend& backend = *resolver_.toolchain().target(target_of(task)).backend;
+  const Backend& backend = *toolchain_.target(target_of(task)).backend;
   const Destination& destination = destinations_[task.destination];
   const auto end = [&](Outcome outcome, std::string reason) {
     task.outcome = outcome;
@@ -132,7 +139,7 @@ void Builder::run(Task& task) {
   }
 }
 
-void Builder::note(Task& task, const Obtained& obtained) {
+void Builder::note(Task& task, const ObtainedBinary& obtained) {
   task.binaries.emplace(obtained.key, obtained.layer);
   if (obtained.target->id != target_of(task) && purpose_ == Purpose::build)
     task.remark = "built for " + obtained.target->id;
@@ -142,13 +149,14 @@ void Builder::note(Task& task, const Obtained& obtained) {
 }
 
 void Builder::build_kernel(Task& task, const DefinitionPtr& definition) {
-  Program program(resolver_, definition, destinations_[task.destination], purpose_,
-                  {{}, [&](const Obtained& obtained) { note(task, obtained); }, {}, &found_});
-  program.warm();
+  KernelBuilds builds(resolver_, toolchain_, definition, destinations_[task.destination], purpose_,
+                      {.obtained = [&](const ObtainedBinary& obtained) { note(task, obtained); },
+                       .found = &found_});
+  warm(builds, store_);
   task.kernels.push_back(task.table ? task.table : definition);
   if (!task.table) return;
-  // One task's word is enough for all that have the same binary.
-  const Obtained& first = program.first().obtained;
+  // Tasks that have the same binary would all find the same, so only the first looks.
+  const ObtainedBinary& first = builds.first().obtained;
   if (const std::scoped_lock lock(mutex_);
       !surveyed_.emplace(task.source, task.destination, first.key).second)
     return;
@@ -159,7 +167,7 @@ void Builder::build_kernel(Task& task, const DefinitionPtr& definition) {
 
 void Builder::build_file(Task& task) {
   const Destination& destination = destinations_[task.destination];
-  const Obtained obtained =
+  const ObtainedBinary obtained =
       resolver_.get(*task.definition, first_macros(task.definition, destination.limits()),
                     destination.targets, purpose_, &found_);
   note(task, obtained);

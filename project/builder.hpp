@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "jit/program.hpp"
+#include "compile/kernel_builds.hpp"
 #include "project/kernels.hpp"
 
 namespace ktune::detail {
@@ -14,10 +14,12 @@ namespace ktune::detail {
 /// failure.
 class Builder {
  public:
-  Builder(Resolver& resolver, const std::vector<ProjectSource>& sources,
-          const std::vector<Destination>& destinations, Purpose purpose);
+  Builder(Resolver& resolver, Toolchain& toolchain, Store& store,
+          const std::vector<ProjectSource>& sources, const std::vector<Destination>& destinations,
+          Purpose purpose);
 
-  void run(const ProgressCallback& progress);
+  /// With up to `jobs` threads.
+  void run(std::size_t jobs, const ProgressCallback& progress);
 
   /// The results and counts, with no tuning in them.
   BuildReport report() const;
@@ -42,30 +44,32 @@ class Builder {
     std::string log;     ///< All of the compile error that `reason` sums up.
     bool bad_input = false;
     std::vector<DefinitionPtr> kernels;
-    std::map<Digest, const Layer*> binaries;
+    std::map<Digest, const LayerInfo*> binaries;
     bool has_others = false;  ///< Its binary has kernels that no table covers.
   };
 
   void add(Task task);
-  void run_from(std::size_t first, const ProgressCallback& progress);
+  void run_from(std::size_t first, std::size_t jobs, const ProgressCallback& progress);
   void run(Task& task);
   void build_kernel(Task& task, const DefinitionPtr& definition);
   void build_file(Task& task);
-  void note(Task& task, const Obtained& obtained);
+  void note(Task& task, const ObtainedBinary& obtained);
   BuildResult result_of(std::size_t source, const std::vector<const Task*>& tasks) const;
   const std::string& target_of(const Task& task) const {
     return destinations_[task.destination].targets.front();
   }
 
   Resolver& resolver_;
+  Toolchain& toolchain_;
+  Store& store_;
   const std::vector<ProjectSource>& sources_;
   const std::vector<Destination>& destinations_;
   Purpose purpose_;
   std::vector<Task> tasks_;
   FoundBinaries found_;
   std::mutex mutex_;
-  std::set<std::tuple<std::size_t, std::size_t, Digest>>
-      surveyed_;  ///< Sources, destinations, keys.
+  /// Each source, destination and binary that has been searched for kernels without a table.
+  std::set<std::tuple<std::size_t, std::size_t, Digest>> surveyed_;
   std::set<Digest> compiled_;
   std::set<Digest> seen_;
 };

@@ -5,8 +5,8 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "compile/kernel_builds.hpp"
 #include "core/runtime/workers/probe.hpp"
-#include "jit/program.hpp"
 #include "jit/session_state.hpp"
 #include "project/destinations.hpp"
 
@@ -51,14 +51,14 @@ std::string or_leave_out(const std::string& backend) {
   return fmt::format("To go without the back end, set KTUNE_DISABLE={}.", backend);
 }
 
-Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
+Finding examine_device(Resolver& resolver, Toolchain& toolchain, const DeviceInfo& device) {
   const Backend& backend = backend_named(device.backend);
   const auto failed = [&](std::string detail, std::string_view remedy) {
     return Finding{device.id, Health::failed, std::move(detail),
                    fmt::format("{} {}", remedy, or_leave_out(device.backend))};
   };
   DeviceInfo opened = device;
-  probe_in_worker(resolver.toolchain(), opened);
+  probe_in_worker(toolchain, opened);
   if (!opened.failure.empty()) {
     return failed(opened.failure,
                   "See whether another process has the device in exclusive mode or has filled its "
@@ -71,12 +71,12 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
   std::iota(request.input.begin(), request.input.end(), 1);
   try {
     const Kernel kernel = doctor_kernel(backend, request.input.size());
-    if (const Target& target = resolver.toolchain().target(device.targets.front());
-        target.compiler.empty())
-      throw Error(resolver.toolchain().why_no_compiler(target));
-    const Program program(resolver, Access::state(kernel), Destination(device), Purpose::build);
-    request.code = program.first().obtained.binary->code;
-    request.symbol = program.first().kernel->symbol;
+    if (const Target& target = toolchain.target(device.targets.front()); target.compiler.empty())
+      throw Error(toolchain.why_no_compiler(target));
+    const KernelBuilds builds(resolver, toolchain, Access::state(kernel), Destination(device),
+                              Purpose::build);
+    request.code = builds.first().obtained.binary->code;
+    request.symbol = builds.first().kernel->symbol;
   } catch (const Error& error) {
     return failed(fmt::format("cannot compile a small kernel: {}", error.what()),
                   "Install or repair what is named there. A machine with no compiler can still run "
@@ -88,7 +88,7 @@ Finding examine_device(Resolver& resolver, const DeviceInfo& device) {
   std::vector<std::int32_t> expected = request.input;
   for (std::int32_t& value : expected) value = 3 * value + (value - 1);
   try {
-    if (resolver.toolchain().call(&backend, request).output != expected)
+    if (toolchain.call(&backend, request).output != expected)
       return failed("a small kernel gave a wrong result", mend_driver);
   } catch (const Error& error) {
     return failed(fmt::format("cannot run a small kernel: {}", error.what()), mend_driver);
@@ -171,15 +171,13 @@ void examine_drivers(Toolchain& toolchain, const Backend& backend, std::vector<F
   }
 }
 
-void examine_store(Resolver& resolver, std::vector<Finding>& findings) {
-  Store& store = resolver.store();
-  const Settings& settings = resolver.settings();
+void examine_store(Store& store, const StoreSettings& settings, std::vector<Finding>& findings) {
   if (settings.cache_is_off) {
     findings.push_back({"cache", Health::skipped, "it is off, so every process compiles again",
                         "Unset KTUNE_CACHE."});
   } else {
     const std::size_t before = store.failures().first;
-    store.write([](Database&) {});
+    store.write([](Contents&) {});
     const auto [after, reason] = store.failures();
     findings.push_back(
         after == before
@@ -188,7 +186,8 @@ void examine_store(Resolver& resolver, std::vector<Finding>& findings) {
                       "Set KTUNE_CACHE to a file in a folder that only you can write."});
   }
   std::vector<fs::path> readable;
-  store.read_each([&](Database&, Layer& layer) { readable.push_back(layer.path()); });
+  store.read_each(
+      [&](const Contents&, const LayerInfo& layer) { readable.push_back(layer.path()); });
   for (const fs::path& bundle : settings.bundles) {
     findings.push_back(contains(readable, bundle)
                            ? Finding{"cache", Health::ok, bundle.string() + " can be read"}
@@ -211,28 +210,29 @@ std::vector<Finding> doctor(const Session& session) {
   options.bundles.emplace();
   options.compile = true;
   options.compile_timeout =
-      std::min(resolver_of(session).settings().compile_timeout, doctor_time_limit);
+      std::min(services_of(session).settings.compile_timeout, doctor_time_limit);
   const Session fresh(options);
-  Resolver& resolver = resolver_of(fresh);
+  Services& services = services_of(fresh);
 
   const std::vector<const Backend*>& all = backends();
   std::vector<Finding> absent(all.size());
   std::vector<std::vector<DeviceInfo>> listed(all.size());
   parallel_for(all.size(), all.size(), [&](std::size_t i) {
-    listed[i] = examine_backend(resolver.toolchain(), *all[i], absent[i]);
+    listed[i] = examine_backend(services.toolchain, *all[i], absent[i]);
   });
   std::vector<DeviceInfo> devices;
   for (const std::vector<DeviceInfo>& some : listed)
     devices.insert(devices.end(), some.begin(), some.end());
 
   std::vector<Finding> findings(devices.size());
-  for_each_device(devices,
-                  [&](std::size_t i) { findings[i] = examine_device(resolver, devices[i]); });
+  for_each_device(devices, [&](std::size_t i) {
+    findings[i] = examine_device(services.resolver, services.toolchain, devices[i]);
+  });
   std::ranges::copy_if(absent, std::back_inserter(findings),
                        [](const Finding& finding) { return !finding.subject.empty(); });
   for (std::size_t i = 0; i < all.size(); ++i) {
-    examine_drivers(resolver.toolchain(), *all[i], findings);
-    if (listed[i].empty()) examine_chosen_compiler(resolver.toolchain(), *all[i], findings);
+    examine_drivers(services.toolchain, *all[i], findings);
+    if (listed[i].empty()) examine_chosen_compiler(services.toolchain, *all[i], findings);
   }
   for (const std::string& name : disabled_backends())
     findings.push_back(
@@ -242,13 +242,13 @@ std::vector<Finding> doctor(const Session& session) {
                         "Mend a back end above. The host's needs no hardware."});
   }
   try {
-    if (!environment("KTUNE_DEVICE").empty()) select_in_worker(resolver.toolchain(), {});
+    if (!environment("KTUNE_DEVICE").empty()) select_in_worker(services.toolchain, {});
   } catch (const InputError& error) {
     const std::string_view cause = error.what();
     findings.push_back({"devices", Health::failed, std::string(cause.substr(0, cause.find('\n'))),
                         "Mend or unset KTUNE_DEVICE."});
   }
-  examine_store(resolver_of(session), findings);
+  examine_store(services_of(session).store, services_of(session).settings.store, findings);
   return findings;
 }
 

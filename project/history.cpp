@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <ktune/project.hpp>
-#include <set>
 
+#include "cache/records.hpp"
 #include "compile/ownership.hpp"
 #include "core/work/manifest/checks.hpp"
 #include "jit/session_state.hpp"
 #include "project/kernels.hpp"
-#include "tuner/search/journal.hpp"
+#include "tuner/search/trial_log.hpp"
 
 namespace ktune {
 
@@ -18,7 +18,7 @@ namespace {
 
 /// Tells the records of the project's sources as they are now, or with no paths those of any
 /// source.
-std::function<bool(const Record&)> owner_test(Resolver& resolver, const Project& project) {
+std::function<bool(const Record&)> owner_test(Services& services, const Project& project) {
   if (project.paths.empty()) {
     return [&project](const Record& record) {
       return project.kernels.empty() ||
@@ -28,7 +28,7 @@ std::function<bool(const Record&)> owner_test(Resolver& resolver, const Project&
     };
   }
   std::vector<DefinitionPtr> kernels;
-  for (const ProjectSource& source : select_sources(resolver, project)) {
+  for (const ProjectSource& source : select_sources(services, project)) {
     if (source.whole) kernels.push_back(source.whole);
     kernels.insert(kernels.end(), source.tables.begin(), source.tables.end());
   }
@@ -56,22 +56,24 @@ TuneResult result_without_trials(const Record& record) {
 
 std::vector<Record> current_records(const Session& session, const Project& project) {
   std::vector<Record> records = session.records();
-  std::erase_if(records, std::not_fn(owner_test(resolver_of(session), project)));
+  std::erase_if(records, std::not_fn(owner_test(services_of(session), project)));
   return records;
 }
 
 std::vector<TuneResult> history(const Session& session, const Project& project) {
-  const auto owns = owner_test(resolver_of(session), project);
+  const auto owns = owner_test(services_of(session), project);
   std::map<std::string, TuneResult> by_slot;
   for (const Record& record : session.records()) {
     if (owns(record)) by_slot[subject_of(record)] = result_without_trials(record);
   }
-  std::set<std::string> with_evidence;
-  for (auto& [record, result] : stored_searches(resolver_of(session).store())) {
-    if (!owns(record)) continue;
-    if (!record.checks.empty()) with_evidence.insert(subject_of(record));
-    if (!record.checks.empty() || !with_evidence.contains(subject_of(record)))
-      by_slot[subject_of(record)] = std::move(result);
+  auto searches = stored_searches(services_of(session).store);
+  std::erase_if(searches, [&](const auto& search) { return !owns(search.first); });
+  std::vector<Record> searched;
+  searched.reserve(searches.size());
+  for (const auto& [record, result] : searches) searched.push_back(record);
+  const CheckedRecords checked(searched);
+  for (auto& [record, result] : searches) {
+    if (!checked.supersede(record)) by_slot[subject_of(record)] = std::move(result);
   }
   std::vector<TuneResult> results;
   results.reserve(by_slot.size());

@@ -2,6 +2,7 @@
 #include <ktune/project.hpp>
 
 #include "base/process.hpp"
+#include "compile/kernel_builds.hpp"
 #include "jit/session_state.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
@@ -15,13 +16,16 @@ namespace {
 class Inspector {
  public:
   Inspector(const Session& session, const Destinations& wanted, std::optional<Precision> precision)
-      : session_(session), resolver_(resolver_of(session)) {
+      : session_(session),
+        resolver_(services_of(session).resolver),
+        toolchain_(services_of(session).toolchain) {
     if (names_nothing(wanted)) return;
-    const std::vector<Destination> resolved = resolve(resolver_.sites(), wanted, precision);
+    const std::vector<Destination> resolved =
+        resolve(services_of(session).sites, wanted, precision);
     if (resolved.size() > 1)
       throw InputError("resources are reported for one device or target at a time");
     destination_ = resolved.front();
-    target_ = &resolver_.toolchain().target(resolved.front().targets.front());
+    target_ = &toolchain_.target(resolved.front().targets.front());
   }
 
   SourceInfo inspect(const ProjectSource& source, bool only_tables) const {
@@ -50,7 +54,7 @@ class Inspector {
     const std::string entry = entry_with(*definition, first_macros(definition));
     std::vector<std::pair<std::size_t, DefinitionPtr>> launchable;
     for (Signature& kernel :
-         read_signatures(resolver_.toolchain(), definition,
+         read_signatures(toolchain_, definition,
                          builds ? resolver_.target_for(*definition, *target_) : nullptr)) {
       const bool is_entry = !entry.empty() && names_kernel(entry, "", kernel.name);
       const bool known = std::ranges::any_of(info.kernels, [&](const SourceInfo::Entry& old) {
@@ -73,13 +77,16 @@ class Inspector {
   std::optional<Resources> resources_of(const DefinitionPtr& kernel) const {
     if (!destination_) return std::nullopt;
     if (!destination_->device)
-      return Program(resolver_, kernel, *destination_, Purpose::build).first().resources;
+      return KernelBuilds(resolver_, toolchain_, kernel, *destination_, Purpose::build)
+          .first()
+          .resources;
     return session_.get(Access::make<Kernel>(kernel), Device::select(destination_->device->id))
         .resources();
   }
 
   const Session& session_;
   Resolver& resolver_;
+  Toolchain& toolchain_;
   std::optional<Destination> destination_;
   const Target* target_ = nullptr;
 };
@@ -88,11 +95,11 @@ class Inspector {
 
 std::vector<SourceInfo> inspect(const Session& session, const Project& project,
                                 const Destinations& destination) {
-  Resolver& resolver = resolver_of(session);
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  Services& services = services_of(session);
+  const std::vector<ProjectSource> sources = select_sources(services, project);
   const Inspector inspector(session, destination, project.precision);
   std::vector<SourceInfo> infos(sources.size());
-  parallel_for(sources.size(), resolver.settings().jobs, [&](std::size_t i) {
+  parallel_for(sources.size(), services.settings.jobs, [&](std::size_t i) {
     infos[i] = inspector.inspect(sources[i], !project.kernels.empty());
   });
   return infos;

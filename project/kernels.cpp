@@ -7,8 +7,8 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "compile/kernel_builds.hpp"
 #include "core/work/source/language.hpp"
-#include "jit/program.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -20,8 +20,8 @@ struct Match {
 
 class Matcher {
  public:
-  Matcher(Resolver& resolver, const std::vector<ProjectSource>& sources)
-      : resolver_(resolver), sources_(sources) {}
+  Matcher(Toolchain& toolchain, std::size_t jobs, const std::vector<ProjectSource>& sources)
+      : toolchain_(toolchain), jobs_(jobs), sources_(sources) {}
 
   Match find(const std::string& wanted) {
     std::vector<Match> matches = among_tables(wanted, &Definition::name);
@@ -59,10 +59,9 @@ class Matcher {
 
   std::vector<Match> among_files(const std::string& wanted) {
     std::vector<std::vector<Signature>> kernels(sources_.size());
-    parallel_for(sources_.size(), resolver_.settings().jobs, [&](std::size_t i) {
+    parallel_for(sources_.size(), jobs_, [&](std::size_t i) {
       const DefinitionPtr& whole = sources_[i].whole;
-      if (whole && may_have_kernels(*whole))
-        kernels[i] = read_signatures(resolver_.toolchain(), whole);
+      if (whole && may_have_kernels(*whole)) kernels[i] = read_signatures(toolchain_, whole);
     });
     std::vector<Match> matches;
     for (std::size_t i = 0; i < sources_.size(); ++i) {
@@ -76,7 +75,8 @@ class Matcher {
     return matches;
   }
 
-  Resolver& resolver_;
+  Toolchain& toolchain_;
+  std::size_t jobs_;
   const std::vector<ProjectSource>& sources_;
   std::vector<std::string> known_;
 };
@@ -124,12 +124,12 @@ std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr
   return inspect_only(toolchain, *definition, first_macros(definition), target);
 }
 
-std::vector<ProjectSource> select_sources(Resolver& resolver, const Project& project) {
-  std::vector<ProjectSource> sources = collect(project, resolver.settings().jobs);
+std::vector<ProjectSource> select_sources(Services& services, const Project& project) {
+  std::vector<ProjectSource> sources = collect(project, services.settings.jobs);
   check_spelling(project.defines, sources);
   if (project.kernels.empty()) return sources;
   std::map<std::size_t, ProjectSource> chosen;
-  Matcher matcher(resolver, sources);
+  Matcher matcher(services.toolchain, services.settings.jobs, sources);
   for (const std::string& wanted : project.kernels) {
     const Match match = matcher.find(wanted);
     ProjectSource& source =

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "compile/resolver.hpp"
 #include "core/work/manifest/collect.hpp"
+#include "jit/services.hpp"
 
 namespace ktune::detail {
 
@@ -22,6 +22,6 @@ std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr
 
 /// The project's sources. If it names kernels, only those are left, each as a table. A name that
 /// is unknown or ambiguous is an InputError.
-std::vector<ProjectSource> select_sources(Resolver& resolver, const Project& project);
+std::vector<ProjectSource> select_sources(Services& services, const Project& project);
 
 }  // namespace ktune::detail

@@ -7,59 +7,25 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "cache/store/catalog.hpp"
+#include "compile/catalog.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/session_state.hpp"
+#include "jit/start_tuning.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
 #include "project/precisions.hpp"
-#include "project/vary.hpp"
+#include "tuner/vary.hpp"
 
 namespace ktune {
 namespace detail {
 
-std::string reason_it_cannot_run(const Definition& definition) {
-  if (definition.capture) return {};
-  const Rules& rules = definition.rules;
-  const bool has_shape =
-      !rules.range.empty() || !rules.grid.empty() || is_plain(definition.language);
-  std::vector<std::string> missing;
-  if (!has_shape) missing.emplace_back("`range`");
-  if (definition.options.sizes.empty() && !rules.sizes.empty()) missing.emplace_back("`sizes`");
-  if (!missing.empty() && definition.options.args.empty()) missing.emplace_back("`args`");
-  if (missing.empty()) return {};
-  return fmt::format(
-      "it needs {} in a [kernel.{}] table of ktune.toml; `ktune init --print` drafts one",
-      join(missing, " and "), definition.name);
-}
-
-Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
-            const Candidates& candidates, const DeviceInfo& device, Filling filling) {
-  return definition->capture
-             ? job_from_capture(definition, signature, problem, candidates, *definition->capture)
-             : job_from_manifest(definition, signature, problem, candidates, device, filling);
-}
-
-std::uint64_t shared_bytes_for(const Definition& definition) {
-  return definition.capture ? definition.capture->shared_bytes : 0;
-}
-
-void tune_size(Tuning& tuning, const DeviceInfo& device, const Problem& problem,
-               TuneResult& result) {
-  const Program& program = tuning.program();
-  const auto make_job = [&](const Candidates& candidates, Filling filling) {
-    return job_for(program.definition(), program.signature(), problem, candidates, device, filling);
-  };
-  tuning.tune(problem, make_job, result, shared_bytes_for(*program.definition()));
-}
-
 namespace {
 
-void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& options,
-                  bool only_missing, TuneReport& report) {
-  const DeviceInfo& device = rig.device();
+void tune_variant(Services& services, TuningDevice& tuning_device, const DefinitionPtr& definition,
+                  const TuneOptions& options, bool only_missing, TuneReport& report) {
+  const DeviceInfo& device = tuning_device.info();
   const std::vector<Values> sizes = sizes_of(*definition);
-  std::optional<Tuning> tuning;
+  std::unique_ptr<Tuning> tuning;
   const auto attempt = [&](const std::function<bool(TuneResult&)>& step) {
     TuneResult result{definition->file, definition->name, definition->variant, Size(), device.id};
     try {
@@ -76,8 +42,8 @@ void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& 
 
   attempt([&](TuneResult&) {
     try {
-      tuning.emplace(rig, definition, options, Purpose::build,
-                     problem_for(*definition, sizes.front()));
+      tuning = start_tuning(services, tuning_device, definition, options, Purpose::build,
+                            problem_for(*definition, sizes.front()));
     } catch (const CompileError& error) {
       if (is_native(*definition, backend_named(device.backend))) throw;
       report.skipped.push_back(
@@ -88,22 +54,22 @@ void tune_variant(Rig& rig, const DefinitionPtr& definition, const TuneOptions& 
   if (!tuning) return;
 
   for (const Values& size : sizes) {
-    attempt([&, &ready = *tuning](TuneResult& result) {
+    attempt([&](TuneResult& result) {
       const Problem problem = problem_for(*definition, size);
       result.size = problem.to_size(definition->rules);
-      if (only_missing && ready.is_tuned(problem)) return false;
-      tune_size(ready, device, problem, result);
+      if (only_missing && tuning->is_tuned(problem)) return false;
+      tuning->tune(problem, result);
       return true;
     });
   }
 }
 
-void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& options,
-                bool only_missing, TuneReport& report) {
+void tune_table(Services& services, TuningDevice& tuning_device, const Assignment& assignment,
+                const TuneOptions& options, bool only_missing, TuneReport& report) {
   const auto& [table, destination] = assignment;
   if (const std::string reason = reason_it_cannot_run(*table); !reason.empty())
     return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
-  const DeviceInfo& device = rig.device();
+  const DeviceInfo& device = tuning_device.info();
   const Backend& backend = backend_named(device.backend);
   const std::vector<DefinitionPtr> variants = all_variants(table);
   const auto is_taken = [&](const DefinitionPtr& variant) {
@@ -118,7 +84,7 @@ void tune_table(Rig& rig, const Assignment& assignment, const TuneOptions& optio
     if (const std::string reason = reason_to_skip(*variant, backend, *destination); !reason.empty())
       report.skipped.push_back(fmt::format("{} on {}: {}", variant->label(), device.id, reason));
     else
-      tune_variant(rig, variant, options, only_missing, report);
+      tune_variant(services, tuning_device, variant, options, only_missing, report);
   }
 }
 
@@ -139,7 +105,7 @@ std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sou
 
 }  // namespace
 
-void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
+void tune_tables(Services& services, const std::vector<Assignment>& assignments,
                  const TuneOptions& options, bool only_missing, TuneReport& report) {
   if (options.mode != TuneOptions::Mode::worker)
     throw InputError("only Function::tune can tune in the caller's process");
@@ -161,11 +127,14 @@ void tune_tables(Resolver& resolver, const std::vector<Assignment>& assignments,
   parallel_for(by_hardware.size(), by_hardware.size(), [&](std::size_t hardware) {
     for (const Destination* destination :
          std::next(by_hardware.begin(), static_cast<std::ptrdiff_t>(hardware))->second) {
-      Rig rig = destination->stations.empty() ? Rig(resolver, destination->device.value())
-                                              : Rig(resolver, destination->stations);
+      TuningDevice tuning_device =
+          destination->stations.empty()
+              ? TuningDevice(services.settings, services.sites.home(), destination->device.value())
+              : TuningDevice(services.settings, services.toolchain.processors(),
+                             destination->stations);
       for (std::size_t i = 0; i < assignments.size(); ++i) {
         if (assignments[i].destination == destination)
-          tune_table(rig, assignments[i], shared, only_missing, parts[i]);
+          tune_table(services, tuning_device, assignments[i], shared, only_missing, parts[i]);
       }
     }
   });
@@ -183,11 +152,11 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   using namespace detail;
   check_options(options);
   if (!destinations.targets.empty()) throw InputError("tuning needs a device, not only a target");
-  Resolver& resolver = resolver_of(session);
-  const std::size_t failures = resolver.store().failures().first;
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  Services& services = services_of(session);
+  const std::size_t failures = services.store.failures().first;
+  const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(resolver.sites(), sources, destinations, project.precision);
+      resolve_for(services.sites, sources, destinations, project.precision);
   check_varied(sources, project.vary);
   TuneReport report;
   std::vector<Assignment> assignments;
@@ -207,10 +176,10 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
       }
     }
   }
-  tune_tables(resolver, assignments, options, false, report);
+  tune_tables(services, assignments, options, false, report);
   // As after a build, a kernel's name now stands for what its manifest says today.
-  catalog(resolver.store(), searched_tables(sources, report));
-  report.error = finish_storing(resolver, failures);
+  catalog(services.store, searched_tables(sources, report));
+  report.error = finish_storing(services, failures);
   if (report.results.empty()) {
     throw InputError(join(report.skipped, "\n")
                          .insert(0, report.skipped.empty()

@@ -3,8 +3,8 @@
 #include <ktune/project.hpp>
 #include <vector>
 
+#include "compile/destination.hpp"
 #include "core/work/manifest/collect.hpp"
-#include "jit/program.hpp"
 
 namespace ktune::detail {
 

@@ -5,11 +5,11 @@
 #include "base/text.hpp"
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/source/language.hpp"
+#include "jit/launch/first_launch.hpp"
 #include "jit/session_state.hpp"
-#include "jit/tuning/first_launch.hpp"
+#include "jit/start_tuning.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
-#include "project/manifest_tuning.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune {
@@ -80,12 +80,12 @@ Values scalars_of(const Definition& definition, const Signature& signature,
 RunResult run(const Session& session, const Project& project, std::string_view selection,
               const Values& sizes) {
   const std::size_t compiled = session.stats().compiled;
-  Resolver& resolver = resolver_of(session);
-  const std::vector<ProjectSource> sources = select_sources(resolver, project);
+  Services& services = services_of(session);
+  const std::vector<ProjectSource> sources = select_sources(services, project);
   const DefinitionPtr definition = only_kernel(sources);
   const Device device = device_to_run(
       session, definition,
-      selection.empty() ? captured_device(resolver.toolchain(), sources) : std::string(selection));
+      selection.empty() ? captured_device(services.toolchain, sources) : std::string(selection));
   const std::string reason = reason_it_cannot_run(*definition);
   if (!reason.empty() && (sizes.empty() || definition->rules.range.empty())) {
     throw InputError(fmt::format("{} cannot be run: {}", definition->label(), reason));
@@ -101,27 +101,28 @@ RunResult run(const Session& session, const Project& project, std::string_view s
   const Size size = problem.to_size(definition->rules);
 
   const Function function = session.get(Access::make<Kernel>(definition), device);
-  if (resolver.settings().first_launch_time) {
-    Rig rig(resolver, device.info());
-    const Program program(resolver, definition, Destination(device.info()), Purpose::launch);
-    FirstLaunch().consider(program, size, {}, [&](const TuneOptions& options) {
-      Tuning tuning(rig, definition, options, Purpose::launch);
+  if (const std::optional<Seconds> time = services.settings.first_launch_time) {
+    TuningDevice tuning_device(services.settings, services.sites.home(), device.info());
+    const KernelBuilds builds(services.resolver, services.toolchain, definition,
+                              Destination(device.info()), Purpose::launch);
+    FirstLaunch(builds, services.store, *time).consider(size, {}, [&](const TuneOptions& options) {
       TuneResult result;
-      tune_size(tuning, device.info(), problem, result);
+      start_tuning(services, tuning_device, definition, options, Purpose::launch)
+          ->tune(problem, result);
     });
   }
   named.merge(scalars_of(*definition, function.signature(), problem));
   const Plan plan = function.plan(Launch(size.range).shared(shared_bytes_for(*definition)), named);
-  const Candidate candidate{plan.config(), {plan.grid(), plan.block()}};
+  const ShapedConfig shaped{plan.config(), {plan.grid(), plan.block()}};
   const Job job = job_for(definition, function.signature(), problem,
-                          {1, [&](std::size_t) { return Candidate(candidate); }}, device.info());
+                          {1, [&](std::size_t) { return ShapedConfig(shaped); }}, device.info());
   std::vector<Memory> storages;
   for (const std::string& contents : job.storages) {
     storages.emplace_back(device, contents.size()).write(std::as_bytes(std::span(contents)));
   }
   for (const auto& [name, bytes] : job.variables)
     function.write_variable(name, std::as_bytes(std::span(bytes)));
-  const std::vector<BoundArgument> bound = job.bind(candidate);
+  const std::vector<BoundArgument> bound = job.bind(shaped);
   std::vector<Argument> arguments(bound.size());
   for (std::size_t i = 0; i < bound.size(); ++i) {
     if (bound[i].kind == Parameter::Kind::value) {

@@ -4,8 +4,9 @@
 #include "jit/session_state.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
-#include "project/manifest_tuning.hpp"
 #include "project/precisions.hpp"
+#include "tuner/defaults/default_configs.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune {
 
@@ -42,18 +43,13 @@ SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const L
 }  // namespace
 
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
-                              const Destinations& destinations) {
-  return spaces(session, project, destinations, {});
-}
-
-std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
                               const Destinations& destinations, const SpaceOptions& options) {
   ListingOptions listing{.progress = options.progress};
   if (options.time > Seconds(0)) listing.time = options.time;
-  Resolver& resolver = resolver_of(session);
+  Services& services = services_of(session);
   const auto t1_limits = [&] {
     if (names_nothing(destinations)) return Limits();
-    return resolve(resolver.sites(), destinations, project.precision).front().limits();
+    return resolve(services.sites, destinations, project.precision).front().limits();
   };
   std::vector<SpaceInfo> found;
   Project rest = project;
@@ -63,21 +59,22 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   }
   if (!found.empty() && rest.paths.empty()) return found;
 
-  const std::vector<ProjectSource> sources = select_sources(resolver, rest);
+  const std::vector<ProjectSource> sources = select_sources(services, rest);
   const Destination place =
-      resolve_for(resolver.sites(), sources, destinations, project.precision).front();
-  const Backend& backend = *resolver.toolchain().target(place.targets.front()).backend;
+      resolve_for(services.sites, sources, destinations, project.precision).front();
+  const Backend& backend = *services.toolchain.target(place.targets.front()).backend;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
     for (const DefinitionPtr& table : source.tables) {
       if (!reason_it_cannot_run(*table).empty()) continue;
       for (const DefinitionPtr& variant : all_variants(table)) {
         if (!reason_to_skip(*variant, backend, place).empty()) continue;
-        Program program(resolver, variant, place, Purpose::build);
+        KernelBuilds builds(services.resolver, services.toolchain, variant, place, Purpose::build);
+        DefaultConfigs defaults(builds);
         for (const Values& size : sizes_of(*variant)) {
           const Problem problem = problem_for(*variant, size);
           found.push_back(measure_space(*variant, variant->file,
-                                        program.space(dimensions_of(*variant, problem)), problem,
+                                        defaults.space(dimensions_of(*variant, problem)), problem,
                                         listing));
         }
       }

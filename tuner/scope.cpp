@@ -186,4 +186,15 @@ bool excludes(const std::vector<std::string>& scope, const std::vector<Quantity>
   });
 }
 
+std::optional<std::uint64_t> Clauses::add(const std::vector<std::string>& scope) {
+  std::uint64_t set = 0;
+  for (const std::string& text : scope) {
+    const std::optional<Clause> clause = Clause::parse(text, quantities);
+    if (!clause || (all.size() == 64 && !contains(all, *clause))) return std::nullopt;
+    add_once(all, *clause);
+    set |= std::uint64_t{1} << (std::ranges::find(all, *clause) - all.begin());
+  }
+  return set;
+}
+
 }  // namespace ktune::detail

@@ -80,6 +80,25 @@ struct Clause {
                                      const std::vector<Quantity>& quantities);
 };
 
+/// All the clauses of some records' scopes. A set of them is a mask of bits.
+struct Clauses {
+  std::vector<Quantity> quantities;
+  std::vector<Clause> all;
+
+  friend bool operator==(const Clauses& a, const Clauses& b) { return a.all == b.all; }
+
+  /// The scope's set. Empty if it means nothing here, or there is no bit left for it.
+  std::optional<std::uint64_t> add(const std::vector<std::string>& scope);
+
+  template <class Read>
+  std::uint64_t holding(const Read& read) const {
+    std::uint64_t set = 0;
+    for (std::size_t i = 0; i < all.size(); ++i)
+      set |= static_cast<std::uint64_t>(all[i].holds(quantities, read)) << i;
+    return set;
+  }
+};
+
 /// Whether a launch with these values, by name, is known to lie outside the scope.
 bool excludes(const std::vector<std::string>& scope, const std::vector<Quantity>& quantities,
               const Values& launch);

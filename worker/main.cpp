@@ -14,7 +14,7 @@
 #include "compile/system_files.hpp"
 #include "core/runtime/workers/probe.hpp"
 #include "tuner/trial/device_lock.hpp"
-#include "tuner/trial/workbench.hpp"
+#include "tuner/trial/executor.hpp"
 #include "worker/compiler.hpp"
 #include "worker/frontend.hpp"
 
@@ -102,21 +102,21 @@ class Server {
       case Operation::specialize:
         return encode(specialize_in(scratch_, backend(), decode<Specialize>(request)));
       case Operation::open_trials:
-        workbench_.reset();
-        workbench_ = std::make_unique<Workbench>(backend(), decode<OpenTrials>(request));
+        executor_.reset();
+        executor_ = std::make_unique<TrialExecutor>(backend(), decode<OpenTrials>(request));
         return encode(Done());
       case Operation::upload:
-        return encode(workbench().serve(decode<Upload>(request)));
+        return encode(executor().serve(decode<Upload>(request)));
       case Operation::stage:
-        return encode(workbench().serve(decode<Stage>(request)));
+        return encode(executor().serve(decode<Stage>(request)));
       case Operation::launch:
-        return encode(workbench().serve(decode<TimeLaunch>(request)));
+        return encode(executor().serve(decode<TimeLaunch>(request)));
       case Operation::fetch:
-        return encode(workbench().serve(decode<Fetch>(request)));
+        return encode(executor().serve(decode<Fetch>(request)));
       case Operation::use_comparator:
-        return encode(workbench().serve(decode<UseComparator>(request)));
+        return encode(executor().serve(decode<UseComparator>(request)));
       case Operation::verify:
-        return encode(workbench().serve(decode<Verify>(request)));
+        return encode(executor().serve(decode<Verify>(request)));
       case Operation::lock_device:
         return encode(lock(decode<LockDevice>(request)));
       case Operation::hash_files: {
@@ -149,15 +149,15 @@ class Server {
     if (!std::exchange(scrubbed_, true)) scrub(backend_->table().scrubbed_variables);
     return *backend_;
   }
-  Workbench& workbench() {
-    if (!workbench_) throw Error("the worker has no job");
-    return *workbench_;
+  TrialExecutor& executor() {
+    if (!executor_) throw Error("the worker has no job");
+    return *executor_;
   }
 
   fs::path scratch_;
   std::unique_ptr<Backend> backend_;
   bool scrubbed_ = false;
-  std::unique_ptr<Workbench> workbench_;
+  std::unique_ptr<TrialExecutor> executor_;
   std::map<std::string, LockFiles> locks_;
   SystemFiles system_files_;
 };
@@ -165,7 +165,7 @@ class Server {
 [[noreturn]] void run(const fs::path& scratch, const char* plugin) {
   constexpr int socket = Channel::worker_descriptor;
   close_range(socket + 1, ~0U, 0);
-  const rlimit no_core_dumps{0, 0};  // Candidates are expected to crash.
+  const rlimit no_core_dumps{0, 0};  // Configurations are expected to crash.
   setrlimit(RLIMIT_CORE, &no_core_dumps);
   scrub(compiler_variables);
   setenv("LC_ALL", "C", 1);

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/compression.hpp"
 #include "cache/sql/rows.hpp"
 #include "cache/sql/usage.hpp"
 #include "compile/binary.hpp"
@@ -44,9 +45,9 @@ void print_all(const std::vector<double>& values) {
 
 Database open_cache() { return {cache_stats(Session()).path, Database::Mode::read_write}; }
 
-std::vector<BinaryRow> binaries_in(Database& cache) {
-  std::vector<BinaryRow> rows;
-  for_each_binary(cache, [&](BinaryRow& row) { rows.push_back(std::move(row)); });
+std::vector<StoredBinary> binaries_in(Database& cache) {
+  std::vector<StoredBinary> rows;
+  for_each_binary(cache, [&](StoredBinary& row) { rows.push_back(std::move(row)); });
   return rows;
 }
 
@@ -82,7 +83,7 @@ void time_bare_loads() {
   const auto find = driver_function<void**, void*, const char*>("cuModuleGetFunction");
   Database cache = open_cache();
   std::vector<double> times;
-  for (const BinaryRow& row : binaries_in(cache)) {
+  for (const StoredBinary& row : binaries_in(cache)) {
     const auto binary = decode<Binary>(decompress(row.payload));
     void* module = nullptr;
     void* function = nullptr;
@@ -99,10 +100,10 @@ Digest key_of_copy(std::uint64_t index) { return hash_values(index); }
 void fill(std::uint64_t count) {
   constexpr std::uint64_t variants_of_a_kernel = 100;
   Database cache = open_cache();
-  const std::vector<BinaryRow> real = binaries_in(cache);
+  const std::vector<StoredBinary> real = binaries_in(cache);
   if (real.empty() || count <= real.size()) throw Error("fill needs some binaries, and room");
-  const KernelRow listed = list_kernels(cache).back();
-  KernelRow kernel = find_kernel(cache, listed.name, listed.origin).value_or(listed);
+  const StoredKernel listed = list_kernels(cache).back();
+  StoredKernel kernel = find_kernel(cache, listed.name, listed.origin).value_or(listed);
   const std::uint64_t copies = count - real.size();
   Transaction transaction(cache);
   for (std::uint64_t index = 0, moved = 0; index < copies; ++index) {
@@ -112,7 +113,7 @@ void fill(std::uint64_t count) {
       kernel.source_digest = hash_values(kernel.name);
       put_kernel(cache, kernel);
     }
-    BinaryRow copy = real[index % real.size()];
+    StoredBinary copy = real[index % real.size()];
     copy.key = key_of_copy(index);
     copy.source = kernel.name + ".cu";
     copy.source_digest = kernel.source_digest;
@@ -131,7 +132,7 @@ void time_look_ups(std::uint64_t count) {
   for (std::uint64_t i = 0; i < count; ++i) {
     const Digest key = key_of_copy(i * copies / count);
     times.push_back(microseconds([&] {
-      const std::vector<BinaryRow> rows = find_binaries(cache, key);
+      const std::vector<StoredBinary> rows = find_binaries(cache, key);
       if (rows.empty() || !rows.front().intact()) throw Error("the cache was not filled");
       decompress(rows.front().payload);
     }));

@@ -1,31 +1,25 @@
 #include "cache/sql/rows.hpp"
 
-#include <zstd.h>
-
 #include <algorithm>
-#include <memory>
 #include <set>
 
 #include "base/fields.hpp"
-#include "base/text.hpp"
-#include "base/values.hpp"
+#include "cache/records.hpp"
 
 namespace ktune::detail {
 namespace {
-
-constexpr std::uint64_t largest_blob = std::uint64_t{1} << 30;
 
 #define KTUNE_BINARY_COLUMNS                                                                       \
   "id, key, compiler, target, source, source_digest, imported, stamp, compile_seconds, checksum, " \
   "recipe"
 
-BinaryRow binary_at(const Query& row) {
+StoredBinary binary_at(const Query& row) {
   const auto text = [&](int column) { return std::string(row.bytes(column)); };
   return {row.integer(0),      row.digest(1), text(2),     text(3),       text(4),  row.digest(5),
           row.integer(6) != 0, row.digest(7), row.real(8), row.digest(9), text(10), text(11)};
 }
 
-KernelRow kernel_at(const Query& row) {
+StoredKernel kernel_at(const Query& row) {
   return {std::string(row.bytes(0)), std::string(row.bytes(1)), row.digest(2), row.digest(3),
           std::string(row.bytes(4))};
 }
@@ -43,80 +37,28 @@ std::optional<Record> record_at(const Query& row) {
   return decode<Record>(row.bytes(1));
 }
 
-/// The `size` column, which tells rows of one job, target and model apart.
-std::string size_column(const Record& record) {
-  std::string size = to_string(record.size);
-  if (record.checks.empty()) return size;
-  return size + ' ' + hash_values(record.kernel, record.variant, record.checks).hex();
-}
-
 /// The intact record in the row that `record` would take.
 std::optional<Record> rival_of(Database& database, const Record& record) {
   Query row = database.query(
       "SELECT checksum, payload FROM records WHERE job = ? AND target = ? AND model = ? AND size = "
       "?",
-      record.job, record.target, record.model, size_column(record));
+      record.job, record.target, record.model, size_and_checks(record));
   return row.next() ? record_at(row) : std::nullopt;
 }
 
 }  // namespace
 
-std::string compress(std::string_view bytes) {
-  // A small entry takes a page of the file either way, and this level unpacks twice as fast.
-  const int level = bytes.size() <= 16384 ? -10 : 9;
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  const std::size_t size =
-      ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), level);
-  if (ZSTD_isError(size) != 0)
-    throw CacheError(std::string("cannot compress an entry: ") + ZSTD_getErrorName(size));
-  packed.resize(size);
-  return packed;
-}
-
-std::string skipped_frame(std::string_view bytes) {
-  return encode(std::uint32_t{ZSTD_MAGIC_SKIPPABLE_START}, std::string(bytes));
-}
-
-std::string decompress(std::string_view bytes) {
-  // Making a context costs more than unpacking a small binary.
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  const std::uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  if (size > largest_blob) throw CacheError("a stored blob is malformed, or larger than 1 GiB");
-  std::string plain(size, '\0');
-  if (ZSTD_decompressDCtx(context.get(), plain.data(), size, bytes.data(), bytes.size()) != size) {
-    throw CacheError("a stored blob is malformed");
-  }
-  return plain;
-}
-
-std::vector<std::string_view> frames_of(std::string_view bytes) {
-  constexpr std::size_t skipped_header = 8;
-  std::vector<std::string_view> frames;
-  do {
-    const std::size_t size = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
-    if (ZSTD_isError(size) != 0) throw CacheError("a stored blob is malformed");
-    frames.push_back(bytes.substr(0, size).substr(frames.empty() ? 0 : skipped_header));
-    bytes.remove_prefix(size);
-  } while (!bytes.empty());
-  return frames;
-}
-
-Digest BinaryRow::sum() const {
-  return hash_values(key, compiler, target, source, source_digest, recipe, hash_bytes(payload));
-}
-
-std::vector<BinaryRow> find_binaries(Database& database, const Digest& key) {
+std::vector<StoredBinary> find_binaries(Database& database, const Digest& key) {
   return all_rows(
       database.query("SELECT " KTUNE_BINARY_COLUMNS ", payload FROM binaries WHERE key = ?", key),
       binary_at);
 }
 
-void for_each_binary(Database& database, const std::function<void(BinaryRow&)>& visit) {
+void for_each_binary(Database& database, const std::function<void(StoredBinary&)>& visit) {
   // Sorting in SQL would hold the payloads; this holds only those of one key.
-  std::vector<BinaryRow> rivals;
+  std::vector<StoredBinary> rivals;
   const auto flush = [&] {
-    std::ranges::sort(rivals, std::greater(), &BinaryRow::id);
+    std::ranges::sort(rivals, std::greater(), &StoredBinary::id);
     std::ranges::for_each(rivals, std::cref(visit));
     rivals.clear();
   };
@@ -129,16 +71,23 @@ void for_each_binary(Database& database, const std::function<void(BinaryRow&)>& 
   flush();
 }
 
-std::vector<BinaryRow> binaries_of_source(Database& database, std::string_view source) {
+std::vector<StoredBinary> binaries_of_source(Database& database, std::string_view source) {
   return all_rows(database.query("SELECT " KTUNE_BINARY_COLUMNS
                                  ", '' FROM binaries WHERE source = ? ORDER BY id DESC LIMIT 20000",
                                  source),
                   binary_at);
 }
 
-std::int64_t put_binary(Database& database, const BinaryRow& row) {
+std::set<Digest> sources_with_binaries(Database& database) {
+  std::set<Digest> digests;
+  for (Query rows = database.query("SELECT DISTINCT source_digest FROM binaries"); rows.next();)
+    digests.insert(rows.digest(0));
+  return digests;
+}
+
+std::int64_t put_binary(Database& database, const StoredBinary& row) {
   // Damage may have garbled the name of an entry's compiler, and nothing would then replace it.
-  for (const BinaryRow& old : find_binaries(database, row.key)) {
+  for (const StoredBinary& old : find_binaries(database, row.key)) {
     if (old.compiler == row.compiler || !old.intact()) remove_binary(database, old.id);
   }
   database.run("INSERT INTO binaries VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row.key,
@@ -152,37 +101,37 @@ void remove_binary(Database& database, std::int64_t id) {
   database.run("DELETE FROM usage WHERE id = ?", id);
 }
 
-std::vector<KernelRow> list_kernels(Database& database) {
+std::vector<StoredKernel> list_kernels(Database& database) {
   return all_rows(database.query("SELECT name, origin, source_digest, checksum, '' FROM kernels "
                                  "ORDER BY name, origin"),
                   kernel_at);
 }
 
-std::vector<KernelRow> kernels_named(Database& database, std::string_view name) {
+std::vector<StoredKernel> kernels_named(Database& database, std::string_view name) {
   return all_rows(database.query("SELECT name, origin, source_digest, checksum, '' FROM kernels "
                                  "WHERE name = ? ORDER BY origin",
                                  name),
                   kernel_at);
 }
 
-std::optional<KernelRow> find_kernel(Database& database, std::string_view name,
-                                     std::string_view origin) {
+std::optional<StoredKernel> find_kernel(Database& database, std::string_view name,
+                                        std::string_view origin) {
   Query row = database.query("SELECT * FROM kernels WHERE name = ? AND origin = ?", name, origin);
   if (!row.next()) return std::nullopt;
   return kernel_at(row);
 }
 
-void put_kernel(Database& database, const KernelRow& row) {
+void put_kernel(Database& database, const StoredKernel& row) {
   database.run("INSERT OR REPLACE INTO kernels VALUES(?, ?, ?, ?, ?)", row.name, row.origin,
                row.source_digest, row.sum(), Blob{row.payload});
 }
 
-void remove_kernel(Database& database, const KernelRow& row) {
+void remove_kernel(Database& database, const StoredKernel& row) {
   database.run("DELETE FROM kernels WHERE name = ? AND origin = ?", row.name, row.origin);
 }
 
 void remove_unused_kernels(Database& database) {
-  const std::vector<KernelRow> unbuilt =
+  const std::vector<StoredKernel> unbuilt =
       all_rows(database.query("SELECT name, origin, source_digest, checksum, '' FROM kernels "
                               "WHERE source_digest NOT IN (SELECT source_digest FROM binaries)"),
                kernel_at);
@@ -190,31 +139,9 @@ void remove_unused_kernels(Database& database) {
   std::set<std::string> tuned;
   for (const Record& record : find_records(database, {}).records)
     tuned.insert(record.source_digest);
-  for (const KernelRow& row : unbuilt) {
+  for (const StoredKernel& row : unbuilt) {
     if (!tuned.contains(row.source_digest.hex())) remove_kernel(database, row);
   }
-}
-
-std::string subject_of(const Record& record) {
-  return encode(record.job, record.target, record.model, to_string(record.size), record.kernel,
-                record.variant);
-}
-
-std::string slot_of(const Record& record) {
-  return encode(record.job, record.target, record.model, size_column(record));
-}
-
-Record merged(Record first, Record second) {
-  const auto standing = [](const Record& record, const Record& other) {
-    const bool refuted = std::ranges::any_of(other.wrong, [&](const WrongConfig& wrong) {
-      return !contains(record.wrong, wrong) && has_all_of(record.config, wrong.config);
-    });
-    return std::tuple(record.has_winner && !refuted, record.trials, record.samples);
-  };
-  if (standing(second, first) > standing(first, second)) std::swap(first, second);
-  first.has_winner = std::get<bool>(standing(first, second));
-  for (const WrongConfig& wrong : second.wrong) add_once(first.wrong, wrong);
-  return first;
 }
 
 RecordScan find_records(Database& database, std::string_view job) {
@@ -260,13 +187,14 @@ std::vector<Record> salvage_records(Database& database) {
 void put_record(Database& database, const Record& record) {
   Record bare = record;
   bare.checks.clear();
-  if (const auto old = rival_of(database, bare); old && old->kernel == record.kernel) {
+  if (const auto old = rival_of(database, bare);
+      old && CheckedRecords({&record, 1}).supersede(*old)) {
     database.run("DELETE FROM records WHERE job = ? AND target = ? AND model = ? AND size = ?",
-                 bare.job, bare.target, bare.model, size_column(bare));
+                 bare.job, bare.target, bare.model, size_and_checks(bare));
   }
   const std::string payload = encode(record);
   database.run("INSERT OR REPLACE INTO records VALUES(?, ?, ?, ?, ?, ?)", record.job, record.target,
-               record.model, size_column(record), hash_bytes(payload), Blob{payload});
+               record.model, size_and_checks(record), hash_bytes(payload), Blob{payload});
 }
 
 bool merge_record(Database& database, const Record& record) {

@@ -1,15 +1,15 @@
 #include "cache/sql/trials.hpp"
 
 #include "base/fields.hpp"
-#include "cache/sql/rows.hpp"
+#include "cache/records.hpp"
 #include "cache/sql/usage.hpp"
 
 namespace ktune::detail {
 
 KTUNE_FIELDS(Trial, v.config, v.status, v.time_ms, v.samples, v.reason, v.compile_ms, v.reused)
-KTUNE_FIELDS(TrialRow, v.trial, v.conditions, v.space, v.launch, v.code, v.reference, v.limits,
-             v.dissent)
-KTUNE_FIELDS(SearchRow, v.record, v.device, v.space_size, v.conditions, v.best, v.default_config,
+KTUNE_FIELDS(StoredTrial, v.trial, v.conditions, v.space, v.launch, v.code, v.reference, v.limits,
+             v.mismatch)
+KTUNE_FIELDS(StoredSearch, v.record, v.device, v.space_size, v.conditions, v.best, v.default_config,
              v.note, v.error)
 
 namespace {
@@ -33,11 +33,11 @@ std::vector<Row> intact_rows(Query rows) {
 
 }  // namespace
 
-std::vector<SearchRow> find_searches(Database& database) {
-  return intact_rows<SearchRow>(database.query("SELECT slot, checksum, payload FROM searches"));
+std::vector<StoredSearch> find_searches(Database& database) {
+  return intact_rows<StoredSearch>(database.query("SELECT slot, checksum, payload FROM searches"));
 }
 
-void put_search(Database& database, const SearchRow& search, bool fresh) {
+void put_search(Database& database, const StoredSearch& search, bool fresh) {
   const Digest slot = search_key(search.record);
   const std::string payload = encode(search);
   database.run("INSERT OR REPLACE INTO searches VALUES(?, ?, ?, ?)", slot, now(),
@@ -46,13 +46,13 @@ void put_search(Database& database, const SearchRow& search, bool fresh) {
                search.conditions);
 }
 
-std::vector<TrialRow> find_trials(Database& database, const Record& slot) {
+std::vector<StoredTrial> find_trials(Database& database, const Record& slot) {
   const Digest key = search_key(slot);
-  return intact_rows<TrialRow>(database.query(
+  return intact_rows<StoredTrial>(database.query(
       "SELECT slot, checksum, payload FROM trials WHERE slot = ? ORDER BY rowid", key));
 }
 
-void put_trial(Database& database, const Record& slot, const TrialRow& row) {
+void put_trial(Database& database, const Record& slot, const StoredTrial& row) {
   const Digest key = search_key(slot);
   const std::string payload = encode(row);
   database.run(

@@ -1,6 +1,5 @@
 #include "cache/sql/usage.hpp"
 
-#include <chrono>
 #include <vector>
 
 #include "cache/sql/rows.hpp"
@@ -16,11 +15,6 @@ std::uint64_t used_bytes(Database& database) {
 
 }  // namespace
 
-std::int64_t now() {
-  using namespace std::chrono;
-  return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
-}
-
 void start_use(Database& database, std::int64_t id, bool trial) {
   database.run("INSERT OR REPLACE INTO usage VALUES(?, ?, 0, ?)", id, now(), trial);
 }
@@ -28,17 +22,6 @@ void start_use(Database& database, std::int64_t id, bool trial) {
 Use use_of(Database& database, std::int64_t id) {
   Query row = database.query("SELECT last_used, hits, trial FROM usage WHERE id = ?", id);
   return row.next() ? Use{row.integer(0), row.integer(1), row.integer(2) != 0} : Use{};
-}
-
-void UsageBatch::add(const UsageBatch& other) {
-  for (const auto& [id, use] : other.by_id) {
-    Use& own = by_id.try_emplace(id, Use{0, 0, true}).first->second;
-    own = {std::max(own.last_used, use.last_used), own.hits + use.hits, own.trial && use.trial};
-  }
-  loaded.insert(other.loaded.begin(), other.loaded.end());
-  hits += other.hits;
-  misses += other.misses;
-  saved_seconds += other.saved_seconds;
 }
 
 void add_usage(Database& database, const UsageBatch& batch) {

@@ -8,7 +8,7 @@
 #include <chrono>
 #include <climits>
 #include <ktune/cluster.hpp>
-#include <ktune/detail/parcel.hpp>
+#include <ktune/detail/broadcast.hpp>
 #include <list>
 #include <thread>
 
@@ -73,7 +73,7 @@ inline Function get(const Kernel& kernel, const Device& device, MPI_Comm communi
                     const Session& session = Jit::session()) {
   int size = 0;
   detail::check(MPI_Comm_size(communicator, &size));
-  const std::string key = ktune::detail::parcel_key(kernel, device);
+  const std::string key = ktune::detail::broadcast_key(kernel, device);
   const int length = detail::count_of(key.size());
   std::string keys(key.size() * size, '\0');
   MPI_Request request{};
@@ -84,12 +84,13 @@ inline Function get(const Kernel& kernel, const Device& device, MPI_Comm communi
   while (keys.compare(key.size() * first, key.size(), key) != 0) ++first;
 
   const detail::Group alike(communicator, first);
-  std::string parcel = alike.rank == 0 ? ktune::detail::pack_parcel(session, kernel, device) : "";
-  std::uint64_t bytes = parcel.size();
+  std::string packed =
+      alike.rank == 0 ? ktune::detail::pack_broadcast(session, kernel, device) : "";
+  std::uint64_t bytes = packed.size();
   alike.broadcast(&bytes, sizeof bytes);
-  parcel.resize(bytes);
-  alike.broadcast(parcel.data(), parcel.size());
-  return ktune::detail::open_parcel(session, kernel, device, parcel);
+  packed.resize(bytes);
+  alike.broadcast(packed.data(), packed.size());
+  return ktune::detail::open_broadcast(session, kernel, device, packed);
 }
 
 /// For share_work, which needs MPI_THREAD_FUNNELED. Making and destroying one are collective.

@@ -138,10 +138,8 @@ KTUNE_API TuneReport tune(const Session& session, const Project& project,
 /// The spaces that tune() would search, on the first of the devices. For a T1 file that needs no
 /// device and no source.
 KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
-                                        const Destinations& destinations = {});
-KTUNE_API std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
-                                        const Destinations& destinations,
-                                        const SpaceOptions& options);
+                                        const Destinations& destinations = {},
+                                        const SpaceOptions& options = {});
 
 /// What the stored searches found: all of them, or if the project has paths those that belong to
 /// its sources as they are now. A record whose search is not stored gives a result with no trials.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "jit/program.hpp"
+#include "compile/kernel_builds.hpp"
 #include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {

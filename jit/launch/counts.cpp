@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compile/argument_options.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/launch/arguments.hpp"
 #include "tuner/job/job.hpp"

@@ -3,8 +3,8 @@
 #include <ktune/function.hpp>
 #include <vector>
 
+#include "compile/kernel_builds.hpp"
 #include "core/work/expression/integer_program.hpp"
-#include "jit/program.hpp"
 #include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {

@@ -2,7 +2,7 @@
 
 #include <ktune/argument.hpp>
 
-#include "jit/program.hpp"
+#include "compile/kernel_builds.hpp"
 
 namespace ktune::detail {
 

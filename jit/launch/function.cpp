@@ -35,11 +35,11 @@ const Signature& Function::signature() const { return state_->first().kernel->si
 const Resources& Function::resources() const { return state_->first().resources; }
 const Device& Function::device() const { return state_->device(); }
 
-const Grid& Plan::grid() const { return state_->pick.shape.grid; }
-const Block& Plan::block() const { return state_->pick.shape.block; }
+const Grid& Plan::grid() const { return state_->chosen.shape.grid; }
+const Block& Plan::block() const { return state_->chosen.shape.block; }
 const Values& Plan::config() const { return state_->config; }
-bool Plan::tuned() const { return state_->pick.tuned; }
-const Resources& Plan::resources() const { return state_->pick.build->resources; }
+bool Plan::tuned() const { return state_->chosen.tuned; }
+const Resources& Plan::resources() const { return state_->chosen.build->resources; }
 
 std::size_t Plan::shared_bytes() const {
   return std::max<std::size_t>(state_->prepared.launch.shared_bytes, state_->request.shared_bytes);
@@ -47,7 +47,7 @@ std::size_t Plan::shared_bytes() const {
 
 void* Plan::native() const {
   const auto native = Access::state(state_->function->device())->plugin().get_native_function;
-  return native == nullptr ? nullptr : native(state_->pick.build->function);
+  return native == nullptr ? nullptr : native(state_->chosen.build->function);
 }
 
 void Plan::launch_with(Arguments arguments) const {

@@ -89,34 +89,42 @@ Range range_of(const Launch& shape) {
   return threads;
 }
 
-[[noreturn]] void refuse(const Definition& definition, const Pick& pick) {
+[[noreturn]] void refuse(const Definition& definition, const ChosenConfig& chosen) {
   throw InputError(fmt::format(
       "{} is not launched: tuning found that {} gives wrong results (at {}), and nothing that is "
       "right can take its place in this launch. Correct the kernel or what it is checked against, "
       "and tune it again",
-      definition.label(), pick.config->empty() ? "it" : to_string(*pick.config),
-      to_string(pick.refusal->at)));
+      definition.label(), chosen.config->empty() ? "it" : to_string(*chosen.config),
+      to_string(chosen.refusal->at)));
 }
 
 }  // namespace
 
-FunctionState::FunctionState(std::shared_ptr<Resolver> resolver, const DefinitionPtr& definition,
+FunctionState::FunctionState(std::shared_ptr<Services> services, const DefinitionPtr& definition,
                              Device device, std::shared_ptr<ModuleFamily> modules,
-                             std::shared_ptr<const Parcel> parcel)
+                             std::shared_ptr<const Broadcast> broadcast)
     : id_(++functions_made),
-      resolver_(std::move(resolver)),
+      services_(std::move(services)),
       device_(std::move(device)),
       state_(*Access::state(device_)),
       modules_(std::move(modules)),
-      loader_(state_, *modules_, resolver_->store()),
-      program_(*resolver_, definition, Destination(device_.info()), Purpose::launch,
-               {[this, definition](Build& build) { loader_.load(*definition, build); },
-                {},
-                std::move(parcel)}),
-      size_sources_(size_sources(*program_.definition(), program_.signature())),
-      lengths_(*program_.definition(), program_.signature()),
-      launcher_(program_, device_, *modules_, loader_, lengths_),
-      capturer_(Capturer::for_kernel(definition)) {}
+      loader_(state_, *modules_, services_->store),
+      broadcast_(std::move(broadcast)),
+      builds_(services_->resolver, services_->toolchain, definition, Destination(device_.info()),
+              Purpose::launch,
+              {.load = [this, definition](Build& build) { loader_.load(*definition, build); },
+               .supplied = broadcast_ ? &broadcast_->builds : nullptr}),
+      defaults_(builds_),
+      chooser_(defaults_, services_->store, services_->settings.use_records || broadcast_,
+               broadcast_ ? &broadcast_->records : nullptr),
+      size_sources_(size_sources(*builds_.definition(), builds_.signature())),
+      lengths_(*builds_.definition(), builds_.signature()),
+      launcher_(builds_, device_, *modules_, loader_, lengths_),
+      capturer_(Capturer::for_kernel(definition)) {
+  if (const std::optional<Seconds> time = services_->settings.first_launch_time;
+      time && !broadcast_)
+    first_launch_.emplace(builds_, services_->store, *time);
+}
 
 void FunctionState::read_sizes(Arguments arguments, Problem& problem) const {
   for (const SizeSource& source : size_sources_) {
@@ -142,35 +150,38 @@ Problem FunctionState::problem_of(const Launch& shape) const {
   return problem;
 }
 
-Pick FunctionState::pick(const Launch& shape, const Problem& problem, const Program::Read& read) {
+ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
+                                   const ConfigChooser::Read& read) {
   const std::scoped_lock lock(mutex_);
   const Shape fixed{shape.grid, shape.block};
-  return program_.pick(problem, read, shape.explicit_block ? &fixed : nullptr);
+  return chooser_.choose(problem, read, shape.explicit_block ? &fixed : nullptr);
 }
 
-Pick FunctionState::pick(const Launch& shape, const Problem& problem, Arguments arguments) {
+ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
+                                   Arguments arguments) {
   const Range range = range_of(shape);
-  const Pick picked =
-      pick(shape, problem, [&](const Quantity& quantity) { return quantity.in(range, arguments); });
-  if (picked.refusal != nullptr) refuse(definition(), picked);
-  return picked;
+  const ChosenConfig chosen = choose(
+      shape, problem, [&](const Quantity& quantity) { return quantity.in(range, arguments); });
+  if (chosen.refusal != nullptr) refuse(definition(), chosen);
+  return chosen;
 }
 
-void FunctionState::generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
-                               const Range& range, std::uint64_t version) const {
-  if (!pick.for_any_range || !lengths_.empty()) return;
+void FunctionState::generalize(const ChosenConfig& chosen, const Problem& problem,
+                               const Prepared& prepared, const Range& range,
+                               std::uint64_t version) const {
+  if (!chosen.for_any_range || !lengths_.empty()) return;
   GeneralMemo memo{.function = id_,
                    .records_version = version,
                    .dimensions = range.dimensions,
-                   .must_divide = pick.must_divide,
-                   .holding = {pick.clauses, pick.holding},
+                   .must_divide = chosen.must_divide,
+                   .holding = {chosen.clauses, chosen.holding},
                    .prepared = prepared};
-  const Bindings bindings(definition(), *pick.config, problem, pick.shape);
+  const Bindings bindings(definition(), *chosen.config, problem, chosen.shape);
   const std::vector<Expression>& per_thread = definition().rules.per_thread;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::uint64_t each = axis < per_thread.size() ? bindings.count(per_thread[axis], 1) : 1;
-    if (__builtin_mul_overflow(each, pick.shape.block[axis], &memo.items_in_block[axis])) return;
-    memo.most_blocks[axis] = most_blocks(pick.shape.block, axis, program_.limits());
+    if (__builtin_mul_overflow(each, chosen.shape.block[axis], &memo.items_in_block[axis])) return;
+    memo.most_blocks[axis] = most_blocks(chosen.shape.block, axis, builds_.limits());
   }
   general_memos[id_ % memo_count] = memo;
 }
@@ -179,7 +190,7 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   check_count(arguments);
   if (capturer_) [[unlikely]]
     capture(shape, problem_of(shape), nullptr, arguments);
-  const std::uint64_t version = resolver_->store().records_version();
+  const std::uint64_t version = services_->store.records_version();
   GeneralMemo& general = this_threads(general_memos[id_ % memo_count]);
   if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
       general.dimensions == shape.range.dimensions && general.cover(shape.range) &&
@@ -201,29 +212,27 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
                  memo.holding.at(range_of(shape), arguments) != memo.holding.set)) {
     Problem problem = problem_of(shape);
     read_sizes(arguments, problem);
-    const bool may_tune = resolver_->settings().first_launch_time && !shape.explicit_block &&
-                          !program_.follows_parcel();
+    const bool may_tune = first_launch_ && !shape.explicit_block;
     const bool settled =
-        !may_tune ||
-        first_launch_.consider(
-            program_, problem.to_size(definition().rules), obstacle_to_tuning(shape, arguments),
-            [&](const TuneOptions& options) { tune(options, shape, arguments); });
-    const Pick picked = pick(shape, problem, arguments);
+        !may_tune || first_launch_->consider(
+                         problem.to_size(definition().rules), obstacle_to_tuning(shape, arguments),
+                         [&](const TuneOptions& options) { tune(options, shape, arguments); });
+    const ChosenConfig chosen = choose(shape, problem, arguments);
     memo = {settled ? id_ : 0,
             version,
             key,
             sizes,
-            {picked.clauses, picked.holding},
-            launcher_.prepare(picked, problem, !shape.explicit_block)};
+            {chosen.clauses, chosen.holding},
+            launcher_.prepare(chosen, problem, !shape.explicit_block)};
     if (!may_tune && !shape.explicit_block)
-      generalize(picked, problem, memo.prepared, shape.range, version);
+      generalize(chosen, problem, memo.prepared, shape.range, version);
   }
   launcher_.submit(memo.prepared, shape, arguments);
 }
 
 std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values& sizes) {
   auto plan = std::make_shared<PlanState>(PlanState{shape, problem_of(shape)});
-  const std::vector<Quantity> quantities = quantities_of(program_.signature());
+  const std::vector<Quantity> quantities = quantities_of(builds_.signature());
   Values named = sizes;
   std::erase_if(named, [&](const auto& size) {
     return !contains(definition().rules.sizes, size.first) &&
@@ -233,18 +242,18 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
   });
   plan->problem.name(definition(), named);
   Values known = sizes;
-  for (const SizeSource& source : parameters_of_sizes(definition(), program_.signature())) {
+  for (const SizeSource& source : parameters_of_sizes(definition(), builds_.signature())) {
     const std::int64_t size = plan->problem.sizes[source.size];
     if (const auto value = size == Problem::unknown ? std::nullopt : source.value_for(size))
-      known.emplace(program_.signature().parameters[source.parameter].name, *value);
+      known.emplace(builds_.signature().parameters[source.parameter].name, *value);
   }
-  plan->pick = pick(shape, plan->problem, [&](const Quantity& quantity) {
+  plan->chosen = choose(shape, plan->problem, [&](const Quantity& quantity) {
     return quantity.kind == Quantity::Kind::axis ? quantity.in(range_of(shape), {})
                                                  : quantity.in(known);
   });
-  plan->prepared = launcher_.prepare(plan->pick, plan->problem, !shape.explicit_block);
-  plan->config = *plan->pick.config;
-  for (std::size_t axis = 0; shape.explicit_block && axis < plan->pick.shape.block.dimensions;
+  plan->prepared = launcher_.prepare(plan->chosen, plan->problem, !shape.explicit_block);
+  plan->config = *plan->chosen.config;
+  for (std::size_t axis = 0; shape.explicit_block && axis < plan->chosen.shape.block.dimensions;
        ++axis) {
     if (definition().rules.block.empty())
       plan->config[std::string(block_names[axis])] = shape.block[axis];
@@ -256,9 +265,9 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
 bool FunctionState::launch_otherwise(const PlanState& plan, const Launch& request,
                                      const Problem& problem, Arguments arguments,
                                      double* milliseconds) {
-  const Pick other = pick(request, problem, arguments);
-  if (other.shape.grid != plan.pick.shape.grid &&
-      (program_.signature().writes_per_block || !lengths_.empty()))
+  const ChosenConfig other = choose(request, problem, arguments);
+  if (other.shape.grid != plan.chosen.shape.grid &&
+      (builds_.signature().writes_per_block || !lengths_.empty()))
     return false;
   launcher_.submit(launcher_.prepare(other, problem, !request.explicit_block), request, arguments,
                    milliseconds, &problem);
@@ -270,12 +279,12 @@ void FunctionState::launch(const PlanState& plan, void* stream, Arguments argume
   const Launch request = plan.request.on(stream);
   check_count(arguments);
   if (capturer_) [[unlikely]]
-    capture(plan.request, plan.problem, &plan.pick, arguments);
+    capture(plan.request, plan.problem, &plan.chosen, arguments);
   Problem problem = plan.problem;
   read_sizes(arguments, problem);
-  if (plan.pick.refusal != nullptr ||
-      (plan.pick.needs != 0 &&
-       (plan.pick.needs & ~Holding{plan.pick.clauses}.at(range_of(request), arguments)) != 0)) {
+  if (plan.chosen.refusal != nullptr ||
+      (plan.chosen.needs != 0 &&
+       (plan.chosen.needs & ~Holding{plan.chosen.clauses}.at(range_of(request), arguments)) != 0)) {
     if (launch_otherwise(plan, request, problem, arguments, milliseconds)) return;
     throw InputError(fmt::format(
         "{}: the plan ({}) is not known to be right for these arguments; `ktune show` gives its "
@@ -286,17 +295,17 @@ void FunctionState::launch(const PlanState& plan, void* stream, Arguments argume
     return launcher_.submit(plan.prepared, request, arguments, milliseconds, &problem);
 
   // The arguments tell sizes that the plan did not know, or others than it was made for.
-  Pick again = plan.pick;
-  const Shape* fixed = plan.request.explicit_block ? &plan.pick.shape : nullptr;
+  ChosenConfig again = plan.chosen;
+  const Shape* fixed = plan.request.explicit_block ? &plan.chosen.shape : nullptr;
   const auto misfit =
-      lay_out(definition(), *again.config, problem, program_.limits(), again.shape, fixed);
+      lay_out(definition(), *again.config, problem, builds_.limits(), again.shape, fixed);
   // Untuned, the launch would have been right.
-  if (misfit && plan.pick.tuned &&
+  if (misfit && plan.chosen.tuned &&
       launch_otherwise(plan, request, problem, arguments, milliseconds))
     return;
-  if (misfit || again.shape.grid != plan.pick.shape.grid ||
-      again.shape.block != plan.pick.shape.block ||
-      again.shape.shared_bytes != plan.pick.shape.shared_bytes) {
+  if (misfit || again.shape.grid != plan.chosen.shape.grid ||
+      again.shape.block != plan.chosen.shape.block ||
+      again.shape.shared_bytes != plan.chosen.shape.shared_bytes) {
     throw InputError(
         fmt::format("{}: the plan ({}) does not suit the size {}: {}. Pass the sizes to plan()",
                     definition().label(), to_string(plan.config),

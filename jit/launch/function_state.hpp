@@ -4,23 +4,25 @@
 #include <memory>
 #include <mutex>
 
+#include "jit/broadcast.hpp"
+#include "jit/config_chooser.hpp"
 #include "jit/launch/arguments.hpp"
 #include "jit/launch/capturer.hpp"
+#include "jit/launch/first_launch.hpp"
 #include "jit/launch/launcher.hpp"
 #include "jit/launch/snapshot.hpp"
-#include "jit/program.hpp"
-#include "jit/tuning/first_launch.hpp"
+#include "jit/services.hpp"
 
 namespace ktune::detail {
 
 /// What a Function refers to.
 class FunctionState {
  public:
-  FunctionState(std::shared_ptr<Resolver> resolver, const DefinitionPtr& definition, Device device,
-                std::shared_ptr<ModuleFamily> modules, std::shared_ptr<const Parcel> parcel);
+  FunctionState(std::shared_ptr<Services> services, const DefinitionPtr& definition, Device device,
+                std::shared_ptr<ModuleFamily> modules, std::shared_ptr<const Broadcast> broadcast);
 
   const Device& device() const { return device_; }
-  const Build& first() const { return program_.first(); }
+  const Build& first() const { return builds_.first(); }
   ModuleFamily& modules() const { return *modules_; }
 
   void launch(const Launch& shape, Arguments arguments);
@@ -28,18 +30,18 @@ class FunctionState {
   /// With `milliseconds`, waits and times it.
   void launch(const PlanState& plan, void* stream, Arguments arguments, double* milliseconds);
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
-  const Definition& definition() const { return *program_.definition(); }
+  const Definition& definition() const { return *builds_.definition(); }
 
  private:
   void check_count(Arguments arguments) const {
     if (arguments.size() != first().types.size()) [[unlikely]]
-      throw_wrong_count(definition(), program_.signature(), arguments.size());
+      throw_wrong_count(definition(), builds_.signature(), arguments.size());
   }
   void read_sizes(Arguments arguments, Problem& problem) const;
   Problem problem_of(const Launch& shape) const;
-  Pick pick(const Launch& shape, const Problem& problem, const Program::Read& read);
+  ChosenConfig choose(const Launch& shape, const Problem& problem, const ConfigChooser::Read& read);
   /// Throws an InputError if all that could be launched is known to be wrong.
-  Pick pick(const Launch& shape, const Problem& problem, Arguments arguments);
+  ChosenConfig choose(const Launch& shape, const Problem& problem, Arguments arguments);
   /// Launches with another configuration than the plan's, if the caller cannot be counting on that.
   bool launch_otherwise(const PlanState& plan, const Launch& request, const Problem& problem,
                         Arguments arguments, double* milliseconds);
@@ -47,34 +49,39 @@ class FunctionState {
   /// Checks the arguments, and waits for the launch's stream.
   Snapshot outline_of(const Launch& shape, const Problem& problem, Arguments arguments) const;
   /// Gives raw pointers the lengths that the manifest or the driver tells.
-  std::vector<Argument> with_lengths(const Problem& problem, const Pick& pick,
+  std::vector<Argument> with_lengths(const Problem& problem, const ChosenConfig& chosen,
                                      Arguments arguments) const;
-  void capture(const Launch& shape, Problem problem, const Pick* planned, Arguments arguments);
+  void capture(const Launch& shape, Problem problem, const ChosenConfig* planned,
+               Arguments arguments);
   /// Why this launch cannot stop to tune, or empty.
   std::string obstacle_to_tuning(const Launch& shape, Arguments arguments) const;
   /// Remembers a launch that will do for other ranges too, if it is one.
-  void generalize(const Pick& pick, const Problem& problem, const Prepared& prepared,
+  void generalize(const ChosenConfig& chosen, const Problem& problem, const Prepared& prepared,
                   const Range& range, std::uint64_t version) const;
 
   const std::uint64_t id_;
-  std::shared_ptr<Resolver> resolver_;
+  std::shared_ptr<Services> services_;
   Device device_;
   DeviceState& state_;
   std::shared_ptr<ModuleFamily> modules_;
   Loader loader_;
-  std::mutex mutex_;  ///< Guards the program, which a repeated launch does not touch.
-  Program program_;
+  const std::shared_ptr<const Broadcast>
+      broadcast_;     ///< Null unless it came from a collective get.
+  std::mutex mutex_;  ///< Guards the next three, which a repeated launch does not touch.
+  KernelBuilds builds_;
+  DefaultConfigs defaults_;
+  ConfigChooser chooser_;
   const std::vector<SizeSource> size_sources_;
   const Lengths lengths_;
   const Launcher launcher_;
-  FirstLaunch first_launch_;
+  std::optional<FirstLaunch> first_launch_;   ///< Empty unless launches may tune.
   const std::unique_ptr<Capturer> capturer_;  ///< Null unless its launches are captured.
 };
 
 struct PlanState {
   Launch request;
   Problem problem;
-  Pick pick;
+  ChosenConfig chosen;
   Prepared prepared;
   Values config;
   std::shared_ptr<FunctionState> function;

@@ -4,10 +4,12 @@
 
 #include <ktune/detail/units.hpp>
 
+#include "compile/argument_options.hpp"
 #include "compile/header_use.hpp"
+#include "core/work/manifest/checks.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/launch/handles.hpp"
-#include "jit/tuning/tuning.hpp"
+#include "jit/start_tuning.hpp"
 #include "tuner/job/arguments.hpp"
 
 namespace ktune::detail {
@@ -29,7 +31,7 @@ bool FunctionState::is_in_graph(const Launch& shape) const {
 
 std::string FunctionState::obstacle_to_tuning(const Launch& shape, Arguments arguments) const {
   if (is_in_graph(shape)) return in_a_graph;
-  const std::vector<Parameter>& parameters = program_.signature().parameters;
+  const std::vector<Parameter>& parameters = builds_.signature().parameters;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (is_raw_pointer(arguments[i]))
       return fmt::format("{} is a raw pointer; pass ktune::view(pointer, count)",
@@ -45,7 +47,7 @@ std::string FunctionState::obstacle_to_tuning(const Launch& shape, Arguments arg
 
 Snapshot FunctionState::outline_of(const Launch& shape, const Problem& problem,
                                    Arguments arguments) const {
-  const std::vector<Parameter>& parameters = program_.signature().parameters;
+  const std::vector<Parameter>& parameters = builds_.signature().parameters;
   std::vector<Argument> checked(arguments.begin(), arguments.end());
   std::vector<std::uint64_t> converted(checked.size());
   for (std::size_t i = 0; i < checked.size(); ++i) {
@@ -54,7 +56,7 @@ Snapshot FunctionState::outline_of(const Launch& shape, const Problem& problem,
       checked[i].data = &converted[i];
       checked[i].type = first().types[i];
     }
-    describe_argument(definition(), program_.signature(), i, -1);  // Refuses what cannot be copied.
+    describe_argument(definition(), builds_.signature(), i, -1);  // Refuses what cannot be copied.
     if (is_raw_pointer(checked[i])) {
       throw InputError(
           fmt::format("{}: tuning must know the length of {}; pass ktune::view(pointer, count)",
@@ -80,28 +82,30 @@ TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
   read_sizes(arguments, problem);
   Snapshot snapshot = outline_of(shape, problem, arguments);
 
-  // It has a program of its own, so that other threads go on launching meanwhile.
-  Rig rig(*resolver_, device_.info(), device_);
-  Tuning tuning(rig, program_.definition(), options, Purpose::launch);
-  const auto make_job = [&](const Candidates& candidates, Filling) {
+  // It has builds of its own, so that other threads go on launching meanwhile.
+  TuningDevice tuning_device(services_->settings, services_->sites.home(), device_.info(), device_);
+  const std::unique_ptr<Tuning> tuning =
+      start_tuning(*services_, tuning_device, builds_.definition(), options, Purpose::launch);
+  const auto make_job = [&](const ShapedConfigs& configs, Filling) {
     read_storages(device_, snapshot);
-    add_expected_results(program_.definition(), program_.signature(), problem, candidates,
+    add_expected_results(builds_.definition(), builds_.signature(), problem, configs,
                          device_.info(), snapshot.capture);
-    Job job = job_from_capture(program_.definition(), program_.signature(), problem, candidates,
+    Job job = job_from_capture(builds_.definition(), builds_.signature(), problem, configs,
                                std::move(snapshot.capture));
     job.origins = snapshot.origins;
     return job;
   };
   TuneResult result;
-  tuning.tune(problem, make_job, result, shape.shared_bytes);
-  result.compiled = tuning.take_compiled();
+  tuning->tune(problem, make_job, result, shape.shared_bytes);
+  result.compiled = tuning->take_compiled();
   return result;
 }
 
-std::vector<Argument> FunctionState::with_lengths(const Problem& problem, const Pick& pick,
+std::vector<Argument> FunctionState::with_lengths(const Problem& problem,
+                                                  const ChosenConfig& chosen,
                                                   Arguments arguments) const {
-  const Bindings bindings(definition(), *pick.config, problem, pick.shape);
-  const std::vector<int> listed = match_arguments(definition(), program_.signature());
+  const Bindings bindings(definition(), *chosen.config, problem, chosen.shape);
+  const std::vector<int> listed = match_arguments(definition(), builds_.signature());
   // The manifest's lengths belong to the manifest's range.
   bool counts_hold = true;
   const std::vector<Expression>& range = definition().rules.range;
@@ -114,7 +118,7 @@ std::vector<Argument> FunctionState::with_lengths(const Problem& problem, const 
     Argument& argument = measured[i];
     if (!is_raw_pointer(argument)) continue;
     const JobArgument described =
-        describe_argument(definition(), program_.signature(), i, listed[i]);
+        describe_argument(definition(), builds_.signature(), i, listed[i]);
     if (counts_hold && described.count_formula != nullptr &&
         bindings.can_evaluate(*described.count_formula))
       argument.bytes = bindings.count(*described.count_formula) * described.type.size;
@@ -130,7 +134,7 @@ std::vector<Argument> FunctionState::with_lengths(const Problem& problem, const 
   return measured;
 }
 
-void FunctionState::capture(const Launch& shape, Problem problem, const Pick* planned,
+void FunctionState::capture(const Launch& shape, Problem problem, const ChosenConfig* planned,
                             Arguments arguments) {
   if (shape.explicit_block)
     return capturer_->pass_over("a launch with its own grid and block does not follow tuning");
@@ -138,8 +142,8 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
   read_sizes(arguments, problem);
   capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes,
                                                                Draft& kernel) {
-    const Pick picked = planned != nullptr ? *planned : pick(shape, problem, arguments);
-    Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, picked, arguments));
+    const ChosenConfig chosen = planned != nullptr ? *planned : choose(shape, problem, arguments);
+    Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, chosen, arguments));
     std::uint64_t bytes = 0;
     for (const auto& [memory, length] : snapshot.origins) bytes += length;
     if (bytes > most_bytes) {
@@ -147,10 +151,11 @@ void FunctionState::capture(const Launch& shape, Problem problem, const Pick* pl
                               format_bytes(bytes), format_bytes(most_bytes)));
     }
     read_storages(device_, snapshot);
-    add_expected_results(program_.definition(), program_.signature(), problem,
-                         {1, [&](std::size_t) { return Candidate{*picked.config, picked.shape}; }},
-                         device_.info(), snapshot.capture);
-    Toolchain& toolchain = resolver_->toolchain();
+    add_expected_results(
+        builds_.definition(), builds_.signature(), problem,
+        {1, [&](std::size_t) { return ShapedConfig{*chosen.config, chosen.shape}; }},
+        device_.info(), snapshot.capture);
+    Toolchain& toolchain = services_->toolchain;
     const Target& target = *first().obtained.target;
     HeaderUse use;
     use.add(make_recipe(definition(), first().macros, target), *first().obtained.binary);

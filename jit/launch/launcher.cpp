@@ -11,10 +11,10 @@
 
 namespace ktune::detail {
 
-Launcher::Launcher(const Program& program, const Device& device, ModuleFamily& modules,
+Launcher::Launcher(const KernelBuilds& builds, const Device& device, ModuleFamily& modules,
                    const Loader& loader, const Lengths& lengths)
-    : program_(program),
-      definition_(*program.definition()),
+    : builds_(builds),
+      definition_(*builds.definition()),
       device_(device),
       backend_(Access::state(device)->backend()),
       plugin_(Access::state(device)->plugin()),
@@ -22,19 +22,20 @@ Launcher::Launcher(const Program& program, const Device& device, ModuleFamily& m
       modules_(modules),
       loader_(loader),
       lengths_(lengths),
-      counts_(definition_, program.signature()) {}
+      counts_(definition_, builds.signature()) {}
 
-Prepared Launcher::prepare(const Pick& pick, const Problem& problem, bool by_range) const {
-  if (pick.build->types.size() != program_.first().types.size()) {
+Prepared Launcher::prepare(const ChosenConfig& chosen, const Problem& problem,
+                           bool by_range) const {
+  if (chosen.build->types.size() != builds_.first().types.size()) {
     throw InputError(fmt::format("{}: its number of parameters changes with the configuration",
                                  definition_.label()));
   }
-  Prepared prepared{pick.build, &loader_[*pick.build], pick.config, to_launch(pick.shape),
-                    lengths_.least_bytes(pick, problem)};
+  Prepared prepared{chosen.build, &loader_[*chosen.build], chosen.config, to_launch(chosen.shape),
+                    lengths_.least_bytes(chosen, problem)};
   if (!by_range) return prepared;
-  const Signature& signature = pick.build->kernel->signature;
+  const Signature& signature = chosen.build->kernel->signature;
   prepared.local_bytes =
-      signature.shared_for_block[0] * pick.shape.block.total() + signature.shared_for_block[1];
+      signature.shared_for_block[0] * chosen.shape.block.total() + signature.shared_for_block[1];
   if (signature.uses_dynamic_shared && !definition_.rules.shared &&
       prepared.local_bytes > prepared.launch.shared_bytes) {
     check_shared(prepared, prepared.local_bytes);
@@ -46,7 +47,7 @@ Prepared Launcher::prepare(const Pick& pick, const Problem& problem, bool by_ran
 void Launcher::check_shared(const Prepared& prepared, std::uint64_t bytes) const {
   const Shape shape{.shared_bytes = bytes};
   const Resources shared_only{.shared_bytes = prepared.build->resources.shared_bytes};
-  if (const auto misfit = check_fit(shape, {}, shared_only, program_.limits())) {
+  if (const auto misfit = check_fit(shape, {}, shared_only, builds_.limits())) {
     throw InputError(
         fmt::format("{} cannot be launched: {}", definition_.label(), misfit->explain(shape)));
   }

@@ -21,11 +21,11 @@ struct Prepared {
 /// Thread-safe. All that it is made from must outlive it.
 class Launcher {
  public:
-  Launcher(const Program& program, const Device& device, ModuleFamily& modules,
+  Launcher(const KernelBuilds& builds, const Device& device, ModuleFamily& modules,
            const Loader& loader, const Lengths& lengths);
 
   /// `by_range` says that the block is ktune's choice, which the caller cannot know.
-  Prepared prepare(const Pick& pick, const Problem& problem, bool by_range) const;
+  Prepared prepare(const ChosenConfig& chosen, const Problem& problem, bool by_range) const;
   /// Throws an InputError unless the device has room for so much dynamic shared memory.
   void check_shared(const Prepared& prepared, std::uint64_t bytes) const;
   /// There is an argument for each parameter. With `milliseconds`, it waits and times the launch.
@@ -48,7 +48,7 @@ class Launcher {
                                             std::uint64_t& converted) const;
   void start(const Prepared& prepared, const ktune_launch& launch, double* milliseconds) const;
 
-  const Program& program_;
+  const KernelBuilds& builds_;
   const Definition& definition_;
   const Device& device_;
   const Backend& backend_;

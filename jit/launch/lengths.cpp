@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/argument_options.hpp"
 #include "core/work/source/language.hpp"
 #include "tuner/job/job.hpp"
 
@@ -32,10 +33,10 @@ bool Lengths::has(std::size_t parameter) const {
   return std::ranges::find(lengths_, parameter, &Length::parameter) != lengths_.end();
 }
 
-Lengths::Bytes Lengths::least_bytes(const Pick& pick, const Problem& problem) const {
+Lengths::Bytes Lengths::least_bytes(const ChosenConfig& chosen, const Problem& problem) const {
   Bytes least{};
   if (lengths_.empty()) return least;
-  const Bindings bindings(definition_, *pick.config, problem, pick.shape);
+  const Bindings bindings(definition_, *chosen.config, problem, chosen.shape);
   for (std::size_t i = 0; i < lengths_.size(); ++i) {
     if (bindings.can_evaluate(*lengths_[i].count))
       least[i] = bindings.count(*lengths_[i].count) * lengths_[i].element_bytes;

@@ -3,7 +3,7 @@
 #include <ktune/function.hpp>
 #include <vector>
 
-#include "jit/program.hpp"
+#include "tuner/defaults/config_fitter.hpp"
 
 namespace ktune::detail {
 
@@ -28,7 +28,7 @@ class Lengths {
   bool empty() const { return lengths_.empty(); }
   bool has(std::size_t parameter) const;
 
-  Bytes least_bytes(const Pick& pick, const Problem& problem) const;
+  Bytes least_bytes(const ChosenConfig& chosen, const Problem& problem) const;
   /// Raises the `sizes` of local arrays, and throws an InputError for a buffer that is too short.
   void enforce(const Bytes& least, const Values& config, Arguments arguments,
                std::size_t* sizes) const;

@@ -23,8 +23,8 @@ void Loader::load(const Definition& definition, Build& build) {
                                      !device_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY));
     loaded.usual.push_back(loaded.expectations.back().usual(build.types.back()));
   }
-  const Layer* layer = build.obtained.layer;
-  if (layer == nullptr || layer->kind() == Layer::Kind::cache)
+  const LayerInfo* layer = build.obtained.layer;
+  if (layer == nullptr || layer->kind() == LayerInfo::Kind::cache)
     loaded.hold = store_.hold(build.obtained.key);
   const std::scoped_lock lock(mutex_);
   kernels_.try_emplace(build.kernel, std::move(loaded));

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from ktune import _display
+from ktune import _html
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -13,6 +15,12 @@ if TYPE_CHECKING:
 Value = bool | int | float | str
 Values = dict[str, Value]
 Precision = Literal["half", "single", "double", "long_double", "fast"]
+
+_MOST_TRIALS_SHOWN = 16
+
+
+def _settings(values: Values) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
 
 
 @dataclass(frozen=True)
@@ -49,14 +57,35 @@ class DeviceInfo:
     failure: str = field(repr=False)
 
     def _repr_html_(self) -> str:
-        return _display.device_table([self])
+        return _device_table([self])
+
+
+def _device_table(infos: Sequence[DeviceInfo]) -> str:
+    return _html.table(
+        ["Device", "Name", "Type", "Target", "Memory", "Units", "Precisions"],
+        (
+            [
+                info.id,
+                f"{info.name} ({info.failure})" if info.failure else info.name,
+                info.type,
+                info.targets[0] if info.targets else "",
+                f"{info.memory_bytes / 2**30:.1f} GiB",
+                info.compute_units,
+                ", ".join(info.precisions),
+            ]
+            for info in infos
+        ),
+    )
 
 
 class DeviceList(list[DeviceInfo]):
     """A list that shows as a table."""
 
     def _repr_html_(self) -> str:
-        return _display.devices(self)
+        peaks = [(info.id, info.gflops, _html.BLUE) for info in self]
+        return _device_table(self) + _html.bar_chart(
+            "Estimated single-precision peak", "GFLOP/s", peaks
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +104,9 @@ class Survey:
     plugins: list[PluginInfo]
 
     def _repr_html_(self) -> str:
-        return _display.survey(self)
+        unusable = [[plugin.name, plugin.reason] for plugin in self.plugins if not plugin.usable]
+        reasons = _html.table(["Back end", "Why it has no device"], unusable) if unusable else ""
+        return DeviceList(self.devices)._repr_html_() + reasons
 
 
 @dataclass(frozen=True)
@@ -181,12 +212,59 @@ class TuneResult:
     compiled: int = field(repr=False)
     space_size: int = field(repr=False)
     note: str = field(repr=False)
-    scope: list[str] = field(default_factory=list)
-    otherwise: list[ScopedConfig] = field(default_factory=list, repr=False)
-    space_accuracy: Literal["exact", "estimate", "lower_bound"] = field(default="exact", repr=False)
+    scope: list[str]
+    otherwise: list[ScopedConfig] = field(repr=False)
+    space_accuracy: Literal["exact", "estimate", "lower_bound"] = field(repr=False)
 
     def _repr_html_(self) -> str:
-        return _display.tune_result(self)
+        kernel = f"{self.kernel} {_settings(self.variant)}".strip()
+        subject = f"{kernel} on {self.device} at {'x'.join(map(str, self.size.range))}"
+        best, default = self.best, self.default
+        if self.error or not best.time_ms:
+            return _html.paragraph(f"{subject}: {self.error}")
+        gain = (
+            f", {default.time_ms / best.time_ms:.2f}x the default's speed"
+            if default.time_ms
+            else ""
+        )
+        counts = Counter(trial.status for trial in self.trials)
+        hedge = {"exact": "", "estimate": "about ", "lower_bound": "at least "}[self.space_accuracy]
+        summary = (
+            f"{subject}: {_settings(best.config)} takes {best.time_ms:.4g} ms{gain}. Tried "
+            f"{len(self.trials)} of {hedge}{max(self.space_size, len(self.trials))}: "
+            f"{', '.join(f'{count} {status}' for status, count in counts.items())}."
+        )
+        return _html.paragraph(summary) + _html.paragraph(self.note) + self._trials_html()
+
+    def _trials_html(self) -> str:
+        """The fastest trials, with the winner and the default, as a chart and a table."""
+        best, default = self.best, self.default
+        ranked = sorted(self.trials, key=lambda trial: trial.time_ms or float("inf"))
+        shown = [
+            trial
+            for place, trial in enumerate(ranked)
+            if place < _MOST_TRIALS_SHOWN or trial.config in (best.config, default.config)
+        ]
+        names = list(best.config)
+        varied = [name for name in names if len({t.config.get(name) for t in ranked}) > 1] or names
+        rows, bars = [], []
+        for trial in shown:
+            roles = [
+                r for r, t in (("best", best), ("default", default)) if t.config == trial.config
+            ]
+            values = [trial.config.get(name, "") for name in varied]
+            time = "" if trial.time_ms is None else f"{trial.time_ms:.4g}"
+            rows.append([*values, time, trial.status, ", ".join(roles) or trial.reason[:200]])
+            if trial.time_ms:
+                colour = _html.GREEN if "best" in roles else _html.GREY if roles else _html.BLUE
+                label = " ".join([*(f"({role})" for role in roles), *map(str, values)])
+                bars.append((label, trial.time_ms, colour))
+        hidden = len(ranked) - len(shown)
+        return (
+            _html.bar_chart(f"Time by {', '.join(varied)}", "ms", bars)
+            + _html.table([*varied, "Time (ms)", "Status", ""], rows)
+            + _html.paragraph(f"{hidden} slower or failed trials are not shown." if hidden else "")
+        )
 
 
 @dataclass(frozen=True)
@@ -202,7 +280,8 @@ class TuneReport:
         return not self.error and not any(result.error for result in self.results)
 
     def _repr_html_(self) -> str:
-        return _display.tune_report(self)
+        notes = [*(f"Skipped {reason}" for reason in self.skipped), self.error]
+        return "".join([*map(TuneResult._repr_html_, self.results), *map(_html.paragraph, notes)])
 
 
 @dataclass(frozen=True)
@@ -233,7 +312,13 @@ class BuildReport:
         return self.failed == 0 and not self.error
 
     def _repr_html_(self) -> str:
-        return _display.build_report(self)
+        rows = (
+            [r.source, ", ".join(r.kernels), r.target, r.status, r.reason] for r in self.results
+        )
+        table = _html.table(["Source", "Kernels", "Target", "Status", "Reason"], rows)
+        return (
+            table + "".join(map(TuneResult._repr_html_, self.tuned)) + _html.paragraph(self.error)
+        )
 
 
 @dataclass(frozen=True)
@@ -250,8 +335,8 @@ class Record:
     time_ms: float
     default_ms: float
     trials: int
-    scope: list[str] = field(default_factory=list)
-    otherwise: list[ScopedConfig] = field(default_factory=list)
+    scope: list[str]
+    otherwise: list[ScopedConfig]
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
-"""The names that a build offers. As a script, prints them for interface.txt."""
+"""The names that a build offers and the manual shows. As a script, prints interface.txt."""
 
 import re
 import subprocess
 
 from sandbox import BUILD, KTUNE, ROOT
+
+# The pages about ktune's insides promise nothing.
+INSIDES = {"architecture.md", "performance.md"}
 
 
 def output(*command):
@@ -13,16 +16,7 @@ def output(*command):
 def exports(library):
     """Each symbol's kind, as nm gives it, and its name."""
     listed = output("nm", "--dynamic", "--defined-only", "--demangle", library)
-    for old, new in [
-        (
-            "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
-            "string",
-        ),
-        ("std::basic_string_view<char, std::char_traits<char> >", "string_view"),
-        ("std::filesystem::__cxx11::", ""),
-        ("[abi:cxx11]", ""),
-    ]:
-        listed = listed.replace(old, new)
+    listed = listed.replace("[abi:cxx11]", "")
     return [tuple(line.split(maxsplit=2)[1:]) for line in listed.splitlines()]
 
 
@@ -52,10 +46,27 @@ for module in ktune, ktune.options, ktune.results:
 
 
 def functions():
+    """By name alone: a program is compiled again for each release, so parameters may be added."""
     # Which weak symbols there are is the compiler's choice.
-    return [name for kind, name in exports(BUILD / "lib/libktune.so") if kind == "T"]
+    strong = [name for kind, name in exports(BUILD / "lib/libktune.so") if kind == "T"]
+    return [name.partition("(")[0] for name in strong if not re.search("detail::|~|operator", name)]
+
+
+def shown(names):
+    """Those whose last part is a word of the manual's code: in a block, or between backticks."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    text = "\n".join(page.read_text() for page in pages if page.name not in INSIDES)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    words = set(re.findall(r"\w+", code)) | set(re.findall(r"(?<![\w-])-[\w-]+", code))
+
+    def is_shown(name):
+        *owner, last = re.split(r"::|[. ]", name)
+        # A table of keywords is only a type, so the manual shows its keys and not its name.
+        return last in words and (owner != ["ktune", "options"])
+
+    return sorted(set(filter(is_shown, names)))
 
 
 if __name__ == "__main__":
-    for names in functions(), commands(), python_names():
-        print(*sorted(set(names)), sep="\n")
+    for offered in functions, commands, python_names:
+        print(*shown(offered()), sep="\n")

@@ -1,11 +1,12 @@
-"""interface.txt lists what users can name. A released line stays for good, and a new one is added
-by `PYTHONPATH=tests python3 tests/compatibility/interface.py > tests/compatibility/interface.txt`.
+"""interface.txt lists the names that the manual shows. One that a release has shown goes only with
+an upgrade step in the changelog. The file is written by
+`PYTHONPATH=tests python3 tests/compatibility/interface.py > tests/compatibility/interface.txt`.
 """
 
 from pathlib import Path
 
 import pytest
-from interface import commands, exports, functions, python_names
+from interface import commands, exports, functions, python_names, shown
 
 from sandbox import BUILD
 
@@ -16,7 +17,7 @@ PINNED = Path(__file__).with_name("interface.txt").read_text().splitlines()
     ("prefix", "offered"), [("ktune::", functions), ("ktune ", commands), ("ktune.", python_names)]
 )
 def test_nothing_is_lost_or_added_unawares(prefix, offered):
-    assert set(offered()) == {name for name in PINNED if name.startswith(prefix)}
+    assert set(shown(offered())) == {name for name in PINNED if name.startswith(prefix)}
 
 
 def test_the_library_exports_nothing_of_its_dependencies():

@@ -36,7 +36,7 @@ inline bool has_expect(const Definition& definition) {
   });
 }
 
-/// The length of an argument that has a `count_formula`, for the candidate that needs most.
-std::uint64_t most_bytes(const Job& job, const JobArgument& argument, const Candidates& candidates);
+/// The length of an argument that has a `count_formula`, for the configuration that needs most.
+std::uint64_t most_bytes(const Job& job, const JobArgument& argument, const ShapedConfigs& configs);
 
 }  // namespace ktune::detail

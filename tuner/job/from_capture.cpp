@@ -5,7 +5,7 @@
 namespace ktune::detail {
 
 Job job_from_capture(const DefinitionPtr& definition, const Signature& signature,
-                     const Problem& problem, const Candidates& candidates, Capture capture) {
+                     const Problem& problem, const ShapedConfigs& configs, Capture capture) {
   using Kind = Parameter::Kind;
   const auto suits = [](const CapturedArgument& given, const Parameter& parameter) {
     return given.kind == parameter.kind &&
@@ -48,25 +48,24 @@ Job job_from_capture(const DefinitionPtr& definition, const Signature& signature
   for (const JobArgument& argument : job.arguments) {
     if (argument.storage < 0 || argument.count_formula == nullptr) continue;
     std::string& storage = job.storages[argument.storage];
-    storage.resize(
-        std::max(storage.size(), argument.offset + most_bytes(job, argument, candidates)));
+    storage.resize(std::max(storage.size(), argument.offset + most_bytes(job, argument, configs)));
   }
   return job;
 }
 
 void add_expected_results(const DefinitionPtr& definition, const Signature& signature,
-                          const Problem& problem, const Candidates& candidates,
+                          const Problem& problem, const ShapedConfigs& configs,
                           const DeviceInfo& device, Capture& capture) {
   const std::vector<ArgumentOptions>& listed = definition->options.args;
   if (!has_expect(*definition)) return;
   Job own;
   try {
-    own = job_from_manifest(definition, signature, problem, candidates, device);
+    own = job_from_manifest(definition, signature, problem, configs, device);
   } catch (const InputError&) {
     return;  // Its files do not suit this size, or are not here.
   }
   const std::vector<int> entries = match_arguments(*definition, signature);
-  const std::vector<BoundArgument> bound = own.bind(candidates.at(0));
+  const std::vector<BoundArgument> bound = own.bind(configs.at(0));
   const auto contents = [&](const CapturedArgument& given) {
     return std::string_view(capture.storages[given.storage]).substr(given.offset, given.bytes);
   };

@@ -52,8 +52,8 @@ std::string size_as_bytes(const Job& job, const JobArgument& argument) {
 /// Makes a job's contents, and digests what they were made from.
 class Filler {
  public:
-  Filler(Job& job, const Candidates& candidates, const DeviceInfo& device)
-      : job_(job), candidates_(candidates), device_(device) {}
+  Filler(Job& job, const ShapedConfigs& configs, const DeviceInfo& device)
+      : job_(job), candidates_(configs), device_(device) {}
 
   std::string first_contents(JobArgument& argument, const ArgumentOptions& options,
                              const ArgumentRule& rule) {
@@ -145,14 +145,14 @@ class Filler {
   }
 
   Job& job_;
-  const Candidates& candidates_;
+  const ShapedConfigs& candidates_;
   const DeviceInfo& device_;
 };
 
 }  // namespace
 
 Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
-                      const Problem& problem, const Candidates& candidates,
+                      const Problem& problem, const ShapedConfigs& configs,
                       const DeviceInfo& device, Filling filling) {
   Job job{definition, problem};
   const std::vector<int> listed = match_arguments(*definition, signature);
@@ -172,9 +172,9 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
     });
     job.arguments.push_back(std::move(argument));
   }
-  job.bind(candidates.at(0));  // A wrong scalar is found before gigabytes are filled.
+  job.bind(configs.at(0));  // A wrong scalar is found before gigabytes are filled.
 
-  Filler filler(job, candidates, device);
+  Filler filler(job, configs, device);
   for (std::size_t i = 0; i < listed.size(); ++i) {
     JobArgument& argument = job.arguments[i];
     if (argument.kind != Kind::buffer || definition->options.args[listed[i]].null) continue;
@@ -191,7 +191,7 @@ Job job_from_manifest(const DefinitionPtr& definition, const Signature& signatur
     // An author's own tolerance need not leave room for terms that cancel. Probes try the signs.
     const bool has_tolerance = std::ranges::any_of(
         job.arguments, [](const JobArgument& each) { return each.check.rtol || each.check.atol; });
-    const std::uint64_t indices = safe_indices(job, job.bind(candidates.at(0)));
+    const std::uint64_t indices = safe_indices(job, job.bind(configs.at(0)));
     for (std::size_t i = 0; i < listed.size(); ++i) {
       const JobArgument& argument = job.arguments[i];
       if (argument.storage < 0 || (has_tolerance && is_floating(argument.check.scalar))) continue;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/argument_options.hpp"
 #include "core/work/capture/capture.hpp"
 #include "core/work/space/shape.hpp"
 #include "tuner/elements.hpp"
@@ -14,18 +15,18 @@
 namespace ktune::detail {
 
 /// A configuration, laid out for a problem.
-struct Candidate {
+struct ShapedConfig {
   Values config;
   Shape shape;
 };
 
 /// All that a job's buffers must have room for, made on demand. There is at least one.
-struct Candidates {
+struct ShapedConfigs {
   std::size_t count = 1;
-  std::function<Candidate(std::size_t)> at;
+  std::function<ShapedConfig(std::size_t)> at;
 };
 
-/// One argument as a launch of some candidate gets it.
+/// One argument as a launch of some configuration gets it.
 struct BoundArgument {
   std::string name;
   Parameter::Kind kind = Parameter::Kind::value;
@@ -43,7 +44,7 @@ struct BoundArgument {
   bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };
 
-/// An argument, and what it takes from each candidate.
+/// An argument, and what it takes from each configuration.
 struct JobArgument : BoundArgument {
   Type type;
   std::string place;
@@ -66,23 +67,19 @@ struct Job {
   Origins origins;
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;  ///< The application's, which stands in for PREFER_NONE.
-  Digest data;                     ///< Of the contents, whatever room the candidates need.
+  Digest data;                     ///< Of the contents, whatever room the configurations need.
   /// Some contents that the manifest leaves open were chosen boldly, and may not suit the kernel.
   bool is_bold = false;
 
-  std::vector<BoundArgument> bind(const Candidate& candidate) const {
-    return bind(candidate, problem);
+  std::vector<BoundArgument> bind(const ShapedConfig& shaped) const {
+    return bind(shaped, problem);
   }
   /// With the formulas worked out for another size.
-  std::vector<BoundArgument> bind(const Candidate& candidate, const Problem& size) const;
+  std::vector<BoundArgument> bind(const ShapedConfig& shaped, const Problem& size) const;
   bool has_expected_results() const;
-  /// What the candidate's times are divided by.
-  double work(const Candidate& candidate) const;
+  /// What the configuration's times are divided by.
+  double work(const ShapedConfig& shaped) const;
 };
-
-/// For each parameter, the index of its entry in the definition's `args`, or -1. An entry that
-/// names no parameter, or does not suit its parameter, is an InputError.
-std::vector<int> match_arguments(const Definition& definition, const Signature& signature);
 
 /// Whether the expression's value may differ from one configuration to another.
 bool depends_on_configuration(const Definition& definition, const Expression& expression);
@@ -93,19 +90,29 @@ enum class Filling : std::uint8_t {
   plain,  ///< Fractions, and zeros for integers.
 };
 
-/// A job with the manifest's arguments, in buffers that have room for every candidate.
+/// A job with the manifest's arguments, in buffers that have room for every configuration.
 Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
-                      const Problem& problem, const Candidates& candidates,
+                      const Problem& problem, const ShapedConfigs& configs,
                       const DeviceInfo& device, Filling filling = Filling::plain);
 
 /// If the launch has the data that the manifest's `expect` is for, gives the capture those results,
 /// and its outputs the first contents that they go with.
 void add_expected_results(const DefinitionPtr& definition, const Signature& signature,
-                          const Problem& problem, const Candidates& candidates,
+                          const Problem& problem, const ShapedConfigs& configs,
                           const DeviceInfo& device, Capture& capture);
 
 /// A job with the arguments that an application gave a launch.
 Job job_from_capture(const DefinitionPtr& definition, const Signature& signature,
-                     const Problem& problem, const Candidates& candidates, Capture capture);
+                     const Problem& problem, const ShapedConfigs& configs, Capture capture);
+
+/// Why the manifest does not say enough to launch the kernel, or empty.
+std::string reason_it_cannot_run(const Definition& definition);
+
+/// A job with the capture's arguments, or else the manifest's.
+Job job_for(const DefinitionPtr& definition, const Signature& signature, const Problem& problem,
+            const ShapedConfigs& configs, const DeviceInfo& device,
+            Filling filling = Filling::plain);
+/// The dynamic shared memory that a captured launch asked for.
+std::uint64_t shared_bytes_for(const Definition& definition);
 
 }  // namespace ktune::detail

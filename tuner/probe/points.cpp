@@ -9,101 +9,20 @@
 #include "tuner/trial/storage.hpp"
 
 namespace ktune::detail {
-namespace {
 
-using Variable = ProbePoints::Variable;
-
-/// A number up to this may be a radius or a count of channels, which the sizes' probes leave alone.
-constexpr Number largest_setting = 16;
-
-std::uint16_t bound_of(std::size_t axis) { return Parameter::bounds_x << axis; }
-
-/// The greatest integer that the kernel may use as an index, going by the start of its buffers.
-Number largest_index(const Job& job) {
-  Number largest = 0;
-  for (const JobArgument& argument : job.arguments) {
-    const Scalar scalar = argument.check.scalar;
-    if (argument.storage < 0 || !is_integer(scalar) || !argument.has(Parameter::steers)) continue;
-    const std::string_view bytes = std::string_view(job.storages[argument.storage])
-                                       .substr(argument.offset, Storage::window_bytes);
-    for (std::size_t at = 0; at + size_of(scalar) <= bytes.size(); at += size_of(scalar))
-      largest = std::max(largest, read_number(&bytes[at], scalar));
-  }
-  return largest;
-}
-
-Variable scalar_variable(const Job& job, const Quantity& quantity, std::size_t place,
-                         const Point& tuned, std::uint16_t uses) {
-  Variable variable{place, tuned[place], uses, is_floating(quantity.scalar)};
-  std::tie(variable.least, variable.most) = limits_of(quantity.scalar);
-  if (variable.is_real) return variable;
-  for (std::size_t axis = 0; axis < 3 && variable.axis < 0; ++axis) {
-    // A structure's uses are those of all its fields together.
-    const bool is_like_range = std::abs(variable.tuned - tuned[axis]) <= tuned[axis] / 8;
-    if ((uses & bound_of(axis)) != 0 && variable.tuned > 0 && (!quantity.is_field || is_like_range))
-      variable.axis = static_cast<int>(axis);
-  }
-  const bool is_bound = variable.axis >= 0 && (variable.tuned > largest_setting ||
-                                               variable.tuned == tuned[variable.axis]);
-  variable.is_size =
-      is_bound || (variable.has(Parameter::steers) && variable.tuned > largest_setting &&
-                   !variable.has(Parameter::shifts));
-  if (variable.has(Parameter::steers) && (!variable.has(Parameter::may_be_negative) || is_bound))
-    variable.least = std::min<Number>(0, variable.tuned);
-  const std::uint16_t multiple = job.arguments[quantity.index].multiple;
-  if (!quantity.is_field && std::fmod(variable.tuned, multiple) == 0) variable.step = multiple;
-  if (variable.has(Parameter::needs_positive) && variable.tuned > 0) variable.least = 1;
-  if (variable.has(Parameter::shifts)) {
-    variable.least = std::max<Number>(variable.least, 0);
-    variable.most = std::max<Number>(variable.tuned, variable.has(Parameter::steers) ? 3 : 7);
-  }
-  if (variable.has(Parameter::limits_data) && variable.axis < 0)
-    variable.least = std::min(variable.tuned, largest_index(job) + 1);
-  return variable;
-}
-
-}  // namespace
-
-Point point_of(const Job& job, const Candidate& candidate,
-               const std::vector<Quantity>& quantities) {
-  const std::vector<BoundArgument> bound = job.bind(candidate);
-  Point point;
-  point.reserve(quantities.size());
-  for (const Quantity& quantity : quantities) {
-    Number& value = point.emplace_back(unknown_number);
-    if (quantity.kind == Quantity::Kind::axis)
-      value = static_cast<Number>(job.problem.range.value_or(Range())[quantity.index]);
-    if (quantity.kind != Quantity::Kind::number) continue;
-    const Expression* formula = job.arguments[quantity.index].value_formula;
-    const std::string& bytes = bound[quantity.index].value;
-    if ((formula == nullptr || !depends_on_configuration(*job.definition, *formula)) &&
-        quantity.offset + size_of(quantity.scalar) <= bytes.size())
-      value = read_number(&bytes[quantity.offset], quantity.scalar);
-  }
-  return point;
-}
-
-Values values_at(const Point& point, const std::vector<Quantity>& quantities) {
-  Values values;
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    if (std::isfinite(point[i])) values[quantities[i].name] = quantities[i].value_of(point[i]);
-  }
-  return values;
-}
-
-ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signature& signature,
+ProbePoints::ProbePoints(const Job& job, const ShapedConfig& shaped, const Signature& signature,
                          const std::vector<Quantity>& quantities,
                          std::function<bool(const Point&)> admits, bool may_steer,
                          const Grid& usual_grid)
-    : job_(job), admits_(std::move(admits)), tuned_(point_of(job, candidate, quantities)) {
+    : job_(job), admits_(std::move(admits)), tuned_(point_of(job, shaped, quantities)) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     constexpr Number most_items = 20000;
-    const auto blocks = static_cast<Number>(std::max<std::uint64_t>(candidate.shape.grid[axis], 1));
+    const auto blocks = static_cast<Number>(std::max<std::uint64_t>(shaped.shape.grid[axis], 1));
     items_in_block_[axis] = is_plain(job.definition->language)
                                 ? 64
                                 : std::min(std::ceil(tuned_[axis] / blocks), most_items);
     items_in_block_[axis] =
-        std::max(items_in_block_[axis], static_cast<Number>(candidate.shape.block[axis]));
+        std::max(items_in_block_[axis], static_cast<Number>(shaped.shape.block[axis]));
   }
   for (std::size_t i = 3; i < quantities.size(); ++i) {
     if (!std::isfinite(tuned_[i])) continue;
@@ -112,8 +31,8 @@ ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signa
         scalar_variable(job, quantities[i], i, tuned_,
                         job.arguments[index].uses | signature.parameters[index].uses));
   }
-  if (!is_plain(job.definition->language)) add_axes(signature, candidate.shape.grid, usual_grid);
-  for (Variable& variable : variables_) {
+  if (!is_plain(job.definition->language)) add_axes(signature, shaped.shape.grid, usual_grid);
+  for (ProbeVariable& variable : variables_) {
     // Of real numbers that cannot be probed, only 0 and 1 are apt to be special.
     const bool matters = !variable.is_real || variable.tuned == 0 || variable.tuned == 1;
     if (!may_steer && variable.has(Parameter::steers)) {
@@ -127,7 +46,7 @@ ProbePoints::ProbePoints(const Job& job, const Candidate& candidate, const Signa
 void ProbePoints::add_axes(const Signature& signature, const Grid& grid, const Grid& usual_grid) {
   const std::uint32_t dimensions = job_.problem.range.value_or(Range()).dimensions;
   for (std::uint32_t axis = 0; axis < dimensions; ++axis) {
-    const auto is_bound = [&](const Variable& each) {
+    const auto is_bound = [&](const ProbeVariable& each) {
       return std::cmp_equal(each.axis, axis) ||
              (each.axis >= 0 && (each.uses & bound_of(axis)) != 0 &&
               std::abs(each.tuned - tuned_[axis]) <= tuned_[axis] / 8);
@@ -150,7 +69,7 @@ void ProbePoints::add_axes(const Signature& signature, const Grid& grid, const G
   }
 }
 
-void ProbePoints::find_step(Variable& variable) const {
+void ProbePoints::find_step(ProbeVariable& variable) const {
   constexpr std::uint64_t longest = 1 << 16;
   if (variable.tuned < 1) return;
   const auto tuned = static_cast<std::uint64_t>(variable.tuned);
@@ -166,7 +85,7 @@ void ProbePoints::find_step(Variable& variable) const {
   }
 }
 
-Number ProbePoints::allowed_near(const Variable& variable, const Freedom& freedom,
+Number ProbePoints::allowed_near(const ProbeVariable& variable, const Freedom& freedom,
                                  Number wanted) const {
   const Number least = std::max(variable.least, freedom.least);
   const Number most = std::min(variable.most, freedom.most);
@@ -194,8 +113,8 @@ std::vector<Number> ProbePoints::awkward(Number scale, Number blocks, bool keeps
   constexpr Number primes[] = {67, 37, 43, 19, 29, 23};
   std::vector<Number> values;
   std::size_t others = 0;
-  for (const Variable& variable : variables_) {
-    const auto twin = std::ranges::find_if(variables_, [&](const Variable& each) {
+  for (const ProbeVariable& variable : variables_) {
+    const auto twin = std::ranges::find_if(variables_, [&](const ProbeVariable& each) {
       return each.is_size && each.tuned == variable.tuned;
     });
     if (!variable.is_size) {
@@ -217,7 +136,7 @@ std::vector<Number> ProbePoints::awkward(Number scale, Number blocks, bool keeps
   return values;
 }
 
-std::vector<Number> ProbePoints::other_values(const Variable& variable) const {
+std::vector<Number> ProbePoints::other_values(const ProbeVariable& variable) const {
   const Number tuned = variable.tuned;
   if (variable.is_real) {
     if (variable.has(Parameter::steers)) return {tuned == 0 ? 0.5L : tuned * 0.75L};
@@ -235,7 +154,7 @@ std::vector<Number> ProbePoints::other_values(const Variable& variable) const {
 
 void ProbePoints::widen_strides(std::vector<Number>& values, const Region& region) const {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const Variable& stride = variables_[i];
+    const ProbeVariable& stride = variables_[i];
     if (!stride.has(Parameter::strides_writes) || stride.axis >= 0 || stride.tuned < 1) continue;
     Number needed = 1;
     Number spare = 2;
@@ -266,7 +185,7 @@ void ProbePoints::set_range(Point& point) const {
     std::optional<Number> near;
     Number product = 1;
     Number largest = 0;
-    for (const Variable& bound : variables_) {
+    for (const ProbeVariable& bound : variables_) {
       if (bound.quantity < 3 || (bound.uses & bound_of(axis)) == 0 || bound.axis < 0) continue;
       const Number value = point[bound.quantity];
       if (bound.is_size && std::abs(range - bound.tuned) <= std::min(largest_setting, range / 2))
@@ -295,7 +214,7 @@ Point ProbePoints::point_for(std::vector<Number> values, const Region& region) c
 
 bool ProbePoints::fits(const Point& point, bool in_window) const {
   std::vector<std::pair<Number, Number>> sizes;  // As tuned, and as probed.
-  for (const Variable& variable : variables_) {
+  for (const ProbeVariable& variable : variables_) {
     if (variable.has(Parameter::steers) && !variable.is_real) {
       sizes.emplace_back(std::max<Number>(variable.tuned, 1),
                          std::max<Number>(point[variable.quantity], 1));
@@ -330,7 +249,7 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
   const auto all_sizes = [&](const std::function<Number(std::size_t)>& size) {
     std::vector<Number> values;
     values.reserve(variables_.size());
-    for (const Variable& variable : variables_)
+    for (const ProbeVariable& variable : variables_)
       values.push_back(variable.is_size ? size(values.size()) : variable.tuned);
     return values;
   };
@@ -348,7 +267,7 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
 
   std::vector<std::vector<Number>> choices;
   choices.reserve(variables_.size());
-  for (const Variable& variable : variables_) choices.push_back(other_values(variable));
+  for (const ProbeVariable& variable : variables_) choices.push_back(other_values(variable));
   for (std::size_t round = 0; round < 9; ++round) {
     // All settings at once, for a fault that takes two of them.
     std::vector<Number> together = base;
@@ -371,7 +290,7 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
   }
   // Far larger, beyond what an array or an accumulator may have room for.
   for (std::size_t i = 0; i < variables_.size(); ++i) {
-    const Variable& variable = variables_[i];
+    const ProbeVariable& variable = variables_[i];
     if (variable.is_real || variable.axis >= 0 || !variable.has(Parameter::steers) ||
         region[i].equal_to)
       continue;
@@ -387,7 +306,7 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
 }
 
 bool ProbePoints::changes_mode(const Point& point) const {
-  return std::ranges::any_of(variables_, [&](const Variable& variable) {
+  return std::ranges::any_of(variables_, [&](const ProbeVariable& variable) {
     const bool is_mode = variable.is_real ? variable.tuned == 0 || variable.tuned == 1
                                           : !variable.has(Parameter::steers);
     return is_mode && point[variable.quantity] != variable.tuned;
@@ -395,7 +314,7 @@ bool ProbePoints::changes_mode(const Point& point) const {
 }
 
 std::optional<Point> ProbePoints::nearby(const Region& region, std::size_t variable) const {
-  const Variable& own = variables_[variable];
+  const ProbeVariable& own = variables_[variable];
   const auto step = static_cast<Number>(std::lcm(own.step, region[variable].multiple_of));
   const bool halves = region[variable].power_of_two;
   for (const Number value :

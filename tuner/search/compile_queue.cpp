@@ -6,8 +6,8 @@
 
 namespace ktune::detail {
 
-CompileQueue::CompileQueue(Resolver& resolver, Obtain obtain)
-    : resolver_(resolver), obtain_(std::move(obtain)) {}
+CompileQueue::CompileQueue(Processors& processors, std::size_t threads, Obtain obtain)
+    : processors_(processors), most_threads_(threads), obtain_(std::move(obtain)) {}
 
 std::shared_ptr<CompileQueue::Order> CompileQueue::order(const Values& macros) {
   const std::scoped_lock lock(mutex_);
@@ -31,7 +31,7 @@ void CompileQueue::work(const std::stop_token& stop) {
     waiting_.pop_front();
     lock.unlock();
     try {
-      const Processors::Turn turn(resolver_.toolchain().processors(), threads());
+      const Processors::Turn turn(processors_, threads());
       const Clock::time_point start = Clock::now();
       if (!stop.stop_requested()) order->obtained = obtain_(order->macros);
       if (order->obtained.layer == nullptr)

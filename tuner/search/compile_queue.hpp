@@ -7,7 +7,8 @@
 #include <memory>
 #include <thread>
 
-#include "compile/resolver.hpp"
+#include "compile/obtained_binary.hpp"
+#include "core/runtime/workers/processors.hpp"
 
 namespace ktune::detail {
 
@@ -18,18 +19,19 @@ class CompileQueue {
   struct Order {
     Values macros;
     std::atomic<bool> done{false};
-    Obtained obtained;
+    ObtainedBinary obtained;
     std::exception_ptr failure;
     double compile_ms = 0;  ///< 0 if it was stored.
   };
-  using Obtain = std::function<Obtained(const Values& tuned_macros)>;
+  using Obtain = std::function<ObtainedBinary(const Values& tuned_macros)>;
 
-  CompileQueue(Resolver& resolver, Obtain obtain);
+  /// It compiles at most `threads` at once, and none while `processors` is being used for timing.
+  CompileQueue(Processors& processors, std::size_t threads, Obtain obtain);
   CompileQueue(const CompileQueue&) = delete;
   CompileQueue& operator=(const CompileQueue&) = delete;
   ~CompileQueue() { cancel(); }
 
-  std::size_t threads() const { return resolver_.settings().jobs; }
+  std::size_t threads() const { return most_threads_; }
 
   /// The same order as before for the same macros, as long as someone holds that or it failed.
   std::shared_ptr<Order> order(const Values& macros);
@@ -45,7 +47,8 @@ class CompileQueue {
  private:
   void work(const std::stop_token& stop);
 
-  Resolver& resolver_;
+  Processors& processors_;
+  std::size_t most_threads_;
   Obtain obtain_;
   std::mutex mutex_;
   std::condition_variable_any changed_;

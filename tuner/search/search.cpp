@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "base/values.hpp"
-#include "tuner/search/agenda.hpp"
-#include "tuner/search/conclusion.hpp"
+#include "tuner/search/trial_order.hpp"
 #include "tuner/search/votes.hpp"
+#include "tuner/search/winner_selection.hpp"
 
 namespace ktune {
 
@@ -21,36 +21,37 @@ std::string_view to_string(Trial::Status status) {
 namespace detail {
 namespace {
 
-/// The pipeline: the agenda's points are compiled ahead, and each is examined as it gets ready.
+/// The pipeline: the configurations are compiled ahead, and each is examined as it gets ready.
 class Search {
  public:
-  Search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
-         const TuneOptions& options)
-      : quest_(quest),
-        job_(quest.job),
+  Search(const SearchSetup& setup, TuningDevice& tuning_device, CompileQueue& compiles,
+         TrialLog& trial_log, const TuneOptions& options)
+      : setup_(setup),
+        job_(setup.job),
         definition_(*job_.definition),
-        rig_(rig),
+        device_(tuning_device),
         compiles_(compiles),
-        journal_(journal),
+        trial_log_(trial_log),
         options_(options),
-        subject_(fmt::format("{} on {}", definition_.label(), rig.device().id)),
+        subject_(fmt::format("{} on {}", definition_.label(), tuning_device.info().id)),
         deadline_(options.time > Seconds(0)
-                      ? quest.start + std::chrono::duration_cast<Clock::duration>(
+                      ? setup.start + std::chrono::duration_cast<Clock::duration>(
                                           std::min(options.time, Seconds(1e9)))
                       : Clock::time_point::max()),
-        default_(quest.candidate(quest.first.front())),
+        default_(setup.config_at(setup.first.front())),
         default_order_(compiles.get(tuned_macros(definition_, default_.config, default_.shape))),
         reference_(digest_reference()),
-        agenda_(open_agenda()),
-        examiner_(job_, rig, options, journal, {.candidate = default_, .order = default_order_},
-                  quest.oracle, [&compiles] { compiles.wake(); }) {}
+        order_(make_order()),
+        scheduler_(job_, tuning_device, options, trial_log,
+                   {.shaped = default_, .order = default_order_}, setup.reference_kernel,
+                   [&compiles] { compiles.wake(); }) {}
 
   void run(TuneResult& result, SearchOutcome& outcome) {
-    Conclusion conclusion(quest_, rig_, options_, entrants_, examiner_, compiles_);
+    WinnerSelection selection(setup_, device_, options_, states_, scheduler_, compiles_);
     try {
-      try_candidates();
+      try_configs();
       outcome.finished = finished_;
-      conclusion.draw(subject_, result, outcome);
+      selection.draw(subject_, result, outcome);
     } catch (...) {
       list_trials(result);
       throw;
@@ -61,173 +62,170 @@ class Search {
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
   ~Search() {
-    examiner_.rest();
+    scheduler_.rest();
     compiles_.cancel();
   }
 
  private:
-  Digest digest_launch(const Candidate& candidate) const {
-    return hash_values(candidate.shape, job_.bind(candidate), job_.work(candidate));
+  Digest digest_launch(const ShapedConfig& shaped) const {
+    return hash_values(shaped.shape, job_.bind(shaped), job_.work(shaped));
   }
 
   Digest digest_reference() const {
     if (options_.check) return {};
-    if (quest_.oracle)
-      return hash_values(quest_.oracle->obtained.key, quest_.oracle->kernel->symbol,
-                         quest_.oracle->shape, job_.is_bold);
+    if (setup_.reference_kernel)
+      return hash_values(setup_.reference_kernel->obtained.key,
+                         setup_.reference_kernel->kernel->symbol, setup_.reference_kernel->shape,
+                         job_.is_bold);
     return hash_values(default_.config, job_.is_bold);
   }
 
   /// What is known of a trial before it is run.
-  TrialRow describe(const Candidate& candidate) const {
-    TrialRow row{
-        .space = quest_.space_digest,
-        .launch = digest_launch(candidate),
-        .reference = reference_,
-        .limits = {options_.timeout.count(), rig_.resolver().settings().compile_timeout.count()}};
-    row.trial.config = candidate.config;
+  StoredTrial describe(const ShapedConfig& shaped) const {
+    StoredTrial row{.space = setup_.space_digest,
+                    .launch = digest_launch(shaped),
+                    .reference = reference_,
+                    .limits = {options_.timeout.count(), device_.time_limit().count()}};
+    row.trial.config = shaped.config;
     return row;
   }
 
-  const TrialRow* recall(const TrialRow& wanted) const {
-    return journal_.recall(wanted, quest_.oracle.has_value());
+  const StoredTrial* recall(const StoredTrial& wanted) const {
+    return trial_log_.recall(wanted, setup_.reference_kernel.has_value());
   }
 
-  Agenda open_agenda() {
+  TrialOrder make_order() {
     if (default_order_->failure) std::rethrow_exception(default_order_->failure);
-    const std::size_t points = quest_.space.count;
-    journal_.begin(hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
-                               default_order_->obtained.target->compiler, rig_.device().driver),
-                   quest_.space.sampled() ? 0 : points, default_.config);
-    std::vector<Recalled> recalled;
-    for (const TrialRow& row : journal_.earlier()) {
-      const std::optional<std::size_t> point = quest_.space.find(row.trial.config);
-      if (point && recall(describe(quest_.candidate(*point))) == &row)
-        recalled.push_back({*point, row.trial.time_ms, row.space == quest_.space_digest});
+    const std::size_t count = setup_.space.count;
+    trial_log_.begin(hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
+                                 default_order_->obtained.target->compiler, device_.info().driver),
+                     setup_.space.sampled() ? 0 : count, default_.config);
+    std::vector<EarlierTrial> recalled;
+    for (const StoredTrial& row : trial_log_.earlier()) {
+      const std::optional<std::size_t> index = setup_.space.find(row.trial.config);
+      if (index && recall(describe(setup_.config_at(*index))) == &row)
+        recalled.push_back({*index, row.trial.time_ms, row.space == setup_.space_digest});
     }
-    const std::size_t budget = trials_planned(options_, points);
-    const bool time_decides = options_.time > Seconds(0) && budget == points;
+    const std::size_t budget = trials_planned(options_, count);
+    const bool time_decides = options_.time > Seconds(0) && budget == count;
     return {
-        make_strategy(options_.strategy, quest_.space, time_decides ? 0 : budget, options_.seed),
-        budget, quest_.first, std::move(recalled)};
+        make_strategy(options_.strategy, setup_.space, time_decides ? 0 : budget, options_.seed),
+        budget, setup_.first, std::move(recalled)};
   }
 
-  /// How many candidates may be under way.
+  /// How many configurations may be under way.
   std::size_t lookahead() const {
-    const std::size_t devices = examiner_.devices();
+    const std::size_t devices = scheduler_.devices();
     const std::size_t threads = std::max(compiles_.threads(), devices);
-    if (!agenda_.learns())
-      return (options_.time > Seconds(0) && rig_.is_processor() ? 1 : 4) * threads;
+    if (!order_.learns())
+      return (options_.time > Seconds(0) && device_.is_processor() ? 1 : 4) * threads;
     // What a model proposes before it has heard of the last ones is worth less, so it runs ahead
     // only as far as keeps the compilers and devices busy, and not through much of its budget.
-    const std::size_t share = std::max<std::size_t>(agenda_.budget() / 5, 2);
-    if (!many_binaries_) return entrants_.size() < 2 ? 2 : std::min(devices, share);
-    return std::min(rig_.is_processor() ? threads : threads + devices, share);
+    const std::size_t share = std::max<std::size_t>(order_.budget() / 5, 2);
+    if (!many_binaries_) return states_.size() < 2 ? 2 : std::min(devices, share);
+    return std::min(device_.is_processor() ? threads : threads + devices, share);
   }
 
-  void take_up(std::size_t point) {
-    Entrant& entrant = entrants_.emplace_back(Entrant{point, quest_.candidate(point)});
-    entrant.row = describe(entrant.candidate);
-    entrant.was_wrong_before =
-        std::ranges::any_of(quest_.known_wrong, [&](const WrongConfig& wrong) {
-          return wrong.is_certain && has_all_of(entrant.candidate.config, wrong.config);
-        });
-    const Values macros =
-        tuned_macros(definition_, entrant.candidate.config, entrant.candidate.shape);
+  void take_up(std::size_t index) {
+    TrialState& state = states_.emplace_back(TrialState{index, setup_.config_at(index)});
+    state.row = describe(state.shaped);
+    state.was_wrong_before = std::ranges::any_of(setup_.known_wrong, [&](const WrongConfig& wrong) {
+      return wrong.is_certain && has_all_of(state.shaped.config, wrong.config);
+    });
+    const Values macros = tuned_macros(definition_, state.shaped.config, state.shaped.shape);
     many_binaries_ = many_binaries_ || macros != default_order_->macros;
     // The default is always run, which shows that the job itself is sound.
-    const TrialRow* stored = entrants_.size() == 1 ? nullptr : recall(entrant.row);
+    const StoredTrial* stored = states_.size() == 1 ? nullptr : recall(state.row);
     if (stored == nullptr) {
-      entrant.order = compiles_.order(macros);
-      return pending_.push_back(&entrant);
+      state.order = compiles_.order(macros);
+      return pending_.push_back(&state);
     }
-    entrant.row = *stored;
-    entrant.row.trial.reused = entrant.decided = true;
-    if (stored->trial.time_ms) examiner_.note_time(*stored->trial.time_ms);
-    agenda_.tell(point, stored->trial.time_ms);
+    state.row = *stored;
+    state.row.trial.reused = state.decided = true;
+    if (stored->trial.time_ms) scheduler_.note_time(*stored->trial.time_ms);
+    order_.tell(index, stored->trial.time_ms);
   }
 
   /// Returns whether there is anything left to do.
   bool top_up() {
     // A CPU takes turns at compiling a batch and timing it.
-    if (rig_.is_processor() && !pending_.empty()) return true;
+    if (device_.is_processor() && !pending_.empty()) return true;
     while (pending_.size() < lookahead()) {
-      const std::vector<std::size_t> points = agenda_.next(lookahead() - pending_.size());
-      if (points.empty()) break;
-      for (const std::size_t point : points) take_up(point);
+      const std::vector<std::size_t> indices = order_.next(lookahead() - pending_.size());
+      if (indices.empty()) break;
+      for (const std::size_t index : indices) take_up(index);
     }
     return !pending_.empty();
   }
 
   /// One that a device could start on now, or null.
-  Entrant* next_ready() const {
-    const auto is_compiled = [](const Entrant* entrant) { return entrant->order->done.load(); };
-    if (!examiner_.has_room() ||
-        (rig_.is_processor() && !std::ranges::all_of(pending_, is_compiled)))
+  TrialState* next_ready() const {
+    const auto is_compiled = [](const TrialState* state) { return state->order->done.load(); };
+    if (!scheduler_.has_room() ||
+        (device_.is_processor() && !std::ranges::all_of(pending_, is_compiled)))
       return nullptr;
-    const auto found = std::ranges::find_if(pending_, [&](const Entrant* entrant) {
-      return !entrant->entered && is_compiled(entrant);
-    });
+    const auto found = std::ranges::find_if(
+        pending_, [&](const TrialState* state) { return !state->entered && is_compiled(state); });
     return found == pending_.end() ? nullptr : *found;
   }
 
   /// Waits a while for there to be something to do.
   void await(const std::function<bool()>& ready, Clock::time_point deadline) {
     if (ready()) return;
-    if (examiner_.is_idle()) examiner_.rest();
+    if (scheduler_.is_idle()) scheduler_.rest();
     compiles_.wait(ready, std::min(deadline, Clock::now() + std::chrono::seconds(1)));
   }
 
   void take_outcomes() {
-    for (Entrant* entrant : examiner_.collect()) {
-      std::erase(pending_, entrant);
-      entrant->order.reset();
-      agenda_.tell(entrant->point, entrant->trial().time_ms);
+    for (TrialState* state : scheduler_.collect()) {
+      std::erase(pending_, state);
+      state->order.reset();
+      order_.tell(state->index, state->trial().time_ms);
       ++examined_;
     }
-    if (default_is_reference(quest_, options_))
-      check_that_default_repeats(entrants_, definition_, subject_);
+    if (default_is_reference(setup_, options_))
+      check_that_default_repeats(states_, definition_, subject_);
   }
 
   void finish_trials() {
-    while (!examiner_.is_idle()) {
-      await([&] { return examiner_.has_news(); }, Clock::time_point::max());
+    while (!scheduler_.is_idle()) {
+      await([&] { return scheduler_.has_news(); }, Clock::time_point::max());
       take_outcomes();
     }
   }
 
-  void try_candidates() {
+  void try_configs() {
     while (top_up() && Clock::now() < deadline_) {
       report();
-      await([&] { return examiner_.has_news() || next_ready() != nullptr; }, deadline_);
-      if (Entrant* entrant = next_ready()) examiner_.enter(*entrant);
+      await([&] { return scheduler_.has_news() || next_ready() != nullptr; }, deadline_);
+      if (TrialState* state = next_ready()) scheduler_.enter(*state);
       take_outcomes();
     }
     finished_ = pending_.empty();
     finish_trials();
-    examiner_.rest();  // A compile that awaits its turn could not be ended otherwise.
+    scheduler_.rest();  // A compile that awaits its turn could not be ended otherwise.
     compiles_.cancel();
-    if (!entrants_.front().entered) examiner_.enter(entrants_.front());
+    if (!states_.front().entered) scheduler_.enter(states_.front());
     finish_trials();
     pending_.clear();
     report();
   }
 
   void list_trials(TuneResult& result) const {
-    for (const Entrant& entrant : entrants_) {
-      if (entrant.decided) result.trials.push_back(entrant.trial());
+    for (const TrialState& state : states_) {
+      if (state.decided) result.trials.push_back(state.trial());
     }
     if (!result.trials.empty()) result.default_trial = result.trials.front();
   }
 
   void report() const {
     if (!options_.progress) return;
-    const std::size_t done = entrants_.size() - pending_.size();
-    Progress progress{done, agenda_.budget(),
-                      fmt::format("{} on {}", definition_.name, rig_.device().id)};
-    if (std::isfinite(examiner_.best_time()))
-      progress.label += fmt::format(", best {:.4g} ms", examiner_.best_time());
-    const Seconds spent = Clock::now() - quest_.start;
+    const std::size_t done = states_.size() - pending_.size();
+    Progress progress{done, order_.budget(),
+                      fmt::format("{} on {}", definition_.name, device_.info().id)};
+    if (std::isfinite(scheduler_.best_time()))
+      progress.label += fmt::format(", best {:.4g} ms", scheduler_.best_time());
+    const Seconds spent = Clock::now() - setup_.start;
     if (examined_ > 1)
       progress.left =
           spent * static_cast<double>(progress.total - done) / static_cast<double>(examined_);
@@ -237,22 +235,22 @@ class Search {
     options_.progress(progress);
   }
 
-  const Quest& quest_;
+  const SearchSetup& setup_;
   const Job& job_;
   const Definition& definition_;
-  Rig& rig_;
+  TuningDevice& device_;
   CompileQueue& compiles_;
-  Journal& journal_;
+  TrialLog& trial_log_;
   const TuneOptions& options_;
   const std::string subject_;
   const Clock::time_point deadline_;
-  const Candidate default_;
+  const ShapedConfig default_;
   const std::shared_ptr<CompileQueue::Order> default_order_;
   const Digest reference_;
-  Agenda agenda_;
-  Examiner examiner_;
-  std::deque<Entrant> entrants_;   ///< In the order taken up.
-  std::vector<Entrant*> pending_;  ///< Being compiled or examined.
+  TrialOrder order_;
+  TrialScheduler scheduler_;
+  std::deque<TrialState> states_;     ///< In the order taken up.
+  std::vector<TrialState*> pending_;  ///< Being compiled or examined.
   std::size_t examined_ = 0;
   bool many_binaries_ = false;
   bool finished_ = false;
@@ -280,14 +278,15 @@ TuneOptions options_for(const Definition& definition, TuneOptions options) {
   return options;
 }
 
-std::size_t trials_planned(const TuneOptions& options, std::size_t points) {
-  if (options.budget != 0) return std::min(options.budget, points);
-  return options.time > Seconds(0) ? points : usual_budget(options.strategy, points);
+std::size_t trials_planned(const TuneOptions& options, std::size_t count) {
+  if (options.budget != 0) return std::min(options.budget, count);
+  return options.time > Seconds(0) ? count : usual_budget(options.strategy, count);
 }
 
-void search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
-            const TuneOptions& options, TuneResult& result, SearchOutcome& outcome) {
-  Search(quest, rig, compiles, journal, options).run(result, outcome);
+void search(const SearchSetup& setup, TuningDevice& tuning_device, CompileQueue& compiles,
+            TrialLog& trial_log, const TuneOptions& options, TuneResult& result,
+            SearchOutcome& outcome) {
+  Search(setup, tuning_device, compiles, trial_log, options).run(result, outcome);
 }
 
 void add_note(TuneResult& result, const std::string& note) {

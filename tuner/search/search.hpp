@@ -5,7 +5,7 @@
 #include "core/work/space/space.hpp"
 #include "tuner/probe/prober.hpp"
 #include "tuner/search/compile_queue.hpp"
-#include "tuner/search/journal.hpp"
+#include "tuner/search/trial_log.hpp"
 #include "tuner/trial/runner.hpp"
 
 namespace ktune::detail {
@@ -16,19 +16,20 @@ void check_options(const TuneOptions& options);
 /// The options, with the kernel's own strategy and limits wherever they say nothing.
 TuneOptions options_for(const Definition& definition, TuneOptions options);
 
-/// How many of a space's points a search with these options tries, if time allows.
-std::size_t trials_planned(const TuneOptions& options, std::size_t points);
+/// How many of a space's configurations a search with these options tries, if time allows.
+std::size_t trials_planned(const TuneOptions& options, std::size_t count);
 
-/// What one search is to search.
-struct Quest {
+/// All that one search is given: the job, the configurations, and what their results must match.
+struct SearchSetup {
   const Job& job;
   const Listing& space;
   Digest space_digest;
-  std::function<Candidate(std::size_t point)> candidate;
-  std::vector<std::size_t> first;  ///< The default, and then first guesses.
-  std::optional<Runnable> oracle;  ///< The reference, if the default is not.
-  Clock::time_point start;         ///< From which its time counts.
-  ReferenceAt reference_at;  ///< The oracle or the default, as a launch of a size would take it.
+  std::function<ShapedConfig(std::size_t index)> config_at;
+  std::vector<std::size_t> first;  ///< The indices of the default, and then of the first guesses.
+  std::optional<RunnableConfig> reference_kernel;  ///< The reference, if the default is not.
+  Clock::time_point start;                         ///< From which its time counts.
+  ReferenceAt
+      reference_at;  ///< The reference kernel or the default, as a launch of a size would take it.
   /// What earlier searches found wrong that this one cannot clear.
   std::vector<WrongConfig> known_wrong;
   std::uint64_t shared_bytes = 0;  ///< The least dynamic shared memory of any launch.
@@ -43,10 +44,11 @@ struct SearchOutcome {
   std::string differs_from_unpinned;  ///< How, if a winner does.
 };
 
-/// Tries candidates, and fills in the result's trials, default, winners and scope. Throws
+/// Tries configurations, and fills in the result's trials, default, winners and scope. Throws
 /// TuningError if none can be trusted, with the trials and the outcome filled in.
-void search(const Quest& quest, Rig& rig, CompileQueue& compiles, Journal& journal,
-            const TuneOptions& options, TuneResult& result, SearchOutcome& outcome);
+void search(const SearchSetup& setup, TuningDevice& tuning_device, CompileQueue& compiles,
+            TrialLog& trial_log, const TuneOptions& options, TuneResult& result,
+            SearchOutcome& outcome);
 
 /// Adds a remark to the result's note.
 void add_note(TuneResult& result, const std::string& note);

@@ -272,13 +272,14 @@ std::optional<RightResults::Difference> RightResults::difference(std::string_vie
   return check_.compare == Compare::each ? compare_each(results) : compare_reduced(results);
 }
 
-void RightResults::add_sample(std::string_view results, std::size_t index, Dissent& dissent) const {
+void RightResults::add_sample(std::string_view results, std::size_t index,
+                              MismatchSample& mismatch) const {
   constexpr std::size_t elements = 64;
   const Numbers got(check_.scalar, results);
   const Numbers old(check_.scalar, before_);
   const auto add = [&](Wide value, Wide change) {
-    dissent.values.push_back(static_cast<double>(value));
-    dissent.tolerances.push_back(static_cast<double>(allowance(value, change)));
+    mismatch.values.push_back(static_cast<double>(value));
+    mismatch.tolerances.push_back(static_cast<double>(allowance(value, change)));
   };
   if (check_.compare == Compare::each) {
     // What follows the first difference is likeliest to differ too.
@@ -306,7 +307,7 @@ bool RightResults::forgives_idleness() const {
   return forgiven * few > seen;
 }
 
-bool agree(const Dissent& a, const Dissent& b) {
+bool agree(const MismatchSample& a, const MismatchSample& b) {
   if (a.place.empty() || a.place != b.place || a.values.size() != b.values.size()) return false;
   for (std::size_t i = 0; i < std::min(a.values.size(), a.tolerances.size()); ++i) {
     if (!std::isfinite(a.values[i]) ||

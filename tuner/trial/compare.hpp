@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cache/sql/trials.hpp"
+#include "cache/entries.hpp"
 
 namespace ktune::detail {
 
@@ -51,7 +51,7 @@ class RightResults {
   Tolerance sure_tolerance() const;
   std::optional<Difference> difference(std::string_view results) const;
   /// Adds a sample of wrong results, with the element at `index`.
-  void add_sample(std::string_view results, std::size_t index, Dissent& dissent) const;
+  void add_sample(std::string_view results, std::size_t index, MismatchSample& mismatch) const;
   /// Whether a launch that did nothing would get more than a few elements right.
   bool forgives_idleness() const;
 
@@ -68,8 +68,8 @@ class RightResults {
   std::optional<Tolerance> of_increment_;
 };
 
-/// Whether two candidates that differ from the reference do so in the same way.
-bool agree(const Dissent& a, const Dissent& b);
+/// Whether two configurations that differ from the reference do so in the same way.
+bool agree(const MismatchSample& a, const MismatchSample& b);
 
 /// What a launch changed, from the least telling to the most.
 enum class Change : std::uint8_t { none, only_to_nan, only_to_zero, some };

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tuner asks of the workbench that holds a job's buffers.
+// What the tuner asks of the executor that holds a job's buffers.
 
 #include "base/fields.hpp"
 #include "core/runtime/workers/worker.hpp"
@@ -53,7 +53,7 @@ struct ProbeSetting {
 };
 KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.moves_buffers)
 
-/// Makes a candidate the one that is launched.
+/// Makes a configuration the one that is launched.
 struct Stage {
   static constexpr Operation operation = Operation::stage;
   using Reply = Resources;
@@ -89,21 +89,21 @@ struct Fetch {
 };
 KTUNE_FIELDS(Fetch, v.storage, v.offset, v.bytes)
 
-struct Verdict {
+struct CheckOutcome {
   std::string wrong;     ///< How the results are wrong, if they are.
   bool overran = false;  ///< It wrote outside a buffer, so the worker's memory cannot be trusted.
   std::string useless;   ///< Why a reference cannot tell right from wrong, if it cannot.
   bool left_untouched = false;  ///< The first wrong element is one that it did not write.
   bool again = false;           ///< The outputs' first contents were changed, so run it again.
-  Dissent dissent;
+  MismatchSample mismatch;
 };
-KTUNE_FIELDS(Verdict, v.wrong, v.overran, v.useless, v.left_untouched, v.again, v.dissent)
+KTUNE_FIELDS(CheckOutcome, v.wrong, v.overran, v.useless, v.left_untouched, v.again, v.mismatch)
 
 /// Checks the guard zones, and each output that has a reference. With `as_reference`, the results
 /// become that for each output that has none.
 struct Verify {
   static constexpr Operation operation = Operation::verify;
-  using Reply = Verdict;
+  using Reply = CheckOutcome;
   bool as_reference = false;
   bool may_scramble = false;  ///< Outputs that seem to hold the result already get other contents.
 };

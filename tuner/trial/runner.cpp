@@ -73,42 +73,46 @@ std::map<std::string, Check> written_variables_of(const Signature& reference, co
 
 }  // namespace
 
-Runner::Runner(const Job& job, Rig& rig, const TuneOptions& options, Runnable default_candidate,
-               std::optional<Runnable> oracle)
+TrialRunner::TrialRunner(const Job& job, TuningDevice& tuning_device, const TuneOptions& options,
+                         RunnableConfig default_config,
+                         std::optional<RunnableConfig> reference_kernel)
     : job_(job),
-      rig_(rig),
+      device_(tuning_device),
       options_(options),
-      default_(std::move(default_candidate)),
-      oracle_(std::move(oracle)),
-      written_variables_(written_variables_of((oracle_ ? *oracle_ : default_).kernel->signature,
-                                              default_.kernel->signature, job.definition->options)),
+      default_(std::move(default_config)),
+      reference_kernel_(std::move(reference_kernel)),
+      written_variables_(written_variables_of(
+          (reference_kernel_ ? *reference_kernel_ : default_).kernel->signature,
+          default_.kernel->signature, job.definition->options)),
       compares_on_device_(options.mode != Mode::in_place &&
-                          is_worth_comparing_on_device(job, rig.device())) {
-  if (compares_on_device_) rig.comparator();
-  if (oracle_ && !takes_same_arguments(oracle_->kernel->signature, default_.kernel->signature)) {
+                          is_worth_comparing_on_device(job, tuning_device.info())) {
+  if (compares_on_device_) tuning_device.comparator();
+  if (reference_kernel_ &&
+      !takes_same_arguments(reference_kernel_->kernel->signature, default_.kernel->signature)) {
     throw InputError(fmt::format("{}: its reference {} must take the same arguments",
-                                 job.definition->label(), oracle_->kernel->signature.name));
+                                 job.definition->label(),
+                                 reference_kernel_->kernel->signature.name));
   }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
-Runner::~Runner() {
-  if (worker_ && worker_->ready()) rig_.give_back(std::move(worker_));
+TrialRunner::~TrialRunner() {
+  if (worker_ && worker_->ready()) device_.give_back(std::move(worker_));
 }
 
 template <class Request>
-Request::Reply Runner::call(const Request& request, std::optional<Seconds> limit) {
+Request::Reply TrialRunner::call(const Request& request, std::optional<Seconds> limit) {
   try {
     if constexpr (!std::is_same_v<Request, OpenTrials>) {
-      if (workbench_) return workbench_->serve(request);
+      if (executor_) return executor_->serve(request);
     }
-    return worker_->call(request, limit.value_or(rig_.resolver().settings().compile_timeout));
+    return worker_->call(request, limit.value_or(device_.time_limit()));
   } catch (const WorkerLost& lost) {
     worker_.reset();
     throw Rejection(lost.timed_out() ? Status::timeout : Status::crashed, lost.what());
   } catch (const PluginFailure& failure) {
     if (failure.code() != KTUNE_ERROR_FAULT) throw Rejection(Status::launch_error, failure.what());
-    if (workbench_) {
+    if (executor_) {
       throw DeviceError(
           fmt::format("{}: a candidate faulted in this process's context, which only tuning in a "
                       "worker survives: {}",
@@ -119,13 +123,13 @@ Request::Reply Runner::call(const Request& request, std::optional<Seconds> limit
   }
 }
 
-void Runner::upload(bool expected, std::size_t index, std::string_view bytes) {
+void TrialRunner::upload(bool expected, std::size_t index, std::string_view bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += message_bytes)
     call(Upload{expected, static_cast<std::uint32_t>(index),
                 std::string(bytes.substr(at, message_bytes))});
 }
 
-void Runner::open() {
+void TrialRunner::open() {
   std::vector<std::uint64_t> sizes;
   std::vector<void*> borrowed;
   for (std::size_t i = 0; i < job_.storages.size(); ++i) {
@@ -133,11 +137,11 @@ void Runner::open() {
                                                     : job_.storages[i].size());
     if (options_.mode == Mode::in_place) borrowed.push_back(job_.origins[i].first);
   }
-  if (const std::optional<Device>& here = rig_.here(); here && options_.mode != Mode::worker) {
-    workbench_.emplace(*here, sizes, borrowed);
+  if (const std::optional<Device>& here = device_.here(); here && options_.mode != Mode::worker) {
+    executor_.emplace(*here, sizes, borrowed);
   } else {
-    worker_ = rig_.take_worker();
-    call(OpenTrials{rig_.device(), sizes});
+    worker_ = device_.take_worker();
+    call(OpenTrials{device_.info(), sizes});
   }
   for (std::size_t i = 0; i < sizes.size(); ++i)
     upload(false, i, std::string_view(job_.storages[i]).substr(0, sizes[i]));
@@ -146,8 +150,8 @@ void Runner::open() {
   }
 }
 
-void Runner::start() {
-  if (worker_ || workbench_) return;
+void TrialRunner::start() {
+  if (worker_ || executor_) return;
   has_reference_ = false;
   try {
     open();
@@ -157,56 +161,57 @@ void Runner::start() {
     throw TuningError(fmt::format(
         "{}: tuning needs {}room for copies of the buffers on {}, and could not get that: {}{}",
         job_.definition->label(), here ? "" : "a context for a worker process and ",
-        rig_.device().id, error.what(),
-        !rig_.here() ? ""
-        : here       ? ". Set the search's `mode` to in_place"
-                     : ". Set the search's `mode` to in_process or in_place"));
+        device_.info().id, error.what(),
+        !device_.here() ? ""
+        : here          ? ". Set the search's `mode` to in_place"
+                        : ". Set the search's `mode` to in_process or in_place"));
   }
 }
 
-void Runner::run_reference() {
+void TrialRunner::run_reference() {
   start();
   if (std::exchange(has_reference_, true)) return;
-  const Runnable& reference = oracle_ ? *oracle_ : default_;
-  const std::string subject = fmt::format(
-      "{}: on {}, {}", job_.definition->label(), rig_.device().id,
-      oracle_ ? "the kernel " + oracle_->kernel->signature.name
-              : fmt::format("the default configuration ({})", to_string(default_.config)));
+  const RunnableConfig& reference = reference_kernel_ ? *reference_kernel_ : default_;
+  const std::string subject =
+      fmt::format("{}: on {}, {}", job_.definition->label(), device_.info().id,
+                  reference_kernel_
+                      ? "the kernel " + reference_kernel_->kernel->signature.name
+                      : fmt::format("the default configuration ({})", to_string(default_.config)));
   try {
     // An oracle has a shape of its own, and the default's arguments.
     const std::vector<BoundArgument> arguments =
         arguments_for({{default_.config, default_.shape}, {}, reference.kernel});
     stage(reference, arguments, true);
-    if (oracle_ || !options_.check) {
+    if (reference_kernel_ || !options_.check) {
       launch_first(options_.timeout);
       // A check of the caller's own may count on what the outputs held.
-      Verdict verdict = call(Verify{true, !options_.check});
-      if (verdict.again) {
+      CheckOutcome outcome = call(Verify{true, !options_.check});
+      if (outcome.again) {
         stage(reference, arguments, true);
         launch_first(options_.timeout);
-        verdict = call(Verify{true});
+        outcome = call(Verify{true});
       }
-      if (verdict.overran) throw Rejection(Status::wrong_result, verdict.wrong);
-      if (!verdict.useless.empty() && !options_.check)
+      if (outcome.overran) throw Rejection(Status::wrong_result, outcome.wrong);
+      if (!outcome.useless.empty() && !options_.check)
         throw UnsuitableData(fmt::format("{} gives results that cannot tell right from wrong: {}",
-                                         subject, verdict.useless));
+                                         subject, outcome.useless));
     }
-    if (compares_on_device_ && !rig_.comparator().get().code.empty())
-      call(UseComparator{rig_.comparator().get()});
+    if (compares_on_device_ && !device_.comparator().get().code.empty())
+      call(UseComparator{device_.comparator().get()});
   } catch (const Rejection& rejection) {
     worker_.reset();
-    throw UnsuitableData(fmt::format("{} is the reference, and it failed: {}{}", subject,
-                                     rejection.what(),
-                                     rejection.status != Status::crashed ? ""
-                                     : rig_.here() ? ". Are its buffers long enough? If they hold "
-                                                     "pointers, set the search's `mode` to in_place"
-                                                   : ". Are its buffers long enough?"));
+    throw UnsuitableData(
+        fmt::format("{} is the reference, and it failed: {}{}", subject, rejection.what(),
+                    rejection.status != Status::crashed ? ""
+                    : device_.here() ? ". Are its buffers long enough? If they hold "
+                                       "pointers, set the search's `mode` to in_place"
+                                     : ". Are its buffers long enough?"));
   }
 }
 
-std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate,
-                                                 std::vector<BoundArgument> arguments) const {
-  const Signature& signature = candidate.kernel->signature;
+std::vector<BoundArgument> TrialRunner::arguments_for(const RunnableConfig& runnable,
+                                                      std::vector<BoundArgument> arguments) const {
+  const Signature& signature = runnable.kernel->signature;
   if (!takes_same_arguments(signature, default_.kernel->signature))
     throw Rejection(Status::invalid,
                     "its parameters differ from those of the default configuration");
@@ -220,13 +225,13 @@ std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate,
     } catch (const InputError& error) {
       throw Rejection(Status::invalid, fmt::format("{}: {}", argument.name, error.what()));
     }
-    if (oracle_) argument.uses |= oracle_->kernel->signature.parameters[i].uses;
+    if (reference_kernel_) argument.uses |= reference_kernel_->kernel->signature.parameters[i].uses;
   }
   return arguments;
 }
 
-std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) const {
-  std::vector<BoundArgument> arguments = arguments_for(candidate, job_.bind(candidate));
+std::vector<BoundArgument> TrialRunner::arguments_for(const RunnableConfig& runnable) const {
+  std::vector<BoundArgument> arguments = arguments_for(runnable, job_.bind(runnable));
   for (const BoundArgument& argument : arguments) {
     if (options_.mode == Mode::in_place && argument.storage >= 0 &&
         argument.offset + argument.bytes > job_.origins[argument.storage].second)
@@ -237,29 +242,30 @@ std::vector<BoundArgument> Runner::arguments_for(const Runnable& candidate) cons
   return arguments;
 }
 
-void Runner::stage(const Runnable& candidate, std::vector<BoundArgument> arguments, bool restore,
-                   const std::optional<ProbeSetting>& probe) {
-  Shape shape = candidate.shape;
+void TrialRunner::stage(const RunnableConfig& runnable, std::vector<BoundArgument> arguments,
+                        bool restore, const std::optional<ProbeSetting>& probe) {
+  Shape shape = runnable.shape;
   if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_config;
   const Resources resources = call(
-      Stage{candidate.obtained.binary->code, candidate.kernel->symbol, shape, std::move(arguments),
+      Stage{runnable.obtained.binary->code, runnable.kernel->symbol, shape, std::move(arguments),
             probe ? vary_for_probe(job_.variables, default_.kernel->signature, probe->data)
                   : job_.variables,
             restore, written_variables_, probe});
   if (const auto misfit =
-          check_fit(shape, candidate.kernel->signature, resources, rig_.device().limits))
+          check_fit(shape, runnable.kernel->signature, resources, device_.info().limits))
     throw Rejection(Status::invalid, misfit->explain(shape));
 }
 
-void Runner::launch_first(Seconds limit) {
-  const Seconds grace = rig_.device().compiles_for_each_block ? first_launch_grace : Seconds(0);
+void TrialRunner::launch_first(Seconds limit) {
+  const Seconds grace = device_.info().compiles_for_each_block ? first_launch_grace : Seconds(0);
   latest_ms_ = call(TimeLaunch{}, limit + grace);
   warm_ = latest_ms_ > self_warming_ms;
 }
 
-void Runner::ask_callback(const Runnable& candidate, const std::vector<BoundArgument>& arguments) {
+void TrialRunner::ask_callback(const RunnableConfig& runnable,
+                               const std::vector<BoundArgument>& arguments) {
   std::vector<std::string> contents(arguments.size());
-  Outputs outputs{candidate.config};
+  Outputs outputs{runnable.config};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BoundArgument& argument = arguments[i];
     if (argument.storage < 0 || argument.read_only) continue;
@@ -274,37 +280,39 @@ void Runner::ask_callback(const Runnable& candidate, const std::vector<BoundArgu
     throw Rejection(Status::wrong_result, "the caller's check refused its results");
 }
 
-void Runner::check(const Runnable& candidate) {
+void TrialRunner::check(const RunnableConfig& runnable) {
   run_reference();
-  const std::vector<BoundArgument> arguments = arguments_for(candidate);
-  work_ = job_.work(candidate);
-  stage(candidate, arguments, true);
+  const std::vector<BoundArgument> arguments = arguments_for(runnable);
+  work_ = job_.work(runnable);
+  stage(runnable, arguments, true);
   launch_first(options_.timeout);
-  const Verdict verdict = call(Verify{});
-  if (verdict.overran) worker_.reset();
-  if (!verdict.wrong.empty()) throw Rejection(Status::wrong_result, verdict.wrong, verdict.dissent);
-  if (options_.check) ask_callback(candidate, arguments);
+  const CheckOutcome outcome = call(Verify{});
+  if (outcome.overran) worker_.reset();
+  if (!outcome.wrong.empty())
+    throw Rejection(Status::wrong_result, outcome.wrong, outcome.mismatch);
+  if (options_.check) ask_callback(runnable, arguments);
 }
 
-void Runner::select(const Runnable& candidate) {
+void TrialRunner::select(const RunnableConfig& runnable) {
   run_reference();
-  work_ = job_.work(candidate);
-  stage(candidate, arguments_for(candidate), false);
+  work_ = job_.work(runnable);
+  stage(runnable, arguments_for(runnable), false);
   launch_first(options_.timeout);  // Switches the code and the cache configuration.
   warm_ = true;
 }
 
-Verdict Runner::probe(const Runnable& candidate, std::vector<BoundArgument> arguments,
-                      const ProbeSetting& setting, bool as_reference, Seconds limit) {
+CheckOutcome TrialRunner::probe(const RunnableConfig& runnable,
+                                std::vector<BoundArgument> arguments, const ProbeSetting& setting,
+                                bool as_reference, Seconds limit) {
   start();
-  stage(candidate, arguments_for(candidate, std::move(arguments)), true, setting);
+  stage(runnable, arguments_for(runnable, std::move(arguments)), true, setting);
   launch_first(std::min(limit, options_.timeout));
-  Verdict verdict = call(Verify{as_reference});
-  if (verdict.overran) worker_.reset();
-  return verdict;
+  CheckOutcome outcome = call(Verify{as_reference});
+  if (outcome.overran) worker_.reset();
+  return outcome;
 }
 
-bool Runner::compares_anything() const {
+bool TrialRunner::compares_anything() const {
   const auto is_compared = [](const Check& check) { return check.compare != Compare::none; };
   return std::ranges::any_of(job_.arguments,
                              [&](const JobArgument& argument) {
@@ -315,7 +323,7 @@ bool Runner::compares_anything() const {
                              [&](const auto& variable) { return is_compared(variable.second); });
 }
 
-double Runner::sample() {
+double TrialRunner::sample() {
   const bool one_at_a_time =
       options_.flush_l2 || std::ranges::any_of(job_.arguments, &JobArgument::reset_each_launch);
   const auto launch = [&] {

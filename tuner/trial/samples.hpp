@@ -5,7 +5,7 @@
 
 namespace ktune::detail {
 
-/// Times of one candidate, in milliseconds.
+/// Times of one configuration, in milliseconds.
 class Samples {
  public:
   /// A time that is zero, negative or not finite is the timer's fault, and is dropped.

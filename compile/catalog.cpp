@@ -1,0 +1,354 @@
+#include "compile/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+#include <set>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "cache/compression.hpp"
+#include "core/work/manifest/collect.hpp"
+#include "core/work/manifest/provenance.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// It has no payload or checksum yet.
+StoredKernel bare_row_of(const Definition& definition) {
+  const Digest& digest = definition.sources->digest;
+  return {definition.name,
+          definition.capture          ? definition.sources->main().name
+          : definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
+                                      : definition.origin.string(),
+          digest};
+}
+
+/// A source's own values may differ from one target to the next, so they are not stored.
+const Draft& draft_of(const Definition& definition) {
+  return definition.as_listed ? *definition.as_listed : definition;
+}
+
+/// It ends a payload. Its first frame tells what is in that without packing or unpacking the
+/// sources, and its second is the Provenance.
+std::string label_of(const Draft& draft) {
+  return skipped_frame(digest_of_draft(draft).bytes()) +
+         skipped_frame(encode(provenance_of(draft)));
+}
+
+StoredKernel row_of(const Definition& definition, const Draft& draft) {
+  StoredKernel row = bare_row_of(definition);
+  row.payload = compress(encode_draft(draft)) + label_of(draft);
+  row.checksum = row.sum();
+  return row;
+}
+
+/// The row of a kernel that has no file, which now belongs to this folder.
+StoredKernel used_in(StoredKernel row, const std::string& folder) {
+  const std::vector<std::string_view> frames = frames_of(row.payload);
+  row.payload = std::string(frames[0]) + skipped_frame(frames.size() > 1 ? frames[1] : "") +
+                skipped_frame(encode(Provenance{folder}));
+  row.checksum = row.sum();
+  return row;
+}
+
+/// Whether `old` stands for the same kernel as `row`, from a bundle or from before a move.
+bool is_superseded(const StoredKernel& old, const StoredKernel& row) {
+  if (old.origin == row.origin) return false;
+  if (!old.origin.starts_with('/')) return row.origin.ends_with('/' + old.origin);
+  const fs::path before = old.origin;
+  const fs::path now = row.origin;
+  return (before.filename() == now.filename() || before.parent_path() == now.parent_path()) &&
+         !exists(old.origin);
+}
+
+void add(Contents& contents, const StoredKernel& row) {
+  if (!row.name.empty()) {
+    for (const StoredKernel& old : contents.kernels_named(row.name)) {
+      if (is_superseded(old, row)) contents.remove(old);
+    }
+  }
+  contents.put(row);
+}
+
+/// So that its winners can be exported where its source is not. A real source goes first.
+void catalog_captured(Store& store, const Definition& definition) {
+  const StoredKernel row = row_of(definition, draft_of(definition));
+  store.write(
+      [&](Contents& contents) {
+        if (std::ranges::all_of(contents.kernels_named(row.name),
+                                [&](const StoredKernel& old) { return old.origin == row.origin; }))
+          contents.put(row);
+      },
+      false);
+}
+
+/// Reads the rows that `name` may mean, of those with different contents.
+std::vector<StoredKernel> matches_in(const Contents& contents, std::string_view name,
+                                     std::vector<std::string>& known) {
+  std::vector<StoredKernel> listed = contents.kernels_named(name);
+  if (listed.empty()) listed = contents.kernels();
+  std::vector<StoredKernel> matches;
+  std::set<Digest> seen;
+  for (const StoredKernel& entry : listed) {
+    if (entry.name.empty()) continue;
+    add_once(known, entry.name);
+    if (!names_kernel(name, entry.origin, entry.name) || !seen.insert(entry.checksum).second)
+      continue;
+    if (auto row = contents.kernel(entry.name, entry.origin)) matches.push_back(std::move(*row));
+  }
+  return matches;
+}
+
+/// Projects may share a source. The table in the current folder's manifest then goes first.
+std::optional<Provenance> provenance_here(const StoredKernel& row) {
+  std::optional<Provenance> stored = provenance_in(row);
+  const std::string here = absolute_path(manifest_name);
+  if (!stored || stored->listing.empty() || stored->listing == here || !exists(here)) return stored;
+  Provenance own{.listing = here, .follows_manifest = true};
+  const std::optional<KernelTable> table = table_of(row.name, own);
+  return table && absolute_path(table->sources.front()) == row.origin ? own : stored;
+}
+
+/// A file that is gone leaves the kernel as it was stored.
+Draft read_row(const StoredKernel& row, bool follows) {
+  Draft stored = decode_draft(decompress(row.payload));
+  if (!follows || !row.origin.starts_with('/')) return stored;
+  std::optional<Draft> fresh = read_again(stored, row.origin, provenance_here(row));
+  if (!fresh) return stored;
+  fresh->provenance.as_named = std::make_shared<const Draft>(*fresh);
+  return std::move(*fresh);
+}
+
+/// Whether a draft has the macros that the row's build added. If not, it must not take its place.
+bool is_as_built(const StoredKernel& row, const Draft& draft) {
+  return provenance_in(row).value_or(Provenance()).macros == draft.provenance.macros;
+}
+
+/// Those whose files have gone from a folder that has just been built.
+std::vector<StoredKernel> rows_of_deleted_files(
+    const Contents& contents, const std::map<std::string, std::set<Digest>>& built) {
+  std::set<std::string_view> folders;
+  const auto folder_of = [](std::string_view file) { return file.substr(0, file.rfind('/')); };
+  for (const auto& [origin, digests] : built) folders.insert(folder_of(origin));
+  std::vector<StoredKernel> rows = contents.kernels();
+  std::erase_if(rows, [&](const StoredKernel& row) {
+    return !row.origin.starts_with('/') || built.contains(row.origin) ||
+           !folders.contains(folder_of(row.origin)) || exists(row.origin);
+  });
+  return rows;
+}
+
+/// Whether `row` is `old`, or `old` without some of its sources.
+bool adds_nothing(const StoredKernel& row, const StoredKernel& old) {
+  if (old.source_digest != row.source_digest || !old.intact()) return false;
+  if (frames_of(old.payload).front() == frames_of(row.payload).front()) return true;
+  const Draft ours = decode_draft(decompress(old.payload));
+  const Draft theirs = decode_draft(decompress(row.payload));
+  const auto has_text = [](const SourceFile& file) {
+    return !file.text.empty() && !file.is_left_out;
+  };
+  return digest_of_options(ours) == digest_of_options(theirs) &&
+         ours.check_files == theirs.check_files &&
+         std::ranges::equal(ours.sources->files, theirs.sources->files, std::greater_equal(),
+                            has_text, has_text);
+}
+
+/// The kernels of that name whose path ends as the bundle's does.
+std::vector<StoredKernel> namesakes_of(const Contents& cache, const StoredKernel& row) {
+  std::vector<StoredKernel> namesakes;
+  for (const StoredKernel& old : cache.kernels_named(row.name)) {
+    if (old.origin != row.origin && !old.origin.ends_with('/' + row.origin)) continue;
+    if (auto found = cache.kernel(old.name, old.origin)) namesakes.push_back(std::move(*found));
+  }
+  return namesakes;
+}
+
+}  // namespace
+
+void catalog_if_new(Store& store, const Definition& definition) {
+  if (definition.capture) return catalog_captured(store, definition);
+  // One that came from a bundle has neither an origin nor anything new to say.
+  const bool is_text = definition.sources->main().name.starts_with('<');
+  if (definition.origin.empty() && (!is_text || definition.provenance.folder.empty())) return;
+  // A name follows its files, but must not take on the macros that one caller added.
+  const std::shared_ptr<const Draft>& as_named = definition.provenance.as_named;
+  const StoredKernel row = row_of(definition, as_named ? *as_named : draft_of(definition));
+  store.write(
+      [&](Contents& contents) {
+        std::optional<StoredKernel> old = contents.kernel(row.name, row.origin);
+        if (!old || !old->intact() || old->source_digest != row.source_digest ||
+            (as_named && old->checksum != row.checksum && is_as_built(*old, *as_named))) {
+          add(contents, row);
+        } else if (is_text) {
+          contents.put(used_in(std::move(*old), definition.provenance.folder));
+        }
+      },
+      false);
+}
+
+void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
+  std::vector<const Definition*> changed;
+  std::map<std::string, std::set<Digest>> versions;
+  for (const DefinitionPtr& definition : definitions) {
+    if (definition->capture) {
+      catalog_captured(store, *definition);
+      continue;
+    }
+    changed.push_back(definition.get());
+    versions[bare_row_of(*definition).origin].insert(definition->sources->digest);
+  }
+  // An unchanged build must not need the write lock.
+  std::vector<StoredKernel> deleted;
+  store.read_each([&](const Contents& contents, const LayerInfo& layer) {
+    if (layer.kind() == LayerInfo::Kind::bundle) return;
+    if (layer.kind() == LayerInfo::Kind::cache) deleted = rows_of_deleted_files(contents, versions);
+    std::erase_if(changed, [&](const Definition* definition) {
+      const std::optional<StoredKernel> old =
+          contents.kernel(definition->name, bare_row_of(*definition).origin);
+      return old && old->payload.ends_with(label_of(draft_of(*definition))) && old->intact();
+    });
+  });
+  if (changed.empty() && deleted.empty()) return;
+  std::vector<StoredKernel> rows;
+  rows.reserve(changed.size());
+  for (const Definition* definition : changed)
+    rows.push_back(row_of(*definition, draft_of(*definition)));
+  store.write(
+      [&](Contents& contents) {
+        for (const StoredKernel& old : contents.kernels()) {
+          const auto current = versions.find(old.origin);
+          if (current != versions.end() && !current->second.contains(old.source_digest)) {
+            contents.remove(old);
+          }
+        }
+        for (const StoredKernel& old : deleted) contents.remove(old);
+        for (const StoredKernel& row : rows) add(contents, row);
+      },
+      false);
+}
+
+bool is_unlisted(const StoredKernel& row) {
+  const std::optional<Provenance> provenance = provenance_in(row);
+  try {
+    return provenance && !row.name.empty() &&
+           fs::path(provenance->listing).filename() == manifest_name &&
+           exists(provenance->listing) && !table_of(row.name, *provenance);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void refresh_catalog(Store& store, const std::function<bool(const StoredKernel&)>& is_wanted) {
+  std::vector<StoredKernel> rows;
+  std::set<Digest> built;
+  store.read_each([&](const Contents& contents, const LayerInfo& layer) {
+    if (layer.kind() != LayerInfo::Kind::cache) return;
+    rows.clear();
+    for (const StoredKernel& listed : contents.kernels()) {
+      std::optional<StoredKernel> row = contents.kernel(listed.name, listed.origin);
+      if (row && row->origin.starts_with('/') && row->intact() && is_wanted(*row))
+        rows.push_back(std::move(*row));
+    }
+    built = contents.sources_with_binaries();
+  });
+  std::set<std::string> edited;
+  std::vector<std::pair<const StoredKernel*, StoredKernel>> changes;
+  for (const StoredKernel& row : rows) {
+    try {
+      const Draft stored = decode_draft(decompress(row.payload));
+      const std::optional<Provenance> provenance = provenance_here(row);
+      const std::optional<Draft> fresh = read_again(stored, row.origin, provenance);
+      if (!fresh || is_unlisted(row)) continue;
+      const DefinitionPtr today = define(*fresh);
+      StoredKernel now = row_of(*today, *today);
+      if (now.source_digest != row.source_digest && !built.contains(now.source_digest)) {
+        if (built.contains(row.source_digest)) edited.insert(row.origin);
+      } else if (now.source_digest != row.source_digest ||
+                 (provenance && !provenance->listing.empty() && now.checksum != row.checksum)) {
+        changes.emplace_back(&row, std::move(now));
+      }
+    } catch (const InputError&) {
+      edited.insert(row.origin);
+    }
+  }
+  for (const std::string& origin : edited) {
+    log(Level::warning,
+        fmt::format("{} is exported as it was last built, and has been edited since; "
+                    "`ktune build` takes up the edit",
+                    origin));
+  }
+  if (changes.empty()) return;
+  store.write(
+      [&](Contents& contents) {
+        for (const auto& [old, now] : changes) {
+          contents.remove(*old);
+          contents.put(now);
+        }
+      },
+      false);
+}
+
+std::optional<Provenance> provenance_today(const StoredKernel& row) {
+  try {
+    return provenance_here(row);
+  } catch (const InputError&) {
+    return provenance_in(row);
+  }
+}
+
+std::optional<Provenance> provenance_in(const StoredKernel& row) {
+  const std::vector<std::string_view> frames = frames_of(row.payload);
+  return frames.size() > 2 ? std::optional(decode<Provenance>(frames[2])) : std::nullopt;
+}
+
+bool import_kernel(Contents& cache, const StoredKernel& row) {
+  const std::string here = fs::current_path();
+  const std::vector<StoredKernel> namesakes = namesakes_of(cache, row);
+  const auto covers = [&](const StoredKernel& old) { return adds_nothing(row, old); };
+  if (const auto old = std::ranges::find_if(namesakes, covers); old != namesakes.end()) {
+    if (!old->origin.starts_with('/')) cache.put(used_in(*old, here));
+    return false;
+  }
+  // No name could tell the new one from these. A build lists them again.
+  for (const StoredKernel& old : namesakes) cache.remove(old);
+  cache.put(used_in(row, here));
+  return !row.name.empty();
+}
+
+DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
+  std::vector<StoredKernel> matches;
+  std::vector<std::string> known;
+  bool follows = false;
+  store.read_each([&](const Contents& contents, const LayerInfo& layer) {
+    if (!matches.empty()) return;
+    matches = matches_in(contents, name, known);
+    follows = layer.kind() != LayerInfo::Kind::bundle;
+    if (std::erase_if(matches, [](const StoredKernel& row) { return !row.intact(); }) != 0) {
+      layer.warn_once(fmt::format("{} has a damaged entry for the kernel {}", layer.title(), name));
+    }
+  });
+  if (matches.empty()) {
+    std::erase(known, name);
+    throw InputError(fmt::format("no bundle or cache has a kernel \"{}\"{}{}", name,
+                                 suggest(name, known),
+                                 known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
+  }
+  Draft first = read_row(matches.front(), follows);
+  // Copies of one project are one kernel, for as long as they are alike.
+  if (std::ranges::any_of(matches | std::views::drop(1), [&](const StoredKernel& row) {
+        return digest_of_draft(read_row(row, follows)) != digest_of_draft(first);
+      })) {
+    std::vector<std::string> choices;
+    choices.reserve(matches.size());
+    for (const StoredKernel& row : matches) choices.push_back(row.origin + ':' + row.name);
+    throw InputError(fmt::format(
+        "the name \"{}\" is ambiguous; use one of {}{}", name, join(choices),
+        matches.front().origin.starts_with('<')
+            ? ". Each text of a kernel in a string is kept, so build a bundle from a new cache"
+            : ""));
+  }
+  return define(std::move(first));
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ktune/session.hpp>
+
+#include "cache/store_settings.hpp"
+
+namespace ktune::detail {
+
+/// A session's options, completed from the environment.
+struct Settings {
+  StoreSettings store;
+  bool compile = true;
+  bool use_records = true;
+  std::optional<Seconds> first_launch_time;  ///< Set only if launches tune.
+  Seconds compile_timeout{};
+  std::size_t jobs = 1;
+};
+
+/// A variable with a meaningless value is an InputError.
+Settings complete(const SessionOptions& options);
+
+}  // namespace ktune::detail

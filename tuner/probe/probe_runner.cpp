@@ -1,0 +1,160 @@
+#include "tuner/probe/probe_runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// A new worker takes as long as many trials.
+constexpr std::size_t most_lost_workers = 3;
+
+bool same_point(const Point& a, const Point& b) {
+  return std::ranges::equal(a, b, [](Number x, Number y) { return x == y || std::isnan(x); });
+}
+
+}  // namespace
+
+std::optional<RunnableConfig> laid_out_for(const Definition& definition, RunnableConfig runnable,
+                                           const Problem& problem, const Limits& limits) {
+  const Values macros = tuned_macros(definition, runnable.config, runnable.shape);
+  try {
+    if (lay_out(definition, runnable.config, problem, limits, runnable.shape)) return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // Its formulas mean nothing at that size.
+  }
+  if (runnable.shape.grid.total() == 0 ||
+      check_fit(runnable.shape, runnable.kernel->signature, runnable.kernel->resources, limits) ||
+      tuned_macros(definition, runnable.config, runnable.shape) != macros)
+    return std::nullopt;
+  return runnable;
+}
+
+bool Probe::is_like(const Probe& other) const {
+  return same_point(point, other.point) && data == other.data && joined == other.joined &&
+         without == other.without;
+}
+
+ProbeRunner::ProbeRunner(ProbeSetup setup, TrialRunner& runner)
+    : setup_(std::move(setup)),
+      runner_(runner),
+      quantities_(quantities_of(setup_.signature)),
+      size_sources_(size_sources(*setup_.job.definition, setup_.signature)) {
+  if (const auto reference = setup_.reference_at(setup_.job.problem))
+    usual_grid_ = reference->shape.grid;
+}
+
+Problem ProbeRunner::problem_at(const Point& point) const {
+  const Job& job = setup_.job;
+  Range range = job.problem.range.value_or(Range());
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    range[axis] = static_cast<std::uint64_t>(point[axis]);
+  Problem problem(job.definition->rules, range);
+  for (const SizeSource& source : size_sources_) {
+    const auto told = std::ranges::find_if(quantities_, [&](const Quantity& quantity) {
+      return quantity.kind == Quantity::Kind::number && quantity.index == source.parameter;
+    });
+    const Number value =
+        told == quantities_.end() ? unknown_number : point[told - quantities_.begin()];
+    if (!(std::abs(value) < 0x1p63L)) continue;
+    if (const auto size = source.size_for(static_cast<std::int64_t>(value)))
+      problem.sizes[source.size] = *size;
+  }
+  for (std::size_t i = 0; i < max_named_sizes; ++i) {
+    if (problem.sizes[i] == Problem::unknown) problem.sizes[i] = job.problem.sizes[i];
+  }
+  return problem;
+}
+
+std::vector<BoundArgument> ProbeRunner::arguments_at(const Probe& probe, const ShapedConfig& shaped,
+                                                     const Problem& problem) const {
+  std::vector<BoundArgument> arguments = setup_.job.bind(shaped, problem);
+  for (std::size_t i = 3; i < quantities_.size(); ++i) {
+    const Quantity& quantity = quantities_[i];
+    if (std::isfinite(probe.point[i]))
+      write_number(&arguments[quantity.index].value[quantity.offset], quantity.scalar,
+                   probe.point[i]);
+  }
+  if (probe.without) arguments[*probe.without].storage = -1;
+  if (probe.joined) {
+    const auto [output, input] = *probe.joined;
+    arguments[output].storage = arguments[input].storage;
+    arguments[output].offset = arguments[input].offset;
+  }
+  return arguments;
+}
+
+ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe, bool whole) {
+  const Job& job = setup_.job;
+  const Problem problem = problem_at(probe.point);
+  std::optional<RunnableConfig> own =
+      laid_out_for(*job.definition, runnable, problem, setup_.limits);
+  std::optional<RunnableConfig> reference = own ? setup_.reference_at(problem) : std::nullopt;
+  if (!own || !reference) return {};
+  for (Shape* shape : {&own->shape, &reference->shape})
+    shape->shared_bytes = std::max(shape->shared_bytes, setup_.shared_bytes);
+  if (reference->obtained.key == own->obtained.key &&
+      reference->kernel->symbol == own->kernel->symbol &&
+      reference->shape.block == own->shape.block && reference->shape.grid == own->shape.grid &&
+      reference->shape.shared_bytes == own->shape.shared_bytes)
+    return {.outcome = ProbeOutcome::passed, .is_same_launch = true};
+  const auto is_here = [&](const Point& point) { return same_point(point, probe.point); };
+  if (deadly_.size() >= most_lost_workers ||
+      (probe.data == ProbeData::varied && std::ranges::any_of(deadly_, is_here)))
+    return {};
+
+  const bool is_plain_probe = probe.data == ProbeData::varied;
+  if (!is_plain_probe && bears_variation_ == false) return {};
+  ProbeSetting setting{
+      is_plain_probe && bears_variation_ == false ? ProbeData::as_given : probe.data, whole,
+      probe.moves_buffers()};
+  const auto launch = [&](const RunnableConfig& what, bool as_reference) {
+    try {
+      return runner_.probe(what, arguments_at(probe, what, problem), setting, as_reference,
+                           setup_.limit);
+    } catch (const Rejection& rejection) {
+      const bool is_lost =
+          rejection.status == Trial::Status::crashed || rejection.status == Trial::Status::timeout;
+      return CheckOutcome{.wrong = rejection.what(), .overran = is_lost};
+    } catch (const InputError& error) {
+      return CheckOutcome{.wrong = error.what()};
+    }
+  };
+  const auto is_usable = [](const CheckOutcome& outcome) {
+    return outcome.wrong.empty() && outcome.useless.empty();
+  };
+  CheckOutcome wanted = launch(*reference, true);
+  // Until it has been of use once, it may be the data that the reference does not bear.
+  if (is_plain_probe && !bears_variation_ && !probe.moves_buffers()) {
+    if (!is_usable(wanted)) {
+      setting.data = ProbeData::as_given;
+      wanted = launch(*reference, true);
+    }
+    if (is_usable(wanted)) bears_variation_ = setting.data == ProbeData::varied;
+  }
+  if (wanted.overran) deadly_.push_back(probe.point);
+  const CheckOutcome got = wanted.wrong.empty() ? launch(*own, false) : CheckOutcome();
+  if (logs(Level::debug)) {
+    log(Level::debug,
+        fmt::format("{}: probe of {} at {}: {}{}", job.definition->label(), to_string(own->config),
+                    to_string(values_at(probe.point, quantities_)), describe(probe.data),
+                    !wanted.wrong.empty() ? "the reference failed: " + wanted.wrong
+                    : got.wrong.empty()   ? "they agree"
+                                          : got.wrong));
+  }
+  if (!wanted.wrong.empty()) return {};
+  if (got.wrong.empty())
+    return {wanted.useless.empty() ? ProbeOutcome::passed : ProbeOutcome::unproven};
+  // A reference that does not repeat its own results there proves nothing.
+  if (!got.overran && !probe.moves_buffers() && !launch(*reference, false).wrong.empty()) return {};
+  if (!is_plain_probe && setup_.untuned) {
+    const auto untuned = laid_out_for(*job.definition, *setup_.untuned, problem, setup_.limits);
+    if (untuned && !got.overran && !launch(*untuned, false).wrong.empty()) return {};
+  }
+  return {ProbeOutcome::failed, std::string(describe(probe.data)) + got.wrong, got.left_untouched};
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "cache/store.hpp"
+#include "core/work/space/space.hpp"
+
+namespace ktune::detail {
+
+/// The kernel's winners from other sizes, devices, variants and versions of its source, likeliest
+/// first. What today's space lacks in one is taken from `default_config`. `slot` is the search's
+/// own, whose record counts only `with_own`.
+std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_own,
+                                  const Space& space, const Values& default_config);
+
+}  // namespace ktune::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "tuner/trial/requests.hpp"
+#include "tuner/trial/storage.hpp"
+
+namespace ktune::detail {
+
+/// Holds the right results of an executor's job and of its latest probe, and says whether a
+/// launch has given them.
+class ResultChecker {
+ public:
+  using Variables = std::map<std::string, std::string>;
+
+  ResultChecker(std::deque<Storage>& storages, const Stage& staged)
+      : storages_(storages), staged_(staged) {}
+
+  /// Appends to what the manifest expects of an argument.
+  void expect(std::size_t argument, std::string_view bytes) { expected_[argument] += bytes; }
+  /// Compares and restores on the device from now on, as far as there is room.
+  void use_device(const Device& device, const ComparatorCode& code);
+  /// `first_variables` are what the module's written variables held before the launch.
+  CheckOutcome verify(const Verify& request, const Module& module,
+                      const Variables& first_variables);
+
+ private:
+  struct Reference {
+    RightResults expectation;
+    std::optional<Memory> on_device;
+  };
+  struct References {
+    std::map<std::size_t, Reference> buffers;  ///< By argument.
+    std::map<std::string, RightResults> variables;
+    Variables first_variables;
+  };
+
+  std::string stray_write();
+  std::string stray_write_of_probe();
+  /// What the argument held before the launch, as far as it is compared.
+  std::string_view before(const BoundArgument& argument) const;
+  std::string_view after(const BoundArgument& argument);
+  Check adapted(Check check) const;
+  /// Makes the results the reference.
+  Change adopt(References& references, const Variables& now, const Variables& first);
+  std::string why_useless(Change change);
+  /// Returns whether there was an output to give other first contents.
+  bool scramble(bool changed_nothing);
+  bool surely_agrees(const BoundArgument& argument, const Reference& reference);
+  CheckOutcome compare(const References& references, const Variables& now);
+
+  std::deque<Storage>& storages_;
+  const Stage& staged_;
+  std::map<std::size_t, std::string> expected_;
+  References of_job_;
+  References of_probe_;
+  std::optional<Comparator> comparator_;
+};
+
+}  // namespace ktune::detail

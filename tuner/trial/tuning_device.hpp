@@ -1,0 +1,63 @@
+#pragma once
+
+#include <future>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "compile/settings.hpp"
+#include "core/runtime/workers/sites.hpp"
+#include "tuner/trial/comparator.hpp"
+#include "tuner/trial/device_lock.hpp"
+
+namespace ktune::detail {
+
+/// A device that searches run on, with the worker and the lock that they share. Opening a context
+/// takes as long as a small search, so that is done in the background, and only once. For one
+/// thread at a time.
+class TuningDevice {
+ public:
+  /// For a device of this process, which is `home`. `here` is the application's own handle of it.
+  TuningDevice(const Settings& settings, Site& home, DeviceInfo device,
+               std::optional<Device> here = {});
+  /// For devices of one model. The first is its own.
+  TuningDevice(const Settings& settings, Processors& processors, std::span<const Station> stations);
+
+  /// This process's cores, which compiles share with trials on the CPU.
+  Processors& processors() const { return processors_; }
+  /// How long a worker may take over anything but a launch.
+  Seconds time_limit() const { return settings_.compile_timeout; }
+  const DeviceInfo& info() const { return device_; }
+  const std::optional<Device>& here() const { return here_; }
+  /// Whether compiles would disturb its times.
+  bool is_processor() const { return device_.type == "cpu"; }
+  DeviceLock& lock() { return lock_; }
+  const std::string& site_name() const { return site_.name; }
+  /// The other devices that share its trials.
+  std::list<TuningDevice>& partners() { return partners_; }
+
+  /// Begins to get a worker ready, unless there is one. So do its partners.
+  void warm_up();
+  /// Throws WorkerLost or PluginFailure if it could not open the device.
+  std::unique_ptr<Worker> take_worker();
+  /// For one that no configuration has harmed.
+  void give_back(std::unique_ptr<Worker> worker);
+
+  /// Begins to compile it at the first call. It stays empty where the host should compare.
+  const std::shared_future<ComparatorCode>& comparator();
+
+ private:
+  void open_worker();
+
+  const Settings& settings_;
+  Processors& processors_;
+  Site& site_;
+  DeviceInfo device_;
+  std::optional<Device> here_;
+  DeviceLock lock_;
+  std::future<std::unique_ptr<Worker>> worker_;
+  std::shared_future<ComparatorCode> comparator_;
+  std::list<TuningDevice> partners_;
+};
+
+}  // namespace ktune::detail

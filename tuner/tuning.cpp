@@ -1,0 +1,330 @@
+#include "tuner/tuning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "compile/catalog.hpp"
+#include "compile/own_values.hpp"
+#include "tuner/job/arguments.hpp"
+#include "tuner/record/store_winner.hpp"
+#include "tuner/references.hpp"
+#include "tuner/search/first_guesses.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// The places in the listing of those configurations that it has.
+std::vector<std::size_t> indices_of(std::span<const Values> configs, const Listing& listing,
+                                    const Definition& definition) {
+  std::vector<std::size_t> indices;
+  for (const Values& config : configs) {
+    if (const auto index = listing.find(config)) indices.push_back(*index);
+    if (indices.empty()) throw Error(definition.label() + ": its default is not in its space");
+  }
+  return indices;
+}
+
+ShapedConfig laid_out(const Definition& definition, Values config, const Problem& problem,
+                      const Limits& limits) {
+  ShapedConfig shaped{std::move(config)};
+  lay_out(definition, shaped.config, problem, limits, shaped.shape);
+  return shaped;
+}
+
+ChosenConfig first_right_default(DefaultConfigs& defaults, std::span<const WrongConfig> wrong,
+                                 const Problem& problem) {
+  const ChosenConfig usual = defaults.choose(problem);
+  if (objection_to(wrong, *usual.config, nullptr) == nullptr) return usual;
+  return defaults.substitute_for(*usual.config, wrong, problem).value_or(usual);
+}
+
+/// Remarks on parameters that can have no effect.
+std::vector<std::string> idle_parameters(const Definition& definition, const DeviceInfo& device) {
+  std::vector<std::string> remarks;
+  for (const Choice& choice : definition.options.tune) {
+    // Files for Kernel Tuner list their constants as parameters.
+    const bool constant =
+        definition.options.dialect == Dialect::kernel_tuner && choice.values.size() == 1;
+    if (!constant && !definition.has_use_outside_source(choice.name) &&
+        !definition.sources->may_name(choice.name))
+      remarks.push_back(fmt::format("nothing uses the parameter {}; is it misspelt?", choice.name));
+    if ((choice.name == register_cap_name && !device.limits.has_register_cap) ||
+        (choice.name == carveout_name && !device.limits.has_carveout))
+      remarks.push_back(fmt::format("{} has no effect on this device", choice.name));
+  }
+  return remarks;
+}
+
+Listing list_for_search(const Space& space, const Problem& problem, const TuneOptions& options,
+                        const std::vector<Values>& wanted) {
+  // However short the time, an ordinary space is listed whole.
+  constexpr Seconds least_time{0.5};
+  ListingOptions listing{.seed = options.seed, .wanted = wanted, .progress = options.progress};
+  if (options.time > Seconds(0)) listing.time = std::max(options.time / 2, least_time);
+  return space.list(problem, listing);
+}
+
+void note_limits(const Listing& listing, const TuneOptions& options, TuneResult& result) {
+  result.space_size = listing.valid;
+  result.space_accuracy = listing.accuracy;
+  if (listing.sampled()) add_note(result, listing.note);
+  const std::size_t planned = trials_planned(options, listing.count);
+  if (options.budget == 0 && planned < listing.count) {
+    add_note(
+        result,
+        fmt::format("{} of {} configurations were tried; a budget or a time sets another limit",
+                    planned, count_to_string(listing.valid, listing.accuracy)));
+  }
+}
+
+}  // namespace
+
+Tuning::Tuning(const Settings& settings, Store& store, Toolchain& toolchain, Resolver& resolver,
+               TuningDevice& tuning_device, const DefinitionPtr& definition,
+               const TuneOptions& options, Purpose purpose,
+               const std::optional<Problem>& first_problem, OnRecord on_record)
+    : store_(store),
+      toolchain_(toolchain),
+      resolver_(resolver),
+      device_(tuning_device),
+      definition_(
+          with_own_values(resolver_, definition, Destination(tuning_device.info()), purpose)),
+      options_(options_for(*definition, options)),
+      on_record_(std::move(on_record)),
+      compiles_(toolchain.processors(), settings.jobs,
+                [this](const Values& macros) {
+                  return counted(
+                      resolver_.get(*definition_, macros, device_.info().targets, Purpose::trial));
+                }),
+      builds_(first_build(purpose, settings.compile ? first_problem : std::nullopt)),
+      defaults_(builds_) {}
+
+ObtainedBinary Tuning::counted(ObtainedBinary obtained) {
+  if (obtained.layer == nullptr) ++compiled_;
+  return obtained;
+}
+
+std::function<void(const ObtainedBinary&)> Tuning::counter() {
+  return [this](const ObtainedBinary& obtained) { counted(obtained); };
+}
+
+KernelBuilds Tuning::first_build(Purpose purpose, const std::optional<Problem>& first_problem) {
+  const Processors::Turn turn(toolchain_.processors(), SIZE_MAX);
+  if (first_problem) {
+    try {
+      resolver_.get(*definition_, first_macros(definition_, device_.info().limits),
+                    device_.info().targets, Purpose::check);
+    } catch (const Miss&) {
+      device_.warm_up();
+      compile_ahead(*first_problem);
+    } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): it is tried again below.
+    }
+  }
+  return {resolver_,   toolchain_,
+          definition_, Destination(device_.info()),
+          purpose,     {.obtained = counter()}};
+}
+
+void Tuning::compile_ahead(const Problem& problem) {
+  const Limits& limits = device_.info().limits;
+  const Space space(definition_, dimensions_of(*definition_, problem), limits);
+  if (!space.decides_binaries_alone() || options_.time > Seconds(0)) return;
+  // A large space is seldom searched whole, and listing it twice would cost more than this gains.
+  constexpr double most_combinations = 50000;
+  if (space.combinations() > most_combinations) return;
+  const Listing listing = space.list(problem, {.time = Seconds(0.5), .warns = false});
+  if (listing.sampled() || trials_planned(options_, listing.count) < listing.count) return;
+  const Values first = first_macros(definition_, limits);
+  for (std::size_t index = 0; index < listing.count && ahead_.size() < 2 * compiles_.threads();
+       ++index) {
+    const ShapedConfig shaped = laid_out(*definition_, listing.config(index), problem, limits);
+    const Values macros = tuned_macros(*definition_, shaped.config, shaped.shape);
+    if (macros != first) add_once(ahead_, compiles_.order(macros));
+  }
+}
+
+Record Tuning::blank_record(const Size& size) const {
+  Values variant = definition_->variant;
+  variant.insert(definition_->held.begin(), definition_->held.end());
+  return {.job = builds_.job(),
+          .source = definition_->sources->main().name,
+          .source_digest = definition_->sources->digest.hex(),
+          .kernel = definition_->name,
+          .variant = variant,
+          .model = device_.info().name,
+          .target = builds_.first().obtained.target->id,
+          .size = size,
+          .checks = checks_of(*definition_)};
+}
+
+TuneResult Tuning::blank_result(const Record& record, const Space& space) const {
+  const DeviceInfo& device = device_.info();
+  TuneResult result{definition_->file, definition_->name, record.variant, record.size, device.id};
+  result.model = device.name;
+  result.note = space.note();
+  for (const std::string& remark : idle_parameters(*definition_, device)) add_note(result, remark);
+  if (!device_.partners().empty())
+    add_note(result, fmt::format("{} devices shared the trials", device_.partners().size() + 1));
+  return result;
+}
+
+void Tuning::tune(const Problem& problem, TuneResult& result) {
+  const DefinitionPtr& definition = builds_.definition();
+  const auto make_job = [&](const ShapedConfigs& configs, Filling filling) {
+    return job_for(definition, builds_.signature(), problem, configs, device_.info(), filling);
+  };
+  tune(problem, make_job, result, shared_bytes_for(*definition));
+}
+
+void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& result,
+                  std::uint64_t shared_bytes) {
+  const Clock::time_point start = Clock::now();
+  const Definition& definition = *definition_;
+  const DeviceInfo& device = device_.info();
+  if (options_.mode == TuneOptions::Mode::worker) device_.warm_up();
+  const std::uint32_t dimensions = dimensions_of(definition, problem);
+  const Space& space = defaults_.space(dimensions);
+  Record record = blank_record(problem.to_size(definition.rules));
+  result = blank_result(record, space);
+
+  // Preparing takes a core too, and may compile.
+  std::optional<Processors::Turn> turn(std::in_place, toolchain_.processors(), SIZE_MAX);
+  ChosenConfig preferred = defaults_.choose(problem);
+  if (preferred.shape.grid.total() == 0)
+    throw InputError(fmt::format("{} cannot be tuned for an empty range", definition.label()));
+  // A launch makes do with a binary for an older target, and a search does not.
+  record.target = builds_.obtain(preferred.build->macros, Purpose::trial).target->id;
+  const EarlierEvidence earlier(valid_records(store_, builds_, dimensions), record, options_);
+  const References references(resolver_, toolchain_, definition_, builds_.destination(), counter());
+  const ReferenceAt reference_kernel_at =
+      references.reference_kernel(options_.reference, problem, *preferred.config);
+  const bool has_own_check =
+      reference_kernel_at || options_.check || (has_expect(definition) && !definition.capture);
+  // A default that is known to be wrong cannot be the reference.
+  const std::vector<WrongConfig> wrong =
+      has_own_check || !earlier.knows_wrong()
+          ? std::vector<WrongConfig>()
+          : valid_records(stored_records(store_, builds_), definition,
+                          defaults_.preferred(dimensions))
+                .wrong;
+  const auto untuned = [&](const Problem& size) {
+    return first_right_default(defaults_, wrong, size);
+  };
+  const ChosenConfig other = untuned(problem);
+  const bool is_replaced = *other.config != *preferred.config;
+  if (is_replaced) {
+    add_note(result, fmt::format("the default ({}) was found wrong before, so ({}) took its place; "
+                                 "a fresh search forgets that",
+                                 to_string(*preferred.config), to_string(*other.config)));
+    preferred = other;
+  }
+  TrialLog trial_log(store_, {record, device.id}, options_.fresh);
+
+  std::vector<Values> wanted = first_guesses(
+      store_, record, trial_log.earlier().empty() && !options_.fresh, space, *preferred.config);
+  wanted.insert(wanted.begin(), *preferred.config);
+  const std::size_t first_count = wanted.size();
+  for (const StoredTrial& row : trial_log.earlier()) wanted.push_back(row.trial.config);
+  const Listing listing = list_for_search(space, problem, options_, wanted);
+  note_limits(listing, options_, result);
+  const auto config_at = [&](std::size_t index) {
+    ShapedConfig made = laid_out(definition, listing.config(index), problem, device.limits);
+    made.shape.shared_bytes = std::max(made.shape.shared_bytes, shared_bytes);
+    return made;
+  };
+  const std::optional<Unpinned> usual = references.unpinned(problem, *preferred.config);
+  const std::optional<RunnableConfig> extra = usual ? usual->reference_at(problem) : std::nullopt;
+  // The buffers must have room for the launch without the pins too.
+  const ShapedConfigs configs{listing.count + (extra ? 1 : 0), [&](std::size_t index) {
+                                return index < listing.count ? config_at(index)
+                                                             : laid_out(definition, usual->config,
+                                                                        problem, device.limits);
+                              }};
+  Job job = make_job(configs, Filling::bold);
+  const SearchSetup setup{job,
+                          listing,
+                          space.digest(),
+                          config_at,
+                          indices_of(std::span(wanted).first(first_count), listing, definition),
+                          reference_kernel_at ? reference_kernel_at(problem) : std::nullopt,
+                          start,
+                          reference_kernel_at ? reference_kernel_at : wherever_launchable(untuned),
+                          earlier.binding(),
+                          shared_bytes,
+                          usual ? usual->reference_at : ReferenceAt()};
+  if (!setup.reference_kernel && !options_.check && !job.has_expected_results() && !is_replaced)
+    record.compared_with = {space.defaults(1).front()};
+  turn.reset();
+  SearchOutcome outcome;
+  try {
+    outcome = search_with(setup, trial_log, earlier, record, result);
+  } catch (const UnsuitableData& error) {
+    if (!job.is_bold) throw;
+    log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
+    job = make_job(configs, Filling::plain);
+    result.trials.clear();
+    outcome = search_with(setup, trial_log, earlier, record, result);
+  }
+  ahead_.clear();
+  turn.emplace(toolchain_.processors(), SIZE_MAX);
+  const bool is_held = usual && usual->confine(record, outcome.differs_from_unpinned, result);
+  keep(std::move(record), problem, is_held ? std::nullopt : earlier.record(), trial_log, result);
+  trial_log.end(result, {});
+}
+
+SearchOutcome Tuning::search_with(const SearchSetup& setup, TrialLog& trial_log,
+                                  const EarlierEvidence& earlier, Record& record,
+                                  TuneResult& result) {
+  SearchOutcome outcome;
+  try {
+    search(setup, device_, compiles_, trial_log, options_, result, outcome);
+  } catch (const TuningError& error) {
+    trial_log.end(result, error.what());
+    // If all fail on data that ktune chose boldly, they get another chance.
+    if (!outcome.wrong.empty() && !setup.job.is_bold) {
+      record.has_winner = false;
+      earlier.pass_on(outcome, result.trials, record);
+      store_.put(record);
+      catalog_if_new(store_, *definition_);
+    }
+    throw;
+  }
+  earlier.pass_on(outcome, result.trials, record);
+  const std::size_t count = setup.space.count;
+  if (outcome.finished && setup.space.ending != Listing::Ending::out_of_time &&
+      trials_planned(options_, count) >= trials_planned(options_for(*definition_, {}), count))
+    record.space_digest = setup.space_digest.hex();
+  return outcome;
+}
+
+void Tuning::keep(Record record, const Problem& problem, const std::optional<Record>& earlier,
+                  const TrialLog& trial_log, TuneResult& result) {
+  const Space& space = defaults_.space(dimensions_of(*definition_, problem));
+  const ShapedConfig winner =
+      laid_out(*definition_, result.best.config, problem, device_.info().limits);
+  builds_.obtain(tuned_macros(*definition_, winner.config, winner.shape), Purpose::build);
+  store_winner(store_, std::move(record), earlier, space, trial_log, options_.fresh, result);
+  catalog_if_new(store_, *definition_);
+  on_record_(defaults_);
+  store_.flush(usual_patience);
+}
+
+bool Tuning::is_tuned(const Problem& problem) {
+  const std::uint32_t dimensions = dimensions_of(*definition_, problem);
+  const std::string size = to_string(problem.to_size(definition_->rules));
+  const std::string space = defaults_.space(dimensions).digest().hex();
+  const ValidRecords valid = valid_records(store_, builds_, dimensions);
+  const std::vector<Quantity> quantities = quantities_of(builds_.signature());
+  return std::ranges::any_of(valid.records, [&](const Record& record) {
+    // A record without evidence does not tell which results it was held to.
+    return record.model == device_.info().name && to_string(record.size) == size &&
+           record.space_digest == space && record.has_winner &&
+           (!record.checks.empty() || !has_expect(*definition_)) &&
+           valid.objection_to({record.config, record.scope}, quantities) == nullptr;
+  });
+}
+
+}  // namespace ktune::detail

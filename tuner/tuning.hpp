@@ -1,0 +1,66 @@
+#pragma once
+
+#include "tuner/defaults/default_configs.hpp"
+#include "tuner/record/earlier_evidence.hpp"
+
+namespace ktune::detail {
+
+/// Makes a job whose buffers have room for each of these configurations.
+using JobMaker = std::function<Job(const ShapedConfigs&, Filling)>;
+
+/// Tunes one kernel on one device, for any number of sizes: from the job, through the search, to
+/// the stored record.
+class Tuning {
+ public:
+  /// Called when a winner has been stored, while no trial on the CPU can be disturbed.
+  using OnRecord = std::function<void(DefaultConfigs&)>;
+
+  /// Gets the first binary. If that must be compiled, others that a search of `first_problem` is
+  /// sure to need are compiled beside it.
+  Tuning(const Settings& settings, Store& store, Toolchain& toolchain, Resolver& resolver,
+         TuningDevice& tuning_device, const DefinitionPtr& definition, const TuneOptions& options,
+         Purpose purpose, const std::optional<Problem>& first_problem, OnRecord on_record);
+
+  /// Searches the space, and records the winner. `result` holds what was tried even if this throws.
+  /// `shared_bytes` is the least dynamic shared memory of any launch.
+  void tune(const Problem& problem, const JobMaker& make_job, TuneResult& result,
+            std::uint64_t shared_bytes);
+  /// The same with the arguments of the kernel's capture, or else of its manifest.
+  void tune(const Problem& problem, TuneResult& result);
+
+  /// Whether there is a record for this very device model and size, from a full search of today's
+  /// space under today's checks.
+  bool is_tuned(const Problem& problem);
+  /// How many binaries have been compiled since the last call.
+  std::size_t take_compiled() { return compiled_.exchange(0); }
+
+ private:
+  /// Counts the binary if it was compiled just now.
+  ObtainedBinary counted(ObtainedBinary obtained);
+  std::function<void(const ObtainedBinary&)> counter();
+  void compile_ahead(const Problem& problem);
+  KernelBuilds first_build(Purpose purpose, const std::optional<Problem>& first_problem);
+  /// One search, on the data that the job was made with.
+  SearchOutcome search_with(const SearchSetup& setup, TrialLog& trial_log,
+                            const EarlierEvidence& earlier, Record& record, TuneResult& result);
+  /// The record for a size, with all but what the search finds.
+  Record blank_record(const Size& size) const;
+  TuneResult blank_result(const Record& record, const Space& space) const;
+  void keep(Record record, const Problem& problem, const std::optional<Record>& earlier,
+            const TrialLog& trial_log, TuneResult& result);
+
+  Store& store_;
+  Toolchain& toolchain_;
+  Resolver& resolver_;
+  TuningDevice& device_;
+  const DefinitionPtr definition_;
+  const TuneOptions options_;
+  OnRecord on_record_;
+  std::atomic<std::size_t> compiled_{0};
+  CompileQueue compiles_;
+  std::vector<std::shared_ptr<CompileQueue::Order>> ahead_;
+  KernelBuilds builds_;
+  DefaultConfigs defaults_;
+};
+
+}  // namespace ktune::detail
