@@ -18,8 +18,8 @@ if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread" AND CMAKE_CXX_COMPILER_ID STREQUAL 
   target_compile_options(ktune_plugin_host PRIVATE --param=tsan-instrument-func-entry-exit=0)
 endif()
 
-foreach(header abi atomics constants entry grid half intrinsics loops maths prelude runtime
-    vectors warp)
+foreach(header abi atomics bfloat16 clock complex constants entry exact grid half intrinsics loops
+    math_constants maths narrow packed prelude rounding runtime special vectors warp)
   ktune_embed(ktune_plugin_host kernel/${header}.cuh ${header}.inc)
 endforeach()
 ktune_embed(ktune_plugin_host ../common/hip_vectors.cuh hip_vectors.inc)

@@ -24,8 +24,16 @@ constexpr Header common_headers[] = {
 constexpr Header gpu_headers[] = {
     {"atomics.cuh",
 #include "atomics.inc"
+    }, {"bfloat16.cuh",
+#include "bfloat16.inc"
+    }, {"clock.cuh",
+#include "clock.inc"
+    }, {"complex.cuh",
+#include "complex.inc"
     }, {"constants.cuh",
 #include "constants.inc"
+    }, {"exact.cuh",
+#include "exact.inc"
     }, {"grid.cuh",
 #include "grid.inc"
     }, {"half.cuh",
@@ -36,12 +44,22 @@ constexpr Header gpu_headers[] = {
 #include "intrinsics.inc"
     }, {"loops.cuh",
 #include "loops.inc"
+    }, {"math_constants.cuh",
+#include "math_constants.inc"
     }, {"maths.cuh",
 #include "maths.inc"
+    }, {"narrow.cuh",
+#include "narrow.inc"
+    }, {"packed.cuh",
+#include "packed.inc"
     }, {"prelude.cuh",
 #include "prelude.inc"
+    }, {"rounding.cuh",
+#include "rounding.inc"
     }, {"runtime.cuh",
 #include "runtime.inc"
+    }, {"special.cuh",
+#include "special.inc"
     }, {"vectors.cuh",
 #include "vectors.inc"
     }, {"warp.cuh",
@@ -67,10 +85,52 @@ constexpr const char* runtime_stand_ins[] = {"cuda.h",
 constexpr const char* half_stand_ins[] = {"cuda_fp16.h", "hip/hip_fp16.h"};
 constexpr const char* half_names = "typedef __half half;\ntypedef __half2 half2;\n";
 
+/// The headers of which the prelude has all that they declare, once a source names them.
+struct StandIn {
+  const char* name;
+  const char* declarations;  ///< For a reader that does not see the prelude.
+};
+constexpr const char* bfloat16_types =
+    "#ifndef __KTUNE_BFLOAT16\n#define __KTUNE_BFLOAT16\n"
+    "struct __nv_bfloat16 { unsigned short bits; __nv_bfloat16() = default; __nv_bfloat16(float); "
+    "operator float() const; };\n"
+    "struct alignas(4) __nv_bfloat162 { __nv_bfloat16 x, y; };\n"
+    "typedef __nv_bfloat16 nv_bfloat16, __hip_bfloat16, hip_bfloat16;\n"
+    "typedef __nv_bfloat162 nv_bfloat162, __hip_bfloat162;\n#endif\n";
+constexpr StandIn library_stand_ins[] = {
+    {"cuComplex.h", "#include <__ktune/complex.cuh>\n"},
+    {"hip/hip_complex.h", "#include <__ktune/complex.cuh>\n"},
+    {"math_constants.h", "#include <__ktune/math_constants.cuh>\n"},
+    {"cuda_bf16.h", bfloat16_types},
+    {"hip/hip_bf16.h", bfloat16_types},
+    {"hip/hip_bfloat16.h", bfloat16_types}};
+
+/// A part of the library that few kernels use, and whose reading would slow the others' compiles.
+/// It comes before a source that has the text anywhere, and so the user's macros cannot reach it.
+struct RarePart {
+  const char* text;
+  const char* header;
+};
+// clang-format off
+constexpr RarePart rare_parts[] = {
+    {"INFINITY", "constants.cuh"}, {"NAN", "constants.cuh"}, {"M_PI", "constants.cuh"},
+    {"INT_M", "constants.cuh"}, {"LONG_M", "constants.cuh"}, {"CHAR_", "constants.cuh"},
+    {"SHRT_M", "constants.cuh"},
+    {"__half", "half.cuh"}, {"_fp16.h", "half.cuh"},
+    {"_bf16.h", "bfloat16.cuh"}, {"hip_bfloat16.h", "bfloat16.cuh"},
+    {"cuComplex.h", "complex.cuh"}, {"hip_complex.h", "complex.cuh"},
+    {"math_constants.h", "math_constants.cuh"},
+    {"erfcx", "special.cuh"}, {"erfinv", "special.cuh"}, {"erfcinv", "special.cuh"},
+    {"cyl_bessel_i", "special.cuh"}, {"norm", "special.cuh"},
+    {"_rz", "rounding.cuh"}, {"_ru", "rounding.cuh"}, {"_rd", "rounding.cuh"},
+    {"__v", "packed.cuh"}, {"__dp", "packed.cuh"},
+    {"clock", "clock.cuh"}, {"__nanosleep", "clock.cuh"}};
+// clang-format on
+
 // An installed toolkit may be on the compiler's own path, and would give pages of errors.
 constexpr const char* unsupported_headers[] = {
-    "cooperative_groups.h", "cuda_bf16.h", "cuda_fp8.h",         "cuda_pipeline.h",
-    "curand_kernel.h",      "mma.h",       "hip/hip_bfloat16.h", "hip/hip_cooperative_groups.h"};
+    "cooperative_groups.h", "cuda_fp8.h", "cuda_pipeline.h",
+    "curand_kernel.h",      "mma.h",      "hip/hip_cooperative_groups.h"};
 
 void write_headers(const Workspace& workspace, std::span<const Header> headers) {
   for (const Header& header : headers) {
@@ -85,6 +145,7 @@ void write_stand_ins(const Workspace& workspace, const ktune_compile_request& re
   for (const char* name : runtime_stand_ins) write(name, "#include <__ktune/runtime.cuh>\n");
   for (const char* name : half_stand_ins)
     write(name, std::string("#include <__ktune/half.cuh>\n") + half_names);
+  for (const StandIn& header : library_stand_ins) write(header.name, "");
   for (const std::string name : unsupported_headers) {
     write(name, "#error \"the host back end does not support <" + name + ">\"\n");
   }
@@ -111,6 +172,8 @@ void describe_prelude(std::uint32_t language, Environment& described) {
   for (const char* name : runtime_stand_ins)
     described.headers[name] = "#include <__ktune/runtime.cuh>\n";
   for (const char* name : half_stand_ins) described.headers[name] = half_names;
+  for (const StandIn& header : library_stand_ins)
+    described.headers[header.name] = header.declarations;
 }
 
 std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request) {
@@ -123,12 +186,9 @@ std::string write_prelude(const Workspace& workspace, const ktune_compile_reques
   std::string text = gpu_predefines;
   if (request.language == KTUNE_LANGUAGE_HIP) text += hip_predefines;
   text += "#include <__ktune/prelude.cuh>\n";
-  for (const char* word : {"INFINITY", "NAN", "M_PI", "INT_M", "LONG_M", "CHAR_", "SHRT_M"}) {
-    if (may_mention(request, word)) text += "#include <__ktune/constants.cuh>\n";
-  }
-  // Included here and not by its stand-in, so that the user's macros cannot reach it.
-  if (may_mention(request, "__half") || may_mention(request, "_fp16.h")) {
-    text += "#include <__ktune/half.cuh>\n";
+  for (const RarePart& part : rare_parts) {
+    if (may_mention(request, part.text))
+      text.append("#include <__ktune/").append(part.header).append(">\n");
   }
   return text.append(source_marker).append("\n");
 }

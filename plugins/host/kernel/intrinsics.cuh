@@ -43,6 +43,7 @@ struct Same {
 #define __KTUNE_STORE(name) \
   template <class T> inline void name(T* p, typename __ktune::Same<T>::Type v) { *p = v; }
 __KTUNE_LOAD(__ldg) __KTUNE_LOAD(__ldca) __KTUNE_LOAD(__ldcg) __KTUNE_LOAD(__ldcs) __KTUNE_LOAD(__ldlu)
+template <class T> inline T __ldcv(const T* p) { return __atomic_signal_fence(__ATOMIC_SEQ_CST), *p; }
 __KTUNE_STORE(__stwb) __KTUNE_STORE(__stcg) __KTUNE_STORE(__stcs) __KTUNE_STORE(__stwt)
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
@@ -68,6 +69,20 @@ inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
 }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (__ktune::Wide(high) << 32 | low) >> (shift & 31);
+}
+__KTUNE_YIELDING unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+  return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
+__KTUNE_YIELDING unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+  return shift < 32 ? __funnelshift_r(low, high, shift) : high;
+}
+/// The position of the set bit that is `offset` away from `base`, which counts itself.
+__KTUNE_YIELDING unsigned __fns(unsigned mask, unsigned base, int offset) {
+  if (offset == 0) return base < 32 && (mask >> base & 1) ? base : ~0U;
+  for (const int step = offset > 0 ? 1 : -1; base < 32; base += step) {
+    if ((mask >> base & 1) && (offset -= step) == 0) return base;
+  }
+  return ~0U;
 }
 
 inline int __mul24(int x, int y) { return 1LL * (int(unsigned(x) << 8) >> 8) * (int(unsigned(y) << 8) >> 8); }
@@ -113,6 +128,7 @@ __KTUNE_REAL(float, f)
 __KTUNE_REAL(double, d)
 inline float __double2float_rn(double x) { return x; }
 inline float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
+__KTUNE_YIELDING float __fmaf_ieee_rn(float x, float y, float z) { return fmaf(x, y, z); }
 inline double __fma_rn(double x, double y, double z) { return fma(x, y, z); }
 inline float __frsqrt_rn(float x) { return rsqrt(double(x)); }
 inline float __fdividef(float x, float y) { return x / y; }

@@ -28,6 +28,11 @@ constexpr double pi = 3.14159265358979323846;
 
 }  // namespace __ktune
 
+// A function that is declared so gives way to a source's own, such as one for an older GPU.
+#define __KTUNE_YIELDING  \
+  template <class = void> \
+  inline
+
 // clang-format off
 #define __KTUNE_OVERLOAD(Result, name, parameters, arguments) \
   template <class T> \
@@ -88,6 +93,10 @@ double remquo(double, double, int*) noexcept;
 float remquof(float, float, int*) noexcept;
 void sincos(double, double*, double*) noexcept;
 void sincosf(float, float*, float*) noexcept;
+double jn(int, double) noexcept;
+float jnf(int, float) noexcept;
+double yn(int, double) noexcept;
+float ynf(int, float) noexcept;
 double nan(const char*) noexcept;
 float nanf(const char*) noexcept;
 int abs(int) noexcept;
@@ -97,6 +106,8 @@ long long llabs(long long) noexcept;
 __KTUNE_OVERLOAD(float, fma, (T x, T y, T z), (x, y, z))
 __KTUNE_OVERLOAD(float, modf, (T x, T* whole), (x, whole))
 __KTUNE_OVERLOAD(float, remquo, (T x, T y, int* quotient), (x, y, quotient))
+__KTUNE_OVERLOAD(float, jn, (int n, T x), (n, x))
+__KTUNE_OVERLOAD(float, yn, (int n, T x), (n, x))
 __KTUNE_OVERLOAD(float, pow, (T x, int y), (x, float(y)))
 __KTUNE_OVERLOAD(void, sincos, (T x, T* sine, T* cosine), (x, sine, cosine))
 
@@ -143,6 +154,7 @@ inline float norm3df(float x, float y, float z) { return norm3d(x, y, z); }
 inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z); }
 inline float rnorm3df(float x, float y, float z) { return rnorm3d(x, y, z); }
 inline float fdividef(float x, float y) { return x / y; }
+__KTUNE_YIELDING double fdivide(double x, double y) { return x / y; }
 
 #define __KTUNE_MIN_MAX(Result, A, B) \
   constexpr Result min(A a, B b) { return __ktune::least<Result>(a, b); } \
