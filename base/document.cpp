@@ -4,11 +4,9 @@
 
 #include <cmath>
 #include <ktune/error.hpp>
-#include <set>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "base/typed.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -17,87 +15,7 @@ bool same_word(std::string_view a, std::string_view b) {
   return a.size() == b.size() && lower_case(a) == lower_case(b);
 }
 
-/// Keys such as "$schema", "_comment" and "//" are notes, by common use.
-bool is_note(std::string_view key) { return key.find_first_of("$_/#") == 0; }
-
-/// Goes through the text once before a tree is built, which takes many times its memory.
-class JsonChecker : public nlohmann::json::json_sax_t {
- public:
-  JsonChecker(std::string_view text, const std::string& file, RepeatedKeys repeated)
-      : text_(text), file_(file), repeated_(repeated) {}
-
-  bool null() override { return add(); }
-  bool boolean(bool) override { return add(); }
-  bool number_integer(std::int64_t) override { return add(); }
-  bool number_unsigned(std::uint64_t) override { return add(); }
-  bool number_float(double, const std::string&) override { return add(); }
-  bool string(std::string&) override { return add(); }
-  bool binary(nlohmann::json::binary_t&) override { return add(); }
-  bool start_object(std::size_t) override { return open(); }
-  bool start_array(std::size_t) override { return open(); }
-  bool end_object() override { return close(); }
-  bool end_array() override { return close(); }
-
-  bool key(std::string& name) override {
-    if (repeated_ == RepeatedKeys::allowed || is_note(name)) return true;
-    if (keys_.back().size() == most_keys)
-      fail(fmt::format("an object has over {} keys", most_keys));
-    if (!keys_.back().insert(name).second)
-      fail(fmt::format("an object has the key \"{:.100}\" twice", name));
-    return true;
-  }
-
-  bool parse_error(std::size_t read, const std::string&,
-                   const nlohmann::json::exception& error) override {
-    // The library's words start with its code for the error, and the position.
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find("] ") + 2);
-    if (cause.starts_with("parse error at")) cause.remove_prefix(cause.find(": ") + 2);
-    cause = cause.substr(0, 200);
-    const std::string_view before = text_.substr(0, std::min(read, text_.size()) - 1);
-    const auto line = static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1;
-    throw InputError(
-        fmt::format("{}:{}: {}{}", file_, line, cause, syntax_hint(text_, line, cause)));
-  }
-
- private:
-  static constexpr std::size_t deepest = 64;
-  static constexpr std::size_t most_keys = 4096;
-  static constexpr std::size_t most_values = 16'000'000;
-
-  [[noreturn]] void fail(std::string_view cause) const {
-    throw InputError(fmt::format("{}: {}", file_, cause));
-  }
-  bool add() {
-    if (++values_ > most_values) fail(fmt::format("it has over {} values", most_values));
-    return true;
-  }
-  bool open() {
-    if (keys_.size() == deepest)
-      fail(fmt::format("its brackets are nested too deeply, beyond {} levels", deepest));
-    keys_.emplace_back();
-    return add();
-  }
-  bool close() {
-    keys_.pop_back();
-    return true;
-  }
-
-  std::string_view text_;
-  const std::string& file_;
-  RepeatedKeys repeated_;
-  std::size_t values_ = 0;
-  std::vector<std::set<std::string>> keys_;  ///< Of each open bracket.
-};
-
 }  // namespace
-
-nlohmann::json parse_json(std::string_view text, const std::string& file, RepeatedKeys repeated) {
-  if (trim(text).empty()) throw InputError(file + ": it is empty");
-  JsonChecker checker(text, file, repeated);
-  nlohmann::json::sax_parse(text, &checker, nlohmann::json::input_format_t::json, true, true);
-  return nlohmann::json::parse(text, nullptr, true, true);
-}
 
 const nlohmann::json& member_of(const nlohmann::json& object, std::string_view key) {
   static const nlohmann::json none;
@@ -129,7 +47,7 @@ void Item::check_keys(std::initializer_list<std::string_view> read,
   for (const auto& member : json_->items()) {
     const std::string& key = member.key();
     const auto is_it = [&](std::string_view known) { return same_word(key, known); };
-    if (is_note(key) || std::ranges::any_of(ignored, is_it)) continue;
+    if (is_note_key(key) || std::ranges::any_of(ignored, is_it)) continue;
     if (const auto* known = std::ranges::find_if(read, is_it); known != read.end()) {
       if (&member_of(*json_, *known) == &member.value()) continue;
       fail(fmt::format("it has {} twice, once as \"{}\"", *known, key));

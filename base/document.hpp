@@ -10,15 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_reader.hpp"
+
 namespace ktune::detail {
-
-/// Whether an object may have a key twice. The last one then counts.
-enum class RepeatedKeys : std::uint8_t { refused, allowed };
-
-/// Takes text from normalize_text, which may have comments. Throws an InputError that starts with
-/// `file` if it is not JSON, or is too deep or too long, and then has built nothing.
-nlohmann::json parse_json(std::string_view text, const std::string& file,
-                          RepeatedKeys repeated = RepeatedKeys::refused);
 
 /// An object's member, in any letter case. Null if there is none, or if `object` is no object.
 const nlohmann::json& member_of(const nlohmann::json& object, std::string_view key);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,28 +12,13 @@
 #include <system_error>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/size_limit.hpp"
 
 namespace ktune::detail {
 namespace {
 
 constexpr std::uint64_t largest_file = std::uint64_t{256} << 20;
-
-std::string from_utf16(std::string bytes, std::string_view path) {
-  std::string text(bytes.size() * 2, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-  }
-  if (unread != 0) throw InputError(fmt::format("{}: not valid UTF-16; save it as UTF-8", path));
-  text.resize(text.size() - room);
-  return text;
-}
 
 }  // namespace
 
@@ -109,10 +93,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 std::string normalize_text(std::string bytes, std::string_view path) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    bytes = from_utf16(std::move(bytes), path);
-  }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  bytes = decode_text(std::move(bytes));
   if (bytes.find('\r') != std::string::npos) {
     std::size_t kept = 0;
     for (std::size_t at = 0; at < bytes.size(); ++at) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
+
 namespace ktune::detail {
 
 StoredKind stored_kind(const fs::path& file) {
@@ -14,9 +16,8 @@ StoredKind stored_kind(const fs::path& file) {
   if (start.starts_with(capture_start)) return StoredKind::capture;
   if (start.find("ktuB", application_id_at) == application_id_at) return StoredKind::bundle;
   if (start.starts_with("SQLite format 3")) return StoredKind::database;
-  // A tool may have reordered the keys, or saved the text as UTF-16.
-  std::string text = read_start(file, std::min(size, most_text));
-  std::erase(text, '\0');
+  // A tool may have reordered the keys.
+  const std::string text = decode_text(read_start(file, std::min(size, most_text)));
   return text.find("\"ktune_records\"") == std::string::npos ? StoredKind::none
                                                              : StoredKind::records;
 }

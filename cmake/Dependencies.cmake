@@ -15,8 +15,14 @@ target_compile_definitions(ktune_xxhash INTERFACE XXH_INLINE_ALL)
 find_path(KTUNE_ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(KTUNE_ZSTD_LIBRARY zstd REQUIRED)
 
-# Header-only, for the same reason as Boost.
+# The next three are header-only, for the same reason as Boost.
 find_path(KTUNE_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+find_path(KTUNE_UTFCPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(ktune_utfcpp INTERFACE)
+target_include_directories(ktune_utfcpp SYSTEM INTERFACE ${KTUNE_UTFCPP_INCLUDE_DIR})
+
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 # Clang's own CMake package insists on every tool and static library of LLVM's being installed.
 file(GLOB llvm_folders /usr/lib/llvm-*)

@@ -1,11 +1,11 @@
 #include "compile/code_traces.hpp"
 
-#include <elf.h>
-
 #include <set>
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "plugins/common/elf.hpp"
+#include "plugins/common/failure.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -41,32 +41,19 @@ void blank_strings(std::string& code, std::size_t begin, std::size_t end, const 
   }
 }
 
-template <class Header>
-std::optional<Header> header_at(std::string_view bytes, std::uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(Header)) return std::nullopt;
-  Header header{};
-  std::memcpy(&header, bytes.data() + offset, sizeof header);
-  return header;
+/// Of the ELF file that `bytes` begin with. None if they only begin as one does.
+std::vector<plugin::Elf::Section> sections_in(std::string_view bytes) {
+  try {
+    return plugin::Elf(bytes).sections();
+  } catch (const plugin::Failure&) {
+    return {};
+  }
 }
 
 void blank_in_elf(std::string& code, std::size_t start) {
   const std::string_view elf = std::string_view(code).substr(start);
-  const auto file = header_at<Elf64_Ehdr>(elf, 0);
-  if (!file || file->e_ident[EI_CLASS] != ELFCLASS64 || file->e_shentsize != sizeof(Elf64_Shdr))
-    return;
-  const auto section = [&, table = file->e_shoff](std::size_t index) {
-    const Elf64_Shdr header =
-        header_at<Elf64_Shdr>(elf, table + index * sizeof(Elf64_Shdr)).value_or(Elf64_Shdr());
-    const bool fits =
-        header.sh_offset <= elf.size() && header.sh_size <= elf.size() - header.sh_offset;
-    return fits ? header : Elf64_Shdr();
-  };
-  const Elf64_Shdr table = section(file->e_shstrndx);
-  const std::string_view names = elf.substr(table.sh_offset, table.sh_size);
-  for (std::size_t index = 0; index < file->e_shnum; ++index) {
-    const Elf64_Shdr header = section(index);
-    std::string_view name = names.substr(std::min<std::size_t>(header.sh_name, names.size()));
-    name = name.substr(0, name.find('\0'));
+  for (const auto& [name, header] : sections_in(elf)) {
+    if (header.sh_offset > elf.size() || header.sh_size > elf.size() - header.sh_offset) continue;
     const bool is_strings = name == ".debug_str" || name == ".debug_line_str" || name == ".strtab";
     if (!is_strings && !name.starts_with(".debug") && !name.starts_with(".nv_debug")) continue;
     const std::size_t begin = start + header.sh_offset;

@@ -1,9 +1,13 @@
+# What ktune itself shares with the plugins.
+add_library(ktune_system STATIC common/elf.cpp common/spawn.cpp)
+target_link_libraries(ktune_system PUBLIC ktune_settings)
+
 add_library(ktune_plugin_common STATIC
-  common/elf.cpp common/environment.cpp common/failure.cpp common/fingerprint.cpp
+  common/environment.cpp common/failure.cpp common/fingerprint.cpp
   common/library.cpp common/memory.cpp common/options.cpp common/variable_symbols.cpp
   common/tools/compiler.cpp common/tools/system_files.cpp common/tools/workspace.cpp)
 target_link_libraries(ktune_plugin_common
-  PUBLIC ktune_settings fmt::fmt ktune_xxhash Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC ktune_system fmt::fmt ktune_xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
 # ktune_add_plugin(TARGET FILE SOURCE...) builds FILE.so, such as ktune-10-cuda.so.
 function(ktune_add_plugin target file)

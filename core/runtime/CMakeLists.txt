@@ -3,4 +3,4 @@ ktune_add_layer(ktune_runtime
   device/image.cpp device/memory.cpp device/selection.cpp device/selector.cpp device/stream.cpp
   workers/channel.cpp workers/probe.cpp workers/processors.cpp workers/sites.cpp
   workers/toolchain.cpp workers/worker.cpp workers/worker_pool.cpp)
-target_link_libraries(ktune_runtime PUBLIC ktune_work)
+target_link_libraries(ktune_runtime PUBLIC ktune_work ktune_system)

@@ -1,5 +1,7 @@
 #include "plugins/common/elf.hpp"
 
+#include <unistd.h>
+
 #include "plugins/common/failure.hpp"
 
 namespace ktune::plugin {
@@ -9,6 +11,11 @@ namespace {
   throw Failure(KTUNE_ERROR_INVALID, "the binary is a damaged or truncated ELF file");
 }
 
+bool is_64_bit_elf(std::string_view bytes) {
+  return bytes.size() >= sizeof(Elf64_Ehdr) && Elf::has_magic(bytes) &&
+         bytes[EI_CLASS] == ELFCLASS64;
+}
+
 }  // namespace
 
 std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
@@ -16,12 +23,50 @@ std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
   return bytes.substr(offset, size);
 }
 
-Elf::Elf(std::string_view bytes) : bytes_(bytes), header_(read_as<Elf64_Ehdr>(bytes, 0)) {
-  if (!has_magic(bytes) || header_.e_ident[EI_CLASS] != ELFCLASS64) fail();
-  sections_.resize(header_.e_shnum);
-  for (std::size_t i = 0; i < sections_.size(); ++i) {
-    sections_[i].header = read_as<Elf64_Shdr>(bytes, header_.e_shoff + i * sizeof(Elf64_Shdr));
+std::optional<std::string_view> find_note(std::string_view notes, std::string_view owner,
+                                          uint32_t type, std::size_t alignment) {
+  const auto aligned = [&](std::size_t at) { return (at + alignment - 1) / alignment * alignment; };
+  for (std::size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes.size();) {
+    const auto note = read_as<Elf64_Nhdr>(notes, at);
+    const std::size_t value = aligned(at + sizeof note + note.n_namesz);
+    if (value + note.n_descsz > notes.size()) break;
+    const std::string_view name = notes.substr(at + sizeof note, note.n_namesz);
+    if (note.n_type == type && name.substr(0, name.find('\0')) == owner)
+      return notes.substr(value, note.n_descsz);
+    at = aligned(value + note.n_descsz);
   }
+  return std::nullopt;
+}
+
+std::string read_build_id(int file) {
+  const auto part = [&](uint64_t offset, uint64_t size) {
+    constexpr uint64_t largest = 1 << 16;
+    std::string bytes(size <= largest ? size : 0, '\0');
+    const ssize_t count = pread(file, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    bytes.resize(count > 0 ? count : 0);
+    return bytes;
+  };
+  const std::string start = part(0, sizeof(Elf64_Ehdr));
+  if (!is_64_bit_elf(start)) return {};
+  const auto header = read_as<Elf64_Ehdr>(start, 0);
+  const std::string table = part(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
+  for (std::size_t i = 0; i < table.size() / sizeof(Elf64_Phdr); ++i) {
+    const auto segment = read_as<Elf64_Phdr>(table, i * sizeof(Elf64_Phdr));
+    if (segment.p_type != PT_NOTE) continue;
+    const std::string notes = part(segment.p_offset, segment.p_filesz);
+    if (const auto id = find_note(notes, "GNU", NT_GNU_BUILD_ID, segment.p_align == 8 ? 8 : 4))
+      return std::string(*id);
+  }
+  return {};
+}
+
+Elf::Elf(std::string_view bytes) : bytes_(bytes), header_(read_as<Elf64_Ehdr>(bytes, 0)) {
+  if (!is_64_bit_elf(bytes)) fail();
+  const std::string_view table =
+      slice(bytes, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr));
+  sections_.resize(header_.e_shnum);
+  for (std::size_t i = 0; i < sections_.size(); ++i)
+    sections_[i].header = read_as<Elf64_Shdr>(table, i * sizeof(Elf64_Shdr));
   for (Section& section : sections_) {
     section.name = string_at(header_.e_shstrndx, section.header.sh_name);
   }
@@ -49,7 +94,7 @@ std::optional<Elf64_Shdr> Elf::section(std::string_view name) const {
 
 std::string_view Elf::contents(std::string_view name) const {
   const auto header = section(name);
-  return header ? slice(bytes_, header->sh_offset, header->sh_size) : std::string_view();
+  return header ? contents(*header) : std::string_view();
 }
 
 std::vector<Elf::Symbol> Elf::symbols(std::string_view table) const {
@@ -74,8 +119,7 @@ std::vector<std::string_view> Elf::needed() const {
 
 std::string_view Elf::string_at(uint32_t table, uint64_t offset) const {
   if (table >= sections_.size()) fail();
-  const Elf64_Shdr& header = sections_[table].header;
-  const std::string_view strings = slice(bytes_, header.sh_offset, header.sh_size);
+  const std::string_view strings = contents(sections_[table].header);
   const std::size_t end = strings.find('\0', offset);
   if (end == std::string_view::npos) fail();
   return strings.substr(offset, end - offset);

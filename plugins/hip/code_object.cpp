@@ -13,13 +13,7 @@ namespace {
 /// The MessagePack document that describes the kernels.
 std::string_view metadata_in(std::string_view notes) {
   constexpr uint32_t amdgpu_metadata = 32;
-  const auto aligned = [](std::size_t at) { return (at + 3) / 4 * 4; };
-  for (std::size_t at = 0; at < notes.size();) {
-    const auto note = read_as<Elf64_Nhdr>(notes, at);
-    const std::size_t value = aligned(at + sizeof note + note.n_namesz);
-    if (note.n_type == amdgpu_metadata) return slice(notes, value, note.n_descsz);
-    at = aligned(value + note.n_descsz);
-  }
+  if (const auto metadata = find_note(notes, "AMDGPU", amdgpu_metadata)) return *metadata;
   throw Failure(KTUNE_ERROR_COMPILE,
                 "with these options the compiler makes no code object of version 3 or later");
 }

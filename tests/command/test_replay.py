@@ -81,6 +81,7 @@ FORMS = {
     "plain": TABLE,
     "mark and CRLF": "\ufeff" + TABLE.replace("\n", "\r\n"),
     "UTF-16 with tabs": TABLE.replace(",", "\t").encode("utf-16"),
+    "big-endian UTF-16": ("\ufeff" + TABLE).encode("utf-16-be"),
     "no last line break": TABLE.strip(),
     "decimal commas": "sep=;\n" + EUROPEAN,
     "thousands": TABLE.replace("1250.5", '"1,250.5"'),
@@ -202,6 +203,19 @@ def test_t4_results(box):
     ]
 
 
+def test_a_kernel_tuner_cache_keeps_its_order_and_may_have_nan(box):
+    rows = [("z", 1.5), ("NaN", float("nan")), ('\\"Infinity', float("-inf")), ("a", 2)]
+    cache = {name: {"T": name, "time": time} for name, time in rows}
+    text = json.dumps({"tune_params_keys": ["T"], "cache": cache})
+    assert [(config["T"], time) for config, time, _ in trials_in(box, text)] == [
+        ("z", 1.5),
+        ("NaN", None),
+        ('\\"Infinity', None),
+        ("a", 2),
+    ]
+    assert len(trials_in(box, text[: text.rindex("Infinity") + 3])) == 2
+
+
 def test_a_kernel_tuner_cache_may_end_anywhere(box):
     rows = [(64, 2.5, "ok"), (128, "CompilationFailedConfig", "compile_error")]
     rows += [(1024, "InvalidConfig", "invalid"), (256, 1.5, "ok")]
@@ -233,6 +247,7 @@ def test_a_kernel_tuner_cache_may_end_anywhere(box):
         ("a,time_ms,b\n1,2,1\n1,3,2\n", "space:3: an earlier row has the same parameters; move"),
         ('a,time_ms\n"2,048",1\n32,2\n', 'space:2: a is "2,048", but a number in other rows'),
         ("a,time_ms\n1,2\n(1.5),1\n", 'space:3: a is "(1.5)", but a number'),
+        ("a,time_ms\n1,2\n\xef\xbc\x92,1\n", "but a number in other rows"),
         ("a,time_ms\n1,2\n#DIV/0!,1\n", 'space:3: a is "#DIV/0!", but a number'),
         ("a,time_ms\n1,2\n2,3\nMin,2\n", 'space:4: a is "Min", but a number'),
         ("a,b,time_ms\n1,1,2\n,2,3\n", 'space:3: a is "", but a number'),
@@ -241,6 +256,8 @@ def test_a_kernel_tuner_cache_may_end_anywhere(box):
             'space: result 1: its time is "1,234"',
         ),
         ("a,time_ms,status\n1,2,great\n", 'space:2: "great" is not a status'),
+        ("\xff\xfea\0\n\0\0\xd8b\0", "space:2: a zero byte, so this is not text; save it as UTF-8"),
+        ('{"results": [{"configuration": {"a": 1}}', "space:1: syntax error"),
         ("\x1f\x8b\x08", "space is compressed"),
         ('{"results": [\n{"configuration": ?}]}', "space:2: syntax error"),
         ('{"results": [{"times": {}}]}', 'space: result 1: it has no "configuration"'),

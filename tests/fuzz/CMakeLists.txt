@@ -44,5 +44,5 @@ target_compile_options(ktune_fuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only
 target_compile_definitions(ktune_fuzzer PRIVATE _GLIBCXX_ASSERTIONS
   KTUNE_TREE="${PROJECT_SOURCE_DIR}" KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")
 target_include_directories(ktune_fuzzer PRIVATE ${PROJECT_BINARY_DIR}/core/translate/embedded)
-target_link_libraries(ktune_fuzzer PRIVATE ktune_settings ktune_xxhash fmt::fmt)
+target_link_libraries(ktune_fuzzer PRIVATE ktune_settings ktune_utfcpp ktune_xxhash fmt::fmt)
 target_link_options(ktune_fuzzer PRIVATE ${sanitizers})

@@ -1,4 +1,5 @@
 // CUDA and HIP kernels on the host.
+#include <cfenv>
 #include <numeric>
 #include <thread>
 
@@ -155,6 +156,26 @@ TEST_F(Gpu, AFaultEndsOnlyItsLaunch) {
   EXPECT_TRUE(fails(fault(3), KTUNE_ERROR_FAULT, "block (5, 0, 0): deadlock"));
   EXPECT_EQ(fault(4).code(), 0) << "a divergent barrier ends";
   EXPECT_TRUE(counts_each_thread());
+}
+
+TEST(Fibers, RoundAsTheLaunchingThreadDoes) {
+  Request asked = request(KTUNE_LANGUAGE_CUDA, R"(
+    extern "C" __global__ void third(float* x) {
+      __syncthreads();
+      x[threadIdx.x] /= 3;
+    })",
+                          {"third"});
+  asked.options = {"-fno-thread-loops"};
+  const Module module(context(), host().compile(asked));
+  const auto thirds = [&](int rounding) {
+    const Buffer<float> x(context(), {1.0F, 1.0F});
+    std::fesetround(rounding);
+    module.function("third").launch({.block = {2, 1, 1}}, {x});
+    std::fesetround(FE_TONEAREST);
+    return x.read();
+  };
+  EXPECT_EQ(thirds(FE_TONEAREST), std::vector(2, 0x1.555556p-2F));
+  EXPECT_EQ(thirds(FE_DOWNWARD), std::vector(2, 0x1.555554p-2F));
 }
 
 TEST(Hip, HasItsOwnNamesAndCoexistsWithTheStandardLibrary) {

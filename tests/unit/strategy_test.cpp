@@ -7,9 +7,9 @@
 #include <ktune/error.hpp>
 #include <set>
 
+#include "tuner/strategy/cholesky.hpp"
 #include "tuner/strategy/history.hpp"
 #include "tuner/strategy/neighbours.hpp"
-#include "tuner/strategy/triangle.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -205,23 +205,25 @@ TEST(Neighbours, ThoseWithOneChangeComeBeforeAnyOther) {
     EXPECT_TRUE((point / 3 == 1) != (point % 3 == 1)) << point;
 }
 
-TEST(Triangle, SolvesAndInverts) {
-  constexpr std::size_t size = 7;
-  const auto cell = [](std::size_t i, std::size_t j) {
-    return 1 + static_cast<double>(std::min(i, j));
-  };
-  Triangle factor(size);
+TEST(Cholesky, SolvesAndInverts) {
+  constexpr std::size_t size = 37;
+  SquareMatrix matrix(size);
   for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j <= i; ++j) factor[i][j] = cell(i, j) * 4;
+    for (std::size_t j = 0; j <= i; ++j) matrix[i][j] = 4 * static_cast<double>(1 + j);
   }
-  factor.factor();
+  const Cholesky factor(matrix);
+  EXPECT_DOUBLE_EQ(factor[30][4], 2);
   // The inverse of min(i, j) is the matrix of second differences.
-  const Triangle inverse = factor.inverse();
-  EXPECT_DOUBLE_EQ(inverse[3][3], 0.5);
-  EXPECT_DOUBLE_EQ(inverse[3][2], -0.25);
-  EXPECT_DOUBLE_EQ(inverse[6][1], 0);
-  EXPECT_THAT(factor.solve_transposed(factor.solve({4, 8, 12, 12, 12, 12, 12})),
-              testing::ElementsAre(0, 0, 1, 0, 0, 0, 0));
+  const SquareMatrix inverse = factor.inverse();
+  for (std::size_t i = 0; i + 1 < size; ++i) {
+    for (std::size_t j = 0; j <= i; ++j)
+      EXPECT_DOUBLE_EQ(inverse[i][j], i == j ? 0.5 : i == j + 1 ? -0.25 : 0) << i << ", " << j;
+  }
+  std::vector<double> third_column(size, 12), third_unit(size);
+  third_column[0] = 4;
+  third_column[1] = 8;
+  third_unit[2] = 1;
+  EXPECT_EQ(factor.solve_transposed(factor.solve(third_column)), third_unit);
 }
 
 }  // namespace

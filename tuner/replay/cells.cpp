@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <ktune/error.hpp>
 
 #include "base/text.hpp"
@@ -13,19 +12,6 @@ namespace ktune::detail {
 namespace {
 
 constexpr std::size_t most_cells = 16384;  // As many as a spreadsheet has columns.
-
-/// Without the blanks around it, those that spreadsheets and web pages add included.
-std::string_view without_blanks(std::string_view text) {
-  for (std::size_t size = 0; size != text.size();) {
-    size = text.size();
-    text = trim(text);
-    for (const std::string_view blank : {"\u00A0", "\u202F", "\u200B", "\uFEFF"}) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-      if (text.ends_with(blank)) text.remove_suffix(blank.size());
-    }
-  }
-  return text;
-}
 
 /// "12,345,678" as "12345678". Digits that are not grouped in threes stay as they are.
 std::string ungrouped(std::string digits, std::string_view marks) {
@@ -47,37 +33,19 @@ std::optional<Value> all_of_it_as(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional<Value>(number) : std::nullopt;
 }
 
-/// Whether a spreadsheet could take it for a date or a time of day, as "MAR1" and "5 PM".
-bool is_like_a_date(std::string_view text) {
-  constexpr std::string_view words[] = {"am",        "pm",      "january",  "february", "march",
-                                        "april",     "may",     "june",     "july",     "august",
-                                        "september", "october", "november", "december"};
-  std::string letters = lower_case(text);
-  std::ranges::replace_if(
-      letters, [](char c) { return is_digit(c) || !is_word_character(c); }, ' ');
-  const auto is_known = [&](const std::string& part) {
-    return std::ranges::any_of(words, [&](std::string_view word) {
-      return word == part || (part.size() >= 3 && word.starts_with(part));
-    });
-  };
-  return std::ranges::any_of(text, is_digit) && std::ranges::all_of(split(letters, ' '), is_known);
-}
-
-bool needs_mark(std::string_view text) {
-  // Text that would pass for marked text is marked again.
-  const std::string_view rest = text.substr(std::min(text.find_first_not_of('\''), text.size()));
-  if (rest.empty() || names_a_total(rest)) return rest.size() != text.size();
-  const auto is_number = [&](char mark) {
-    const std::optional<Value> number = number_in(rest, mark);
-    return number && std::isfinite(number->real());
-  };
-  const std::string word = lower_case(rest);
-  return rest.find_first_of("=+-@#") == 0 || without_blanks(rest) != rest || word == "true" ||
-         word == "false" || is_number('.') || is_number(',') || is_like_a_number(rest) ||
-         is_like_a_date(rest);
-}
-
 }  // namespace
+
+std::string_view without_blanks(std::string_view text) {
+  for (std::size_t size = 0; size != text.size();) {
+    size = text.size();
+    text = trim(text);
+    for (const std::string_view blank : {"\u00A0", "\u202F", "\u200B", "\uFEFF"}) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
 
 std::string RowReader::take_cell() {
   std::string cell;
@@ -137,38 +105,18 @@ std::optional<Value> number_in(std::string_view cell, char decimal_mark) {
 }
 
 bool is_like_a_number(std::string_view text) {
-  constexpr std::string_view wide_digit = "\xEF\xBC";  // How those from U+FF10 on begin.
   const auto is_letter = [](char c) { return is_word_character(c) && !is_digit(c); };
+  constexpr std::string_view wide_digit = "\xEF\xBC";  // How those from U+FF10 on begin.
   return std::ranges::none_of(text, is_letter) &&
          (std::ranges::any_of(text, is_digit) || text.starts_with(wide_digit));
 }
 
-bool names_a_total(std::string_view text) {
-  constexpr std::string_view words[] = {"total",   "grand total", "sum",     "average",
-                                        "avg",     "mean",        "median",  "min",
-                                        "minimum", "max",         "maximum", "best"};
-  return contains(words, lower_case(text));
-}
-
-std::string cell_for_text(std::string_view text) {
-  std::string cell = (needs_mark(text) ? "'" : "") + std::string(text);
-  if (cell.find_first_of(",\"\r\n") == std::string::npos && without_blanks(cell) == cell)
-    return cell;
-  return '"' + replace_all(cell, "\"", "\"\"") + '"';
-}
-
 std::optional<std::string> marked_text_in(std::string_view cell) {
   if (!cell.starts_with('\'')) return std::nullopt;
-  cell.remove_prefix(1);
-  if (!cell.empty() && !needs_mark(cell) && !names_a_total(cell)) return std::nullopt;
-  return std::string(cell);
-}
-
-char decimal_mark_of(std::string_view cell) {
-  if (cell.find_first_of(".,") == std::string_view::npos) return 0;
-  const bool with_point = number_in(cell, '.').has_value();
-  if (with_point == number_in(cell, ',').has_value()) return 0;
-  return with_point ? '.' : ',';
+  const bool is_quoted =
+      cell.size() > 2 && cell.ends_with('\'') && (is_word_character(cell[1]) || cell[1] == '\\');
+  if (is_quoted) return std::nullopt;
+  return std::string(cell.substr(1));
 }
 
 }  // namespace ktune::detail

@@ -39,16 +39,11 @@ std::optional<Value> number_in(std::string_view cell, char decimal_mark);
 /// Whether text that is no number has no letter either, as "(1.5)" and "2,048" have none.
 bool is_like_a_number(std::string_view text);
 
-/// Whether it is a word such as "Total" or "Average".
-bool names_a_total(std::string_view text);
+/// Without the blanks around it, those that spreadsheets and web pages add included.
+std::string_view without_blanks(std::string_view text);
 
-/// A cell for the text, with an apostrophe in front where a spreadsheet would otherwise run it as a
-/// formula or take it for something else, and in quotes where it needs them.
-std::string cell_for_text(std::string_view text);
-/// The text in such a cell, or nothing if the cell has no such apostrophe.
+/// What follows the apostrophe with which a spreadsheet marks a cell as text. Nothing if there is
+/// none, or if it opens a quotation such as 'c'.
 std::optional<std::string> marked_text_in(std::string_view cell);
-
-/// '.' or ',' if the cell is a number only with that decimal mark, and otherwise 0.
-char decimal_mark_of(std::string_view cell);
 
 }  // namespace ktune::detail

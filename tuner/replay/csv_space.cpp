@@ -87,35 +87,33 @@ void check_header(const CsvLayout& layout) {
     throw InputError("two columns are named \"time_ms\"");
 }
 
-/// That of the first number that leaves no doubt, where times come before parameters.
-char find_decimal_mark(CsvLayout& layout) {
-  const RowReader start = layout.rows;
-  char by_parameters = 0;
-  for (Cells row; !(row = layout.rows.next()).empty();) {
-    if (row.size() <= layout.time) continue;
-    if (const char mark = decimal_mark_of(row[layout.time])) {
-      layout.rows = start;
-      return mark;
+/// A file has one decimal mark: that of the first time which is a number with only one of the two.
+char decimal_mark_of_times(RowReader rows, std::size_t time) {
+  try {
+    for (Cells row; !(row = rows.next()).empty();) {
+      if (row.size() <= time) continue;
+      const bool with_point = number_in(row[time], '.').has_value();
+      if (with_point != number_in(row[time], ',').has_value()) return with_point ? '.' : ',';
     }
-    // Between commas, a quoted "1,2" is more likely a list than a number.
-    for (std::size_t i = 0; i < layout.time && by_parameters == 0 && layout.separator != ','; ++i)
-      by_parameters = decimal_mark_of(row[i]);
+  } catch (const InputError&) {
+    return 0;  // Reading the rows reports it, with its line.
   }
-  layout.rows = start;
-  return by_parameters;
+  return 0;
 }
 
 std::optional<Value> read_number(const std::string& cell, const CsvLayout& layout) {
   if (layout.decimal_mark != 0) return number_in(cell, layout.decimal_mark);
-  std::optional<Value> number = number_in(cell, '.');
-  const bool in_doubt = contains(cell, ',') || layout.separator == ';';
-  if (number && in_doubt && cell.find_first_of(".,") != std::string::npos && number_in(cell, ',')) {
+  const std::optional<Value> with_point = number_in(cell, '.');
+  if (cell.find_first_of(layout.separator == ';' ? ".," : ",") == std::string::npos)
+    return with_point;
+  const std::optional<Value> with_comma = number_in(cell, ',');
+  if (with_point && with_comma) {
     throw InputError(fmt::format(
         "\"{}\" may have decimals or thousands; save the file with commas between cells and no "
         "thousands separators",
         cell));
   }
-  return number;
+  return with_point ? with_point : with_comma;
 }
 
 Value read_parameter(const std::string& cell, const CsvLayout& layout) {
@@ -127,6 +125,13 @@ Value read_parameter(const std::string& cell, const CsvLayout& layout) {
   return number && std::isfinite(number->real()) ? *number : cell;
 }
 
+bool names_a_total(std::string_view text) {
+  constexpr std::string_view words[] = {"total",   "grand total", "sum",     "average",
+                                        "avg",     "mean",        "median",  "min",
+                                        "minimum", "max",         "maximum", "best"};
+  return contains(words, lower_case(text));
+}
+
 /// Text among numbers may be a value, such as "auto". It may also be a number in a form that is not
 /// read, or part of a row of totals, which could then win the search. No such row has a status.
 void check_kind(const Cells& row, std::size_t column, const Value& value, ColumnKind& kind,
@@ -134,7 +139,7 @@ void check_kind(const Cells& row, std::size_t column, const Value& value, Column
   const std::string& cell = row[column];
   if (!std::holds_alternative<std::string>(value.variant())) {
     kind.has_number = true;
-  } else if (kind.odd_line == 0 && !cell.starts_with('\'')) {
+  } else if (kind.odd_line == 0 && !marked_text_in(cell)) {
     const bool has_status =
         layout.status && *layout.status < row.size() && !row[*layout.status].empty();
     if (is_like_a_number(cell) || cell.starts_with('#') ||
@@ -228,7 +233,7 @@ Recording read_csv_space(std::string_view text, const std::string& file) {
   CsvLayout layout = find_header(text, file);
   try {
     check_header(layout);
-    layout.decimal_mark = find_decimal_mark(layout);
+    layout.decimal_mark = decimal_mark_of_times(layout.rows, layout.time);
     return read_rows(layout);
   } catch (const InputError& error) {
     const std::size_t line = layout.blamed_line != 0 ? layout.blamed_line : layout.rows.line();

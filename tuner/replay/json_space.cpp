@@ -84,49 +84,30 @@ void add_cache_entry(const Tree& entry, const Tree& names, Recorder& recorder) {
   recorder.add(config, std::move(outcome));
 }
 
-struct Mended {
+/// Python writes NaN and Infinity, which JSON does not have.
+std::string with_null_for_nan(std::string_view text) {
   std::string json;
-  std::vector<std::string_view> cache_keys;  ///< With quotes, in an order that a tree would lose.
-};
-
-/// The text with null for the NaN and Infinity that Python writes. A Kernel Tuner cache that was
-/// interrupted is also closed after its last whole entry.
-Mended mend(std::string_view text) {
-  Mended mended;
-  std::string& json = mended.json;
-  json.reserve(text.size() + 2);
-  std::size_t depth = 0;
-  bool in_cache = false;
-  std::size_t whole = 0;  // The length of `json` after the cache's last whole entry.
-  std::string_view last_string;
-  std::string_view entry_key;
-  for (std::size_t at = 0, end = 1; at < text.size(); at = end++) {
-    const char c = text[at];
-    if (c == '"') {
-      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-      last_string = text.substr(at, ++end - at);
-    } else if (c == '-' || is_word_character(c)) {
-      while (end < text.size() && is_word_character(text[end])) ++end;
-    }
-    const std::string_view token = text.substr(at, end - at);
-    json += token == "NaN" || token == "Infinity" || token == "-Infinity" ? "null" : token;
-    if (c == '{' || c == '[') {
-      if (++depth == 2) in_cache = lower_case(last_string.substr(0, 8)) == "\"cache\"";
-      if (depth == 3) entry_key = last_string;
-    } else if ((c == '}' || c == ']') && depth > 0) {
-      // One too many is enough for the recorder to refuse.
-      if (--depth == 2 && in_cache && mended.cache_keys.size() <= Recorder::most_rows)
-        mended.cache_keys.push_back(entry_key);
-    } else {
+  std::size_t copied = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') in_string = !in_string;
+    if (in_string) {
+      if (text[at] == '\\') ++at;
       continue;
     }
-    if (in_cache && (depth == 2 || (depth == 1 && c == '}'))) whole = json.size() - (2 - depth);
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (text[at] != word.front() || !text.substr(at).starts_with(word)) continue;
+      json.append(text.substr(copied, at - copied)).append("null");
+      copied = at + word.size();
+      at = copied - 1;
+    }
   }
-  if (depth != 0 && in_cache) json.replace(whole, json.size(), "}}");
-  return mended;
+  return json.append(text.substr(copied));
 }
 
-Recording read_tree(const Tree& root, const Mended& mended, std::string& place) {
+/// `cache_keys` are those of a Kernel Tuner cache's whole entries, in the file's order.
+Recording read_tree(const Tree& root, const std::vector<std::string>& cache_keys,
+                    std::string& place) {
   const std::string file = place;
   Recorder recorder;
   if (const Tree& results = member_of(root, "results"); results.is_array()) {
@@ -138,9 +119,9 @@ Recording read_tree(const Tree& root, const Mended& mended, std::string& place) 
   } else if (const Tree& cache = member_of(root, "cache"); cache.is_object()) {
     const Tree& names = member_of(root, "tune_params_keys");
     if (!names.is_array()) throw InputError("it has no list \"tune_params_keys\"");
-    for (const std::string_view key : mended.cache_keys) {
-      place = fmt::format("{}: entry {}", file, key);
-      add_cache_entry(member_of(cache, text_in(Tree::parse(key, nullptr, false))), names, recorder);
+    for (const std::string& key : cache_keys) {
+      place = fmt::format("{}: entry \"{}\"", file, key);
+      add_cache_entry(member_of(cache, key), names, recorder);
     }
   } else {
     throw InputError(
@@ -155,11 +136,24 @@ Recording read_tree(const Tree& root, const Mended& mended, std::string& place) 
 }  // namespace
 
 Recording read_json_space(std::string_view text, const std::string& file) {
-  const Mended mended = mend(text);
-  const Tree root = parse_json(mended.json, file, RepeatedKeys::allowed);
+  Tree root;
+  std::vector<std::string> cache_keys;
+  const auto note_entry = [&](std::span<const std::string> path) {
+    // One too many is enough for the recorder to refuse.
+    if (path.size() == 2 && lower_case(path[0]) == "cache" &&
+        cache_keys.size() <= Recorder::most_rows) {
+      cache_keys.push_back(path[1]);
+    }
+  };
+  try {
+    read_json(with_null_for_nan(text), file, RepeatedKeys::allowed, root, note_entry);
+  } catch (const UnfinishedJson&) {
+    // Kernel Tuner closes its cache only when it is not interrupted.
+    if (!member_of(root, "cache").is_object() || member_of(root, "results").is_array()) throw;
+  }
   std::string place = file;
   try {
-    return read_tree(root, mended, place);
+    return read_tree(root, cache_keys, place);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", place, error.what()));
   }

@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "tuner/replay/cells.hpp"
+#include "tuner/results/csv_cell.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/markup.hpp"
 #include "tuner/results/survey.hpp"

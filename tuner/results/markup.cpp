@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/json.hpp"
+#include "base/encoding.hpp"
 
 namespace ktune::detail::formats {
 
 std::string readable(std::string_view text) {
-  std::string kept(text);
+  std::string kept = valid_utf8(text);
   std::erase_if(kept, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n'; });
-  if (std::ranges::all_of(kept, [](unsigned char c) { return c < 0x80; })) return kept;
-  return Json::parse(to_text(kept)).get<std::string>();
+  return kept;
 }
 
 std::string escaped(std::string_view text, std::size_t longest) {

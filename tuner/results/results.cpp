@@ -5,6 +5,7 @@
 #include <ktune/results.hpp>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/replacement.hpp"
 #include "base/stored_files.hpp"
@@ -82,8 +83,8 @@ std::string obstacle_to(const fs::path& file) {
     return fmt::format("it holds {}, which would be lost", title(kind));
   // A problem and its results have the same ending, so a slip of the hand could cost the problem.
   constexpr std::size_t enough = 1 << 16;
-  std::string start = ending == ".json" ? lower_case(read_start(file, enough)) : "";
-  std::erase(start, '\0');  // It may be UTF-16.
+  const std::string start =
+      ending == ".json" ? lower_case(decode_text(read_start(file, enough))) : "";
   if (start.find("\"configurationspace\"") != std::string::npos) {
     return "it holds a T1 problem, which would be lost";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ktune::detail {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 // The logarithm of each weight, and of the noise, has a standard normal prior around its usual one.
 constexpr double usual_noise = 0.02;      // As a share of the scores' variance.
 constexpr double least_variance = 1e-12;  // All scores may be equal.
+/// Keeps the matrix positive definite, though its cells are rounded to floats.
+constexpr double least_noise = 1e-4;
 constexpr double longest_stride = 0.5;
 constexpr double shortest_stride = 0.05;
 
@@ -31,7 +34,7 @@ Model::Model(const Features& features) : features_(features), known_(features, {
   strides_.assign(usual_.size(), longest_stride);
 }
 
-double Model::noise() const { return std::exp(logarithms_.back()); }
+double Model::noise() const { return std::max(std::exp(logarithms_.back()), least_noise); }
 
 std::vector<Lanes> Model::distances(const std::vector<float>& point, const FeatureTable& table,
                                     std::size_t groups) const {
@@ -61,34 +64,36 @@ void Model::solve(const std::vector<double>& scores) {
   for (std::size_t feature = 0; feature < weights_.size(); ++feature)
     weights_[feature] = static_cast<float>(std::exp(logarithms_[feature]));
   const std::size_t count = known_.size();
-  factor_ = slopes_ = Triangle(count);
+  SquareMatrix matrix(count);
+  if (slopes_.size() != count) slopes_ = SquareMatrix(count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::vector<Lanes> row = distances(known_.row(i), known_, i / lane_count + 1);
     for (std::size_t first = 0; first < i; first += lane_count) {
       const Lanes correlation = correlation_at(row[first / lane_count]);
       const Lanes slope = slope_at(row[first / lane_count]);
       for (std::size_t j = first; j < std::min(i, first + lane_count); ++j) {
-        factor_[i][j] = correlation[j - first];
+        matrix[i][j] = correlation[j - first];
         slopes_[i][j] = slope[j - first];
       }
     }
-    factor_[i][i] = 1 + noise();
+    matrix[i][i] = 1 + noise();
   }
-  factor_.factor();
+  factor_ = Cholesky(std::move(matrix));
 
   // Far from all that is known, the model expects the upper quartile. Such hope keeps it exploring.
   mean_ = scores[count / 4];
   surprises_ = scores;
   for (double& score : surprises_) score -= mean_;
   surprises_ = factor_.solve(std::move(surprises_));
-  variance_ = dot(surprises_.data(), surprises_.data(), count) / static_cast<double>(count) +
+  variance_ = std::inner_product(surprises_.begin(), surprises_.end(), surprises_.begin(), 0.0) /
+                  static_cast<double>(count) +
               least_variance;
 }
 
 /// Of the logarithm of the weights' posterior density.
 std::vector<double> Model::gradient() const {
   const std::size_t width = weights_.size();
-  const Triangle inverse = factor_.inverse();
+  const SquareMatrix inverse = factor_.inverse();
   const std::vector<double> pull = factor_.solve_transposed(surprises_);
   std::vector<Lanes> sums(width);
   double by_noise = 0;

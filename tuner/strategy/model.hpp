@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <vector>
 
+#include "tuner/strategy/cholesky.hpp"
 #include "tuner/strategy/feature_table.hpp"
 #include "tuner/strategy/history.hpp"
-#include "tuner/strategy/triangle.hpp"
 
 namespace ktune::detail {
 
@@ -38,8 +38,8 @@ class Model {
   std::vector<float> weights_;
 
   FeatureTable known_;
-  Triangle slopes_;  ///< Of their correlations, as their distances grow.
-  Triangle factor_;
+  SquareMatrix slopes_;            ///< Of their correlations, as their distances grow.
+  Cholesky factor_;                ///< Of their correlations, with the noise.
   std::vector<double> surprises_;  ///< The scores less their mean, whitened by the factor.
   double mean_ = 0;
   double variance_ = 1;

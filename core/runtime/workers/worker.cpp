@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "plugins/common/spawn.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -44,43 +44,6 @@ fs::path make_private_folder() {
   }
   throw Error(
       fmt::format("cannot make a temporary folder ({}); set TMPDIR to a writable one", reason));
-}
-
-std::vector<char*> null_terminated(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// Starts the program in a process group of its own, with none of the application's signal
-/// settings.
-int spawn(pid_t& process, std::vector<std::string> arguments, Environment variables, int socket,
-          const fs::path& output) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, Channel::worker_descriptor);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, output.c_str(),
-                                   O_WRONLY | O_CREAT | O_APPEND, 0600);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const int error =
-      posix_spawn(&process, arguments.front().c_str(), &files, &attributes,
-                  null_terminated(arguments).data(), null_terminated(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
 }
 
 std::string last_output(const fs::path& file) {
@@ -147,7 +110,13 @@ ChildWorker::ChildWorker(const Backend* backend, const Environment& given)
   int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  if (error == 0) error = spawn(process_, arguments, given, theirs.get(), folder_ / output_name);
+  const plugin::Command command{.arguments = std::move(arguments),
+                                .environment = given,
+                                .errors = folder_ / output_name,
+                                .descriptor = theirs.get(),
+                                .descriptor_as = Channel::worker_descriptor,
+                                .is_detached = true};
+  if (error == 0) error = plugin::spawn(command, process_);
   if (error != 0) {
     std::error_code ignored;
     fs::remove_all(folder_, ignored);

@@ -1,7 +1,7 @@
 #include "plugins/common/gpu/locate.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,6 +15,7 @@
 #include <memory>
 #include <mutex>
 
+#include "plugins/common/descriptor.hpp"
 #include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/fingerprint.hpp"
@@ -28,14 +29,16 @@ namespace {
 template <class Value>
 class FileMemo {
  public:
+  /// `topic` tells apart several values that depend on one file.
   template <class Compute>
-  std::shared_ptr<const Value> get(const std::string& path, const Compute& compute) {
+  std::shared_ptr<const Value> get(const std::string& path, const Compute& compute,
+                                   const std::string& topic = {}) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) return std::make_shared<Value>();
     const Stamp stamp{static_cast<int64_t>(status.st_dev), static_cast<int64_t>(status.st_ino),
                       status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
     const std::scoped_lock lock(mutex_);
-    auto& [known_stamp, value] = known_[path];
+    auto& [known_stamp, value] = known_[path + topic];
     if (!value || known_stamp != stamp) {
       value = std::make_shared<Value>(compute());
       known_stamp = stamp;
@@ -113,38 +116,34 @@ Strings site_folders() {
   return folders;
 }
 
-/// Sonames and their paths, in the loader's order.
-using LoaderCache = std::vector<std::pair<std::string, std::string>>;
-
-/// Reads the entries of glibc's ld.so.cache that could belong to a GPU toolkit.
-LoaderCache read_loader_cache(const std::string& path) {
-  constexpr std::string_view magic = "glibc-ld.so.cache1.1";
-  constexpr std::size_t header_size = 48;
-  struct Entry {
-    uint32_t flags, name, path, unused;
-    uint64_t capabilities;
-  };
-  const MappedFile file(path);
-  std::string_view bytes = file.bytes();
-  // Before glibc 2.32 a table in an older format comes first.
-  bytes.remove_prefix(std::min(bytes.find(magic), bytes.size()));
-  if (bytes.size() < header_size) return {};
-  const auto text_at = [&](std::size_t at) {
-    return at < bytes.size() ? bytes.substr(at, bytes.find('\0', at) - at) : std::string_view();
-  };
-  const std::size_t count = std::min<std::size_t>(read_as<uint32_t>(bytes, magic.size()),
-                                                  (bytes.size() - header_size) / sizeof(Entry));
-  LoaderCache cache;
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto entry = read_as<Entry>(bytes, header_size + i * sizeof(Entry));
-    const bool is_64_bit = (entry.flags & 0xff00U) != 0;
-    const std::string_view name = text_at(entry.name);
-    for (const std::string_view family :
-         {"libnvrtc", "libcuda.", "libhip", "libamd", "libLLVM", "libclang"}) {
-      if (is_64_bit && name.starts_with(family)) cache.emplace_back(name, text_at(entry.path));
+/// The folders that ldconfig is configured with. The loader itself only tells where a library is by
+/// loading it, which would cost every cache hit milliseconds.
+Strings configured_folders() {
+  Strings folders;
+  for (const std::string& file :
+       matching_paths("/etc/ld.so.conf.d/", "*.conf") + Strings{"/etc/ld.so.conf"}) {
+    const Descriptor text(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    for (const std::string& line : split(text.read_all(), "\n")) {
+      const Strings words = split(line.substr(0, line.find('#')), " \t\r");
+      if (!words.empty() && words.front().starts_with('/')) folders.push_back(words.front());
     }
   }
-  return cache;
+  return folders;
+}
+
+/// The folders of 32-bit libraries are configured too, and a graphics driver fills them.
+Strings find_64_bit_libraries(const Strings& folders, const Strings& names) {
+  Strings found;
+  for (const std::string& name : names) {
+    for (const std::string& folder : folders) {
+      std::string path = fmt::format("{}/{}", folder, name);
+      const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+      char kind = 0;
+      if (file.number() >= 0 && pread(file.number(), &kind, 1, EI_CLASS) == 1 && kind == ELFCLASS64)
+        found.push_back(std::move(path));
+    }
+  }
+  return found;
 }
 
 bool offer_library_path(Search& search, const Strings& names) {
@@ -152,15 +151,15 @@ bool offer_library_path(Search& search, const Strings& names) {
 }
 
 bool offer_system_libraries(Search& search, const Strings& names) {
-  static auto& memo = *new FileMemo<LoaderCache>;
-  const std::string file = "/etc/ld.so.cache";
-  const auto cache = memo.get(file, [&] { return read_loader_cache(file); });
-  for (const std::string& name : names) {
-    for (const auto& [soname, path] : *cache) {
-      if (soname == name && search.offer(path)) return true;
-    }
-  }
-  return search.offer_in({"/usr/lib/" KTUNE_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"}, names);
+  // Installing a library runs ldconfig, which replaces this file.
+  const std::string sign = "/etc/ld.so.cache";
+  static auto& folders = *new FileMemo<Strings>;
+  static auto& libraries = *new FileMemo<Strings>;
+  const auto found = libraries.get(
+      sign, [&] { return find_64_bit_libraries(*folders.get(sign, configured_folders), names); },
+      fmt::format("/{}", fmt::join(names, "/")));
+  return std::ranges::any_of(*found, [&](const std::string& path) { return search.offer(path); }) ||
+         search.offer_in({"/usr/lib/" KTUNE_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"}, names);
 }
 
 bool offer_loaded_libraries(Search& search, const Strings& names) {

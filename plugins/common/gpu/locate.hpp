@@ -20,7 +20,7 @@ struct Toolkit {
   Strings wheels;     ///< The roots that pip gives its parts, below a site-packages folder.
 
   /// The first library of these names that suits, or else the least unfit, or empty. The places are
-  /// LD_LIBRARY_PATH, `variables`, the loader's cache and own folders, `roots`, what the process
+  /// LD_LIBRARY_PATH, `variables`, the loader's folders, `roots`, what the process
   /// has loaded, and `wheels`.
   std::string find_library(const Strings& names, const Unfitness& unfitness = {}) const;
   /// As find_library, but if `override_variable` is set, the file that it names or none.

@@ -1,7 +1,6 @@
 #include "plugins/common/tools/workspace.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -11,6 +10,7 @@
 
 #include "plugins/common/descriptor.hpp"
 #include "plugins/common/failure.hpp"
+#include "plugins/common/spawn.hpp"
 
 namespace ktune::plugin {
 namespace {
@@ -28,30 +28,6 @@ Strings environment_for(const Compiler& compiler) {
     variables.push_back(std::string("LD_LIBRARY_PATH=") + libraries);
   }
   return variables;
-}
-
-std::vector<char*> argument_vector(Strings& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// Starts a program with no input, and both its outputs going to `output`.
-pid_t spawn(Strings command, Strings environment, const Descriptor& output) {
-  const std::vector<char*> arguments = argument_vector(command),
-                           variables = argument_vector(environment);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), variables.data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail(KTUNE_ERROR_UNAVAILABLE, "cannot start " + command[0], error);
-  return child;
 }
 
 }  // namespace
@@ -86,13 +62,15 @@ std::string Workspace::read(std::string_view name) const {
 }
 
 Outcome Workspace::run(const Strings& arguments) const {
-  Strings command = {compiler_.program};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-
   // A file, as a pipe would be held open by any server that a wrapper starts.
   write("log", "");
-  const Descriptor log(open(path("log").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  const pid_t child = spawn(command, environment_for(compiler_), log);
+  const Command command{.arguments = Strings{compiler_.program} + arguments,
+                        .environment = environment_for(compiler_),
+                        .output = path("log"),
+                        .errors = path("log")};
+  pid_t child = 0;
+  if (const int error = spawn(command, child); error != 0)
+    fail(KTUNE_ERROR_UNAVAILABLE, "cannot start " + compiler_.program, error);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (const int error = errno; error != EINTR) {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <elf.h>
-
 #include <string_view>
 #include <vector>
 
+#include "plugins/common/elf.hpp"
 #include "plugins/host/binary.hpp"
 
 namespace ktune::plugin::host {
@@ -23,18 +22,12 @@ class ObjectFile {
   KernelFacts facts(std::string_view entry_symbol) const;
 
  private:
-  template <class T>
-  std::vector<T> table(std::size_t offset, std::size_t size) const;
-  std::string_view text(std::size_t section, std::size_t offset) const;
-  std::string_view name(const Elf64_Sym& symbol) const;
-  const Elf64_Sym* find(std::string_view symbol_name) const;
+  const Elf::Symbol* find(std::string_view name) const;
   std::vector<bool> sections_reached_from(std::size_t section) const;
-  bool is_static_shared(const Elf64_Sym& symbol) const;
+  bool is_static_shared(const Elf::Symbol& symbol) const;
 
-  std::string_view bytes_;
-  std::vector<Elf64_Shdr> sections_;
-  std::vector<Elf64_Sym> symbols_;
-  std::size_t section_names_ = 0, symbol_names_ = 0;
+  Elf elf_;
+  std::vector<Elf::Symbol> symbols_;
 };
 
 }  // namespace ktune::plugin::host

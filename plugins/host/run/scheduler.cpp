@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "plugins/common/failure.hpp"
@@ -11,9 +12,6 @@
 
 namespace ktune::plugin::host {
 namespace {
-
-using boost::context::detail::jump_fcontext;
-using boost::context::detail::make_fcontext;
 
 constexpr std::size_t loop_stack_bytes = std::size_t{8} << 20;
 constexpr std::size_t thread_stack_bytes = max_frame_bytes + (std::size_t{128} << 10);
@@ -57,12 +55,32 @@ void Scheduler::run(Grid& grid, unsigned thread) noexcept {
   seat_ = grid.seat_of(thread);
   if (sanitizer::is_present()) {
     sanitizer::guard(dynamic_shared_.top() - max_shared_bytes, max_shared_bytes, grid.shared_bytes);
-    if (std::exchange(has_failed_, false)) forget_frames();
+    if (has_failed_) forget_frames();
+  }
+  // A fiber keeps the rounding and the handling of denormals that it was made with.
+  femode_t mode{};
+  fegetmode(&mode);
+  if (idle_loop_ == home || has_failed_ || std::memcmp(&mode, &fibers_mode_, sizeof mode) != 0) {
+    fibers_mode_ = mode;
+    restart_fibers();
   }
   grid.entry.attach(&runtime_);
-  contexts_[loop] = make_fcontext(loop_stack_.top(), loop_stack_bytes, enter_loop);
   current_ = home;
-  switch_to(loop);
+  switch_to(idle_loop_);
+  idle_loop_ = previous_;
+}
+
+void Scheduler::restart_fibers() {
+  has_failed_ = false;
+  has_idle_fiber_.fill(false);
+  idle_loop_ = loop;
+  contexts_[loop].start(loop_stack_.top(), loop_stack_bytes, [this](Fiber&& from) {
+    contexts_[home].hold(std::move(from));
+    for (;;) {
+      run_blocks();
+      switch_to(home);
+    }
+  });
 }
 
 /// The frames of a launch that was abandoned still have their guards up.
@@ -72,13 +90,6 @@ void Scheduler::forget_frames() {
     if (stack)
       sanitizer::guard(stack->top() - thread_stack_bytes, thread_stack_bytes, thread_stack_bytes);
   }
-}
-
-void Scheduler::enter_loop(Transfer from) {
-  auto& self = *static_cast<Scheduler*>(from.data);
-  self.contexts_[home] = from.fctx;
-  self.run_blocks();
-  self.switch_to(home);
 }
 
 void Scheduler::run_blocks() {
@@ -110,14 +121,15 @@ void Scheduler::run_share(Grid::Share share) {
   }
 }
 
-void Scheduler::enter_thread(Transfer from) {
-  auto& self = *static_cast<Scheduler*>(from.data);
-  self.contexts_[self.previous_] = from.fctx;
-  __ktune::Work work = self.work_;
-  work.begin = coordinates(self.current_, work.block);
-  work.end = {work.begin.x + 1, work.begin.y + 1, work.begin.z + 1};
-  self.call_kernel([&] { self.grid_->entry.run(self.grid_->arguments, &work); });
-  self.finish_thread();
+/// The life of a thread's fiber: one turn of the loop for each block.
+void Scheduler::run_threads() {
+  for (;;) {
+    __ktune::Work work = work_;
+    work.begin = coordinates(current_, work.block);
+    work.end = {work.begin.x + 1, work.begin.y + 1, work.begin.z + 1};
+    call_kernel([&] { grid_->entry.run(grid_->arguments, &work); });
+    finish_thread();
+  }
 }
 
 template <class Call>
@@ -148,13 +160,18 @@ void Scheduler::start_fibers(unsigned leader) {
     };
     warps_[first / Warp::size].reset(lanes_below(count) & ~lanes_below(leader));
   }
+  has_idle_fiber_[leader] = false;  // The loop's fiber takes its place.
   try {
     for (unsigned thread = leader + 1; thread < count; ++thread) {
+      ready_[ready_end_++] = static_cast<std::uint16_t>(thread);
+      if (std::exchange(has_idle_fiber_[thread], true)) continue;
       std::optional<Stack>& stack = stacks_[thread];
       const Stack& own = stack ? *stack : stack.emplace(thread_stack_bytes);
-      contexts_[thread] = make_fcontext(own.top() - stagger(thread),
-                                        thread_stack_bytes - stagger(thread), enter_thread);
-      ready_[ready_end_++] = static_cast<std::uint16_t>(thread);
+      contexts_[thread].start(own.top() - stagger(thread), thread_stack_bytes - stagger(thread),
+                              [this](Fiber&& from) {
+                                contexts_[previous_].hold(std::move(from));
+                                run_threads();
+                              });
     }
     return;
   } catch (...) {
@@ -164,8 +181,9 @@ void Scheduler::start_fibers(unsigned leader) {
   switch_to(home);
 }
 
-/// Returns only to the leader, when the whole block has finished.
-void Scheduler::finish_thread() {
+/// Returns to the leader when the whole block has finished, and to any other thread when a later
+/// block needs it.
+[[gnu::always_inline]] inline void Scheduler::finish_thread() {
   if (--running_ == 0) {
     switch_to(leader_);
     return;
@@ -218,8 +236,8 @@ void Scheduler::wake(unsigned warp, Lanes lanes) {
 inline void Scheduler::yield() {
   if (ready_begin_ == ready_end_) resolve_stall();
   const unsigned thread = ready_[ready_begin_++ % max_block_threads];
-  // Any thread's context is an address, at worst an old one, so this needs no check.
-  __builtin_prefetch(contexts_[ready_[ready_begin_ % max_block_threads]]);
+  // If the ring is empty, this is a thread that was in it earlier, which does no harm.
+  contexts_[ready_[ready_begin_ % max_block_threads]].prefetch();
   switch_to(thread);
 }
 
@@ -239,8 +257,8 @@ inline void Scheduler::switch_to(unsigned context) {
   if (context == current_) return;
   previous_ = current_;
   current_ = context;
-  const Transfer from = jump_fcontext(contexts_[context], this);
-  contexts_[previous_] = from.fctx;
+  Fiber from = contexts_[context].resume();
+  contexts_[previous_].hold(std::move(from));
 }
 
 void Scheduler::fail_from_kernel(void* self, const char* message) {

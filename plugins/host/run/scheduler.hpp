@@ -1,10 +1,11 @@
 #pragma once
 
-#include <boost/context/detail/fcontext.hpp>
+#include <cfenv>
 #include <optional>
 #include <string>
 
 #include "plugins/host/binary.hpp"
+#include "plugins/host/run/fiber.hpp"
 #include "plugins/host/run/grid.hpp"
 #include "plugins/host/run/stack.hpp"
 #include "plugins/host/run/warp.hpp"
@@ -20,8 +21,7 @@ std::string describe_escaped_exception();
 /// a block starts as a plain loop over its threads. If one of them has to wait for others, it
 /// becomes the block's leader and keeps the loop's stack; the threads before it have finished, and
 /// each one after it gets a fiber. The loop has a stack of its own too, so that a failed launch is
-/// abandoned with one jump. Fibers are bare contexts, because boost::context::fiber would unwind
-/// the kernel's frames then, which ends the process if one is noexcept.
+/// abandoned with one jump. Fibers are kept for the next block and the next launch.
 class Scheduler {
  public:
   Scheduler();
@@ -31,20 +31,19 @@ class Scheduler {
   void run(Grid& grid, unsigned thread) noexcept;
 
  private:
-  using Context = boost::context::detail::fcontext_t;
-  using Transfer = boost::context::detail::transfer_t;
+  using Fiber = SuspendedFiber::Fiber;
 
   // Indices into contexts_, beside those of the threads.
   static constexpr unsigned loop = max_block_threads, home = loop + 1;
 
-  static void enter_loop(Transfer from);
-  static void enter_thread(Transfer from);
   static unsigned barrier(void* self, unsigned thread, bool predicate);
   static __ktune::WarpResult exchange(void* self, unsigned thread,
                                       const __ktune::WarpRequest* request);
   static void fail_from_kernel(void* self, const char* message);
 
+  void restart_fibers();
   void run_blocks();
+  [[noreturn]] void run_threads();
   void run_share(Grid::Share share);
   template <class Call>
   void call_kernel(const Call& call);
@@ -66,7 +65,13 @@ class Scheduler {
   bool has_fibers_ = false, has_failed_ = false;
   unsigned leader_ = 0, current_ = 0, previous_ = 0;
   unsigned running_ = 0;  ///< Threads that have not returned.
-  std::array<Context, home + 1> contexts_{};
+  std::array<SuspendedFiber, home + 1> contexts_;
+  /// Whether each thread has a fiber that is waiting for a block.
+  std::array<bool, max_block_threads> has_idle_fiber_{};
+  /// Where the loop's fiber waits for a launch: `loop`, or the last leader. `home` if there is
+  /// none.
+  unsigned idle_loop_ = home;
+  femode_t fibers_mode_{};
 
   /// A ring of the threads that can run.
   std::array<std::uint16_t, max_block_threads> ready_{};
