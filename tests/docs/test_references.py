@@ -51,6 +51,16 @@ def test_the_readme_links_every_page():
     assert {name for name in PAGES if f"]({name})" not in PAGES["README.md"].prose} == {"README.md"}
 
 
+def test_each_page_has_an_example_before_its_first_section():
+    openings = {
+        name: page.text.split("\n## ")[0]
+        for name, page in PAGES.items()
+        if name.startswith("docs/")
+        and name not in ("docs/architecture.md", "docs/backends/host.md")
+    }
+    assert [name for name, opening in openings.items() if "```" not in opening] == []
+
+
 def test_shell_blocks_parse(box):
     for place, script in SCRIPTS:
         done = box.run("bash", "-n", "-c", script, status=None)

@@ -27,7 +27,7 @@ APP = """
 
 def snippets(page, heading, language):
     text = (ROOT / "docs" / page).read_text()
-    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = text.split(f"# {heading}\n")[1].split("\n## ")[0]
     return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
 
 

@@ -37,7 +37,7 @@ def test_the_tarball_serves_the_command_programs_and_a_plugin_after_a_move(box):
     follow(box, "find_package")
     launch(box, "build/app")
 
-    assert "LANES=" in follow(box, "The example", "plugins.md").stdout
+    assert "LANES=" in follow(box, "Writing a plugin", "plugins.md").stdout
     assert [record["target"].split(":")[0] for record in box.json("show")["records"]].count(
         "example"
     ) == 1
