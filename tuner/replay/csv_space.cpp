@@ -103,7 +103,7 @@ char decimal_mark_of_times(RowReader rows, std::size_t time) {
 
 std::optional<Value> read_number(const std::string& cell, const CsvLayout& layout) {
   if (layout.decimal_mark != 0) return number_in(cell, layout.decimal_mark);
-  const std::optional<Value> with_point = number_in(cell, '.');
+  std::optional<Value> with_point = number_in(cell, '.');
   if (cell.find_first_of(layout.separator == ';' ? ".," : ",") == std::string::npos)
     return with_point;
   const std::optional<Value> with_comma = number_in(cell, ',');
