@@ -119,14 +119,17 @@ CompilerSettings Attempt::compiler() const {
       context_.site.second_compiler(target_).identity !=
           context_.home.second_compiler(target_).identity)
     throw NeedsHome();
-  return {target_.name, plan_.is_second,
+  return {target_.name,
+          plan_.is_second,
           plan_.is_second ? context_.site.second_compiler(target_).path
                           : (is_remote ? context_.site.target(target_.id) : target_).compiler_path,
-          recipe_.flags, recipe_.precision == Precision::fast};
+          recipe_.flags,
+          recipe_.precision == Precision::fast,
+          is_translated_ && recipe_.precision != Precision::fast};
 }
 
 CompilerEnvironment Attempt::environment() {
-  if (is_translated_) return {.predefines = std::string(translator_predefines())};
+  if (is_translated_) return {};
   if (target_.backend == nullptr || target_.backend->table().describe_environment == nullptr ||
       (!plan_.is_second && target_.compiler.empty()))
     return {.predefines = target_.predefines};
@@ -140,6 +143,7 @@ void Attempt::inspect(std::vector<std::string> folders) {
   request_ = {};
   request_.environment = environment();
   request_.macros = macros_for(definition_, recipe_);
+  request_.translates = is_translated_;
   request_.is_for_second_compiler = plan_.is_second;
   request_.stops_at_missing_header = plan_.may_stop;
   request_.repeats = recipe_.compiles() && has_many_binaries(definition_, context_.jobs);
@@ -223,7 +227,7 @@ bool Attempt::has_conflicting_aliases() const {
 }
 
 bool Attempt::is_entry(const Signature& kernel) const {
-  return is_launchable(kernel) &&
+  return is_launchable(kernel) && !inspection_.translation.refusals.contains(kernel.name) &&
          (!is_plain(recipe_.language) || names_kernel(recipe_.instances.at(0), "", kernel.name));
 }
 
@@ -291,6 +295,10 @@ Compile Attempt::request_to_compile() {
     request.unit.source.insert(request.macros_size, prelude);
     if (request.preamble_size != 0) request.preamble_size += prelude.size();
   }
+  if (is_translated_) {
+    request.unit = {Language::cuda, inspection_.translation.text};
+    request.macros_size = request.preamble_size = 0;
+  }
   std::ranges::copy_if(inspection_.kernels, std::back_inserter(request.kernels),
                        [&](const Signature& kernel) { return is_entry(kernel); });
   return request;
@@ -305,6 +313,9 @@ Binary Attempt::call_compiler() {
                     inspection_.foreign_layout, target_.backend->table().compiler_names[0],
                     way_to_whole_programs()));
   }
+  const Translation& translation = inspection_.translation;
+  if (!translation.errors.empty())
+    in_plugin([&] { throw PluginFailure(KTUNE_ERROR_COMPILE, translation.errors); });
   Binary binary;
   note_embedded_files(binary);
   Compile request = request_to_compile();
@@ -325,6 +336,8 @@ Binary Attempt::call_compiler() {
   binary.kernels.resize(inspected);
   for (const Signature& kernel : inspection_.kernels) {
     if (!is_entry(kernel)) binary.kernels.push_back({kernel});
+    if (translation.refusals.contains(kernel.name))
+      binary.kernels.back().refusal = translation.refusals.at(kernel.name);
   }
   for (std::string& path : compiled.system_files) binary.system_files.push_back({std::move(path)});
   return finished(std::move(binary));

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "compile/compilation.hpp"
-#include "core/translate/opencl/opencl.hpp"
+#include "core/runtime/device/translation.hpp"
 
 namespace ktune::detail {
 

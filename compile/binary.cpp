@@ -39,6 +39,11 @@ const CompiledKernel& Binary::kernel(const Definition& definition, const std::st
     for (const CompiledKernel& candidate : kernels) add_once(names, candidate.signature.name);
     throw fail(fmt::format("has no kernel \"{}\"{}", entry, suggest(entry, names)));
   }
+  if (const std::string& refusal = matches.front()->refusal; !refusal.empty()) {
+    throw CompileError(
+        fmt::format("the kernel {} of {} cannot be translated", entry, definition.file),
+        translate_log(*definition.sources, refusal));
+  }
   const Signature& first = matches.front()->signature;
   if (first.is_template) {
     const auto made = std::ranges::find_if(kernels, [&](const CompiledKernel& each) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "core/translate/opencl/opencl.hpp"
+#include "core/runtime/device/translation.hpp"
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/source/language.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "core/translate/opencl/opencl.hpp"
+#include "core/runtime/device/translation.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/source/language.hpp"

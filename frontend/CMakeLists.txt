@@ -3,12 +3,21 @@ add_library(ktune_frontend STATIC
   outline.cpp parser.cpp prelude.cpp reach.cpp recorder.cpp survey.cpp tree.cpp types.cpp
   flow/arrays.cpp flow/block.cpp flow/calls.cpp flow/conditions.cpp flow/expressions.cpp
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
-  flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp)
-target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_clang)
+  flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
+  opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
+  opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp
+  opencl/translate.cpp opencl/translator.cpp opencl/types.cpp)
+target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_translate ktune_clang)
 # GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
 target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)
 foreach(prelude attributes language)
   ktune_embed(ktune_frontend preludes/${prelude}.cuh ${prelude}.inc)
+endforeach()
+foreach(prelude long_double translated)
+  ktune_embed(ktune_frontend preludes/${prelude}.cl ${prelude}.inc)
+endforeach()
+foreach(part conversions geometry groups integers language maths vectors)
+  ktune_embed(ktune_frontend opencl/library/${part}.cuh opencl_${part}.inc)
 endforeach()
 
 # Clang's libraries are large and clash with other LLVMs, so a worker opens them only to read.

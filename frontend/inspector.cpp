@@ -5,6 +5,7 @@
 #include "frontend/constants.hpp"
 #include "frontend/kernels.hpp"
 #include "frontend/numbers.hpp"
+#include "frontend/opencl/translate.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -24,13 +25,21 @@ bool lacks_integer(const Trace::Fault& fault) {
                              });
 }
 
-Needs needs_after(const InspectRequest& request, const Trace& trace, Needs needs) {
+Needs needs_after(const Parsed& parsed, Needs needs) {
+  const InspectRequest& request = parsed.request;
+  const Trace& trace = parsed.trace;
   const Language language = request.unit.language;
+  if (request.translates && !needs.overloads && opencl::overloads_built_in(parsed)) {
+    needs.overloads = true;
+    return needs;
+  }
   if (trace.errors.empty()) return needs;
   if (language == Language::opencl) {
-    needs.pipes = needs.pipes || std::ranges::any_of(trace.errors, [](const Trace::Fault& fault) {
-                    return has_word(fault.message, "pipe");
-                  });
+    // Drivers let much of 2.0 pass in any source, so a translation does too.
+    needs.opencl_2 = needs.opencl_2 || request.translates ||
+                     std::ranges::any_of(trace.errors, [](const Trace::Fault& fault) {
+                       return has_word(fault.message, "pipe");
+                     });
   } else if (language == Language::cuda || language == Language::hip) {
     if (!needs.integers && std::ranges::any_of(trace.errors, lacks_integer)) {
       needs.integers = true;
@@ -54,7 +63,7 @@ void take_unit(const InspectRequest& request, const Rendering& rendering, Inspec
 
 Inspector::Findings& Inspector::findings_for(const InspectRequest& request, Renderer& renderer) {
   Writer key;
-  key(request.environment, request.unit.language, request.unit.source,
+  key(request.environment, request.translates, request.unit.language, request.unit.source,
       request.unit.include_folders);
   for (const UnitFile& header : request.unit.headers) key(header.name, hash_bytes(header.text));
   for (Macro macro : request.macros) {
@@ -92,10 +101,11 @@ Inspection Inspector::inspect(const InspectRequest& request) {
     const auto read = [&](const Parsed& parsed) {
       improve_placements(parsed, renderer, rendering, next.placements);
       // Errors may come from a macro that was misplaced or left out.
-      if (next == findings) next.needs = needs_after(request, parsed.trace, findings.needs);
+      if (next == findings) next.needs = needs_after(parsed, findings.needs);
       if (next != findings && parses < most_parses) return;
       inspection.own_values = own_values(parsed, renderer);
       read_kernels(parsed, inspection);
+      if (request.translates) opencl::translate(parsed, inspection);
     };
     Trace trace = parser_.parse(request, setup_for(request, findings.needs, rendering.first_macros),
                                 rendering, tail, read_preamble, read);
@@ -105,6 +115,8 @@ Inspection Inspector::inspect(const InspectRequest& request) {
     }
     // With other values, a macro that did no harm now may reach a branch that declares its name.
     for (Placement& placement : findings.placements) placement.is_cleared = false;
+    // Which OpenCL a translation is read as must not depend on the configurations before it.
+    if (request.translates) findings.needs.opencl_2 = false;
     if (parses < most_parses) remembered = std::move(findings);
     take_unit(request, rendering, inspection);
     inspection.computed_includes = std::move(trace.computed_includes);

@@ -1,5 +1,6 @@
 #include "frontend/parser.hpp"
 
+#include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
@@ -35,6 +36,9 @@ void execute(Run& run) {
   invocation.loads = run.loads;
   invocation.writes = run.writes;
   invocation.start = [&](clang::CompilerInstance& compiler) {
+    // OpenCL C reserves long long for 128 bits, but sources that use it mean 64.
+    if (run.request.translates)
+      compiler.getTarget().LongLongWidth = compiler.getTarget().LongLongAlign = 64;
     compiler.getPreprocessor().addPPCallbacks(recorder.callbacks(compiler.getPreprocessor()));
   };
   invocation.goes_on = [&] { return !recorder.has_stopped() && run.trace.cycle.empty(); };

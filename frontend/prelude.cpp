@@ -20,6 +20,19 @@ constexpr std::string_view attributes_text =
 constexpr std::string_view language_text =
 #include "language.inc"
     ;
+constexpr std::string_view translated_text =
+#include "translated.inc"
+    ;
+constexpr std::string_view long_double_text =
+#include "long_double.inc"
+    ;
+
+/// Those of a translation. The last is Clang's own.
+constexpr const char* translated_extensions =
+    "-cl-ext=-all,+cl_khr_byte_addressable_store,+cl_khr_fp16,+cl_khr_fp64,"
+    "+cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,"
+    "+cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics,"
+    "+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics,+__cl_clang_bitfields";
 
 /// All that a kernel takes from these is among ktune's own declarations.
 constexpr std::string_view language_headers[] = {
@@ -99,10 +112,12 @@ bool is_clang_hip(const InspectRequest& request) {
 void set_up_opencl(const InspectRequest& request, const Needs& needs, Setup& setup) {
   setup.arguments = {"-xcl", "--target=spir64", "-nostdlibinc",
                      !request.opencl_standard.empty() ? request.opencl_standard
-                     : needs.pipes                    ? "-cl-std=CL2.0"
+                     : needs.opencl_2                 ? "-cl-std=CL2.0"
                                                       : "-cl-std=CL1.2"};
   const std::string& predefines = request.environment.predefines;
-  setup.prelude =
+  setup.headers.push_back({"ktune_long_double.h", std::string(long_double_text)});
+  if (needs.overloads) setup.prelude = "#include <opencl-c.h>\n";
+  setup.prelude +=
       "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL EXTENSION cl_khr_fp64 : "
       "enable\n"
       "#define __OPENCL_VERSION__ 120\n#define __IMAGE_SUPPORT__ 1\n";
@@ -110,6 +125,10 @@ void set_up_opencl(const InspectRequest& request, const Needs& needs, Setup& set
   if (predefines.find("cl_khr_") != std::string::npos)
     setup.prelude += "#undef cl_khr_fp16\n#undef cl_khr_fp64\n";
   setup.prelude += predefines + '\n';
+  if (!request.translates) return;
+  setup.prelude += translated_text;
+  setup.arguments.insert(setup.arguments.end(),
+                         {"-Xclang", translated_extensions, "-U__SPIR__", "-U__SPIR64__"});
 }
 
 /// The macros of the language's usual compiler, where the target names none.

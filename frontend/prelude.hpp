@@ -9,7 +9,8 @@ namespace ktune::detail::frontend {
 /// What parses have shown a source to need beyond the least.
 struct Needs {
   bool real_runtime = false;  ///< More of CUDA's language than ktune's own declarations have.
-  bool pipes = false;         ///< OpenCL 2.0, before which "pipe" is an ordinary name.
+  bool opencl_2 = false;      ///< It has pipes, the generic address space and more built-ins.
+  bool overloads = false;     ///< OpenCL's built-ins are declared beforehand, which is slow.
   bool integers = false;      ///< int32_t and its kin with no include, as nvcc has them.
 
   friend bool operator==(const Needs&, const Needs&) = default;

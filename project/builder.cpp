@@ -182,6 +182,9 @@ void Builder::build_file(Task& task) {
     if (has_table(sources_[task.source], signature)) continue;
     if (!kernel.symbol.empty()) {
       build_kernel(task, kernel_of(*task.definition, signature.name));
+    } else if (!kernel.refusal.empty()) {
+      notes.push_back(fmt::format("{} is left out: {}", signature.name,
+                                  translate_log(*task.definition->sources, kernel.refusal)));
     } else if (signature.is_template) {
       if (instantiated.contains(signature.name)) continue;
       notes.push_back(

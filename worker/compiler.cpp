@@ -8,7 +8,6 @@
 #include <span>
 
 #include "core/runtime/device/context.hpp"
-#include "core/translate/opencl/opencl.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -95,6 +94,7 @@ ktune_compile_request plain_request(const CompilerSettings& compiler, Language l
   plain.options = options.data();
   plain.option_count = options.size();
   plain.fast_math = compiler.fast_math ? 1 : 0;
+  plain.explicit_fma = compiler.explicit_fma ? 1 : 0;
   plain.compiler_path = compiler.path.c_str();
   plain.second_compiler = compiler.is_second ? 1 : 0;
   return plain;
@@ -147,16 +147,6 @@ Received call_compiler(const fs::path& scratch, const Backend& backend, const Co
   return received;
 }
 
-Compiled compile_translation(const fs::path& scratch, const Backend& backend, Compile request) {
-  const std::vector<Signature> kernels = request.kernels;
-  request.unit = {Language::cuda, translate_opencl(request.unit)};
-  request.preamble_size = 0;
-  for (Signature& kernel : request.kernels) kernel.name = translated_entry(kernel.name);
-  Compiled compiled = call_compiler(scratch, backend, request).compiled;
-  for (std::size_t i = 0; i < kernels.size(); ++i) compiled.kernels[i].signature = kernels[i];
-  return compiled;
-}
-
 void receive_environment(void* user, const ktune_environment* given) {
   const auto text = [](const char* optional) { return optional == nullptr ? "" : optional; };
   auto& environment = *static_cast<CompilerEnvironment*>(user);
@@ -189,8 +179,6 @@ WorkingFolder::~WorkingFolder() {
 }
 
 Compiled compile_in(const fs::path& scratch, const Backend& backend, const Compile& request) {
-  if (needs_translation(request.unit.language, backend.table()))
-    return compile_translation(scratch, backend, request);
   auto [compiled, parameters] = call_compiler(scratch, backend, request);
   for (std::size_t i = 0; i < parameters.size(); ++i)
     confirm(compiled.kernels[i].signature, parameters[i]);

@@ -165,6 +165,10 @@ typedef struct ktune_compile_request {
   /* The source's first bytes, which include headers and are the same in every configuration. They
    * end with a line, outside any #if. May be 0. */
   size_t preamble_size;
+  /* Nonzero if the source says itself where a product may be fused with a sum. Unless an option
+   * says otherwise, have the compiler fuse nothing, and define __KTUNE_FMA__ as an expression for
+   * #if that tells whether the target has an instruction for fma(). */
+  uint32_t explicit_fma;
 } ktune_compile_request;
 
 /* ktune_environment.flags */

@@ -35,6 +35,15 @@ void refuse_file_options(const ktune_compile_request& request,
   }
 }
 
+bool has_explicit_fma(const ktune_compile_request& request) {
+  return request.explicit_fma != 0 &&
+         std::ranges::none_of(std::span(request.options, request.option_count),
+                              [](std::string_view option) {
+                                return option.starts_with("-ffp-contract=") ||
+                                       option == "-ffast-math" || option == "-Ofast";
+                              });
+}
+
 void refuse_option(std::string_view option, std::string_view reason) {
   throw Failure(KTUNE_ERROR_COMPILE,
                 fmt::format("the option \"{}\" is refused: {}", option, reason));

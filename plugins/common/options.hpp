@@ -20,6 +20,9 @@ inline constexpr std::string_view clang_file_options[] = {
 void refuse_file_options(const ktune_compile_request& request,
                          std::span<const std::string_view> file_options);
 
+/// Whether the request asks for it, and has no option of GCC's or Clang's that says how to fuse.
+bool has_explicit_fma(const ktune_compile_request& request);
+
 [[noreturn]] void refuse_option(std::string_view option, std::string_view reason);
 
 }  // namespace ktune::plugin

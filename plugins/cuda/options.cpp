@@ -31,6 +31,9 @@ Strings common_options(const ktune_compile_request& request) {
   if (!has_option(options, "-std", "--std")) options.emplace_back("--std=c++17");
   if (request.fast_math != 0 && !has_option(options, "-use_fast_math", "--use_fast_math"))
     options.emplace_back("--use_fast_math");
+  if (request.explicit_fma != 0 && !has_option(options, "-fmad", "--fmad") &&
+      !has_option(options, "-use_fast_math", "--use_fast_math"))
+    options.insert(options.end(), {"--fmad=false", "-D__KTUNE_FMA__=1"});
   if (request.max_registers != 0) {
     if (has_option(options, "-maxrregcount", "--maxrregcount")) {
       throw Failure(KTUNE_ERROR_COMPILE,

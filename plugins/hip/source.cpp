@@ -94,6 +94,8 @@ Strings options_for(const ktune_compile_request& request) {
   // -fuse-cuid=none keeps a hash of the temporary file's name out of the symbols.
   Strings options{"-std=c++17", "-fuse-cuid=none"};
   if (request.fast_math != 0) options.emplace_back("-ffast-math");
+  if (has_explicit_fma(request))
+    options.insert(options.end(), {"-ffp-contract=off", "-D__KTUNE_FMA__=1"});
   gpu::add_user_options(request, options);
   for (const std::string& option : options) {
     for (const char* name : {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu"}) {

@@ -80,6 +80,7 @@ def folder(box):
 
 def test_every_block_is_of_a_kind_that_is_checked():
     kinds = {"sh", "console", "cmake", "cpp", "cuda", "toml", "csv", "python", "ipython", "text"}
+    kinds.add("opencl")  # A file for its page's commands.
     others = [block for block in BLOCKS if block.page != TUTORIAL and block.language not in kinds]
     assert [f"{block}: ```{block.language}" for block in others] == []
 
@@ -111,6 +112,8 @@ def test_commands(folder, needs, request, page):
         folder.env["KTUNE_DISABLE"] = "opencl"  # PoCL is slow to compile.
     for name in re.findall(r"kernels/\w+\.cl", text):
         shutil.copy(ROOT / name, folder.path / name)
+    for block in by_page(blocks("opencl")).get(page, []):
+        folder.write(block.file, block.text)
     terminal = Terminal(folder)
     for block in COMMANDS[page]:
         if block.language == "cmake":

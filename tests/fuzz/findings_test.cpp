@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include "core/runtime/device/backend.hpp"
-#include "core/translate/opencl/opencl.hpp"
 #include "core/translate/precision/precision.hpp"
 #include "core/work/source/sources.hpp"
 #include "plugins/host/compile/rewriter.hpp"
@@ -34,20 +33,6 @@ TEST(Findings, ALimitDoesNotJoinItsNeighbours) {
   EXPECT_EQ(
       in_precision("case DBL_MIN_EXP...DBL_DIG: x = DBL_EPSILON;", Language::c, Precision::single),
       "case (-125)...(6): x = (0x1p-23f);");
-}
-
-TEST(Findings, AStructureCannotHoldItself) {
-  EXPECT_THAT(
-      [] { translate_opencl({.source = "constant struct S { struct S { int i; } s; } c = {};"}); },
-      ThrowsMessage<PluginFailure>(HasSubstr("S is defined twice")));
-}
-
-TEST(Findings, LongRunsAreTranslated) {
-  EXPECT_TRUE(opencl.check("struct S0 { int i; };" +
-                           levels("struct S{0} {{ struct S{1} a, b; }};", 60) +
-                           "constant struct S60 c = {0};"));
-  EXPECT_TRUE(opencl.check("void f(int x) { switch (x)" + levels("case {0}:", 2000) +
-                           levels("if (x == {0}) x = {1}; else", 2000) + ";}"));
 }
 
 TEST(Findings, StoredSourcesLeadNowhereElse) {

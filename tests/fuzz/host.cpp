@@ -1,7 +1,6 @@
 // What the host plugin does to preprocessed text, which no compiler has yet found valid.
 
 #include "base/text.hpp"
-#include "core/translate/preprocess/preprocessor.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/host/compile/c_entries.hpp"
 #include "plugins/host/compile/rewriter.hpp"
@@ -86,27 +85,8 @@ bool check_loops(const std::string& input) {
   return splits;
 }
 
-/// The kernels that the host's own tests run as loops, each with the functions just before it.
 Inputs loops_seeds() {
-  const std::string all = tree_file("tests/host/shapes.cuh");
-  const std::size_t start = all.find("\n\n");
-  const std::string macros = all.substr(0, start) + "\n#define __global__\n";
   Inputs seeds;
-  for (std::size_t begin = start, kernel = 0;
-       (kernel = all.find("\nKERNEL(", begin)) != std::string::npos;) {
-    const std::size_t end = std::min(all.find("\n\n", kernel), all.size());
-    const auto tokens =
-        detail::translate::preprocess(macros, {.source = all.substr(begin, end - begin)}).tokens;
-    std::string text(host::source_marker);
-    for (const detail::translate::Token& token : tokens) {
-      if (token.kind != detail::translate::Token::Kind::pragma)
-        text += (token.starts_line ? "\n" : token.follows_space ? " " : "") + token.text;
-    }
-    text = host::rewrite_gpu_source(text).substr(host::source_marker.size());
-    text.erase(text.rfind("\n# 1"));
-    if (text.find("whole_") == std::string::npos) seeds.push_back(text);
-    begin = end;
-  }
   seeds.emplace_back(R"(namespace n { typedef unsigned I; using R = float; constexpr int c = 2;
 template <typename U, int M = 1> U sum(U v, const U* w) {
   static thread_local U t[M]; __syncthreads(); return __shfl_down_sync(~0u, v, M) + t[0];

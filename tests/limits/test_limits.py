@@ -14,7 +14,6 @@ from sandbox import Sandbox, is_sanitized
 
 MIB, GIB = 1 << 20, 1 << 30
 KERNEL = "__global__ void k(int* out) { out[threadIdx.x] = 1; }\n"
-CL_KERNEL = "kernel void k(global int* out) { out[0] = 1; }\n"
 
 
 @pytest.fixture(scope="session")
@@ -52,12 +51,6 @@ def table(box, keys):
 def levels(pattern, count=40):
     """Lines in which each level, {0}, is made of the one below, {1}."""
     return "".join(pattern.format(i + 1, i) + "\n" for i in range(count))
-
-
-def write_doubling_headers(box):
-    box.write("0.h", "")
-    for i in range(40):
-        box.write(f"{i + 1}.h", f'#include "{i}.h"\n' * 2)
 
 
 def test_a_manifest_that_is_too_large(box, capped):
@@ -109,46 +102,6 @@ def test_what_expands_without_bound_ends_in_clang(box, capped):
     said = capped("build", "k.cu", status=1, cap=600 * MIB)
     assert "Clang could not read k.cu" in said
     assert "out of memory" in said or "bad_alloc" in said
-
-
-def in_kernel(body):
-    return f"kernel void deep(global int* p) {{ int x; {body} }}\n"
-
-
-NESTED = "statements and operators are nested more than 1000 deep"
-MADE = "macros make more than 10000000 tokens"
-BEYOND_THE_TRANSLATOR = {
-    "cycle": ('#include "self.h"\n', "#include is nested more than 200 deep"),
-    "inclusions": ('#include "40.h"\n', "headers are included more than 100000 times"),
-    "doubling": (f"#define M0 {'x' * 1600}\n" + levels("#define M{0} M{1} M{1}") + "M40", MADE),
-    "pasting": ("#define M0(a) a\n" + levels("#define M{0}(a) M{1}(a##a)") + "M40(x)", MADE),
-    "arguments": ("#define F(a) a\n" + "F(" * 1100 + ")" * 1100, "nested more than 1000 deep"),
-    "#if": ("#if " + "!(" * 20000 + "\n#endif\n", "this #if is nested more than 1000 deep"),
-    "brackets": (in_kernel("(" * 20000), "brackets are nested more than 256 deep"),
-    "statements": (in_kernel("while (x) " * 20000), NESTED),
-    "prefixes": (in_kernel("-(int)" * 20000), NESTED),
-    "assignments": (in_kernel("x = " * 20000), NESTED),
-    "conditionals": (in_kernel("x ? x : " * 20000), NESTED),
-    "pointers": ("int " + "* " * 20000, NESTED),
-    "typedefs": (
-        "typedef int T0;\n" + levels("typedef T{1}* T{0};", 300),
-        "a type is nested more than 256 deep",
-    ),
-    "fields": (
-        "struct S0 { int i; };\n" + levels("struct S{0} {{ struct S{1}; struct S{1}; }};"),
-        "a structure has more than 65536 fields",
-    ),
-}
-
-
-@pytest.mark.parametrize("case", BEYOND_THE_TRANSLATOR)
-def test_the_opencl_translator(box, capped, case):
-    text, message = BEYOND_THE_TRANSLATOR[case]
-    box.write("self.h", '#include "self.h"\n')
-    write_doubling_headers(box)
-    # Clang reads a source first, and would stop at its own limits.
-    box.write("k.cl", f"{CL_KERNEL}#ifndef __clang_major__\n{text}\n#endif\n")
-    assert message in capped("build", "k.cl", status=1, cap=2 * GIB)
 
 
 def test_the_precision_converter(box, capped):

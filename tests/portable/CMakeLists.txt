@@ -4,7 +4,7 @@ target_link_libraries(ktune_portable_test
   PRIVATE ktune ktune_settings GTest::gmock GTest::gtest_main)
 target_compile_definitions(ktune_portable_test
   PRIVATE KTUNE_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
-foreach(file checks groups language library vectors)
+foreach(file checks extensions groups language library vectors)
   ktune_embed(ktune_portable_test kernels/${file}.cl ${file}.inc)
 endforeach()
 set_target_properties(ktune_portable_test

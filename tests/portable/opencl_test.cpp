@@ -39,6 +39,35 @@ TEST_F(OpenclSource, KeepsTheMeaningOfC) { expect_checks_to_pass(language_source
 
 TEST_F(OpenclSource, HasVectors) { expect_checks_to_pass(vectors_source, "vectors"); }
 
+TEST_F(OpenclSource, HasGnuCAndKeepsTheOrderAndRoundingOfOperations) {
+  if (is_opencl() && device().info().name.find("NVIDIA") != std::string::npos)
+    GTEST_SKIP() << "NVIDIA's driver fuses across statements";
+  expect_checks_to_pass(extensions_source, "extensions");
+}
+
+TEST_F(OpenclSource, FusesWithinAnExpressionAndPrintsVectors) {
+  if (is_opencl()) GTEST_SKIP() << "a driver need not fuse";
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("fma")) GTEST_SKIP() << "this CPU has no FMA";
+#endif
+  // work_group_barrier and the pointer with no address space are of OpenCL C 2.0.
+  const Kernel kernel = opencl(R"(
+    float rest(const float* x) { return x[0] * x[0] - x[1]; }
+    kernel void k(global float* x) {
+      work_group_barrier(CLK_GLOBAL_MEM_FENCE);
+      x[0] = rest(x);
+      printf("%s %.1v2hlf%% %v3hhx\n", "got", (float2)(x[1], 2), (uchar3)(10, 11, 255));
+    })",
+                               "k");
+  const Buffer<float> x(device(), std::vector{1 + 0x1p-12F, 1 + 0x1p-11F});
+  const Function function = session.get(kernel, device());
+  testing::internal::CaptureStdout();
+  function.launch(Launch(Grid{1}, Block{1}), x);
+  const float rest = x.read()[0];
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "got 1.0,2.0% a,b,ff\n");
+  EXPECT_EQ(rest, 0x1p-24F);
+}
+
 TEST_F(OpenclSource, GroupsCooperate) {
   std::vector<int> in(96);
   std::iota(in.begin(), in.end(), 0);

@@ -15,6 +15,9 @@ inline const std::string language_source = checks_source +
 inline const std::string vectors_source = checks_source +
 #include "vectors.inc"
     ;
+inline const std::string extensions_source = checks_source +
+#include "extensions.inc"
+    ;
 inline const std::string groups_source =
 #include "groups.inc"
     ;

@@ -28,7 +28,8 @@ class Targets : public testing::Test {
     if (!has(target)) GTEST_SKIP() << "there is no compiler for " << target;
     for (const Kernel& kernel :
          {opencl(language_source, "language"), opencl(vectors_source, "vectors"),
-          opencl(groups_source, "arrays"), opencl(library_source, "reals"),
+          opencl(extensions_source, "extensions"), opencl(groups_source, "arrays"),
+          opencl(library_source, "reals"),
           Kernel::from_source(hip_habits, "k", {.language = Language::hip}),
           in_double(Language::opencl).with(Precision::half),
           in_double(Language::cuda).with(Precision::half),
@@ -57,36 +58,38 @@ TEST_F(Targets, Hip) { expect_all_to_build("hip:gfx90a"); }
 
 TEST_F(Targets, WhatIsOutsideTheSubsetIsRefusedByNameAndLine) {
   const std::pair<const char*, const char*> cases[] = {
-      {"void f(read_only image2d_t in) {}", "read_only (images)"},
-      {"constant sampler_t s = 0;", "sampler_t (images)"},
-      {"void f(pipe int p) {}", "pipe (pipes)"},
-      {"void f() { int (^b)(void) = ^{ return 1; }; }", "a block"},
-      {"int f(int x) { return work_group_reduce_add(x); }", "work_group_reduce_add (OpenCL C 2.0)"},
-      {"int f() { return DIMENSIONS; }", "get_work_dim"},
-      {"void f(float4 v) { printf(\"%v4f\", v); }", "printf of a vector"},
-      {"int f() { return ({ 1; }); }", "a statement expression"},
-      {"void f() { float2 v[2] = {1, 2}; }", "leaves out a vector's braces"},
-      {"void f() { int v[2] = {[1] = 2}; }", "an array designator"},
-      {"typedef int two __attribute__((ext_vector_type(2)));", "the attribute ext_vector_type"},
-      {"struct __attribute__((packed)) S { char c; int2 v; };", "a packed structure with a vector"},
-      {"int pow(int x, int n) { return x; }", "an overload of the built-in pow"},
-      {"void f(int4 v, int i) { v.xy[i] = 0; }", "an index into a selection"},
-      {"#pragma OPENCL FP_CONTRACT OFF", "FP_CONTRACT"},
-      {"float f(float x) { return sqrtf(x) + __syncthreads(); }", "'sqrtf' is undeclared"},
-      {"float f(float2 v) { return v.z; }", "no member z"},
-      {"float4 f() { return (float4)(1, 2, 3); }", "is given 3 lanes"},
+      {"kernel void k(read_only image2d_t in) {}", "an image is outside the subset"},
+      {"kernel void k(sampler_t s) {}", "a sampler"},
+      {"kernel void k(pipe int p) {}", "a pipe"},
+      {"kernel void k() { int (^b)(void) = ^{ return 1; }; }", "a block"},
+      {"kernel void k(int x) { x = work_group_reduce_add(x); }",
+       "work_group_reduce_add is outside"},
+      {"int f() { return DIMENSIONS; } kernel void k() { f(); }", "get_work_dim"},
+      {"struct __attribute__((packed)) S { char c; int2 v; }; kernel void k(struct S s) {}",
+       "a packed structure with a vector"},
+      {"kernel void k(int4 v, int i) { v.xy[i] = 0; }", "by index into a selection"},
+      {"kernel void k(int i) { i = ({ if (i) return; 1; }); }", "a jump that may leave it"},
+      {"kernel void k() { __asm__(\"nop\"); }", "assembly"},
+      {"void f(int x); kernel void k() { f(1); }", "f is declared and not defined"},
+      {"kernel void k(float x) { x = sqrtf(x); }", "undeclared identifier 'sqrtf'"},
+      {"kernel void k(float2 v) { v.z = 0; }", "exceeds type"},
       {"#error no such thing", "no such thing"},
-      {"#if 1 +", "not complete"},
       {"#include \"missing.h\"", "'missing.h' file not found"},
-      {"int f() { return 1 +; }", "expected an expression"},
-      // The C++ compiler refuses this one.
-      {"void f(int x) { goto end; int y = x; end:; }", "jump"},
   };
   for (const auto& [line, cause] : cases) {
-    const std::string text =
-        "#define DIMENSIONS \\\n get_work_dim()\n/*\n*/ kernel void k() {}\n" + std::string(line);
+    const std::string text = "#define DIMENSIONS \\\n get_work_dim()\n/*\n*/\n" + std::string(line);
     EXPECT_THAT(log_of(opencl(text, "k")), AllOf(HasSubstr("<source>:5:"), HasSubstr(cause)));
   }
+}
+
+TEST_F(Targets, AKernelThatIsRefusedLeavesTheOthers) {
+  const std::string text = R"(constant sampler_t nearest = CLK_FILTER_NEAREST;
+    kernel void sample(read_only image2d_t in, global float4* out) {
+      *out = read_imagef(in, nearest, (int2)(0));
+    }
+    kernel void new(global float4* out) { *out = 0; })";
+  EXPECT_EQ(log_of(opencl(text, "new")), "it compiled");
+  EXPECT_THAT(log_of(opencl(text, "sample")), HasSubstr("<source>:2: error: an image"));
 }
 
 TEST_F(Targets, TheHostTakesWhatGpusDefineUnasked) {

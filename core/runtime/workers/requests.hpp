@@ -73,8 +73,10 @@ struct CompilerSettings {
   std::string path;
   std::vector<std::string> options;
   bool fast_math = false;
+  bool explicit_fma = false;  ///< As in a ktune_compile_request.
 };
-KTUNE_FIELDS(CompilerSettings, v.target, v.is_second, v.path, v.options, v.fast_math)
+KTUNE_FIELDS(CompilerSettings, v.target, v.is_second, v.path, v.options, v.fast_math,
+             v.explicit_fma)
 
 struct DescribeEnvironment {
   static constexpr Operation operation = Operation::describe_environment;
@@ -104,8 +106,9 @@ struct CompiledKernel {
   Signature signature;
   std::string symbol;  ///< Empty if it cannot be launched.
   Resources resources;
+  std::string refusal;  ///< The error, if it could not be translated though others could.
 };
-KTUNE_FIELDS(CompiledKernel, v.signature, v.symbol, v.resources)
+KTUNE_FIELDS(CompiledKernel, v.signature, v.symbol, v.resources, v.refusal)
 
 struct Compiled {
   std::string code;

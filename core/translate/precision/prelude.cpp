@@ -120,16 +120,7 @@ void convert_precision(Unit& unit, Precision precision) {
 
 std::string prelude_for_reading(const Unit& unit, Precision precision) {
   if (unit.language != Language::opencl) return precision_prelude(unit, precision);
-  if (precision != Precision::long_double) return {};
-  std::string text =
-      "typedef struct __attribute__((aligned(16))) __ktune_long_double { long bits[2]; } "
-      "__ktune_long_double;\n";
-  for (const int lanes : {2, 3, 4, 8, 16}) {
-    text += fmt::format(
-        "typedef struct {{ __ktune_long_double x, rest[{}]; }} __ktune_long_double{};\n",
-        lanes == 3 ? 3 : lanes - 1, lanes);
-  }
-  return text;
+  return precision == Precision::long_double ? "#include <ktune_long_double.h>\n" : "";
 }
 
 std::string precision_prelude(const Unit& unit, Precision precision) {

@@ -47,10 +47,11 @@ struct InspectRequest {
   bool repeats = false;                  ///< This worker can expect other configurations.
   bool guesses =
       false;  ///< Nothing is parsed, and the answer is only the likely unit with its macros.
+  bool translates = false;  ///< It is OpenCL C, and the compiler takes CUDA C++.
 };
 KTUNE_FIELDS(InspectRequest, v.unit, v.environment, v.macros, v.instances, v.prologue,
              v.opencl_standard, v.is_for_second_compiler, v.stops_at_missing_header, v.repeats,
-             v.guesses)
+             v.guesses, v.translates)
 
 /// An "#include MACRO" that the preprocessor reached.
 struct ComputedInclude {
@@ -68,12 +69,20 @@ struct OwnValue {
 };
 KTUNE_FIELDS(OwnValue, v.text, v.number)
 
+/// OpenCL C as CUDA C++.
+struct Translation {
+  std::string text;                             ///< It includes nothing.
+  std::map<std::string, std::string> refusals;  ///< The error for each kernel that it leaves out.
+  std::string errors;                           ///< A compiler's log, if no kernel is left.
+};
+KTUNE_FIELDS(Translation, v.text, v.refusals, v.errors)
+
 struct Inspection {
   /// The kernels that are defined, each template followed by the instances that the source uses,
   /// and then each instance that was asked for and could be made, under exactly that name. For C
   /// and C++: the functions defined in these files.
   std::vector<Signature> kernels;
-  /// How C++ names those kernels whose names other functions have too.
+  /// How C++ names those kernels that are translated, or whose names other functions have too.
   std::map<std::string, std::string> expressions;
   std::vector<ComputedInclude> computed_includes;  ///< Found or not.
   // The unit with its macros, which is what the compiler must get:
@@ -91,9 +100,10 @@ struct Inspection {
   /// The kernel, if any, with a parameter that this compiler lays out otherwise than the host's.
   std::string foreign_layout;
   std::vector<std::string> headers_read;  ///< The unit's, by their names in it.
+  Translation translation;
 };
 KTUNE_FIELDS(Inspection, v.kernels, v.expressions, v.computed_includes, v.source, v.changed_headers,
              v.macros_size, v.preamble_size, v.own_values, v.embedded_files, v.library_macros,
-             v.missing_header, v.host_code, v.foreign_layout, v.headers_read)
+             v.missing_header, v.host_code, v.foreign_layout, v.headers_read, v.translation)
 
 }  // namespace ktune::detail

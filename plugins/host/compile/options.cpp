@@ -57,6 +57,10 @@ Options Options::from(const ktune_compile_request& request) {
   refuse_file_options(request, clang_file_options);
   Options options;
   if (request.fast_math != 0) options.compile.emplace_back("-ffast-math");
+  if (has_explicit_fma(request)) {
+    options.compile.emplace_back("-ffp-contract=off");
+    options.macros = "#define __KTUNE_FMA__ (__FP_FAST_FMA || __FMA__ || __ARM_FEATURE_FMA)\n";
+  }
   for (std::size_t i = 0; i < request.option_count; ++i) {
     std::string option = request.options[i];
     if ((option == "-D" || option == "-U") && i + 1 < request.option_count) {

@@ -41,9 +41,9 @@ __device__ inline int async_work_group_copy(T* to, const T* from, unsigned long 
   return event;
 }
 
-// Gives strided_copy_
-template <class T>
-__device__ inline int strided_copy_(bool gathers, T* to, const T* from, unsigned long count, unsigned long stride, int event) {
+// Gives async_work_group_strided_copy
+template <bool gathers, class T>
+__device__ inline int async_work_group_strided_copy(T* to, const T* from, unsigned long count, unsigned long stride, int event) {
   for (unsigned long i = get_local_linear_id(); i < count; i += blockDim.x * blockDim.y * blockDim.z)
     to[gathers ? i : i * stride] = from[gathers ? i * stride : i];
   return event;
@@ -55,7 +55,6 @@ template <class T> using Word_ = If<sizeof(T) == 4, unsigned, unsigned long long
 #define __KTUNE_CL_ATOMIC(name, function, operand) \
   template <class T, class V> \
   __device__ inline T name(volatile T* address, V value) { \
-    static_assert(sizeof(T) >= 4 && !is_real<T>, "this atomic function takes 32- and 64-bit integers"); \
     return T(::function((Word_<T>*)address, operand Word_<T>(T(value)))); \
   }
 __KTUNE_CL_ATOMIC(atomic_add, atomicAdd, +)
@@ -86,7 +85,6 @@ __device__ inline T atomic_cmpxchg(volatile T* address, E expected, V value) {
 #define __KTUNE_CL_EXTREME(name, function, beats) \
   template <class T, class V> \
   __device__ inline T name(volatile T* address, V value) { \
-    static_assert(!is_real<T>, "this atomic function takes integers"); \
     if constexpr (sizeof(T) == 4) return ::function((T*)address, T(value)); \
     else for (T old = *address;;) { \
       const T seen = atomic_cmpxchg(address, old, T(value) beats old ? T(value) : old); \

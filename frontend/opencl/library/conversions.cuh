@@ -1,8 +1,5 @@
-// convert_T, as_T, vloadN and vstoreN. The translator turns their names into template arguments.
+// convert_T, vloadN and vstoreN. The translator turns their names into template arguments.
 // clang-format off
-
-// Gives as_type
-template <class To, class From> __device__ constexpr To as_type(From value) { return bit_cast<To>(value); }
 
 // Gives convert
 /// Rounding is the last letter of _rte, _rtz, _rtp or _rtn, or a space for the default.
@@ -44,7 +41,6 @@ struct Convert {
 };
 template <class To, bool Saturates, char Rounding, class From>
 __device__ inline To convert(From value) {
-  static_assert(lanes_of<To> == lanes_of<From>, "a conversion keeps the number of lanes");
   return lanewise<Convert<Lane<To>, Lane<From>, Saturates, Rounding>, Lane<To>>(value);
 }
 

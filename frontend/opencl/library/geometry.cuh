@@ -5,7 +5,7 @@
 template <class A, class B>
 __device__ inline auto dot(A a, B b) {
   Lane<Common<A, B>> sum = at(a, 0) * at(b, 0);
-  for (int i = 1; i < lanes_of<Common<A, B>>; ++i) sum += at(a, i) * at(b, i);
+  for (int i = 1; i < lanes_of<Common<A, B>>; ++i) sum = fused(at(a, i), at(b, i), sum);
   return sum;
 }
 
@@ -13,7 +13,7 @@ __device__ inline auto dot(A a, B b) {
 template <class V>
 __device__ inline V cross(V a, V b) {
   V result{};
-  for (int i = 0; i < 3; ++i) result.s[i] = a.s[(i + 1) % 3] * b.s[(i + 2) % 3] - a.s[(i + 2) % 3] * b.s[(i + 1) % 3];
+  for (int i = 0; i < 3; ++i) result.s[i] = fused(a.s[(i + 1) % 3], b.s[(i + 2) % 3], -a.s[(i + 2) % 3] * b.s[(i + 1) % 3]);
   return result;
 }
 

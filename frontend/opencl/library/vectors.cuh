@@ -2,7 +2,6 @@
 // clang-format off
 
 // Gives Lane lanes_of Common at lanewise
-// A source's own functions must find nothing but operators by their arguments' namespace.
 namespace vectors { template <class T, int N> struct Vector; }
 template <class T> struct Traits { using Lane = T; static constexpr int lanes = 1; };
 template <class T> struct Traits<T*> { using Lane = void; static constexpr int lanes = 1; };
@@ -46,21 +45,16 @@ __device__ constexpr auto lanewise(A... a) {
   }
 }
 
-// Gives __KTUNE_CL_LIFT __KTUNE_CL_REAL __KTUNE_CL_INTEGER __KTUNE_CL_NUMBER
-// Each defines name_<T>::of for numbers of type T, and `name` for any mix of numbers and vectors.
-#define __KTUNE_CL_LIFT(name, Kind, Result, parameters, ...) \
+// Gives __KTUNE_CL_LIFT
+// Defines name_<T>::of for numbers of type T, and `name` for any mix of numbers and vectors.
+#define __KTUNE_CL_LIFT(name, Result, parameters, ...) \
   template <class T> struct name##_ { __device__ static Result of parameters { __VA_ARGS__; } }; \
   template <class... A> __device__ inline auto name(A... a) { \
-    using T = Kind; \
+    using T = Lane<Common<A...>>; \
     return lanewise<name##_<T>, T>(a...); \
   }
-template <class T> using Real = If<is_real<T>, T, double>;
-template <class T> struct Integer { static_assert(!is_real<T>, "this function takes integers"); using Type = T; };
-#define __KTUNE_CL_NUMBER(name, ...) __KTUNE_CL_LIFT(name, Lane<Common<A...>>, __VA_ARGS__)
-#define __KTUNE_CL_REAL(name, ...) __KTUNE_CL_LIFT(name, Real<Lane<Common<A...>>>, __VA_ARGS__)
-#define __KTUNE_CL_INTEGER(name, ...) __KTUNE_CL_LIFT(name, typename Integer<Lane<Common<A...>>>::Type, __VA_ARGS__)
 
-// Gives Vec literal pick part
+// Gives Vec pick part
 template <class T, int N> using Vec = vectors::Vector<T, N>;
 
 namespace vectors {
@@ -72,13 +66,10 @@ struct alignas(sizeof(T) * (N == 3 ? 4 : N)) Vector {
   Vector() = default;
   template <class S, class = decltype(float(S()))>
   __device__ constexpr Vector(S value) : s{} {
-    for (int i = 0; i < N; ++i) s[i] = is_same<S, bool> ? T(-int(value)) : T(value);
+    for (int i = 0; i < N; ++i) s[i] = T(value);
   }
   template <class A, class B, class... Rest>
-  __device__ constexpr Vector(A a, B b, Rest... rest) : s{} {
-    static_assert(((lanes_of<A> + lanes_of<B>) + ... + lanes_of<Rest>) == N, "wrong number of lanes");
-    fill(0, a, b, rest...);
-  }
+  __device__ constexpr Vector(A a, B b, Rest... rest) : s{} { fill(0, a, b, rest...); }
   // As templates, these leave the type trivial.
   template <int = 0>
   __device__ Vector(const volatile Vector& other) : s{} {
@@ -152,8 +143,5 @@ template <class V, int... I> __device__ inline auto operator--(Part<V, I...> a, 
 
 }  // namespace vectors
 
-template <class V, class... A> __device__ constexpr auto literal(A... a) { return V(a...); }
-// A cast makes all bits of true, and a literal makes 1.
-template <class V> __device__ constexpr auto literal(bool truth) { return V(int(truth)); }
 template <int... I, class V> __device__ constexpr Vec<Lane<V>, sizeof...(I)> pick(V vector) { return {vector.s[I]...}; }
 template <int... I, class V> __device__ inline vectors::Part<V, I...> part(V& vector) { return {vector}; }
