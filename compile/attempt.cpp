@@ -304,6 +304,18 @@ Compile Attempt::request_to_compile() {
   return request;
 }
 
+void Attempt::lower(Compile& request) {
+  Lower asked{
+      {request.unit, *context_.site.environment(
+                         *target_.backend, {compiler(), request.unit.language}, context_.waiting)}};
+  for (const Signature& kernel : request.kernels) asked.kernels.push_back(request.name_of(kernel));
+  Lowering lowering = context_.site.call(nullptr, asked, context_.waiting);
+  request.unit.source = std::move(lowering.source);
+  request.macros_size = request.preamble_size = 0;
+  request.loops = std::move(lowering.loops);
+  request.lowered = std::move(lowering.kernels);
+}
+
 Binary Attempt::call_compiler() {
   if (!plan_.is_second && !inspection_.foreign_layout.empty()) {
     throw CompileError(
@@ -327,6 +339,8 @@ Binary Attempt::call_compiler() {
   }
   request.expressions = inspection_.expressions;
   if (reading_ahead_.joinable()) reading_ahead_.join();
+  if (needs_lowering(recipe_.language, target_.backend->table()))
+    in_plugin([&] { lower(request); });
   Compiled compiled =
       in_plugin([&] { return context_.site.call(target_.backend, request, context_.waiting); });
 

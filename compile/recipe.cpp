@@ -19,7 +19,9 @@ constexpr std::uint32_t unit_version = 1;
 std::uint32_t unit_version_for(const Definition& definition, const Backend* backend) {
   const bool translated =
       backend != nullptr && needs_translation(definition.language, backend->table());
-  return unit_version | (translated ? translator_version << 8 : 0) |
+  const bool lowered = backend != nullptr && needs_lowering(definition.language, backend->table());
+  return unit_version | (lowered ? lowering_version << 28 : 0) |
+         (translated ? translator_version << 8 : 0) |
          (precision_of(definition) ? converter_version << 20 : 0);
 }
 
@@ -162,8 +164,11 @@ Recipe make_recipe(const Definition& definition, const Values& tuned, const Targ
 
 std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved) {
   const CompilerOptions& options = options_for(definition, &backend);
+  // A winner outlives a correction of the translators, so their versions here never change.
   const std::uint32_t version =
-      backend.table().codegen_version + (unit_version_for(definition, &backend) - unit_version);
+      backend.table().codegen_version +
+      (needs_translation(definition.language, backend.table()) ? 2 << 8 : 0) +
+      (precision_of(definition) ? 2 << 20 : 0);
   return hash_values(backend.name(), version, definition.language,
                      merged({&definition.options.defines, &options.macros, &definition.variant}),
                      options.flags, definition.entry, definition.sources->digest, resolved)

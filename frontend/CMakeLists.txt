@@ -20,9 +20,11 @@ foreach(part conversions geometry groups integers language maths vectors)
   ktune_embed(ktune_frontend opencl/library/${part}.cuh opencl_${part}.inc)
 endforeach()
 
+add_subdirectory(host)
+
 # Clang's libraries are large and clash with other LLVMs, so a worker opens them only to read.
 add_library(ktune_frontend_module MODULE module.cpp)
-target_link_libraries(ktune_frontend_module PRIVATE ktune_frontend)
+target_link_libraries(ktune_frontend_module PRIVATE ktune_frontend_host)
 target_link_options(ktune_frontend_module PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 set_target_properties(ktune_frontend_module PROPERTIES
   PREFIX "" OUTPUT_NAME ktune-frontend

@@ -35,9 +35,17 @@ class ExpandedSource::Callbacks : public clang::PPCallbacks {
                           bool,
 #endif
                           clang::SrcMgr::CharacteristicKind kind) override {
-    // The prelude is the caller's affair.
-    if ((!file || clang::SrcMgr::isSystem(kind)) && !prelude_path.ends_with('/' + name.str()))
+    // Headers such as ".prelude" are for Clang alone.
+    const bool is_for_clang = name.front() == '.' && !name.contains('/');
+    if ((!file || clang::SrcMgr::isSystem(kind)) && !is_for_clang)
       source_.add_directive(fmt::format("#include <{}>", name.str()), hash);
+  }
+
+  /// A plugin looks for these, since installing the header changes the code.
+  void HasInclude(SourceLocation at, llvm::StringRef name, bool, clang::OptionalFileEntryRef,
+                  clang::SrcMgr::CharacteristicKind) override {
+    if (source_.keeps_macros_)
+      source_.add_directive(fmt::format("#if __has_include(<{}>)\n#endif", name.str()), at);
   }
 
   void PragmaDirective(SourceLocation at, clang::PragmaIntroducerKind) override {
@@ -159,12 +167,13 @@ ExpandedSource::Position ExpandedSource::position_of(SourceLocation at) const {
 void ExpandedSource::add(const clang::Token& token) {
   if (library_depth_ > 0 || token.isAnnotation() || token.isOneOf(clang::tok::eof, clang::tok::eod))
     return;
+  const clang::IdentifierInfo* name = token.getIdentifierInfo();
   indices_[token.getLocation()] = tokens_.size();
   tokens_.push_back({.text = preprocessor_->getSpelling(token),
                      .location = token.getLocation(),
                      .position = position_of(token.getLocation()),
                      .kind = token.getKind(),
-                     .is_macro = keeps_macros_ && token.isExpandDisabled()});
+                     .is_macro = keeps_macros_ && name != nullptr && name->hasMacroDefinition()});
 }
 
 void ExpandedSource::add_directive(const std::string& line, SourceLocation at) {
@@ -205,6 +214,24 @@ void ExpandedSource::erase(Range range) {
     token.text = token.before = token.after = "";
     token.is_macro = false;
   }
+}
+
+std::string ExpandedSource::take(Range range) {
+  std::string text;
+  for (std::size_t at = range.first; at <= range.last; ++at)
+    text += fmt::format(" {} {} {}", tokens_[at].before, tokens_[at].text, tokens_[at].after);
+  erase(range);
+  return text;
+}
+
+std::size_t ExpandedSource::partner_of(std::size_t at) const {
+  namespace tok = clang::tok;
+  for (int depth = 0; at + 1 < size(); ++at) {
+    depth += contains(std::array{tok::l_paren, tok::l_square, tok::l_brace}, kind(at)) ? 1 : 0;
+    depth -= contains(std::array{tok::r_paren, tok::r_square, tok::r_brace}, kind(at)) ? 1 : 0;
+    if (depth <= 0) break;
+  }
+  return at;
 }
 
 void ExpandedSource::wrap(Range range, const std::string& before, const std::string& after) {

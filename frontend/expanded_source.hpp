@@ -41,10 +41,15 @@ class ExpandedSource {
   /// With any replacement, and without what is inserted.
   const std::string& spelling(std::size_t at) const { return tokens_[at].text; }
 
+  /// The bracket that closes the one at `at`. For any other token, `at` itself.
+  std::size_t partner_of(std::size_t at) const;
+
   // Edits must add no lines.
   void replace(std::size_t at, std::string text) { tokens_[at].text = std::move(text); }
   /// Also drops what was inserted there.
   void erase(Range range);
+  /// Erases the tokens, and returns their edited text.
+  std::string take(Range range);
   /// A later wrap goes around an earlier one, so wrap the inner nodes first.
   void wrap(Range range, const std::string& before, const std::string& after);
   /// Adds a line such as "#warning ..." after the tokens that have been read so far.
@@ -62,7 +67,7 @@ class ExpandedSource {
     clang::SourceLocation location;
     Position position;
     clang::tok::TokenKind kind;
-    bool is_macro = false;  ///< It names the macro that it came from, and so must not be expanded.
+    bool is_macro = false;  ///< It names a macro that was not expanded, and must not be later.
   };
   struct Directive {
     std::size_t next_token;

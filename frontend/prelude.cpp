@@ -205,6 +205,16 @@ Setup setup_for(const InspectRequest& request, const Needs& needs,
   return setup;
 }
 
+Setup setup_for_lowering(const CompilerEnvironment& environment) {
+  const InspectRequest request{.environment = environment};
+  // No function is marked as a device's, so all are the host's, and <<<>>> can still be read.
+  return {{"-xcuda", "--cuda-host-only", "--cuda-path=/nonexistent", "-nogpuinc", "-nogpulib",
+           standard_of(request), "-nostdinc", "-undef", "-resource-dir", resource_folder()},
+          folders_for(environment),
+          environment.headers,
+          "#undef __CUDA__\n" + environment.predefines + std::string(gcc_features)};
+}
+
 bool has_real_runtime(const InspectRequest& request) {
   return !request.environment.runtime.empty() &&
          (request.environment.flags & KTUNE_ENVIRONMENT_BUILT_IN_RUNTIME) != 0;

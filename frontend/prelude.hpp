@@ -26,6 +26,9 @@ KTUNE_FIELDS(Setup, v.arguments, v.folders, v.headers, v.prelude)
 
 Setup setup_for(const InspectRequest& request, const Needs& needs, const std::string& first_macros);
 
+/// For reading a CUDA or HIP source as the plain C++ that a compiler for the CPU makes of it.
+Setup setup_for_lowering(const CompilerEnvironment& environment);
+
 /// Whether ktune's own declarations could be replaced by the compiler's.
 bool has_real_runtime(const InspectRequest& request);
 /// Whether the source may include a header that rests on the compiler's declarations.

@@ -145,8 +145,12 @@ std::uint32_t count_of(const clang::Expr* expression, const clang::ASTContext& c
 std::vector<const clang::Decl*> top_declarations(const Parsed& parsed) {
   const clang::TranslationUnitDecl& unit =
       *parsed.compiler.getASTContext().getTranslationUnitDecl();
+  return top_declarations(parsed.skips_preamble ? unit.noload_decls() : unit.decls());
+}
+
+std::vector<const clang::Decl*> top_declarations(clang::DeclContext::decl_range all) {
   std::vector<const clang::Decl*> found;
-  gather(parsed.skips_preamble ? unit.noload_decls() : unit.decls(), found);
+  gather(all, found);
   return found;
 }
 

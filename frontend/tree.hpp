@@ -51,6 +51,7 @@ inline std::string assembly_text(std::string text) { return text; }
 
 /// The user's declarations at the level of namespaces, in order.
 std::vector<const clang::Decl*> top_declarations(const Parsed& parsed);
+std::vector<const clang::Decl*> top_declarations(clang::DeclContext::decl_range all);
 
 /// What to do on the way through a declaration, with the code that the compiler adds. Any may be
 /// empty. The first two return whether to go on into what they were given.

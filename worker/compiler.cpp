@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <span>
+#include <deque>
 
 #include "core/runtime/device/context.hpp"
 
@@ -116,10 +116,22 @@ void hand_over(const fs::path& scratch, const Backend& backend, const Compile& r
   const PointerArray<ktune_file> headers(unit.headers, [](const UnitFile& header) {
     return ktune_file{sizeof(ktune_file), header.name.c_str(), header.text.c_str()};
   });
+  std::deque<std::vector<const char*>> types;
   const PointerArray<ktune_entry> entries(request.kernels, [&](const Signature& kernel) {
-    const auto cast = request.expressions.find(kernel.name);
-    const std::string& name = cast == request.expressions.end() ? kernel.name : cast->second;
-    return ktune_entry{sizeof(ktune_entry), name.c_str(), kernel.cooperates ? 1 : 0};
+    ktune_entry entry{sizeof entry, request.name_of(kernel).c_str(), kernel.cooperates ? 1 : 0};
+    if (types.size() < request.lowered.size()) {
+      const LoweredKernel& lowered = request.lowered[types.size()];
+      entry.cooperates = lowered.waits ? 1 : 0;
+      entry.loops_obstacle = lowered.obstacle.c_str();
+      entry.max_threads = lowered.max_threads;
+    }
+    std::vector<const char*>& own = types.emplace_back();
+    for (const Parameter& parameter : kernel.parameters)
+      own.push_back(parameter.kind == Parameter::Kind::value ? parameter.spelling.c_str()
+                                                             : "void*");
+    entry.parameter_types = own.data();
+    entry.parameter_count = own.size();
+    return entry;
   });
   const std::vector<const char*> options = c_strings(request.compiler.options);
   const std::vector<const char*> folders = c_strings(unit.include_folders);
@@ -135,6 +147,7 @@ void hand_over(const fs::path& scratch, const Backend& backend, const Compile& r
   plain.repeats = request.repeats ? 1 : 0;
   plain.macros_size = request.macros_size;
   plain.preamble_size = request.preamble_size;
+  plain.loops = request.loops.c_str();
   check(function(&plain));
 }
 
@@ -148,17 +161,7 @@ Received call_compiler(const fs::path& scratch, const Backend& backend, const Co
 }
 
 void receive_environment(void* user, const ktune_environment* given) {
-  const auto text = [](const char* optional) { return optional == nullptr ? "" : optional; };
-  auto& environment = *static_cast<CompilerEnvironment*>(user);
-  environment = {given->flags,
-                 text(given->predefines),
-                 text(given->runtime),
-                 text(given->prelude),
-                 {},
-                 {given->include_folders, given->include_folders + given->include_folder_count},
-                 true};
-  for (const ktune_file* header : std::span(given->headers, given->header_count))
-    environment.headers.push_back({header->name, header->text});
+  *static_cast<CompilerEnvironment*>(user) = environment_from(*given);
 }
 
 }  // namespace

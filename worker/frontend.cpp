@@ -10,8 +10,8 @@
 
 namespace ktune::detail {
 
-InspectFunction& load_frontend() {
-  static InspectFunction* const function = [] {
+FrontendFunction& load_frontend() {
+  static FrontendFunction* const function = [] {
     // The loader takes a library that is open already for the one of that name that is needed.
     const std::string chosen = environment("KTUNE_LIBCLANG");
     if (!chosen.empty() && dlopen(chosen.c_str(), RTLD_LAZY | RTLD_LOCAL) == nullptr)
@@ -24,7 +24,7 @@ InspectFunction& load_frontend() {
           "libclang-cpp{}, or set KTUNE_LIBCLANG to that library's path{}",
           dlerror(), KTUNE_CLANG_VERSION, chosen.empty() ? "" : " and not to " + chosen));
     }
-    return reinterpret_cast<InspectFunction*>(address);
+    return reinterpret_cast<FrontendFunction*>(address);
   }();
   return *function;
 }

@@ -5,6 +5,6 @@
 namespace ktune::detail {
 
 /// Opens the front end, and Clang with it, on the first call. Throws Error if either is missing.
-InspectFunction& load_frontend();
+FrontendFunction& load_frontend();
 
 }  // namespace ktune::detail

@@ -78,7 +78,9 @@ class Server {
         load_frontend();
         return encode(Done());
       case Operation::inspect:
-        return inspect(request);
+        return ask_frontend(FrontendTask::inspect, request);
+      case Operation::lower:
+        return ask_frontend(FrontendTask::lower, request);
       case Operation::describe_second_compiler:
         return encode(
             describe_second_compiler(backend(), decode<DescribeSecondCompiler>(request).target));
@@ -128,11 +130,11 @@ class Server {
     throw Error("ktune-worker is from another release than libktune");
   }
 
-  std::string inspect(std::string_view request) const {
-    InspectFunction& read = load_frontend();
+  std::string ask_frontend(FrontendTask task, std::string_view request) const {
+    FrontendFunction& read = load_frontend();
     const WorkingFolder empty(scratch_);
     std::string reply;
-    if (const int code = read(request, scratch_.c_str(), reply); code != 0)
+    if (const int code = read(task, request, scratch_.c_str(), reply); code != 0)
       throw PluginFailure(code, reply);
     return reply;
   }

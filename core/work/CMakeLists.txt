@@ -4,7 +4,8 @@ ktune_add_layer(ktune_work
   kernel/precisions.cpp kernel/rules.cpp
   manifest/checks.cpp manifest/collect.cpp manifest/manifest.cpp manifest/npy.cpp manifest/parser.cpp
   manifest/provenance.cpp manifest/t1/arguments.cpp manifest/t1/problem.cpp
-  source/language.cpp source/lexer.cpp source/sources.cpp source/stripping.cpp source/unit.cpp
+  source/inspection.cpp source/language.cpp source/lexer.cpp
+  source/sources.cpp source/stripping.cpp source/unit.cpp
   space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
   space/shape.cpp space/space.cpp space/watch.cpp)
 target_link_libraries(ktune_work PUBLIC ktune_base PRIVATE nlohmann_json::nlohmann_json)

@@ -124,6 +124,7 @@ __KTUNE_EACH(__KTUNE_SAME, __shfl, __shfl_up, __shfl_down, __shfl_xor, __ballot,
 
 #define __KTUNE_VOID(name) __KTUNE_FUNCTION void name(unsigned = 0);
 __KTUNE_EACH(__KTUNE_VOID, __syncthreads, __syncwarp, __threadfence, __threadfence_block, __threadfence_system, __trap)
+__KTUNE_VOID(__barrier_sync)
 
 template <class T> T __ldg(const T*);
 __KTUNE_FUNCTION unsigned __activemask();

@@ -127,6 +127,13 @@ typedef struct ktune_entry {
   /* Nonzero if it may use shared memory, barriers or shuffles. A hint from reading the
    * source: results must be right whatever it says. */
   int32_t cooperates;
+  /* For C: the type of each parameter as the source names it, or "void*" for any pointer. */
+  const char* const* parameter_types;
+  size_t parameter_count;
+  /* For a lowered source: why the kernel has no loops, or empty if it has. And its launch bound, or
+   * 0. `cooperates` then says whether it may wait for other threads. */
+  const char* loops_obstacle;
+  uint32_t max_threads;
 } ktune_entry;
 
 /* ktune has already resolved the user's includes, and put the macros and #line directives in the
@@ -169,6 +176,8 @@ typedef struct ktune_compile_request {
    * says otherwise, have the compiler fuse nothing, and define __KTUNE_FMA__ as an expression for
    * #if that tells whether the target has an instruction for fma(). */
   uint32_t explicit_fma;
+  /* For a lowered source: text that may follow it. See KTUNE_PLUGIN_TAKES_LOWERED. */
+  const char* loops;
 } ktune_compile_request;
 
 /* ktune_environment.flags */
@@ -195,6 +204,10 @@ typedef struct ktune_environment {
   size_t header_count;
   const char* const* include_folders; /* Absolute, in the compiler's order. */
   size_t include_folder_count;
+  /* With KTUNE_PLUGIN_TAKES_LOWERED: the texts that go before a source, in order. One whose name
+   * has words, with blanks between them, is left out unless the source holds one of those. */
+  const ktune_file* const* lowering_parts;
+  size_t lowering_part_count;
 } ktune_environment;
 
 /* What a kernel needs. -1 wherever the back end cannot tell. */
@@ -370,7 +383,11 @@ enum {
   /* A ktune_memory is a handle rather than an address, so no offset can be added to it. */
   KTUNE_PLUGIN_OPAQUE_MEMORY = 4,
   /* There is never more than one device, so its id is NAME rather than NAME:0. */
-  KTUNE_PLUGIN_SINGLE_DEVICE = 8
+  KTUNE_PLUGIN_SINGLE_DEVICE = 8,
+  /* ktune lowers CUDA and HIP to C++ for the runtime in plugins/host/kernel, which the plugin's
+   * environment must bring. The source then defines __ktune_kernel_N, a pointer to the kernel of
+   * entry N, and `loops` defines __ktune_split_N, which runs it as loops over threads. */
+  KTUNE_PLUGIN_TAKES_LOWERED = 16
 };
 
 /* A function marked optional may be NULL. */

@@ -19,6 +19,7 @@ struct Environment {
   std::string prelude;
   Headers headers;
   Strings include_folders;
+  std::vector<std::pair<std::string, std::string>> lowering_parts;  ///< Words and text.
 
   void send(void* user, void (*receive)(void*, const ktune_environment*)) const;
 };

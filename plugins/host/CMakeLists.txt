@@ -1,14 +1,7 @@
 ktune_add_plugin(ktune_plugin_host ktune-90-host
   binary.cpp plugin.cpp target.cpp
-  compile/c_entries.cpp compile/compile.cpp compile/declarators.cpp
-  compile/object_file.cpp compile/options.cpp compile/prelude.cpp compile/rewriter.cpp
-  compile/tokens.cpp
-  loops/code.cpp loops/thread_loops.cpp loops/tree.cpp
-  loops/plan/plan.cpp loops/plan/rows.cpp loops/plan/slopes.cpp loops/plan/strides.cpp
-  loops/plan/traits.cpp loops/plan/uses.cpp
-  loops/read/callees.cpp loops/read/calls.cpp loops/read/declarations.cpp loops/read/names.cpp
-  loops/read/outline.cpp loops/read/reach.cpp loops/read/statements.cpp
-  loops/write/print.cpp loops/write/sweep.cpp loops/write/writer.cpp
+  compile/c_entries.cpp compile/compile.cpp compile/object_file.cpp compile/options.cpp
+  compile/prelude.cpp
   run/grid.cpp run/sanitizer.cpp
   run/device.cpp run/engine.cpp run/module.cpp run/scheduler.cpp run/shared_object.cpp
   run/stack.cpp run/thread_pool.cpp run/warp.cpp)
@@ -18,8 +11,8 @@ if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread" AND CMAKE_CXX_COMPILER_ID STREQUAL 
   target_compile_options(ktune_plugin_host PRIVATE --param=tsan-instrument-func-entry-exit=0)
 endif()
 
-foreach(header abi atomics bfloat16 clock complex constants entry exact grid half intrinsics loops
-    math_constants maths narrow packed prelude rounding runtime special vectors warp)
+foreach(header abi atomics bfloat16 clock complex constants entry exact grid groups half intrinsics
+    loops math_constants maths narrow packed prelude rounding runtime special vectors warp)
   ktune_embed(ktune_plugin_host kernel/${header}.cuh ${header}.inc)
 endforeach()
 ktune_embed(ktune_plugin_host ../common/hip_vectors.cuh hip_vectors.inc)

@@ -19,8 +19,9 @@ struct ktune_context {};
 namespace ktune::plugin::host {
 namespace {
 
-/// Raise it with any change to kernel/, to the text that the rewriter or loops/ make, to the
-/// compiler's options or to the binary's form.
+/// Raise it with any change to the compiler's options, to the entries or to the binary's form. For
+/// one that only CUDA and HIP sources can see, such as most in kernel/, raise ktune's
+/// lowering_version.
 constexpr std::uint32_t codegen_version = 3;
 
 Module& unwrap(ktune_module* module) { return *reinterpret_cast<Module*>(module); }
@@ -177,7 +178,8 @@ ktune_plugin make_table() {
   table.codegen_version = codegen_version;
   table.native_languages = KTUNE_LANGUAGE_C | KTUNE_LANGUAGE_CXX;
   table.languages = table.native_languages | KTUNE_LANGUAGE_CUDA | KTUNE_LANGUAGE_HIP;
-  table.features = KTUNE_PLUGIN_SURVIVES_FORK | KTUNE_PLUGIN_SINGLE_DEVICE;
+  table.features =
+      KTUNE_PLUGIN_SURVIVES_FORK | KTUNE_PLUGIN_SINGLE_DEVICE | KTUNE_PLUGIN_TAKES_LOWERED;
   table.describe_target = describe_target;
   table.compile = compile_request;
   table.describe_environment = send_environment;

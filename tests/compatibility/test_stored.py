@@ -41,15 +41,21 @@ def test_every_binary_and_record_is_there(box, expected, layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_the_same_sources_still_hit(box, expected, needs, layer):
     needs("cuda", "hip")
-    report = box.json("build", "kernels", "--check", *TARGETS, env=LAYERS[layer] | NO_COMPILERS)
-    assert report["cached"] == len(expected["bundle"]["entries"])
+    on_gpus = [e for e in expected["bundle"]["entries"] if not e["target"].startswith("host:")]
+    report = box.json("build", "kernels", "--check", *TARGETS[2:], env=LAYERS[layer] | NO_COMPILERS)
+    assert report["cached"] == len(on_gpus)
+
+
+def test_what_the_host_may_have_miscompiled_is_built_again(box, expected):
+    done = box.ktune("build", "kernels", "--check", *TARGETS[:2], status=1)
+    assert "a release of ktune that generates other code" in done.stdout + done.stderr
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the binaries are for x86-64")
 @pytest.mark.parametrize("layer", LAYERS)
 def test_an_application_launches_the_stored_winner(box, expected, layer):
     def launch(*arguments):
-        done = box.run(DEPLOYED, *arguments, env=LAYERS[layer] | NO_COMPILERS)
+        done = box.run(DEPLOYED, *arguments, env=LAYERS[layer])
         assert done.stderr == ""
         return json.loads(done.stdout)
 

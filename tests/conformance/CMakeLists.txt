@@ -4,8 +4,10 @@ if(NOT KTUNE_BUILD_TESTS)
   add_compile_options(-O0)
 endif()
 
-add_library(ktune_harness STATIC harness/context.cpp harness/plugin.cpp)
-target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMAKE_DL_LIBS})
+add_library(ktune_harness STATIC harness/context.cpp harness/lowering.cpp harness/plugin.cpp)
+add_dependencies(ktune_harness ktune_frontend_module)
+target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE ktune_work)
 
 add_executable(ktune_conformance
   compile_test.cpp context_test.cpp kernel_test.cpp optional_test.cpp suite.cpp)

@@ -207,8 +207,10 @@ TEST_P(PlainFunction, IsCalledOnceWhateverTheGrid) {
            : "namespace sums {\n"
              "template <class T> void add(T* sum, int a, T b) { *sum += a * b; }\n"
              "}\n";
-  const Module module(
-      context(), plugin().compile({GetParam().target, GetParam().language, source, {{entry}}}));
+  const Module module(context(), plugin().compile({GetParam().target,
+                                                   GetParam().language,
+                                                   source,
+                                                   {{entry, false, {"void*", "int", "double"}}}}));
   const Buffer<double> sum(context(), 1);
   module.function(entry).launch(linear(8, 1), {sum, 3, 0.5});
   EXPECT_EQ(sum.read(), std::vector{1.5});

@@ -213,9 +213,11 @@ Request CaseTest::request_for(const std::string& text, const std::vector<Entry>&
 const Binary& CaseTest::common_binary() {
   const std::pair key(GetParam().target, GetParam().language);
   if (!run->binaries.contains(key)) {
-    const Request request = kernel_languages() != 0
-                                ? request_for(common_text, common_entries(in_opencl()))
-                                : request_for(plain_text, {{"advance"}, {"sum_blocks"}});
+    const Request request =
+        kernel_languages() != 0
+            ? request_for(common_text, common_entries(in_opencl()))
+            : request_for(plain_text, {{"advance", false, {"void*", "unsigned", "int"}},
+                                       {"sum_blocks", false, {"void*", "void*"}}});
     run->binaries.emplace(key, plugin().compile(request));
   }
   return run->binaries.at(key);

@@ -1,4 +1,4 @@
-set(subjects fuzz.cpp host.cpp stored.cpp translators.cpp typed.cpp)
+set(subjects fuzz.cpp stored.cpp translators.cpp typed.cpp)
 
 add_executable(ktune_fuzz_test ${subjects} findings_test.cpp seeded_test.cpp
   $<TARGET_OBJECTS:ktune_plugin_host>)
@@ -32,10 +32,7 @@ ktune_fuzz_sources(stored core/work/source/*.cpp core/work/capture/*.cpp core/wo
   core/work/kernel/rules.cpp)
 ktune_fuzz_sources(expression core/work/expression/*.cpp)
 ktune_fuzz_sources(translate core/translate/*.cpp)
-ktune_fuzz_sources(loops plugins/host/loops/*.cpp)
-ktune_fuzz_sources(rewriter plugins/host/binary.cpp plugins/host/compile/c_entries.cpp
-  plugins/host/compile/declarators.cpp plugins/host/compile/rewriter.cpp
-  plugins/host/compile/tokens.cpp)
+ktune_fuzz_sources(binary plugins/host/binary.cpp)
 set_target_properties(ktune_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

@@ -23,11 +23,10 @@ struct Subject {
 
 extern const Subject expression, selector, scanner;
 extern const Subject precision;
-extern const Subject rewriter, loops;
 extern const Subject npy, capture, archive;
 
-inline const Subject* const subjects[] = {&expression, &selector, &scanner, &precision, &rewriter,
-                                          &loops,      &npy,      &capture, &archive};
+inline const Subject* const subjects[] = {&expression, &selector, &scanner, &precision,
+                                          &npy,        &capture,  &archive};
 
 /// Throws a std::logic_error, which no parser's own error can be taken for.
 void require(bool holds, const char* property);

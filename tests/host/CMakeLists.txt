@@ -1,5 +1,5 @@
-add_executable(ktune_host_test gpu_test.cpp loops_test.cpp native_test.cpp)
-target_link_libraries(ktune_host_test PRIVATE ktune_harness GTest::gmock GTest::gtest_main)
+add_executable(ktune_host_test gpu_test.cpp loops_test.cpp lowering_test.cpp native_test.cpp)
+target_link_libraries(ktune_host_test PRIVATE ktune_harness fmt::fmt GTest::gmock GTest::gtest_main)
 target_compile_definitions(ktune_host_test
   PRIVATE KTUNE_HOST_PLUGIN="$<TARGET_FILE:ktune_plugin_host>")
 add_dependencies(ktune_host_test ktune_plugin_host)

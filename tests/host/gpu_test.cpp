@@ -208,7 +208,7 @@ TEST(Cuda, WhatIsUnsupportedDoesNotCompile) {
   const auto error = [](const std::string& source) {
     return error_of([&] { host().compile(request(KTUNE_LANGUAGE_CUDA, source, {"k"})); });
   };
-  EXPECT_TRUE(fails(error("#include <cooperative_groups.h>"), KTUNE_ERROR_COMPILE, "not support"));
+  EXPECT_TRUE(fails(error("#include <mma.h>"), KTUNE_ERROR_COMPILE, "not support"));
   EXPECT_TRUE(fails(error("__device__ void missing(); __global__ void k() { missing(); }"),
                     KTUNE_ERROR_COMPILE, "missing"));
   EXPECT_TRUE(fails(error("__global__ void k(int i) { volatile char a[1 << 20]; a[i] = 1; }"),

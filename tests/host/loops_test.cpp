@@ -1,4 +1,5 @@
 // Kernels that are split into loops over threads, against the same kernels as they are written.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <random>
@@ -38,15 +39,18 @@ const std::vector<std::string> shape_names = {"guarded_rows",
                                               "nobody_calls",
                                               "tickets",
                                               "scan_in_place",
-                                              "whole_called_lambda",
-                                              "whole_global_index",
-                                              "whole_bound_index",
+                                              "effects_by_type",
+                                              "modern",
+                                              "grouped",
+                                              "called_lambda",
+                                              "global_index",
+                                              "bound_index",
                                               "whole_divergent_barrier",
                                               "whole_divergent_break",
                                               "whole_crossed_shuffles",
-                                              "whole_skipped_wait",
-                                              "whole_lambda",
-                                              "whole_overloaded_callee"};
+                                              "skipped_wait",
+                                              "lambda",
+                                              "overloaded_callee"};
 
 Binary compile_with(const std::string& source, const std::vector<std::string>& names,
                     std::vector<std::string> options = {}) {
@@ -94,7 +98,7 @@ TEST(Loops, AreVectorisedDespiteGuardsClampsAndBarriers) {
       const int i = blockIdx.x * blockDim.x + t;)";
   for (const char* rest :
        {"if (i >= n) return; out[i] = in[max(i - 1, 0)] + in[i + 1 < n ? i + 1 : i]; }",
-        "if (i < n) out[i] = fmaxf(in[i], fmin(out[i], 2.0f)) + max(in[i], 1.0f); }",
+        "if (i < n and i > 0) out[i] = fmaxf(in[i], fmin(out[i], 2.0f)) + max(in[i], 1.0f); }",
         "extern __shared__ float s[]; __syncthreads(); if (t < n) s[t] += s[t + n]; }"}) {
     std::string log;
     const PluginError error =
@@ -113,7 +117,7 @@ TEST(Loops, TheLogSaysWhatIsInTheWay) {
   EXPECT_THAT(binary.log, HasSubstr("talks runs thread by thread, because it prints"));
 }
 
-TEST(Loops, ThatDoNotCompileGiveWayToFibers) {
+TEST(Loops, LeaveAVariableWithADestructorToFibers) {
   const Binary binary = compile_with(R"(
     struct Mark { int* at; __device__ ~Mark() { *at += 1; } };
     __global__ void marks(const int*, int* out, int) {
@@ -122,11 +126,38 @@ TEST(Loops, ThatDoNotCompileGiveWayToFibers) {
       out[threadIdx.x] = 5;
     })",
                                      {"marks"});
-  EXPECT_THAT(binary.log,
-              HasSubstr("marks runs on fibers, because the source's loops do not compile"));
+  EXPECT_THAT(binary.log, HasSubstr("marks runs on fibers, because mark has a destructor"));
   const Module module(context(), binary);
   EXPECT_EQ(result_of(module.function("marks"), linear(1, 2)),
             (std::vector{6, 6, 0, 0, 0, 0, 0, 0}));
+}
+
+/// The pattern for each level from 1 on, with its number as {0} and the one before as {1}.
+std::string levels(const char* pattern, int count) {
+  std::string text;
+  for (int level = 1; level <= count; ++level)
+    text += fmt::format(fmt::runtime(pattern), level, level - 1);
+  return text;
+}
+
+std::string log_of(const std::string& functions, const std::string& body) {
+  return compile_with(functions + "__global__ void k(int* p, int n) {" + body + "}", {"k"}, {"-O0"})
+      .log;
+}
+
+TEST(Loops, AreNotMadeBeyondALimit) {
+  EXPECT_THAT(
+      log_of("", "int v0 = threadIdx.x;" + levels("int v{0} = v{1} * 3;", 600) + "p[v600] = 1;"),
+      HasSubstr("it is nested more than 500 deep"));
+}
+
+TEST(Loops, FollowAVariableOnceHoweverOftenItIsNamed) {
+  EXPECT_THAT(
+      log_of("",
+             "int v0 = threadIdx.x; bool b0 = v0 < n;" +
+                 levels("int v{0} = v{1} < n ? v{1} + 1 : v{1}; bool b{0} = b{1} && b{1};", 40) +
+                 "if (b40) p[v40] = 1; for (int i = v0; i < n; i += v40) p[i] = 1;"),
+      HasSubstr("k runs as loops"));
 }
 
 TEST(Loops, LeaveMessagesWithTheirOwnLinesAndBlocks) {

@@ -35,7 +35,7 @@ int count_in(const Module& module) {
 }
 
 TEST(C, IsCompiledAsCWithAnyKindOfParameter) {
-  const Binary binary = host().compile(request(KTUNE_LANGUAGE_C, R"(
+  Request made = request(KTUNE_LANGUAGE_C, R"(
     #include <stddef.h>
     typedef struct { char tag; double weight; } Pair;
     typedef float Triple[3];
@@ -48,7 +48,10 @@ TEST(C, IsCompiledAsCWithAnyKindOfParameter) {
     void nothing(void) {}
     #define n 0
     #define Pair 0)",
-                                               {"mix", "nothing"}));
+                         {"mix", "nothing"});
+  made.entries[0].parameter_types = {"const size_t", "void*",         "const Pair",
+                                     "void*",        "unsigned char", "void*"};
+  const Binary binary = host().compile(made);
   EXPECT_EQ(binary.log, "");
   const Module module(context(), binary);
   const Buffer<float> values(context(), {0.0F, 0.0F, 20.0F, 1.0F});
@@ -64,14 +67,16 @@ TEST(C, IsCompiledAsCWithAnyKindOfParameter) {
 }
 
 TEST(C, OpenMpSurvivesUnloadingAndFork) {
-  const Binary binary = host().compile(request(KTUNE_LANGUAGE_C, R"(
+  Request made = request(KTUNE_LANGUAGE_C, R"(
     void team(int* out) {
       int size = 0;
       #pragma omp parallel num_threads(3) reduction(+ : size)
       size += 1;
       *out = size;
     })",
-                                               {"team"}));
+                         {"team"});
+  made.entries[0].parameter_types = {"void*"};
+  const Binary binary = host().compile(made);
   if (binary.log.find("no OpenMP") != std::string::npos) GTEST_SKIP() << binary.log;
   const auto has_team = [&] {
     const Buffer<int> out(context(), 1);

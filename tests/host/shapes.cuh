@@ -1,6 +1,10 @@
 // Kernels for loops_test.cpp, which runs each as loops over threads and as it is written. Those
 // whose names start with "whole_" must not be split. Each thread may write four ints, and there is
 // an int of dynamic shared memory for each. `in` has 8192 values, and `n` cuts a block short.
+#include <cooperative_groups.h>
+
+#include <initializer_list>
+
 #define KERNEL(name) __global__ void name(const int* in, int* out, int n)
 #define RANK (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))
 #define THREADS (blockDim.x * blockDim.y * blockDim.z)
@@ -394,7 +398,7 @@ KERNEL(scan_in_place) {
   same[ID] += from[t] + bins[t & 15];
 }
 
-KERNEL(whole_called_lambda) {
+KERNEL(called_lambda) {
   extern __shared__ int s[];
   [&] {
     s[RANK] = in[ID];
@@ -403,13 +407,13 @@ KERNEL(whole_called_lambda) {
   }();
 }
 
-KERNEL(whole_bound_index) {
+KERNEL(bound_index) {
   const uint3& index = threadIdx;
   __syncthreads();
   out[ID] = 1 + index.x;
 }
 
-KERNEL(whole_global_index) {
+KERNEL(global_index) {
   __syncthreads();
   out[ID] = 1 + ::threadIdx.x;
 }
@@ -439,9 +443,9 @@ KERNEL(whole_crossed_shuffles) {
     out[ID] = -__shfl_xor_sync(~0u, n, 1);
 }
 
-KERNEL(whole_skipped_wait) { out[ID] = RANK % 32 < 4 && __activemask() == 15; }
+KERNEL(skipped_wait) { out[ID] = RANK % 32 < 4 && __activemask() == 15; }
 
-KERNEL(whole_lambda) {
+KERNEL(lambda) {
   int value = RANK;
   const auto grow = [&] { value += n; };
   __syncthreads();
@@ -452,4 +456,119 @@ KERNEL(whole_lambda) {
 __device__ int counted(int value) { return __syncthreads_count(value); }
 __device__ int counted(float) { return -1; }
 
-KERNEL(whole_overloaded_callee) { out[ID] = counted(in[ID] & 1) + counted(1.0f); }
+KERNEL(overloaded_callee) { out[ID] = counted(in[ID] & 1) + counted(1.0f); }
+
+// A function with a built-in's name, which reads memory.
+__device__ int max(const int* row, int count) {
+  int most = row[0];
+  for (int j = 1; j < count; ++j) most = row[j] > most ? row[j] : most;
+  return most;
+}
+using Target = int*;
+__device__ int exchanged(Target to, int value) {
+  const int old = *to;
+  *to = value;
+  return old;
+}
+template <class Pointer>
+__device__ int stepped(Pointer to) {
+  return ++*to;
+}
+template <class T>
+struct Box {
+  T value;
+};
+__device__ void fill(Box<const int*>& box, const int* from) { box.value = from; }
+__device__ void sneak(const int& value) { const_cast<int&>(value) += 1; }
+
+KERNEL(effects_by_type) {
+  int* row = out + 4 * ID;
+  for (int j = 0; j < 4; ++j) row[j] = in[ID + j];
+  const int most = max(row, 4), old = exchanged(row + 1, 7), next = stepped(row + 2);
+  int count = 0;
+  Box<const int*> box{in};
+  sneak(count);
+  fill(box, in + ID);
+  __syncthreads();
+  for (int j = 0; j < 4; ++j) row[j] -= most + old + next;
+  __syncthreads();
+  if (ID < n and count == 1) row[0] += most + old + next + *box.value;
+}
+
+template <class Step>
+__device__ void repeat(int count, Step&& step) {
+  for (int k = 0; k < count; ++k) step(k);
+}
+
+class Exchange {
+ public:
+  __device__ explicit Exchange(int* cells) : cells_(cells) {}
+  __device__ int reversed(int value) {
+    cells_[RANK] = value;
+    __syncthreads();
+    value = cells_[THREADS - 1 - RANK] + ++calls_;
+    __syncthreads();
+    return value;
+  }
+
+ private:
+  int *cells_, calls_ = 0;
+};
+
+namespace elsewhere {
+__device__ int offset = 3;
+__device__ int first_even(const int* values, int count) {
+  __syncthreads();
+  for (int k = 0; k < count; ++k) {
+    switch (values[k] % 4) {
+      case 0:
+        return k + offset;
+      case 2:
+        return -k;
+    }
+  }
+  return 99;
+}
+}  // namespace elsewhere
+
+KERNEL(modern) {
+  extern __shared__ int s[];
+  enum Side { left = 2, right };
+  struct Sum {
+    int total = 1;
+    union {
+      unsigned bits;
+      float real;
+    };
+    __device__ Sum(int first) : bits(first) {}
+    __device__ Sum& operator+=(int value) {
+      total += value + bits % right;
+      return *this;
+    }
+  } sum(in[ID]);
+  Exchange exchange(s);
+  int values[3] = {in[ID], in[ID + 1], left};
+  for (int& value : values) value = exchange.reversed(value);
+  for (const int lanes : {4, 2, 1}) sum += __shfl_xor_sync(~0u, values[0], lanes);
+  const auto twice = [factor = 2](auto value) { return factor * value; };
+  repeat(n % 3 + 1, [&, n](int k) {
+    sum += twice(values[k]) + n;
+    __syncthreads();
+  });
+  const auto [low, high] = make_int2(sum.total, int(twice(1.5f)));
+  if (const int found = elsewhere::first_even(in + ID, 3); found != 99) out[4 * ID] = found;
+  out[4 * ID + 1] = low + high;
+}
+
+KERNEL(grouped) {
+  namespace cg = cooperative_groups;
+  extern __shared__ int s[];
+  const cg::thread_block block = cg::this_thread_block();
+  const cg::thread_block_tile<8> tile = cg::tiled_partition<8>(block);
+  s[block.thread_rank()] = cg::reduce(tile, in[ID], cg::plus<int>());
+  cg::sync(block);
+  out[4 * ID] = s[block.size() - 1 - block.thread_rank()] + tile.meta_group_rank();
+  out[4 * ID + 1] = cg::inclusive_scan(tile, in[ID]) + tile.ballot(in[ID] & 1);
+  __barrier_sync(0);
+  out[4 * ID + 2] = tile.shfl(make_int3(1, 2, ID), 0).z;
+}

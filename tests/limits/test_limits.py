@@ -110,11 +110,6 @@ def test_the_precision_converter(box, capped):
     assert "k.cu:1: error: a file that is translated or converted may have at most 4000000" in said
 
 
-def test_braces_on_the_host(box, capped):
-    box.write("k.cu", f"{KERNEL}#ifndef __clang_major__\n{'namespace n {' * 20000}\n#endif\n")
-    assert "braces are nested more than 1000 deep" in capped("build", "k.cu", status=1)
-
-
 @pytest.mark.parametrize(
     ("values", "message"),
     [

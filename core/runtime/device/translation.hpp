@@ -18,4 +18,13 @@ constexpr bool needs_translation(Language language, const ktune_plugin& plugin) 
          (plugin.languages & KTUNE_LANGUAGE_CUDA) != 0;
 }
 
+/// Part of the key. Raise it when the same CUDA or HIP source would give other code on the host.
+inline constexpr std::uint32_t lowering_version = 1;
+
+/// Whether the plugin takes sources of the language only once ktune has lowered them to C++.
+constexpr bool needs_lowering(Language language, const ktune_plugin& plugin) {
+  return (plugin.features & KTUNE_PLUGIN_TAKES_LOWERED) != 0 && language != Language::c &&
+         language != Language::cxx;
+}
+
 }  // namespace ktune::detail

@@ -8,7 +8,7 @@
 
 #include "base/fields.hpp"
 #include "core/runtime/workers/worker.hpp"
-#include "core/work/source/inspection.hpp"
+#include "core/work/source/lowering.hpp"
 
 namespace ktune::detail {
 
@@ -102,6 +102,15 @@ void fields(Archive& archive, const Inspect& inspect) {
   fields(archive, static_cast<const InspectRequest&>(inspect));
 }
 
+struct Lower : LowerRequest {
+  static constexpr Operation operation = Operation::lower;
+  using Reply = Lowering;
+};
+template <class Archive>
+void fields(Archive& archive, const Lower& lower) {
+  fields(archive, static_cast<const LowerRequest&>(lower));
+}
+
 struct CompiledKernel {
   Signature signature;
   std::string symbol;  ///< Empty if it cannot be launched.
@@ -129,9 +138,17 @@ struct Compile {
   std::uint64_t preamble_size = 0;
   bool repeats = false;
   std::map<std::string, std::string> expressions;  ///< As in an Inspection.
+  std::string loops;                               ///< These two as in a Lowering.
+  std::vector<LoweredKernel> lowered;
+
+  /// As ktune_entry.name.
+  const std::string& name_of(const Signature& kernel) const {
+    const auto cast = expressions.find(kernel.name);
+    return cast == expressions.end() ? kernel.name : cast->second;
+  }
 };
 KTUNE_FIELDS(Compile, v.unit, v.compiler, v.kernels, v.max_registers, v.macros_size,
-             v.preamble_size, v.repeats, v.expressions)
+             v.preamble_size, v.repeats, v.expressions, v.loops, v.lowered)
 
 /// The plugin's read_ahead.
 struct ReadAhead {

@@ -36,6 +36,7 @@ enum class Operation : std::uint8_t {
   load_frontend,
   read_ahead,
   check_driver,
+  lower,
 };
 
 /// The reply to a request that has no result.

@@ -2,6 +2,8 @@
 
 // What the front end is asked, and what it answers. It runs only in workers.
 
+#include <ktune/plugin.h>
+
 #include "base/fields.hpp"
 #include "core/work/source/unit.hpp"
 
@@ -17,9 +19,12 @@ struct CompilerEnvironment {
   std::vector<std::string> include_folders;
   /// If not, only `predefines` are known, and the system's headers stand in for the compiler's.
   bool is_described = false;
+  std::vector<UnitFile> lowering_parts;
 };
 KTUNE_FIELDS(CompilerEnvironment, v.flags, v.predefines, v.runtime, v.prelude, v.headers,
-             v.include_folders, v.is_described)
+             v.include_folders, v.is_described, v.lowering_parts)
+
+CompilerEnvironment environment_from(const ktune_environment& given);
 
 /// A parameter, variant or define.
 struct Macro {

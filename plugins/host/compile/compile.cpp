@@ -13,8 +13,6 @@
 #include "plugins/host/compile/object_file.hpp"
 #include "plugins/host/compile/options.hpp"
 #include "plugins/host/compile/prelude.hpp"
-#include "plugins/host/compile/rewriter.hpp"
-#include "plugins/host/loops/thread_loops.hpp"
 #include "plugins/host/target.hpp"
 
 namespace ktune::plugin::host {
@@ -51,17 +49,17 @@ class Build {
         sanitized_(std::ranges::any_of(options_.compile, asks_for_sanitizer)),
         split_(std::erase(options_.compile, no_loops_option) == 0) {
     for (std::size_t i = 0; i < request.entry_count; ++i) {
-      entries_.emplace_back(request.entries[i]->name);
+      entries_.push_back(completed(request.entries[i]));
     }
   }
 
   Compiled run() {
-    write_source();
-    compile_object();
+    const std::string prelude = write_prelude(workspace_, request_);
+    compile_object(prelude);
     if (!link()) {
       log_ = "warning: the compiler has no OpenMP library, so the function runs on one core\n";
       openmp_ = false;
-      compile_object();
+      compile_object(prelude);
       link();
     }
     const std::string shared_object = workspace_.read("kernel.so");
@@ -77,24 +75,12 @@ class Build {
     Environment described = workspace_.ask_preprocessor(
         code_options() + Strings{"-E", "-dM", "-v", "-x", c_ ? "c" : "c++",
                                  Workspace::path("source"), "-o", Workspace::path("macros")});
-    described.predefines += options_.macros;
-    if (gpu_) describe_prelude(request_.language, described);
+    if (gpu_) describe_prelude(request_.language, options_.macros, described);
+    if (!gpu_) described.predefines += options_.macros;
     return described;
   }
 
  private:
-  void write_source() const {
-    std::string text = write_prelude(workspace_, request_) + "#line 1 \"<options>\"\n" +
-                       options_.macros + "#line 1 \"<source>\"\n" + request_.source + "\n\n";
-    if (gpu_) text.append(entries_marker).append("\n");
-    for (std::size_t i = 0; i < entries_.size() && !c_; ++i) {
-      text += "#line 1 \"<entries>\"\n";
-      text += gpu_ ? "__KTUNE_KERNEL(" : "__KTUNE_FUNCTION(";
-      text += entry_symbol(i) + ", " + entries_[i] + ")\n";
-    }
-    workspace_.write("source", text);
-  }
-
   Strings code_options() const {
     Strings words = {target_.option,
                      "-O3",
@@ -173,38 +159,58 @@ class Build {
                   log_);
   }
 
-  void compile_object() {
-    if (!c_ && !gpu_) {
-      return step(code_options() + source_options() +
-                  Strings{"-c", "-o", Workspace::path("kernel.o")});
-    }
-    step(code_options() + source_options() + Strings{"-E", "-o", Workspace::path("kernel.i")});
-    const std::string text = workspace_.read("kernel.i");
-    if (c_) return step(command_for(text + c_entries(text, entries_)));
-    compile_kernels(rewrite_gpu_source(text));
-  }
-
-  /// Writes preprocessed text, and returns the arguments that compile it.
+  /// Writes the text, and returns the arguments that compile it.
   Strings command_for(const std::string& text) const {
-    workspace_.write("kernel.i", text);
-    return code_options() +
-           Strings{"-x", c_ ? "cpp-output" : "c++-cpp-output", Workspace::path("kernel.i"), "-c",
-                   "-o", Workspace::path("kernel.o")};
+    workspace_.write("source", text);
+    return code_options() + source_options() + Strings{"-c", "-o", Workspace::path("kernel.o")};
   }
 
-  /// As loops over threads where that can be done, and else as they are written.
-  void compile_kernels(const std::string& text) {
-    ThreadLoops loops = split_into_loops(text);
+  void compile_object(const std::string& prelude) {
+    if (gpu_) return compile_kernels(prelude + request_.source);
+    std::string text = prelude + "#line 1 \"<options>\"\n" + options_.macros +
+                       "#line 1 \"<source>\"\n" + request_.source + "\n\n";
+    if (c_) return compile_c(text);
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      text += fmt::format("#line 1 \"<entries>\"\n__KTUNE_FUNCTION({}, {})\n", entry_symbol(i),
+                          entries_[i].name);
+    }
+    step(command_for(text));
+  }
+
+  void compile_c(const std::string& text) {
+    workspace_.write("source", text);
+    const std::string preprocessed = Workspace::path("kernel.i");
+    step(code_options() + source_options() + Strings{"-E", "-o", preprocessed});
+    workspace_.write("kernel.i", workspace_.read("kernel.i") + c_entries(entries_));
+    step(code_options() +
+         Strings{"-x", "cpp-output", preprocessed, "-c", "-o", Workspace::path("kernel.o")});
+  }
+
+  /// As loops over threads where the front end has made them, and else as they are written.
+  void compile_kernels(const std::string& source) {
+    const auto has_loops = [](const ktune_entry& entry) { return *entry.loops_obstacle == '\0'; };
+    const auto entries = [&](bool as_loops) {
+      std::string text = "\n# 1 \"<entries>\"\n";
+      for (std::size_t i = 0; i < entries_.size(); ++i) {
+        text += fmt::format("__KTUNE_EXPORT constexpr auto {} = ", entry_symbol(i));
+        text += as_loops && has_loops(entries_[i])
+                    ? fmt::format("__ktune_split_{};\n", i)
+                    : fmt::format("::__ktune::__kernel<__ktune_kernel_{}>();\n", i);
+      }
+      return text;
+    };
     std::string obstacle = sanitized_ ? "it is built for AddressSanitizer"
                            : !split_  ? std::string(no_loops_option) + " is given"
                                       : "";
-    const bool is_tried = obstacle.empty() && std::ranges::any_of(loops.ways, &Way::is_split);
-    if (is_tried) obstacle = try_loops(loops.text);
-    if (!is_tried || !obstacle.empty()) step(command_for(text));
-    for (std::size_t i = 0; i < std::min(loops.ways.size(), entries_.size()); ++i) {
-      Way& way = loops.ways[i];
-      if (way.is_split && !obstacle.empty()) way = {false, way.waits, obstacle};
-      log_ += way.describe(entries_[i]);
+    const bool is_tried = obstacle.empty() && std::ranges::any_of(entries_, has_loops);
+    if (is_tried) obstacle = try_loops(source + request_.loops + entries(true));
+    if (!is_tried || !obstacle.empty()) step(command_for(source + entries(false)));
+    for (const ktune_entry& entry : entries_) {
+      const std::string reason = has_loops(entry) ? obstacle : entry.loops_obstacle;
+      log_ += reason.empty()
+                  ? fmt::format("note: {} runs as loops over threads\n", entry.name)
+                  : fmt::format("note: {} runs {}, because {}\n", entry.name,
+                                entry.cooperates != 0 ? "on fibers" : "thread by thread", reason);
     }
   }
 
@@ -263,8 +269,10 @@ class Build {
     std::vector<KernelFacts> kernels;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       kernels.push_back(object.facts(entry_symbol(i)));
+      if (const std::uint32_t bound = entries_[i].max_threads; bound != 0)
+        kernels.back().max_threads = std::min(bound, max_block_threads);
       const auto shared = static_cast<std::size_t>(kernels.back().shared_bytes);
-      if (shared > max_shared_bytes) exceed(entries_[i], shared, "shared", max_shared_bytes);
+      if (shared > max_shared_bytes) exceed(entries_[i].name, shared, "shared", max_shared_bytes);
     }
     return kernels;
   }
@@ -281,7 +289,7 @@ class Build {
   Options options_;
   Workspace workspace_;
   bool clang_, gpu_, c_, openmp_, sanitized_, split_;
-  std::vector<std::string> entries_;
+  std::vector<ktune_entry> entries_;
   std::string log_;
 };
 
@@ -302,6 +310,9 @@ Compiled compile(const ktune_compile_request& request) {
       request.language != KTUNE_LANGUAGE_CXX) {
     throw Failure(KTUNE_ERROR_UNSUPPORTED, "the host back end compiles C, C++, CUDA and HIP");
   }
+  if (is_gpu_language(request.language) && request.loops == nullptr)
+    throw Failure(KTUNE_ERROR_INVALID,
+                  "the host back end takes CUDA and HIP only once they are lowered");
   return with_chosen_compiler(
       "KTUNE_CXX", +[](const ktune_compile_request& given) { return Build(given).run(); }, request);
 }

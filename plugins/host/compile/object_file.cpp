@@ -1,7 +1,6 @@
 #include "plugins/host/compile/object_file.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "plugins/common/failure.hpp"
 
@@ -85,14 +84,6 @@ KernelFacts ObjectFile::facts(std::string_view entry_symbol) const {
     }
     if (is_static_shared(symbol))
       facts.shared_bytes += static_cast<std::int64_t>(symbol.entry.st_size);
-
-    constexpr std::string_view marker = "12launch_boundILl";
-    const std::string_view mangled = symbol.name;
-    if (const std::size_t at = mangled.find(marker); at != std::string_view::npos) {
-      std::int64_t bound = 0;
-      std::from_chars(mangled.data() + at + marker.size(), mangled.data() + mangled.size(), bound);
-      if (bound > 0) facts.max_threads = std::min(facts.max_threads, bound);
-    }
   }
   return facts;
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "plugins/host/compile/rewriter.hpp"
-
 namespace ktune::plugin::host {
 namespace {
 
@@ -36,6 +34,8 @@ constexpr Header gpu_headers[] = {
 #include "exact.inc"
     }, {"grid.cuh",
 #include "grid.inc"
+    }, {"groups.cuh",
+#include "groups.inc"
     }, {"half.cuh",
 #include "half.inc"
     }, {"hip_vectors.cuh",
@@ -85,10 +85,10 @@ constexpr const char* runtime_stand_ins[] = {"cuda.h",
 constexpr const char* half_stand_ins[] = {"cuda_fp16.h", "hip/hip_fp16.h"};
 constexpr const char* half_names = "typedef __half half;\ntypedef __half2 half2;\n";
 
-/// The headers of which the prelude has all that they declare, once a source names them.
+/// The toolkit's headers whose contents are among the rare parts.
 struct StandIn {
   const char* name;
-  const char* declarations;  ///< For a reader that does not see the prelude.
+  const char* declarations;  ///< For signatures, which are read without those parts.
 };
 constexpr const char* bfloat16_types =
     "#ifndef __KTUNE_BFLOAT16\n#define __KTUNE_BFLOAT16\n"
@@ -106,48 +106,72 @@ constexpr StandIn library_stand_ins[] = {
     {"hip/hip_bfloat16.h", bfloat16_types}};
 
 /// A part of the library that few kernels use, and whose reading would slow the others' compiles.
-/// It comes before a source that has the text anywhere, and so the user's macros cannot reach it.
+/// It comes before a source that has one of the words anywhere, so the user's macros cannot reach
+/// it.
 struct RarePart {
-  const char* text;
   const char* header;
+  const char* words;
 };
-// clang-format off
-constexpr RarePart rare_parts[] = {
-    {"INFINITY", "constants.cuh"}, {"NAN", "constants.cuh"}, {"M_PI", "constants.cuh"},
-    {"INT_M", "constants.cuh"}, {"LONG_M", "constants.cuh"}, {"CHAR_", "constants.cuh"},
-    {"SHRT_M", "constants.cuh"},
-    {"__half", "half.cuh"}, {"_fp16.h", "half.cuh"},
-    {"_bf16.h", "bfloat16.cuh"}, {"hip_bfloat16.h", "bfloat16.cuh"},
-    {"cuComplex.h", "complex.cuh"}, {"hip_complex.h", "complex.cuh"},
-    {"math_constants.h", "math_constants.cuh"},
-    {"erfcx", "special.cuh"}, {"erfinv", "special.cuh"}, {"erfcinv", "special.cuh"},
-    {"cyl_bessel_i", "special.cuh"}, {"norm", "special.cuh"},
-    {"_rz", "rounding.cuh"}, {"_ru", "rounding.cuh"}, {"_rd", "rounding.cuh"},
-    {"__v", "packed.cuh"}, {"__dp", "packed.cuh"},
-    {"clock", "clock.cuh"}, {"__nanosleep", "clock.cuh"}};
-// clang-format on
+constexpr RarePart rare_parts[] = {{"constants.cuh", "INFINITY NAN M_PI INT_M LONG_M CHAR_ SHRT_M"},
+                                   {"half.cuh", "__half _fp16.h"},
+                                   {"bfloat16.cuh", "_bf16.h hip_bfloat16.h"},
+                                   {"complex.cuh", "cuComplex.h hip_complex.h"},
+                                   {"math_constants.cuh", "math_constants.h"},
+                                   {"special.cuh", "erfcx erfinv erfcinv cyl_bessel_i norm"},
+                                   {"rounding.cuh", "_rz _ru _rd"},
+                                   {"packed.cuh", "__v __dp"},
+                                   {"clock.cuh", "clock __nanosleep"},
+                                   {"groups.cuh", "cooperative_groups"}};
+
+constexpr const char* group_stand_ins[] = {"cooperative_groups.h", "cooperative_groups/reduce.h",
+                                           "cooperative_groups/scan.h",
+                                           "hip/hip_cooperative_groups.h"};
 
 // An installed toolkit may be on the compiler's own path, and would give pages of errors.
-constexpr const char* unsupported_headers[] = {
-    "cooperative_groups.h", "cuda_fp8.h", "cuda_pipeline.h",
-    "curand_kernel.h",      "mma.h",      "hip/hip_cooperative_groups.h"};
+constexpr const char* unsupported_headers[] = {"cuda_fp8.h", "cuda_pipeline.h", "curand_kernel.h",
+                                               "mma.h"};
+/// Only host code uses these, and that is dropped, so they are empty.
+constexpr const char* host_libraries[] = {"cublas.h",
+                                          "cublas_v2.h",
+                                          "cublasLt.h",
+                                          "cuda_profiler_api.h",
+                                          "cudnn.h",
+                                          "cufft.h",
+                                          "curand.h",
+                                          "cusolverDn.h",
+                                          "cusparse.h",
+                                          "nccl.h",
+                                          "nvml.h",
+                                          "nvToolsExt.h",
+                                          "nvtx3/nvToolsExt.h",
+                                          "hipblas/hipblas.h",
+                                          "hipfft/hipfft.h",
+                                          "rocblas/rocblas.h",
+                                          "thrust/copy.h",
+                                          "thrust/device_ptr.h",
+                                          "thrust/device_vector.h",
+                                          "thrust/fill.h",
+                                          "thrust/host_vector.h",
+                                          "thrust/reduce.h",
+                                          "thrust/scan.h",
+                                          "thrust/sequence.h",
+                                          "thrust/sort.h"};
+
+Headers stand_ins() {
+  Headers headers;
+  for (const char* name : runtime_stand_ins) headers[name] = "#include <__ktune/runtime.cuh>\n";
+  for (const char* name : half_stand_ins) headers[name] = half_names;
+  for (const StandIn& header : library_stand_ins) headers[header.name] = header.declarations;
+  for (const char* name : group_stand_ins) headers[name] = "#include <__ktune/groups.cuh>\n";
+  for (const char* name : host_libraries) headers[name] = "";
+  for (const std::string name : unsupported_headers)
+    headers[name] = "#error \"the host back end does not support <" + name + ">\"\n";
+  return headers;
+}
 
 void write_headers(const Workspace& workspace, std::span<const Header> headers) {
   for (const Header& header : headers) {
     workspace.write(std::string("include/__ktune/") + header.name, header.text);
-  }
-}
-
-void write_stand_ins(const Workspace& workspace, const ktune_compile_request& request) {
-  const auto write = [&](const std::string& name, const std::string& text) {
-    if (may_mention(request, name)) workspace.write("include/" + name, text);
-  };
-  for (const char* name : runtime_stand_ins) write(name, "#include <__ktune/runtime.cuh>\n");
-  for (const char* name : half_stand_ins)
-    write(name, std::string("#include <__ktune/half.cuh>\n") + half_names);
-  for (const StandIn& header : library_stand_ins) write(header.name, "");
-  for (const std::string name : unsupported_headers) {
-    write(name, "#error \"the host back end does not support <" + name + ">\"\n");
   }
 }
 
@@ -160,20 +184,25 @@ bool may_mention(const ktune_compile_request& request, std::string_view word) {
                              [&](const ktune_file* header) { return has(header->text); });
 }
 
-void describe_prelude(std::uint32_t language, Environment& described) {
+void describe_prelude(std::uint32_t language, const std::string& macros, Environment& described) {
   described.predefines += gpu_predefines;
   described.prelude = "#include <__ktune/constants.cuh>\n";
   if (language == KTUNE_LANGUAGE_HIP) {
     described.predefines += hip_predefines;
     described.prelude += "#include <stdint.h>\n#include <__ktune/hip_vectors.cuh>\n";
   }
-  for (const Header& header : gpu_headers)
-    described.headers[std::string("__ktune/") + header.name] = header.text;
-  for (const char* name : runtime_stand_ins)
-    described.headers[name] = "#include <__ktune/runtime.cuh>\n";
-  for (const char* name : half_stand_ins) described.headers[name] = half_names;
-  for (const StandIn& header : library_stand_ins)
-    described.headers[header.name] = header.declarations;
+  described.prelude += macros;
+  described.headers = stand_ins();
+  for (const std::span<const Header> headers :
+       {std::span<const Header>(common_headers), std::span<const Header>(gpu_headers)}) {
+    for (const Header& header : headers)
+      described.headers[std::string("__ktune/") + header.name] = header.text;
+  }
+  described.lowering_parts = {{"", "#include <__ktune/prelude.cuh>\n"}};
+  for (const RarePart& part : rare_parts)
+    described.lowering_parts.emplace_back(part.words,
+                                          std::string("#include <__ktune/") + part.header + ">\n");
+  described.lowering_parts.emplace_back("", "#line 1 \"<options>\"\n" + macros);
 }
 
 std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request) {
@@ -182,15 +211,11 @@ std::string write_prelude(const Workspace& workspace, const ktune_compile_reques
   if (!is_gpu_language(request.language)) return "#include <__ktune/entry.cuh>\n";
 
   write_headers(workspace, gpu_headers);
-  write_stand_ins(workspace, request);
-  std::string text = gpu_predefines;
-  if (request.language == KTUNE_LANGUAGE_HIP) text += hip_predefines;
-  text += "#include <__ktune/prelude.cuh>\n";
-  for (const RarePart& part : rare_parts) {
-    if (may_mention(request, part.text))
-      text.append("#include <__ktune/").append(part.header).append(">\n");
+  for (const auto& [name, text] : stand_ins()) {
+    if (may_mention(request, name)) workspace.write("include/" + name, text);
   }
-  return text.append(source_marker).append("\n");
+  return std::string(gpu_predefines) +
+         (request.language == KTUNE_LANGUAGE_HIP ? hip_predefines : "");
 }
 
 }  // namespace ktune::plugin::host

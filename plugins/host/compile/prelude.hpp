@@ -30,8 +30,8 @@ bool may_mention(const ktune_compile_request& request, std::string_view word);
 /// returns the text to put before the source.
 std::string write_prelude(const Workspace& workspace, const ktune_compile_request& request);
 
-/// Adds what a reader of a CUDA or HIP source must know of that prelude, which is itself meant for
-/// the plugin's rewriter.
-void describe_prelude(std::uint32_t language, Environment& described);
+/// Adds what the front end must know of those headers, to read a CUDA or HIP source and to lower
+/// it. `macros` are those of the options.
+void describe_prelude(std::uint32_t language, const std::string& macros, Environment& described);
 
 }  // namespace ktune::plugin::host

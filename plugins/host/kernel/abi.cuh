@@ -1,5 +1,5 @@
 // What a compiled module and the plugin know of each other. Both include this file, and cached
-// binaries depend on it: raise the plugin's codegen_version with any change in this folder.
+// binaries depend on it: raise the plugin's codegen_version with any change to its layout.
 #pragma once
 
 namespace __ktune {
@@ -19,8 +19,8 @@ struct Work {
 struct WarpRequest {
   unsigned long long value;
   unsigned source;  ///< The lane whose value it wants.
-  unsigned mask;    ///< The lanes to wait for, if `line` is 0.
-  unsigned line;    ///< Else it meets whichever lanes come to this line of the source.
+  unsigned mask;    ///< The lanes to wait for, if `point` is 0.
+  unsigned point;   ///< Else it meets whichever lanes come to this point. The lowest goes first.
 };
 
 struct WarpResult {

@@ -3,6 +3,8 @@
 
 #include "narrow.cuh"
 
+#define __KTUNE_BFLOAT16  // The stand-ins of the toolkit's headers then declare nothing.
+
 namespace __ktune {
 
 constexpr Format bfloat16_format{8, -126, 127};

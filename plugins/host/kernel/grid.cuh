@@ -10,25 +10,14 @@ static __thread uint3 threadIdx, blockIdx;
 static __thread dim3 blockDim, gridDim;
 constexpr int warpSize = 32;
 
-#define __KTUNE_KERNEL(symbol, ...) \
-  __KTUNE_EXPORT constexpr auto symbol = ::__ktune::__kernel<(&__VA_ARGS__)>();
-
 namespace __ktune {
 
 static __thread const Runtime* runtime;
 /// Whether the current thread has waited for others. Optimised away in kernels that never do.
 static __thread bool waited;
 
-/// A kernel with __launch_bounds__ stores to this, and the plugin finds the reference.
-template <long Threads>
-static __thread int launch_bound __attribute__((used));
-
-constexpr long first(long threads, long = 0, long = 0) { return threads; }
-
-template <long Threads>
-static inline void launch_bounds() {
-  launch_bound<Threads> = 1;
-}
+/// Whether the kernel runs as loops over threads, where no thread can be made to wait.
+static __thread bool is_split;
 
 template <class Reference>
 static inline Reference dynamic_shared() {
@@ -71,7 +60,7 @@ __attribute__((flatten)) static void run_threads(void* const* arguments, const W
   gridDim = {work->grid.x, work->grid.y, work->grid.z};
   blockDim = {work->block.x, work->block.y, work->block.z};
   blockIdx = {work->block_index.x, work->block_index.y, work->block_index.z};
-  waited = false;
+  waited = is_split = false;
   for (unsigned z = begin.z; z < end.z; ++z) {
     for (unsigned y = begin.y; y < end.y; ++y) {
       for (unsigned x = begin.x; x < end.x; ++x) {
@@ -109,6 +98,7 @@ static inline int __syncthreads_count(int predicate) {
 static inline int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
 static inline int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }
 static inline void __syncthreads() { __syncthreads_count(0); }
+static inline void __barrier_sync(unsigned) { __syncthreads(); }
 
 inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }

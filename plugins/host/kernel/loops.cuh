@@ -42,26 +42,15 @@ struct Unqualified<const volatile T> : Same<T> {};
 template <class T>
 using Plain = typename Unqualified<typename Referent<T>::Type>::Type;
 
-/// Only for its type.
 template <class T>
-static inline T& some() {
-  __builtin_unreachable();
+__attribute__((always_inline)) static inline typename Referent<T>::Type& as_place(T&& object) {
+  return object;
 }
-template <class Pointer>
-using Element = Plain<decltype(*some<Pointer>())>;
-
-template <auto Value>
-struct Constant {};
 
 /// T with the thread as a further subscript, after the first `Rank` of its own. The spare elements
 /// keep arrays from evicting each other from the cache.
 template <class T, int Rank>
 struct Spread : Same<Plain<T>[most_threads + 16]> {};
-/// A reference behind an alias would be stored as a copy.
-template <class T>
-struct Spread<T&, 0>;
-template <class T>
-struct Spread<T&&, 0>;
 template <class T, Size Count>
 struct Spread<T[Count], 0> : Same<Plain<T[Count]>[most_threads]> {};
 template <class T, Size Count, int Rank>
@@ -70,7 +59,6 @@ struct Spread<T[Count], Rank> : Same<typename Spread<T, Rank - 1>::Type[Count]> 
 /// A variable of every thread.
 template <class T, int Rank = 0>
 union Stored {
-  static_assert(__is_trivially_copyable(Plain<T>));
   __attribute__((always_inline)) Stored() {}
   alignas(64) alignas(T) typename Spread<T, Rank>::Type at;
 };
@@ -114,18 +102,12 @@ __attribute__((always_inline)) static inline int first_unlike(bool expected, int
   return end;
 }
 
-template <class T, class = void>
-constexpr bool is_whole = false;
-template <class T>
-constexpr bool is_whole<T, decltype(void(some<T>() % 2))> = !__is_class(T);
-
 /// Sums up a value that should rise with the thread `x`, and the outcome of comparing it. It
 /// changes where the value stops rising, wraps around, or changes sign, which may wrap its
 /// conversion.
 template <class T>
 __attribute__((always_inline)) static inline Wide mark(int x, T value, unsigned outcome) {
-  if constexpr (is_whole<T>) return (Wide(value) - x) << 3 | Wide(value) >> 63 << 2 | outcome;
-  return x;
+  return (Wide(value) - x) << 3 | Wide(value) >> 63 << 2 | outcome;
 }
 
 template <int Count>
@@ -249,6 +231,7 @@ static void run_blocks(void* const* arguments, Work* work, unsigned count) {
   const Extent block = work->block, first = work->block_index;
   const Extent rows = Each == Unit::block ? Extent{1, 1, 1} : block;
   const unsigned step = Each == Unit::long_row ? most_threads / block.x : 1;
+  is_split = true;
   gridDim = {work->grid.x, work->grid.y, work->grid.z};
   blockDim = {block.x, block.y, block.z};
   // Row by row across the blocks, which is how their data usually lies in memory.
@@ -276,6 +259,4 @@ static constexpr Entry __kernel() {
 inline void* operator new(__ktune::Size, __ktune::At at) { return at.address; }
 inline void* operator new[](__ktune::Size, __ktune::At at) { return at.address; }
 
-/// A function's __shared__ variable, for all the places where the function is written out.
-template <long Place, long Name, class T, class... Instance>
-alignas(64) static thread_local T __ktune_shared;
+struct __ktune_loops;

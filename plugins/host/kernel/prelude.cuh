@@ -1,6 +1,5 @@
-// Comes before a CUDA or HIP source, and so before the user's macros. __shared__, __device__,
-// __constant__, __managed__, __launch_bounds__ and __noinline__ are not macros: the plugin rewrites
-// them after preprocessing.
+// Comes before a CUDA or HIP source, and so before the user's macros. The front end does what these
+// macros for CUDA's keywords cannot.
 #pragma once
 
 #include <stddef.h>
@@ -12,6 +11,11 @@
 
 #define __global__
 #define __host__
+#define __device__
+#define __constant__
+#define __managed__
+#define __shared__ thread_local
+#define __launch_bounds__(...)
 #define __grid_constant__
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((__aligned__(bytes)))

@@ -5,15 +5,18 @@
 
 namespace __ktune {
 
-/// Whom a lane waits for: the lanes of a mask, or those that come to the same line.
+/// Whom a lane waits for: the lanes of a mask, or those that come to the same point.
 struct Peers {
-  unsigned mask, line;
+  unsigned mask, point;
 };
+/// The front end puts a higher point before each operation with no mask, so only the lanes that
+/// passed that one together are here.
+constexpr Peers in_step{0, 1};
 
 static inline unsigned lane() { return thread_rank() % warpSize; }
 
 static inline WarpResult exchange(Peers peers, unsigned long long value = 0, unsigned source = 0) {
-  const WarpRequest request{value, source, peers.mask, peers.line};
+  const WarpRequest request{value, source, peers.mask, peers.point};
   return wait(runtime->exchange, &request);
 }
 
@@ -41,29 +44,32 @@ static inline unsigned lane_xor(unsigned lane, unsigned bits, unsigned width) {
   return (lane ^ bits) <= (lane | (width - 1)) ? lane ^ bits : lane;
 }
 
-}  // namespace __ktune
-
-// The plugin puts these around stores to volatile arrays, so that a warp's lanes all read before
-// any writes, and all write before any goes on.
-static inline void __ktune_converge(unsigned line = __builtin_LINE()) {
-  __ktune::exchange({0, 2 * line + 1});
+// The front end puts these where code counts on the lanes of a warp running in step.
+static inline void converge(unsigned point) {
+  if (!is_split) exchange({0, point});
 }
 template <class T>
-static inline T __ktune_converged(T value, unsigned line = __builtin_LINE()) {
-  __ktune::exchange({0, 2 * line});
+static inline T converged(unsigned point, T value) {
+  converge(point);
   return value;
 }
+struct ConvergeLater {
+  unsigned point;
+  ~ConvergeLater() { converge(point); }
+};
 
-#define __KTUNE_SHUFFLE(name, source)                                                            \
-  template <class T>                                                                             \
-  static inline T name##_sync(unsigned long long mask, T value, int operand, int width = 32) {   \
-    return __ktune::shuffle({unsigned(mask), 0}, value,                                          \
-                            __ktune::source(__ktune::lane(), operand, width));                   \
-  }                                                                                              \
-  template <class T>                                                                             \
-  static inline T name(T value, int operand, int width = 32, unsigned line = __builtin_LINE()) { \
-    return __ktune::shuffle({0, 2 * line}, value,                                                \
-                            __ktune::source(__ktune::lane(), operand, width));                   \
+}  // namespace __ktune
+
+#define __KTUNE_SHUFFLE(name, source)                                                          \
+  template <class T>                                                                           \
+  static inline T name##_sync(unsigned long long mask, T value, int operand, int width = 32) { \
+    return __ktune::shuffle({unsigned(mask), 0}, value,                                        \
+                            __ktune::source(__ktune::lane(), operand, width));                 \
+  }                                                                                            \
+  template <class T>                                                                           \
+  static inline T name(T value, int operand, int width = 32) {                                 \
+    return __ktune::shuffle(__ktune::in_step, value,                                           \
+                            __ktune::source(__ktune::lane(), operand, width));                 \
   }
 
 __KTUNE_SHUFFLE(__shfl, lane_at)
@@ -94,15 +100,9 @@ static inline int __uni_sync(__ktune_lanes mask, int predicate) {
   return result.votes == 0 || result.votes == result.lanes;
 }
 
-static inline __ktune_lanes __ballot(int predicate, unsigned line = __builtin_LINE()) {
-  return __ktune::exchange({0, 2 * line}, predicate).votes;
+static inline __ktune_lanes __ballot(int predicate) {
+  return __ktune::exchange(__ktune::in_step, predicate).votes;
 }
-static inline int __any(int predicate, unsigned line = __builtin_LINE()) {
-  return __ballot(predicate, line) != 0;
-}
-static inline int __all(int predicate, unsigned line = __builtin_LINE()) {
-  return __ballot(!predicate, line) == 0;
-}
-static inline __ktune_lanes __activemask(unsigned line = __builtin_LINE()) {
-  return __ballot(1, line);
-}
+static inline int __any(int predicate) { return __ballot(predicate) != 0; }
+static inline int __all(int predicate) { return __ballot(!predicate) == 0; }
+static inline __ktune_lanes __activemask() { return __ballot(1); }

@@ -16,7 +16,7 @@ void for_each_lane(Lanes lanes, const Visit& visit) {
 
 Lanes Warp::arrive(unsigned lane, const __ktune::WarpRequest& request) {
   requests_[lane] = request;
-  if (request.line != 0) {
+  if (request.point != 0) {
     unmasked_ |= bit(lane);
     return (running_ & ~unmasked_) == 0 ? release_earliest() : 0;
   }
@@ -35,10 +35,10 @@ Lanes Warp::leave(unsigned lane) {
 
 Lanes Warp::release_earliest() {
   Lanes earliest = 0;
-  unsigned line = ~0U;
+  unsigned point = ~0U;
   for_each_lane(unmasked_, [&](unsigned lane) {
-    if (requests_[lane].line < line) line = requests_[lane].line, earliest = 0;
-    if (requests_[lane].line == line) earliest |= bit(lane);
+    if (requests_[lane].point < point) point = requests_[lane].point, earliest = 0;
+    if (requests_[lane].point == point) earliest |= bit(lane);
   });
   return release(earliest);
 }

@@ -21,7 +21,7 @@ class Warp {
   Lanes arrive(unsigned lane, const __ktune::WarpRequest& request);
   /// A lane that has returned is no longer waited for.
   Lanes leave(unsigned lane);
-  /// For when no lane can run. Of the lanes that wait without a mask, those at the earliest line go
+  /// For when no lane can run. Of the lanes that wait without a mask, those at the lowest point go
   /// on, so that the ones in a branch catch up with those that skipped it.
   Lanes release_earliest();
 

@@ -10,6 +10,8 @@
 #include <list>
 #include <string_view>
 
+#include "tests/conformance/harness/lowering.hpp"
+
 namespace ktune::harness {
 namespace {
 
@@ -110,7 +112,7 @@ ScopedVariable::~ScopedVariable() {
   }
 }
 
-Plugin::Plugin(const std::string& path) {
+Plugin::Plugin(const std::string& path) : path_(fs::absolute(path)) {
   void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* get_table = library != nullptr ? dlsym(library, "ktune_get_plugin") : nullptr;
   if (get_table == nullptr) throw std::runtime_error(dlerror());
@@ -164,26 +166,39 @@ Binary Plugin::compile(const Request& request) const {
   std::vector<ktune_entry> entries;
   entries.reserve(request.entries.size());
   for (const Entry& entry : request.entries) {
-    entries.push_back({sizeof(ktune_entry), entry.name.c_str(), entry.cooperates ? 1 : 0});
+    entries.push_back({sizeof(ktune_entry), entry.name.c_str(), entry.cooperates ? 1 : 0,
+                       entry.parameter_types.data(), entry.parameter_types.size()});
   }
   const auto header_list = addresses(headers);
   const auto entry_list = addresses(entries);
   const auto options = c_strings(request.options);
   const auto folders = c_strings(request.include_folders);
-  const ktune_compile_request raw{.struct_size = sizeof raw,
-                                  .target = request.target.c_str(),
-                                  .language = request.language,
-                                  .source = request.source.c_str(),
-                                  .headers = header_list.data(),
-                                  .header_count = header_list.size(),
-                                  .options = options.data(),
-                                  .option_count = options.size(),
-                                  .entries = entry_list.data(),
-                                  .entry_count = entry_list.size(),
-                                  .include_folders = folders.data(),
-                                  .include_folder_count = folders.size(),
-                                  .max_registers = request.max_registers,
-                                  .fast_math = request.fast_math ? 1U : 0U};
+  ktune_compile_request raw{.struct_size = sizeof raw,
+                            .target = request.target.c_str(),
+                            .language = request.language,
+                            .source = request.source.c_str(),
+                            .headers = header_list.data(),
+                            .header_count = header_list.size(),
+                            .options = options.data(),
+                            .option_count = options.size(),
+                            .entries = entry_list.data(),
+                            .entry_count = entry_list.size(),
+                            .include_folders = folders.data(),
+                            .include_folder_count = folders.size(),
+                            .max_registers = request.max_registers,
+                            .fast_math = request.fast_math ? 1U : 0U};
+  detail::Lowering lowering;
+  if ((table_->features & KTUNE_PLUGIN_TAKES_LOWERED) != 0 &&
+      (request.language & (KTUNE_LANGUAGE_CUDA | KTUNE_LANGUAGE_HIP)) != 0) {
+    lowering = lower(*table_, path_, raw);
+    raw.source = lowering.source.c_str();
+    raw.loops = lowering.loops.c_str();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      entries[i].cooperates = lowering.kernels[i].waits ? 1 : 0;
+      entries[i].loops_obstacle = lowering.kernels[i].obstacle.c_str();
+      entries[i].max_threads = lowering.kernels[i].max_threads;
+    }
+  }
   Binary binary;
   auto receive = [&](const ktune_compile_result* result) {
     binary.bytes.assign(static_cast<const char*>(result->binary), result->binary_size);

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-/// C++ wrappers with which tests call a plugin as ktune does, seeing nothing but plugin.h.
+/// C++ wrappers with which tests call a plugin as ktune does, through plugin.h.
 namespace ktune::harness {
 
 /// An error that a plugin returned.
@@ -93,6 +93,7 @@ struct Device {
 struct Entry {
   std::string name;
   bool cooperates = false;
+  std::vector<const char*> parameter_types;  ///< For C.
 };
 
 struct Request {
@@ -139,6 +140,7 @@ class Plugin {
 
  private:
   const ktune_plugin* table_;
+  std::string path_;
 };
 
 }  // namespace ktune::harness

@@ -1,0 +1,226 @@
+#include "frontend/host/ordering.hpp"
+
+#include <clang/AST/StmtCXX.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ktune::detail::frontend::host {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::isa;
+using Range = ExpandedSource::Range;
+
+/// In the order in which they are made on the same tokens, from the inside out.
+enum class Change : std::uint8_t {
+  arguments,  ///< Of a call.
+  declared,   ///< The same for the constructor of a variable.
+  enter,      ///< Lanes meet before an expression.
+  load,       ///< Before and after one.
+  value,      ///< After one that is about to be stored.
+  store,      ///< At the end of the full expression.
+  round,      ///< At the start of a loop's body.
+  poll,       ///< The same, but only when no other lane can go on.
+};
+
+struct Edit {
+  std::size_t rank = 0;  ///< Of its function.
+  unsigned point = 0;
+  /// The arguments that are worked out first, and whether each is a temporary.
+  std::vector<std::pair<Range, bool>> moved;
+  std::string variable;
+};
+
+/// The instances of a template share their tokens, and so their edits.
+class Orders {
+ public:
+  Orders(Analysis& analysis, ExpandedSource& source) : analysis_(analysis), source_(source) {}
+
+  void note(const clang::FunctionDecl& function, std::size_t rank, bool has_lockstep) {
+    const clang::Stmt* body = function.getBody();
+    body_ = body == nullptr ? std::nullopt : source_.range_of(body->getSourceRange());
+    if (!body_) return;
+    rank_ = rank;
+    const Summary& summary = analysis_.summary_of(function);
+    for (const clang::Stmt* access : summary.volatile_accesses)
+      note_access(*llvm::cast<clang::Expr>(access));
+    for (const clang::Stmt* call : summary.calls) note_call(*llvm::cast<clang::Expr>(call));
+    for (const clang::Stmt* loop : summary.loops) {
+      if (!has_lockstep) break;
+      const clang::Stmt* round = nullptr;
+      for (const clang::Stmt* part : loop->children()) {
+        if (round == nullptr || !isa<clang::DoStmt>(loop)) round = part;
+      }
+      if (analysis_.polls(*loop)) {
+        add(Change::poll, *round);
+      } else if (is_in_step(analysis_.summary_of(*loop))) {
+        add(Change::round, *round);
+      }
+    }
+  }
+
+  void apply() {
+    // The shortest first, which is from the inside out.
+    std::vector<std::pair<Key, Edit*>> order;
+    for (auto& [key, edit] : edits_) order.emplace_back(key, &edit);
+    std::ranges::sort(order, {}, [](const auto& each) {
+      const auto [first, last, change] = each.first;
+      return std::tuple(each.second->rank, change == Change::enter ? first : last,
+                        change != Change::enter, last - first, change);
+    });
+    unsigned point = 0;
+    for (const auto& [key, edit] : order) edit->point = point += 2;
+    std::ranges::sort(order, {}, [](const auto& each) {
+      return std::pair(std::get<1>(each.first) - std::get<0>(each.first), std::get<2>(each.first));
+    });
+    for (const auto& [key, edit] : order)
+      apply(std::get<2>(key), {std::get<0>(key), std::get<1>(key)}, *edit);
+  }
+
+ private:
+  using Key = std::tuple<std::size_t, std::size_t, Change>;
+
+  bool is_in_step(const Summary& summary) {
+    return (analysis_.effects_of(summary) & effect::in_step) != 0;
+  }
+
+  Edit* add(Change change, const clang::Stmt& node, clang::SourceRange where = {}) {
+    std::optional<Range> range = source_.range_of(where.isValid() ? where : node.getSourceRange());
+    if (!range || !body_ || range->first < body_->first || range->last > body_->last)
+      return nullptr;
+    // The range of a statement may lack its semicolon.
+    const bool is_open = source_.kind(range->last) != clang::tok::semi &&
+                         source_.kind(range->last + 1) == clang::tok::semi;
+    if (change >= Change::round && is_open &&
+        (isa<clang::Expr>(node) || source_.kind(range->last) != clang::tok::r_brace))
+      ++range->last;
+    Edit& edit = edits_[{range->first, range->last, change}];
+    edit.rank = std::max(edit.rank, rank_);
+    return &edit;
+  }
+
+  void note_access(const clang::Expr& access) {
+    if (isa<clang::CastExpr>(access)) {
+      add(Change::load, access);
+      return;
+    }
+    add(Change::store, access);
+    const auto* assigned = dyn_cast<clang::BinaryOperator>(&access);
+    const clang::Expr* value = assigned == nullptr ? nullptr : assigned->getRHS();
+    // 0 must stay a null pointer, and braces are no argument.
+    const bool is_plain =
+        value == nullptr || isa<clang::InitListExpr>(value->IgnoreImplicit()) ||
+        isa<clang::IntegerLiteral, clang::GNUNullExpr>(value->IgnoreParenImpCasts());
+    is_plain ? add(Change::enter, access) : add(Change::value, *value);
+  }
+
+  void note_call(const clang::Expr& call) {
+    const Arguments arguments(call);
+    const auto* construction = dyn_cast<clang::CXXConstructExpr>(&call);
+    Summary called;
+    if (arguments.callee == nullptr) called.own = effect::calls_pointer;
+    if (arguments.callee != nullptr) called.callees.insert(arguments.callee);
+    if (construction == nullptr && is_in_step(called)) add(Change::enter, call);
+    if (call.isGLValue() || isa<clang::CXXOperatorCallExpr>(call) ||
+        (construction != nullptr && construction->isListInitialization()))
+      return;
+
+    std::vector<std::pair<Range, bool>> moved;
+    for (const clang::Expr* argument : arguments.list) {
+      const clang::Expr& written = *argument->IgnoreUnlessSpelledInSource();
+      const std::optional<Range> range = source_.range_of(written.getSourceRange());
+      if (!range || isa<clang::CXXDefaultArgExpr>(argument)) continue;
+      if (argument->isEvaluatable(analysis_.context())) continue;
+      const bool is_value = argument->isPRValue() || written.isPRValue();
+      if (!is_value || !written.getType()->isArithmeticType() ||
+          source_.kind(range->last + 1) == clang::tok::ellipsis) {
+        stays_.insert(range->first);
+      } else {
+        moved.emplace_back(*range, written.isPRValue());
+      }
+    }
+    if (moved.empty() || !analysis_.needs_order(call)) return;
+    const bool is_declared = construction != nullptr && !isa<clang::CXXTemporaryObjectExpr>(call);
+    const auto name = source_.index_of(call.getExprLoc());
+    // Else it is that of a base or of `new`, which no lambda can go around.
+    if (is_declared && (!name || !declares(*construction))) return;
+    Edit* edit = is_declared ? add(Change::declared, call, construction->getParenOrBraceRange())
+                             : add(Change::arguments, call);
+    if (edit == nullptr) return;
+    edit->moved = std::move(moved);
+    if (is_declared && name) edit->variable = source_.spelling(*name);
+  }
+
+  bool declares(const clang::CXXConstructExpr& construction) const {
+    const auto name = source_.index_of(construction.getExprLoc());
+    if (!name) return false;
+    const clang::tok::TokenKind before = source_.kind(*name - 1);
+    return before != clang::tok::kw_new && before != clang::tok::coloncolon &&
+           before != clang::tok::r_paren;
+  }
+
+  void apply(Change change, Range range, const Edit& edit) {
+    const auto with_point = [&](const char* form) {
+      return fmt::format(fmt::runtime(form), edit.point, edit.point + 1);
+    };
+    switch (change) {
+      case Change::enter:
+        return source_.wrap(range, with_point("(::__ktune::converge({0}),"), ")");
+      case Change::load:
+        return source_.wrap(
+            range, with_point("::__ktune::converged({1}, (::__ktune::converge({0}),"), "))");
+      case Change::value:
+        return source_.wrap(range, with_point("::__ktune::converged({0},"), ")");
+      case Change::store:
+        return source_.wrap(range, with_point("(::__ktune::ConvergeLater{{{0}}},"), ")");
+      case Change::round:
+        return source_.wrap(range, with_point("{{ ::__ktune::converge({0});"), "}");
+      case Change::poll:
+        return source_.wrap(range, "{ ::__ktune::converge(~0u - 1);", "}");
+      default:
+        return move_arguments(range, edit);
+    }
+  }
+
+  void move_arguments(Range call, const Edit& edit) {
+    std::string first;
+    for (const auto& [range, is_temporary] : edit.moved) {
+      if (stays_.contains(range.first)) continue;
+      const std::string name = fmt::format("__argument_{}", range.first);
+      first += fmt::format("auto {} = ({}); ", name, source_.take(range));
+      source_.replace(range.first, is_temporary ? fmt::format("decltype({0})({0})", name) : name);
+    }
+    if (edit.variable.empty()) return source_.wrap(call, "[&] { " + first + "return", "; }()");
+    source_.wrap(call, fmt::format("= [&] {{ {}return decltype({})", first, edit.variable),
+                 "; }()");
+  }
+
+  Analysis& analysis_;
+  ExpandedSource& source_;
+  std::map<Key, Edit> edits_;
+  std::set<std::size_t> stays_;  ///< Arguments that some instance takes by reference.
+  std::optional<Range> body_;
+  std::size_t rank_ = 0;
+};
+
+}  // namespace
+
+void keep_orders(Analysis& analysis, ExpandedSource& source) {
+  const std::vector<const clang::FunctionDecl*> functions = analysis.reached();
+  Orders orders(analysis, source);
+  // A function that only polls must give way too, if a caller counts on lockstep.
+  std::set<const clang::Decl*> called_in_step;
+  for (std::size_t rank = functions.size(); rank-- > 0;) {
+    const clang::FunctionDecl& function = *functions[rank];
+    const bool has_lockstep = called_in_step.contains(function.getCanonicalDecl()) ||
+                              (analysis.effects_of(function) & effect::in_step) != 0;
+    for (const clang::FunctionDecl* callee : analysis.summary_of(function).callees) {
+      if (has_lockstep) called_in_step.insert(callee->getCanonicalDecl());
+    }
+    orders.note(function, rank, has_lockstep);
+  }
+  orders.apply();
+}
+
+}  // namespace ktune::detail::frontend::host

@@ -1,0 +1,184 @@
+// What CUDA promises and plain C++ does not, both as loops over threads and as it is written.
+#include <gmock/gmock.h>
+
+#include "tests/host/host.hpp"
+
+namespace ktune::harness {
+namespace {
+
+using Ints = std::vector<int>;
+
+/// What each kernel leaves in 64 ints, in one block of 64 threads.
+void expect_results(const std::string& source, const std::map<std::string, Ints>& expected) {
+  std::vector<std::string> names;
+  names.reserve(expected.size());
+  for (const auto& [name, values] : expected) names.push_back(name);
+  for (const char* option : {"-O1", "-fno-thread-loops"}) {
+    Request made = request(KTUNE_LANGUAGE_CUDA, source, names);
+    made.options = {"-O1", option};
+    const Binary binary = host().compile(made);
+    EXPECT_THAT(binary.log, testing::Not(testing::ContainsRegex("warning|do not compile|cannot")));
+    const Module module(context(), binary);
+    for (const auto& [name, values] : expected) {
+      const Buffer<int> out(context(), 64);
+      module.function(name).launch(linear(1, 64), {out});
+      EXPECT_EQ(out.read(), values) << name << " with " << option << "\n" << binary.log;
+    }
+  }
+}
+
+template <class Value>
+Ints for_threads(const Value& value) {
+  Ints values;
+  values.reserve(64);
+  for (int t = 0; t < 64; ++t) values.push_back(value(t));
+  return values;
+}
+
+TEST(Lowering, KeepsAWarpInStepAtEveryFormOfVolatileAccess) {
+  const Ints ranks = for_threads([](int t) { return t % 32 + 1; });
+  expect_results(R"(
+    #define SCAN(name, declarations, own, earlier)                           \
+      __global__ void name(int* out) {                                       \
+        const int t = threadIdx.x;                                           \
+        declarations;                                                        \
+        own = 1;                                                             \
+        for (int o = 1; o < 32; o *= 2) if (t % 32 >= o) own += earlier;     \
+        out[t] = own;                                                        \
+      }
+    #define COMMA ,
+    typedef volatile int Cell;
+    template <class Pointer> __device__ auto& at(Pointer cells, int i) { return cells[i]; }
+    SCAN(second, __shared__ volatile __align__(16) int keys[64] COMMA s[64], s[t], s[t - o])
+    SCAN(rows, __shared__ int z[1][64]; volatile int (*s)[64] = z, s[0][t], s[0][t - o])
+    SCAN(member, __shared__ volatile int2 s[64], s[t].x, s[t - o].x)
+    SCAN(star, __shared__ Cell s[64]; Cell& own = s[t], own, *(s + t - o))
+    SCAN(helper, __shared__ Cell s[64], at(s, t), at(s, t - o))
+    SCAN(global, , ((Cell*)out)[t], ((Cell*)out)[t - o])
+
+    __global__ void chained(int* out) {
+      __shared__ int s[64];
+      volatile int* v = s;
+      int t = threadIdx.x, sum = s[t] = 1;
+      for (int o = 1; o < 32; o *= 2) v[t] = sum = sum + (t % 32 >= o ? v[t - o] : 0);
+      out[t] = sum;
+    }
+    // Lanes join in at later rounds, and must not run ahead of the earlier ones.
+    __device__ void pass(Cell* v, int to, int from) { v[to] = v[from]; }
+    __global__ void growing(int* out) {
+      __shared__ Cell s[64];
+      const int t = threadIdx.x, lane = t % 32;
+      s[t] = lane == 0;
+      for (int o = 1; o < 32; o *= 2) if (lane < o) pass(s, t + o, t);
+      out[t] = s[t] * (lane + 1);
+    }
+    __global__ void locked(int* out) {
+      __shared__ int lock, total;
+      if (threadIdx.x == 0) lock = total = 0;
+      __syncthreads();
+      while (atomicCAS(&lock, 0, 1) != 0) {}
+      *(Cell*)&total = *(Cell*)&total + 1;
+      atomicExch(&lock, 0);
+      __syncthreads();
+      out[threadIdx.x] = total;
+    })",
+                 {{"second", ranks},
+                  {"rows", ranks},
+                  {"member", ranks},
+                  {"star", ranks},
+                  {"helper", ranks},
+                  {"global", ranks},
+                  {"chained", ranks},
+                  {"growing", ranks},
+                  {"locked", Ints(64, 64)}});
+}
+
+TEST(Lowering, EvaluatesArgumentsFromLeftToRight) {
+  expect_results(R"(
+    __device__ int next(int& state) { return ++state; }
+    __device__ int digits(int a, const int& b, long c) { return 100 * a + 10 * b + c; }
+    struct Two { int value; __device__ Two(int a, int b) : value(10 * a + b) {} };
+    __global__ void called(int* out) { int s = 0; out[threadIdx.x] = digits(next(s), next(s), next(s)); }
+    __global__ void made(int* out) {
+      int s = 0;
+      const Two two(next(s), next(s));
+      out[threadIdx.x] = 100 * two.value + Two(s, next(s)).value;
+    })",
+                 {{"called", Ints(64, 123)}, {"made", Ints(64, 1223)}});
+}
+
+TEST(Lowering, TakesFromAProgramWhatItsKernelsReach) {
+  expect_results(R"(
+    #include <cublas_v2.h>
+    #include <cuda_runtime.h>
+    #include <stdlib.h>
+    #include <thrust/device_vector.h>
+    #define twice(x) (2 * twice(x))
+    struct Ends { Ends() { abort(); } } at_load;
+    cublasHandle_t handle;
+    thrust::device_vector<int> scratch;
+    struct Timer { cudaDeviceProp device; Timer() : device() {} void stop(); };
+    void Timer::stop() { cudaDeviceSynchronize(); }
+    struct Cells {
+      int* at;
+      cudaStream_t stream;
+      Cells(int* given) : at(given) {}
+      Cells(Timer& timer, int count) : at(nullptr) { cudaMalloc(&at, count); }
+      cudaError_t clear() { return cudaMemset(at, 0, 4); }
+      __device__ int& operator[](int i) const { return at[i]; }
+    };
+    template <int N> __device__ void dead(float* x) { x[0] = nowhere.v[N]; }
+    __device__ float unused(int i) { return tex1Dfetch<float>(texture, i); }
+    __device__ int (twice)(int x) { return x + 1; }
+    __global__ void k(int* out) { const Cells cells(out); cells[threadIdx.x] = twice(2); }
+    extern "C" int main() { Timer timer; k<<<1, 64>>>(Cells(timer, 256).at); exit(timer.stop()); })",
+                 {{"k", Ints(64, 6)}});
+}
+
+TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
+  const PluginError error = error_of([] {
+    host().compile(request(KTUNE_LANGUAGE_CUDA, R"(int main() { cudaFree(0); }
+      __device__ int helper() { return missing; }
+      __global__ void k(int* out) { *out = helper(); })",
+                           {"k"}));
+  });
+  EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "k.cu:2:40: error"));
+  EXPECT_FALSE(fails(error, KTUNE_ERROR_COMPILE, "cudaFree"));
+}
+
+TEST(Lowering, GivesCooperativeGroupsTheirRanksAndSums) {
+  expect_results(
+      R"(
+    #include <cooperative_groups.h>
+    #include <cooperative_groups/reduce.h>
+    namespace cg = cooperative_groups;
+    __device__ int total(cg::thread_group group, int* cells, int value) {
+      cells[group.thread_rank()] = value;
+      for (unsigned step = group.size() / 2; step > 0; step /= 2) {
+        group.sync();
+        if (group.thread_rank() < step) cells[group.thread_rank()] += cells[group.thread_rank() + step];
+      }
+      group.sync();
+      return cells[0];
+    }
+    __global__ void generic(int* out) {
+      __shared__ int all[64], parts[64];
+      const auto block = cg::this_thread_block();
+      out[threadIdx.x] = total(block, all, 1) + total(cg::tiled_partition(block, 4), parts + threadIdx.x / 4 * 4, 100);
+    }
+    __global__ void tiles(int* out) {
+      const auto tile = cg::tiled_partition<16>(cg::this_thread_block());
+      out[cg::this_grid().thread_rank()] = 100 * cg::reduce(tile, int(threadIdx.x), cg::greater<int>()) + cg::exclusive_scan(tile, 1);
+    }
+    __global__ void coalesced(int* out) {
+      if (threadIdx.x % 3 != 0) return;
+      const cg::coalesced_group active = cg::coalesced_threads();
+      out[threadIdx.x] = 100 * cg::reduce(active, 1, cg::plus<int>()) + active.thread_rank();
+    })",
+      {{"generic", Ints(64, 464)},
+       {"tiles", for_threads([](int t) { return 100 * (t | 15) + t % 16; })},
+       {"coalesced", for_threads([](int t) { return t % 3 != 0 ? 0 : 1100 + t / 3 % 11; })}});
+}
+
+}  // namespace
+}  // namespace ktune::harness
