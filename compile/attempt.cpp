@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "compile/diagnosis.hpp"
-#include "core/translate/precision/precision.hpp"
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/manifest/collect.hpp"
 #include "core/work/source/language.hpp"
@@ -42,8 +41,6 @@ std::vector<Macro> macros_for(const Definition& definition, const Recipe& recipe
     };
     const std::size_t count = among(options.tune) + among(options.variants);
     Macro& macro = macros.emplace_back(Macro{name, value.text()});
-    if (recipe.precision)
-      macro.value = in_precision(macro.value, recipe.language, *recipe.precision);
     const bool is_ktunes = is_built_in_parameter(name) || contains(grid_macros, name);
     macro.varies = count > 1 || is_ktunes;
     macro.is_implied = count == 0 && is_ktunes;
@@ -144,10 +141,12 @@ void Attempt::inspect(std::vector<std::string> folders) {
   request_.environment = environment();
   request_.macros = macros_for(definition_, recipe_);
   request_.translates = is_translated_;
+  request_.precision = recipe_.precision;
   request_.is_for_second_compiler = plan_.is_second;
   request_.stops_at_missing_header = plan_.may_stop;
   request_.repeats = recipe_.compiles() && has_many_binaries(definition_, context_.jobs);
   for (const std::string& instance : recipe_.instances) {
+    request_.entry = instance;
     if (contains(instance, '<')) request_.instances.push_back(instance);
   }
   for (const std::string& flag : recipe_.flags) {
@@ -158,10 +157,6 @@ void Attempt::inspect(std::vector<std::string> folders) {
     Unit& unit = request_.unit = render(sources_, recipe_.language);
     unit.include_folders = std::move(folders);
     fill_in_unroll_factors(unit, recipe_.macros, recipe_.unroll_factors);
-    if (recipe_.precision) {
-      convert_precision(unit, *recipe_.precision);
-      request_.prologue = prelude_for_reading(unit, *recipe_.precision);
-    }
     if (is_worth_reading_ahead()) read_ahead();
     inspection_ = context_.site.call(nullptr, request_, context_.waiting);
   } catch (const WorkerLost& lost) {
@@ -288,12 +283,10 @@ Compile Attempt::request_to_compile() {
                   inspection_.preamble_size,
                   request_.repeats};
   request.unit.source = inspection_.source;
-  for (const UnitFile& changed : inspection_.changed_headers)
-    std::ranges::find(request.unit.headers, changed.name, &UnitFile::name)->text = changed.text;
-  if (recipe_.precision) {
-    const std::string prelude = precision_prelude(request.unit, *recipe_.precision);
-    request.unit.source.insert(request.macros_size, prelude);
-    if (request.preamble_size != 0) request.preamble_size += prelude.size();
+  std::vector<UnitFile>& headers = request.unit.headers;
+  for (const UnitFile& changed : inspection_.changed_headers) {
+    const auto old = std::ranges::find(headers, changed.name, &UnitFile::name);
+    (old == headers.end() ? headers.emplace_back() : *old) = changed;
   }
   if (is_translated_) {
     request.unit = {Language::cuda, inspection_.translation.text};
@@ -374,6 +367,7 @@ Binary Attempt::finished(Binary binary) const {
   binary.is_read_in_full = true;
   binary.by_second_compiler = plan_.is_second;
   binary.aliases = sources_.aliases;
+  binary.synonyms = inspection_.synonyms;
   std::vector<std::uint32_t>& headers = binary.headers_read.emplace();
   for (const std::string& name : inspection_.headers_read)
     headers.push_back(file_behind(sources_, name));

@@ -14,7 +14,9 @@ void Binary::build_index() {
   }
 }
 
-const CompiledKernel* Binary::find(const std::string& name) const {
+const CompiledKernel* Binary::find(const std::string& given) const {
+  const auto synonym = synonyms.find(given);
+  const std::string& name = synonym == synonyms.end() ? given : synonym->second;
   if (const auto known = index.find(name); known != index.end()) return &kernels[known->second];
   const auto found = std::ranges::find_if(kernels, [&](const CompiledKernel& each) {
     return each.signature.name == name && !each.symbol.empty();
@@ -40,9 +42,8 @@ const CompiledKernel& Binary::kernel(const Definition& definition, const std::st
     throw fail(fmt::format("has no kernel \"{}\"{}", entry, suggest(entry, names)));
   }
   if (const std::string& refusal = matches.front()->refusal; !refusal.empty()) {
-    throw CompileError(
-        fmt::format("the kernel {} of {} cannot be translated", entry, definition.file),
-        translate_log(*definition.sources, refusal));
+    throw CompileError(fmt::format("the kernel {} of {} does not compile", entry, definition.file),
+                       translate_log(*definition.sources, refusal));
   }
   const Signature& first = matches.front()->signature;
   if (first.is_template) {

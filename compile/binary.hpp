@@ -28,19 +28,20 @@ struct Binary {
   std::map<std::string, OwnValue> own_values;  ///< All that it has, where its recipe asks for them.
   /// The indices of the headers that the front end read for it. ktune 0.1 did not record them.
   std::optional<std::vector<std::uint32_t>> headers_read;
+  std::map<std::string, std::string> synonyms;  ///< Other names of its instances.
   // Not stored:
   std::string uncacheable;                             ///< Why, if it is.
   std::unordered_map<std::string, std::size_t> index;  ///< Of the launchable kernels, if many.
 
   /// Makes looking up each of its kernels take a time that is linear in their number.
   void build_index();
-  /// The launchable kernel of exactly this name, or null.
-  const CompiledKernel* find(const std::string& name) const;
+  /// The launchable kernel of exactly this name or synonym, or null.
+  const CompiledKernel* find(const std::string& given) const;
   /// The kernel that `entry` names. Throws an InputError if there is none that can be launched.
   const CompiledKernel& kernel(const Definition& definition, const std::string& entry) const;
 };
 KTUNE_FIELDS(Binary, v.code, v.log, v.kernels, v.system_files, v.aliases, v.resolved, v.specialized,
              v.refused, v.is_read_in_full, v.by_second_compiler, v.needs_specific_target,
-             v.embedded_files, v.own_values, v.headers_read)
+             v.embedded_files, v.own_values, v.headers_read, v.synonyms)
 
 }  // namespace ktune::detail

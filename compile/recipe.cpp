@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "core/runtime/device/translation.hpp"
-#include "core/translate/precision/precision.hpp"
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/source/language.hpp"
 
@@ -19,10 +18,11 @@ constexpr std::uint32_t unit_version = 1;
 std::uint32_t unit_version_for(const Definition& definition, const Backend* backend) {
   const bool translated =
       backend != nullptr && needs_translation(definition.language, backend->table());
+  const std::optional<Precision> precision = precision_of(definition);
   const bool lowered = backend != nullptr && needs_lowering(definition.language, backend->table());
   return unit_version | (lowered ? lowering_version << 28 : 0) |
          (translated ? translator_version << 8 : 0) |
-         (precision_of(definition) ? converter_version << 20 : 0);
+         (precision ? converter_version(*precision) << 20 : 0);
 }
 
 const CompilerOptions& options_for(const Definition& definition, const Backend* backend) {
@@ -113,14 +113,12 @@ std::string entry_with(const Definition& definition, const Values& tuned) {
   const std::size_t open = entry.find('<');
   if (open == std::string::npos) return entry;
   const Values macros = merged({&definition.options.defines, &definition.variant, &tuned});
-  std::string text = replace_words(
-      entry, [&](std::string_view word, std::size_t at) -> std::optional<std::string> {
-        const auto macro = macros.find(word);
-        if (at < open || macro == macros.end()) return std::nullopt;
-        return macro->second.text();
-      });
-  const std::optional<Precision> precision = precision_of(definition);
-  return precision ? in_precision(text, definition.language, *precision) : text;
+  return replace_words(entry,
+                       [&](std::string_view word, std::size_t at) -> std::optional<std::string> {
+                         const auto macro = macros.find(word);
+                         if (at < open || macro == macros.end()) return std::nullopt;
+                         return macro->second.text();
+                       });
 }
 
 std::string chosen_compiler(const Definition& definition, const Backend* backend) {

@@ -1,3 +1,2 @@
 add_subdirectory(work)
 add_subdirectory(runtime)
-add_subdirectory(translate)

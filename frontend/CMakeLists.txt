@@ -6,8 +6,11 @@ add_library(ktune_frontend STATIC
   flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
   opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp
-  opencl/translate.cpp opencl/translator.cpp opencl/types.cpp)
-target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_translate ktune_clang)
+  opencl/translate.cpp opencl/translator.cpp opencl/types.cpp
+  precision/conversion.cpp precision/doubles.cpp precision/format.cpp precision/hints.cpp
+  precision/literals.cpp precision/prelude.cpp precision/puns.cpp precision/review.cpp
+  precision/spelling.cpp)
+target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_clang)
 # GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
 target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)
 foreach(prelude attributes language)
@@ -18,6 +21,9 @@ foreach(prelude long_double translated)
 endforeach()
 foreach(part conversions geometry groups integers language maths vectors)
   ktune_embed(ktune_frontend opencl/library/${part}.cuh opencl_${part}.inc)
+endforeach()
+foreach(prelude half limits overloads)
+  ktune_embed(ktune_frontend precision/prelude/${prelude}.cuh precision_${prelude}.inc)
 endforeach()
 
 add_subdirectory(host)

@@ -99,15 +99,8 @@ class NameReader {
         renderer_(renderer),
         macro_(macro) {}
 
-  /// Origin::file, or nothing for a file that is not in the unit.
   std::optional<std::size_t> file_of(Place place) const {
-    if (place.path == nullptr || !place.path->starts_with(unit_folder)) return std::nullopt;
-    if (*place.path == source_path || *place.path == preamble_path) return 0;
-    const std::vector<UnitFile>& headers = parsed_.request.unit.headers;
-    const auto header =
-        std::ranges::find(headers, fs::path(*place.path).filename().native(), &UnitFile::name);
-    return header == headers.end() ? std::nullopt
-                                   : std::optional<std::size_t>(header - headers.begin() + 1);
+    return file_in(parsed_.request.unit, place);
   }
   std::optional<std::size_t> file_of(const NamedDecl& declaration) const {
     return file_of(place_of(sources_, declaration.getLocation()));
@@ -188,17 +181,9 @@ class NameReader {
         clang::CharSourceRange::getTokenRange(value_range(constant)), sources_,
         parsed_.compiler.getLangOpts());
     const Place begin = place_of(sources_, range.getBegin());
-    const std::optional<std::size_t> file = file_of(begin);
-    if (range.isInvalid() || !file) refuse(constant, "a macro writes its value");
-    const auto changed = rendering.headers.find(*file);
-    const EditedText* text = *file == 0                           ? &rendering.rest
-                             : changed == rendering.headers.end() ? nullptr
-                                                                  : &changed->second;
-    const std::size_t last = place_of(sources_, range.getEnd()).offset - 1;
-    if (text == nullptr) return Origin{*file, begin.offset, last + 1};
-    const auto from = text->origin_of(begin.offset);
-    const auto to = text->origin_of(last);
-    return from && to ? std::optional(Origin{*file, *from, *to + 1}) : std::nullopt;
+    if (range.isInvalid() || !file_of(begin)) refuse(constant, "a macro writes its value");
+    return origin_in(parsed_.request.unit, rendering, begin,
+                     place_of(sources_, range.getEnd()).offset - begin.offset);
   }
 
   /// Whether nothing has its name but what it renames, as -DNAME=saxpy does. Then the error beside

@@ -6,6 +6,7 @@
 #include "frontend/kernels.hpp"
 #include "frontend/numbers.hpp"
 #include "frontend/opencl/translate.hpp"
+#include "frontend/precision/conversion.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -83,8 +84,15 @@ Inspector::Findings& Inspector::findings_for(const InspectRequest& request, Rend
   return known->second;
 }
 
-Inspection Inspector::inspect(const InspectRequest& request) {
+Inspection Inspector::inspect(const InspectRequest& request, const Reader& instead) {
   const MemoryAllowance allowance;
+  if (request.precision) {
+    if (!reviewer_) {
+      fs::create_directory(scratch_ + "/review");
+      reviewer_ = std::make_unique<Inspector>(scratch_ + "/review");
+    }
+    return inspect_in_precision(request, *request.precision, *this, *reviewer_);
+  }
   Renderer renderer(request);
   Findings& remembered = findings_for(request, renderer);
   Findings findings = remembered;
@@ -103,6 +111,7 @@ Inspection Inspector::inspect(const InspectRequest& request) {
       // Errors may come from a macro that was misplaced or left out.
       if (next == findings) next.needs = needs_after(parsed, findings.needs);
       if (next != findings && parses < most_parses) return;
+      if (instead) return instead(parsed, rendering);
       inspection.own_values = own_values(parsed, renderer);
       read_kernels(parsed, inspection);
       if (request.translates) opencl::translate(parsed, inspection);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "frontend/parser.hpp"
 
 namespace ktune::detail::frontend {
@@ -8,11 +10,14 @@ namespace ktune::detail::frontend {
 /// only in a worker, since Clang may crash.
 class Inspector {
  public:
+  using Reader = std::function<void(const Parsed&, const Rendering&)>;
+
   /// `scratch` is a folder of its own.
-  explicit Inspector(const std::string& scratch) : parser_(scratch) {}
+  explicit Inspector(const std::string& scratch) : scratch_(scratch), parser_(scratch) {}
 
   /// Errors in the source and missing headers are passed over: the real compiler judges those.
-  Inspection inspect(const InspectRequest& request);
+  /// With `instead`, that reads the tree, and the answer has no kernels.
+  Inspection inspect(const InspectRequest& request, const Reader& instead = {});
 
  private:
   /// What parses have shown of a source, whatever the values of the macros that vary.
@@ -25,7 +30,9 @@ class Inspector {
 
   Findings& findings_for(const InspectRequest& request, Renderer& renderer);
 
+  std::string scratch_;
   Parser parser_;
+  std::unique_ptr<Inspector> reviewer_;  ///< Of sources before their precision is converted.
   std::map<Digest, Findings> findings_;
 };
 

@@ -69,6 +69,30 @@ Place place_of(const clang::SourceManager& sources, clang::SourceLocation at) {
   return entry ? Place{interned(entry->getName()), offset} : Place();
 }
 
+std::optional<std::size_t> file_in(const Unit& unit, Place place) {
+  if (place.path == nullptr || !place.path->starts_with(unit_folder)) return std::nullopt;
+  if (*place.path == source_path || *place.path == preamble_path) return 0;
+  const auto header =
+      std::ranges::find(unit.headers, fs::path(*place.path).filename().native(), &UnitFile::name);
+  if (header == unit.headers.end()) return std::nullopt;
+  return header - unit.headers.begin() + 1;
+}
+
+std::optional<Origin> origin_in(const Unit& unit, const Rendering& rendering, Place begin,
+                                std::size_t size) {
+  const std::optional<std::size_t> file = file_in(unit, begin);
+  if (!file) return std::nullopt;
+  const auto changed = rendering.headers.find(*file);
+  if (*file != 0 && changed == rendering.headers.end())
+    return Origin{*file, begin.offset, begin.offset + size};
+  const EditedText& text = *file != 0                     ? changed->second
+                           : *begin.path == preamble_path ? rendering.preamble
+                                                          : rendering.rest;
+  const auto from = text.origin_of(begin.offset);
+  const auto to = text.origin_of(begin.offset + size - 1);
+  return from && to ? std::optional(Origin{*file, *from, *to + 1}) : std::nullopt;
+}
+
 Span span_of(const clang::Decl& declaration) {
   const clang::SourceManager& sources = declaration.getASTContext().getSourceManager();
   clang::SourceRange range = declaration.getSourceRange();

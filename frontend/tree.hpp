@@ -18,6 +18,11 @@ bool is_users(const clang::Decl& declaration);
 
 /// With no path for what is built in.
 Place place_of(const clang::SourceManager& sources, clang::SourceLocation at);
+/// Origin::file, or nothing for a file that is not in the unit.
+std::optional<std::size_t> file_in(const Unit& unit, Place place);
+/// Where the unit has `size` bytes of its rendering. Nothing for what ktune wrote.
+std::optional<Origin> origin_in(const Unit& unit, const Rendering& rendering, Place begin,
+                                std::size_t size);
 Span span_of(const clang::Decl& declaration);
 /// "k.cu:3", as #line has it.
 std::string line_of(const clang::SourceManager& sources, clang::SourceLocation at);

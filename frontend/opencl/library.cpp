@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "core/translate/precision/precision.hpp"
+#include "frontend/precision/prelude.hpp"
 
 namespace ktune::detail::frontend::opencl {
 namespace {

@@ -1,9 +1,9 @@
-set(subjects fuzz.cpp stored.cpp translators.cpp typed.cpp)
+set(subjects fuzz.cpp stored.cpp typed.cpp)
 
 add_executable(ktune_fuzz_test ${subjects} findings_test.cpp seeded_test.cpp
   $<TARGET_OBJECTS:ktune_plugin_host>)
 target_link_libraries(ktune_fuzz_test
-  PRIVATE ktune_translate ktune_plugin_common Boost::context GTest::gmock GTest::gtest_main)
+  PRIVATE ktune_runtime ktune_plugin_common Boost::context GTest::gmock GTest::gtest_main)
 target_compile_definitions(ktune_fuzz_test PRIVATE KTUNE_TREE="${PROJECT_SOURCE_DIR}")
 add_test(NAME fuzz COMMAND ktune_fuzz_test)
 set_tests_properties(fuzz PROPERTIES TIMEOUT 600)
@@ -31,7 +31,6 @@ ktune_fuzz_sources(stored core/work/source/*.cpp core/work/capture/*.cpp core/wo
   core/work/kernel/definition.cpp core/work/kernel/options.cpp core/work/kernel/precisions.cpp
   core/work/kernel/rules.cpp)
 ktune_fuzz_sources(expression core/work/expression/*.cpp)
-ktune_fuzz_sources(translate core/translate/*.cpp)
 ktune_fuzz_sources(binary plugins/host/binary.cpp)
 set_target_properties(ktune_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
@@ -40,6 +39,5 @@ target_compile_options(ktune_fuzzer PRIVATE ${sanitizers} -O1 -gline-tables-only
   -fno-sanitize-coverage=trace-cmp)
 target_compile_definitions(ktune_fuzzer PRIVATE _GLIBCXX_ASSERTIONS
   KTUNE_TREE="${PROJECT_SOURCE_DIR}" KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")
-target_include_directories(ktune_fuzzer PRIVATE ${PROJECT_BINARY_DIR}/core/translate/embedded)
 target_link_libraries(ktune_fuzzer PRIVATE ktune_settings ktune_utfcpp ktune_xxhash fmt::fmt)
 target_link_options(ktune_fuzzer PRIVATE ${sanitizers})

@@ -22,10 +22,9 @@ struct Subject {
 };
 
 extern const Subject expression, selector, scanner;
-extern const Subject precision;
 extern const Subject npy, capture, archive;
 
-inline const Subject* const subjects[] = {&expression, &selector, &scanner, &precision,
+inline const Subject* const subjects[] = {&expression, &selector, &scanner,
                                           &npy,        &capture,  &archive};
 
 /// Throws a std::logic_error, which no parser's own error can be taken for.

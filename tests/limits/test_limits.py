@@ -104,12 +104,6 @@ def test_what_expands_without_bound_ends_in_clang(box, capped):
     assert "out of memory" in said or "bad_alloc" in said
 
 
-def test_the_precision_converter(box, capped):
-    box.write("k.cu", KERNEL + ";" * 4_000_000)
-    said = capped("build", "k.cu", "--precision", "single", status=1)
-    assert "k.cu:1: error: a file that is translated or converted may have at most 4000000" in said
-
-
 @pytest.mark.parametrize(
     ("values", "message"),
     [

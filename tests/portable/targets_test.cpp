@@ -102,7 +102,7 @@ TEST_F(Targets, CodeThatCountsOnSixtyFourBitsIsRefusedInSingle) {
       "__global__ void k(double* x, long long* bits) {\n *bits = __double_as_longlong(*x); }", "k");
   EXPECT_THAT(
       log_of(kernel.with(Precision::single)),
-      AllOf(HasSubstr("<source>:2:"), HasSubstr("__double_as_longlong_needs_double_precision")));
+      AllOf(HasSubstr("<source>:2:"), HasSubstr("__double_as_longlong counts on the 64 bits")));
 }
 
 TEST_F(Targets, OnlyListedPrecisionsAreBuilt) {

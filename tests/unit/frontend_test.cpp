@@ -356,6 +356,16 @@ __global__ void amd() {}
       "amd");
 }
 
+TEST(Inspector, KeepsLinesAndTokensApartInAPrecision) {
+  const auto single = [](const char* text) {
+    return inspect_source({.unit = {Language::c, text}, .precision = Precision::single}).source;
+  };
+  EXPECT_THAT(single("dou\\\nble x = 0x1., y = 1'0.5e3;"),
+              testing::HasSubstr("float\\\n x = 0x1., y = 1'0.5e3f;"));
+  EXPECT_THAT(single("case DBL_MIN_EXP...DBL_DIG: x = DBL_EPSILON;"),
+              testing::HasSubstr("case (-125)...(6): x = (0x1p-23f);"));
+}
+
 TEST(Inspector, SurvivesErrors) {
   const auto found = cuda(R"(
 #error stop

@@ -2,6 +2,7 @@
 
 // A kernel's precision is a variant that ktune adds itself, so records and bundles follow it.
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -10,6 +11,11 @@
 namespace ktune::detail {
 
 inline constexpr std::string_view precision_variant = "precision";
+
+/// Part of the key. Raise it when the same source would give other code.
+constexpr std::uint32_t converter_version(Precision precision) {
+  return precision == Precision::double_ ? 2 : 3;
+}
 
 /// Puts the variant first among the others, if there are `precisions` and it is not there yet.
 void add_precision_variant(KernelOptions& options);

@@ -4,6 +4,8 @@
 
 #include <ktune/plugin.h>
 
+#include <ktune/precision.hpp>
+
 #include "base/fields.hpp"
 #include "core/work/source/unit.hpp"
 
@@ -45,8 +47,11 @@ struct InspectRequest {
   CompilerEnvironment environment;
   std::vector<Macro> macros;
   std::vector<std::string> instances;  ///< Template instances wanted: "blur<float>".
-  std::string prologue;                ///< ktune's own declarations, which no macro is to reach.
-  std::string opencl_standard;         ///< A -cl-std option, if the user gave one.
+  std::string entry;                   ///< Of C and C++, the one function that is compiled.
+  /// All of the above is written in double, and is to be converted to this.
+  std::optional<Precision> precision;
+  std::string prologue;         ///< ktune's own declarations, which no macro is to reach.
+  std::string opencl_standard;  ///< A -cl-std option, if the user gave one.
   bool is_for_second_compiler = false;
   bool stops_at_missing_header = false;  ///< There is another compiler, which may have it.
   bool repeats = false;                  ///< This worker can expect other configurations.
@@ -54,9 +59,9 @@ struct InspectRequest {
       false;  ///< Nothing is parsed, and the answer is only the likely unit with its macros.
   bool translates = false;  ///< It is OpenCL C, and the compiler takes CUDA C++.
 };
-KTUNE_FIELDS(InspectRequest, v.unit, v.environment, v.macros, v.instances, v.prologue,
-             v.opencl_standard, v.is_for_second_compiler, v.stops_at_missing_header, v.repeats,
-             v.guesses, v.translates)
+KTUNE_FIELDS(InspectRequest, v.unit, v.environment, v.macros, v.instances, v.entry, v.precision,
+             v.prologue, v.opencl_standard, v.is_for_second_compiler, v.stops_at_missing_header,
+             v.repeats, v.guesses, v.translates)
 
 /// An "#include MACRO" that the preprocessor reached.
 struct ComputedInclude {
@@ -74,7 +79,7 @@ struct OwnValue {
 };
 KTUNE_FIELDS(OwnValue, v.text, v.number)
 
-/// OpenCL C as CUDA C++.
+/// OpenCL C as CUDA C++. The conversion to a precision adds its own refusals, in any language.
 struct Translation {
   std::string text;                             ///< It includes nothing.
   std::map<std::string, std::string> refusals;  ///< The error for each kernel that it leaves out.
@@ -89,6 +94,8 @@ struct Inspection {
   std::vector<Signature> kernels;
   /// How C++ names those kernels that are translated, or whose names other functions have too.
   std::map<std::string, std::string> expressions;
+  /// Other names of instances: in single, "blur<double>" is the source's "blur<float>".
+  std::map<std::string, std::string> synonyms;
   std::vector<ComputedInclude> computed_includes;  ///< Found or not.
   // The unit with its macros, which is what the compiler must get:
   std::string source;
@@ -107,8 +114,9 @@ struct Inspection {
   std::vector<std::string> headers_read;  ///< The unit's, by their names in it.
   Translation translation;
 };
-KTUNE_FIELDS(Inspection, v.kernels, v.expressions, v.computed_includes, v.source, v.changed_headers,
-             v.macros_size, v.preamble_size, v.own_values, v.embedded_files, v.library_macros,
-             v.missing_header, v.host_code, v.foreign_layout, v.headers_read, v.translation)
+KTUNE_FIELDS(Inspection, v.kernels, v.expressions, v.synonyms, v.computed_includes, v.source,
+             v.changed_headers, v.macros_size, v.preamble_size, v.own_values, v.embedded_files,
+             v.library_macros, v.missing_header, v.host_code, v.foreign_layout, v.headers_read,
+             v.translation)
 
 }  // namespace ktune::detail

@@ -1,13 +1,12 @@
+#include "frontend/precision/prelude.hpp"
+
 #include <fmt/core.h>
 
-#include <set>
-
 #include "base/text.hpp"
-#include "core/translate/precision/precision.hpp"
-#include "core/translate/tokens.hpp"
 #include "core/work/source/language.hpp"
+#include "frontend/outline.hpp"
 
-namespace ktune::detail {
+namespace ktune::detail::frontend {
 namespace {
 
 constexpr std::string_view overloads_text =
@@ -28,33 +27,9 @@ constexpr std::string_view functions_of_several[] = {
 /// CUDA has these for double, and C for no wider type.
 constexpr std::string_view functions_without_long[] = {
     "cospi", "sinpi", "sincospi", "rcbrt", "rhypot", "norm3d", "rnorm3d", "normcdf", "j0", "j1", "y0",
-    "y1"};
+    "y1", "erfcx", "erfinv", "erfcinv", "normcdfinv", "cyl_bessel_i0", "cyl_bessel_i1", "jn", "yn",
+    "norm4d", "rnorm4d"};
 // clang-format on
-
-/// <math.h> with functions that follow their arguments' type. <tgmath.h> would take the name I from
-/// the source, and does not know _Float16.
-std::string generic_maths(Precision precision) {
-  std::string text = fmt::format(
-      "#pragma once\n#include <math.h>\n"
-      "#define __KTUNE_GENERIC(name, x) _Generic((x) + 0.0{}, float: __builtin_##name##f, "
-      "double: __builtin_##name, long double: __builtin_##name##l)\n",
-      precision == Precision::long_double ? 'L' : 'f');
-  for (const std::string_view name : functions_of_one)
-    text += fmt::format("#define {0}(x) __KTUNE_GENERIC({0}, x)(x)\n", name);
-  for (const std::string_view name : functions_of_several) {
-    // C only warns of a pointer to another type, so that must choose the function.
-    const char* choice = name == "modf"
-                             ? "_Generic(y, float*: modff, double*: modf, long double*: modfl)"
-                         : name == "frexp" ? "__KTUNE_GENERIC({0}, x)"
-                                           : "__KTUNE_GENERIC({0}, (x) + (y))";
-    text += fmt::format("#define {}(x, y, ...) {}(x, y, ##__VA_ARGS__)\n", name,
-                        fmt::format(fmt::runtime(choice), name));
-  }
-  return text +
-         "#define sincos(x, s, c) "
-         "_Generic(c, float*: __builtin_sincosf, double*: __builtin_sincos, "
-         "long double*: __builtin_sincosl)(x, s, c)\n";
-}
 
 /// The vectors of a type that no compiler has them for, laid out as `double4` and its kin are.
 std::string vectors_of(std::string_view lane) {
@@ -72,9 +47,9 @@ std::string vectors_of(std::string_view lane) {
 
 /// The overloads that C++ lacks for the type, of the functions that the unit calls.
 std::string overloads_for(const Unit& unit, Precision precision) {
-  std::set<std::string, std::less<>> called;
+  Words called;
   const auto note = [&](const std::string& text) {
-    for (const translate::Token& token : translate::split_tokens(text)) called.insert(token.text);
+    for (const Token& token : tokens_of(text)) called.insert(token.text);
   };
   note(unit.source);
   for (const UnitFile& header : unit.headers) note(header.text);
@@ -110,12 +85,28 @@ std::string_view half_type() {
       ;
 }
 
-void convert_precision(Unit& unit, Precision precision) {
-  unit.source = in_precision(unit.source, unit.language, precision);
-  for (UnitFile& header : unit.headers)
-    header.text = in_precision(header.text, unit.language, precision);
-  if (unit.language == Language::c && precision != Precision::double_)
-    unit.headers.push_back({"ktune_math.h", generic_maths(precision)});
+UnitFile generic_maths(Precision precision) {
+  std::string text = fmt::format(
+      "#pragma once\n#include <math.h>\n"
+      "#define __KTUNE_GENERIC(name, x) _Generic((x) + 0.0{}, float: __builtin_##name##f, "
+      "double: __builtin_##name, long double: __builtin_##name##l)\n",
+      precision == Precision::long_double ? 'L' : 'f');
+  for (const std::string_view name : functions_of_one)
+    text += fmt::format("#define {0}(x) __KTUNE_GENERIC({0}, x)(x)\n", name);
+  for (const std::string_view name : functions_of_several) {
+    // C only warns of a pointer to another type, so that must choose the function.
+    const char* choice = name == "modf"
+                             ? "_Generic(y, float*: modff, double*: modf, long double*: modfl)"
+                         : name == "frexp" ? "__KTUNE_GENERIC({0}, x)"
+                                           : "__KTUNE_GENERIC({0}, (x) + (y))";
+    text += fmt::format("#define {}(x, y, ...) {}(x, y, ##__VA_ARGS__)\n", name,
+                        fmt::format(fmt::runtime(choice), name));
+  }
+  text +=
+      "#define sincos(x, s, c) "
+      "_Generic(c, float*: __builtin_sincosf, double*: __builtin_sincos, "
+      "long double*: __builtin_sincosl)(x, s, c)\n";
+  return {"ktune_math.h", text};
 }
 
 std::string prelude_for_reading(const Unit& unit, Precision precision) {
@@ -140,4 +131,4 @@ std::string precision_prelude(const Unit& unit, Precision precision) {
   return text + overloads_for(unit, precision);
 }
 
-}  // namespace ktune::detail
+}  // namespace ktune::detail::frontend
