@@ -76,6 +76,7 @@ std::string Translator::call(const clang::CallExpr& call) {
 
 std::string Translator::built_in_call(const clang::CallExpr& call, std::string_view name) {
   if (name == "__builtin_expect") return '(' + exact(*call.getArg(0)) + ')';
+  if (name == "__builtin_assume" || name == "__builtin_unreachable") return "((void)0)";
   const std::optional<std::string> known = built_in_named(name);
   if (!known) refuse(name);
   if (*known == "barrier") {

@@ -7,6 +7,9 @@
 #undef __IMAGE_SUPPORT__
 #undef __clang__
 #undef __GNUC__
+// Few of Clang's own can be translated.
+#undef __has_builtin
+#define __has_builtin(name) 0
 // A source that OpenCL C 1.2 rejects is read as 2.0, and must take the same branches then.
 #undef __OPENCL_C_VERSION__
 #define __OPENCL_C_VERSION__ 120

@@ -87,6 +87,10 @@ CHECKS(extensions) {
   __typeof__(one * 2) doubled = ({ const float t = one; t + t; });
   CHECK(doubled == 2);
   CHECK((zero ?: 5) == 5 && (next(&state) ?: 0) == 12 && __builtin_expect(zero, 0) == 0);
+  __builtin_assume(zero == 0);
+#if __has_builtin(__builtin_bitreverse32)
+  state = __builtin_bitreverse32(state);
+#endif
   bool truth = zero;
   CHECK(!truth++ && truth && 2[sparse] == 3 && (int)(size_t)(char*)(size_t)(zero + 8) == 8);
 #ifdef __KTUNE_TRANSLATED__
