@@ -283,7 +283,8 @@ class KernelReader {
     const Language language = parsed_.request.unit.language;
     kernel.is_overloaded = std::ranges::any_of(
         rivals, [&](const FunctionDecl* rival) { return is_kernel(*rival, language); });
-    if (kernel.is_overloaded || kernel.is_template) return;
+    // A translation gives the other functions other names.
+    if (kernel.is_overloaded || kernel.is_template || parsed_.request.translates) return;
     // A cast also makes the compiler confirm types of equal size.
     if (rivals.empty() && (!is_doubtful_ || !has_plain_parameters(function))) return;
     const std::string cast = language == Language::opencl ? "" : cast_to(function, kernel.name);

@@ -104,7 +104,7 @@ std::string Translator::built_in_call(const clang::CallExpr& call, std::string_v
 /// With the template arguments that its own arguments do not give.
 std::string Translator::library_function(const clang::CallExpr& call, std::string_view name) {
   const std::string family = built_in_named(name).value_or("");
-  const std::string function = library(family);
+  std::string function = library(family);
   if (family == "convert") {
     return fmt::format("{}<{}, {}, '{}'>", function, value_type(call.getType()),
                        name.find("_sat") != std::string_view::npos, rounding_of(name));

@@ -143,7 +143,7 @@ std::string Translator::whole_value(const Expr& value, QualType type) {
 // In C it is an object that lasts as long as its block.
 std::string Translator::compound_literal(const clang::CompoundLiteralExpr& literal) {
   const QualType type = literal.getType();
-  const std::string value = whole_value(*literal.getInitializer(), type);
+  std::string value = whole_value(*literal.getInitializer(), type);
   if (type->isVectorType()) return value;
   if (is_constant_) refuse("the address of a compound literal in a constant");
   return fmt::format("({} = {}){}", temporary(boxed_type(type)), value,

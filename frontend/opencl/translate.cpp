@@ -10,9 +10,9 @@ namespace ktune::detail::frontend::opencl {
 namespace {
 
 /// Names that a translation uses, and macros of its compilers.
-constexpr std::string_view taken_names[] = {"threadIdx", "blockIdx", "blockDim", "gridDim",
-                                            "warpSize",  "assert",   "offsetof", "linux",
-                                            "unix"};
+constexpr std::string_view taken_names[] = {"threadIdx", "blockIdx", "blockDim",
+                                            "gridDim",   "warpSize", "assert",
+                                            "offsetof",  "linux",    "unix"};
 
 /// A kernel keeps its name, for profilers to show, unless C++ has another use for it.
 std::string kernel_name(const std::string& name) {
@@ -39,10 +39,11 @@ std::string errors_of(const Trace& trace) {
 }  // namespace
 
 bool overloads_built_in(const Parsed& parsed) {
-  return std::ranges::any_of(top_declarations(parsed), [](const clang::Decl* declaration) {
+  // A kernel gives no value, so a call that it took from a built-in shows as an error.
+  return std::ranges::any_of(top_declarations(parsed), [&](const clang::Decl* declaration) {
     const clang::FunctionDecl* function = declaration->getAsFunction();
-    return function != nullptr && !is_kernel(*function, Language::opencl) &&
-           built_in_named(identifier_of(*function));
+    return function != nullptr && built_in_named(identifier_of(*function)) &&
+           (!is_kernel(*function, Language::opencl) || !parsed.trace.errors.empty());
   });
 }
 
@@ -61,7 +62,7 @@ void translate(const Parsed& parsed, Inspection& inspection) {
   for (bool is_done = false; !is_done;) {
     Translator translator(parsed.compiler.getASTContext());
     is_done = std::ranges::all_of(inspection.kernels, [&](const Signature& kernel) {
-      if (translation.refusals.contains(kernel.name)) return true;
+      if (kernel.is_overloaded || translation.refusals.contains(kernel.name)) return true;
       const std::string name = kernel_name(kernel.name);
       inspection.expressions[kernel.name] = "__opencl::" + name;
       try {

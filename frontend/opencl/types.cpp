@@ -81,7 +81,7 @@ std::string Translator::base_type(const clang::Type& type) {
         element->isSpecificBuiltinType(clang::BuiltinType::Int128) ? "long" : value_type(element);
     const unsigned lanes = vector->getNumElements();
     if (contains(std::array{2U, 3U, 4U, 8U, 16U}, lanes)) {
-      const std::string name = fmt::format("__cl_{}{}", replace_all(lane, " ", "_"), lanes);
+      std::string name = fmt::format("__cl_{}{}", replace_all(lane, " ", "_"), lanes);
       vector_types_[name] = fmt::format("{}<{}, {}>", library("Vec"), lane, lanes);
       return name;
     }
@@ -172,8 +172,8 @@ void Translator::define_record(const clang::RecordDecl& record) {
                           is_packed ? " __attribute__((packed))" : "",
                           reached < alignment ? aligned_to(alignment) : "", name, fields);
   if (layout.getSize().isZero()) return;
-  records_ += fmt::format(" static_assert(sizeof({}) == {}, \"C++ lays this out otherwise\");", name,
-                          layout.getSize().getQuantity());
+  records_ += fmt::format(" static_assert(sizeof({}) == {}, \"C++ lays this out otherwise\");",
+                          name, layout.getSize().getQuantity());
 }
 
 }  // namespace ktune::detail::frontend::opencl

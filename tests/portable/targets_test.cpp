@@ -92,6 +92,11 @@ TEST_F(Targets, AKernelThatIsRefusedLeavesTheOthers) {
   EXPECT_THAT(log_of(opencl(text, "sample")), HasSubstr("<source>:2: error: an image"));
 }
 
+TEST_F(Targets, AKernelDoesNotHideTheBuiltInOfItsName) {
+  EXPECT_EQ(log_of(opencl("kernel void dot(global float4* v) { v->x = dot(*v, *v); }", "dot")),
+            "it compiled");
+}
+
 TEST_F(Targets, TheHostTakesWhatGpusDefineUnasked) {
   EXPECT_NO_THROW(session.build(Kernel::from_source(hip_habits, "k", {.language = Language::hip}),
                                 "host:native"));
