@@ -42,7 +42,7 @@ struct StoredKernel {
   std::string origin;  ///< Its source's absolute path, or in a bundle the end of that.
   Digest source_digest;
   Digest checksum;
-  std::string payload;  ///< A compressed, encoded Draft. Skipped frames may follow.
+  std::string payload;  ///< A compressed, encoded KernelSpec. Skipped frames may follow.
 
   Digest sum() const { return hash_values(name, source_digest, hash_bytes(payload)); }
   bool intact() const { return checksum == sum(); }

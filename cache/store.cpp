@@ -127,7 +127,7 @@ void Store::put(const StoredBinary& row, bool trial) {
 }
 
 std::vector<Record> Store::records(std::string_view job) {
-  if (keeps_up_) Chore::resume();
+  if (keeps_up_) PeriodicTask::resume();
   std::map<std::string, Record> best;
   read_tolerantly(*layers_, [&](Database& database, const Layer& layer) {
     RecordScan scan = find_records(database, job);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "base/chore.hpp"
+#include "base/periodic_task.hpp"
 #include "cache/binary_locks.hpp"
 #include "cache/contents.hpp"
 #include "cache/file_state.hpp"
@@ -100,7 +100,7 @@ class Store {
 
   std::once_flag task_begun_;
   std::atomic<bool> keeps_up_{false};
-  std::optional<Chore> task_;
+  std::optional<PeriodicTask> task_;
 };
 
 }  // namespace ktune::detail

@@ -100,22 +100,23 @@ ObtainedBinary BinaryMaker::compile_once(const Definition& definition, const Rec
 
 Binary BinaryMaker::compile_somewhere(const Definition& definition, const Recipe& recipe,
                                       const Target& target, const Turn& turn) {
-  for (bool at_home = definition.sources->on_disk();;) {
-    const Sites::Seat seat(sites_, target, at_home);
-    const CompileContext context{seat.toolchain(), toolchain_,     &choices_,
-                                 &system_files_,   settings_.jobs, [&] { turn.show_life(); }};
+  for (bool on_rank_zero = definition.sources->on_disk();;) {
+    const Ranks::Reservation reservation(ranks_, target, on_rank_zero);
+    const CompileContext context{
+        reservation.toolchain(), toolchain_,     &choices_,
+        &system_files_,          settings_.jobs, [&] { turn.show_life(); }};
     Binary binary;
     try {
       binary = compile(context, definition, recipe, target);
     } catch (const NeedsHome&) {
-      at_home = true;
+      on_rank_zero = true;
       continue;
     }
-    if (!seat.toolchain().is_remote()) return binary;
+    if (!reservation.toolchain().is_remote()) return binary;
     const std::string change = system_files_.first_change(
-        seat.toolchain().call(nullptr, HashFiles{binary.system_files}), false);
+        reservation.toolchain().call(nullptr, HashFiles{binary.system_files}), false);
     if (change.empty()) return binary;
-    seat.bar("from there to rank 0, " + change);
+    reservation.bar("from there to rank 0, " + change);
   }
 }
 
@@ -168,10 +169,10 @@ void BinaryMaker::specialize(const Definition& definition, const Values& tuned,
   }
   for (const BlockSize& block : blocks) add_once(binary.specialized, block);
   std::ranges::sort(binary.specialized);
-  const Sites::Seat seat(sites_, target, false);
-  binary.code = seat.toolchain().call(target.backend,
-                                      Specialize{target.name, binary.code, binary.specialized},
-                                      [&] { turn.show_life(); });
+  const Ranks::Reservation reservation(ranks_, target, false);
+  binary.code = reservation.toolchain().call(
+      target.backend, Specialize{target.name, binary.code, binary.specialized},
+      [&] { turn.show_life(); });
   row.payload = compress(encode(binary));
   store_.put(row, false);
 }

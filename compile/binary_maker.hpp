@@ -6,7 +6,7 @@
 
 #include "compile/binary_finder.hpp"
 #include "compile/compilation.hpp"
-#include "core/runtime/workers/sites.hpp"
+#include "core/runtime/workers/ranks.hpp"
 
 namespace ktune::detail {
 
@@ -14,12 +14,12 @@ namespace ktune::detail {
 /// them. Thread-safe.
 class BinaryMaker {
  public:
-  BinaryMaker(const Settings& settings, Store& store, Sites& sites, SystemFiles& system_files,
+  BinaryMaker(const Settings& settings, Store& store, Ranks& ranks, SystemFiles& system_files,
               BinaryFinder& finder)
       : settings_(settings),
         store_(store),
-        sites_(sites),
-        toolchain_(sites.home().toolchain),
+        ranks_(ranks),
+        toolchain_(ranks.own().toolchain),
         system_files_(system_files),
         finder_(finder) {}
 
@@ -46,7 +46,7 @@ class BinaryMaker {
 
   const Settings& settings_;
   Store& store_;
-  Sites& sites_;
+  Ranks& ranks_;
   Toolchain& toolchain_;  ///< This process's own.
   SystemFiles& system_files_;
   BinaryFinder& finder_;

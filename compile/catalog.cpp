@@ -25,20 +25,19 @@ StoredKernel bare_row_of(const Definition& definition) {
 }
 
 /// A source's own values may differ from one target to the next, so they are not stored.
-const Draft& draft_of(const Definition& definition) {
+const KernelSpec& spec_of(const Definition& definition) {
   return definition.as_listed ? *definition.as_listed : definition;
 }
 
 /// It ends a payload. Its first frame tells what is in that without packing or unpacking the
 /// sources, and its second is the Provenance.
-std::string label_of(const Draft& draft) {
-  return skipped_frame(digest_of_draft(draft).bytes()) +
-         skipped_frame(encode(provenance_of(draft)));
+std::string label_of(const KernelSpec& spec) {
+  return skipped_frame(digest_of_spec(spec).bytes()) + skipped_frame(encode(provenance_of(spec)));
 }
 
-StoredKernel row_of(const Definition& definition, const Draft& draft) {
+StoredKernel row_of(const Definition& definition, const KernelSpec& spec) {
   StoredKernel row = bare_row_of(definition);
-  row.payload = compress(encode_draft(draft)) + label_of(draft);
+  row.payload = compress(encode_spec(spec)) + label_of(spec);
   row.checksum = row.sum();
   return row;
 }
@@ -73,7 +72,7 @@ void add(Contents& contents, const StoredKernel& row) {
 
 /// So that its winners can be exported where its source is not. A real source goes first.
 void catalog_captured(Store& store, const Definition& definition) {
-  const StoredKernel row = row_of(definition, draft_of(definition));
+  const StoredKernel row = row_of(definition, spec_of(definition));
   store.write(
       [&](Contents& contents) {
         if (std::ranges::all_of(contents.kernels_named(row.name),
@@ -111,18 +110,18 @@ std::optional<Provenance> provenance_here(const StoredKernel& row) {
 }
 
 /// A file that is gone leaves the kernel as it was stored.
-Draft read_row(const StoredKernel& row, bool follows) {
-  Draft stored = decode_draft(decompress(row.payload));
+KernelSpec read_row(const StoredKernel& row, bool follows) {
+  KernelSpec stored = decode_spec(decompress(row.payload));
   if (!follows || !row.origin.starts_with('/')) return stored;
-  std::optional<Draft> fresh = read_again(stored, row.origin, provenance_here(row));
+  std::optional<KernelSpec> fresh = read_again(stored, row.origin, provenance_here(row));
   if (!fresh) return stored;
-  fresh->provenance.as_named = std::make_shared<const Draft>(*fresh);
+  fresh->provenance.as_named = std::make_shared<const KernelSpec>(*fresh);
   return std::move(*fresh);
 }
 
-/// Whether a draft has the macros that the row's build added. If not, it must not take its place.
-bool is_as_built(const StoredKernel& row, const Draft& draft) {
-  return provenance_in(row).value_or(Provenance()).macros == draft.provenance.macros;
+/// Whether a spec has the macros that the row's build added. If not, it must not take its place.
+bool is_as_built(const StoredKernel& row, const KernelSpec& spec) {
+  return provenance_in(row).value_or(Provenance()).macros == spec.provenance.macros;
 }
 
 /// Those whose files have gone from a folder that has just been built.
@@ -143,8 +142,8 @@ std::vector<StoredKernel> rows_of_deleted_files(
 bool adds_nothing(const StoredKernel& row, const StoredKernel& old) {
   if (old.source_digest != row.source_digest || !old.intact()) return false;
   if (frames_of(old.payload).front() == frames_of(row.payload).front()) return true;
-  const Draft ours = decode_draft(decompress(old.payload));
-  const Draft theirs = decode_draft(decompress(row.payload));
+  const KernelSpec ours = decode_spec(decompress(old.payload));
+  const KernelSpec theirs = decode_spec(decompress(row.payload));
   const auto has_text = [](const SourceFile& file) {
     return !file.text.empty() && !file.is_left_out;
   };
@@ -172,8 +171,8 @@ void catalog_if_new(Store& store, const Definition& definition) {
   const bool is_text = definition.sources->main().name.starts_with('<');
   if (definition.origin.empty() && (!is_text || definition.provenance.folder.empty())) return;
   // A name follows its files, but must not take on the macros that one caller added.
-  const std::shared_ptr<const Draft>& as_named = definition.provenance.as_named;
-  const StoredKernel row = row_of(definition, as_named ? *as_named : draft_of(definition));
+  const std::shared_ptr<const KernelSpec>& as_named = definition.provenance.as_named;
+  const StoredKernel row = row_of(definition, as_named ? *as_named : spec_of(definition));
   store.write(
       [&](Contents& contents) {
         std::optional<StoredKernel> old = contents.kernel(row.name, row.origin);
@@ -206,14 +205,14 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
     std::erase_if(changed, [&](const Definition* definition) {
       const std::optional<StoredKernel> old =
           contents.kernel(definition->name, bare_row_of(*definition).origin);
-      return old && old->payload.ends_with(label_of(draft_of(*definition))) && old->intact();
+      return old && old->payload.ends_with(label_of(spec_of(*definition))) && old->intact();
     });
   });
   if (changed.empty() && deleted.empty()) return;
   std::vector<StoredKernel> rows;
   rows.reserve(changed.size());
   for (const Definition* definition : changed)
-    rows.push_back(row_of(*definition, draft_of(*definition)));
+    rows.push_back(row_of(*definition, spec_of(*definition)));
   store.write(
       [&](Contents& contents) {
         for (const StoredKernel& old : contents.kernels()) {
@@ -256,9 +255,9 @@ void refresh_catalog(Store& store, const std::function<bool(const StoredKernel&)
   std::vector<std::pair<const StoredKernel*, StoredKernel>> changes;
   for (const StoredKernel& row : rows) {
     try {
-      const Draft stored = decode_draft(decompress(row.payload));
+      const KernelSpec stored = decode_spec(decompress(row.payload));
       const std::optional<Provenance> provenance = provenance_here(row);
-      const std::optional<Draft> fresh = read_again(stored, row.origin, provenance);
+      const std::optional<KernelSpec> fresh = read_again(stored, row.origin, provenance);
       if (!fresh || is_unlisted(row)) continue;
       const DefinitionPtr today = define(*fresh);
       StoredKernel now = row_of(*today, *today);
@@ -334,10 +333,10 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
                                  suggest(name, known),
                                  known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
   }
-  Draft first = read_row(matches.front(), follows);
+  KernelSpec first = read_row(matches.front(), follows);
   // Copies of one project are one kernel, for as long as they are alike.
   if (std::ranges::any_of(matches | std::views::drop(1), [&](const StoredKernel& row) {
-        return digest_of_draft(read_row(row, follows)) != digest_of_draft(first);
+        return digest_of_spec(read_row(row, follows)) != digest_of_spec(first);
       })) {
     std::vector<std::string> choices;
     choices.reserve(matches.size());

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/runtime/device/context.hpp"
-#include "core/runtime/workers/sites.hpp"
+#include "core/runtime/workers/ranks.hpp"
 #include "core/work/space/space.hpp"
 
 namespace ktune::detail {
@@ -17,7 +17,7 @@ struct Destination {
   /// If not empty, it only stands in for a device that lacks these.
   std::vector<Precision> only;
   /// Where `device` is, and then the devices that share its trials. Empty if it is simply here.
-  std::vector<Station> stations;
+  std::vector<RankDevice> rank_devices;
 
   explicit Destination(const DeviceInfo& info) : targets(info.targets), device(info) {}
   explicit Destination(std::string target) : targets{std::move(target)} {}

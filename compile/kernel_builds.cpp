@@ -22,7 +22,7 @@ constexpr std::string_view words_of_misfits[] = {
 
 /// The definition with other default blocks, for a source that names the block's macros and does
 /// not compile with the usual one. `log` may have the number that it wants.
-std::vector<Draft> with_other_blocks(const Definition& definition, const std::string& log) {
+std::vector<KernelSpec> with_other_blocks(const Definition& definition, const std::string& log) {
   const std::array<bool, 3> is_open = open_axes(definition).is_open;
   const std::array<bool, 3>& named = definition.mentions.block;
   std::vector<Block> blocks{Block(64),  Block(32), Block(128), Block(1024),
@@ -37,20 +37,20 @@ std::vector<Draft> with_other_blocks(const Definition& definition, const std::st
     if (const long size = std::strtol(&log[at += 4], nullptr, 10); size > 0) wanted[axis] = size;
   }
   blocks.insert(blocks.begin(), {wanted, Block(wanted.x, wanted.x, 1)});
-  std::vector<Draft> drafts;
+  std::vector<KernelSpec> specs;
   for (const Block& block : blocks) {
-    Draft draft = definition;
+    KernelSpec spec = definition;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       if (named[axis] && is_open[axis])
-        draft.options.defaults[std::string(block_names[axis])] = block[axis];
+        spec.options.defaults[std::string(block_names[axis])] = block[axis];
     }
-    const auto is_same = [&](const Draft& other) {
-      return other.options.defaults == draft.options.defaults;
+    const auto is_same = [&](const KernelSpec& other) {
+      return other.options.defaults == spec.options.defaults;
     };
-    if (!is_same(definition) && std::ranges::none_of(drafts, is_same))
-      drafts.push_back(std::move(draft));
+    if (!is_same(definition) && std::ranges::none_of(specs, is_same))
+      specs.push_back(std::move(spec));
   }
-  return drafts;
+  return specs;
 }
 
 /// Some drivers without double precision take the type for float, and say nothing.
@@ -110,10 +110,10 @@ KernelBuilds::KernelBuilds(Resolver& resolver, Toolchain& toolchain, DefinitionP
 
 void KernelBuilds::build_first() {
   const auto build_with_other_block = [&](const std::string& log) {
-    for (Draft& draft : with_other_blocks(*definition_, log)) {
+    for (KernelSpec& spec : with_other_blocks(*definition_, log)) {
       const DefinitionPtr usual = definition_;
       try {
-        auto changed = std::make_shared<Definition>(*define(std::move(draft)));
+        auto changed = std::make_shared<Definition>(*define(std::move(spec)));
         changed->as_listed = usual->as_listed;
         changed->own_values = usual->own_values;
         definition_ = std::move(changed);

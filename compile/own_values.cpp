@@ -44,17 +44,17 @@ DefinitionPtr with_own_values(Resolver& resolver, const DefinitionPtr& definitio
 
 DefinitionPtr with_own_values(const DefinitionPtr& definition, const Values& values) {
   if (definition->set_by_source.empty() || definition->as_listed) return definition;
-  Draft draft = *definition;
+  KernelSpec spec = *definition;
   for (const auto& [name, value] : values) {
-    const auto choice = std::ranges::find(draft.options.tune, name, &Choice::name);
-    if (choice == draft.options.tune.end()) {
-      draft.options.defaults[name] = value;  // An axis of the block.
+    const auto choice = std::ranges::find(spec.options.tune, name, &Choice::name);
+    if (choice == spec.options.tune.end()) {
+      spec.options.defaults[name] = value;  // An axis of the block.
     } else {
       std::erase(choice->values, value);
       choice->values.insert(choice->values.begin(), value);
     }
   }
-  auto changed = std::make_shared<Definition>(*define(std::move(draft)));
+  auto changed = std::make_shared<Definition>(*define(std::move(spec)));
   changed->as_listed = definition;
   changed->own_values = values;
   return changed;

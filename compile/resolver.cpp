@@ -30,11 +30,11 @@ void FoundBinaries::add(const ObtainedBinary& obtained) {
   found_.emplace(obtained.key, obtained);
 }
 
-Resolver::Resolver(const Settings& settings, Store& store, Sites& sites)
+Resolver::Resolver(const Settings& settings, Store& store, Ranks& ranks)
     : settings_(settings),
-      toolchain_(sites.home().toolchain),
+      toolchain_(ranks.own().toolchain),
       finder_(settings, store, toolchain_, system_files_),
-      maker_(settings, store, sites, system_files_, finder_) {}
+      maker_(settings, store, ranks, system_files_, finder_) {}
 
 const Target* Resolver::target_for(const Definition& definition, const Target& target) {
   if (target.specific.empty()) return &target;

@@ -25,7 +25,7 @@ class FoundBinaries {
 /// for, takes it from the store if it is there, and otherwise has it compiled. Thread-safe.
 class Resolver {
  public:
-  Resolver(const Settings& settings, Store& store, Sites& sites);
+  Resolver(const Settings& settings, Store& store, Ranks& ranks);
 
   /// The binary with these tuned macros, for one of `targets`, which come best first.
   ObtainedBinary get(const Definition& definition, const Values& tuned,

@@ -90,7 +90,7 @@ bool BundlePacker::pack(StoredBinary& row, const std::function<const Sources&()>
   return true;
 }
 
-void BundlePacker::pack(Draft& kernel) {
+void BundlePacker::pack(KernelSpec& kernel) {
   if (with_sources_) {
     if (kernel.sources->files.size() > kernel.sources->root_count)
       kernel.sources = uses_[kernel.sources->digest].trimmed(toolchain_, *define(kernel));

@@ -17,7 +17,7 @@ class BundlePacker {
   /// Changes the payload. Returns false if the binary must be left out.
   bool pack(StoredBinary& row, const std::function<const Sources&()>& sources);
   /// Only after all the binaries, which tell what the kernel's builds read.
-  void pack(Draft& kernel);
+  void pack(KernelSpec& kernel);
 
  private:
   Toolchain& toolchain_;

@@ -69,7 +69,7 @@ void throw_packed_failure(const PackedBroadcast& broadcast) {
 
 std::string broadcast_key(const Kernel& kernel, const Device& device) {
   const Definition& definition = *Access::state(kernel);
-  return hash_values(encode_draft(definition, false), definition.variant, device.info().targets)
+  return hash_values(encode_spec(definition, false), definition.variant, device.info().targets)
       .hex();
 }
 

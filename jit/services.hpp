@@ -10,13 +10,13 @@ struct Services {
   explicit Services(Settings given)
       : settings(std::move(given)),
         store(settings.store),
-        sites(settings.compile_timeout, settings.jobs),
-        toolchain(sites.home().toolchain),
-        resolver(settings, store, sites) {}
+        ranks(settings.compile_timeout, settings.jobs),
+        toolchain(ranks.own().toolchain),
+        resolver(settings, store, ranks) {}
 
   const Settings settings;
   Store store;
-  Sites sites;
+  Ranks ranks;
   Toolchain& toolchain;  ///< This process's own.
   Resolver resolver;
 };

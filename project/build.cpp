@@ -64,7 +64,7 @@ BuildReport build(const Session& session, const Project& project, const Destinat
   const std::size_t failures = services.store.failures().first;
   const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(services.sites, sources, destinations, project.precision);
+      resolve_for(services.ranks, sources, destinations, project.precision);
   if (options.tune) {
     check_options(*options.tune);
     if (options.check) throw InputError("a check compiles nothing, so it cannot tune");
@@ -97,7 +97,7 @@ std::vector<Explanation> explain(const Session& session, const Project& project,
   Services& services = services_of(session);
   const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(services.sites, sources, destinations, project.precision);
+      resolve_for(services.ranks, sources, destinations, project.precision);
   Builder builder(services.resolver, services.toolchain, services.store, sources, resolved,
                   Purpose::check);
   builder.run(services.settings.jobs, {});

@@ -23,42 +23,42 @@ std::vector<DeviceInfo> all_usable(Toolchain& toolchain, std::optional<Precision
   return devices;
 }
 
-std::vector<DeviceInfo> devices_at(Site& site, const Destinations& wanted,
+std::vector<DeviceInfo> devices_at(Rank& rank, const Destinations& wanted,
                                    std::optional<Precision> precision, bool by_rank) {
   std::vector<DeviceInfo> devices;
-  if (wanted.all_devices) devices = all_usable(site.toolchain, precision);
+  if (wanted.all_devices) devices = all_usable(rank.toolchain, precision);
   std::vector<std::string> selectors = wanted.devices;
   if (devices.empty() && selectors.empty() && wanted.targets.empty()) selectors.emplace_back();
   for (const std::string& selector : selectors) {
-    devices.push_back(select_in_worker(site.toolchain, selector, precision,
-                                       by_rank ? std::optional(site.local_rank) : std::nullopt));
+    devices.push_back(select_in_worker(rank.toolchain, selector, precision,
+                                       by_rank ? std::optional(rank.local_rank) : std::nullopt));
   }
   return devices;
 }
 
-/// In the order of the sites. One that has no such device only compiles, unless none has.
-std::vector<Station> stations_for(Sites& sites, const Destinations& wanted,
-                                  std::optional<Precision> precision) {
-  std::deque<Site>& all = sites.all();
+/// In the order of the ranks. One that has no such device only compiles, unless none has.
+std::vector<RankDevice> rank_devices_for(Ranks& ranks, const Destinations& wanted,
+                                         std::optional<Precision> precision) {
+  std::deque<Rank>& all = ranks.all();
   std::vector<std::vector<DeviceInfo>> found(all.size());
   std::vector<std::exception_ptr> failures(all.size());
   parallel_for(all.size(), all.size(), [&](std::size_t i) {
     // The ranks of a machine would all find the same, and a GPU may take one context at a time.
     if (wanted.all_devices && wanted.devices.empty() && all[i].local_rank != 0) return;
     try {
-      found[i] = devices_at(all[i], wanted, precision, sites.is_cluster());
+      found[i] = devices_at(all[i], wanted, precision, ranks.is_cluster());
     } catch (const Error& error) {
       failures[i] = std::current_exception();
-      if (sites.is_cluster())
+      if (ranks.is_cluster())
         log(Level::info, fmt::format("{} times nothing: {}", all[i].name, error.what()));
     }
   });
-  std::vector<Station> stations;
+  std::vector<RankDevice> rank_devices;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    for (DeviceInfo& device : found[i]) stations.push_back({&all[i], std::move(device)});
+    for (DeviceInfo& device : found[i]) rank_devices.push_back({&all[i], std::move(device)});
   }
-  if (stations.empty() && failures.front()) std::rethrow_exception(failures.front());
-  return stations;
+  if (rank_devices.empty() && failures.front()) std::rethrow_exception(failures.front());
+  return rank_devices;
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSourc
   }
 }
 
-std::vector<Destination> resolve(Sites& sites, const Destinations& wanted,
+std::vector<Destination> resolve(Ranks& ranks, const Destinations& wanted,
                                  std::optional<Precision> precision) {
   std::vector<Destination> destinations;
   const auto add = [&](Destination next) -> Destination& {
@@ -92,16 +92,16 @@ std::vector<Destination> resolve(Sites& sites, const Destinations& wanted,
     });
     return known != destinations.end() ? *known : destinations.emplace_back(std::move(next));
   };
-  for (const Station& station : stations_for(sites, wanted, precision)) {
-    std::vector<Station>& pool = add(Destination(station.device)).stations;
-    if (pool.empty() && station.site != &sites.home()) sites.learn_targets(station);
-    const bool is_new = std::ranges::none_of(pool, [&](const Station& known) {
-      return known.device.identity == station.device.identity;
+  for (const RankDevice& reached : rank_devices_for(ranks, wanted, precision)) {
+    std::vector<RankDevice>& pool = add(Destination(reached.device)).rank_devices;
+    if (pool.empty() && reached.rank != &ranks.own()) ranks.learn_targets(reached);
+    const bool is_new = std::ranges::none_of(pool, [&](const RankDevice& known) {
+      return known.device.identity == reached.device.identity;
     });
-    if (pool.empty() || (is_new && sites.is_cluster())) pool.push_back(station);
+    if (pool.empty() || (is_new && ranks.is_cluster())) pool.push_back(reached);
   }
   for (const std::string& target : wanted.targets)
-    add(destination_for_target(sites.home().toolchain, target));
+    add(destination_for_target(ranks.own().toolchain, target));
   return destinations;
 }
 

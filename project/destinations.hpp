@@ -18,9 +18,9 @@ inline bool names_nothing(const Destinations& wanted) {
 /// machine has their back end. Otherwise empty.
 std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources);
 
-/// One for each device model that a site selects, and for each target that none of those has as its
+/// One for each device model that a rank selects, and for each target that none of those has as its
 /// best. Devices that lack the precision are passed over.
-std::vector<Destination> resolve(Sites& sites, const Destinations& wanted,
+std::vector<Destination> resolve(Ranks& ranks, const Destinations& wanted,
                                  std::optional<Precision> precision);
 
 }  // namespace ktune::detail

@@ -21,7 +21,7 @@ class Inspector {
         toolchain_(services_of(session).toolchain) {
     if (names_nothing(wanted)) return;
     const std::vector<Destination> resolved =
-        resolve(services_of(session).sites, wanted, precision);
+        resolve(services_of(session).ranks, wanted, precision);
     if (resolved.size() > 1)
       throw InputError("resources are reported for one device or target at a time");
     destination_ = resolved.front();

@@ -46,7 +46,7 @@ class Matcher {
   }
 
  private:
-  std::vector<Match> among_tables(const std::string& wanted, std::string Draft::* key) {
+  std::vector<Match> among_tables(const std::string& wanted, std::string KernelSpec::* key) {
     std::vector<Match> matches;
     for (std::size_t i = 0; i < sources_.size(); ++i) {
       for (const DefinitionPtr& table : sources_[i].tables) {
@@ -103,9 +103,9 @@ bool may_have_kernels(const Definition& definition) {
 }
 
 DefinitionPtr kernel_of(const Definition& whole, const std::string& name) {
-  Draft draft = whole;
-  draft.name = draft.entry = name;
-  return define(std::move(draft));
+  KernelSpec spec = whole;
+  spec.name = spec.entry = name;
+  return define(std::move(spec));
 }
 
 bool has_table(const ProjectSource& source, const Signature& kernel) {

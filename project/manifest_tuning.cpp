@@ -128,10 +128,10 @@ void tune_tables(Services& services, const std::vector<Assignment>& assignments,
     for (const Destination* destination :
          std::next(by_hardware.begin(), static_cast<std::ptrdiff_t>(hardware))->second) {
       TuningDevice tuning_device =
-          destination->stations.empty()
-              ? TuningDevice(services.settings, services.sites.home(), destination->device.value())
+          destination->rank_devices.empty()
+              ? TuningDevice(services.settings, services.ranks.own(), destination->device.value())
               : TuningDevice(services.settings, services.toolchain.processors(),
-                             destination->stations);
+                             destination->rank_devices);
       for (std::size_t i = 0; i < assignments.size(); ++i) {
         if (assignments[i].destination == destination)
           tune_table(services, tuning_device, assignments[i], shared, only_missing, parts[i]);
@@ -156,7 +156,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
   const std::size_t failures = services.store.failures().first;
   const std::vector<ProjectSource> sources = select_sources(services, project);
   const std::vector<Destination> resolved =
-      resolve_for(services.sites, sources, destinations, project.precision);
+      resolve_for(services.ranks, sources, destinations, project.precision);
   check_varied(sources, project.vary);
   TuneReport report;
   std::vector<Assignment> assignments;

@@ -29,11 +29,11 @@ std::set<Precision> precisions_in(const std::vector<ProjectSource>& sources) {
 
 }  // namespace
 
-std::vector<Destination> resolve_for(Sites& sites, const std::vector<ProjectSource>& sources,
+std::vector<Destination> resolve_for(Ranks& ranks, const std::vector<ProjectSource>& sources,
                                      Destinations wanted, std::optional<Precision> only) {
-  Toolchain& toolchain = sites.home().toolchain;
+  Toolchain& toolchain = ranks.own().toolchain;
   if (names_nothing(wanted)) wanted.devices = {captured_device(toolchain, sources)};
-  std::vector<Destination> destinations = resolve(sites, wanted, only);
+  std::vector<Destination> destinations = resolve(ranks, wanted, only);
   if (only || wanted.all_devices) return destinations;
   const std::size_t chosen = destinations.size();
   for (const Precision precision : precisions_in(sources)) {

@@ -102,7 +102,7 @@ RunResult run(const Session& session, const Project& project, std::string_view s
 
   const Function function = session.get(Access::make<Kernel>(definition), device);
   if (const std::optional<Seconds> time = services.settings.first_launch_time) {
-    TuningDevice tuning_device(services.settings, services.sites.home(), device.info());
+    TuningDevice tuning_device(services.settings, services.ranks.own(), device.info());
     const KernelBuilds builds(services.resolver, services.toolchain, definition,
                               Destination(device.info()), Purpose::launch);
     FirstLaunch(builds, services.store, *time).consider(size, {}, [&](const TuneOptions& options) {

@@ -32,9 +32,9 @@ SpaceInfo measure_space(const Definition& definition, const std::string& source,
 SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const Limits& limits,
                            const ListingOptions& options) {
   const KernelTable table = read_t1_file(file);
-  Draft draft = *define_without_source(table.name, table.options);
-  draft.define(project.defines);
-  const DefinitionPtr definition = define(std::move(draft));
+  KernelSpec spec = *define_without_source(table.name, table.options);
+  spec.define(project.defines);
+  const DefinitionPtr definition = define(std::move(spec));
   const Problem problem = problem_for(*definition, {});
   return measure_space(*definition, file, {definition, dimensions_of(*definition, problem), limits},
                        problem, options);
@@ -49,7 +49,7 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   Services& services = services_of(session);
   const auto t1_limits = [&] {
     if (names_nothing(destinations)) return Limits();
-    return resolve(services.sites, destinations, project.precision).front().limits();
+    return resolve(services.ranks, destinations, project.precision).front().limits();
   };
   std::vector<SpaceInfo> found;
   Project rest = project;
@@ -61,7 +61,7 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
 
   const std::vector<ProjectSource> sources = select_sources(services, rest);
   const Destination place =
-      resolve_for(services.sites, sources, destinations, project.precision).front();
+      resolve_for(services.ranks, sources, destinations, project.precision).front();
   const Backend& backend = *services.toolchain.target(place.targets.front()).backend;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);

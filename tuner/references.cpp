@@ -69,8 +69,8 @@ ReferenceAt References::reference_kernel(const std::optional<Kernel>& given, con
 std::optional<Unpinned> References::unpinned(const Problem& problem,
                                              const Values& default_config) const {
   if (definition_->unpinned.empty()) return std::nullopt;
-  Draft draft = definition_->as_listed ? *definition_->as_listed : *definition_;
-  draft.unpin();
+  KernelSpec spec = definition_->as_listed ? *definition_->as_listed : *definition_;
+  spec.unpin();
   Unpinned made;
   for (const Choice& pinned : definition_->unpinned) {
     if (!definition_->held.contains(pinned.name))
@@ -78,7 +78,7 @@ std::optional<Unpinned> References::unpinned(const Problem& problem,
   }
   try {
     const DefinitionPtr usual =
-        with_own_values(resolver_, define(std::move(draft)), destination_, Purpose::trial);
+        with_own_values(resolver_, define(std::move(spec)), destination_, Purpose::trial);
     auto choose = default_of(usual);
     made.config = *choose(problem).config;
     if (has_all_of(made.config, made.pins)) return std::nullopt;

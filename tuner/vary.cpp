@@ -45,10 +45,10 @@ std::vector<DefinitionPtr> hold_each_value(const DefinitionPtr& table,
     std::vector<DefinitionPtr> held;
     for (const DefinitionPtr& each : tables) {
       for (const Value& value : choice.values) {
-        Draft draft = *each;
-        draft.define({{choice.name, value}});
-        draft.held[choice.name] = value;
-        if (DefinitionPtr one = define(std::move(draft)); has_default(one))
+        KernelSpec spec = *each;
+        spec.define({{choice.name, value}});
+        spec.held[choice.name] = value;
+        if (DefinitionPtr one = define(std::move(spec)); has_default(one))
           held.push_back(std::move(one));
       }
     }

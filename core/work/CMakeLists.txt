@@ -7,7 +7,7 @@ ktune_add_layer(ktune_work
   source/inspection.cpp source/language.cpp source/lexer.cpp
   source/sources.cpp source/stripping.cpp source/unit.cpp
   space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
-  space/shape.cpp space/space.cpp space/watch.cpp)
+  space/shape.cpp space/space.cpp space/space_blocks.cpp space/space_defaults.cpp space/watch.cpp)
 target_link_libraries(ktune_work PUBLIC ktune_base PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(ktune_work SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})
 target_compile_definitions(ktune_work PRIVATE TOML_ENABLE_FORMATTERS=0 TOML_MAX_NESTED_VALUES=16)

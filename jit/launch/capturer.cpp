@@ -85,7 +85,7 @@ struct CaptureSettings {
 std::string capture_name(const Definition& definition, const Capture& capture) {
   std::string name = definition.name;
   std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
-  const Digest digest = hash_values(encode_draft(definition, false), definition.variant,
+  const Digest digest = hash_values(encode_spec(definition, false), definition.variant,
                                     capture.backend, capture.size);
   return fmt::format("{:.100}-{}-{:.8}{}", name, to_string(capture.size.range), digest.hex(),
                      capture_extension);
@@ -141,7 +141,7 @@ void Capturer::consider(const Size& size, const Take& take) {
   try {
     if (!definition_->sources->has_text()) throw Error("its bundle has no sources");
     if (definition_->sources->on_disk()) throw Error("it has a header that a macro names");
-    Draft kernel = *definition_;
+    KernelSpec kernel = *definition_;
     const Capture capture = take(settings.most_bytes, kernel);
     std::error_code told_by_the_write;
     fs::create_directories(settings.folder, told_by_the_write);

@@ -17,7 +17,7 @@ class Capturer {
  public:
   /// Takes the launch, or throws if its buffers have more than so many bytes. It leaves out of
   /// `kernel` the headers that no build reads.
-  using Take = std::function<Capture(std::uint64_t most_bytes, Draft& kernel)>;
+  using Take = std::function<Capture(std::uint64_t most_bytes, KernelSpec& kernel)>;
 
   /// Null unless the variable names the kernel. A meaningless setting is an InputError.
   static std::unique_ptr<Capturer> for_kernel(const DefinitionPtr& definition);

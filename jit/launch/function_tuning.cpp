@@ -83,7 +83,7 @@ TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
   Snapshot snapshot = outline_of(shape, problem, arguments);
 
   // It has builds of its own, so that other threads go on launching meanwhile.
-  TuningDevice tuning_device(services_->settings, services_->sites.home(), device_.info(), device_);
+  TuningDevice tuning_device(services_->settings, services_->ranks.own(), device_.info(), device_);
   const std::unique_ptr<Tuning> tuning =
       start_tuning(*services_, tuning_device, builds_.definition(), options, Purpose::launch);
   const auto make_job = [&](const ShapedConfigs& configs, Filling) {
@@ -141,7 +141,7 @@ void FunctionState::capture(const Launch& shape, Problem problem, const ChosenCo
   if (is_in_graph(shape)) return capturer_->pass_over(in_a_graph);
   read_sizes(arguments, problem);
   capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes,
-                                                               Draft& kernel) {
+                                                               KernelSpec& kernel) {
     const ChosenConfig chosen = planned != nullptr ? *planned : choose(shape, problem, arguments);
     Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, chosen, arguments));
     std::uint64_t bytes = 0;
@@ -160,12 +160,12 @@ void FunctionState::capture(const Launch& shape, Problem problem, const ChosenCo
     HeaderUse use;
     use.add(make_recipe(definition(), first().macros, target), *first().obtained.binary);
     kernel.sources = use.trimmed(toolchain, definition());
-    if (std::optional<Draft> table = reference_table(definition())) {
+    if (std::optional<KernelSpec> table = reference_table(definition())) {
       const DefinitionPtr reference = reference_of(definition(), {});
       HeaderUse its_use;
       its_use.add(make_recipe(*reference, first_macros(reference), target), {});
       table->sources = its_use.trimmed(toolchain, *reference);
-      snapshot.capture.reference = encode_draft(*table);
+      snapshot.capture.reference = encode_spec(*table);
     }
     return std::move(snapshot.capture);
   });

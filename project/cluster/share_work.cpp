@@ -26,36 +26,36 @@ RankInfo own_info() {
           core_count()};
 }
 
-/// A session whose sites are the ranks that gave these greetings.
-Session session_over(const std::vector<RankInfo>& ranks, RemoteWorkers& workers,
+/// A session that uses the workers of all these ranks.
+Session session_over(const std::vector<RankInfo>& infos, RemoteWorkers& workers,
                      SessionOptions options) {
   std::map<std::string, std::size_t> sharers;
-  for (const RankInfo& rank : ranks) {
-    if (rank.release != KTUNE_VERSION) {
-      throw InputError(fmt::format("{} has ktune {}, and rank 0 has {}", rank.host, rank.release,
+  for (const RankInfo& info : infos) {
+    if (info.release != KTUNE_VERSION) {
+      throw InputError(fmt::format("{} has ktune {}, and rank 0 has {}", info.host, info.release,
                                    KTUNE_VERSION));
     }
-    ++sharers[rank.host + rank.cores];
+    ++sharers[info.host + info.cores];
   }
   const std::size_t given = std::exchange(options.jobs, 0);
-  const auto jobs_of = [&](const RankInfo& rank) {
+  const auto jobs_of = [&](const RankInfo& info) {
     return given != 0 ? given
-                      : std::max<std::size_t>(1, rank.core_count / sharers[rank.host + rank.cores]);
+                      : std::max<std::size_t>(1, info.core_count / sharers[info.host + info.cores]);
   };
-  for (const RankInfo& rank : ranks)
-    options.jobs = std::min(options.jobs + jobs_of(rank), most_cluster_jobs);
+  for (const RankInfo& info : infos)
+    options.jobs = std::min(options.jobs + jobs_of(info), most_cluster_jobs);
 
   const Session session(options);
-  Sites& sites = services_of(session).sites;
+  Ranks& ranks = services_of(session).ranks;
   std::map<std::string, std::size_t> neighbours;
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+  for (std::size_t rank = 0; rank < infos.size(); ++rank) {
     const auto start = [workers = workers.shared_from_this(), rank](const Backend* backend) {
       return workers->start_worker(static_cast<int>(rank), backend);
     };
-    Site& site = rank == 0 ? sites.home() : sites.add(start);
-    site.name = fmt::format("rank {} on {}", rank, ranks[rank].host);
-    site.jobs = jobs_of(ranks[rank]);
-    site.local_rank = neighbours[ranks[rank].host]++;
+    Rank& added = rank == 0 ? ranks.own() : ranks.add(start);
+    added.name = fmt::format("rank {} on {}", rank, infos[rank].host);
+    added.jobs = jobs_of(infos[rank]);
+    added.local_rank = neighbours[infos[rank].host]++;
   }
   return session;
 }
@@ -64,12 +64,12 @@ void lead(Transport& transport, const SessionOptions& options,
           const std::function<void(const Session&)>& work) {
   const auto workers = std::make_shared<RemoteWorkers>();
   MessageLoop& loop = workers->loop();
-  std::vector<RankInfo> ranks(transport.size(), own_info());
+  std::vector<RankInfo> infos(transport.size(), own_info());
   int others = 0;
   loop.run(
       transport,
       [&](const Transport::Message& message) {
-        ranks.at(message.from) = decode<RankInfo>(message.bytes);
+        infos.at(message.from) = decode<RankInfo>(message.bytes);
         ++others;
       },
       [&] { return others == transport.size() - 1; });
@@ -82,7 +82,7 @@ void lead(Transport& transport, const SessionOptions& options,
     }
   };
   std::future<void> outcome =
-      std::async(std::launch::async, [&] { work(session_over(ranks, *workers, options)); });
+      std::async(std::launch::async, [&] { work(session_over(infos, *workers, options)); });
   try {
     loop.run(transport, deliver,
              [&] { return outcome.wait_for(Seconds(0)) == std::future_status::ready; });

@@ -79,7 +79,7 @@ const Sources& BundleBuilder::sources_of(const Digest& digest) {
   if (!known) {
     const auto listed =
         std::ranges::find(selection_.kernels(), digest, &StoredKernel::source_digest);
-    known = decode_draft(decompress(read(*listed).payload)).sources;
+    known = decode_spec(decompress(read(*listed).payload)).sources;
   }
   return *known;
 }
@@ -98,10 +98,10 @@ CacheCounts BundleBuilder::finish() {
     kernels_.push_back(listed);
     StoredKernel& row = packed.emplace_back(read(listed));
     const std::string before = decompress(row.payload);
-    Draft draft = decode_draft(before);
-    packer_.pack(draft);
+    KernelSpec spec = decode_spec(before);
+    packer_.pack(spec);
     // What follows the first frame has this machine's paths.
-    const std::string after = encode_draft(draft);
+    const std::string after = encode_spec(spec);
     row.payload = after == before ? std::string(frames_of(row.payload).front()) : compress(after);
     row.checksum = row.sum();
   }

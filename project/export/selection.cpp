@@ -131,7 +131,7 @@ void Selection::pick_kernels() {
 void Selection::find_twins() {
   const auto read = [&](const StoredKernel& listed, std::vector<DefinitionPtr>& into) {
     const std::optional<StoredKernel> row = cache_.kernel(listed.name, listed.origin);
-    if (row && row->intact()) into.push_back(define(decode_draft(decompress(row->payload))));
+    if (row && row->intact()) into.push_back(define(decode_spec(decompress(row->payload))));
   };
   std::set<std::pair<std::string, std::string>> picked;
   for (const StoredKernel& row : kernels_) picked.emplace(row.name, row.origin);

@@ -65,29 +65,29 @@ std::string sealed(std::string file) {
       encode(static_cast<std::uint32_t>(header.size())) + std::string(hash_bytes(header).bytes()));
 }
 
-std::string capture_bytes(const Draft& draft, const Capture& launch) {
+std::string capture_bytes(const KernelSpec& spec, const Capture& launch) {
   const std::string path = scratch_folder() + "/written";
   fs::remove(path);
-  write_capture(path, draft, launch);
+  write_capture(path, spec, launch);
   return read_file(path).bytes;
 }
 
 bool check_capture(const std::string& input) {
-  const std::optional<Draft> draft = read_as_file(read_capture, sealed(input));
-  if (!draft) return false;
-  const std::string written = capture_bytes(*draft, *draft->capture);
-  const std::optional<Draft> again = read_as_file(read_capture, written);
-  require(again && encode_draft(*again) == encode_draft(*draft) &&
-              again->capture->storages == draft->capture->storages,
+  const std::optional<KernelSpec> spec = read_as_file(read_capture, sealed(input));
+  if (!spec) return false;
+  const std::string written = capture_bytes(*spec, *spec->capture);
+  const std::optional<KernelSpec> again = read_as_file(read_capture, written);
+  require(again && encode_spec(*again) == encode_spec(*spec) &&
+              again->capture->storages == spec->capture->storages,
           "a capture that was read can be written and read again");
   std::string damaged = written;
   damaged[12 + hash_bytes(input).low % (written.size() - 12)] ^= 1;
   require(!read_as_file(read_capture, damaged), "a flipped bit is noticed");
 
   // What it holds must be safe to use, too.
-  if (draft->sources->has_text()) render(*draft->sources, Language::cuda);
+  if (spec->sources->has_text()) render(*spec->sources, Language::cuda);
   try {
-    define(*draft);
+    define(*spec);
   } catch (const InputError&) {
     return false;
   }
@@ -105,14 +105,14 @@ Inputs capture_seeds() {
   options.where = {"TILE < n"};
   options.args = {{.name = "y", .count = "n", .rtol = 0.5}};
   options.precisions = {Precision::single, Precision::half};
-  const Draft draft = read_draft({{"k.cu", "#include <h.h>\n#undef TILE\n"}}, "k", "k", options);
+  const KernelSpec spec = read_spec({{"k.cu", "#include <h.h>\n#undef TILE\n"}}, "k", "k", options);
   const Capture launch{.size = {Range{2}, {{"n", 2}}},
                        .arguments = {{Parameter::Kind::buffer, {Scalar::float32, 4}, "", 0, 4, 8},
                                      {.value = "1234"}},
                        .storages = {"0123456789ab"},
                        .variables = {{"bias", "4321"}},
                        .backend = "host"};
-  return {capture_bytes(draft, launch)};
+  return {capture_bytes(spec, launch)};
 }
 
 template <class T>

@@ -5,21 +5,21 @@
 #include <future>
 #include <ktune/stop.hpp>
 
-#include "core/runtime/workers/sites.hpp"
+#include "core/runtime/workers/ranks.hpp"
 
 namespace ktune::detail {
 namespace {
 
-TEST(Sites, AStopWhileTakingASeatLeavesItFree) {
-  Sites sites(Seconds(10), 1);
+TEST(Ranks, AStopWhileReservingARankLeavesItFree) {
+  Ranks ranks(Seconds(10), 1);
   int asked = 0;
-  sites.add([&](const Backend*) -> std::unique_ptr<Worker> {
+  ranks.add([&](const Backend*) -> std::unique_ptr<Worker> {
     ++asked;
     throw Stopped();
   });
-  const Target& target = sites.home().toolchain.target("host:native");
-  EXPECT_THROW(Sites::Seat(sites, target, false), Stopped);
-  EXPECT_THROW(Sites::Seat(sites, target, false), Stopped);
+  const Target& target = ranks.own().toolchain.target("host:native");
+  EXPECT_THROW(Ranks::Reservation(ranks, target, false), Stopped);
+  EXPECT_THROW(Ranks::Reservation(ranks, target, false), Stopped);
   EXPECT_EQ(asked, 2);
 }
 

@@ -158,7 +158,7 @@ void TrialScheduler::finish(Measurer& measurer, TrialState& state) {
   } catch (const TuningError& error) {
     if (&measurer == &measurers_.front()) throw;
     log(Level::warning, fmt::format("the search goes on without {}: {}",
-                                    measurer.tuning_device().site_name(), error.what()));
+                                    measurer.tuning_device().rank_name(), error.what()));
     measurers_.remove_if([&](const Measurer& each) { return &each == &measurer; });
     waiting_.push_front(&state);
   }

@@ -27,8 +27,8 @@ ComparatorCode compile_comparator(Toolchain& toolchain, const std::string& targe
     const Target& described = toolchain.target(target);
     const bool cuda = (described.backend->table().languages & KTUNE_LANGUAGE_CUDA) != 0;
     const DefinitionPtr definition =
-        define(read_draft({{"<comparator>", std::string(comparator_source)}}, "agree", "agree",
-                          {.language = cuda ? Language::cuda : Language::opencl}));
+        define(read_spec({{"<comparator>", std::string(comparator_source)}}, "agree", "agree",
+                         {.language = cuda ? Language::cuda : Language::opencl}));
     const Binary binary = compile({toolchain, toolchain}, *definition,
                                   make_recipe(*definition, {}, described), described);
     return {binary.code, binary.kernel(*definition, "agree").symbol};

@@ -4,24 +4,24 @@
 
 namespace ktune::detail {
 
-TuningDevice::TuningDevice(const Settings& settings, Site& home, DeviceInfo device,
+TuningDevice::TuningDevice(const Settings& settings, Rank& own, DeviceInfo device,
                            std::optional<Device> here)
     : settings_(settings),
-      processors_(home.toolchain.processors()),
-      site_(home),
+      processors_(own.toolchain.processors()),
+      rank_(own),
       device_(std::move(device)),
       here_(std::move(here)),
-      lock_(site_.toolchain, device_) {}
+      lock_(rank_.toolchain, device_) {}
 
 TuningDevice::TuningDevice(const Settings& settings, Processors& processors,
-                           std::span<const Station> stations)
+                           std::span<const RankDevice> rank_devices)
     : settings_(settings),
       processors_(processors),
-      site_(*stations.front().site),
-      device_(stations.front().device),
-      lock_(site_.toolchain, device_) {
-  for (const Station& station : stations.subspan(1))
-    partners_.emplace_back(settings, processors, std::span(&station, 1));
+      rank_(*rank_devices.front().rank),
+      device_(rank_devices.front().device),
+      lock_(rank_.toolchain, device_) {
+  for (const RankDevice& reached : rank_devices.subspan(1))
+    partners_.emplace_back(settings, processors, std::span(&reached, 1));
 }
 
 void TuningDevice::warm_up() {
@@ -32,9 +32,9 @@ void TuningDevice::warm_up() {
 void TuningDevice::open_worker() {
   if (worker_.valid()) return;
   std::unique_ptr<Worker> worker =
-      site_.toolchain.take_clean_worker(backend_named(device_.backend));
+      rank_.toolchain.take_clean_worker(backend_named(device_.backend));
   worker_ = std::async(std::launch::async, [this, worker = std::move(worker)]() mutable {
-    site_.toolchain.call_on(worker, &backend_named(device_.backend), OpenTrials{device_},
+    rank_.toolchain.call_on(worker, &backend_named(device_.backend), OpenTrials{device_},
                             time_limit());
     return std::move(worker);
   });
@@ -56,7 +56,7 @@ const std::shared_future<ComparatorCode>& TuningDevice::comparator() {
     comparator_ = std::async(std::launch::async, [this] {
       if (is_processor() || !settings_.compile) return ComparatorCode();
       const Processors::Turn turn(processors_, SIZE_MAX);
-      return compile_comparator(site_.toolchain, device_.targets.front());
+      return compile_comparator(rank_.toolchain, device_.targets.front());
     });
   }
   return comparator_;

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "compile/settings.hpp"
-#include "core/runtime/workers/sites.hpp"
+#include "core/runtime/workers/ranks.hpp"
 #include "tuner/trial/comparator.hpp"
 #include "tuner/trial/device_lock.hpp"
 
@@ -17,11 +17,12 @@ namespace ktune::detail {
 /// thread at a time.
 class TuningDevice {
  public:
-  /// For a device of this process, which is `home`. `here` is the application's own handle of it.
-  TuningDevice(const Settings& settings, Site& home, DeviceInfo device,
+  /// For a device of this process, which is `own`. `here` is the application's own handle of it.
+  TuningDevice(const Settings& settings, Rank& own, DeviceInfo device,
                std::optional<Device> here = {});
   /// For devices of one model. The first is its own.
-  TuningDevice(const Settings& settings, Processors& processors, std::span<const Station> stations);
+  TuningDevice(const Settings& settings, Processors& processors,
+               std::span<const RankDevice> rank_devices);
 
   /// This process's cores, which compiles share with trials on the CPU.
   Processors& processors() const { return processors_; }
@@ -32,7 +33,7 @@ class TuningDevice {
   /// Whether compiles would disturb its times.
   bool is_processor() const { return device_.type == "cpu"; }
   DeviceLock& lock() { return lock_; }
-  const std::string& site_name() const { return site_.name; }
+  const std::string& rank_name() const { return rank_.name; }
   /// The other devices that share its trials.
   std::list<TuningDevice>& partners() { return partners_; }
 
@@ -51,7 +52,7 @@ class TuningDevice {
 
   const Settings& settings_;
   Processors& processors_;
-  Site& site_;
+  Rank& rank_;
   DeviceInfo device_;
   std::optional<Device> here_;
   DeviceLock lock_;

@@ -22,13 +22,13 @@ KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_
              v.model, v.reference, v.expected)
 
 struct CaptureHeader {
-  std::string draft;
+  std::string spec;
   Values variant;
   Capture capture;
   std::vector<std::uint64_t> lengths;  ///< Of the storages.
   std::vector<Digest> checksums;
 };
-KTUNE_FIELDS(CaptureHeader, v.draft, v.variant, v.capture, v.lengths, v.checksums)
+KTUNE_FIELDS(CaptureHeader, v.spec, v.variant, v.capture, v.lengths, v.checksums)
 
 namespace {
 
@@ -100,7 +100,7 @@ bool has_known_values(const KernelOptions& options, const Capture& capture) {
              [](const CapturedArgument& each) { return each.type.scalar <= Scalar::long_double; });
 }
 
-Draft read_parts(Parts parts) {
+KernelSpec read_parts(Parts parts) {
   Preamble preamble;
   parts.take(sizeof preamble).copy(reinterpret_cast<char*>(&preamble), sizeof preamble);
   if (preamble.magic != capture_magic) throw Error("it is not a capture");
@@ -109,19 +109,19 @@ Draft read_parts(Parts parts) {
   Capture& capture = header.capture;
   for (std::size_t i = 0; i < std::min(header.lengths.size(), header.checksums.size()); ++i)
     capture.storages.push_back(parts.take(header.lengths[i], header.checksums[i]));
-  Draft draft = decode_draft(header.draft);
+  KernelSpec spec = decode_spec(header.spec);
   const std::uint32_t dimensions = capture.size.range.dimensions;
-  if (dimensions < 1 || dimensions > 3 || !has_known_values(draft.options, capture) ||
+  if (dimensions < 1 || dimensions > 3 || !has_known_values(spec.options, capture) ||
       !std::ranges::all_of(capture.arguments, [&](const CapturedArgument& argument) {
         return lies_within(argument, capture.storages);
       }))
     throw Error("it is malformed");
   if (!capture.reference.empty() &&
-      !has_known_values(decode_draft(capture.reference).options, capture))
+      !has_known_values(decode_spec(capture.reference).options, capture))
     throw Error("it is malformed");
-  draft.variant = std::move(header.variant);
-  draft.capture = std::make_shared<const Capture>(std::move(capture));
-  return draft;
+  spec.variant = std::move(header.variant);
+  spec.capture = std::make_shared<const Capture>(std::move(capture));
+  return spec;
 }
 
 }  // namespace
@@ -131,12 +131,12 @@ bool is_capture_file(const fs::path& path) {
          (fs::is_regular_file(path) && read_start(path, capture_start.size()) == capture_start);
 }
 
-void write_capture(const fs::path& path, const Draft& kernel, const Capture& capture) {
+void write_capture(const fs::path& path, const KernelSpec& kernel, const Capture& capture) {
   if (const StoredKind kind = stored_kind(path);
       kind != StoredKind::none && kind != StoredKind::capture)
     throw Error(fmt::format("{} holds {}, which would be lost", path.string(), title(kind)));
   // The round trip copies the capture without its storages.
-  CaptureHeader described{encode_draft(kernel), kernel.variant, decode<Capture>(encode(capture))};
+  CaptureHeader described{encode_spec(kernel), kernel.variant, decode<Capture>(encode(capture))};
   for (const std::string& storage : capture.storages) {
     described.lengths.push_back(storage.size());
     described.checksums.push_back(hash_bytes(storage));
@@ -155,11 +155,11 @@ void write_capture(const fs::path& path, const Draft& kernel, const Capture& cap
   replacement.commit();
 }
 
-Draft read_capture(const fs::path& path) {
+KernelSpec read_capture(const fs::path& path) {
   try {
-    Draft draft = read_parts(Parts(path));
-    draft.provenance = {.folder = fs::current_path(), .listing = path};
-    return draft;
+    KernelSpec spec = read_parts(Parts(path));
+    spec.provenance = {.folder = fs::current_path(), .listing = path};
+    return spec;
   } catch (const Error& error) {
     throw InputError(fmt::format("cannot read the capture {}: {}", path.string(), error.what()));
   }

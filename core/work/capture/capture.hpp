@@ -30,8 +30,9 @@ struct Capture {
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;
   std::string backend;
-  std::string model;      ///< The device's name.
-  std::string reference;  ///< The encoded Draft of the manifest's reference, if that is a table.
+  std::string model;  ///< The device's name.
+  std::string
+      reference;  ///< The encoded KernelSpec of the manifest's reference, if that is a table.
   /// The manifest's `expect` by argument, if its data is that of this launch.
   std::map<std::string, std::string> expected;
 };
@@ -40,9 +41,9 @@ struct Capture {
 bool is_capture_file(const fs::path& path);
 
 /// The file appears whole or not at all, and only its owner may read it.
-void write_capture(const fs::path& path, const Draft& kernel, const Capture& capture);
+void write_capture(const fs::path& path, const KernelSpec& kernel, const Capture& capture);
 
 /// The kernel, with its `capture`. Throws InputError if the file is not whole.
-Draft read_capture(const fs::path& path);
+KernelSpec read_capture(const fs::path& path);
 
 }  // namespace ktune::detail

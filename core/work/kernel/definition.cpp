@@ -138,7 +138,7 @@ Digest identity_of(const Definition& definition) {
 
 }  // namespace
 
-void Draft::define(const Values& macros) {
+void KernelSpec::define(const Values& macros) {
   add_precision_variant(options);
   for (const auto& [macro, value] : macros) {
     if (find_choice(options.variants, macro) != nullptr) {
@@ -156,7 +156,7 @@ void Draft::define(const Values& macros) {
   }
 }
 
-void Draft::unpin() {
+void KernelSpec::unpin() {
   for (const Choice& choice : std::exchange(unpinned, {})) {
     if (held.contains(choice.name)) continue;
     provenance.macros.erase(choice.name);
@@ -195,8 +195,8 @@ std::string Definition::place_of(std::string_view key, std::string_view item) co
 
 bool Definition::is_from_t1() const { return lower_case(place).ends_with(".json"); }
 
-DefinitionPtr define(Draft draft) {
-  auto definition = std::make_shared<Definition>(Definition{std::move(draft)});
+DefinitionPtr define(KernelSpec spec) {
+  auto definition = std::make_shared<Definition>(Definition{std::move(spec)});
   KernelOptions& options = definition->options;
   definition->file = definition->sources->display(definition->sources->main().name);
   definition->place = options.place.empty() ? definition->file : options.place;
@@ -227,8 +227,8 @@ DefinitionPtr define(Draft draft) {
   return definition;
 }
 
-Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
-                 KernelOptions options, std::shared_ptr<const Sources> sources) {
+KernelSpec read_spec(const std::vector<Root>& roots, std::string name, std::string entry,
+                     KernelOptions options, std::shared_ptr<const Sources> sources) {
   if (roots.empty()) throw InputError(fmt::format("the kernel {} has no source", name));
   for (auto* list : {&options.args, &options.variables}) {
     for (ArgumentOptions& argument : *list) {
@@ -239,17 +239,17 @@ Draft read_draft(const std::vector<Root>& roots, std::string name, std::string e
   }
   if (!sources) sources = std::make_shared<const Sources>(scan(roots, options.include));
   const Root& main = roots.back();
-  Draft draft{std::move(name), std::move(entry), std::move(options), {}, std::move(sources)};
+  KernelSpec spec{std::move(name), std::move(entry), std::move(options), {}, std::move(sources)};
   std::error_code removed;
   const fs::path folder = fs::current_path(removed);
-  draft.provenance.folder = folder;
-  if (!main.text) draft.origin = absolute_path(folder / main.path);
-  return draft;
+  spec.provenance.folder = folder;
+  if (!main.text) spec.origin = absolute_path(folder / main.path);
+  return spec;
 }
 
 DefinitionPtr define_without_source(const std::string& name, KernelOptions options) {
   options.language = options.language.value_or(Language::cuda);
-  return define(read_draft({{"<source>", "\n"}}, name, name, std::move(options)));
+  return define(read_spec({{"<source>", "\n"}}, name, name, std::move(options)));
 }
 
 std::string misspelling_of(const std::string& macro,
@@ -283,42 +283,42 @@ std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition) {
   }
   std::vector<DefinitionPtr> definitions;
   for (Values& combination : combinations) {
-    Draft draft = *definition;
-    draft.variant = std::move(combination);
-    definitions.push_back(define(std::move(draft)));
+    KernelSpec spec = *definition;
+    spec.variant = std::move(combination);
+    definitions.push_back(define(std::move(spec)));
   }
   return definitions;
 }
 
-std::string encode_draft(const Draft& draft, bool with_text) {
-  Sources sources = *draft.sources;
+std::string encode_spec(const KernelSpec& spec, bool with_text) {
+  Sources sources = *spec.sources;
   if (!with_text) {
     for (SourceFile& file : sources.files) file.text.clear();
   }
-  return encode(draft.name, draft.entry, draft.options, sources, draft.set_by_source,
-                digest_of_check_files(draft));
+  return encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
+                digest_of_check_files(spec));
 }
 
-Digest digest_of_options(const Draft& draft) {
-  return hash_values(draft.name, draft.entry, draft.options);
+Digest digest_of_options(const KernelSpec& spec) {
+  return hash_values(spec.name, spec.entry, spec.options);
 }
 
-Digest digest_of_draft(const Draft& draft) {
-  return hash_values(draft.name, draft.entry, draft.options, draft.sources->digest,
-                     draft.sources->has_text(), digest_of_check_files(draft));
+Digest digest_of_spec(const KernelSpec& spec) {
+  return hash_values(spec.name, spec.entry, spec.options, spec.sources->digest,
+                     spec.sources->has_text(), digest_of_check_files(spec));
 }
 
-Draft decode_draft(std::string_view bytes) {
-  Draft draft;
+KernelSpec decode_spec(std::string_view bytes) {
+  KernelSpec spec;
   auto sources = std::make_shared<Sources>();
   Reader reader(bytes);
-  reader(draft.name, draft.entry, draft.options, *sources, draft.set_by_source,
-         draft.check_files.emplace(unknown_files));
+  reader(spec.name, spec.entry, spec.options, *sources, spec.set_by_source,
+         spec.check_files.emplace(unknown_files));
   if (sources->root_count == 0 || sources->root_count > sources->files.size()) {
     throw Error("a stored kernel has no source");
   }
-  draft.sources = std::move(sources);
-  return draft;
+  spec.sources = std::move(sources);
+  return spec;
 }
 
 }  // namespace ktune::detail

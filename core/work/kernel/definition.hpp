@@ -13,7 +13,7 @@
 namespace ktune::detail {
 
 struct Capture;
-struct Draft;
+struct KernelSpec;
 
 /// How a kernel was come by, so that it can be read again and placed in a project. The cache stores
 /// it, with absolute paths. No bundle or capture does.
@@ -29,13 +29,14 @@ struct Provenance {
   std::vector<std::string> roots;
   std::vector<std::string> include;
   /// Not stored. If it was asked for by name: what that gave, before any change.
-  std::shared_ptr<const Draft> as_named;
+  std::shared_ptr<const KernelSpec> as_named;
 };
 KTUNE_FIELDS(Provenance, v.folder, v.listing, v.follows_manifest, v.added_include, v.macros,
              v.precision, v.roots, v.include)
 
-/// What a Definition is made from.
-struct Draft {
+/// A kernel as it was specified: its sources, name and options, not yet checked. define() makes a
+/// Definition of it.
+struct KernelSpec {
   std::string name;
   std::string entry;  ///< Empty for a whole file, whose kernels are not known yet.
   KernelOptions options;
@@ -64,7 +65,7 @@ struct Draft {
 };
 
 /// All that is known of a kernel without compiling it. It is what a Kernel holds.
-struct Definition : Draft {
+struct Definition : KernelSpec {
   std::string file;   ///< The main source, as the user would name it.
   std::string place;  ///< Where its options were written, for errors.
   Language language = Language::cuda;
@@ -88,12 +89,12 @@ struct Definition : Draft {
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
-/// Checks a draft, and throws InputError if it contradicts itself.
-DefinitionPtr define(Draft draft);
+/// Checks a spec, and throws InputError if it contradicts itself.
+DefinitionPtr define(KernelSpec spec);
 
 /// Reads the sources, with the options' include folders, unless `sources` has them already.
-Draft read_draft(const std::vector<Root>& roots, std::string name, std::string entry,
-                 KernelOptions options, std::shared_ptr<const Sources> sources = {});
+KernelSpec read_spec(const std::vector<Root>& roots, std::string name, std::string entry,
+                     KernelOptions options, std::shared_ptr<const Sources> sources = {});
 
 /// A definition that is good for nothing but working out its space.
 DefinitionPtr define_without_source(const std::string& name, KernelOptions options);
@@ -107,11 +108,11 @@ std::string misspelling_of(const std::string& macro, const std::vector<Definitio
 std::vector<DefinitionPtr> all_variants(const DefinitionPtr& definition);
 
 /// The stored form, which holds no path. Without `with_text` it serves look-ups but no compile.
-std::string encode_draft(const Draft& draft, bool with_text = true);
+std::string encode_spec(const KernelSpec& spec, bool with_text = true);
 /// Of the stored form but for its sources.
-Digest digest_of_options(const Draft& draft);
+Digest digest_of_options(const KernelSpec& spec);
 /// Equal if the stored forms are, and as quick for a large source as for a small one.
-Digest digest_of_draft(const Draft& draft);
-Draft decode_draft(std::string_view bytes);
+Digest digest_of_spec(const KernelSpec& spec);
+KernelSpec decode_spec(std::string_view bytes);
 
 }  // namespace ktune::detail

@@ -18,7 +18,7 @@ std::string checked_name(std::string_view name) {
   return std::string(trim(name));
 }
 
-Draft table_in(const fs::path& file, const std::string& name) {
+KernelSpec table_in(const fs::path& file, const std::string& name) {
   const std::shared_ptr<const Manifest> manifest = load_manifest(file);
   if (!manifest) throw InputError(fmt::format("cannot read {}: no such file", file.string()));
   std::vector<std::string> names;
@@ -31,11 +31,11 @@ Draft table_in(const fs::path& file, const std::string& name) {
 }
 
 /// A table's name goes on meaning what its manifest says.
-Draft to_be_changed(const Draft& original) {
-  Draft draft = original;
-  if (!draft.provenance.as_named && !draft.provenance.listing.empty())
-    draft.provenance.as_named = std::make_shared<const Draft>(original);
-  return draft;
+KernelSpec to_be_changed(const KernelSpec& original) {
+  KernelSpec spec = original;
+  if (!spec.provenance.as_named && !spec.provenance.listing.empty())
+    spec.provenance.as_named = std::make_shared<const KernelSpec>(original);
+  return spec;
 }
 
 }  // namespace
@@ -61,13 +61,13 @@ Kernel Kernel::from_files(const std::vector<fs::path>& paths, std::string_view e
   roots.reserve(paths.size());
   for (const fs::path& path : paths) roots.push_back({path});
   const std::string name = checked_name(entry);
-  return Kernel(define(read_draft(roots, name, name, std::move(options))));
+  return Kernel(define(read_spec(roots, name, name, std::move(options))));
 }
 
 Kernel Kernel::from_source(std::string_view text, std::string_view entry, KernelOptions options) {
   const std::string name = checked_name(entry);
   return Kernel(
-      define(read_draft({{"<source>", std::string(text)}}, name, name, std::move(options))));
+      define(read_spec({{"<source>", std::string(text)}}, name, name, std::move(options))));
 }
 
 Kernel Kernel::with(const Values& macros) const {
@@ -77,15 +77,15 @@ Kernel Kernel::with(const Values& macros) const {
       throw InputError(
           fmt::format("{} has no variant or parameter \"{}\"{}", state_->label(), macro, hint));
   }
-  Draft draft = to_be_changed(*state_);
-  draft.define(macros);
-  return Kernel(define(std::move(draft)));
+  KernelSpec spec = to_be_changed(*state_);
+  spec.define(macros);
+  return Kernel(define(std::move(spec)));
 }
 
 Kernel Kernel::with(Precision precision) const {
-  Draft draft = to_be_changed(*state_);
-  choose_precision(draft, precision);
-  return Kernel(define(std::move(draft)));
+  KernelSpec spec = to_be_changed(*state_);
+  choose_precision(spec, precision);
+  return Kernel(define(std::move(spec)));
 }
 
 const std::string& Kernel::name() const { return state_->name; }

@@ -16,24 +16,24 @@ void add_precision_variant(KernelOptions& options) {
   options.variants.insert(options.variants.begin(), std::move(choice));
 }
 
-std::optional<Precision> precision_of(const Draft& draft) {
-  if (draft.options.precisions.empty()) return std::nullopt;
-  const auto chosen = draft.variant.find(precision_variant);
-  return chosen == draft.variant.end() ? draft.options.precisions.front()
-                                       : parse_precision(chosen->second.text());
+std::optional<Precision> precision_of(const KernelSpec& spec) {
+  if (spec.options.precisions.empty()) return std::nullopt;
+  const auto chosen = spec.variant.find(precision_variant);
+  return chosen == spec.variant.end() ? spec.options.precisions.front()
+                                      : parse_precision(chosen->second.text());
 }
 
-void choose_precision(Draft& draft, Precision precision) {
-  std::vector<Precision>& allowed = draft.options.precisions;
+void choose_precision(KernelSpec& spec, Precision precision) {
+  std::vector<Precision>& allowed = spec.options.precisions;
   if (allowed.empty()) {
     allowed = {precision};
-    draft.provenance.precision = precision;
-    add_precision_variant(draft.options);
+    spec.provenance.precision = precision;
+    add_precision_variant(spec.options);
     using enum Precision;
     for (const Precision other : {half, single, double_, long_double, fast})
       add_once(allowed, other);
   }
-  draft.define({{std::string(precision_variant), std::string(to_string(precision))}});
+  spec.define({{std::string(precision_variant), std::string(to_string(precision))}});
 }
 
 }  // namespace ktune::detail

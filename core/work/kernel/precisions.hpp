@@ -21,9 +21,9 @@ constexpr std::uint32_t converter_version(Precision precision) {
 void add_precision_variant(KernelOptions& options);
 
 /// Empty for a source that is built as it is written. Throws InputError for a name of none.
-std::optional<Precision> precision_of(const Draft& draft);
+std::optional<Precision> precision_of(const KernelSpec& spec);
 
 /// A kernel that lists no `precisions` may have any.
-void choose_precision(Draft& draft, Precision precision);
+void choose_precision(KernelSpec& spec, Precision precision);
 
 }  // namespace ktune::detail

@@ -41,10 +41,10 @@ void add_checks(const ArgumentOptions& options, const std::string& name, Checks&
 
 }  // namespace
 
-std::optional<Draft> reference_table(const Draft& kernel) {
+std::optional<KernelSpec> reference_table(const KernelSpec& kernel) {
   if (kernel.options.reference.empty()) return std::nullopt;
   if (kernel.capture && !kernel.capture->reference.empty())
-    return decode_draft(kernel.capture->reference);
+    return decode_spec(kernel.capture->reference);
   const auto manifest =
       kernel.origin.empty() ? nullptr : nearest_manifest(kernel.origin.parent_path());
   for (std::size_t i = 0; manifest && i < manifest->kernels.size(); ++i) {
@@ -53,7 +53,7 @@ std::optional<Draft> reference_table(const Draft& kernel) {
   return std::nullopt;
 }
 
-std::string digest_of_check_files(const Draft& kernel) {
+std::string digest_of_check_files(const KernelSpec& kernel) {
   if (kernel.check_files) return *kernel.check_files;
   Writer writer;
   try {
@@ -63,7 +63,7 @@ std::string digest_of_check_files(const Draft& kernel) {
         if (!each.expect.empty()) writer(each.name, true, digest_of_contents(each.expect));
       }
     }
-    if (const std::optional<Draft> table = reference_table(kernel)) {
+    if (const std::optional<KernelSpec> table = reference_table(kernel)) {
       writer(table->entry, table->sources->digest, table->options.defines, table->options.options,
              table->options.defaults);
     }
@@ -74,7 +74,7 @@ std::string digest_of_check_files(const Draft& kernel) {
   return bytes.empty() ? "" : hash_bytes(bytes).hex();
 }
 
-Checks checks_of(const Draft& kernel) {
+Checks checks_of(const KernelSpec& kernel) {
   Checks checks{{files_key, digest_of_check_files(kernel)}};
   if (!kernel.options.reference.empty()) checks["reference"] = kernel.options.reference;
   for (const ArgumentOptions& each : kernel.options.args)
@@ -91,30 +91,30 @@ bool same_checks(Checks a, Checks b) {
 
 DefinitionPtr reference_of(const Definition& definition, const Values& config) {
   const KernelOptions& options = definition.options;
-  if (std::optional<Draft> table = reference_table(definition)) {
+  if (std::optional<KernelSpec> table = reference_table(definition)) {
     table->define(definition.variant);
     return define(std::move(*table));
   }
   if (options.reference.empty() || (definition.capture && definition.check_files == unknown_files &&
                                     !definition.sources->has_word(options.reference)))
     return nullptr;
-  Draft draft = definition;
-  draft.name = draft.entry = options.reference;
-  draft.provenance = {draft.provenance.folder};
-  draft.options = {.language = options.language,
-                   .include = options.include,
-                   .defines = options.defines,
-                   .options = options.options,
-                   .variants = options.variants,
-                   .sizes = options.sizes,
-                   .range = options.range,
-                   .place = options.place,
-                   .dialect = options.dialect,
-                   .compiler = options.compiler};
+  KernelSpec spec = definition;
+  spec.name = spec.entry = options.reference;
+  spec.provenance = {spec.provenance.folder};
+  spec.options = {.language = options.language,
+                  .include = options.include,
+                  .defines = options.defines,
+                  .options = options.options,
+                  .variants = options.variants,
+                  .sizes = options.sizes,
+                  .range = options.range,
+                  .place = options.place,
+                  .dialect = options.dialect,
+                  .compiler = options.compiler};
   for (const auto& [name, value] : config) {
-    if (!is_built_in_parameter(name)) draft.options.defines[name] = value;
+    if (!is_built_in_parameter(name)) spec.options.defines[name] = value;
   }
-  return define(std::move(draft));
+  return define(std::move(spec));
 }
 
 }  // namespace ktune::detail

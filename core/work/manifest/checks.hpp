@@ -11,7 +11,7 @@
 namespace ktune::detail {
 
 /// The table of its manifest that a kernel's `reference` names, if there is one.
-std::optional<Draft> reference_table(const Draft& kernel);
+std::optional<KernelSpec> reference_table(const KernelSpec& kernel);
 
 /// The kernel that a definition's `reference` names: a table, or else a kernel in its own source,
 /// which then gets the macros of `config` and is launched with one thread an item. Null if it names
@@ -22,13 +22,13 @@ inline constexpr const char* unknown_files = "?";
 
 /// Of the files with its data and expected results, and of its reference's table. Empty if there
 /// are none. A deployment need not have them, and then it is `unknown_files`.
-std::string digest_of_check_files(const Draft& kernel);
+std::string digest_of_check_files(const KernelSpec& kernel);
 
 /// As Record::checks.
 using Checks = std::map<std::string, std::string>;
 
 /// The reference, data and tolerances, each under a name such as "out.rtol". Never empty.
-Checks checks_of(const Draft& kernel);
+Checks checks_of(const KernelSpec& kernel);
 /// Whether they are equal, as far as both know the files.
 bool same_checks(Checks a, Checks b);
 

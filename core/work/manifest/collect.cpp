@@ -197,10 +197,10 @@ class Finder {
 
 ProjectSource read_source(const Found& found, const Project& project) {
   ProjectSource source{found.path.lexically_normal().string()};
-  const auto with_macros = [&](Draft draft) {
-    draft.provenance.added_include = {project.include.begin(), project.include.end()};
-    narrow(draft, project.defines, project.precision);
-    return define(std::move(draft));
+  const auto with_macros = [&](KernelSpec spec) {
+    spec.provenance.added_include = {project.include.begin(), project.include.end()};
+    narrow(spec, project.defines, project.precision);
+    return define(std::move(spec));
   };
   try {
     if (found.is_capture) {
@@ -223,7 +223,7 @@ ProjectSource read_source(const Found& found, const Project& project) {
       KernelOptions common = found.manifest ? found.manifest->common : KernelOptions();
       if (found.language) common.language = found.language;
       common.include.insert(common.include.begin(), project.include.begin(), project.include.end());
-      Draft whole = read_draft({{found.path}}, "", "", std::move(common));
+      KernelSpec whole = read_spec({{found.path}}, "", "", std::move(common));
       whole.provenance.follows_manifest = true;
       source.whole = with_macros(std::move(whole));
     }

@@ -62,16 +62,16 @@ Choice choice_of(std::string name, const std::vector<Value>& values) {
   return choice;
 }
 
-Draft KernelTable::read(std::shared_ptr<const Sources> scanned) const {
+KernelSpec KernelTable::read(std::shared_ptr<const Sources> scanned) const {
   std::vector<Root> roots;
   roots.reserve(sources.size());
   for (const fs::path& source : sources) roots.push_back({source});
   try {
-    Draft draft = read_draft(roots, name, entry, options, std::move(scanned));
-    draft.locate = locate;
-    draft.provenance.listing = listing;
-    draft.provenance.follows_manifest = true;
-    return draft;
+    KernelSpec spec = read_spec(roots, name, entry, options, std::move(scanned));
+    spec.locate = locate;
+    spec.provenance.listing = listing;
+    spec.provenance.follows_manifest = true;
+    return spec;
   } catch (const InputError& error) {
     const auto absent = std::ranges::find_if_not(
         sources, [](const fs::path& source) { return exists(source.native()); });
@@ -135,16 +135,16 @@ std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder) {
   return nullptr;
 }
 
-Draft read_with_manifest(const fs::path& source, const std::string& name,
-                         const std::vector<fs::path>& added_include) {
+KernelSpec read_with_manifest(const fs::path& source, const std::string& name,
+                              const std::vector<fs::path>& added_include) {
   const std::shared_ptr<const Manifest> manifest = nearest_manifest(source.parent_path());
   if (const KernelTable* table = manifest ? manifest->find(source, name) : nullptr)
     return added_include.empty() ? table->read() : table->with_include(added_include).read();
   KernelOptions options = manifest ? manifest->common : KernelOptions();
   options.include.insert(options.include.begin(), added_include.begin(), added_include.end());
-  Draft draft = read_draft({{source}}, name, name, std::move(options));
-  draft.provenance.follows_manifest = true;
-  return draft;
+  KernelSpec spec = read_spec({{source}}, name, name, std::move(options));
+  spec.provenance.follows_manifest = true;
+  return spec;
 }
 
 }  // namespace ktune::detail

@@ -22,7 +22,7 @@ struct KernelTable {
   Locator locate;
   fs::path listing;  ///< The file that it is written in.
 
-  Draft read(std::shared_ptr<const Sources> scanned = {}) const;
+  KernelSpec read(std::shared_ptr<const Sources> scanned = {}) const;
   /// With these folders searched before its own.
   KernelTable with_include(const std::vector<fs::path>& folders) const;
 };
@@ -56,7 +56,7 @@ std::shared_ptr<const Manifest> load_manifest(const fs::path& file);
 std::shared_ptr<const Manifest> nearest_manifest(const fs::path& folder);
 
 /// A kernel of a source, with what the nearest manifest says of it.
-Draft read_with_manifest(const fs::path& source, const std::string& name,
-                         const std::vector<fs::path>& added_include = {});
+KernelSpec read_with_manifest(const fs::path& source, const std::string& name,
+                              const std::vector<fs::path>& added_include = {});
 
 }  // namespace ktune::detail

@@ -8,16 +8,17 @@ namespace ktune::detail {
 namespace {
 
 /// With the options that it was stored with.
-Draft with_fresh_sources(const Draft& stored, const std::vector<Root>& roots,
-                         std::vector<fs::path> include) {
+KernelSpec with_fresh_sources(const KernelSpec& stored, const std::vector<Root>& roots,
+                              std::vector<fs::path> include) {
   KernelOptions options = stored.options;
   options.include = std::move(include);
-  Draft draft = read_draft(roots, stored.name, stored.entry, std::move(options));
-  draft.check_files = stored.check_files;  // Its options no longer name them.
-  return draft;
+  KernelSpec spec = read_spec(roots, stored.name, stored.entry, std::move(options));
+  spec.check_files = stored.check_files;  // Its options no longer name them.
+  return spec;
 }
 
-Draft as_listed_today(const Draft& stored, const fs::path& origin, const Provenance& provenance) {
+KernelSpec as_listed_today(const KernelSpec& stored, const fs::path& origin,
+                           const Provenance& provenance) {
   const std::vector<fs::path> include(provenance.added_include.begin(),
                                       provenance.added_include.end());
   const fs::path listing = provenance.listing;
@@ -26,17 +27,18 @@ Draft as_listed_today(const Draft& stored, const fs::path& origin, const Provena
     const auto table = std::ranges::find(manifest->kernels, stored.name, &KernelTable::name);
     if (table != manifest->kernels.end()) return table->with_include(include).read();
   }
-  Draft draft = read_with_manifest(origin, stored.name, include);
+  KernelSpec spec = read_with_manifest(origin, stored.name, include);
   // A .cpp file that was found to have kernels.
   if (const auto language = language_of(origin);
-      !draft.options.language && language && is_plain(*language))
-    draft.options.language = stored.options.language;
-  return draft;
+      !spec.options.language && language && is_plain(*language))
+    spec.options.language = stored.options.language;
+  return spec;
 }
 
 /// Nothing tells an edited manifest from the -D and -I of the build, so its options stay.
-std::optional<Draft> read_with_no_provenance(const Draft& stored, const fs::path& origin) {
-  Draft listed = read_with_manifest(origin, stored.name);
+std::optional<KernelSpec> read_with_no_provenance(const KernelSpec& stored,
+                                                  const fs::path& origin) {
+  KernelSpec listed = read_with_manifest(origin, stored.name);
   const Sources& now = *listed.sources;
   const Sources& then = *stored.sources;
   const bool lacks_folders =
@@ -51,29 +53,29 @@ std::optional<Draft> read_with_no_provenance(const Draft& stored, const fs::path
 
 }  // namespace
 
-void narrow(Draft& draft, const Values& macros, std::optional<Precision> precision) {
-  draft.define(macros);
-  draft.provenance.macros.insert(macros.begin(), macros.end());
+void narrow(KernelSpec& spec, const Values& macros, std::optional<Precision> precision) {
+  spec.define(macros);
+  spec.provenance.macros.insert(macros.begin(), macros.end());
   if (precision) {
-    choose_precision(draft, *precision);
-    draft.provenance.precision = precision;
+    choose_precision(spec, *precision);
+    spec.provenance.precision = precision;
   }
-  for (Choice& choice : draft.options.variants) {
-    if (draft.variant.contains(choice.name)) choice.values = {draft.variant[choice.name]};
+  for (Choice& choice : spec.options.variants) {
+    if (spec.variant.contains(choice.name)) choice.values = {spec.variant[choice.name]};
   }
 }
 
-Provenance provenance_of(const Draft& draft) {
-  Provenance stored = draft.provenance;
+Provenance provenance_of(const KernelSpec& spec) {
+  Provenance stored = spec.provenance;
   const fs::path folder = stored.folder;
   const auto whole = [&](const fs::path& path) { return absolute_path(folder / path).string(); };
   if (!stored.listing.empty()) stored.listing = whole(stored.listing);
-  if (draft.origin.empty()) return {stored.folder, stored.listing};
+  if (spec.origin.empty()) return {stored.folder, stored.listing};
   stored.folder.clear();
   for (std::string& added : stored.added_include) added = whole(added);
-  for (const fs::path& include : draft.sources->include) stored.include.push_back(whole(include));
-  for (std::size_t i = 0; i < draft.sources->root_count; ++i)
-    stored.roots.push_back(whole(draft.sources->files[i].path));
+  for (const fs::path& include : spec.sources->include) stored.include.push_back(whole(include));
+  for (std::size_t i = 0; i < spec.sources->root_count; ++i)
+    stored.roots.push_back(whole(spec.sources->files[i].path));
   return stored;
 }
 
@@ -85,8 +87,8 @@ std::optional<KernelTable> table_of(const std::string& name, const Provenance& p
   return table == manifest->kernels.end() ? std::nullopt : std::optional(*table);
 }
 
-std::optional<Draft> read_again(const Draft& stored, const fs::path& origin,
-                                const std::optional<Provenance>& provenance) {
+std::optional<KernelSpec> read_again(const KernelSpec& stored, const fs::path& origin,
+                                     const std::optional<Provenance>& provenance) {
   if (!exists(origin.native())) {
     // Its table may name another file now.
     const std::optional<KernelTable> table =
@@ -107,10 +109,10 @@ std::optional<Draft> read_again(const Draft& stored, const fs::path& origin,
     return with_fresh_sources(stored, roots,
                               {provenance->include.begin(), provenance->include.end()});
   }
-  Draft draft = as_listed_today(stored, origin, *provenance);
-  draft.provenance.added_include = provenance->added_include;
-  narrow(draft, provenance->macros, provenance->precision);
-  return draft;
+  KernelSpec spec = as_listed_today(stored, origin, *provenance);
+  spec.provenance.added_include = provenance->added_include;
+  narrow(spec, provenance->macros, provenance->precision);
+  return spec;
 }
 
 }  // namespace ktune::detail

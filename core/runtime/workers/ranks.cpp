@@ -1,4 +1,4 @@
-#include "core/runtime/workers/sites.hpp"
+#include "core/runtime/workers/ranks.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 
 namespace ktune::detail {
 
-Sites::Seat::Seat(Sites& sites, const Target& target, bool needs_files)
-    : sites_(sites), target_(target) {
-  if (!sites.is_cluster()) return;
+Ranks::Reservation::Reservation(Ranks& ranks, const Target& target, bool needs_files)
+    : ranks_(ranks), target_(target) {
+  if (!ranks.is_cluster()) return;
   for (;; leave()) {
     take(needs_files);
     try {
@@ -27,38 +27,38 @@ Sites::Seat::Seat(Sites& sites, const Target& target, bool needs_files)
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory could throw.
-Sites::Seat::~Seat() {
-  if (sites_.is_cluster()) leave();
+Ranks::Reservation::~Reservation() {
+  if (ranks_.is_cluster()) leave();
 }
 
-void Sites::Seat::take(bool needs_files) {
-  std::unique_lock lock(sites_.mutex_);
-  const std::size_t count = needs_files ? 1 : sites_.sites_.size();
-  for (;; sites_.freed_.wait(lock)) {
+void Ranks::Reservation::take(bool needs_files) {
+  std::unique_lock lock(ranks_.mutex_);
+  const std::size_t count = needs_files ? 1 : ranks_.all_.size();
+  for (;; ranks_.freed_.wait(lock)) {
     std::optional<std::size_t> idlest;
     bool any = false;
-    // From the last, since the first site has other work too.
+    // From the last, since the first rank has other work too.
     for (std::size_t i = count; i-- > 0;) {
-      if (sites_.barred_.contains({i, target_.id})) continue;
+      if (ranks_.barred_.contains({i, target_.id})) continue;
       any = true;
-      const std::size_t busy = sites_.busy_[i];
-      if (busy < sites_.sites_[i].jobs && (!idlest || busy < sites_.busy_[*idlest])) idlest = i;
+      const std::size_t busy = ranks_.busy_[i];
+      if (busy < ranks_.all_[i].jobs && (!idlest || busy < ranks_.busy_[*idlest])) idlest = i;
     }
     if (!any) throw InputError(fmt::format("no rank can compile this source for {}", target_.id));
     if (!idlest) continue;
     index_ = *idlest;
-    ++sites_.busy_[index_];
+    ++ranks_.busy_[index_];
     return;
   }
 }
 
-void Sites::Seat::leave() const {
-  const std::scoped_lock lock(sites_.mutex_);
-  --sites_.busy_[index_];
-  sites_.freed_.notify_all();
+void Ranks::Reservation::leave() const {
+  const std::scoped_lock lock(ranks_.mutex_);
+  --ranks_.busy_[index_];
+  ranks_.freed_.notify_all();
 }
 
-std::string Sites::Seat::objection() const {
+std::string Ranks::Reservation::objection() const {
   try {
     const Target& theirs = toolchain().target(target_.id);
     if (theirs.compiler.empty()) return "it has no compiler";
@@ -69,25 +69,25 @@ std::string Sites::Seat::objection() const {
   }
 }
 
-void Sites::Seat::bar(const std::string& reason) const {
-  std::unique_lock lock(sites_.mutex_);
-  const bool is_new = sites_.barred_.emplace(index_, target_.id).second;
+void Ranks::Reservation::bar(const std::string& reason) const {
+  std::unique_lock lock(ranks_.mutex_);
+  const bool is_new = ranks_.barred_.emplace(index_, target_.id).second;
   lock.unlock();
   // Where the target is one device's, it is usual that other machines lack it.
   const bool expected = target_.backend->has(KTUNE_PLUGIN_COMPILES_IN_DRIVER);
   if (is_new) {
     log(expected ? Level::info : Level::warning,
-        fmt::format("{} compiles nothing for {}: {}", sites_.sites_[index_].name, target_.id,
+        fmt::format("{} compiles nothing for {}: {}", ranks_.all_[index_].name, target_.id,
                     reason));
   }
 }
 
-void Sites::learn_targets(const Station& station) {
-  for (const std::string& id : station.device.targets) {
+void Ranks::learn_targets(const RankDevice& reached) {
+  for (const std::string& id : reached.device.targets) {
     try {
-      home().toolchain.target(id);
+      own().toolchain.target(id);
     } catch (const InputError&) {
-      home().toolchain.adopt(station.site->toolchain.target(id));
+      own().toolchain.adopt(reached.rank->toolchain.target(id));
       const std::scoped_lock lock(mutex_);
       barred_.emplace(0, id);
     }
