@@ -6,7 +6,7 @@ ktune_add_layer(ktune_work
   manifest/provenance.cpp manifest/t1/arguments.cpp manifest/t1/problem.cpp
   source/inspection.cpp source/language.cpp source/lexer.cpp
   source/sources.cpp source/stripping.cpp source/unit.cpp
-  space/blocks.cpp space/conditions.cpp space/enumerator.cpp space/listing.cpp space/points.cpp
+  space/blocks.cpp space/conditions.cpp space/config_list.cpp space/enumerator.cpp space/listing.cpp
   space/shape.cpp space/space.cpp space/space_blocks.cpp space/space_defaults.cpp space/watch.cpp)
 target_link_libraries(ktune_work PUBLIC ktune_base PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(ktune_work SYSTEM PRIVATE ${KTUNE_TOML_INCLUDE_DIR})

@@ -34,21 +34,21 @@ TEST(Spaces, ListWhatTryingEveryCombinationFinds) {
   const Problem problem = problem_for(*definition, {{"n", 96}});
   const Listing listing = Space(definition, 1, limits).list(problem);
 
-  Points all{listing.parameters};
+  ConfigList all{listing.parameters};
   Watch watch(Seconds(3600));
   Enumerator(all.parameters, {}, Enumerator::Order::listed, watch)
       .walk(
-          [&](Points::Position position) {
+          [&](ConfigList::Position position) {
             all.add(position);
             return true;
           },
           UINT32_MAX);
   ASSERT_EQ(all.count, 7 * 5 * 4 * 6 * 4);
   std::size_t valid = 0;
-  for (std::size_t point = 0; point < all.count; ++point) {
+  for (std::size_t index = 0; index < all.count; ++index) {
     Shape shape;
-    const bool fits = !lay_out(*definition, all.config(point), problem, limits, shape);
-    EXPECT_EQ(listing.find(all.config(point)), fits ? std::optional(valid++) : std::nullopt);
+    const bool fits = !lay_out(*definition, all.config(index), problem, limits, shape);
+    EXPECT_EQ(listing.find(all.config(index)), fits ? std::optional(valid++) : std::nullopt);
   }
   EXPECT_EQ(listing.count, valid);
   EXPECT_GT(valid, 100);
@@ -81,7 +81,7 @@ TEST(Spaces, ASampleIsEvenRepeatableAndHoldsWhatIsWanted) {
   EXPECT_TRUE(sample.find(wanted).has_value());
   EXPECT_FALSE(sample.find(broken).has_value());
   double low = 0;
-  for (std::size_t point = 0; point < sample.count; ++point) low += sample[point][1] < 500 ? 1 : 0;
+  for (std::size_t index = 0; index < sample.count; ++index) low += sample[index][1] < 500 ? 1 : 0;
   EXPECT_NEAR(low / static_cast<double>(sample.count), 0.75, 0.01);
   EXPECT_EQ(space.list({}, {7, {wanted}}).positions, sample.positions);
 }

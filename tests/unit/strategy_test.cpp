@@ -23,28 +23,28 @@ Choice counting(const char* name, int last) {
   return choice;
 }
 
-Points all_points(const std::vector<Choice>& parameters) {
-  Points points{.parameters = parameters};
+ConfigList all_configs(const std::vector<Choice>& parameters) {
+  ConfigList configs{.parameters = parameters};
   std::vector<std::uint32_t> position(parameters.size());
   for (bool more = true; more;) {
-    points.add(position);
+    configs.add(position);
     more = false;
     for (std::size_t i = position.size(); i-- > 0 && !more;) {
       more = ++position[i] < parameters[i].values.size();
       if (!more) position[i] = 0;
     }
   }
-  return points;
+  return configs;
 }
 
-/// 4,800 points, of every kind of value. The least time is 1.
-Points mixed_points() {
-  return all_points({counting("x", 20),
-                     counting("y", 10),
-                     {"rate", {0.5, 0.01, 2.5, 0.1}},
-                     {"type", {"float", "half", "double"}},
-                     {"fast", {false, true}},
-                     {"fixed", {7}}});
+/// 4,800 configurations, of every kind of value. The least time is 1.
+ConfigList mixed_configs() {
+  return all_configs({counting("x", 20),
+                      counting("y", 10),
+                      {"rate", {0.5, 0.01, 2.5, 0.1}},
+                      {"type", {"float", "half", "double"}},
+                      {"fast", {false, true}},
+                      {"fixed", {7}}});
 }
 
 std::optional<double> bowl(const Values& config) {
@@ -54,24 +54,25 @@ std::optional<double> bowl(const Values& config) {
          (config.at("fast") == Value(true) ? 0 : 1);
 }
 
-/// The points in the order proposed. `lag` of them await their times when a batch is asked for.
-Indices run_search(Strategy& strategy, const Points& points, const Timer& timer, std::size_t budget,
-                   std::size_t batch = 1, std::size_t lag = 0) {
+/// The configurations in the order proposed. `lag` of them await their times when a batch is asked
+/// for.
+Indices run_search(Strategy& strategy, const ConfigList& configs, const Timer& timer,
+                   std::size_t budget, std::size_t batch = 1, std::size_t lag = 0) {
   Indices tried;
   for (std::size_t told = 0; tried.size() < budget;) {
     const Indices next = strategy.propose(std::min(batch, budget - tried.size()));
     if (next.empty()) break;
     tried.insert(tried.end(), next.begin(), next.end());
     for (; told + lag < tried.size(); ++told)
-      strategy.tell(tried[told], timer(points.config(tried[told])));
+      strategy.tell(tried[told], timer(configs.config(tried[told])));
   }
   return tried;
 }
 
-double least_time(const Points& points, const Timer& timer, const Indices& tried) {
+double least_time(const ConfigList& configs, const Timer& timer, const Indices& tried) {
   double least = HUGE_VAL;
-  for (const std::size_t point : tried)
-    least = std::min(least, timer(points.config(point)).value_or(HUGE_VAL));
+  for (const std::size_t index : tried)
+    least = std::min(least, timer(configs.config(index)).value_or(HUGE_VAL));
   return least;
 }
 
@@ -88,30 +89,30 @@ TEST(Strategy, TheUsualBudgetCoversSmallSpaces) {
 }
 
 TEST(Strategy, AutoLearnsUnlessItsBudgetCoversTheSpace) {
-  const Points points = all_points({counting("x", 5)});
-  EXPECT_TRUE(make_strategy("auto", points, 0, 0)->learns());
-  EXPECT_TRUE(make_strategy("auto", points, 4, 0)->learns());
-  const auto strategy = make_strategy("auto", points, 5, 0);
+  const ConfigList configs = all_configs({counting("x", 5)});
+  EXPECT_TRUE(make_strategy("auto", configs, 0, 0)->learns());
+  EXPECT_TRUE(make_strategy("auto", configs, 4, 0)->learns());
+  const auto strategy = make_strategy("auto", configs, 5, 0);
   EXPECT_FALSE(strategy->learns());
   EXPECT_EQ(strategy->propose(9), (Indices{0, 1, 2, 3, 4}));
 }
 
 TEST(Strategy, EachProposesEveryPointOnceButThoseClaimedOrTold) {
-  const Points points = all_points({counting("x", 9), counting("y", 7)});
+  const ConfigList configs = all_configs({counting("x", 9), counting("y", 7)});
   const Timer timers[] = {
       [](const Values& config) { return config.at("x").real(); }, [](const Values&) { return 1.0; },
       [](const Values&) { return std::nullopt; }, [](const Values&) { return std::nan(""); }};
   for (const char* name : {"auto", "exhaustive", "random"}) {
     for (const Timer& timer : timers) {
-      const auto strategy = make_strategy(name, points, 0, 1);
+      const auto strategy = make_strategy(name, configs, 0, 1);
       strategy->claim(3);
-      strategy->tell(40, timer(points.config(40)));
-      Indices tried = run_search(*strategy, points, timer, 12, 4, 2);
+      strategy->tell(40, timer(configs.config(40)));
+      Indices tried = run_search(*strategy, configs, timer, 12, 4, 2);
       const Indices rest = strategy->propose(1000);
       tried.insert(tried.end(), rest.begin(), rest.end());
-      EXPECT_EQ(tried.size(), points.count - 2) << name;
+      EXPECT_EQ(tried.size(), configs.count - 2) << name;
       tried.insert(tried.end(), {3, 40});
-      EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), points.count) << name;
+      EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), configs.count) << name;
       EXPECT_THAT(strategy->propose(1), testing::IsEmpty()) << name;
     }
   }
@@ -119,18 +120,18 @@ TEST(Strategy, EachProposesEveryPointOnceButThoseClaimedOrTold) {
 
 TEST(Strategy, ASpaceMayHaveOnePointOrNone) {
   for (const char* name : {"auto", "exhaustive", "random"}) {
-    const Points none;
+    const ConfigList none;
     EXPECT_THAT(make_strategy(name, none, 0, 0)->propose(2), testing::IsEmpty());
-    const Points one = all_points({});
+    const ConfigList one = all_configs({});
     EXPECT_EQ(make_strategy(name, one, 0, 0)->propose(2), Indices{0});
   }
 }
 
 TEST(Strategy, ASeedFixesTheSearch) {
-  const Points points = mixed_points();
+  const ConfigList configs = mixed_configs();
   for (const char* name : {"auto", "random"}) {
     const auto with_seed = [&](std::uint64_t seed) {
-      return run_search(*make_strategy(name, points, 12, seed), points, bowl, 12, 3);
+      return run_search(*make_strategy(name, configs, 12, seed), configs, bowl, 12, 3);
     };
     EXPECT_EQ(with_seed(1), with_seed(1));
     EXPECT_NE(with_seed(1), with_seed(2));
@@ -138,71 +139,72 @@ TEST(Strategy, ASeedFixesTheSearch) {
 }
 
 TEST(Guided, FindsTheOptimumOfMixedParametersInAHundredthOfThePoints) {
-  const Points points = mixed_points();
-  const Indices tried = run_search(*make_strategy("auto", points, 48, 1), points, bowl, 48);
-  EXPECT_LE(least_time(points, bowl, tried), 1.02);  // 3 points are so quick.
+  const ConfigList configs = mixed_configs();
+  const Indices tried = run_search(*make_strategy("auto", configs, 48, 1), configs, bowl, 48);
+  EXPECT_LE(least_time(configs, bowl, tried), 1.02);  // 3 configurations are so quick.
 }
 
 TEST(Guided, DoesAsWellWithBatchesWhileTimesAreAwaited) {
-  const Points points = mixed_points();
-  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, bowl, 96, 8, 16);
-  EXPECT_LE(least_time(points, bowl, tried), 1.02);
+  const ConfigList configs = mixed_configs();
+  const Indices tried = run_search(*make_strategy("auto", configs, 0, 1), configs, bowl, 96, 8, 16);
+  EXPECT_LE(least_time(configs, bowl, tried), 1.02);
 }
 
 TEST(Guided, HomesInOnOneOfThousandsOfValues) {
-  const Points points = all_points({counting("x", 5000)});
+  const ConfigList configs = all_configs({counting("x", 5000)});
   const Timer timer = [](const Values& config) {
     return 1 + std::abs(config.at("x").real() - 3333);
   };
-  const Indices tried = run_search(*make_strategy("auto", points, 0, 1), points, timer, 40, 2);
-  EXPECT_LE(least_time(points, timer, tried), 10);
+  const Indices tried = run_search(*make_strategy("auto", configs, 0, 1), configs, timer, 40, 2);
+  EXPECT_LE(least_time(configs, timer, tried), 10);
 }
 
 TEST(Guided, AvoidsWhatFails) {
-  const Points points = mixed_points();
+  const ConfigList configs = mixed_configs();
   const Timer timer = [](const Values& config) {
     return config.at("type") == Value("half") ? bowl(config) : std::nullopt;
   };
-  const auto fails = [&](std::size_t point) { return !timer(points.config(point)); };
+  const auto fails = [&](std::size_t index) { return !timer(configs.config(index)); };
   constexpr int seeds = 10;
   std::ptrdiff_t failures = 0;
   for (int seed = 1; seed <= seeds; ++seed) {
-    const Indices tried = run_search(*make_strategy("auto", points, 0, seed), points, timer, 60, 4);
+    const Indices tried =
+        run_search(*make_strategy("auto", configs, 0, seed), configs, timer, 60, 4);
     failures += std::count_if(tried.begin() + 20, tried.end(), fails);
   }
   EXPECT_LE(failures, 10 * seeds);  // By chance, 27 each.
 }
 
 TEST(Guided, ResumesFromAThousandOutcomes) {
-  const Points points = mixed_points();
-  const auto strategy = make_strategy("auto", points, 0, 1);
-  for (const std::size_t point : make_strategy("random", points, 0, 2)->propose(1000)) {
-    const std::optional<double> time = bowl(points.config(point));
-    if (time > 1.02) strategy->tell(point, time);
+  const ConfigList configs = mixed_configs();
+  const auto strategy = make_strategy("auto", configs, 0, 1);
+  for (const std::size_t index : make_strategy("random", configs, 0, 2)->propose(1000)) {
+    const std::optional<double> time = bowl(configs.config(index));
+    if (time > 1.02) strategy->tell(index, time);
   }
-  EXPECT_LE(least_time(points, bowl, strategy->propose(8)), 1.02);
+  EXPECT_LE(least_time(configs, bowl, strategy->propose(8)), 1.02);
 }
 
 TEST(History, ALongOneKeepsTheQuickestAndTheLatest) {
   History history;
-  for (std::size_t point = 0; point < 1000; ++point)
-    history.add(point, 1 + std::abs(static_cast<double>(point) - 500));
+  for (std::size_t index = 0; index < 1000; ++index)
+    history.add(index, 1 + std::abs(static_cast<double>(index) - 500));
   const Scored scored = history.scored(9);
-  EXPECT_EQ(scored.points.size(), 9U);
-  EXPECT_EQ(scored.points.front(), 500U);
-  EXPECT_THAT(scored.points, testing::IsSupersetOf({499, 501, 997, 998, 999}));
+  EXPECT_EQ(scored.configs.size(), 9U);
+  EXPECT_EQ(scored.configs.front(), 500U);
+  EXPECT_THAT(scored.configs, testing::IsSupersetOf({499, 501, 997, 998, 999}));
   EXPECT_EQ(scored.scores[1], scored.scores[2]);
   EXPECT_GT(scored.scores[2], scored.scores[3]);
 }
 
 TEST(Neighbours, ThoseWithOneChangeComeBeforeAnyOther) {
-  const Points points = all_points({counting("x", 300), counting("y", 3)});
-  const Neighbours neighbours(points);
+  const ConfigList configs = all_configs({counting("x", 300), counting("y", 3)});
+  const Neighbours neighbours(configs);
   Random random(1);
   const Indices nearest = neighbours.nearest(4, 301, random);
   EXPECT_EQ(std::set(nearest.begin(), nearest.end()).size(), 301U);
-  for (const std::size_t point : nearest)
-    EXPECT_TRUE((point / 3 == 1) != (point % 3 == 1)) << point;
+  for (const std::size_t index : nearest)
+    EXPECT_TRUE((index / 3 == 1) != (index % 3 == 1)) << index;
 }
 
 TEST(Cholesky, SolvesAndInverts) {

@@ -44,21 +44,21 @@ Recorded merged(std::span<const std::size_t> rows, const std::vector<Recorded>& 
 
 }  // namespace
 
-Trial Recording::trial(std::size_t point) const {
-  const Recorded& outcome = outcomes[point];
-  return {.config = points.config(point),
+Trial Recording::trial(std::size_t index) const {
+  const Recorded& outcome = outcomes[index];
+  return {.config = configs.config(index),
           .status = outcome.status,
           .time_ms = outcome.time_ms,
           .reason = outcome.reason};
 }
 
 void Recorder::add(const Values& config, Recorded outcome) {
-  std::vector<Choice>& parameters = rows_.points.parameters;
-  if (rows_.points.count == most_rows)
+  std::vector<Choice>& parameters = rows_.configs.parameters;
+  if (rows_.configs.count == most_rows)
     throw InputError(fmt::format("a recorded space may have at most {} rows", most_rows));
   if (config.size() > most_columns)
     throw InputError(fmt::format("a recorded space may have at most {} parameters", most_columns));
-  if (rows_.points.count == 0) {
+  if (rows_.configs.count == 0) {
     for (const auto& [name, value] : config) parameters.push_back({name, {}});
     indices_.resize(parameters.size());
   }
@@ -81,12 +81,12 @@ void Recorder::add(const Values& config, Recorded outcome) {
                                  config.size(), parameters.size()));
   }
   settle(outcome);
-  rows_.points.add(position);
+  rows_.configs.add(position);
   rows_.outcomes.push_back(std::move(outcome));
 }
 
 Recording Recorder::finish() && {
-  const Points& rows = rows_.points;
+  const ConfigList& rows = rows_.configs;
   if (rows.count == 0) throw InputError("it has no configurations");
   const auto before = [&](std::size_t a, std::size_t b) {
     return std::ranges::lexicographical_compare(rows[a], rows[b]);
@@ -106,10 +106,10 @@ Recording Recorder::finish() && {
   }
   if (!contains(is_repeat, true)) return std::move(rows_);
 
-  Recording distinct{.points = {.parameters = rows.parameters}};
+  Recording distinct{.configs = {.parameters = rows.parameters}};
   for (std::size_t row = 0; row < rows.count; ++row) {
     if (is_repeat[row]) continue;
-    distinct.points.add(rows[row]);
+    distinct.configs.add(rows[row]);
     distinct.outcomes.push_back(std::move(rows_.outcomes[row]));
   }
   return distinct;

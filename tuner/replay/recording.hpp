@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/work/space/points.hpp"
+#include "core/work/space/config_list.hpp"
 
 namespace ktune::detail {
 
@@ -19,12 +19,12 @@ struct Recorded {
   std::string reason;
 };
 
-/// A space with the outcome of each point, in the order of its file.
+/// A space with the outcome of each configuration, in the order of its file.
 struct Recording {
-  Points points;
+  ConfigList configs;
   std::vector<Recorded> outcomes;
 
-  Trial trial(std::size_t point) const;
+  Trial trial(std::size_t index) const;
 };
 
 /// Collects a file's rows. Its errors are InputErrors that leave naming the place to the caller.

@@ -28,27 +28,27 @@ ReplayResult replay(const std::filesystem::path& space, const ReplayOptions& opt
   detail::check_strategy(options.strategy);
   if (options.batch == 0) throw InputError("a batch must have at least 1 trial");
   const detail::Recording recording = read_recording(space);
-  const std::size_t points = recording.points.count;
-  const std::size_t budget = options.budget == 0 ? detail::usual_budget(options.strategy, points)
-                                                 : std::min(options.budget, points);
+  const std::size_t configs = recording.configs.count;
+  const std::size_t budget = options.budget == 0 ? detail::usual_budget(options.strategy, configs)
+                                                 : std::min(options.budget, configs);
 
   const auto strategy =
-      detail::make_strategy(options.strategy, recording.points, budget, options.seed);
+      detail::make_strategy(options.strategy, recording.configs, budget, options.seed);
   std::vector<std::size_t> tried;
   while (tried.size() < budget) {
-    for (const std::size_t point :
+    for (const std::size_t index :
          strategy->propose(std::min(options.batch, budget - tried.size()))) {
-      strategy->tell(point, recording.outcomes[point].time_ms);
-      tried.push_back(point);
+      strategy->tell(index, recording.outcomes[index].time_ms);
+      tried.push_back(index);
     }
   }
 
-  ReplayResult result{.space_size = points};
+  ReplayResult result{.space_size = configs};
   const auto beats = [](std::optional<double> time, std::optional<double> other) {
     return time && (!other || *time < *other);
   };
-  for (const std::size_t point : tried) {
-    const Trial& trial = result.trials.emplace_back(recording.trial(point));
+  for (const std::size_t index : tried) {
+    const Trial& trial = result.trials.emplace_back(recording.trial(index));
     if (beats(trial.time_ms, result.best ? result.best->time_ms : std::nullopt))
       result.best = trial;
   }

@@ -4,10 +4,10 @@
 
 namespace ktune::detail {
 
-/// Every point, in order.
+/// Every configuration, in order.
 class Exhaustive final : public Strategy {
  public:
-  explicit Exhaustive(std::size_t points) : taken_(points) {}
+  explicit Exhaustive(std::size_t configs) : taken_(configs) {}
 
   std::vector<std::size_t> propose(std::size_t count) override {
     std::vector<std::size_t> batch;
@@ -16,8 +16,8 @@ class Exhaustive final : public Strategy {
     }
     return batch;
   }
-  void claim(std::size_t point) override { taken_[point] = true; }
-  void tell(std::size_t point, std::optional<double> /*time*/) override { claim(point); }
+  void claim(std::size_t index) override { taken_[index] = true; }
+  void tell(std::size_t index, std::optional<double> /*time*/) override { claim(index); }
   bool learns() const override { return false; }
 
  private:

@@ -8,7 +8,7 @@
 
 namespace ktune::detail {
 
-/// One number for each of a few points, which the processor works on at once.
+/// One number for each of a few configurations, which the processor works on at once.
 using Lanes = float __attribute__((vector_size(16)));
 constexpr std::size_t lane_count = sizeof(Lanes) / sizeof(float);
 
@@ -18,14 +18,15 @@ inline Lanes feature_distance(Lanes a, float b) {
   return apart < 1 ? apart : 1;
 }
 
-/// The features of a list of points, in groups of `lane_count` points.
+/// The features of a list of configurations, in groups of `lane_count` configurations.
 class FeatureTable {
  public:
-  FeatureTable(const Features& features, std::span<const std::size_t> points)
-      : size_(points.size()), width_(features.size()), cells_(groups() * width_) {
+  FeatureTable(const Features& features, std::span<const std::size_t> configs)
+      : size_(configs.size()), width_(features.size()), cells_(groups() * width_) {
     for (std::size_t i = 0; i < size_; ++i) {
       for (std::size_t feature = 0; feature < width_; ++feature)
-        cells_[i / lane_count * width_ + feature][i % lane_count] = features.of(points[i], feature);
+        cells_[i / lane_count * width_ + feature][i % lane_count] =
+            features.of(configs[i], feature);
     }
   }
 

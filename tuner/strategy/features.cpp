@@ -8,14 +8,14 @@
 namespace ktune::detail {
 namespace {
 
-// The usual weights. Points that are 1 apart in all are correlated by about 0.4.
+// The usual weights. Configurations that are 1 apart in all are correlated by about 0.4.
 constexpr double identity_weight = 0.1;
 constexpr double order_weight = 0.3;
 
-std::vector<std::uint32_t> values_in_use(const Points& points, std::size_t parameter) {
-  std::vector<bool> used(points.parameters[parameter].values.size());
-  for (std::size_t at = parameter; at < points.positions.size(); at += points.parameters.size())
-    used[points.positions[at]] = true;
+std::vector<std::uint32_t> values_in_use(const ConfigList& configs, std::size_t parameter) {
+  std::vector<bool> used(configs.parameters[parameter].values.size());
+  for (std::size_t at = parameter; at < configs.positions.size(); at += configs.parameters.size())
+    used[configs.positions[at]] = true;
   std::vector<std::uint32_t> indices;
   for (std::uint32_t index = 0; index < used.size(); ++index) {
     if (used[index]) indices.push_back(index);
@@ -35,9 +35,9 @@ bool is_uneven(const Value& value) {
 
 }  // namespace
 
-Features::Features(const Points& points) : points_(points) {
+Features::Features(const ConfigList& configs) : configs_(configs) {
   Terms logarithms;
-  for (std::size_t parameter = 0; parameter < points.parameters.size(); ++parameter)
+  for (std::size_t parameter = 0; parameter < configs.parameters.size(); ++parameter)
     add_parameter(parameter, logarithms);
   // What is learnt about powers of two in one parameter then carries over to the others.
   if (uneven_.size() > 1) add_scaled(uneven_, order_weight);
@@ -55,8 +55,8 @@ Features::Features(const Points& points) : points_(points) {
 }
 
 void Features::add_parameter(std::size_t parameter, Terms& logarithms) {
-  const std::vector<Value>& values = points_.parameters[parameter].values;
-  std::vector<std::uint32_t> used = values_in_use(points_, parameter);
+  const std::vector<Value>& values = configs_.parameters[parameter].values;
+  std::vector<std::uint32_t> used = values_in_use(configs_, parameter);
   if (used.size() < 2) return;
   const auto value = [&](std::uint32_t index) -> const Value& { return values[index]; };
   const auto number = [&](std::uint32_t index) { return values[index].real(); };

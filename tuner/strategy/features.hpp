@@ -4,24 +4,26 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/work/space/points.hpp"
+#include "core/work/space/config_list.hpp"
 
 namespace ktune::detail {
 
-/// The ways in which two points can differ. A feature gives each point a number: the identity or
-/// rank of a parameter's value, whether that is a power of two, or the product of two parameters.
+/// The ways in which two configurations can differ. A feature gives each configuration a number:
+/// the identity or rank of a parameter's value, whether that is a power of two, or the product of
+/// two parameters.
 class Features {
  public:
-  explicit Features(const Points& points);
+  explicit Features(const ConfigList& configs);
 
   std::size_t size() const { return features_.size(); }
-  float of(std::size_t point, std::size_t feature) const {
-    return sum(features_[feature].terms, point);
+  float of(std::size_t index, std::size_t feature) const {
+    return sum(features_[feature].terms, index);
   }
   /// How much a difference in the feature is expected to matter, before anything is measured.
   double usual_weight(std::size_t feature) const { return features_[feature].weight; }
-  /// How many of the point's values are not powers of two, of parameters that have both kinds.
-  float uneven_values(std::size_t point) const { return sum(uneven_, point); }
+  /// How many of the configuration's values are not powers of two, of parameters that have both
+  /// kinds.
+  float uneven_values(std::size_t index) const { return sum(uneven_, index); }
 
  private:
   /// A number for each value of one parameter.
@@ -35,8 +37,8 @@ class Features {
     double weight;
   };
 
-  float sum(const Terms& terms, std::size_t point) const {
-    const std::uint32_t* position = points_.positions.data() + point * points_.parameters.size();
+  float sum(const Terms& terms, std::size_t index) const {
+    const std::uint32_t* position = configs_.positions.data() + index * configs_.parameters.size();
     float total = 0;
     for (const Term& term : terms) total += term.by_value[position[term.parameter]];
     return total;
@@ -45,7 +47,7 @@ class Features {
   /// The sum of terms that start at 0, scaled to end at 1.
   void add_scaled(Terms terms, double weight);
 
-  const Points& points_;
+  const ConfigList& configs_;
   std::vector<Feature> features_;
   Terms uneven_;
 };

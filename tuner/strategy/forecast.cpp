@@ -13,9 +13,9 @@ float lane_at(const std::vector<Lanes>& groups, std::size_t index) {
 
 }  // namespace
 
-Forecast::Forecast(const Model& model, std::span<const std::size_t> points)
+Forecast::Forecast(const Model& model, std::span<const std::size_t> configs)
     : model_(model),
-      table_(model.features_, points),
+      table_(model.features_, configs),
       shifts_(table_.groups()),
       explained_(table_.groups()) {
   for (std::size_t i = 0; i < model.known_.size(); ++i) {

@@ -8,30 +8,31 @@
 
 namespace ktune::detail {
 
-/// What a model expects of a list of points, which are named here by their index in that list.
+/// What a model expects of a list of configurations, which are named here by their index in that
+/// list.
 class Forecast {
  public:
   /// The model must outlive it, unchanged.
-  Forecast(const Model& model, std::span<const std::size_t> points);
+  Forecast(const Model& model, std::span<const std::size_t> configs);
 
   double mean(std::size_t index) const;
   double deviation(std::size_t index) const;
-  /// By how much the point is expected to beat `best`, where falling short counts as 0.
+  /// By how much the configuration is expected to beat `best`, where falling short counts as 0.
   double improvement(std::size_t index, double best) const;
-  /// Takes the point to have been measured, and to have scored its mean. That leaves less to hope
-  /// for from points like it, and so spreads a batch.
+  /// Takes the configuration to have been measured, and to have scored its mean. That leaves less
+  /// to hope for from configurations like it, and so spreads a batch.
   void assume(std::size_t index);
 
  private:
-  /// Adds the next row of the covariances with measured points, whitened.
+  /// Adds the next row of the covariances with measured configurations, whitened.
   void add_row(std::vector<Lanes> row, std::span<const float> earlier, double pivot,
                double surprise);
 
   const Model& model_;
   FeatureTable table_;
   std::vector<std::vector<Lanes>> rows_;
-  std::vector<Lanes> shifts_;     ///< Of each point's mean from the model's.
-  std::vector<Lanes> explained_;  ///< The share of each point's variance that is gone.
+  std::vector<Lanes> shifts_;     ///< Of each configuration's mean from the model's.
+  std::vector<Lanes> explained_;  ///< The share of each configuration's variance that is gone.
 };
 
 }  // namespace ktune::detail

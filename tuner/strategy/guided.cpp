@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t least_outcomes = 5;
 
 // Hardware tends to like powers of two, but not always. So every other choice counts each value
-// that is not one against a point, and the choices between leave it all to the model.
+// that is not one against a configuration, and the choices between leave it all to the model.
 constexpr double uneven_discount = 0.3;
 
 // These bound the cost of a choice, whatever the size of the space and the length of the search.
@@ -25,29 +25,29 @@ constexpr std::size_t neighbours_each = 48;
 constexpr std::size_t stranger_count = 256;
 constexpr std::size_t runner_up_count = 96;
 
-std::span<const std::size_t> recent(const std::vector<std::size_t>& points) {
-  return std::span(points).last(std::min(points.size(), most_recent));
+std::span<const std::size_t> recent(const std::vector<std::size_t>& configs) {
+  return std::span(configs).last(std::min(configs.size(), most_recent));
 }
 
 }  // namespace
 
-Guided::Guided(const Points& points, std::uint64_t seed)
-    : features_(points),
-      neighbours_(points),
+Guided::Guided(const ConfigList& configs, std::uint64_t seed)
+    : features_(configs),
+      neighbours_(configs),
       model_(features_),
       random_(seed),
-      untried_(points.count, random_.next()) {}
+      untried_(configs.count, random_.next()) {}
 
-void Guided::claim(std::size_t point) {
-  if (!untried_.take(point)) return;
-  taken_.push_back(point);
-  awaited_.push_back(point);
+void Guided::claim(std::size_t index) {
+  if (!untried_.take(index)) return;
+  taken_.push_back(index);
+  awaited_.push_back(index);
 }
 
-void Guided::tell(std::size_t point, std::optional<double> time) {
-  claim(point);
-  std::erase(awaited_, point);
-  history_.add(point, time);
+void Guided::tell(std::size_t index, std::optional<double> time) {
+  claim(index);
+  std::erase(awaited_, index);
+  history_.add(index, time);
   has_news_ = true;
   // The more outcomes there are, the less one of them changes the weights.
   constexpr double outcomes_with_a_step_each = 32;
@@ -56,12 +56,12 @@ void Guided::tell(std::size_t point, std::optional<double> time) {
 
 std::size_t Guided::scout() {
   std::pair<double, std::size_t> best{HUGE_VAL, 0};
-  for (const std::size_t point : untried_.draw(most_recent)) {
+  for (const std::size_t index : untried_.draw(most_recent)) {
     double crowding = taken_.empty() ? 1 : 0;
     for (const std::size_t other : recent(taken_))
-      crowding += std::exp(-static_cast<double>(neighbours_.changes(point, other)) / 2);
-    const double cost = crowding / std::pow(uneven_discount, features_.uneven_values(point));
-    if (cost <= best.first) best = {cost, point};
+      crowding += std::exp(-static_cast<double>(neighbours_.changes(index, other)) / 2);
+    const double cost = crowding / std::pow(uneven_discount, features_.uneven_values(index));
+    if (cost <= best.first) best = {cost, index};
   }
   return best.second;
 }
@@ -78,14 +78,14 @@ std::vector<std::size_t> Guided::candidates() {
   std::vector<std::size_t> pool = untried_.draw(stranger_count);
   pool.insert(pool.end(), runners_up_.begin(), runners_up_.end());
   std::map<std::size_t, std::vector<std::size_t>> current;
-  for (std::size_t rank = 0; rank < std::min(leader_count, learnt_.points.size()); ++rank) {
-    const std::size_t leader = learnt_.points[rank];
+  for (std::size_t rank = 0; rank < std::min(leader_count, learnt_.configs.size()); ++rank) {
+    const std::size_t leader = learnt_.configs[rank];
     std::vector<std::size_t>& near = current[leader] = std::move(near_best_[leader]);
     if (near.empty()) near = neighbours_.nearest(leader, neighbours_each, random_);
     pool.insert(pool.end(), near.begin(), near.end());
   }
   near_best_ = std::move(current);
-  std::erase_if(pool, [&](std::size_t point) { return !untried_.has(point); });
+  std::erase_if(pool, [&](std::size_t index) { return !untried_.has(index); });
   std::ranges::sort(pool);
   pool.erase(std::ranges::unique(pool).begin(), pool.end());
   return pool;
@@ -95,8 +95,8 @@ void Guided::choose(std::size_t count, std::vector<std::size_t>& batch) {
   learn();
   std::vector<std::size_t> pool = candidates();
   std::vector<double> discounts(pool.size());
-  std::ranges::transform(pool, discounts.begin(), [&](std::size_t point) {
-    return std::pow(uneven_discount, features_.uneven_values(point));
+  std::ranges::transform(pool, discounts.begin(), [&](std::size_t index) {
+    return std::pow(uneven_discount, features_.uneven_values(index));
   });
   std::vector<double> gains(pool.size());
   std::ranges::copy(recent(awaited_), std::back_inserter(pool));

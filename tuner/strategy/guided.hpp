@@ -10,21 +10,21 @@
 
 namespace ktune::detail {
 
-/// Proposes the points from which a model of the times so far expects most.
+/// Proposes the configurations from which a model of the times so far expects most.
 class Guided final : public Strategy {
  public:
-  Guided(const Points& points, std::uint64_t seed);
+  Guided(const ConfigList& configs, std::uint64_t seed);
 
   std::vector<std::size_t> propose(std::size_t count) override;
-  void claim(std::size_t point) override;
-  void tell(std::size_t point, std::optional<double> time) override;
+  void claim(std::size_t index) override;
+  void tell(std::size_t index, std::optional<double> time) override;
   bool learns() const override { return true; }
 
  private:
-  /// A point unlike those taken lately, for as long as there is too little to learn from.
+  /// A configuration unlike those taken lately, for as long as there is too little to learn from.
   std::size_t scout();
   void learn();
-  /// The untried points that are worth a forecast.
+  /// The untried configurations that are worth a forecast.
   std::vector<std::size_t> candidates();
   void choose(std::size_t count, std::vector<std::size_t>& batch);
 
@@ -40,8 +40,9 @@ class Guided final : public Strategy {
   bool has_news_ = false;
   double steps_due_ = 0;  ///< Of learning the model's weights.
   bool favours_even_ = false;
-  std::vector<std::size_t> runners_up_;                        ///< Of the last choice.
-  std::map<std::size_t, std::vector<std::size_t>> near_best_;  ///< By each of the best points.
+  std::vector<std::size_t> runners_up_;  ///< Of the last choice.
+  std::map<std::size_t, std::vector<std::size_t>>
+      near_best_;  ///< By each of the best configurations.
 };
 
 }  // namespace ktune::detail

@@ -7,9 +7,9 @@
 
 namespace ktune::detail {
 
-void History::add(std::size_t point, std::optional<double> time) {
+void History::add(std::size_t index, std::optional<double> time) {
   const bool timed = time && *time > 0 && std::isfinite(*time);
-  outcomes_.push_back({point, timed ? *time : std::numeric_limits<double>::infinity()});
+  outcomes_.push_back({index, timed ? *time : std::numeric_limits<double>::infinity()});
   has_time_ = has_time_ || timed;
 }
 
@@ -46,7 +46,7 @@ Scored History::scored(std::size_t most) const {
     const auto twice_the_rank = (first - ranked.begin()) + (end - ranked.begin());
     const double share =
         static_cast<double>(twice_the_rank) / static_cast<double>(2 * ranked.size());
-    result.points.push_back(outcome.point);
+    result.configs.push_back(outcome.index);
     result.scores.push_back(-std::log(share + softening));
   }
   return result;

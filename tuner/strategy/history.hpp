@@ -6,27 +6,27 @@
 
 namespace ktune::detail {
 
-/// Points with scores, the highest first.
+/// Configurations with scores, the highest first.
 struct Scored {
-  std::vector<std::size_t> points;
+  std::vector<std::size_t> configs;
   std::vector<double> scores;
 };
 
 /// The outcomes that a strategy was told.
 class History {
  public:
-  void add(std::size_t point, std::optional<double> time);
+  void add(std::size_t index, std::optional<double> time);
 
   std::size_t size() const { return outcomes_.size(); }
   bool has_time() const { return has_time_; }
   /// All outcomes, or `most` of them: a third each of the quickest, the latest and the others.
-  /// Scores come from ranks alone, so that neither the unit nor a very slow point matters. They
-  /// lie further apart among the quick, and failures share the lowest.
+  /// Scores come from ranks alone, so that neither the unit nor a very slow configuration matters.
+  /// They lie further apart among the quick, and failures share the lowest.
   Scored scored(std::size_t most) const;
 
  private:
   struct Outcome {
-    std::size_t point;
+    std::size_t index;
     double time;  ///< Infinite if it failed.
   };
   std::vector<Outcome> chosen(std::size_t most) const;

@@ -36,12 +36,12 @@ Model::Model(const Features& features) : features_(features), known_(features, {
 
 double Model::noise() const { return std::max(std::exp(logarithms_.back()), least_noise); }
 
-std::vector<Lanes> Model::distances(const std::vector<float>& point, const FeatureTable& table,
+std::vector<Lanes> Model::distances(const std::vector<float>& features, const FeatureTable& table,
                                     std::size_t groups) const {
   std::vector<Lanes> result(groups);
   const std::size_t width = weights_.size();
   const float* weights = weights_.data();
-  const float* own = point.data();
+  const float* own = features.data();
   for (std::size_t group = 0; group < groups; ++group) {
     const Lanes* others = table.group(group);
     Lanes distance{};
@@ -52,9 +52,9 @@ std::vector<Lanes> Model::distances(const std::vector<float>& point, const Featu
   return result;
 }
 
-std::vector<Lanes> Model::correlations(const std::vector<float>& point,
+std::vector<Lanes> Model::correlations(const std::vector<float>& features,
                                        const FeatureTable& table) const {
-  std::vector<Lanes> result = distances(point, table, table.groups());
+  std::vector<Lanes> result = distances(features, table, table.groups());
   for (Lanes& each : result) each = correlation_at(each);
   return result;
 }
@@ -123,7 +123,7 @@ std::vector<double> Model::gradient() const {
 }
 
 void Model::fit(const Scored& scored, std::size_t steps) {
-  known_ = FeatureTable(features_, scored.points);
+  known_ = FeatureTable(features_, scored.configs);
   solve(scored.scores);
   for (std::size_t step = 0; step < steps; ++step) {
     // Resilient propagation: a stride grows while its slope keeps its sign.

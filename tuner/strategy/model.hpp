@@ -9,8 +9,8 @@
 
 namespace ktune::detail {
 
-/// A Gaussian process over points. The correlation of two points' scores falls with a weighted sum
-/// of their features' distances, and the weights are learnt.
+/// A Gaussian process over configurations. The correlation of two configurations' scores falls with
+/// a weighted sum of their features' distances, and the weights are learnt.
 class Model {
  public:
   explicit Model(const Features& features);
@@ -22,10 +22,11 @@ class Model {
  private:
   friend class Forecast;
 
-  /// From the point with these features to the first `groups` groups of the table.
-  std::vector<Lanes> distances(const std::vector<float>& point, const FeatureTable& table,
+  /// From the configuration with these features to the first `groups` groups of the table.
+  std::vector<Lanes> distances(const std::vector<float>& features, const FeatureTable& table,
                                std::size_t groups) const;
-  std::vector<Lanes> correlations(const std::vector<float>& point, const FeatureTable& table) const;
+  std::vector<Lanes> correlations(const std::vector<float>& features,
+                                  const FeatureTable& table) const;
   void solve(const std::vector<double>& scores);
   std::vector<double> gradient() const;
   double noise() const;

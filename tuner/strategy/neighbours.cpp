@@ -15,23 +15,23 @@ std::size_t nonzero_bytes(std::uint64_t word) {
 
 }  // namespace
 
-Neighbours::Neighbours(const Points& points) : points_(points) {
+Neighbours::Neighbours(const ConfigList& configs) : configs_(configs) {
   std::vector<std::size_t> varying;
-  for (std::size_t parameter = 0; parameter < points.parameters.size(); ++parameter) {
-    if (points.parameters[parameter].values.size() > 1) varying.push_back(parameter);
+  for (std::size_t parameter = 0; parameter < configs.parameters.size(); ++parameter) {
+    if (configs.parameters[parameter].values.size() > 1) varying.push_back(parameter);
   }
   words_ = (varying.size() + 7) / 8;
-  sketches_.resize(points.count * words_);
-  for (std::size_t point = 0; point < points.count; ++point) {
-    const Points::Position position = points[point];
+  sketches_.resize(configs.count * words_);
+  for (std::size_t index = 0; index < configs.count; ++index) {
+    const ConfigList::Position position = configs[index];
     for (std::size_t i = 0; i < varying.size(); ++i)
-      sketches_[point * words_ + i / 8] |= std::uint64_t{position[varying[i]] & 0xFF} << i % 8 * 8;
+      sketches_[index * words_ + i / 8] |= std::uint64_t{position[varying[i]] & 0xFF} << i % 8 * 8;
   }
 }
 
 std::size_t Neighbours::changes(std::size_t a, std::size_t b) const {
-  const std::size_t width = points_.parameters.size();
-  const std::uint32_t* positions = points_.positions.data();
+  const std::size_t width = configs_.parameters.size();
+  const std::uint32_t* positions = configs_.positions.data();
   std::size_t count = 0;
   for (std::size_t i = 0; i < width; ++i)
     count += positions[a * width + i] != positions[b * width + i] ? 1 : 0;
@@ -40,22 +40,22 @@ std::size_t Neighbours::changes(std::size_t a, std::size_t b) const {
 
 std::vector<std::size_t> Neighbours::nearest(std::size_t centre, std::size_t count,
                                              Random& random) const {
-  // Changes, the lot and the point. The farthest is on top.
+  // Changes, the lot and the configuration. The farthest is on top.
   std::priority_queue<std::tuple<std::size_t, double, std::size_t>> kept;
   std::size_t most_changes = SIZE_MAX;
   const std::uint64_t* sketches = sketches_.data();
-  const Points::Position own = points_[centre];
-  for (std::size_t point = 0; point < points_.count; ++point) {
+  const ConfigList::Position own = configs_[centre];
+  for (std::size_t index = 0; index < configs_.count; ++index) {
     std::size_t at_least = 0;
     for (std::size_t i = 0; i < words_; ++i)
-      at_least += nonzero_bytes(sketches[point * words_ + i] ^ sketches[centre * words_ + i]);
-    if (at_least > most_changes || point == centre) continue;
+      at_least += nonzero_bytes(sketches[index * words_ + i] ^ sketches[centre * words_ + i]);
+    if (at_least > most_changes || index == centre) continue;
 
-    const Points::Position other = points_[point];
+    const ConfigList::Position other = configs_[index];
     std::int64_t steps = 0;
     for (std::size_t i = 0; i < own.size(); ++i) steps += std::abs(std::int64_t{own[i]} - other[i]);
-    const std::tuple entry(changes(centre, point), static_cast<double>(steps) * random.fraction(),
-                           point);
+    const std::tuple entry(changes(centre, index), static_cast<double>(steps) * random.fraction(),
+                           index);
     if (kept.size() == count) {
       if (entry > kept.top()) continue;
       kept.pop();

@@ -5,18 +5,19 @@
 
 namespace ktune::detail {
 
-/// Every point, in a random order. A search that is resumed with its seed goes on in that order.
+/// Every configuration, in a random order. A search that is resumed with its seed goes on in that
+/// order.
 class Shuffled final : public Strategy {
  public:
-  Shuffled(std::size_t points, std::uint64_t seed) : untried_(points, seed) {}
+  Shuffled(std::size_t configs, std::uint64_t seed) : untried_(configs, seed) {}
 
   std::vector<std::size_t> propose(std::size_t count) override {
     std::vector<std::size_t> batch = untried_.draw(count);
-    for (const std::size_t point : batch) untried_.take(point);
+    for (const std::size_t index : batch) untried_.take(index);
     return batch;
   }
-  void claim(std::size_t point) override { untried_.take(point); }
-  void tell(std::size_t point, std::optional<double> /*time*/) override { claim(point); }
+  void claim(std::size_t index) override { untried_.take(index); }
+  void tell(std::size_t index, std::optional<double> /*time*/) override { claim(index); }
   bool learns() const override { return false; }
 
  private:

@@ -18,19 +18,19 @@ void check_strategy(std::string_view name) {
   }
 }
 
-std::size_t usual_budget(std::string_view strategy, std::size_t points) {
+std::size_t usual_budget(std::string_view strategy, std::size_t configs) {
   constexpr std::size_t small_space = 512;
   constexpr std::size_t trials_of_large_space = 256;
-  return strategy == "exhaustive" || points <= small_space ? points : trials_of_large_space;
+  return strategy == "exhaustive" || configs <= small_space ? configs : trials_of_large_space;
 }
 
-std::unique_ptr<Strategy> make_strategy(std::string_view name, const Points& points,
+std::unique_ptr<Strategy> make_strategy(std::string_view name, const ConfigList& configs,
                                         std::size_t budget, std::uint64_t seed) {
   check_strategy(name);
-  if (name == "random") return std::make_unique<Shuffled>(points.count, seed);
-  if (name == "exhaustive" || budget >= points.count)
-    return std::make_unique<Exhaustive>(points.count);
-  return std::make_unique<Guided>(points, seed);
+  if (name == "random") return std::make_unique<Shuffled>(configs.count, seed);
+  if (name == "exhaustive" || budget >= configs.count)
+    return std::make_unique<Exhaustive>(configs.count);
+  return std::make_unique<Guided>(configs, seed);
 }
 
 }  // namespace ktune::detail

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/work/space/points.hpp"
+#include "core/work/space/config_list.hpp"
 
 namespace ktune::detail {
 
@@ -17,14 +17,15 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// `count` points that have been neither proposed, claimed nor told, or all that are left.
-  /// Earlier ones may still be awaiting their times.
+  /// `count` configurations that have been neither proposed, claimed nor told, or all that are
+  /// left. Earlier ones may still be awaiting their times.
   virtual std::vector<std::size_t> propose(std::size_t count) = 0;
-  /// The search will try this point of its own accord, as it does the default and earlier winners.
-  virtual void claim(std::size_t point) = 0;
-  /// The outcome of a point, with no time if it failed. Outcomes come in any order, at most once
-  /// for each point, and also for points that were never proposed or claimed.
-  virtual void tell(std::size_t point, std::optional<double> time) = 0;
+  /// The search will try this configuration of its own accord, as it does the default and earlier
+  /// winners.
+  virtual void claim(std::size_t index) = 0;
+  /// The outcome of a configuration, with no time if it failed. Outcomes come in any order, at most
+  /// once for each configuration, and also for configurations that were never proposed or claimed.
+  virtual void tell(std::size_t index, std::optional<double> time) = 0;
   /// Whether what it proposes depends on what it is told.
   virtual bool learns() const = 0;
 };
@@ -32,12 +33,13 @@ class Strategy {
 /// Throws an InputError that lists those there are, unless there is a strategy of this name.
 void check_strategy(std::string_view name);
 
-/// How many of `points` a search tries if it is given no budget.
-std::size_t usual_budget(std::string_view strategy, std::size_t points);
+/// How many of `configs` a search tries if it is given no budget.
+std::size_t usual_budget(std::string_view strategy, std::size_t configs);
 
-/// `budget` is how many points the search expects to try in all, or 0 if it cannot tell. "auto" is
-/// exhaustive if that covers all points. The points must outlive the strategy.
-std::unique_ptr<Strategy> make_strategy(std::string_view name, const Points& points,
+/// `budget` is how many configurations the search expects to try in all, or 0 if it cannot tell.
+/// "auto" is exhaustive if that covers all configurations. The configurations must outlive the
+/// strategy.
+std::unique_ptr<Strategy> make_strategy(std::string_view name, const ConfigList& configs,
                                         std::size_t budget, std::uint64_t seed);
 
 }  // namespace ktune::detail

@@ -10,27 +10,29 @@
 
 namespace ktune::detail {
 
-/// The points that a search has not taken yet, in an order that a seed fixes.
+/// The configurations that a search has not taken yet, in an order that a seed fixes.
 class Untried {
  public:
-  Untried(std::size_t points, std::uint64_t seed) : order_(points), taken_(points), left_(points) {
+  Untried(std::size_t configs, std::uint64_t seed)
+      : order_(configs), taken_(configs), left_(configs) {
     std::iota(order_.begin(), order_.end(), 0);
     Random random(seed);
-    for (std::size_t end = points; end > 1; --end)
+    for (std::size_t end = configs; end > 1; --end)
       std::swap(order_[end - 1], order_[random.next() % end]);
   }
 
   std::size_t size() const { return left_; }
-  bool has(std::size_t point) const { return !taken_[point]; }
-  /// Returns whether the point was untried until now.
-  bool take(std::size_t point) {
-    if (taken_[point]) return false;
-    taken_[point] = true;
+  bool has(std::size_t index) const { return !taken_[index]; }
+  /// Returns whether the configuration was untried until now.
+  bool take(std::size_t index) {
+    if (taken_[index]) return false;
+    taken_[index] = true;
     --left_;
     return true;
   }
 
-  /// The next `count` different points, or all, without taking them. After the last come the first.
+  /// The next `count` different configurations, or all, without taking them. After the last come
+  /// the first.
   std::vector<std::size_t> draw(std::size_t count) {
     std::vector<std::size_t> drawn;
     for (; drawn.size() < count && drawn.size() < left_; next_ = (next_ + 1) % order_.size()) {

@@ -28,12 +28,12 @@ class PlainConstraint : Scope {
   PlainConstraint(const Expression& expression, std::vector<Name> names)
       : expression_(&expression), names_(std::move(names)) {}
 
-  bool operator()(Points::Position position) {
+  bool operator()(ConfigList::Position position) {
     position_ = position;
     return expression_->holds(*this);
   }
 
-  bool operator()(Points::Position position, std::span<const std::size_t> given) const {
+  bool operator()(ConfigList::Position position, std::span<const std::size_t> given) const {
     return expression_->may_hold([&](std::string_view wanted) {
       const Name& found = *std::ranges::find(names_, wanted, &Name::name);
       if (found.choice == nullptr || !contains(given, found.parameter)) return found.bounds;
@@ -50,7 +50,7 @@ class PlainConstraint : Scope {
 
   const Expression* expression_;
   std::vector<Name> names_;
-  Points::Position position_;
+  ConfigList::Position position_;
 };
 
 std::optional<Condition> as_plain(const Expression& constraint,
@@ -109,7 +109,7 @@ std::vector<Condition> conditions_for(const Definition& definition,
     }
   }
   conditions.push_back(
-      {shaping, [&, of_all, shaping, config = Values()](Points::Position position) mutable {
+      {shaping, [&, of_all, shaping, config = Values()](ConfigList::Position position) mutable {
          for (const std::size_t i : shaping)
            config[parameters[i].name] = parameters[i].values[position[i]];
          Shape shape;

@@ -60,7 +60,7 @@ void Enumerator::add_forecasts(std::size_t whole, const std::vector<std::size_t>
     given.push_back(parameter);
     left /= counts_[parameter];
     if (left < least_combinations_foreseen || tests_.size() >= most_tests) return;
-    const auto holds = [this, whole, given](Points::Position position) {
+    const auto holds = [this, whole, given](ConfigList::Position position) {
       return tests_[whole].condition.may_hold(position, given);
     };
     levels_[depth_of[parameter]].forecasts.push_back(tests_.size());

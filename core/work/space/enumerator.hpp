@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "core/work/space/points.hpp"
+#include "core/work/space/config_list.hpp"
 #include "core/work/space/watch.hpp"
 
 namespace ktune::detail {
@@ -13,9 +13,9 @@ namespace ktune::detail {
 /// A test of some parameters. It may read the values of those alone.
 struct Condition {
   std::vector<std::size_t> parameters;
-  std::function<bool(Points::Position)> holds;
+  std::function<bool(ConfigList::Position)> holds;
   /// False if it fails whatever values the parameters take that are not `given`. Optional.
-  std::function<bool(Points::Position, std::span<const std::size_t> given)> may_hold;
+  std::function<bool(ConfigList::Position, std::span<const std::size_t> given)> may_hold;
 };
 
 /// Finds the combinations that meet all conditions. Each condition is tested as soon as its
@@ -30,7 +30,7 @@ class Enumerator {
     listed,    ///< The first parameter changes slowest.
     quickest,  ///< Whatever prunes soonest. Verdicts are remembered, too.
   };
-  using Visit = std::function<bool(Points::Position)>;
+  using Visit = std::function<bool(ConfigList::Position)>;
 
   /// Walks end once `watch` has run out.
   Enumerator(const std::vector<Choice>& parameters, std::vector<Condition> conditions, Order order,

@@ -20,20 +20,20 @@ constexpr std::uint64_t most_sampling_steps = 20'000'000;
 constexpr double share_for_walking = 0.8;
 constexpr Seconds time_before_warning{5};
 
-/// Puts the points in order, each once.
-void sort_points(Points& points) {
-  std::vector<std::uint32_t> order(points.count);
+/// Puts the configurations in order, each once.
+void sort_configs(ConfigList& configs) {
+  std::vector<std::uint32_t> order(configs.count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](std::uint32_t a, std::uint32_t b) {
-    return std::ranges::lexicographical_compare(points[a], points[b]);
+    return std::ranges::lexicographical_compare(configs[a], configs[b]);
   });
-  Points sorted{points.parameters};
-  sorted.positions.reserve(points.positions.size());
-  for (const std::uint32_t point : order) {
-    if (sorted.count == 0 || !std::ranges::equal(points[point], sorted[sorted.count - 1]))
-      sorted.add(points[point]);
+  ConfigList sorted{configs.parameters};
+  sorted.positions.reserve(configs.positions.size());
+  for (const std::uint32_t index : order) {
+    if (sorted.count == 0 || !std::ranges::equal(configs[index], sorted[sorted.count - 1]))
+      sorted.add(configs[index]);
   }
-  points = std::move(sorted);
+  configs = std::move(sorted);
 }
 
 /// One run of list_valid.
@@ -60,15 +60,15 @@ class Lister {
       estimate();
       explain();
     } else {
-      sort_points(listing_);
+      sort_configs(listing_);
     }
     return std::move(listing_);
   }
 
  private:
-  /// Adds a point, and tells whether there is room for another.
+  /// Adds a configuration, and tells whether there is room for another.
   Enumerator::Visit add_up_to(std::size_t most) {
-    return [this, most](Points::Position position) {
+    return [this, most](ConfigList::Position position) {
       listing_.add(position.first(listing_.parameters.size()));
       return listing_.count <= most;
     };
@@ -80,7 +80,7 @@ class Lister {
     constexpr double telling = 20;
     if (combinations_ <= most_listed) return false;
     for (std::size_t i = 0; i < few && !watch_.has_run_out(); ++i, ++draws_)
-      enumerator_.draw([&](Points::Position) { return ++hits_ > 0; }, random_);
+      enumerator_.draw([&](ConfigList::Position) { return ++hits_ > 0; }, random_);
     return hits_ >= telling && combinations_ * hits_ / draws_ > 2 * most_listed;
   }
 
@@ -94,7 +94,7 @@ class Lister {
   }
 
   void sample() {
-    const auto walked = std::exchange<Points>(listing_, {listing_.parameters});
+    const auto walked = std::exchange<ConfigList>(listing_, {listing_.parameters});
     watch_.set_limit(options_.time);
     const Enumerator::Visit add_one = add_up_to(0);
     const auto fill = [&](const auto& attempt) {
@@ -118,7 +118,7 @@ class Lister {
           }))
         listing_.add(*position);
     }
-    sort_points(listing_);
+    sort_configs(listing_);
   }
 
   void estimate() {

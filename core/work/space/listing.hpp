@@ -10,7 +10,7 @@ namespace ktune::detail {
 
 /// The valid configurations of a space, or some of them, in the order in which their values are
 /// listed.
-struct Listing : Points {
+struct Listing : ConfigList {
   enum class Ending : std::uint8_t { whole, too_large, out_of_steps, out_of_time };
 
   Ending ending = Ending::whole;

@@ -80,7 +80,7 @@ void Space::add_ties(const std::vector<Choice>& parameters,
   for (const Tie& tie : ties_) {
     const std::size_t a = index_of(tie.axis);
     const std::size_t b = index_of(tie.parameter.name);
-    conditions.push_back({{a, b}, [&, a, b](Points::Position position) {
+    conditions.push_back({{a, b}, [&, a, b](ConfigList::Position position) {
                             return tie.holds(
                                 {{tie.axis, parameters[a].values[position[a]]},
                                  {tie.parameter.name, parameters[b].values[position[b]]}});
@@ -97,7 +97,7 @@ Listing Space::list(const Problem& problem, const ListingOptions& options) const
     Choice& choice = parameters.emplace_back(Choice{axis});
     for (const Values& block : blocks) add_once(choice.values, block.at(axis));
   }
-  is_swept.holds = [&, axes = parameters.size()](Points::Position position) {
+  is_swept.holds = [&, axes = parameters.size()](ConfigList::Position position) {
     Values block;
     for (std::size_t i = 0; i < axes; ++i)
       block[parameters[i].name] = parameters[i].values[position[i]];

@@ -27,26 +27,26 @@ bool Space::find_defaults(const std::vector<Choice>& choices, const std::vector<
   for (std::size_t i = 0; i < 2 * blocks.size() && found.size() < most; ++i) {
     const bool is_last_resort = i >= blocks.size();
     if (i == blocks.size() && (!found.empty() || std::exchange(searched_all, true))) break;
-    Points points{choices};
+    ConfigList configs{choices};
     for (const auto& [axis, extent] : blocks[i % blocks.size()])
-      points.parameters.insert(points.parameters.begin(), {axis, {extent}});
-    auto conditions = conditions_for(*definition_, points.parameters, no_size, limits_);
-    add_ties(points.parameters, conditions);
-    const auto add = [&](Points::Position position) {
-      points.add(position.first(points.parameters.size()));
-      found.push_back(points.config(points.count - 1));
+      configs.parameters.insert(configs.parameters.begin(), {axis, {extent}});
+    auto conditions = conditions_for(*definition_, configs.parameters, no_size, limits_);
+    add_ties(configs.parameters, conditions);
+    const auto add = [&](ConfigList::Position position) {
+      configs.add(position.first(configs.parameters.size()));
+      found.push_back(configs.config(configs.count - 1));
       return found.size() < most;
     };
     const std::uint64_t steps = most_default_steps / blocks.size();
-    Enumerator in_order(points.parameters, conditions, Enumerator::Order::listed, watch);
+    Enumerator in_order(configs.parameters, conditions, Enumerator::Order::listed, watch);
     if (!is_last_resort) in_order.count_every_step();
-    if (in_order.walk(add, steps) || points.count > 0) continue;
+    if (in_order.walk(add, steps) || configs.count > 0) continue;
     searched_all = false;
     if (watch.has_run_out()) break;
-    Enumerator roaming(points.parameters, conditions, Enumerator::Order::quickest, watch);
+    Enumerator roaming(configs.parameters, conditions, Enumerator::Order::quickest, watch);
     if (!is_last_resort) roaming.count_every_step();
     std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run must agree.
-    for (int start = 0; start < 1000 && points.count == 0; ++start)
+    for (int start = 0; start < 1000 && configs.count == 0; ++start)
       roaming.walk(add, std::max<std::uint64_t>(steps / 1000, 1000), &random);
   }
   return searched_all;

@@ -1,18 +1,18 @@
-#include "core/work/space/points.hpp"
+#include "core/work/space/config_list.hpp"
 
 #include <algorithm>
 
 namespace ktune::detail {
 
-Values Points::config(std::size_t point) const {
+Values ConfigList::config(std::size_t index) const {
   Values values;
-  const Position position = (*this)[point];
+  const Position position = (*this)[index];
   for (std::size_t i = 0; i < parameters.size(); ++i)
     values.emplace(parameters[i].name, parameters[i].values[position[i]]);
   return values;
 }
 
-std::optional<std::vector<std::uint32_t>> Points::position_of(const Values& config) const {
+std::optional<std::vector<std::uint32_t>> ConfigList::position_of(const Values& config) const {
   if (config.size() != parameters.size()) return std::nullopt;
   std::vector<std::uint32_t> position;
   for (const Choice& parameter : parameters) {
