@@ -254,7 +254,9 @@ std::invoke_result_t<Call> Attempt::in_plugin(const Call& call) {
 
 /// What the user can do about host code, where the compiler in use cannot take it.
 std::string Attempt::way_to_whole_programs() const {
-  if (is_plain(recipe_.language) || recipe_.language == Language::opencl) return {};
+  if (is_plain(recipe_.language) || recipe_.language == Language::opencl ||
+      needs_lowering(recipe_.language, target_.backend->table()))
+    return {};
   if (!has_second_compiler(target_) || !is_native(definition_, *target_.backend)) {
     const Target* usual = usual_target_for(context_.home, definition_);
     return fmt::format(

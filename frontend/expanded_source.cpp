@@ -107,14 +107,14 @@ class ExpandedSource::Printer {
     }
     move_to(token.position);
     // Tokens that touch in the source are safe side by side, unless one of them was edited.
-    const bool may_touch = token.position.column == column_ && token.location.isFileID() &&
-                           token.before.empty() && was_plain_;
+    const bool may_touch =
+        token.is_plain && !token.follows_space && token.before.empty() && &token - 1 == unedited_;
     const unsigned least = column_ == 1 || may_touch ? 0 : 1;
     write(std::string(std::max(column_ + least, token.position.column) - column_, ' '));
     write(token.before);
     write(token.before.empty() ? token.text : ' ' + token.text);
     write(token.after.empty() ? "" : ' ' + token.after);
-    was_plain_ = token.location.isFileID() && token.after.empty();
+    unedited_ = token.is_plain && token.after.empty() ? &token : nullptr;
     if (token.is_macro)
       add_line(fmt::format("#pragma pop_macro(\"{}\")", token.text), token.position);
   }
@@ -147,7 +147,7 @@ class ExpandedSource::Printer {
 
   const std::string* file_ = nullptr;
   unsigned line_ = 0, column_ = 1;
-  bool was_plain_ = false;
+  const Token* unedited_ = nullptr;  ///< The last one, if it was written as the source has it.
 };
 
 void ExpandedSource::watch(clang::Preprocessor& preprocessor) {
@@ -173,7 +173,10 @@ void ExpandedSource::add(const clang::Token& token) {
                      .location = token.getLocation(),
                      .position = position_of(token.getLocation()),
                      .kind = token.getKind(),
-                     .is_macro = keeps_macros_ && name != nullptr && name->hasMacroDefinition()});
+                     .is_macro = keeps_macros_ && name != nullptr && name->hasMacroDefinition(),
+                     .is_plain = token.getLocation().isFileID(),
+                     .follows_space = token.hasLeadingSpace() || token.isAtStartOfLine() ||
+                                      token.hasLeadingEmptyMacro()});
 }
 
 void ExpandedSource::add_directive(const std::string& line, SourceLocation at) {
@@ -208,11 +211,16 @@ clang::tok::TokenKind ExpandedSource::kind(std::size_t at) const {
   return at < size() ? tokens_[at].kind : clang::tok::eof;
 }
 
+void ExpandedSource::replace(std::size_t at, std::string text) {
+  tokens_[at].text = std::move(text);
+  tokens_[at].is_plain = tokens_[at].is_macro = false;
+}
+
 void ExpandedSource::erase(Range range) {
   for (std::size_t at = range.first; at <= range.last; ++at) {
     Token& token = tokens_[at];
     token.text = token.before = token.after = "";
-    token.is_macro = false;
+    token.is_plain = token.is_macro = false;
   }
 }
 

@@ -45,7 +45,7 @@ class ExpandedSource {
   std::size_t partner_of(std::size_t at) const;
 
   // Edits must add no lines.
-  void replace(std::size_t at, std::string text) { tokens_[at].text = std::move(text); }
+  void replace(std::size_t at, std::string text);
   /// Also drops what was inserted there.
   void erase(Range range);
   /// Erases the tokens, and returns their edited text.
@@ -68,6 +68,8 @@ class ExpandedSource {
     Position position;
     clang::tok::TokenKind kind;
     bool is_macro = false;  ///< It names a macro that was not expanded, and must not be later.
+    bool is_plain = false;  ///< No macro made it, and it was not replaced.
+    bool follows_space = false;
   };
   struct Directive {
     std::size_t next_token;

@@ -58,6 +58,30 @@ void bind_dynamic_shared(const clang::VarDecl& variable, bool is_repeated, Expan
 
 }  // namespace
 
+void rename_hiding_variables(const std::vector<const clang::Decl*>& declarations,
+                             const std::set<clang::SourceLocation>& places,
+                             ExpandedSource& source) {
+  if (places.empty()) return;
+  const auto rename = [&](const clang::Decl& named, clang::SourceLocation mention) {
+    const auto* variable = dyn_cast<clang::VarDecl>(&named);
+    const auto at = source.index_of(mention);
+    if (variable != nullptr && places.contains(named.getLocation()) && at &&
+        !source.spelling(*at).empty())
+      source.replace(*at, "__hiding_" + variable->getNameAsString());
+  };
+  Visitor visitor;
+  visitor.declaration = [&](const clang::Decl& inner) {
+    rename(inner, inner.getLocation());
+    return true;
+  };
+  visitor.statement = [&](const clang::Stmt& inner) {
+    if (const auto* name = dyn_cast<clang::DeclRefExpr>(&inner))
+      rename(*name->getDecl(), name->getLocation());
+    return true;
+  };
+  for (const clang::Decl* declaration : declarations) walk(*declaration, visitor);
+}
+
 std::string rewrite_keywords(const std::vector<const clang::Decl*>& declarations, bool may_wait,
                              const clang::SourceManager& sources, ExpandedSource& source) {
   rewrite_tokens(may_wait, sources, source);

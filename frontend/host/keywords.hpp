@@ -17,6 +17,11 @@ inline constexpr std::string_view marking_macros = R"(
 #define __launch_bounds__(...) __attribute__((__annotate__("ktune_bounds", __VA_ARGS__)))
 )";
 
+/// nvcc lets a variable hide a template's parameter, and C++ does not. Renames those that are
+/// declared at these places.
+void rename_hiding_variables(const std::vector<const clang::Decl*>& declarations,
+                             const std::set<clang::SourceLocation>& places, ExpandedSource& source);
+
 /// Turns what is left of CUDA's keywords into plain C++:
 ///
 /// - The marks go.

@@ -35,6 +35,10 @@ class ErrorList : public clang::DiagnosticConsumer {
     diagnostic.FormatDiagnostic(message);
     if (id == diag::pp_hash_warning)
       source_.add_directive("#warning " + message.str().str(), diagnostic.getLocation());
+    if (id == diag::err_template_param_shadow) {
+      hiding.insert(diagnostic.getLocation());
+      return;
+    }
     // The real compiler passes over #pragma unroll.
     if (level < clang::DiagnosticsEngine::Error || id == diag::err_pragma_loop_precedes_nonloop ||
         id == diag::err_pragma_loop_compatibility)
@@ -51,6 +55,7 @@ class ErrorList : public clang::DiagnosticConsumer {
   std::vector<ClangError> errors;
   std::string lost_text;  ///< An error of the preprocessor's, after which tokens may be missing.
   bool has_lost_braces = false;
+  std::set<clang::SourceLocation> hiding;  ///< Declarations with the name of a template parameter.
 
  private:
   ExpandedSource& source_;
@@ -115,6 +120,7 @@ class Lowerer {
       }
     }
     const std::string variables = rewrite_keywords(declarations_, may_wait, sources_, source_);
+    rename_hiding_variables(declarations_, errors_.hiding, source_);
     keep_orders(analysis_, source_);
     lowering.loops = splitter.finish();
     lowering.source = source_.text() + undefine_macros() + variables;

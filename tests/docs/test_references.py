@@ -55,8 +55,7 @@ def test_each_page_has_an_example_before_its_first_section():
     openings = {
         name: page.text.split("\n## ")[0]
         for name, page in PAGES.items()
-        if name.startswith("docs/")
-        and name not in ("docs/architecture.md", "docs/backends/host.md")
+        if name.startswith("docs/") and name != "docs/architecture.md"
     }
     assert [name for name, opening in openings.items() if "```" not in opening] == []
 

@@ -129,7 +129,8 @@ TEST(Lowering, TakesFromAProgramWhatItsKernelsReach) {
     };
     template <int N> __device__ void dead(float* x) { x[0] = nowhere.v[N]; }
     __device__ float unused(int i) { return tex1Dfetch<float>(texture, i); }
-    __device__ int (twice)(int x) { return x + 1; }
+    template <int h> __device__ int hiding(int x) { { const int h = x; return h + 1; } }
+    __device__ int (twice)(int x) { return hiding<7>(x); }
     __global__ void k(int* out) { const Cells cells(out); cells[threadIdx.x] = twice(2); }
     extern "C" int main() { Timer timer; k<<<1, 64>>>(Cells(timer, 256).at); exit(timer.stop()); })",
                  {{"k", Ints(64, 6)}});

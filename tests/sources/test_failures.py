@@ -55,12 +55,14 @@ def test_without_nvcc_the_message_says_why_it_is_needed(box, needs):
     assert "1 compiled" in done.stdout
 
 
-def test_the_host_back_end_says_where_a_program_builds(box, needs):
-    needs("cuda")
-    box.write("k.cu", f"{PLAIN}void f() {{ k<<<1, 1>>>(0); }}")
-    done = box.ktune("build", ".", status=1)
-    assert "k.cu:2 launches a kernel, so the host back end cannot take it" in done.stderr
-    assert "--target cuda:sm_90" in done.stderr
+def test_the_host_back_end_blames_no_host_code_for_a_kernels_error(box):
+    host = "void f() { k<<<1, 1>>>(0); cudaDeviceSynchronize(); }"
+    box.write("k.cu", f"{PLAIN}{host}")
+    assert "1 compiled" in box.ktune("build", ".").stdout
+    box.write("k.cu", f"{PLAIN}{host}\n__global__ void wrong() {{ missing(); }}")
+    said = box.ktune("build", ".", status=1).stderr
+    assert "k.cu:3:27: error" in said
+    assert "k.cu:2" not in said
 
 
 def test_init_says_which_files_do_not_build(box):

@@ -104,7 +104,9 @@ std::string print_declaration(const Variable& variable, const std::string& name)
 }
 
 std::string print_storage(const Variable& variable) {
-  if (variable.alignment != 0 && variable.escapes)
+  constexpr unsigned stored_alignment = 64;
+  if (variable.alignment != 0 && variable.escapes &&
+      (variable.alignment > stored_alignment || variable.size % variable.alignment != 0))
     throw Refusal("the address of an aligned variable may be kept across a wait");
   return fmt::format("::__ktune::Stored<{}, {}> {};\n", variable.type, spread_rank(variable),
                      variable.name);

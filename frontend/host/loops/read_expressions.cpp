@@ -161,9 +161,11 @@ Expression FunctionReader::read_cast(const clang::CastExpr& cast, Statements& ou
       return compose(Op::other, "__builtin_bit_cast(" + names_.plain_type(type) + ", $)",
                      {std::move(value)});
     case CK_LValueBitCast: {
-      Expression pointer = compose(
-          Op::other, "((" + names_.type(type) + "*)(const volatile void*)__builtin_addressof($))",
-          {std::move(value)}, Sort::pointer);
+      Expression pointer =
+          compose(Op::other,
+                  "((" + names_.type(type) +
+                      "*)(const volatile void*)__builtin_addressof(::__ktune::as_place($)))",
+                  {std::move(value)}, Sort::pointer);
       pointer.type = names_.type(function_->getASTContext().getPointerType(type));
       Expression place = compose(
           Op::memory, cast.isXValue() ? "static_cast<" + names_.type(type) + "&&>(*$)" : "(*$)",
@@ -410,7 +412,7 @@ Expression FunctionReader::read_temporary(const clang::MaterializeTemporaryExpr&
   }
   const std::string plain = names_.plain_type(type);
   Expression made{Op::temporary,
-                  fmt::format("static_cast<{}{}>({}({}))", names_.type(type),
+                  fmt::format("static_cast<{}{}>(::__ktune::as_place({}({})))", names_.type(type),
                               temporary.isLValue() ? "&" : "&&", plain, one_hole),
                   {std::move(value)}};
   made.use = use;

@@ -72,8 +72,10 @@ FunctionReader::Binding FunctionReader::bind(const clang::ValueDecl& name, const
   Variable& variable = add_variable(name.getNameAsString(), type);
   const clang::ASTContext& context = name.getASTContext();
   if (const clang::CharUnits alignment = context.getDeclAlign(&name, true);
-      alignment > context.getTypeAlignInChars(type.getCanonicalType()))
+      alignment > context.getTypeAlignInChars(type.getCanonicalType())) {
     variable.alignment = static_cast<unsigned>(alignment.getQuantity());
+    variable.size = context.getTypeSizeInChars(type).getQuantity();
+  }
   // A variable's initialiser can name it. A parameter's is read in the caller.
   if (!isa<clang::ParmVarDecl, clang::FieldDecl>(name)) bindings_[&name] = {variable.place()};
   initialise(variable, does_nothing(value) ? Expression() : read(value, out), out);
@@ -163,7 +165,10 @@ Expression FunctionReader::settle_part(Expression expression, Statements& out) {
   place.is_place = true;
   place.use = {true, true};
   lend(expression);
-  initialise(pointer, compose(Op::other, "__builtin_addressof($)", {std::move(expression)}), out);
+  initialise(
+      pointer,
+      compose(Op::other, "__builtin_addressof(::__ktune::as_place($))", {std::move(expression)}),
+      out);
   return place;
 }
 

@@ -126,6 +126,7 @@ struct Variable {
   Expression initialiser;
   std::size_t rank = 0;    ///< Of an array.
   unsigned alignment = 0;  ///< If it is more than its type's.
+  std::size_t size = 0;    ///< Known if it has such an alignment.
   bool is_const = false, is_volatile = false;
   bool is_parameter = false;
   bool counts_rounds = false;
