@@ -299,7 +299,7 @@ Compile Attempt::request_to_compile() {
   return request;
 }
 
-void Attempt::lower(Compile& request) {
+std::string Attempt::lower(Compile& request) {
   Lower asked{
       {request.unit, *context_.site.environment(
                          *target_.backend, {compiler(), request.unit.language}, context_.waiting)}};
@@ -309,6 +309,7 @@ void Attempt::lower(Compile& request) {
   request.macros_size = request.preamble_size = 0;
   request.loops = std::move(lowering.loops);
   request.lowered = std::move(lowering.kernels);
+  return std::move(lowering.failure);
 }
 
 Binary Attempt::call_compiler() {
@@ -334,10 +335,13 @@ Binary Attempt::call_compiler() {
   }
   request.expressions = inspection_.expressions;
   if (reading_ahead_.joinable()) reading_ahead_.join();
-  if (needs_lowering(recipe_.language, target_.backend->table()))
-    in_plugin([&] { lower(request); });
-  Compiled compiled =
-      in_plugin([&] { return context_.site.call(target_.backend, request, context_.waiting); });
+  Compiled compiled = in_plugin([&] {
+    const std::string failure =
+        needs_lowering(recipe_.language, target_.backend->table()) ? lower(request) : "";
+    Compiled made = context_.site.call(target_.backend, request, context_.waiting);
+    if (!failure.empty()) throw PluginFailure(KTUNE_ERROR_COMPILE, failure);
+    return made;
+  });
 
   binary.code = std::move(compiled.code);
   binary.log = trim(compiled.log);

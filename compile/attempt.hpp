@@ -57,8 +57,8 @@ class Attempt {
   std::invoke_result_t<Call> in_plugin(const Call& call);
   std::string way_to_whole_programs() const;
   Compile request_to_compile();
-  /// Makes its source plain C++.
-  void lower(Compile& request);
+  /// Makes its source plain C++. Returns Lowering::failure.
+  std::string lower(Compile& request);
   Binary call_compiler();
   void note_embedded_files(Binary& binary) const;
 

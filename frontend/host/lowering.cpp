@@ -98,7 +98,8 @@ class Lowerer {
       if (const auto at = token_near(error.at)) wrong_tokens.push_back(*at);
     }
     // A brace too few would make the kernels after it part of some function that is dropped.
-    if (count > 0 && !contains(kernels, nullptr) && !errors_.has_lost_braces)
+    const bool has_kernels = count > 0 || has_token(clang::tok::lesslessless);
+    if (has_kernels && !contains(kernels, nullptr) && !errors_.has_lost_braces)
       drop_host_code(declarations_, analysis_, wrong_tokens, source_);
     const std::string complaint = first_error_left();
 
@@ -124,11 +125,10 @@ class Lowerer {
     keep_orders(analysis_, source_);
     lowering.loops = splitter.finish();
     lowering.source = source_.text() + undefine_macros() + variables;
-    if (!complaint.empty() && has_volatile()) {
-      lowering.source +=
-          "#error the lanes of a warp cannot be kept in step at volatile memory, because "
-          "Clang cannot read the source: " +
-          replace_all(complaint, "\n", " ") + "\n";
+    if (!complaint.empty() && has_token(clang::tok::kw_volatile)) {
+      lowering.failure = complaint +
+                         "\nnote: Clang must be able to read a source with volatile memory, to "
+                         "keep the lanes of a warp in step";
     }
     return lowering;
   }
@@ -189,14 +189,15 @@ class Lowerer {
     for (const ClangError& error : errors_.errors) {
       const auto at = token_near(error.at);
       if (at && !source_.spelling(*at).empty())
-        return line_of(sources_, error.at) + ": " + error.message;
+        return line_of(sources_, error.at) + ": error: " + error.message;
     }
     return {};
   }
 
-  bool has_volatile() const {
+  /// Outside the preludes of ktune itself.
+  bool has_token(clang::tok::TokenKind kind) const {
     for (std::size_t at = 0; at < source_.size(); ++at) {
-      if (source_.kind(at) == clang::tok::kw_volatile && !source_.spelling(at).empty() &&
+      if (source_.kind(at) == kind && !source_.spelling(at).empty() &&
           !line_of(sources_, source_.location(at)).starts_with('<'))
         return true;
     }
@@ -263,9 +264,8 @@ Lowering lower(const LowerRequest& request) {
   };
   invoke(invocation);
   if (!lowering.source.empty()) return lowering;
-  // The real compiler says best what is wrong, but it must not succeed with this.
-  lowering.source = runtime + rest + "#error Clang cannot read the source: " +
-                    replace_all(errors.lost_text, "\n", " ") + "\n";
+  lowering.source = runtime + rest;
+  lowering.failure = "error: Clang cannot read the source: " + errors.lost_text;
   lowering.kernels.resize(request.kernels.size(), {"Clang cannot read it"});
   return lowering;
 }

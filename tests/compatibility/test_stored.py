@@ -41,12 +41,14 @@ def test_every_binary_and_record_is_there(box, expected, layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_the_same_sources_still_hit(box, expected, needs, layer):
     needs("cuda", "hip")
-    on_gpus = [e for e in expected["bundle"]["entries"] if not e["target"].startswith("host:")]
-    report = box.json("build", "kernels", "--check", *TARGETS[2:], env=LAYERS[layer] | NO_COMPILERS)
-    assert report["cached"] == len(on_gpus)
+    only = ["--kernel", "ramp", "--check", *TARGETS[2:]]
+    report = box.json("build", "kernels", *only, env=LAYERS[layer] | NO_COMPILERS)
+    entries = expected["bundle"]["entries"]
+    kept = [e for e in entries if e["kernel"] == "ramp" and not e["target"].startswith("host:")]
+    assert report["cached"] == len(kept) > 0
 
 
-def test_what_the_host_may_have_miscompiled_is_built_again(box, expected):
+def test_what_a_corrected_translator_made_is_built_again(box, expected):
     done = box.ktune("build", "kernels", "--check", *TARGETS[:2], status=1)
     assert "a release of ktune that generates other code" in done.stdout + done.stderr
 

@@ -26,7 +26,10 @@ struct Lowering {
   std::string source;
   std::string loops;
   std::vector<LoweredKernel> kernels;
+  /// Why no binary may be made of it. The real compiler is still asked, as it says best what is
+  /// wrong.
+  std::string failure;
 };
-KTUNE_FIELDS(Lowering, v.source, v.loops, v.kernels)
+KTUNE_FIELDS(Lowering, v.source, v.loops, v.kernels, v.failure)
 
 }  // namespace ktune::detail

@@ -3,6 +3,7 @@
 
 #include "maths.cuh"
 
+typedef long clock_t;
 extern "C" long clock() noexcept;
 
 #ifdef __x86_64__

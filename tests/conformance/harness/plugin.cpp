@@ -211,6 +211,7 @@ Binary Plugin::compile(const Request& request) const {
                                result->system_files + result->system_file_count);
   };
   check(table_->compile(&raw, &receive, forward_to<decltype(receive)>));
+  if (!lowering.failure.empty()) throw PluginError(KTUNE_ERROR_COMPILE, lowering.failure);
   return binary;
 }
 
