@@ -131,11 +131,8 @@ bool Analysis::polls(const clang::Stmt& loop) {
 }
 
 bool Analysis::is_common_volatile(const clang::Expr& place) const {
-  if (!place.getType().isVolatileQualified()) return false;
-  // ktune's own preludes have no name of a file, and count on no lockstep.
-  const clang::SourceManager& sources = context_.getSourceManager();
-  if (!is_users(sources, place.getExprLoc()) ||
-      line_of(sources, place.getExprLoc()).starts_with('<'))
+  if (!place.isGLValue() || !place.getType().isVolatileQualified() ||
+      !is_in_users_text(context_.getSourceManager(), place.getExprLoc()))
     return false;
   for (const clang::Expr* whole = place.IgnoreParens();; whole = whole->IgnoreParens()) {
     const auto* member = dyn_cast<clang::MemberExpr>(whole);
@@ -157,6 +154,17 @@ bool Analysis::is_common_volatile(const clang::Expr& place) const {
              (unary == nullptr || !unary->isIncrementDecrementOp());
     }
   }
+}
+
+bool Analysis::hands_over_volatile(const clang::Expr& call) const {
+  Arguments arguments(call);
+  if (arguments.object != nullptr) arguments.list.push_back(arguments.object);
+  const auto is_volatile = [&](const clang::Expr* argument) {
+    return argument->isGLValue() && is_common_volatile(*argument->IgnoreParenImpCasts());
+  };
+  return arguments.callee != nullptr && !is_passing(*arguments.callee) &&
+         std::ranges::any_of(arguments.list, is_volatile) &&
+         !is_in_users_text(context_.getSourceManager(), arguments.callee->getLocation());
 }
 
 const clang::Expr* wrapped_by(const clang::Expr& expression) {

@@ -59,6 +59,9 @@ class Analysis {
   /// Whether an expression names volatile memory that other threads can see.
   bool is_common_volatile(const clang::Expr& place) const;
 
+  /// Whether a call hands such memory to a function that cannot be edited to keep lanes in step.
+  bool hands_over_volatile(const clang::Expr& call) const;
+
   const clang::ASTContext& context() const { return context_; }
   /// The definitions that were reached so far, each after those that it calls.
   const std::vector<const clang::FunctionDecl*>& reached() const { return reached_; }

@@ -271,6 +271,10 @@ void Analysis::Reader::read_call(const clang::Expr& call, Use use) {
   note_use(call, result);
   if (summary == nullptr || summary->returns_memory) note_memory(call, result);
   summary_.calls.push_back(&call);
+  if (analysis_.hands_over_volatile(call)) {
+    summary_.own |= effect::in_step | effect::acts;
+    summary_.volatile_accesses.push_back(&call);
+  }
 }
 
 void Analysis::Reader::note_name(const clang::Expr& place, const clang::ValueDecl& name, Use use) {

@@ -48,6 +48,12 @@ bool is_runtimes(const clang::Decl& declaration) {
   return path != nullptr && path->starts_with(system_folder);
 }
 
+bool is_in_users_text(const clang::SourceManager& sources, clang::SourceLocation at) {
+  // A source that was given as text is called <source>.
+  const std::string line = line_of(sources, at);
+  return is_users(sources, at) && (!line.starts_with('<') || line.starts_with("<source>"));
+}
+
 bool is_index(const clang::Decl& variable) {
   const auto* named = llvm::dyn_cast<clang::VarDecl>(&variable);
   return named != nullptr && named->isFileVarDecl() &&

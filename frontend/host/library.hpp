@@ -12,6 +12,8 @@ namespace ktune::detail::frontend::host {
 
 /// Whether the host back end's headers declare it.
 bool is_runtimes(const clang::Decl& declaration);
+/// Not in a library, nor in a prelude that ktune put before the source.
+bool is_in_users_text(const clang::SourceManager& sources, clang::SourceLocation at);
 /// threadIdx, blockIdx, blockDim or gridDim.
 bool is_index(const clang::Decl& variable);
 /// A barrier, shuffle or vote.

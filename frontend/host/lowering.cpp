@@ -198,7 +198,7 @@ class Lowerer {
   bool has_token(clang::tok::TokenKind kind) const {
     for (std::size_t at = 0; at < source_.size(); ++at) {
       if (source_.kind(at) == kind && !source_.spelling(at).empty() &&
-          !line_of(sources_, source_.location(at)).starts_with('<'))
+          is_in_users_text(sources_, source_.location(at)))
         return true;
     }
     return false;

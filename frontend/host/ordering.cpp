@@ -1,6 +1,7 @@
 #include "frontend/host/ordering.hpp"
 
 #include <clang/AST/StmtCXX.h>
+#include <clang/AST/TypeLoc.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -41,7 +42,13 @@ class Orders {
     const clang::Stmt* body = function.getBody();
     body_ = body == nullptr ? std::nullopt : source_.range_of(body->getSourceRange());
     if (!body_) return;
+    // A constructor's initialisers lie between its parameters and its body.
+    if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(&function);
+        constructor != nullptr && !constructor->isDefaulted() && constructor->getFunctionTypeLoc())
+      body_->first =
+          source_.index_of(constructor->getFunctionTypeLoc().getRParenLoc()).value_or(body_->first);
     rank_ = rank;
+    opening_brace_ = body->getBeginLoc();
     const Summary& summary = analysis_.summary_of(function);
     for (const clang::Stmt* access : summary.volatile_accesses)
       note_access(*llvm::cast<clang::Expr>(access));
@@ -105,6 +112,7 @@ class Orders {
       add(Change::load, access);
       return;
     }
+    if (isa<clang::CallExpr, clang::CXXConstructExpr>(access)) return note_handover(access);
     add(Change::store, access);
     const auto* assigned = dyn_cast<clang::BinaryOperator>(&access);
     const clang::Expr* value = assigned == nullptr ? nullptr : assigned->getRHS();
@@ -113,6 +121,26 @@ class Orders {
         value == nullptr || isa<clang::InitListExpr>(value->IgnoreImplicit()) ||
         isa<clang::IntegerLiteral, clang::GNUNullExpr>(value->IgnoreParenImpCasts());
     is_plain ? add(Change::enter, access) : add(Change::value, *value);
+  }
+
+  /// The whole call counts as one access, as `v[i] += x` does where v has halves.
+  void note_handover(const clang::Expr& call) {
+    for (const clang::Expr* argument : Arguments(call).list) {
+      const clang::Expr& written = *argument->IgnoreUnlessSpelledInSource();
+      if (argument->isPRValue() && !written.getType().isVolatileQualified() &&
+          !argument->isEvaluatable(analysis_.context()))
+        add(Change::value, written);
+    }
+    // The range of a variable's constructor starts at the variable's name.
+    const auto* construction = dyn_cast<clang::CXXConstructExpr>(&call);
+    if (construction != nullptr && construction->getNumArgs() == 1) {
+      add(Change::load, *construction->getArg(0));
+    } else if (call.isPRValue() && !call.getType()->isVoidType()) {
+      add(Change::load, call);
+    } else {
+      add(Change::enter, call);
+      add(Change::store, call);
+    }
   }
 
   void note_call(const clang::Expr& call) {
@@ -156,7 +184,8 @@ class Orders {
     const auto name = source_.index_of(construction.getExprLoc());
     if (!name) return false;
     const clang::tok::TokenKind before = source_.kind(*name - 1);
-    return before != clang::tok::kw_new && before != clang::tok::coloncolon &&
+    const bool is_member = name < source_.index_of(opening_brace_);
+    return !is_member && before != clang::tok::kw_new && before != clang::tok::coloncolon &&
            before != clang::tok::r_paren;
   }
 
@@ -201,6 +230,7 @@ class Orders {
   std::map<Key, Edit> edits_;
   std::set<std::size_t> stays_;  ///< Arguments that some instance takes by reference.
   std::optional<Range> body_;
+  clang::SourceLocation opening_brace_;
   std::size_t rank_ = 0;
 };
 

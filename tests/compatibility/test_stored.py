@@ -44,7 +44,7 @@ def test_the_same_sources_still_hit(box, expected, needs, layer):
     only = ["--kernel", "ramp", "--check", *TARGETS[2:]]
     report = box.json("build", "kernels", *only, env=LAYERS[layer] | NO_COMPILERS)
     entries = expected["bundle"]["entries"]
-    kept = [e for e in entries if e["kernel"] == "ramp" and not e["target"].startswith("host:")]
+    kept = [e for e in entries if e["source"] == "ramp.cu" and not e["target"].startswith("host:")]
     assert report["cached"] == len(kept) > 0
 
 

@@ -20,7 +20,7 @@ inline const Context& context() {
 
 inline Request request(std::uint32_t language, const std::string& source,
                        const std::vector<std::string>& names) {
-  Request made{host().describe_target("native").name, language, "#line 1 \"k.cu\"\n" + source};
+  Request made{host().describe_target("native").name, language, source};
   for (const std::string& name : names) made.entries.push_back({name});
   return made;
 }

@@ -143,7 +143,7 @@ TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
       __global__ void k(int* out) { *out = helper(); })",
                            {"k"}));
   });
-  EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "k.cu:2:40: error"));
+  EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "<source>:2:40: error"));
   EXPECT_FALSE(fails(error, KTUNE_ERROR_COMPILE, "cudaFree"));
 }
 

@@ -285,3 +285,18 @@ def test_a_header_is_mended_and_named(box):
         "results"
     ]
     assert "c.h:2: error: the constant 1e+99" in result["reason"]
+
+
+def test_a_warp_keeps_in_step_at_volatile_halves(session):
+    source = """__global__ void scan(double* out) {
+      __shared__ volatile double v[32];
+      const int t = threadIdx.x;
+      v[t] = 1;
+      for (int o = 1; o < 32; o *= 2) if (t >= o) v[t] += v[t - o];
+      const double own = v[t];
+      out[t] = own;
+    }"""
+    kernel = ktune.Kernel.from_source(source, "scan").with_precision("half")
+    out = np.zeros(32, np.float16)
+    session.get(kernel, "host").launch(ktune.Grid(1), ktune.Block(32), out)
+    assert out.tolist() == list(range(1, 33))

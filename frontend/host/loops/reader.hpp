@@ -89,21 +89,23 @@ class FunctionReader {
   /// What must run before the result is evaluated goes to `out`.
   Expression read(const clang::Expr* expression, Statements& out);
   Expression read_node(const clang::Expr& expression, Statements& out);
-  /// If one needs statements, or with `in_order`, those before it are settled.
-  std::vector<Expression> read_all(const std::vector<const clang::Expr*>& expressions,
-                                   Statements& out, bool in_order = false);
   Expression read_constant(const clang::Expr& expression);
   Expression read_cast(const clang::CastExpr& cast, Statements& out);
   Expression read_unary(const clang::UnaryOperator& operation, Statements& out);
   Expression read_binary(const clang::BinaryOperator& operation, Statements& out);
-  Expression read_logical(const clang::BinaryOperator& operation, Statements& out);
-  Expression read_conditional(const clang::ConditionalOperator& choice, Statements& out);
-  Expression read_optional(const clang::Expr* expression, Statements& out);
   Expression read_member(const clang::MemberExpr& member, Statements& out);
   Expression read_subscript(const clang::ArraySubscriptExpr& subscript, Statements& out);
   Expression read_pointee(const clang::Expr& pointer, Use use, Statements& out);
   Expression read_temporary(const clang::MaterializeTemporaryExpr& temporary, Statements& out);
   Expression read_list(const clang::InitListExpr& list, Statements& out);
+
+  // read_sequencing.cpp
+  /// If one needs statements, or with `in_order`, those before it are settled.
+  std::vector<Expression> read_all(const std::vector<const clang::Expr*>& expressions,
+                                   Statements& out, bool in_order = false);
+  Expression read_logical(const clang::BinaryOperator& operation, Statements& out);
+  Expression read_conditional(const clang::ConditionalOperator& choice, Statements& out);
+  Expression read_optional(const clang::Expr* expression, Statements& out);
   Expression in_lockstep(Expression access, const clang::Expr& source, Statements& out);
 
   // read_calls.cpp
