@@ -27,11 +27,11 @@ struct StoredBinary {
   Digest stamp;           ///< Of its system headers' times and sizes, to spare reading them.
   double compile_seconds = 0;
   Digest checksum;
-  std::string recipe;   ///< An encoded Recipe.
+  std::string inputs;   ///< An encoded CompileInputs.
   std::string payload;  ///< A compressed, encoded Binary.
 
   Digest sum() const {
-    return hash_values(key, compiler, target, source, source_digest, recipe, hash_bytes(payload));
+    return hash_values(key, compiler, target, source, source_digest, inputs, hash_bytes(payload));
   }
   bool intact() const { return checksum == sum(); }
 };

@@ -46,7 +46,7 @@ class Importer {
     };
     for_each_binary(bundle, [&](StoredBinary& row) {
       row.imported = true;
-      held += row.payload.size() + row.recipe.size() + sizeof row;
+      held += row.payload.size() + row.inputs.size() + sizeof row;
       batch.push_back(std::move(row));
       if (held > batch_bytes) flush();
     });

@@ -20,16 +20,16 @@ bool is_launchable(const Signature& signature) {
   return !signature.is_template && !signature.is_overloaded;
 }
 
-std::vector<Macro> macros_for(const Definition& definition, const Recipe& recipe) {
-  Values values = recipe.macros;
-  if (recipe.precision) {
+std::vector<Macro> macros_for(const Definition& definition, const CompileInputs& inputs) {
+  Values values = inputs.macros;
+  if (inputs.precision) {
     // A source learns its precision from KTUNE_PRECISION_SINGLE and the like.
     values.erase(std::string(precision_variant));
-    std::string name(to_string(*recipe.precision));
+    std::string name(to_string(*inputs.precision));
     for (char& c : name) c = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
     values["KTUNE_PRECISION_" + name] = 1;
   }
-  for (const std::string& name : recipe.asked) values[name];
+  for (const std::string& name : inputs.asked) values[name];
   const KernelOptions& options = definition.options;
   const std::string arguments =
       definition.entry.substr(std::min(definition.entry.find('<'), definition.entry.size()));
@@ -49,7 +49,7 @@ std::vector<Macro> macros_for(const Definition& definition, const Recipe& recipe
     // Files for Kernel Tuner list their constants as parameters.
     macro.is_needed =
         count > (options.dialect == Dialect::kernel_tuner ? 1U : 0U) && !macro.has_other_use;
-    macro.is_asked = contains(recipe.asked, name);
+    macro.is_asked = contains(inputs.asked, name);
   }
   return macros;
 }
@@ -67,12 +67,12 @@ bool has_many_binaries(const Definition& definition, std::size_t jobs) {
 
 }  // namespace
 
-void Attempt::read() {
+void CompileAttempt::read() {
   inspect({});
   for (int round = 0; round < most_alias_rounds && follow_computed_includes(); ++round) inspect({});
 }
 
-Binary Attempt::build() {
+Binary CompileAttempt::build() {
   // Only now is it known which headers an #include MACRO leads to.
   if (!sources_.aliases.empty() && !target_.specific.empty() &&
       sources_.has_any(target_.specific_words))
@@ -94,7 +94,7 @@ Binary Attempt::build() {
 }
 
 /// Lets the compiler search the user's folders itself.
-Binary Attempt::build_uncached(const char* reason) {
+Binary CompileAttempt::build_uncached(const char* reason) {
   sources_ = *definition_.sources;
   std::vector<std::string> folders;
   for (const SourceFile& file : sources_.files) {
@@ -110,55 +110,56 @@ Binary Attempt::build_uncached(const char* reason) {
   return binary;
 }
 
-CompilerSettings Attempt::compiler() const {
-  const bool is_remote = context_.site.is_remote();
+CompilerSettings CompileAttempt::compiler() const {
+  const bool is_remote = context_.toolchain.is_remote();
   if (plan_.is_second && is_remote &&
-      context_.site.second_compiler(target_).identity !=
-          context_.home.second_compiler(target_).identity)
-    throw NeedsHome();
+      context_.toolchain.second_compiler(target_).identity !=
+          context_.own_toolchain.second_compiler(target_).identity)
+    throw NeedsRankZero();
   return {target_.name,
           plan_.is_second,
-          plan_.is_second ? context_.site.second_compiler(target_).path
-                          : (is_remote ? context_.site.target(target_.id) : target_).compiler_path,
-          recipe_.flags,
-          recipe_.precision == Precision::fast,
-          is_translated_ && recipe_.precision != Precision::fast};
+          plan_.is_second
+              ? context_.toolchain.second_compiler(target_).path
+              : (is_remote ? context_.toolchain.target(target_.id) : target_).compiler_path,
+          inputs_.flags,
+          inputs_.precision == Precision::fast,
+          is_translated_ && inputs_.precision != Precision::fast};
 }
 
-CompilerEnvironment Attempt::environment() {
+CompilerEnvironment CompileAttempt::environment() {
   if (is_translated_) return {};
   if (target_.backend == nullptr || target_.backend->table().describe_environment == nullptr ||
       (!plan_.is_second && target_.compiler.empty()))
     return {.predefines = target_.predefines};
   return in_plugin([&] {
-    return *context_.site.environment(*target_.backend, {compiler(), recipe_.language},
-                                      context_.waiting);
+    return *context_.toolchain.environment(*target_.backend, {compiler(), inputs_.language},
+                                           context_.waiting);
   });
 }
 
-void Attempt::inspect(std::vector<std::string> folders) {
+void CompileAttempt::inspect(std::vector<std::string> folders) {
   request_ = {};
   request_.environment = environment();
-  request_.macros = macros_for(definition_, recipe_);
+  request_.macros = macros_for(definition_, inputs_);
   request_.translates = is_translated_;
-  request_.precision = recipe_.precision;
+  request_.precision = inputs_.precision;
   request_.is_for_second_compiler = plan_.is_second;
   request_.stops_at_missing_header = plan_.may_stop;
-  request_.repeats = recipe_.compiles() && has_many_binaries(definition_, context_.jobs);
-  for (const std::string& instance : recipe_.instances) {
+  request_.repeats = inputs_.compiles() && has_many_binaries(definition_, context_.jobs);
+  for (const std::string& instance : inputs_.instances) {
     request_.entry = instance;
     if (contains(instance, '<')) request_.instances.push_back(instance);
   }
-  for (const std::string& flag : recipe_.flags) {
+  for (const std::string& flag : inputs_.flags) {
     if (contains(std::array{"-cl-std=CL2.0", "-cl-std=CL3.0"}, flag))
       request_.opencl_standard = flag;
   }
   try {
-    Unit& unit = request_.unit = render(sources_, recipe_.language);
+    Unit& unit = request_.unit = render(sources_, inputs_.language);
     unit.include_folders = std::move(folders);
-    fill_in_unroll_factors(unit, recipe_.macros, recipe_.unroll_factors);
+    fill_in_unroll_factors(unit, inputs_.macros, inputs_.unroll_factors);
     if (is_worth_reading_ahead()) read_ahead();
-    inspection_ = context_.site.call(nullptr, request_, context_.waiting);
+    inspection_ = context_.toolchain.call(nullptr, request_, context_.waiting);
   } catch (const WorkerLost& lost) {
     throw CompilerLost("Clang could not read " + definition_.file, lost.what(), lost.timed_out());
   } catch (const PluginFailure& failure) {
@@ -170,32 +171,32 @@ void Attempt::inspect(std::vector<std::string> folders) {
   }
 }
 
-bool Attempt::is_worth_reading_ahead() const {
+bool CompileAttempt::is_worth_reading_ahead() const {
   const std::string& source = request_.unit.source;
   return plan_.reads_ahead && !is_translated_ && !reading_ahead_.joinable() &&
-         target_.backend->table().read_ahead != nullptr && !context_.site.is_remote() &&
-         context_.site.busy() + 1 < context_.jobs && source.find("#include") != std::string::npos &&
-         source.find("<<<") == std::string::npos;
+         target_.backend->table().read_ahead != nullptr && !context_.toolchain.is_remote() &&
+         context_.toolchain.busy() + 1 < context_.jobs &&
+         source.find("#include") != std::string::npos && source.find("<<<") == std::string::npos;
 }
 
 /// A library's headers take Clang as long as they take the compiler, so both read them at once.
-void Attempt::read_ahead() {
+void CompileAttempt::read_ahead() {
   request_.guesses = true;
-  inspection_ = context_.site.call(nullptr, request_, context_.waiting);
+  inspection_ = context_.toolchain.call(nullptr, request_, context_.waiting);
   request_.guesses = false;
   if (inspection_.preamble_size == 0) return;
   ReadAhead request{request_to_compile()};
   request.compile.unit.source.resize(request.compile.preamble_size);
   reading_ahead_ = std::jthread([this, ahead = std::move(request)] {
     try {
-      context_.site.call(target_.backend, ahead);
+      context_.toolchain.call(target_.backend, ahead);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the compile will say it.
     }
   });
 }
 
 /// Returns whether that brought in new files.
-bool Attempt::follow_computed_includes() {
+bool CompileAttempt::follow_computed_includes() {
   if (!sources_.on_disk()) return false;
   std::vector<Alias> aliases = sources_.aliases;
   for (const ComputedInclude& include : inspection_.computed_includes) {
@@ -213,7 +214,7 @@ bool Attempt::follow_computed_includes() {
                              [](const Alias& alias) { return alias.file >= 0; });
 }
 
-bool Attempt::has_conflicting_aliases() const {
+bool CompileAttempt::has_conflicting_aliases() const {
   std::map<std::string, std::int32_t> files;
   return std::ranges::any_of(sources_.aliases, [&](const Alias& alias) {
     return alias.spelling.starts_with('/') ||
@@ -221,14 +222,14 @@ bool Attempt::has_conflicting_aliases() const {
   });
 }
 
-bool Attempt::is_entry(const Signature& kernel) const {
+bool CompileAttempt::is_entry(const Signature& kernel) const {
   return is_launchable(kernel) && !inspection_.translation.refusals.contains(kernel.name) &&
-         (!is_plain(recipe_.language) || names_kernel(recipe_.instances.at(0), "", kernel.name));
+         (!is_plain(inputs_.language) || names_kernel(inputs_.instances.at(0), "", kernel.name));
 }
 
 /// Turns a plugin's failure into one that says what was being compiled.
 template <class Call>
-std::invoke_result_t<Call> Attempt::in_plugin(const Call& call) {
+std::invoke_result_t<Call> CompileAttempt::in_plugin(const Call& call) {
   const std::string summary = failure_summary(definition_, target_);
   try {
     return call();
@@ -253,34 +254,34 @@ std::invoke_result_t<Call> Attempt::in_plugin(const Call& call) {
 }
 
 /// What the user can do about host code, where the compiler in use cannot take it.
-std::string Attempt::way_to_whole_programs() const {
-  if (is_plain(recipe_.language) || recipe_.language == Language::opencl ||
-      needs_lowering(recipe_.language, target_.backend->table()))
+std::string CompileAttempt::way_to_whole_programs() const {
+  if (is_plain(inputs_.language) || inputs_.language == Language::opencl ||
+      needs_lowering(inputs_.language, target_.backend->table()))
     return {};
   if (!has_second_compiler(target_) || !is_native(definition_, *target_.backend)) {
-    const Target* usual = usual_target_for(context_.home, definition_);
+    const Target* usual = usual_target_for(context_.own_toolchain, definition_);
     return fmt::format(
         "the {} back end cannot take it. {} its host code inside #ifndef {}",
         target_.backend->name(),
         usual == nullptr ? "Put" : "Build it with --target " + usual->id + ", or put",
-        recipe_.language == Language::hip ? "__HIPCC_RTC__" : "__CUDACC_RTC__");
+        inputs_.language == Language::hip ? "__HIPCC_RTC__" : "__CUDACC_RTC__");
   }
   if (plan_.is_second) return {};
-  if (!recipe_.compiler.empty())
+  if (!inputs_.compiler.empty())
     return fmt::format("it needs {}, but `compiler` is {}",
-                       target_.backend->table().compiler_names[1], recipe_.compiler);
-  return context_.home.second_compiler(target_).identity.empty()
+                       target_.backend->table().compiler_names[1], inputs_.compiler);
+  return context_.own_toolchain.second_compiler(target_).identity.empty()
              ? fmt::format("it needs {}, which was not found: {}",
                            target_.backend->table().compiler_names[1],
-                           context_.home.second_compiler(target_).remedy)
+                           context_.own_toolchain.second_compiler(target_).remedy)
              : "";
 }
 
-Compile Attempt::request_to_compile() {
+Compile CompileAttempt::request_to_compile() {
   Compile request{request_.unit,
                   compiler(),
                   {},
-                  recipe_.max_registers,
+                  inputs_.max_registers,
                   inspection_.macros_size,
                   inspection_.preamble_size,
                   request_.repeats};
@@ -299,12 +300,12 @@ Compile Attempt::request_to_compile() {
   return request;
 }
 
-std::string Attempt::lower(Compile& request) {
+std::string CompileAttempt::lower(Compile& request) {
   Lower asked{
-      {request.unit, *context_.site.environment(
+      {request.unit, *context_.toolchain.environment(
                          *target_.backend, {compiler(), request.unit.language}, context_.waiting)}};
   for (const Signature& kernel : request.kernels) asked.kernels.push_back(request.name_of(kernel));
-  Lowering lowering = context_.site.call(nullptr, asked, context_.waiting);
+  Lowering lowering = context_.toolchain.call(nullptr, asked, context_.waiting);
   request.unit.source = std::move(lowering.source);
   request.macros_size = request.preamble_size = 0;
   request.loops = std::move(lowering.loops);
@@ -312,7 +313,7 @@ std::string Attempt::lower(Compile& request) {
   return std::move(lowering.failure);
 }
 
-Binary Attempt::call_compiler() {
+Binary CompileAttempt::call_compiler() {
   if (!plan_.is_second && !inspection_.foreign_layout.empty()) {
     throw CompileError(
         failure_summary(definition_, target_),
@@ -337,8 +338,8 @@ Binary Attempt::call_compiler() {
   if (reading_ahead_.joinable()) reading_ahead_.join();
   Compiled compiled = in_plugin([&] {
     const std::string failure =
-        needs_lowering(recipe_.language, target_.backend->table()) ? lower(request) : "";
-    Compiled made = context_.site.call(target_.backend, request, context_.waiting);
+        needs_lowering(inputs_.language, target_.backend->table()) ? lower(request) : "";
+    Compiled made = context_.toolchain.call(target_.backend, request, context_.waiting);
     if (!failure.empty()) throw PluginFailure(KTUNE_ERROR_COMPILE, failure);
     return made;
   });
@@ -357,8 +358,8 @@ Binary Attempt::call_compiler() {
 }
 
 /// Before the compiler reads them, so that an edit meanwhile makes the binary a miss.
-void Attempt::note_embedded_files(Binary& binary) const {
-  if (!inspection_.embedded_files.empty() && context_.site.is_remote()) throw NeedsHome();
+void CompileAttempt::note_embedded_files(Binary& binary) const {
+  if (!inspection_.embedded_files.empty() && context_.toolchain.is_remote()) throw NeedsRankZero();
   for (const std::string& path : inspection_.embedded_files) {
     if (path.starts_with('/')) {
       binary.embedded_files.push_back({path});
@@ -369,7 +370,7 @@ void Attempt::note_embedded_files(Binary& binary) const {
   if (context_.files != nullptr) context_.files->record(binary.embedded_files);
 }
 
-Binary Attempt::finished(Binary binary) const {
+Binary CompileAttempt::finished(Binary binary) const {
   binary.is_read_in_full = true;
   binary.by_second_compiler = plan_.is_second;
   binary.aliases = sources_.aliases;

@@ -12,7 +12,7 @@ inline bool has_second_compiler(const Target& target) {
 }
 
 /// Reads a source as one compiler sees it, and builds it with that one.
-class Attempt {
+class CompileAttempt {
  public:
   struct Plan {
     bool is_second = false;
@@ -20,16 +20,16 @@ class Attempt {
     bool reads_ahead = false;  ///< The compiler may start on the headers during the reading.
   };
 
-  Attempt(const CompileContext& context, const Definition& definition, const Recipe& recipe,
-          const Target& target, Plan plan)
+  CompileAttempt(const CompileContext& context, const Definition& definition,
+                 const CompileInputs& inputs, const Target& target, Plan plan)
       : context_(context),
         definition_(definition),
-        recipe_(recipe),
+        inputs_(inputs),
         target_(target),
         plan_(plan),
         sources_(*definition.sources),
         is_translated_(target.backend != nullptr &&
-                       needs_translation(recipe.language, target.backend->table())) {}
+                       needs_translation(inputs.language, target.backend->table())) {}
 
   void read();
   /// After read.
@@ -64,7 +64,7 @@ class Attempt {
 
   const CompileContext& context_;
   const Definition& definition_;
-  const Recipe& recipe_;
+  const CompileInputs& inputs_;
   const Target& target_;
   Plan plan_;
   Sources sources_;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "compile/recipe.hpp"
+#include "compile/inputs.hpp"
 
 namespace ktune::detail {
 
@@ -25,7 +25,7 @@ struct Binary {
   bool by_second_compiler = false;
   bool needs_specific_target = false;          ///< It did not compile for the plain one.
   std::vector<HashedFile> embedded_files;      ///< What its assembly read.
-  std::map<std::string, OwnValue> own_values;  ///< All that it has, where its recipe asks for them.
+  std::map<std::string, OwnValue> own_values;  ///< All that it has, where its inputs ask for them.
   /// The indices of the headers that the front end read for it. ktune 0.1 did not record them.
   std::optional<std::vector<std::uint32_t>> headers_read;
   std::map<std::string, std::string> synonyms;  ///< Other names of its instances.

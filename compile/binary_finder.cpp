@@ -10,11 +10,11 @@
 namespace ktune::detail {
 namespace {
 
-/// Whether the source's own definition of a macro won over the recipe's.
-bool was_overridden(const SourceFile& file, const Directive& directive, const Recipe& recipe,
+/// Whether the source's own definition of a macro won over the inputs'.
+bool was_overridden(const SourceFile& file, const Directive& directive, const CompileInputs& inputs,
                     const Binary& binary) {
-  const auto macro = recipe.macros.find(directive.name);
-  if (directive.force == Directive::Force::guarded || macro == recipe.macros.end() ||
+  const auto macro = inputs.macros.find(directive.name);
+  if (directive.force == Directive::Force::guarded || macro == inputs.macros.end() ||
       file.text.empty() || file.text[directive.begin] != 'd')
     return false;
   const std::string_view line = std::string_view(file.text).substr(
@@ -28,14 +28,14 @@ bool was_overridden(const SourceFile& file, const Directive& directive, const Re
 }
 
 /// What ktune 0.1 got wrong in a binary, or empty.
-std::string corrected_fault(const Definition& definition, const Recipe& recipe,
+std::string corrected_fault(const Definition& definition, const CompileInputs& inputs,
                             const Binary& binary) {
   for (const SourceFile& file : definition.sources->files) {
     if (file.text.find("incbin") != std::string::npos ||
         file.text.find("INCBIN") != std::string::npos)
       return "it was built by a release of ktune that did not record the files that it embeds";
     for (const Directive& directive : file.directives) {
-      if (was_overridden(file, directive, recipe, binary))
+      if (was_overridden(file, directive, inputs, binary))
         return fmt::format("it was built by a release of ktune that let the source's own {} win",
                            directive.name);
     }
@@ -45,10 +45,10 @@ std::string corrected_fault(const Definition& definition, const Recipe& recipe,
 
 }  // namespace
 
-std::optional<ObtainedBinary> BinaryFinder::find(const Definition& definition, const Recipe& recipe,
-                                                 const Target& target, Purpose purpose,
-                                                 StoredBinary* found) {
-  ObtainedBinary obtained{nullptr, recipe.key(), &target};
+std::optional<ObtainedBinary> BinaryFinder::find(const Definition& definition,
+                                                 const CompileInputs& inputs, const Target& target,
+                                                 Purpose purpose, StoredBinary* found) {
+  ObtainedBinary obtained{nullptr, inputs.key(), &target};
   std::optional<StoredBinary> unsaved;
   const auto accept = [&](const StoredBinary& row, const LayerInfo& layer) {
     if (obtained.binary) return false;
@@ -56,8 +56,8 @@ std::optional<ObtainedBinary> BinaryFinder::find(const Definition& definition, c
       auto binary = std::make_shared<Binary>(decode<Binary>(decompress(row.payload)));
       // A refusal may have had a passing cause, so it stands only where nothing can be compiled.
       if (binary->refused && purpose != Purpose::check && settings_.compile) return false;
-      find_embedded_files(*definition.sources, recipe, *binary);
-      if (!objection(definition, recipe, target, row, *binary, layer).empty()) return false;
+      find_embedded_files(*definition.sources, inputs, *binary);
+      if (!objection(definition, inputs, target, row, *binary, layer).empty()) return false;
       binary->build_index();
       obtained.binary = std::move(binary);
     } catch (const Error& error) {
@@ -82,7 +82,7 @@ std::optional<ObtainedBinary> BinaryFinder::find(const Definition& definition, c
   return obtained;
 }
 
-std::string BinaryFinder::objection(const Definition& definition, const Recipe& recipe,
+std::string BinaryFinder::objection(const Definition& definition, const CompileInputs& inputs,
                                     const Target& target, const StoredBinary& row,
                                     const Binary& binary, const LayerInfo& layer) {
   const bool shipped = row.imported || layer.kind() == LayerInfo::Kind::bundle;
@@ -96,7 +96,7 @@ std::string BinaryFinder::objection(const Definition& definition, const Recipe& 
   }
   if (why.empty())
     why = system_files_.first_change(binary.embedded_files, shipped, "embedded file");
-  if (why.empty() && !binary.is_read_in_full) why = corrected_fault(definition, recipe, binary);
+  if (why.empty() && !binary.is_read_in_full) why = corrected_fault(definition, inputs, binary);
   if (why.empty() && !binary.aliases.empty() && definition.sources->on_disk() &&
       follow_aliases(*definition.sources, binary.aliases).digest != binary.resolved) {
     std::vector<std::string> names;
@@ -106,7 +106,7 @@ std::string BinaryFinder::objection(const Definition& definition, const Recipe& 
   return why;
 }
 
-std::string BinaryFinder::explain(const Definition& definition, const Recipe& recipe,
+std::string BinaryFinder::explain(const Definition& definition, const CompileInputs& inputs,
                                   const Target& target, std::span<const std::string> accepted) {
   std::vector<std::string> nearest;
   std::string place;
@@ -117,7 +117,7 @@ std::string BinaryFinder::explain(const Definition& definition, const Recipe& re
   };
   const auto rows_of_accepted_keys = [&](const Contents& contents) {
     std::vector<StoredBinary> rows;
-    Recipe other = recipe;
+    CompileInputs other = inputs;
     for (const std::string& id : accepted) {
       other.target = id;
       std::ranges::move(contents.binaries(other.key()), std::back_inserter(rows));
@@ -132,15 +132,15 @@ std::string BinaryFinder::explain(const Definition& definition, const Recipe& re
       for (const StoredBinary& row : same_key) {
         const std::string why = !row.intact()
                                     ? "it is damaged"
-                                    : objection(definition, recipe, target, row,
+                                    : objection(definition, inputs, target, row,
                                                 decode<Binary>(decompress(row.payload)), layer);
         if (!why.empty()) consider({why}, layer);
       }
       for (const StoredBinary& row : same_file) {
-        auto stored = decode<Recipe>(row.recipe);
+        auto stored = decode<CompileInputs>(row.inputs);
         if (!stored.compiles()) continue;
-        if (contains(accepted, stored.target)) stored.target = recipe.target;
-        consider(differences(recipe, stored), layer);
+        if (contains(accepted, stored.target)) stored.target = inputs.target;
+        consider(differences(inputs, stored), layer);
       }
     } catch (const Error& error) {
       consider({error.what()}, layer);

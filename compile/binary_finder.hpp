@@ -18,18 +18,19 @@ class BinaryFinder {
       : settings_(settings), store_(store), toolchain_(toolchain), system_files_(system_files) {}
 
   /// If `found` is not null, it is given the entry as it is stored.
-  std::optional<ObtainedBinary> find(const Definition& definition, const Recipe& recipe,
+  std::optional<ObtainedBinary> find(const Definition& definition, const CompileInputs& inputs,
                                      const Target& target, Purpose purpose,
                                      StoredBinary* found = nullptr);
   /// How the wanted binary differs from the nearest stored one. One for any of the `accepted`
   /// targets would have served, so such a target is not given as a difference.
-  std::string explain(const Definition& definition, const Recipe& recipe, const Target& target,
-                      std::span<const std::string> accepted);
+  std::string explain(const Definition& definition, const CompileInputs& inputs,
+                      const Target& target, std::span<const std::string> accepted);
 
  private:
   /// Why the entry cannot be used, or empty.
-  std::string objection(const Definition& definition, const Recipe& recipe, const Target& target,
-                        const StoredBinary& row, const Binary& binary, const LayerInfo& layer);
+  std::string objection(const Definition& definition, const CompileInputs& inputs,
+                        const Target& target, const StoredBinary& row, const Binary& binary,
+                        const LayerInfo& layer);
 
   const Settings& settings_;
   Store& store_;

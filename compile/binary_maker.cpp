@@ -59,16 +59,16 @@ std::string BinaryMaker::obstacle_to(const Definition& definition, const Target&
                       : "no compiler for it is installed";
 }
 
-ObtainedBinary BinaryMaker::compile_once(const Definition& definition, const Recipe& recipe,
+ObtainedBinary BinaryMaker::compile_once(const Definition& definition, const CompileInputs& inputs,
                                          const Target& target, Purpose purpose,
                                          bool needs_specific_target) {
-  const Turn turn(*this, recipe.key());
-  if (auto found = finder_.find(definition, recipe, target, purpose)) return std::move(*found);
+  const Turn turn(*this, inputs.key());
+  if (auto found = finder_.find(definition, inputs, target, purpose)) return std::move(*found);
   store_.count_miss();
   const Clock::time_point start = Clock::now();
   auto binary = std::make_shared<Binary>();
   try {
-    *binary = compile_somewhere(definition, recipe, target, turn);
+    *binary = compile_somewhere(definition, inputs, target, turn);
   } catch (const CompilerLost&) {
     throw;
   } catch (const NeedsSpecificTarget&) {
@@ -82,23 +82,23 @@ ObtainedBinary BinaryMaker::compile_once(const Definition& definition, const Rec
       for (const SourceFile& file : definition.sources->files) {
         refusal.log = replace_all(refusal.log, definition.sources->display(file.name), file.name);
       }
-      keep(definition, recipe, target, refusal, {}, purpose);
+      keep(definition, inputs, target, refusal, {}, purpose);
     }
     throw;
   }
   const Seconds took = Clock::now() - start;
   binary->needs_specific_target = needs_specific_target;
-  if (recipe.compiles()) ++compiled_;
-  if (recipe.compiles() && logs(Level::info)) {
+  if (inputs.compiles()) ++compiled_;
+  if (inputs.compiles() && logs(Level::info)) {
     log(Level::info, fmt::format("compiled {} for {} in {:.2f} s{}{}", definition.label(),
                                  target.id, took.count(), binary->log.empty() ? "" : ":\n",
                                  translate_log(*definition.sources, binary->log)));
   }
-  keep(definition, recipe, target, *binary, took, purpose);
-  return {std::move(binary), recipe.key(), &target};
+  keep(definition, inputs, target, *binary, took, purpose);
+  return {std::move(binary), inputs.key(), &target};
 }
 
-Binary BinaryMaker::compile_somewhere(const Definition& definition, const Recipe& recipe,
+Binary BinaryMaker::compile_somewhere(const Definition& definition, const CompileInputs& inputs,
                                       const Target& target, const Turn& turn) {
   for (bool on_rank_zero = definition.sources->on_disk();;) {
     const Ranks::Reservation reservation(ranks_, target, on_rank_zero);
@@ -107,8 +107,8 @@ Binary BinaryMaker::compile_somewhere(const Definition& definition, const Recipe
         &system_files_,          settings_.jobs, [&] { turn.show_life(); }};
     Binary binary;
     try {
-      binary = compile(context, definition, recipe, target);
-    } catch (const NeedsHome&) {
+      binary = compile(context, definition, inputs, target);
+    } catch (const NeedsRankZero&) {
       on_rank_zero = true;
       continue;
     }
@@ -120,8 +120,8 @@ Binary BinaryMaker::compile_somewhere(const Definition& definition, const Recipe
   }
 }
 
-void BinaryMaker::keep(const Definition& definition, const Recipe& recipe, const Target& target,
-                       Binary& binary, Seconds took, Purpose purpose) {
+void BinaryMaker::keep(const Definition& definition, const CompileInputs& inputs,
+                       const Target& target, Binary& binary, Seconds took, Purpose purpose) {
   if (!binary.uncacheable.empty()) {
     const std::scoped_lock lock(mutex_);
     if (warned_.insert(definition.sources->digest).second) {
@@ -132,14 +132,14 @@ void BinaryMaker::keep(const Definition& definition, const Recipe& recipe, const
   }
   const Digest stamp = SystemFiles::stamp(binary.system_files);
   system_files_.record(binary.system_files);
-  store_.put({.key = recipe.key(),
+  store_.put({.key = inputs.key(),
               .compiler = compiler_of(toolchain_, binary, target),
               .target = target.id,
               .source = definition.sources->main().name,
               .source_digest = definition.sources->digest,
               .stamp = stamp,
               .compile_seconds = took.count(),
-              .recipe = encode(recipe),
+              .inputs = encode(inputs),
               .payload = compress(encode(binary))},
              purpose == Purpose::trial);
   if (purpose == Purpose::launch) catalog_if_new(store_, definition);
@@ -148,24 +148,24 @@ void BinaryMaker::keep(const Definition& definition, const Recipe& recipe, const
 void BinaryMaker::specialize(const Definition& definition, const Values& tuned,
                              const Target& target, const std::vector<BlockSize>& blocks) {
   if (target.backend->table().specialize == nullptr || !settings_.compile) return;
-  const Recipe recipe = make_recipe(definition, tuned, target);
+  const CompileInputs inputs = compile_inputs(definition, tuned, target);
   const auto lacks_any = [&](const std::optional<ObtainedBinary>& found) {
     return found && found->layer->kind() != LayerInfo::Kind::bundle &&
            !std::ranges::all_of(
                blocks, [&](auto& block) { return contains(found->binary->specialized, block); });
   };
   StoredBinary row;
-  if (!lacks_any(finder_.find(definition, recipe, target, Purpose::build, &row))) return;
-  const Turn turn(*this, recipe.key());
+  if (!lacks_any(finder_.find(definition, inputs, target, Purpose::build, &row))) return;
+  const Turn turn(*this, inputs.key());
   const std::optional<ObtainedBinary> found =
-      finder_.find(definition, recipe, target, Purpose::build, &row);
+      finder_.find(definition, inputs, target, Purpose::build, &row);
   if (!found || !lacks_any(found)) return;
 
   Binary binary = *found->binary;
   // A bundle's binary has been stripped of what a driver needs for this.
   if (row.imported) {
     if (!obstacle_to(definition, target, Purpose::build).empty()) return;
-    binary.code = compile_somewhere(definition, recipe, target, turn).code;
+    binary.code = compile_somewhere(definition, inputs, target, turn).code;
   }
   for (const BlockSize& block : blocks) add_once(binary.specialized, block);
   std::ranges::sort(binary.specialized);

@@ -26,7 +26,7 @@ class BinaryMaker {
   /// Why nothing can be compiled for the target, or empty.
   std::string obstacle_to(const Definition& definition, const Target& target, Purpose purpose);
   /// Compiles the binary, unless someone else has stored it meanwhile.
-  ObtainedBinary compile_once(const Definition& definition, const Recipe& recipe,
+  ObtainedBinary compile_once(const Definition& definition, const CompileInputs& inputs,
                               const Target& target, Purpose purpose,
                               bool needs_specific_target = false);
   /// Makes the stored binary launch with these blocks without the driver compiling anything.
@@ -39,9 +39,9 @@ class BinaryMaker {
   class Turn;
 
   /// On any rank whose compiler and system headers are the same as this process's.
-  Binary compile_somewhere(const Definition& definition, const Recipe& recipe, const Target& target,
-                           const Turn& turn);
-  void keep(const Definition& definition, const Recipe& recipe, const Target& target,
+  Binary compile_somewhere(const Definition& definition, const CompileInputs& inputs,
+                           const Target& target, const Turn& turn);
+  void keep(const Definition& definition, const CompileInputs& inputs, const Target& target,
             Binary& binary, Seconds took, Purpose purpose);
 
   const Settings& settings_;

@@ -2,7 +2,7 @@
 
 // What compilers leave in their code of the machine and of the source.
 
-#include "compile/recipe.hpp"
+#include "compile/inputs.hpp"
 
 namespace ktune::detail {
 

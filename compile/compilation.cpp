@@ -15,14 +15,14 @@ constexpr std::size_t most_choices = 4096;
 /// Finds the compiler that takes a source.
 class Compilation {
  public:
-  Compilation(const CompileContext& context, const Definition& definition, const Recipe& recipe,
-              const Target& target)
+  Compilation(const CompileContext& context, const Definition& definition,
+              const CompileInputs& inputs, const Target& target)
       : context_(context),
         definition_(definition),
-        recipe_(recipe),
+        inputs_(inputs),
         target_(target),
-        choice_key_(hash_values(definition.sources->digest, recipe.target, recipe.flags)) {
-    if (context_.choices != nullptr && recipe_.compiler.empty())
+        choice_key_(hash_values(definition.sources->digest, inputs.target, inputs.flags)) {
+    if (context_.choices != nullptr && inputs_.compiler.empty())
       settled_ = context_.choices->find(choice_key_);
   }
 
@@ -32,11 +32,11 @@ class Compilation {
   Binary reading() { return read_for_best_compiler(false).finished({}); }
 
   Binary run() {
-    Attempt& best = read_for_best_compiler(recipe_.compiles());
-    if (!recipe_.compiles()) {
+    CompileAttempt& best = read_for_best_compiler(inputs_.compiles());
+    if (!inputs_.compiles()) {
       Binary answer{.own_values = best.inspection().own_values};
       for (const Signature& kernel : best.inspection().kernels) {
-        if (recipe_.asks_signatures) answer.kernels.push_back({kernel});
+        if (inputs_.asks_signatures) answer.kernels.push_back({kernel});
       }
       return best.finished(std::move(answer));
     }
@@ -54,27 +54,28 @@ class Compilation {
 
  private:
   bool is_second_installed() const {
-    return has_second_compiler(target_) && !context_.home.second_compiler(target_).identity.empty();
+    return has_second_compiler(target_) &&
+           !context_.own_toolchain.second_compiler(target_).identity.empty();
   }
   /// Whether the source decides, and there are two to choose from.
   bool has_choice() const {
-    return is_second_installed() && recipe_.compiler.empty() && !target_.compiler.empty() &&
-           !needs_translation(recipe_.language, target_.backend->table());
+    return is_second_installed() && inputs_.compiler.empty() && !target_.compiler.empty() &&
+           !needs_translation(inputs_.language, target_.backend->table());
   }
   bool starts_with_second() const {
     if (!has_second_compiler(target_)) return false;
-    if (recipe_.compiler.empty())
+    if (inputs_.compiler.empty())
       return settled_.value_or(target_.compiler.empty() && is_second_installed());
-    return recipe_.compiler == target_.backend->table().compiler_names[1] && is_second_installed();
+    return inputs_.compiler == target_.backend->table().compiler_names[1] && is_second_installed();
   }
 
-  Attempt& read(Attempt::Plan plan) {
-    Attempt& attempt = attempts_.emplace_back(context_, definition_, recipe_, target_, plan);
+  CompileAttempt& read(CompileAttempt::Plan plan) {
+    CompileAttempt& attempt = attempts_.emplace_back(context_, definition_, inputs_, target_, plan);
     attempt.read();
     return attempt;
   }
 
-  Attempt& read_for_best_compiler(bool will_compile) {
+  CompileAttempt& read_for_best_compiler(bool will_compile) {
     if (starts_with_second()) return read({.is_second = true});
     try {
       read({.may_stop = has_choice(), .reads_ahead = will_compile && !settled_});
@@ -91,15 +92,15 @@ class Compilation {
     return needs_second && has_choice() ? read({.is_second = true}) : attempts_.back();
   }
 
-  Binary build(Attempt& attempt) const {
+  Binary build(CompileAttempt& attempt) const {
     Binary binary = attempt.build();
-    if (context_.choices != nullptr && has_second_compiler(target_) && recipe_.compiler.empty())
+    if (context_.choices != nullptr && has_second_compiler(target_) && inputs_.compiler.empty())
       context_.choices->remember(choice_key_, attempt.is_second());
     return binary;
   }
 
   /// Reports the errors of whichever compiler came nearer.
-  Binary build_with_other_compiler(const Attempt& failed, const CompileError& first_error) {
+  Binary build_with_other_compiler(const CompileAttempt& failed, const CompileError& first_error) {
     if (settled_ || !has_choice()) throw first_error;
     try {
       return build(read({.is_second = !failed.is_second()}));
@@ -115,11 +116,11 @@ class Compilation {
 
   const CompileContext& context_;
   const Definition& definition_;
-  const Recipe& recipe_;
+  const CompileInputs& inputs_;
   const Target& target_;
   Digest choice_key_;
   std::optional<bool> settled_;  ///< Whether the second compiler took another variant.
-  std::deque<Attempt> attempts_;
+  std::deque<CompileAttempt> attempts_;
 };
 
 }  // namespace
@@ -165,19 +166,19 @@ std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& defi
   if (target == nullptr) target = usual_target_for(toolchain, definition);
   if (target == nullptr) target = &none;
   const CompileContext context{toolchain, toolchain, nullptr, nullptr, SIZE_MAX};
-  return Compilation(context, definition, make_recipe(definition, tuned, *target), *target)
+  return Compilation(context, definition, compile_inputs(definition, tuned, *target), *target)
       .signatures();
 }
 
-Binary read_only(Toolchain& toolchain, const Definition& definition, const Recipe& recipe,
+Binary read_only(Toolchain& toolchain, const Definition& definition, const CompileInputs& inputs,
                  const Target& target) {
   const CompileContext context{toolchain, toolchain, nullptr, nullptr, SIZE_MAX};
-  return Compilation(context, definition, recipe, target).reading();
+  return Compilation(context, definition, inputs, target).reading();
 }
 
-Binary compile(const CompileContext& context, const Definition& definition, const Recipe& recipe,
-               const Target& target) {
-  return Compilation(context, definition, recipe, target).run();
+Binary compile(const CompileContext& context, const Definition& definition,
+               const CompileInputs& inputs, const Target& target) {
+  return Compilation(context, definition, inputs, target).run();
 }
 
 }  // namespace ktune::detail

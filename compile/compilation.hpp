@@ -1,6 +1,6 @@
 #pragma once
 
-// From a recipe to a binary, by whichever of the back end's compilers takes the source.
+// From CompileInputs to a binary, by whichever of the back end's compilers takes the source.
 
 #include <mutex>
 
@@ -29,9 +29,9 @@ class NeedsSpecificTarget : public CompileError {
 };
 
 /// Another rank cannot give the binary that this process would.
-class NeedsHome : public Error {
+class NeedsRankZero : public Error {
  public:
-  NeedsHome() : Error("the source must be compiled by rank 0") {}
+  NeedsRankZero() : Error("the source must be compiled by rank 0") {}
 };
 
 /// Which compiler took each source of late, so that its other variants go straight there.
@@ -49,8 +49,8 @@ class CompilerChoices {
 
 /// Where and how a source is compiled.
 struct CompileContext {
-  Toolchain& site;
-  Toolchain& home;  ///< This process's own, whose compilers the binary is stored under.
+  Toolchain& toolchain;      ///< Whose workers do it, which may be another rank's.
+  Toolchain& own_toolchain;  ///< This process's. The binary is stored under its compilers.
   CompilerChoices* choices = nullptr;
   SystemFiles* files = nullptr;   ///< Hashes embedded files.
   std::size_t jobs = 1;           ///< How many compiles may run at once.
@@ -70,13 +70,13 @@ std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& defi
 /// The usual target of the back end whose language the source is in, if that has a compiler here.
 const Target* usual_target_for(Toolchain& toolchain, const Definition& definition);
 
-/// Reads and compiles in workers, or only reads if the recipe asks for values. Throws CompileError
+/// Reads and compiles in workers, or only reads if the inputs ask for values. Throws CompileError
 /// if the source is at fault or the compiler crashed or hung.
-Binary compile(const CompileContext& context, const Definition& definition, const Recipe& recipe,
-               const Target& target);
+Binary compile(const CompileContext& context, const Definition& definition,
+               const CompileInputs& inputs, const Target& target);
 
 /// What compile would say of how it read the source, in a binary with no code or kernels.
-Binary read_only(Toolchain& toolchain, const Definition& definition, const Recipe& recipe,
+Binary read_only(Toolchain& toolchain, const Definition& definition, const CompileInputs& inputs,
                  const Target& target);
 
 }  // namespace ktune::detail

@@ -83,11 +83,11 @@ IsTuned is_tuned_in(const KernelOptions& options) {
   };
 }
 
-void HeaderUse::add(Recipe recipe, const Binary& binary) {
+void HeaderUse::add(CompileInputs inputs, const Binary& binary) {
   if (binary.headers_read) read_.insert(binary.headers_read->begin(), binary.headers_read->end());
-  if (binary.refused || !recipe.compiles() || recipe.files.size() == recipe.root_count) return;
-  recipe.files = {};
-  builds_.push_back({std::move(recipe), binary.headers_read.has_value()});
+  if (binary.refused || !inputs.compiles() || inputs.files.size() == inputs.root_count) return;
+  inputs.files = {};
+  builds_.push_back({std::move(inputs), binary.headers_read.has_value()});
 }
 
 bool HeaderUse::has_read_all(const Sources& sources) const {
@@ -97,14 +97,15 @@ bool HeaderUse::has_read_all(const Sources& sources) const {
   return true;
 }
 
-bool HeaderUse::ask(Toolchain& toolchain, const Definition& definition, const Recipe& recipe) {
+bool HeaderUse::ask(Toolchain& toolchain, const Definition& definition,
+                    const CompileInputs& inputs) {
   try {
-    const Binary binary = read_only(toolchain, definition, recipe, toolchain.target(recipe.target));
+    const Binary binary = read_only(toolchain, definition, inputs, toolchain.target(inputs.target));
     if (binary.headers_read) read_.insert(binary.headers_read->begin(), binary.headers_read->end());
   } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): there is no such build.
   } catch (const Error& error) {
     log(Level::warning, fmt::format("cannot tell which headers the builds of {} for {} read: {}",
-                                    definition.label(), recipe.target, error.what()));
+                                    definition.label(), inputs.target, error.what()));
     return false;
   }
   return true;
@@ -128,16 +129,16 @@ void HeaderUse::ask_of_other_builds(Toolchain& toolchain, const Definition& defi
     return !each.empty() && is_ruled_out(definition, each);
   });
   for (const Build& build : builds_) {
-    const std::size_t count = made_for(definition, build.recipe) ? combinations.size() : 1;
+    const std::size_t count = made_for(definition, build.inputs) ? combinations.size() : 1;
     for (std::size_t i = 0; i < count && !has_read_all(*definition.sources); ++i) {
-      Recipe recipe = build.recipe;
-      for (const auto& [name, value] : combinations[i]) recipe.macros[name] = value.text();
-      Values telling = recipe.macros;
+      CompileInputs inputs = build.inputs;
+      for (const auto& [name, value] : combinations[i]) inputs.macros[name] = value.text();
+      Values telling = inputs.macros;
       std::erase_if(telling, [&](const auto& macro) { return !deciding.contains(macro.first); });
-      const Digest key = hash_values(recipe.target, recipe.language, recipe.flags, recipe.precision,
-                                     recipe.compiler, telling);
+      const Digest key = hash_values(inputs.target, inputs.language, inputs.flags, inputs.precision,
+                                     inputs.compiler, telling);
       if (!asked_.insert(key).second || (i == 0 && build.is_known)) continue;
-      if (ask(toolchain, definition, recipe)) continue;
+      if (ask(toolchain, definition, inputs)) continue;
       is_unknown_ = is_unknown_ || !build.is_known;
       break;
     }
@@ -155,7 +156,7 @@ std::shared_ptr<const Sources> HeaderUse::trimmed(Toolchain& toolchain,
 
   std::set<std::string> targets;
   std::vector<std::string> words;
-  for (const Build& build : builds_) targets.insert(build.recipe.target);
+  for (const Build& build : builds_) targets.insert(build.inputs.target);
   for (const std::string& target : targets) {
     for (const std::string& word : telling_words_of(toolchain, target)) add_once(words, word);
   }

@@ -14,20 +14,20 @@ IsTuned is_tuned_in(const KernelOptions& options);
 /// depend on a parameter, or a binary does not say what it read.
 class HeaderUse {
  public:
-  void add(Recipe recipe, const Binary& binary);
+  void add(CompileInputs inputs, const Binary& binary);
   /// The definition's sources, with the other headers left out and no absolute #include.
   std::shared_ptr<const Sources> trimmed(Toolchain& toolchain, const Definition& definition);
 
  private:
   struct Build {
-    Recipe recipe;
+    CompileInputs inputs;
     bool is_known = false;  ///< What it read is in `read_`.
   };
 
   bool has_read_all(const Sources& sources) const;
   void ask_of_other_builds(Toolchain& toolchain, const Definition& definition);
   /// Returns false if the front end cannot be used.
-  bool ask(Toolchain& toolchain, const Definition& definition, const Recipe& recipe);
+  bool ask(Toolchain& toolchain, const Definition& definition, const CompileInputs& inputs);
 
   std::vector<Build> builds_;
   std::set<std::uint32_t> read_;

@@ -18,16 +18,17 @@ void list_entries(Store& store, const std::function<void(const CacheEntry&)>& vi
         const auto binary = decode<Binary>(decompress(row.payload));
         if (binary.code.empty()) return;  // A refusal, or what was only read from a source.
         const Use use = contents.use_of(row);
-        CacheEntry& entry = entries.emplace_back(CacheEntry{layer->path(),
-                                                            row.key.hex(),
-                                                            row.source,
-                                                            row.target,
-                                                            row.compiler,
-                                                            {},
-                                                            decode<Recipe>(row.recipe).macros,
-                                                            row.payload.size(),
-                                                            static_cast<std::uint64_t>(use.hits),
-                                                            use.last_used / 1'000'000});
+        CacheEntry& entry =
+            entries.emplace_back(CacheEntry{layer->path(),
+                                            row.key.hex(),
+                                            row.source,
+                                            row.target,
+                                            row.compiler,
+                                            {},
+                                            decode<CompileInputs>(row.inputs).macros,
+                                            row.payload.size(),
+                                            static_cast<std::uint64_t>(use.hits),
+                                            use.last_used / 1'000'000});
         for (const CompiledKernel& kernel : binary.kernels) {
           if (!kernel.symbol.empty()) entry.kernels.push_back(kernel.signature.name);
         }

@@ -6,17 +6,17 @@
 
 namespace ktune::detail {
 
-bool made_for(const Definition& definition, const Recipe& recipe) {
-  const auto listed = definition.compiler_options.find(backend_of(recipe.target));
+bool made_for(const Definition& definition, const CompileInputs& inputs) {
+  const auto listed = definition.compiler_options.find(backend_of(inputs.target));
   const CompilerOptions options =
       listed == definition.compiler_options.end() ? CompilerOptions() : listed->second;
-  if (!recipe.compiler.empty() && !contains(definition.options.compiler, recipe.compiler))
+  if (!inputs.compiler.empty() && !contains(definition.options.compiler, inputs.compiler))
     return false;
   Values fixed = options.macros;
   fixed.merge(Values(definition.options.defines));
   for (auto& [name, value] : fixed) value = value.text();
 
-  Values macros = recipe.macros;
+  Values macros = inputs.macros;
   std::erase_if(macros, [&](const auto& macro) {
     return is_built_in_parameter(macro.first) ||
            (definition.options.dialect == Dialect::kernel_tuner &&
@@ -27,13 +27,13 @@ bool made_for(const Definition& definition, const Recipe& recipe) {
   }
   const std::vector<Choice>& tune = definition.options.tune;
   const auto tuned = std::ranges::find(tune, compiler_options_name, &Choice::name);
-  if (tuned == tune.end()) return macros == fixed && recipe.flags == options.flags;
+  if (tuned == tune.end()) return macros == fixed && inputs.flags == options.flags;
   return std::ranges::any_of(tuned->values, [&](const Value& text) {
     CompilerOptions all = fold_options({text.text()}, definition.place);
     for (auto& [name, value] : all.macros) value = value.text();
     all.macros.merge(Values(fixed));
     all.flags.insert(all.flags.begin(), options.flags.begin(), options.flags.end());
-    return macros == all.macros && recipe.flags == all.flags;
+    return macros == all.macros && inputs.flags == all.flags;
   });
 }
 

@@ -54,10 +54,10 @@ const Target* Resolver::target_for(const Definition& definition, const Target& t
 ObtainedBinary Resolver::get(const Definition& definition, const Values& tuned,
                              std::span<const std::string> targets, Purpose purpose,
                              FoundBinaries* found) {
-  ObtainedBinary obtained =
-      get({definition, [&](const Target& target) { return make_recipe(definition, tuned, target); },
-           purpose, found},
-          targets);
+  ObtainedBinary obtained = get(
+      {definition, [&](const Target& target) { return compile_inputs(definition, tuned, target); },
+       purpose, found},
+      targets);
   if (!obtained.binary->is_read_in_full) add_facts(definition, tuned, purpose, obtained);
   if (found != nullptr) found->add(obtained);
   return obtained;
@@ -65,15 +65,15 @@ ObtainedBinary Resolver::get(const Definition& definition, const Values& tuned,
 
 std::vector<Signature> Resolver::signatures(const Definition& definition, const Values& tuned,
                                             const Target& target, Purpose purpose) {
-  Recipe recipe = make_recipe(definition, tuned, target);
-  recipe.asks_signatures = true;
+  CompileInputs inputs = compile_inputs(definition, tuned, target);
+  inputs.asks_signatures = true;
   // A search needs them as a launch does, so bundles must not leave them out.
   if (purpose == Purpose::trial) purpose = Purpose::build;
-  std::optional<ObtainedBinary> entry = finder_.find(definition, recipe, target, purpose);
+  std::optional<ObtainedBinary> entry = finder_.find(definition, inputs, target, purpose);
   try {
     if (!entry && purpose != Purpose::check &&
         maker_.obstacle_to(definition, target, purpose).empty())
-      entry = maker_.compile_once(definition, recipe, target, purpose);
+      entry = maker_.compile_once(definition, inputs, target, purpose);
   } catch (const Error& error) {
     log(Level::debug, fmt::format("{} cannot be read: {}", definition.label(), error.what()));
   }
@@ -111,15 +111,15 @@ std::map<std::string, OwnValue> Resolver::own_values(const Definition& definitio
                                                      std::span<const std::string> targets,
                                                      Purpose purpose) {
   for (const std::string& name : definition.set_by_source) tuned.erase(name);
-  const auto recipe_for = [&](const Target& target) {
-    Recipe recipe = make_recipe(definition, tuned, target);
-    recipe.asked = definition.set_by_source;
-    recipe.instances.clear();
-    return recipe;
+  const auto inputs_for = [&](const Target& target) {
+    CompileInputs inputs = compile_inputs(definition, tuned, target);
+    inputs.asked = definition.set_by_source;
+    inputs.instances.clear();
+    return inputs;
   };
   try {
     // A search needs them as a launch does, so bundles must not leave them out.
-    return get({definition, recipe_for, purpose == Purpose::trial ? Purpose::build : purpose},
+    return get({definition, inputs_for, purpose == Purpose::trial ? Purpose::build : purpose},
                targets)
         .binary->own_values;
   } catch (const Miss&) {
@@ -128,7 +128,7 @@ std::map<std::string, OwnValue> Resolver::own_values(const Definition& definitio
 }
 
 ObtainedBinary Resolver::get(const Lookup& lookup, std::span<const std::string> targets) {
-  const auto& [definition, recipe_for, purpose, found] = lookup;
+  const auto& [definition, inputs_for, purpose, found] = lookup;
   const Target& plain = toolchain_.target(targets.front());
   const Target& best = *target_for(definition, plain);
   if (auto stored = find(lookup, best)) return std::move(*stored);
@@ -161,7 +161,7 @@ ObtainedBinary Resolver::get(const Lookup& lookup, std::span<const std::string> 
   }
   const bool compiles = obstacle.empty() && purpose != Purpose::check;
   if (!compiles || logs(Level::debug)) {
-    const std::string why = finder_.explain(definition, recipe_for(best), best, accepted);
+    const std::string why = finder_.explain(definition, inputs_for(best), best, accepted);
     const std::string message =
         fmt::format("{} has no binary for {}{}{}: {}", definition.label(), best.id,
                     obstacle.empty() ? "" : ", and ", obstacle, why);
@@ -176,14 +176,14 @@ ObtainedBinary Resolver::compile_for_any(const Lookup& lookup,
   for (const std::string& id : targets) {
     const Target& target = toolchain_.target(id);
     try {
-      return maker_.compile_once(lookup.definition, lookup.recipe_for(target), target,
+      return maker_.compile_once(lookup.definition, lookup.inputs_for(target), target,
                                  lookup.purpose);
     } catch (const NeedsSpecificTarget& need) {
       // Only the best target is the device's own chip.
       if (&id != &targets.front() || target.specific.empty()) throw;
       const Target& specific = toolchain_.target(target.specific);
       try {
-        return maker_.compile_once(lookup.definition, lookup.recipe_for(specific), specific,
+        return maker_.compile_once(lookup.definition, lookup.inputs_for(specific), specific,
                                    lookup.purpose, true);
       } catch (const CompileError& error) {
         // An instruction that neither target has is an error for the one that was asked for.
@@ -202,18 +202,18 @@ ObtainedBinary Resolver::compile_for_any(const Lookup& lookup,
 }
 
 std::optional<ObtainedBinary> Resolver::find(const Lookup& lookup, const Target& target) {
-  const auto stored_under = [&](const Recipe& recipe) {
+  const auto stored_under = [&](const CompileInputs& inputs) {
     std::optional<ObtainedBinary> known =
-        lookup.found == nullptr ? std::nullopt : lookup.found->find(recipe.key());
-    return known ? known : finder_.find(lookup.definition, recipe, target, lookup.purpose);
+        lookup.found == nullptr ? std::nullopt : lookup.found->find(inputs.key());
+    return known ? known : finder_.find(lookup.definition, inputs, target, lookup.purpose);
   };
-  Recipe recipe = lookup.recipe_for(target);
-  std::optional<ObtainedBinary> stored = stored_under(recipe);
+  CompileInputs inputs = lookup.inputs_for(target);
+  std::optional<ObtainedBinary> stored = stored_under(inputs);
   if (stored && stored->binary->refused)
     throw CompileError(failure_summary(lookup.definition, target), stored->binary->log);
-  if (stored || recipe.instances.empty() || is_plain(recipe.language)) return stored;
-  const std::string instance = std::exchange(recipe.instances, {}).front();
-  stored = stored_under(recipe);
+  if (stored || inputs.instances.empty() || is_plain(inputs.language)) return stored;
+  const std::string instance = std::exchange(inputs.instances, {}).front();
+  stored = stored_under(inputs);
   return stored && stored->binary->find(instance) != nullptr ? stored : std::nullopt;
 }
 

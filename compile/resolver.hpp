@@ -58,7 +58,7 @@ class Resolver {
   /// One call of get.
   struct Lookup {
     const Definition& definition;
-    std::function<Recipe(const Target&)> recipe_for;
+    std::function<CompileInputs(const Target&)> inputs_for;
     Purpose purpose;
     FoundBinaries* found = nullptr;
   };

@@ -33,7 +33,7 @@ void pack_signature(Signature& signature, bool with_sources) {
 }
 
 /// A log quotes the source, and names system headers. This is what a look-up reads of it.
-std::string packed_log(const Binary& binary, const Recipe& recipe) {
+std::string packed_log(const Binary& binary, const CompileInputs& inputs) {
   std::vector<std::string> kept;
   if (binary.refused) {
     for (std::size_t at = 0; at < binary.log.size();) {
@@ -45,7 +45,7 @@ std::string packed_log(const Binary& binary, const Recipe& recipe) {
       at = end + 1;
     }
   } else if (!binary.is_read_in_full) {
-    for (const auto& [name, value] : recipe.macros) {
+    for (const auto& [name, value] : inputs.macros) {
       if (has_word(binary.log, name)) kept.push_back(name);
     }
   }
@@ -69,20 +69,20 @@ void strip_in_plugin(std::string& code, const std::string& target) {
 
 bool BundlePacker::pack(StoredBinary& row, const std::function<const Sources&()>& sources) {
   auto binary = decode<Binary>(decompress(row.payload));
-  const auto recipe = decode<Recipe>(row.recipe);
+  const auto inputs = decode<CompileInputs>(row.inputs);
   if (!binary.code.empty()) strip_in_plugin(binary.code, row.target);
   if (!with_sources_ && holds_source(binary.code, sources())) {
     log(Level::warning,
         fmt::format(
             "a binary of {} for {} is left out, since its compiler put the source into it{}",
             row.source, row.target,
-            recipe.flags.empty() ? "" : ", with the options " + join(recipe.flags, " ")));
+            inputs.flags.empty() ? "" : ", with the options " + join(inputs.flags, " ")));
     return false;
   }
-  if (with_sources_) uses_[row.source_digest].add(recipe, binary);
+  if (with_sources_) uses_[row.source_digest].add(inputs, binary);
   blank_folders(binary.code, binary.system_files);
   binary.system_files.clear();
-  binary.log = packed_log(binary, recipe);
+  binary.log = packed_log(binary, inputs);
   for (HashedFile& file : binary.embedded_files) drop_folder(file.name);
   for (CompiledKernel& kernel : binary.kernels) pack_signature(kernel.signature, with_sources_);
   drop_folders(row.compiler);
@@ -104,13 +104,13 @@ void BundlePacker::pack(KernelSpec& kernel) {
   kernel.sources = std::move(bare);
 }
 
-void find_embedded_files(const Sources& sources, const Recipe& recipe, Binary& binary) {
+void find_embedded_files(const Sources& sources, const CompileInputs& inputs, Binary& binary) {
   const auto lacks_path = [](const HashedFile& file) { return !file.name.starts_with('/'); };
   if (std::ranges::none_of(binary.embedded_files, lacks_path)) return;
   constexpr std::size_t most_assembly = std::size_t{1} << 16;
   std::string text;
   for (const SourceFile& file : sources.files) text += file.text;
-  for (const auto& [name, value] : recipe.macros) text += '\n' + value.text();
+  for (const auto& [name, value] : inputs.macros) text += '\n' + value.text();
   for (HashedFile& file : binary.embedded_files) {
     const std::string ending = '/' + file.name;
     for (std::size_t at = 0; lacks_path(file) && (at = text.find(ending, at)) != std::string::npos;

@@ -27,6 +27,6 @@ class BundlePacker {
 
 /// A bundle has only the names of the files that a binary embeds. This gives them the paths that
 /// the sources or macros spell, so that an edit is still noticed, and forgets the others.
-void find_embedded_files(const Sources& sources, const Recipe& recipe, Binary& binary);
+void find_embedded_files(const Sources& sources, const CompileInputs& inputs, Binary& binary);
 
 }  // namespace ktune::detail

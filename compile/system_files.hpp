@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/recipe.hpp"
+#include "compile/inputs.hpp"
 
 namespace ktune::detail {
 

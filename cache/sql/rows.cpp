@@ -92,7 +92,7 @@ std::int64_t put_binary(Database& database, const StoredBinary& row) {
   }
   database.run("INSERT INTO binaries VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row.key,
                row.compiler, row.target, row.source, row.source_digest, row.imported, row.stamp,
-               row.compile_seconds, row.sum(), Blob{row.recipe}, Blob{row.payload});
+               row.compile_seconds, row.sum(), Blob{row.inputs}, Blob{row.payload});
   return database.number("SELECT last_insert_rowid()");
 }
 

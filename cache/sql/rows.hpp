@@ -19,7 +19,7 @@ namespace ktune::detail {
 std::vector<StoredBinary> find_binaries(Database& database, const Digest& key);
 /// In the order of their keys, the newest first for each.
 void for_each_binary(Database& database, const std::function<void(StoredBinary&)>& visit);
-/// The newest entries of a source, with their recipes but no payloads.
+/// The newest entries of a source, with their inputs but no payloads.
 std::vector<StoredBinary> binaries_of_source(Database& database, std::string_view source);
 /// The digests of the sources that have binaries.
 std::set<Digest> sources_with_binaries(Database& database);

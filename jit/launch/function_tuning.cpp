@@ -158,12 +158,12 @@ void FunctionState::capture(const Launch& shape, Problem problem, const ChosenCo
     Toolchain& toolchain = services_->toolchain;
     const Target& target = *first().obtained.target;
     HeaderUse use;
-    use.add(make_recipe(definition(), first().macros, target), *first().obtained.binary);
+    use.add(compile_inputs(definition(), first().macros, target), *first().obtained.binary);
     kernel.sources = use.trimmed(toolchain, definition());
     if (std::optional<KernelSpec> table = reference_table(definition())) {
       const DefinitionPtr reference = reference_of(definition(), {});
       HeaderUse its_use;
-      its_use.add(make_recipe(*reference, first_macros(reference), target), {});
+      its_use.add(compile_inputs(*reference, first_macros(reference), target), {});
       table->sources = its_use.trimmed(toolchain, *reference);
       snapshot.capture.reference = encode_spec(*table);
     }

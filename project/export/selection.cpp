@@ -188,7 +188,7 @@ bool Selection::may_want(const StoredBinary& row) const {
 
 bool Selection::is_anothers(const StoredBinary& row) const {
   const std::string digest = row.source_digest.hex();
-  return twins_.contains(digest) && is_only_a_twins(digest, decode<Recipe>(row.recipe));
+  return twins_.contains(digest) && is_only_a_twins(digest, decode<CompileInputs>(row.inputs));
 }
 
 std::vector<const Record*> Selection::records_of_files() {

@@ -30,7 +30,7 @@ ComparatorCode compile_comparator(Toolchain& toolchain, const std::string& targe
         define(read_spec({{"<comparator>", std::string(comparator_source)}}, "agree", "agree",
                          {.language = cuda ? Language::cuda : Language::opencl}));
     const Binary binary = compile({toolchain, toolchain}, *definition,
-                                  make_recipe(*definition, {}, described), described);
+                                  compile_inputs(*definition, {}, described), described);
     return {binary.code, binary.kernel(*definition, "agree").symbol};
   } catch (const Error& error) {
     log(Level::info, std::string("results are compared on the host, since ") + error.what());

@@ -1,4 +1,4 @@
-#include "compile/recipe.hpp"
+#include "compile/inputs.hpp"
 
 #include <fmt/core.h>
 
@@ -40,16 +40,16 @@ Values merged(std::initializer_list<const Values*> sets) {
   return macros;
 }
 
-void take_compiler_settings(Recipe& recipe, const std::string& place) {
-  if (const auto cap = recipe.macros.find(register_cap_name); cap != recipe.macros.end()) {
-    recipe.max_registers = static_cast<std::uint32_t>(std::stoul(cap->second.text()));
-    recipe.macros.erase(cap);
+void take_compiler_settings(CompileInputs& inputs, const std::string& place) {
+  if (const auto cap = inputs.macros.find(register_cap_name); cap != inputs.macros.end()) {
+    inputs.max_registers = static_cast<std::uint32_t>(std::stoul(cap->second.text()));
+    inputs.macros.erase(cap);
   }
-  if (const auto text = recipe.macros.find(compiler_options_name); text != recipe.macros.end()) {
+  if (const auto text = inputs.macros.find(compiler_options_name); text != inputs.macros.end()) {
     const CompilerOptions tuned = fold_options({text->second.text()}, place);
-    recipe.macros.erase(text);
-    recipe.macros = merged({&recipe.macros, &tuned.macros});
-    recipe.flags.insert(recipe.flags.end(), tuned.flags.begin(), tuned.flags.end());
+    inputs.macros.erase(text);
+    inputs.macros = merged({&inputs.macros, &tuned.macros});
+    inputs.flags.insert(inputs.flags.end(), tuned.flags.begin(), tuned.flags.end());
   }
 }
 
@@ -69,7 +69,8 @@ void compare_macros(const Values& wanted, const Values& stored, std::vector<std:
   }
 }
 
-void compare_files(const Recipe& wanted, const Recipe& stored, std::vector<std::string>& found) {
+void compare_files(const CompileInputs& wanted, const CompileInputs& stored,
+                   std::vector<std::string>& found) {
   for (std::size_t i = 0; i < wanted.files.size(); ++i) {
     const HashedFile& file = wanted.files[i];
     const char* role = i < wanted.root_count ? "source" : "header";
@@ -89,7 +90,7 @@ void compare_files(const Recipe& wanted, const Recipe& stored, std::vector<std::
 
 }  // namespace
 
-Digest Recipe::key() const { return hash_values(*this); }
+Digest CompileInputs::key() const { return hash_values(*this); }
 
 Values tuned_macros(const Definition& definition, const Values& config, const Shape& shape) {
   Values macros = config;
@@ -129,35 +130,37 @@ std::string chosen_compiler(const Definition& definition, const Backend* backend
   return {};
 }
 
-Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target) {
+CompileInputs compile_inputs(const Definition& definition, const Values& tuned,
+                             const Target& target) {
   const CompilerOptions& options = options_for(definition, target.backend);
-  Recipe recipe{target.id,
-                target.backend == nullptr ? 0 : target.backend->table().codegen_version,
-                unit_version_for(definition, target.backend),
-                definition.language,
-                merged({&definition.options.defines, &options.macros, &definition.variant, &tuned}),
-                options.flags};
-  recipe.precision = precision_of(definition);
-  recipe.compiler = chosen_compiler(definition, target.backend);
-  take_compiler_settings(recipe, definition.place);
-  for (const auto& [name, value] : recipe.macros) {
+  CompileInputs inputs{
+      target.id,
+      target.backend == nullptr ? 0 : target.backend->table().codegen_version,
+      unit_version_for(definition, target.backend),
+      definition.language,
+      merged({&definition.options.defines, &options.macros, &definition.variant, &tuned}),
+      options.flags};
+  inputs.precision = precision_of(definition);
+  inputs.compiler = chosen_compiler(definition, target.backend);
+  take_compiler_settings(inputs, definition.place);
+  for (const auto& [name, value] : inputs.macros) {
     if (definition.options.dialect == Dialect::kernel_tuner &&
         name.find("loop_unroll_factor") != std::string::npos)
-      recipe.unroll_factors.push_back(name);
+      inputs.unroll_factors.push_back(name);
   }
   if (definition.entry.find('<') != std::string::npos || is_plain(definition.language)) {
-    recipe.instances.push_back(entry_with(definition, tuned));
+    inputs.instances.push_back(entry_with(definition, tuned));
   }
-  recipe.root_count = definition.sources->root_count;
+  inputs.root_count = definition.sources->root_count;
   for (const SourceFile& file : definition.sources->files) {
-    recipe.files.push_back({file.name, file.digest});
+    inputs.files.push_back({file.name, file.digest});
     for (const Directive& directive : file.directives) {
       if (directive.kind == Directive::Kind::redefinition && tuned.contains(directive.name)) {
-        add_once(recipe.guarded, directive.name);
+        add_once(inputs.guarded, directive.name);
       }
     }
   }
-  return recipe;
+  return inputs;
 }
 
 std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved) {
@@ -173,7 +176,7 @@ std::string job_of(const Definition& definition, const Backend& backend, const D
       .hex();
 }
 
-std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored) {
+std::vector<std::string> differences(const CompileInputs& wanted, const CompileInputs& stored) {
   std::vector<std::string> found;
   const auto compare = [&](const char* what, std::string_view now, std::string_view then) {
     if (now == then) return;
@@ -183,8 +186,8 @@ std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored)
   compare("target", wanted.target, stored.target);
   compare("language", title(wanted.language), title(stored.language));
   compare("list of options", join(wanted.flags, " "), join(stored.flags, " "));
-  const auto cap = [](const Recipe& recipe) {
-    return recipe.max_registers == 0 ? "" : std::to_string(recipe.max_registers);
+  const auto cap = [](const CompileInputs& inputs) {
+    return inputs.max_registers == 0 ? "" : std::to_string(inputs.max_registers);
   };
   compare("register cap", cap(wanted), cap(stored));
   compare("choice of compiler", wanted.compiler, stored.compiler);

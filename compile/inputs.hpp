@@ -17,8 +17,8 @@ struct HashedFile {
 };
 KTUNE_FIELDS(HashedFile, v.name, v.digest)
 
-/// All that decides a binary but the compiler. Its hash is the binary's key.
-struct Recipe {
+/// All that decides a binary, apart from the compiler. Its hash is the binary's key.
+struct CompileInputs {
   std::string target;
   std::uint32_t codegen_version = 0;  ///< The plugin's.
   std::uint32_t unit_version = 0;     ///< Of how ktune renders sources and reads signatures.
@@ -42,7 +42,7 @@ struct Recipe {
 };
 /// The last fields are written only where they are used, so that other keys stay what they were.
 template <class Archive, class Self>
-  requires std::same_as<std::remove_const_t<Self>, Recipe>
+  requires std::same_as<std::remove_const_t<Self>, CompileInputs>
 void fields(Archive& archive, Self& v) {
   archive(v.target, v.codegen_version, v.unit_version, v.language, v.macros, v.flags, v.instances,
           v.guarded, v.root_count, v.files, v.max_registers, v.unroll_factors, v.precision);
@@ -61,13 +61,14 @@ std::string entry_with(const Definition& definition, const Values& tuned);
 /// The definition's choice among the back end's compilers, or empty.
 std::string chosen_compiler(const Definition& definition, const Backend* backend);
 
-/// A target with no back end gives a recipe that is good for reading signatures only.
-Recipe make_recipe(const Definition& definition, const Values& tuned, const Target& target);
+/// A target with no back end gives inputs that are good for reading signatures only.
+CompileInputs compile_inputs(const Definition& definition, const Values& tuned,
+                             const Target& target);
 
 /// What a definition's tuning records are kept under. `resolved` covers computed includes.
 std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved);
 
 /// How `wanted` differs from `stored`, in words.
-std::vector<std::string> differences(const Recipe& wanted, const Recipe& stored);
+std::vector<std::string> differences(const CompileInputs& wanted, const CompileInputs& stored);
 
 }  // namespace ktune::detail
