@@ -4,3 +4,5 @@ ktune_add_layer(ktune_base
 target_link_libraries(ktune_base PRIVATE ktune_utfcpp ktune_xxhash nlohmann_json::nlohmann_json
   PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(ktune_base PRIVATE KTUNE_PRIVATE_DIR="${KTUNE_PRIVATE_DIR}")
+
+add_subdirectory(system)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "cache/compression.hpp"
@@ -126,8 +128,11 @@ std::string BinaryFinder::explain(const Definition& definition, const CompileInp
   };
   store_.read_each([&](const Contents& contents, const LayerInfo& layer) {
     const std::vector<StoredBinary> same_key = rows_of_accepted_keys(contents);
-    const std::vector<StoredBinary> same_file =
+    std::vector<StoredBinary> same_file =
         contents.binaries_of_source(definition.sources->main().name);
+    // Of two that differ equally, the one for the right target tells more.
+    std::ranges::stable_partition(
+        same_file, [&](const StoredBinary& row) { return contains(accepted, row.target); });
     try {
       for (const StoredBinary& row : same_key) {
         const std::string why = !row.intact()

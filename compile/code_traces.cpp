@@ -3,9 +3,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/system/elf.hpp"
+#include "base/system/failure.hpp"
 #include "base/text.hpp"
-#include "plugins/common/elf.hpp"
-#include "plugins/common/failure.hpp"
 
 namespace ktune::detail {
 namespace {

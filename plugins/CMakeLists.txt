@@ -1,7 +1,3 @@
-# What ktune itself shares with the plugins.
-add_library(ktune_system STATIC common/elf.cpp common/spawn.cpp)
-target_link_libraries(ktune_system PUBLIC ktune_settings)
-
 add_library(ktune_plugin_common STATIC
   common/environment.cpp common/failure.cpp common/fingerprint.cpp
   common/library.cpp common/memory.cpp common/options.cpp common/variable_symbols.cpp

@@ -7,18 +7,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/system/failure.hpp"
+
 namespace ktune::plugin {
-
-/// How plugin code fails. guarded() turns it into a value before it reaches the C interface.
-class Failure : public std::runtime_error {
- public:
-  /// `code` is a KTUNE_ERROR_*.
-  Failure(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
-  int code() const { return code_; }
-
- private:
-  int code_;
-};
 
 ktune_error* make_error(int code, const char* message) noexcept;
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/system/elf.hpp"
 #include "plugins/common/descriptor.hpp"
-#include "plugins/common/elf.hpp"
 
 namespace ktune::plugin {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 
 namespace ktune::plugin {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/cuda/target.hpp"
 

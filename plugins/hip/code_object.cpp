@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/rtc.hpp"
 

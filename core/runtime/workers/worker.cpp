@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "base/system/spawn.hpp"
 #include "base/text.hpp"
-#include "plugins/common/spawn.hpp"
 
 namespace ktune::detail {
 namespace {

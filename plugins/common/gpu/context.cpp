@@ -7,7 +7,7 @@
 #include <memory>
 #include <thread>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/variable_symbols.hpp"
 

@@ -15,8 +15,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/system/elf.hpp"
 #include "plugins/common/descriptor.hpp"
-#include "plugins/common/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/common/fingerprint.hpp"
 #include "plugins/common/library.hpp"

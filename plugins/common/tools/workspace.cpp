@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <map>
 
+#include "base/system/spawn.hpp"
 #include "plugins/common/descriptor.hpp"
 #include "plugins/common/failure.hpp"
-#include "plugins/common/spawn.hpp"
 
 namespace ktune::plugin {
 namespace {

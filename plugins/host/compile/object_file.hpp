@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 #include "plugins/host/binary.hpp"
 
 namespace ktune::plugin::host {

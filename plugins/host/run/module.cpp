@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 #include "plugins/common/failure.hpp"
 #include "plugins/host/target.hpp"
 

@@ -1,8 +1,8 @@
-#include "plugins/common/elf.hpp"
+#include "base/system/elf.hpp"
 
 #include <unistd.h>
 
-#include "plugins/common/failure.hpp"
+#include "base/system/failure.hpp"
 
 namespace ktune::plugin {
 namespace {

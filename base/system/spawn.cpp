@@ -1,4 +1,4 @@
-#include "plugins/common/spawn.hpp"
+#include "base/system/spawn.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
