@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/work/source/language.hpp"
 #include "tuner/trial/storage.hpp"
 
 namespace ktune::detail {
