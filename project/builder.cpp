@@ -23,6 +23,13 @@ bool is_left_out(const Definition& definition, const Backend& backend) {
          (precision && !contains(options.precisions, *precision));
 }
 
+/// Whether the conversion to a precision found the error, which then holds on every back end.
+bool is_lost_in_precision(const Definition& definition, const std::string& log) {
+  const std::optional<Precision> precision = precision_of(definition);
+  return precision &&
+         log.find(fmt::format(" {} precision", to_string(*precision))) != std::string::npos;
+}
+
 /// Why a source that no requested target takes has failed.
 std::string unbuildable(const Definition& definition, const std::string& reason,
                         const std::string& log) {
@@ -122,7 +129,8 @@ void Builder::run(Task& task) {
     if (!task.table && !sources_[task.source].tables.empty()) {
       end(Outcome::empty,
           "its kernels without a table do not compile: " + first_error(error.log()));
-    } else if (is_native(definition, backend) && !failed_for_double(error, destination)) {
+    } else if (is_lost_in_precision(definition, error.log()) ||
+               (is_native(definition, backend) && !failed_for_double(error, destination))) {
       end(Outcome::failed,
           definition.variant.empty()
               ? error.what()
@@ -183,6 +191,7 @@ void Builder::build_file(Task& task) {
     if (!kernel.symbol.empty()) {
       build_kernel(task, kernel_of(*task.definition, signature.name));
     } else if (!kernel.refusal.empty()) {
+      if (is_lost_in_precision(*task.definition, kernel.refusal)) task.outcome = Outcome::failed;
       notes.push_back(fmt::format("{} is left out: {}", signature.name,
                                   translate_log(*task.definition->sources, kernel.refusal)));
     } else if (signature.is_template) {
@@ -194,7 +203,7 @@ void Builder::build_file(Task& task) {
       add_once(notes, signature.name + " is overloaded, so it cannot be launched by name");
     }
   }
-  if (task.kernels.empty()) task.outcome = Outcome::empty;
+  if (task.kernels.empty() && task.outcome != Outcome::failed) task.outcome = Outcome::empty;
   task.reason = task.kernels.empty() && notes.empty() ? "it has no kernels" : join(notes, "; ");
 }
 

@@ -57,11 +57,14 @@ class HostCode {
     }
   }
 
+  /// An error in a function's head alone is more likely a slip than a sign of host code.
   bool is_present() const {
     return std::ranges::any_of(items_, [&](const Item& item) {
       const auto* function = dyn_cast<clang::FunctionDecl>(item.declaration);
-      return function != nullptr && !item.is_needed &&
-             (function->isMain() || has_error(item.tokens));
+      if (function == nullptr || item.is_needed) return false;
+      const std::size_t body = opening_brace_of(item.tokens);
+      return function->isMain() ||
+             has_error({is_for_device(item) ? item.tokens.first : body, item.tokens.last});
     });
   }
 
@@ -70,9 +73,11 @@ class HostCode {
       if (!item.is_needed) empty_body(item);
     }
     for (std::size_t index = 0; index < items_.size(); ++index) note_mentions(index);
-    spread([](Item& user, Item& used) {
-      return user.is_needed && !std::exchange(used.is_needed, true);
-    });
+    do {
+      spread([](Item& user, Item& used) {
+        return user.is_needed && !std::exchange(used.is_needed, true);
+      });
+    } while (keep_alternatives());
     for (Item& item : items_) {
       const auto* variable = dyn_cast<clang::VarDecl>(item.declaration);
       // Its constructor would run when the binary is loaded.
@@ -83,7 +88,7 @@ class HostCode {
       // A class whose member function has the error is mended by dropping that.
       if (!item.is_needed && function != nullptr && (has_error(item.tokens) || function->isMain()))
         erase(item);
-      if (!item.is_needed && runs && mark_on(*variable, "ktune_device") == nullptr) erase(item);
+      if (!item.is_needed && runs && !is_for_device(item)) erase(item);
     }
     for (Item& item : items_) {
       if (!item.is_needed && has_error(item.tokens)) erase(item);
@@ -95,12 +100,48 @@ class HostCode {
     });
     // What Clang could make no declaration of, such as a variable of a library's template.
     for (const std::size_t error : errors_) {
-      if (!is_erased(error) && item_at(error) == nullptr)
-        source_.erase(extent_of({error, error}, true));
+      if (is_erased(error) || item_at(error) != nullptr) continue;
+      const Range range = extent_of({error, error}, true);
+      if (opening_brace_of(range) > range.last && source_.kind(range.first) != tok::kw_template)
+        source_.erase(range);
     }
   }
 
  private:
+  static bool is_for_device(const Item& item) {
+    return mark_on(*item.declaration, "ktune_device") != nullptr;
+  }
+
+  /// An overload or a specialisation that Clang could not read is never chosen, and so never
+  /// reached. Without it the kernel would quietly use another, so its errors must stay. So must a
+  /// kernel's. Returns whether it found more to keep.
+  bool keep_alternatives() {
+    std::set<std::string_view> words;
+    for (const Item& item : items_) {
+      for (std::size_t at = item.tokens.first; item.is_needed && at <= item.tokens.last; ++at)
+        words.insert(source_.spelling(at));
+    }
+    bool found = false;
+    for (Item& item : items_) {
+      const auto* named = dyn_cast<clang::NamedDecl>(item.declaration);
+      if (named == nullptr || item.is_needed || item.is_dropped) continue;
+      const bool is_alternative = isa<clang::FunctionDecl>(named)
+                                      ? is_for_device(item)
+                                      : source_.kind(item.tokens.first) == tok::kw_template;
+      item.is_needed = mark_on(*named, "ktune_kernel") != nullptr ||
+                       (is_alternative &&
+                        (identifier_of(*named).empty() || words.contains(identifier_of(*named))));
+      found |= item.is_needed;
+    }
+    return found;
+  }
+
+  /// Past the range if it has none.
+  std::size_t opening_brace_of(Range range) const {
+    while (range.first <= range.last && source_.kind(range.first) != tok::l_brace) ++range.first;
+    return range.first;
+  }
+
   bool is_erased(std::size_t at) const { return source_.spelling(at).empty(); }
   bool has_error(Range range) const {
     return std::ranges::any_of(errors_, [&](std::size_t at) {
@@ -134,10 +175,9 @@ class HostCode {
     const bool may_be_evaluated =
         function->isConstexpr() ||
         function->getDeclaredReturnType()->getContainedAutoType() != nullptr;
-    if (!body || function->isDefaulted() || (may_be_evaluated && !has_error(*body))) return;
+    if (!body || function->isDefaulted() || may_be_evaluated) return;
     const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(function);
-    if (may_be_evaluated || (constructor != nullptr && constructor->isOutOfLine()))
-      return erase(item);
+    if (constructor != nullptr && constructor->isOutOfLine()) return erase(item);
     if (constructor != nullptr) {
       // Its members' initialisers go too.
       std::size_t at = source_.index_of(constructor->getLocation()).value_or(body->first);

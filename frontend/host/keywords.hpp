@@ -7,10 +7,12 @@ namespace ktune::detail::frontend::host {
 
 /// Comes after the runtime's headers, and makes CUDA's keywords leave marks in Clang's tree.
 inline constexpr std::string_view marking_macros = R"(
+#undef __global__
 #undef __device__
 #undef __constant__
 #undef __managed__
 #undef __launch_bounds__
+#define __global__ __attribute__((__annotate__("ktune_kernel")))
 #define __device__ __attribute__((__annotate__("ktune_device")))
 #define __constant__ __device__
 #define __managed__ __device__

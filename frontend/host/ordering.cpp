@@ -202,7 +202,8 @@ class Orders {
       case Change::value:
         return source_.wrap(range, with_point("::__ktune::converged({0},"), ")");
       case Change::store:
-        return source_.wrap(range, with_point("(::__ktune::ConvergeLater{{{0}}},"), ")");
+        return source_.wrap(
+            range, with_point("(static_cast<void>(::__ktune::ConvergeLater{{{0}}}),"), ")");
       case Change::round:
         return source_.wrap(range, with_point("{{ ::__ktune::converge({0});"), "}");
       case Change::poll:

@@ -25,7 +25,8 @@ char rounding_of(std::string_view name) {
 }
 
 /// A format of printf with a conversion for each lane, in place of each one for a vector.
-std::string with_lanes_apart(std::string_view format) {
+/// CUDA lacks the length "hh", so `casts` gets what each argument needs in its place.
+std::string with_lanes_apart(std::string_view format, std::vector<std::string>& casts) {
   std::string result;
   for (std::size_t at = 0; at < format.size();) {
     const std::size_t end = format[at] == '%' ? format.find_first_of("%diouxXfFeEgGaAcsp", at + 1)
@@ -44,6 +45,13 @@ std::string with_lanes_apart(std::string_view format) {
       const bool keeps_length =
           contains(std::string_view("diouxX"), one.back()) && one.compare(length, 2, "hl") != 0;
       one.erase(vector, (keeps_length ? length : one.size() - 1) - vector);
+    }
+    if (one.back() != '%') casts.emplace_back();
+    if (const std::size_t length = one.find("hh");
+        length != std::string::npos && one.back() != '%') {
+      casts.back() =
+          one.back() == 'd' || one.back() == 'i' ? "(int)(signed char)" : "(int)(unsigned char)";
+      one.erase(length, 2);
     }
     result += join(std::vector(lanes, one), ",");
   }
@@ -125,15 +133,19 @@ std::string Translator::library_function(const clang::CallExpr& call, std::strin
 
 std::string Translator::print_call(const clang::CallExpr& call) {
   const auto* format = llvm::dyn_cast<clang::StringLiteral>(call.getArg(0)->IgnoreParenImpCasts());
+  std::vector<std::string> casts;
   std::vector<std::string> texts{format != nullptr
-                                     ? string_literal(with_lanes_apart(format->getBytes()))
+                                     ? string_literal(with_lanes_apart(format->getBytes(), casts))
                                      : "(const char*)" + enclosed(*call.getArg(0))};
   std::string steps;
+  casts.resize(call.getNumArgs());
+  auto narrowing = casts.begin();
   for (const Expr* argument : llvm::drop_begin(call.arguments())) {
     const QualType type = argument->getType();
     const std::string name = temporary(value_type(type));
     steps += fmt::format("{} = {}, ", name, expression(*argument));
-    const std::string cast = lane_of(type)->isRealFloatingType() ? "(double)" : "";
+    const std::string cast = lane_of(type)->isRealFloatingType() ? "(double)" : *narrowing;
+    ++narrowing;
     if (type->isVectorType() && format == nullptr)
       refuse("printf of a vector with a format that is no literal");
     for (unsigned lane = 0; lane < lanes_of(type); ++lane)

@@ -310,8 +310,8 @@ void LiteralReview::refuse_value(clang::SourceLocation at, double value) {
          format_.holds(value)
              ? fmt::format("the constant {:g} is lost on the way in {} precision; write its value",
                            value, name)
-             : fmt::format("the constant {:g} is too {} for {} precision; write {}, which follows "
-                           "the precision, or compute in dbl",
+             : fmt::format("the constant {:g} is too {} for {} precision; compute in dbl, or "
+                           "write {}, which follows the precision",
                            value, std::abs(value) < 1 ? "small" : "large", name,
                            std::abs(value) < 1 ? "DBL_MIN or DBL_EPSILON" : "DBL_MAX"));
 }

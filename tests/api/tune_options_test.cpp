@@ -37,7 +37,7 @@ TEST_F(Tuning, ACallbackOrAReferenceKernelOverrulesTheDefaultWhereverCandidatesR
         function.tune({.mode = Mode::in_place, .check = [](const Outputs&) { return false; }},
                       Range{256}, x);
       },
-      ThrowsMessage<TuningError>(HasSubstr("every candidate disagrees")));
+      ThrowsMessage<TuningError>(HasSubstr("every configuration disagrees")));
   EXPECT_THAT(x.read(), Each(1.0F));
 }
 

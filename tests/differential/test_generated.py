@@ -7,16 +7,20 @@ from pathlib import Path
 import pytest
 
 
-def compare(box, language, count):
+def compare(box, language, count, first=0):
     pytest.importorskip("ktune")
     script = Path(__file__).with_name("compare.py")
-    report = box.run(sys.executable, script, language, 0, count, "--together", count).stdout
+    report = box.run(sys.executable, script, language, first, count, "--together", count).stdout
     share = re.search(r"(\d+)% ran as loops, 0 failed", report)
     assert share and int(share[1]) >= 70, report
 
 
 def test_loops_give_what_threads_give(box):
     compare(box, "cuda", 30)
+
+
+def test_gcc_does_not_split_a_loop_whose_threads_use_pointers_to_their_variables(box):
+    compare(box, "cuda", 1, first=2181)
 
 
 @pytest.mark.usefixtures("pocl")

@@ -147,6 +147,26 @@ TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
   EXPECT_FALSE(fails(error, KTUNE_ERROR_COMPILE, "cudaFree"));
 }
 
+TEST(Lowering, DropsNothingThatTheKernelMayHaveMeant) {
+  for (const std::string slip :
+       {"__device__ float square(flaot v) { return v * v; }",
+        "typedef flaot Real; __device__ Real square(Real v) { return v * v; }",
+        "template <> struct Scale<float> { static constexpr flaot by = 2; };",
+        "__global__ void other(flaot* x) {}"}) {
+    const PluginError error = error_of([&] {
+      host().compile(
+          request(KTUNE_LANGUAGE_CUDA,
+                  "__device__ int square(int v) { return v * v; }\n"
+                  "template <class T> struct Scale { static constexpr int by = 1; };\n" +
+                      slip +
+                      "\n__global__ void k(float* x) { *x = square(*x) * Scale<float>::by; }\n"
+                      "int main() { cudaFree(0); }",
+                  {"k"}));
+    });
+    EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "flaot")) << slip;
+  }
+}
+
 TEST(Lowering, GivesCooperativeGroupsTheirRanksAndSums) {
   expect_results(
       R"(

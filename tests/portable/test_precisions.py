@@ -89,3 +89,15 @@ def test_opencl_headers_are_followed_and_named_in_refusals(box):
     (result,) = box.json("build", "k.cl", "-DAXES=get_work_dim()", status=1)["results"]
     assert "deep.h:2: error: get_work_dim" in result["reason"]
     assert box.json("build", "k.cl", "-DAXES=3")["compiled"] == 1
+
+
+@pytest.mark.parametrize("manifest", ["", '[kernel.tiny]\nsource = "k.cu"\n'])
+def test_a_build_fails_if_a_listed_precision_cannot_hold_a_constant(box, manifest):
+    box.write("ktune.toml", f'precisions = ["double", "single"]\n{manifest}')
+    box.write(
+        "k.cu",
+        "__global__ void tiny(double* x) { x[0] += 1e-300; }\n"
+        "__global__ void plain(double* x) { x[0] += 1; }",
+    )
+    done = box.ktune("build", ".", status=1)
+    assert "k.cu:1: error: the constant 1e-300" in done.stdout + done.stderr

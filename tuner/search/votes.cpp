@@ -91,11 +91,11 @@ void check_that_reference_is_credible(const std::deque<TrialState>& states,
   });
   const std::string all_disagree =
       overrun != states.end()
-          ? fmt::format("{}: every candidate disagrees with the reference (with {}, {}). {}",
+          ? fmt::format("{}: every configuration disagrees with the reference (with {}, {}). {}",
                         subject, to_string(overrun->shaped.config), overrun->trial().reason,
                         advice_on_overrun(definition))
           : fmt::format(
-                "{}: every candidate disagrees with the reference ({}), so the reference "
+                "{}: every configuration disagrees with the reference ({}), so the reference "
                 "may be wrong, or {} too strict",
                 subject, first_wrong->trial().reason, tolerances_of(definition));
   if (!default_is_reference) {

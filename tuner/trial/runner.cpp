@@ -113,10 +113,10 @@ Request::Reply TrialRunner::call(const Request& request, std::optional<Seconds> 
   } catch (const PluginFailure& failure) {
     if (failure.code() != KTUNE_ERROR_FAULT) throw Rejection(Status::launch_error, failure.what());
     if (executor_) {
-      throw DeviceError(
-          fmt::format("{}: a candidate faulted in this process's context, which only tuning in a "
-                      "worker survives: {}",
-                      job_.definition->label(), failure.what()));
+      throw DeviceError(fmt::format(
+          "{}: a configuration faulted in this process's context, which only tuning in a "
+          "worker survives: {}",
+          job_.definition->label(), failure.what()));
     }
     worker_.reset();  // Its context is lost.
     throw Rejection(Status::crashed, failure.what());

@@ -127,6 +127,8 @@ class Build {
     // compiling a second vector loop for.
     words = words + Strings{"--param=vect-max-version-for-alias-checks=64",
                             "--param=vect-epilogues-nomask=0"};
+    // GCC 12 and 13 can reorder a thread's accesses through a pointer when they split such a loop.
+    words = words + Strings{"-fno-tree-loop-distribution", "-fno-tree-loop-distribute-patterns"};
 #ifdef __x86_64__
     // Before glibc 2.39, __tls_get_addr can stay slow once another module is loaded or released.
     words.emplace_back("-mtls-dialect=gnu2");

@@ -128,7 +128,13 @@ constexpr const char* group_stand_ins[] = {"cooperative_groups.h", "cooperative_
                                            "hip/hip_cooperative_groups.h"};
 
 // An installed toolkit may be on the compiler's own path, and would give pages of errors.
-constexpr const char* unsupported_headers[] = {"cuda_fp8.h", "cuda_pipeline.h", "curand_kernel.h",
+constexpr const char* unsupported_headers[] = {"cuda_fp8.h",
+                                               "cuda_pipeline.h",
+                                               "curand_kernel.h",
+                                               "cub/cub.cuh",
+                                               "cub/block/block_reduce.cuh",
+                                               "cub/block/block_scan.cuh",
+                                               "cub/warp/warp_reduce.cuh",
                                                "mma.h"};
 /// Only host code uses these, and that is dropped, so they are empty.
 constexpr const char* host_libraries[] = {"cublas.h",

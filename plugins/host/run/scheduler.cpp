@@ -60,7 +60,9 @@ void Scheduler::run(Grid& grid, unsigned thread) noexcept {
   // A fiber keeps the rounding and the handling of denormals that it was made with.
   femode_t mode{};
   fegetmode(&mode);
-  if (idle_loop_ == home || has_failed_ || std::memcmp(&mode, &fibers_mode_, sizeof mode) != 0) {
+  // In the child of a fork, the fibers may be in the middle of a launch.
+  if (idle_loop_ == home || has_failed_ || current_ != home ||
+      std::memcmp(&mode, &fibers_mode_, sizeof mode) != 0) {
     fibers_mode_ = mode;
     restart_fibers();
   }

@@ -28,6 +28,7 @@ detail::Lowering lower(const ktune_plugin& plugin, const std::string& plugin_pat
   if (module == nullptr) throw std::runtime_error(dlerror());
   const auto call =
       reinterpret_cast<detail::FrontendFunction*>(dlsym(module, detail::frontend_symbol));
+  const ScopedVariable scrubbed("CPATH", "");
   std::string reply;
   if (const int code = call(detail::FrontendTask::lower, detail::encode(asked), ".", reply);
       code != 0)
