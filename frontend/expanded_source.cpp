@@ -217,6 +217,12 @@ void ExpandedSource::replace(std::size_t at, std::string text) {
 }
 
 void ExpandedSource::erase(Range range) {
+  // Any other pragma belongs to the statement after it.
+  std::erase_if(directives_, [&](const Directive& directive) {
+    return directive.next_token > range.first && directive.next_token <= range.last &&
+           directive.line.starts_with("#pragma") && !has_word(directive.line, "pack") &&
+           directive.line.find("_macro") == std::string::npos;
+  });
   for (std::size_t at = range.first; at <= range.last; ++at) {
     Token& token = tokens_[at];
     token.text = token.before = token.after = "";

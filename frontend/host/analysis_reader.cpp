@@ -35,6 +35,7 @@ void Analysis::Reader::read_function() {
       if (method->isVirtual()) note_pointed_to(*method);
     }
   } else if (const auto* destructor = dyn_cast<clang::CXXDestructorDecl>(function_)) {
+    if (destructor->getOperatorDelete() != nullptr) note_callee(*destructor->getOperatorDelete());
     for (const clang::FieldDecl* field : destructor->getParent()->fields())
       note_destructor(field->getType());
     for (const clang::CXXBaseSpecifier& base : destructor->getParent()->bases())
@@ -52,6 +53,11 @@ void Analysis::Reader::read(const clang::Stmt* statement) {
   if (const auto* declarations = dyn_cast<DeclStmt>(statement)) {
     for (const Decl* declaration : declarations->decls()) {
       if (const auto* variable = dyn_cast<VarDecl>(declaration)) read_variable(*variable);
+      // Clang forgets a __shared__ before a union that has no name.
+      const auto* record = dyn_cast<RecordDecl>(declaration);
+      if (record != nullptr && record->isAnonymousStructOrUnion() &&
+          record->getBeginLoc() != statement->getBeginLoc())
+        summary_.own |= effect::unread | effect::acts | effect::loads | effect::shares;
     }
     return;
   }
@@ -78,6 +84,8 @@ void Analysis::Reader::read_variable(const clang::VarDecl& variable) {
   if (variable.isInvalidDecl() || variable.hasAttr<clang::CleanupAttr>() ||
       variable.getType()->isVariablyModifiedType())
     summary_.own |= effect::unread;
+  if (const auto* cleanup = variable.getAttr<clang::CleanupAttr>())
+    note_callee(*cleanup->getFunctionDecl());
   read(variable.getInit(), is_kept);
   note_destructor(variable.getType());
   if (const auto* parts = dyn_cast<clang::DecompositionDecl>(&variable)) {

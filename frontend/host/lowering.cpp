@@ -122,7 +122,7 @@ class Lowerer {
     }
     const std::string variables = rewrite_keywords(declarations_, may_wait, sources_, source_);
     rename_hiding_variables(declarations_, errors_.hiding, source_);
-    keep_orders(analysis_, source_);
+    lowering.failure = keep_orders(analysis_, source_);
     lowering.loops = splitter.finish();
     lowering.source = source_.text() + undefine_macros() + variables;
     if (!complaint.empty() && has_token(clang::tok::kw_volatile)) {

@@ -67,6 +67,8 @@ class Orders {
     }
   }
 
+  const std::string& failure() const { return failure_; }
+
   void apply() {
     // The shortest first, which is from the inside out.
     std::vector<std::pair<Key, Edit*>> order;
@@ -125,7 +127,17 @@ class Orders {
 
   /// The whole call counts as one access, as `v[i] += x` does where v has halves.
   void note_handover(const clang::Expr& call) {
-    for (const clang::Expr* argument : Arguments(call).list) {
+    const std::vector<const clang::Expr*> arguments = Arguments(call).list;
+    const auto may_change = [](const clang::Expr* argument) {
+      return argument->isLValue() && argument->getType().isVolatileQualified() &&
+             !argument->getType().isConstQualified();
+    };
+    if (std::ranges::count_if(arguments, may_change) > 1) {
+      failure_ = line_of(analysis_.context().getSourceManager(), call.getExprLoc()) +
+                 ": error: on the host, the lanes of a warp cannot keep in step inside a library's "
+                 "function that changes volatile memory; write its reads and writes out";
+    }
+    for (const clang::Expr* argument : arguments) {
       const clang::Expr& written = *argument->IgnoreUnlessSpelledInSource();
       if (argument->isPRValue() && !written.getType().isVolatileQualified() &&
           !argument->isEvaluatable(analysis_.context()))
@@ -168,7 +180,13 @@ class Orders {
         moved.emplace_back(*range, written.isPRValue());
       }
     }
-    if (moved.empty() || !analysis_.needs_order(call)) return;
+    // A temporary would end with the lambda, and an object that is returned may refer to it.
+    const bool may_dangle =
+        !call.getType()->isArithmeticType() && !call.getType()->isVoidType() &&
+        std::ranges::any_of(arguments.list, [](const clang::Expr* argument) {
+          return !argument->getType()->isArithmeticType() || argument->isGLValue();
+        });
+    if (moved.empty() || may_dangle || !analysis_.needs_order(call)) return;
     const bool is_declared = construction != nullptr && !isa<clang::CXXTemporaryObjectExpr>(call);
     const auto name = source_.index_of(call.getExprLoc());
     // Else it is that of a base or of `new`, which no lambda can go around.
@@ -185,8 +203,11 @@ class Orders {
     if (!name) return false;
     const clang::tok::TokenKind before = source_.kind(*name - 1);
     const bool is_member = name < source_.index_of(opening_brace_);
-    return !is_member && before != clang::tok::kw_new && before != clang::tok::coloncolon &&
-           before != clang::tok::r_paren;
+    const bool is_deduced =
+        isa<clang::ClassTemplateSpecializationDecl>(construction.getConstructor()->getParent()) &&
+        source_.spelling(*name - 1) == identifier_of(*construction.getConstructor()->getParent());
+    return !is_member && !is_deduced && before != clang::tok::kw_new &&
+           before != clang::tok::coloncolon && before != clang::tok::r_paren;
   }
 
   void apply(Change change, Range range, const Edit& edit) {
@@ -233,11 +254,12 @@ class Orders {
   std::optional<Range> body_;
   clang::SourceLocation opening_brace_;
   std::size_t rank_ = 0;
+  std::string failure_;
 };
 
 }  // namespace
 
-void keep_orders(Analysis& analysis, ExpandedSource& source) {
+std::string keep_orders(Analysis& analysis, ExpandedSource& source) {
   const std::vector<const clang::FunctionDecl*> functions = analysis.reached();
   Orders orders(analysis, source);
   // A function that only polls must give way too, if a caller counts on lockstep.
@@ -252,6 +274,7 @@ void keep_orders(Analysis& analysis, ExpandedSource& source) {
     orders.note(function, rank, has_lockstep);
   }
   orders.apply();
+  return orders.failure();
 }
 
 }  // namespace ktune::detail::frontend::host

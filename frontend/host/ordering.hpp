@@ -13,6 +13,8 @@ namespace ktune::detail::frontend::host {
 ///   meet at numbered points, and those at the lowest number go on first. The numbers rise through
 ///   each function and from callee to caller, so lanes that have parted join again where a GPU's
 ///   do.
-void keep_orders(Analysis& analysis, ExpandedSource& source);
+///
+/// Returns an error if that cannot be done.
+std::string keep_orders(Analysis& analysis, ExpandedSource& source);
 
 }  // namespace ktune::detail::frontend::host

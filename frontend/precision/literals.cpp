@@ -169,9 +169,13 @@ std::optional<std::string> LiteralReview::text_beside(const Site& site, const Co
   const Expr& other = is_left ? *operation->getRHS() : *operation->getLHS();
   if (stays_double(other)) return is_integer || narrow == exact ? "" : double_text(exact);
   if (operation->getOpcode() != clang::BO_Assign && is_integer_operand(operand)) return "";
+  const clang::QualType type = other.IgnoreParenImpCasts()->getType();
+  // An integer is compared with the constant as it is written, and so is one that it is added to.
+  if (type->isIntegerType() && narrow != exact &&
+      (operation->isComparisonOp() || operation->isCompoundAssignmentOp()))
+    return double_text(exact);
   if (format_.holds(exact)) return std::nullopt;
 
-  const clang::QualType type = other.IgnoreParenImpCasts()->getType();
   const NarrowFormat single(Precision::single);
   if (type->isSpecificBuiltinType(clang::BuiltinType::Float) && single.holds(exact) &&
       spelling_.precision() == Precision::half)
@@ -191,7 +195,18 @@ std::optional<std::string> LiteralReview::text_for(const Site& site, const Const
   const auto& [exact, narrow] = constant;
   if (!std::isfinite(exact)) return "";
   const bool is_lost = !is_near(narrow, exact);
-  if (const clang::QualType to = destination_of(site); !to.isNull()) {
+  // An arm of ?: goes where the result goes. The half of C++ cannot stand beside a double there.
+  const Site whole = site.widened();
+  std::span path = whole.path;
+  if (const auto* choice = llvm::dyn_cast_or_null<clang::ConditionalOperator>(whole.parent());
+      choice != nullptr && choice->getCond() != &whole.statement() &&
+      spelling_.precision() != Precision::half) {
+    if (narrow != exact &&
+        (stays_double(*choice->getTrueExpr()) || stays_double(*choice->getFalseExpr())))
+      return double_text(exact);
+    path = path.first(path.size() - 1);
+  }
+  if (const clang::QualType to = destination_of({site.owner, path}); !to.isNull()) {
     if (stays_double(to) || to->isSpecificBuiltinType(clang::BuiltinType::LongDouble))
       return narrow == exact ? "" : double_text(exact);
     if (to->isBooleanType()) return is_lost ? double_text(exact) : "";

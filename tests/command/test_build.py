@@ -76,7 +76,7 @@ def test_one_bad_kernel_does_not_stop_the_others(box):
         ("k/nested/wrong.c", "host"): "failed",
         ("k/none.cu", "host"): "skipped",
     }
-    assert "k/bad.cl:1: error: read_only (images)" in report["results"][0]["reason"]
+    assert "k/bad.cl:1: error: an image is outside" in report["results"][0]["reason"]
     assert report["results"][1]["kernels"] == ["fill"]
     assert "k/nested/wrong.c:2:" in box.ktune("build", "k", status=1).stderr
 

@@ -115,7 +115,7 @@ ktune_plugin make_table() {
 
   ktune_plugin table = host;
   table.name = plugin_name.c_str();
-  table.features = 0;
+  table.features &= KTUNE_PLUGIN_TAKES_LOWERED;
   table.list_devices = list_devices;
   table.open_context = open_context;
   table.launch = launch;

@@ -300,3 +300,15 @@ def test_a_warp_keeps_in_step_at_volatile_halves(session):
     out = np.zeros(32, np.float16)
     session.get(kernel, "host").launch(ktune.Grid(1), ktune.Block(32), out)
     assert out.tolist() == list(range(1, 33))
+
+
+def test_a_constant_keeps_its_digits_through_a_choice_and_beside_an_integer(session):
+    source = """
+        __global__ void k(double* x, dbl* out) {
+          const dbl chosen = x[0] > 0 ? 0.1 : 0.2;
+          long long sum = 5;
+          sum += 1e9 + 7;
+          const int n = 16777215 + int(x[0]);
+          out[0] = chosen, out[1] = sum, out[2] = n < 16777217.0;
+        }"""
+    assert results(session, source, "single", [1], 3) == [0.1, 1000000012, 1]

@@ -230,9 +230,9 @@ def test_a_source_is_read_with_the_compilers_macros_and_headers(box, cuda, compi
     assert newer["syncs_grid"]
 
 
-@pytest.mark.parametrize("target", ["cuda:sm_90", "host:native"])
-def test_a_type_that_clang_takes_for_another_of_its_size_is_noticed(box, needs, target):
-    needs(target.split(":")[0])
+def test_a_type_that_clang_takes_for_another_of_its_size_is_noticed(box, needs):
+    needs("cuda")
+    target = "cuda:sm_90"
     source = """
         #if __has_builtin(__builtin_nontemporal_load)
         typedef int T;

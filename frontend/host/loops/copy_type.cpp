@@ -23,6 +23,20 @@ std::string FunctionReader::copy_type(Reading& reading, const clang::RecordDecl&
   for (const clang::CXXBaseSpecifier& base : record->bases())
     bases.push_back(reading.names.plain_type(base.getType()));
   std::string members = reader.copy_fields(*record), definitions;
+  // A template that is given the type may name these.
+  for (const clang::Decl* member : record->decls()) {
+    const auto* nested = dyn_cast<clang::TypeDecl>(member);
+    if (nested != nullptr && !nested->isImplicit() && nested->getIdentifier() != nullptr) {
+      members += fmt::format("using {} = {};\n", nested->getNameAsString(),
+                             reading.names.type(context.getTypeDeclType(nested)));
+    }
+    const auto* constants = dyn_cast<clang::EnumDecl>(member);
+    if (constants == nullptr || constants->isScoped()) continue;
+    for (const clang::EnumConstantDecl* each : constants->enumerators()) {
+      members += fmt::format("static constexpr auto {} = {};\n", each->getNameAsString(),
+                             integer_text(each->getInitVal(), reading.names.type(each->getType())));
+    }
+  }
   for (const clang::CXXMethodDecl* method : record->methods()) {
     if (method->isImplicit() || method->isDeleted() || llvm::isa<clang::CXXDestructorDecl>(method))
       continue;

@@ -113,9 +113,17 @@ std::string Names::tag(const clang::TagDecl& declared) {
 std::string Names::copy(const clang::TagDecl& declared) {
   const std::string own = new_alias();
   if (const auto* constants = dyn_cast<clang::EnumDecl>(&declared)) {
+    // With no type of its own, its constants decide what it is promoted to.
     const std::string underlying = type(constants->getIntegerType());
-    members += fmt::format("enum {}{} : {} {{}};\n", constants->isScoped() ? "class " : "", own,
-                           underlying);
+    std::vector<std::string> values;
+    for (const clang::EnumConstantDecl* each : constants->enumerators()) {
+      const llvm::APSInt& value = each->getInitVal();
+      const char* wide = value.isSigned() ? "long long" : "unsigned long long";
+      values.push_back(fmt::format("{}{} = {}", constants->isScoped() ? "" : own,
+                                   each->getNameAsString(), integer_text(value, wide)));
+    }
+    members += fmt::format("enum {}{}{} {{{}}};\n", constants->isScoped() ? "class " : "", own,
+                           constants->isFixed() ? " : " + underlying : "", join(values));
     return own;
   }
   const clang::Type* key =

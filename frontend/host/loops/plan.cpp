@@ -23,7 +23,8 @@ class Planner {
         statement.code.for_each([&](const Expression& part) { controls_.insert(part.variable); });
     });
     for (Variable& variable : kernel_.variables) {
-      if (variable.is_volatile || (variable.escapes && !variable.writes.empty()))
+      if (variable.is_volatile || variable.knows_address ||
+          (variable.escapes && !variable.writes.empty()))
         variable.home = Home::varying;
     }
     do {

@@ -114,7 +114,9 @@ std::string print_storage(const Variable& variable) {
 
 std::string print_alone(Statement& body) {
   note_uses(body);
-  return print_statement(body, {});
+  std::string text;
+  for (const Statement& statement : body.parts) text += print_statement(statement, {});
+  return text;
 }
 
 std::string print_statement(const Statement& statement, const std::string& next) {

@@ -26,10 +26,14 @@ Expression FunctionReader::read(const clang::Expr* expression, Statements& out) 
     result = read_node(*expression, out);
   }
   const clang::QualType type = expression->getType();
+  // Types are written without their typedefs, which can lower an alignment.
+  const clang::ASTContext& context = function_->getASTContext();
+  if (type->isVectorType() &&
+      context.getTypeAlign(type) < context.getTypeAlign(type.getCanonicalType()))
+    throw Refusal("it has a vector with a lower alignment in " + spelling_of(expression));
   result.sort = sort_of(type);
   result.is_place = expression->isGLValue() && result.op != Op::constant;
-  if (result.sort == Sort::whole)
-    result.bits = static_cast<unsigned>(function_->getASTContext().getTypeSize(type));
+  if (result.sort == Sort::whole) result.bits = static_cast<unsigned>(context.getTypeSize(type));
   // Only these may have to be kept in a variable by settle_part.
   const bool may_be_kept = result.is_place ? result.op > Op::element : type->isScalarType();
   if (may_be_kept && result.op != Op::constant && !expression->refersToBitField())

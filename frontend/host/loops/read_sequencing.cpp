@@ -48,6 +48,7 @@ std::vector<Expression> FunctionReader::read_all(const std::vector<const clang::
 Expression FunctionReader::in_lockstep(Expression access, const clang::Expr& source,
                                        Statements& out) {
   const bool is_load = access.op == Op::load;
+  if (source.refersToBitField()) throw Refusal("it stores to a volatile bit-field");
   if (!is_load) access.operands[0] = settle_part(std::move(access.operands[0]), out);
   out.push_back({Kind::lockstep});
   // The value of a store is kept, so that using it does not read the memory again.

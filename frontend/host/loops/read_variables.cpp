@@ -106,7 +106,7 @@ void FunctionReader::initialise(Variable& variable, Expression value, Statements
   if (value.has(effect::keeps_self) && variable.sort != Sort::whole &&
       variable.sort != Sort::real) {
     if (variable.rank > 0) throw Refusal("it has an array of objects that know their addresses");
-    variable.escapes = true;
+    variable.escapes = variable.knows_address = true;
   }
   if (variable.rank > 0 && value.op == Op::load) throw Refusal("it copies an array");
   variable.initialiser = std::move(value);

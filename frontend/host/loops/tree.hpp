@@ -129,6 +129,7 @@ struct Variable {
   std::size_t size = 0;    ///< Known if it has such an alignment.
   bool is_const = false, is_volatile = false;
   bool is_parameter = false;
+  bool knows_address = false;  ///< It may point into itself, so no two threads can share it.
   bool counts_rounds = false;
 
   // How it is used. Positions are statements' numbers.

@@ -312,7 +312,10 @@ Compiled compile(const ktune_compile_request& request) {
       request.language != KTUNE_LANGUAGE_CXX) {
     throw Failure(KTUNE_ERROR_UNSUPPORTED, "the host back end compiles C, C++, CUDA and HIP");
   }
-  if (is_gpu_language(request.language) && request.loops == nullptr)
+  const bool is_lowered =
+      request.loops != nullptr &&
+      (request.entry_count == 0 || completed(request.entries[0]).loops_obstacle != nullptr);
+  if (is_gpu_language(request.language) && !is_lowered)
     throw Failure(KTUNE_ERROR_INVALID,
                   "the host back end takes CUDA and HIP only once they are lowered");
   return with_chosen_compiler(

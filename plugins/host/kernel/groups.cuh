@@ -15,12 +15,12 @@ inline unsigned tile_mask(unsigned count) {
 }
 
 /// Moves an object of any size between lanes, a word at a time.
-template <class T, class Move>
-inline T by_words(T value, Move move) {
-  if constexpr (sizeof(T) <= 8) {
+template <class TyValue, class Move>
+inline TyValue by_words(TyValue value, Move move) {
+  if constexpr (sizeof(TyValue) <= 8) {
     return move(value);
   } else {
-    unsigned long long words[(sizeof(T) + 7) / 8] = {};
+    unsigned long long words[(sizeof(TyValue) + 7) / 8] = {};
     __builtin_memcpy(words, &value, sizeof value);
     for (unsigned long long& word : words) word = move(word);
     __builtin_memcpy(&value, words, sizeof value);
@@ -75,31 +75,32 @@ struct grid_group {
 };
 inline grid_group this_grid() { return {}; }
 
-template <unsigned Size, class Parent = void>
+template <unsigned TileSize, class Parent = void>
 struct thread_block_tile {
-  static_assert(Size <= 32 && (Size & (Size - 1)) == 0,
+  static_assert(TileSize <= 32 && (TileSize & (TileSize - 1)) == 0,
                 "on the host back end, a tile has 1, 2, 4, 8, 16 or 32 threads");
   unsigned parent_size;
 
   thread_block_tile() = default;
   constexpr explicit thread_block_tile(unsigned parent) : parent_size(parent) {}
   template <class Other>
-  thread_block_tile(const thread_block_tile<Size, Other>& tile) : parent_size(tile.parent_size) {}
+  thread_block_tile(const thread_block_tile<TileSize, Other>& tile)
+      : parent_size(tile.parent_size) {}
   operator thread_group() const { return {mask()}; }
 
-  static constexpr unsigned num_threads() { return Size; }
-  static constexpr unsigned size() { return Size; }
-  static unsigned thread_rank() { return details::rank() % Size; }
-  unsigned meta_group_size() const { return (parent_size + Size - 1) / Size; }
-  unsigned meta_group_rank() const { return details::rank() % parent_size / Size; }
-  static unsigned mask() { return Size == 32 ? ~0u : details::tile_mask(Size); }
+  static constexpr unsigned num_threads() { return TileSize; }
+  static constexpr unsigned size() { return TileSize; }
+  static unsigned thread_rank() { return details::rank() % TileSize; }
+  unsigned meta_group_size() const { return (parent_size + TileSize - 1) / TileSize; }
+  unsigned meta_group_rank() const { return details::rank() % parent_size / TileSize; }
+  static unsigned mask() { return TileSize == 32 ? ~0u : details::tile_mask(TileSize); }
   static void sync() { __syncwarp(mask()); }
 
-#define __KTUNE_TILE_SHUFFLE(name)                                                       \
-  template <class T>                                                                     \
-  static T name(T value, unsigned operand) {                                             \
-    return details::by_words(                                                            \
-        value, [&](auto word) { return __##name##_sync(mask(), word, operand, Size); }); \
+#define __KTUNE_TILE_SHUFFLE(name)                                                           \
+  template <class TyValue>                                                                   \
+  static TyValue name(TyValue value, unsigned operand) {                                     \
+    return details::by_words(                                                                \
+        value, [&](auto word) { return __##name##_sync(mask(), word, operand, TileSize); }); \
   }
   __KTUNE_TILE_SHUFFLE(shfl)
   __KTUNE_TILE_SHUFFLE(shfl_up)
@@ -109,12 +110,12 @@ struct thread_block_tile {
   static int any(int test) { return __any_sync(mask(), test); }
   static int all(int test) { return __all_sync(mask(), test); }
   static unsigned ballot(int test) {
-    return unsigned(__ballot_sync(mask(), test)) >> (details::rank() % 32 & ~(Size - 1));
+    return unsigned(__ballot_sync(mask(), test)) >> (details::rank() % 32 & ~(TileSize - 1));
   }
 };
-template <unsigned Size, class Parent>
-inline thread_block_tile<Size, Parent> tiled_partition(const Parent& parent) {
-  return thread_block_tile<Size, Parent>(parent.size());
+template <unsigned TileSize, class Parent>
+inline thread_block_tile<TileSize, Parent> tiled_partition(const Parent& parent) {
+  return thread_block_tile<TileSize, Parent>(parent.size());
 }
 inline thread_group tiled_partition(const thread_group&, unsigned count) {
   if (count > 32 || (count & (count - 1)) != 0) __trap();
@@ -127,19 +128,19 @@ struct coalesced_group : thread_group {
   unsigned meta_group_size() const { return 1; }
   unsigned meta_group_rank() const { return 0; }
 
-  template <class T>
-  T shfl(T value, unsigned rank) const {
+  template <class TyValue>
+  TyValue shfl(TyValue value, unsigned rank) const {
     unsigned rest = mask;
     for (rank %= size(); rank > 0; --rank) rest &= rest - 1;
     return details::by_words(value,
                              [&](auto word) { return __shfl_sync(mask, word, __ffs(rest) - 1); });
   }
-  template <class T>
-  T shfl_up(T value, unsigned delta) const {
+  template <class TyValue>
+  TyValue shfl_up(TyValue value, unsigned delta) const {
     return shfl(value, thread_rank() - (thread_rank() >= delta ? delta : 0));
   }
-  template <class T>
-  T shfl_down(T value, unsigned delta) const {
+  template <class TyValue>
+  TyValue shfl_down(TyValue value, unsigned delta) const {
     return shfl(value, thread_rank() + (delta < size() - thread_rank() ? delta : 0));
   }
   int any(int test) const { return __any_sync(mask, test); }
@@ -167,10 +168,10 @@ inline auto group_size(const Group& group) {
   return group.size();
 }
 
-#define __KTUNE_GROUP_OPERATOR(name, ...)                \
-  template <class T>                                     \
-  struct name {                                          \
-    T operator()(T a, T b) const { return __VA_ARGS__; } \
+#define __KTUNE_GROUP_OPERATOR(name, ...)                                  \
+  template <class TyValue>                                                 \
+  struct name {                                                            \
+    TyValue operator()(TyValue a, TyValue b) const { return __VA_ARGS__; } \
   };
 __KTUNE_GROUP_OPERATOR(plus, a + b)
 __KTUNE_GROUP_OPERATOR(less, b < a ? b : a)
@@ -179,27 +180,28 @@ __KTUNE_GROUP_OPERATOR(bit_and, a& b)
 __KTUNE_GROUP_OPERATOR(bit_or, a | b)
 __KTUNE_GROUP_OPERATOR(bit_xor, a ^ b)
 
-template <class Group, class T, class Operator = plus<T>>
-inline T inclusive_scan(const Group& group, T value, const Operator& combine = {}) {
+template <class Group, class TyValue, class Operator = plus<TyValue>>
+inline TyValue inclusive_scan(const Group& group, TyValue value, const Operator& combine = {}) {
   for (unsigned step = 1; step < group.size(); step *= 2) {
-    const T earlier = group.shfl_up(value, step);
+    const TyValue earlier = group.shfl_up(value, step);
     if (group.thread_rank() >= step) value = combine(value, earlier);
   }
   return value;
 }
-template <class Group, class T, class Operator = plus<T>>
-inline T exclusive_scan(const Group& group, T value, const Operator& combine = {}) {
-  const T earlier = group.shfl_up(inclusive_scan(group, value, combine), 1);
-  return group.thread_rank() == 0 ? T() : earlier;
+template <class Group, class TyValue, class Operator = plus<TyValue>>
+inline TyValue exclusive_scan(const Group& group, TyValue value, const Operator& combine = {}) {
+  const TyValue earlier = group.shfl_up(inclusive_scan(group, value, combine), 1);
+  return group.thread_rank() == 0 ? TyValue() : earlier;
 }
-template <unsigned Size, class Parent, class T, class Operator>
-inline T reduce(const thread_block_tile<Size, Parent>& tile, T value, const Operator& combine) {
-  for (unsigned step = Size / 2; step > 0; step /= 2)
+template <unsigned TileSize, class Parent, class TyValue, class Operator>
+inline TyValue reduce(const thread_block_tile<TileSize, Parent>& tile, TyValue value,
+                      const Operator& combine) {
+  for (unsigned step = TileSize / 2; step > 0; step /= 2)
     value = combine(value, tile.shfl_xor(value, step));
   return value;
 }
-template <class T, class Operator>
-inline T reduce(const coalesced_group& group, T value, const Operator& combine) {
+template <class TyValue, class Operator>
+inline TyValue reduce(const coalesced_group& group, TyValue value, const Operator& combine) {
   return group.shfl(inclusive_scan(group, value, combine), group.size() - 1);
 }
 
