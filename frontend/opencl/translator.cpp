@@ -53,7 +53,8 @@ std::string Translator::function_name(const clang::FunctionDecl& function) {
 std::string Translator::variable_name(const clang::VarDecl& used) {
   if (used.getType()->isSamplerT()) refuse("a sampler");
   if (used.getType().getAddressSpace() == clang::LangAS::opencl_local ||
-      (used.hasLocalStorage() && used.getType().getAddressSpace() != clang::LangAS::opencl_constant))
+      (used.hasLocalStorage() &&
+       used.getType().getAddressSpace() != clang::LangAS::opencl_constant))
     return local_name(used);
   const clang::VarDecl* variable = used.getDefinition();
   if (variable == nullptr) variable = used.getActingDefinition();
@@ -73,9 +74,8 @@ std::string Translator::variable_name(const clang::VarDecl& used) {
   const bool was_constant = std::exchange(is_constant_, true);
   const std::string value = variable->hasInit() ? initializer(*variable->getInit()) : "{}";
   is_constant_ = was_constant;
-  const std::string text =
-      fmt::format("{}{} {}{} = {};", mark(variable->getLocation()), storage,
-                  declare(type, name).text(), alignment_of(*variable), value);
+  const std::string text = fmt::format("{}{} {}{} = {};", mark(variable->getLocation()), storage,
+                                       declare(type, name).text(), alignment_of(*variable), value);
   variables_ += keeps_name ? " extern \"C\" { " + text + " }" : text;
   return names_[variable];
 }
@@ -97,11 +97,10 @@ void Translator::define_function(const clang::FunctionDecl& function) {
     parameters.push_back(declare(parameter->getType(), local_name(*parameter)).text());
   }
   place_ = function.getLocation();
-  const std::string head =
-      mark(place_) + "inline __device__ " +
-      declare(function.getReturnType().getUnqualifiedType(),
-              fmt::format("{}({})", names_.at(&function), join(parameters)))
-          .text();
+  const std::string head = mark(place_) + "inline __device__ " +
+                           declare(function.getReturnType().getUnqualifiedType(),
+                                   fmt::format("{}({})", names_.at(&function), join(parameters)))
+                               .text();
   prototypes_ += head + "; ";
   const std::string body = function_body(function, "");
   functions_ += head + body;
@@ -147,7 +146,8 @@ void Translator::add_kernel(const clang::FunctionDecl& kernel, const std::string
 
 std::string Translator::text() const {
   std::string text = library_for(library_names_) + "namespace __opencl {\n";
-  for (const auto& [name, type] : vector_types_) text += fmt::format("typedef {} {};\n", type, name);
+  for (const auto& [name, type] : vector_types_)
+    text += fmt::format("typedef {} {};\n", type, name);
   return text + record_names_ +
          lay_out(records_ + variables_ + prototypes_ + functions_ + kernels_,
                  context_.getSourceManager()) +
