@@ -80,6 +80,12 @@ void note_limits(const Listing& listing, const TuneOptions& options, TuneResult&
   }
 }
 
+void note_replaced_default(TuneResult& result, const Values& wrong, const Values& replacement) {
+  add_note(result, fmt::format("the default ({}) was found wrong before, so ({}) took its place; "
+                               "a fresh search forgets that",
+                               to_string(wrong), to_string(replacement)));
+}
+
 }  // namespace
 
 Tuning::Tuning(const Settings& settings, Store& store, Toolchain& toolchain, Resolver& resolver,
@@ -216,9 +222,7 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const ChosenConfig other = untuned(problem);
   const bool is_replaced = *other.config != *preferred.config;
   if (is_replaced) {
-    add_note(result, fmt::format("the default ({}) was found wrong before, so ({}) took its place; "
-                                 "a fresh search forgets that",
-                                 to_string(*preferred.config), to_string(*other.config)));
+    note_replaced_default(result, *preferred.config, *other.config);
     preferred = other;
   }
   TrialLog trial_log(store_, {record, device.id}, options_.fresh);

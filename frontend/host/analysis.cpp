@@ -98,6 +98,7 @@ bool Analysis::needs_order(const clang::Expr& call) {
   if (arguments.size() < 2 || std::ranges::none_of(arguments, may_act)) return false;
   std::vector<Summary> summaries;
   std::vector<Effects> effects;
+  effects.reserve(arguments.size());
   for (const clang::Expr* argument : arguments)
     effects.push_back(effects_of(summaries.emplace_back(summary_of(*argument))));
   for (std::size_t first = 0; first < arguments.size(); ++first) {

@@ -203,10 +203,11 @@ class HostCode {
 
   /// The innermost.
   Item* item_at(std::size_t token) {
-    const auto found = std::find_if(items_.rbegin(), items_.rend(), [&](const Item& item) {
-      return token >= item.tokens.first && token <= item.tokens.last;
-    });
-    return found == items_.rend() ? nullptr : &*found;
+    Item* found = nullptr;
+    for (Item& item : items_) {
+      if (token >= item.tokens.first && token <= item.tokens.last) found = &item;
+    }
+    return found;
   }
 
   void note_mentions(std::size_t index) {

@@ -56,6 +56,28 @@ void bind_dynamic_shared(const clang::VarDecl& variable, bool is_repeated, Expan
           own));
 }
 
+/// Clang would give each thread its own __shared__ union if that has no name.
+void name_shared_union(const clang::DeclStmt& statement, ExpandedSource& source) {
+  const auto* record = dyn_cast<clang::RecordDecl>(*statement.decl_begin());
+  const auto range = source.range_of(statement.getSourceRange());
+  if (record == nullptr || !record->isAnonymousStructOrUnion() || !range ||
+      source.spelling(range->last).empty())
+    return;
+  std::size_t at = range->first;
+  while (at < range->last && source.kind(at) != tok::kw_thread_local)
+    at = source.partner_of(at) + 1;
+  if (at >= range->last) return;
+  const std::string name = fmt::format("__ktune_union_{}", at);
+  std::string members;
+  for (const clang::Decl* member : record->decls()) {
+    const auto* field = dyn_cast<clang::ValueDecl>(member);
+    if (field != nullptr && field->getIdentifier() != nullptr)
+      members +=
+          fmt::format("[[__maybe_unused__]] auto& {0} = {1}.{0};", field->getNameAsString(), name);
+  }
+  source.wrap({range->last, range->last}, name, members);
+}
+
 }  // namespace
 
 void rename_hiding_variables(const std::vector<const clang::Decl*>& declarations,
@@ -99,6 +121,7 @@ std::string rewrite_keywords(const std::vector<const clang::Decl*>& declarations
     for (const clang::Stmt* part : scope.children()) {
       const auto* group = llvm::dyn_cast_or_null<clang::DeclStmt>(part);
       if (group == nullptr) continue;
+      name_shared_union(*group, source);
       for (const clang::Decl* each : group->decls()) visit(each, &scope);
     }
     return true;

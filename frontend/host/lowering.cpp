@@ -136,6 +136,7 @@ class Lowerer {
  private:
   std::vector<Place> error_places() const {
     std::vector<Place> places;
+    places.reserve(errors_.errors.size());
     for (const ClangError& error : errors_.errors) places.push_back(place_of(sources_, error.at));
     return places;
   }

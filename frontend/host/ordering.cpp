@@ -72,6 +72,7 @@ class Orders {
   void apply() {
     // The shortest first, which is from the inside out.
     std::vector<std::pair<Key, Edit*>> order;
+    order.reserve(edits_.size());
     for (auto& [key, edit] : edits_) order.emplace_back(key, &edit);
     std::ranges::sort(order, {}, [](const auto& each) {
       const auto [first, last, change] = each.first;

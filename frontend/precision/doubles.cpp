@@ -15,7 +15,8 @@ clang::QualType element_of(const clang::InitListExpr& list, const clang::Stmt& i
   unsigned index = with_bases == nullptr ? 0 : with_bases->getNumBases();
   if (const clang::FieldDecl* chosen = list.getInitializedFieldInUnion()) return chosen->getType();
   for (const clang::FieldDecl* field : record->fields()) {
-    if (index < list.getNumInits() && list.getInit(index++) == &item) return field->getType();
+    if (index < list.getNumInits() && list.getInit(index) == &item) return field->getType();
+    ++index;
   }
   return {};
 }

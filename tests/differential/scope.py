@@ -90,7 +90,8 @@ class Scope:
 
     def name(self, stem):
         self.draft.names += 1
-        return f"{stem}{self.draft.names}"
+        name = f"{stem}{self.draft.names}"
+        return name + "_" if name == "u32" else name
 
     def global_name(self, stem):
         return f"{self.draft.name}_{self.name(stem)}"

@@ -28,7 +28,7 @@ std::string FunctionReader::copy_type(Reading& reading, const clang::RecordDecl&
     const auto* nested = dyn_cast<clang::TypeDecl>(member);
     if (nested != nullptr && !nested->isImplicit() && nested->getIdentifier() != nullptr) {
       members += fmt::format("using {} = {};\n", nested->getNameAsString(),
-                             reading.names.type(context.getTypeDeclType(nested)));
+                             reading.names.type(type_of(*nested)));
     }
     const auto* constants = dyn_cast<clang::EnumDecl>(member);
     if (constants == nullptr || constants->isScoped()) continue;
@@ -50,7 +50,7 @@ std::string FunctionReader::copy_type(Reading& reading, const clang::RecordDecl&
     members += own.copy_method(*method, name, definitions);
   }
   reading.names.definitions += definitions;
-  const clang::QualType type = context.getTypeDeclType(static_cast<const clang::TypeDecl*>(record));
+  const clang::QualType type = type_of(*record);
   return fmt::format(
       "{0} alignas({1}) {2}{3} {{\n{4}}};\nstatic_assert(sizeof({2}) == {5} && alignof({2}) == "
       "{1});\n",

@@ -126,8 +126,7 @@ std::string Names::copy(const clang::TagDecl& declared) {
                            constants->isFixed() ? " : " + underlying : "", join(values));
     return own;
   }
-  const clang::Type* key =
-      context_.getCanonicalType(context_.getTypeDeclType(&declared)).getTypePtr();
+  const clang::Type* key = type_of(declared).getCanonicalType().getTypePtr();
   members += fmt::format("{} {};\n", declared.isUnion() ? "union" : "struct", own);
   aliases_[key] = own;
   try {
@@ -146,7 +145,7 @@ std::string Names::name(const clang::NamedDecl& declaration) {
     if (const auto* space = dyn_cast<clang::NamespaceDecl>(scope)) {
       if (!space->isAnonymousNamespace()) return name(*space) + "::" + member(declaration);
     } else if (const auto* record = dyn_cast<clang::RecordDecl>(scope)) {
-      return type(context_.getTypeDeclType(record)) + "::" + member(declaration);
+      return type(type_of(*record)) + "::" + member(declaration);
     } else if (scope->isFunctionOrMethod()) {
       throw Refusal("it uses " + declaration.getNameAsString() + ", which is another function's");
     }
@@ -159,7 +158,7 @@ std::string Names::member(const clang::NamedDecl& declaration) {
   use(declaration);
   if (const auto* conversion = dyn_cast<CXXConversionDecl>(&declaration))
     return "operator " + type(conversion->getConversionType());
-  const std::string own = declaration.getNameAsString();
+  std::string own = declaration.getNameAsString();
   if (const auto* record = dyn_cast<ClassTemplateSpecializationDecl>(&declaration))
     return own + "<" + arguments(record->getTemplateArgs().asArray()) + ">";
   if (const auto* variable = dyn_cast<VarTemplateSpecializationDecl>(&declaration))
@@ -180,7 +179,11 @@ std::string Names::function(const clang::FunctionDecl& function) {
   // Only the types of its arguments lead to a friend that is defined in its class.
   if (is_hidden) return function.getNameAsString();
   if (function.isImplicit() && function.getBuiltinID() != 0) return function.getNameAsString();
-  if (function.isExternC()) return name(function);
+  // Clang cannot choose a template by a result that is yet to be deduced.
+  const bool is_deduced = function.getPrimaryTemplate() != nullptr &&
+                          !function.isInAnonymousNamespace() &&
+                          function.getDeclaredReturnType()->getContainedAutoType() != nullptr;
+  if (function.isExternC() || is_deduced) return name(function);
   return fmt::format("static_cast<{}&>({})", type(function.getType()), name(function));
 }
 

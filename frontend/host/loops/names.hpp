@@ -10,6 +10,9 @@
 namespace ktune::detail::frontend::host {
 
 Sort sort_of(clang::QualType type);
+inline clang::QualType type_of(const clang::TypeDecl& declared) {
+  return declared.getASTContext().getTypeDeclType(&declared);
+}
 
 /// Names types, functions and variables so that they mean the same at the end of the source, where
 /// the loops are. They are members of a class, __ktune_loops, which also holds the aliases of types

@@ -223,12 +223,13 @@ Expression FunctionReader::read_static(const clang::VarDecl& variable) {
     reading_.kernel.statics +=
         fmt::format("auto& {} = ::__ktune::dynamic_shared<{}&>();\n", name, type_name);
   } else {
+    constexpr long cache_line = 64;
     const std::string value =
         does_nothing(variable.getInit()) ? "" : " = " + read_alone(variable.getInit());
-    reading_.kernel.statics +=
-        fmt::format("alignas({}) static {}{} {}{};\n",
-                    variable.getASTContext().getDeclAlign(&variable).getQuantity(),
-                    is_shared(variable) ? "thread_local " : "", type_name, name, value);
+    reading_.kernel.statics += fmt::format(
+        "alignas({}) static {}{} {}{};\n",
+        std::max<long>(variable.getASTContext().getDeclAlign(&variable).getQuantity(), cache_line),
+        is_shared(variable) ? "thread_local " : "", type_name, name, value);
   }
   place.form = name;
   return reading_.statics[&variable] = place;

@@ -14,20 +14,14 @@ bool is_comparison(const Expression& code) {
   return code.op == Op::binary && std::ranges::count(signs, code.sign) > 0;
 }
 
-/// std::min and std::max take references, so their operands are places.
-const Expression& without_copies(const Expression& code) {
-  return code.op == Op::load || code.op == Op::temporary ? without_copies(code.operands[0]) : code;
-}
-
 class Slopes {
  public:
   /// Without `marks`, a variable's own slope is taken on trust.
   explicit Slopes(Marks* marks) : marks_(marks) {}
 
-  Slope of(const Expression& given) {
-    if (!by_x(given)) return Slope::flat;
+  Slope of(const Expression& code) {
+    if (!by_x(code)) return Slope::flat;
     const Nesting nesting(depth_);
-    const Expression& code = without_copies(given);
     if (code.sort != Sort::whole) return Slope::other;
     switch (code.op) {
       case Op::index:
@@ -37,6 +31,8 @@ class Slopes {
             marked_.insert(code.variable).second)
           of(code.variable->initialiser);
         return code.variable->slope;
+      case Op::load:
+      case Op::temporary:
       case Op::conversion:
         return of(code.operands[0]);
       case Op::binary:
