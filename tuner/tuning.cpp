@@ -221,10 +221,8 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   };
   const ChosenConfig other = untuned(problem);
   const bool is_replaced = *other.config != *preferred.config;
-  if (is_replaced) {
-    note_replaced_default(result, *preferred.config, *other.config);
-    preferred = other;
-  }
+  if (is_replaced) note_replaced_default(result, *preferred.config, *other.config);
+  if (is_replaced) preferred = other;
   TrialLog trial_log(store_, {record, device.id}, options_.fresh);
 
   std::vector<Values> wanted = first_guesses(
