@@ -222,7 +222,7 @@ class Orders {
         return source_.wrap(
             range, with_point("::__ktune::converged({1}, (::__ktune::converge({0}),"), "))");
       case Change::value:
-        return source_.wrap(range, with_point("::__ktune::converged({0},"), ")");
+        return source_.wrap(range, with_point("::__ktune::converged({0}, ("), "))");
       case Change::store:
         return source_.wrap(
             range, with_point("(static_cast<void>(::__ktune::ConvergeLater{{{0}}}),"), ")");

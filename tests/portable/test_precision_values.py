@@ -291,7 +291,8 @@ def test_a_warp_keeps_in_step_at_volatile_halves(session):
     source = """__global__ void scan(double* out) {
       __shared__ volatile double v[32];
       const int t = threadIdx.x;
-      v[t] = 1;
+      double one;
+      v[t] = (one = 1, one);
       for (int o = 1; o < 32; o *= 2) if (t >= o) v[t] += v[t - o];
       const double own = v[t];
       out[t] = own;
