@@ -93,7 +93,13 @@ Use Analysis::use_of(const clang::Expr& expression) const {
 }
 
 bool Analysis::needs_order(const clang::Expr& call) {
-  const std::vector<const clang::Expr*> arguments = Arguments(call).list;
+  const auto* store = dyn_cast<clang::BinaryOperator>(&call);
+  if (store != nullptr && (!isa<clang::CallExpr>(store->getRHS()->IgnoreParens()) ||
+                           isa<clang::DeclRefExpr>(store->getLHS())))
+    return false;
+  const std::vector<const clang::Expr*> arguments =
+      store == nullptr ? Arguments(call).list
+                       : std::vector<const clang::Expr*>{store->getLHS(), store->getRHS()};
   const auto may_act = [&](const clang::Expr* each) { return each->HasSideEffects(context_); };
   if (arguments.size() < 2 || std::ranges::none_of(arguments, may_act)) return false;
   std::vector<Summary> summaries;

@@ -18,8 +18,8 @@ struct Summary {
   bool is_finished = false;     ///< If not, it was asked for from within a recursion.
 
   std::set<const clang::Decl*> named, changed;  ///< Variables.
-  /// Its calls, its loops, and its reads and writes of volatile memory.
-  std::vector<const clang::Stmt*> calls, loops, volatile_accesses;
+  /// Of these kinds of statement, all that it has.
+  std::vector<const clang::Stmt*> calls, assignments, loops, volatile_accesses;
 };
 
 /// A call's arguments, with the object of a member function set apart.
@@ -52,7 +52,8 @@ class Analysis {
   /// For an expression that names a variable, a temporary or memory, in code that was summarised.
   Use use_of(const clang::Expr& expression) const;
 
-  /// Whether the order in which a call's arguments are evaluated can be seen.
+  /// Whether the order in which a call's arguments are evaluated can be seen. The same for an
+  /// assignment of a call's result, where GCC finds the target before it makes the call.
   bool needs_order(const clang::Expr& call);
   /// Whether a loop may go on until another thread changes something.
   bool polls(const clang::Stmt& loop);

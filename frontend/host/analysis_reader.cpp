@@ -208,6 +208,7 @@ void Analysis::Reader::read_binary(const clang::BinaryOperator& operation, Use u
     return read_unknown(operation);
   }
   summary_.own |= operator_effects(operation, analysis_.context_);
+  if (operation.getOpcode() == clang::BO_Assign) summary_.assignments.push_back(&operation);
   const Use target = use | Use{operation.isCompoundAssignmentOp(), true};
   read(operation.getLHS(), operation.isAssignmentOp() ? target : Use());
   read(operation.getRHS(), operation.isCommaOp() ? use : Use());

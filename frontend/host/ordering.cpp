@@ -17,6 +17,7 @@ using Range = ExpandedSource::Range;
 enum class Change : std::uint8_t {
   arguments,  ///< Of a call.
   declared,   ///< The same for the constructor of a variable.
+  result,     ///< A call is made before the place is found that its result is stored in.
   enter,      ///< Lanes meet before an expression.
   load,       ///< Before and after one.
   value,      ///< After one that is about to be stored.
@@ -53,6 +54,10 @@ class Orders {
     for (const clang::Stmt* access : summary.volatile_accesses)
       note_access(*llvm::cast<clang::Expr>(access));
     for (const clang::Stmt* call : summary.calls) note_call(*llvm::cast<clang::Expr>(call));
+    for (const clang::Stmt* each : summary.assignments) {
+      const auto& store = llvm::cast<clang::BinaryOperator>(*each);
+      if (analysis_.needs_order(store)) add(Change::result, *store.getRHS());
+    }
     for (const clang::Stmt* loop : summary.loops) {
       if (!has_lockstep) break;
       const clang::Stmt* round = nullptr;
@@ -216,6 +221,8 @@ class Orders {
       return fmt::format(fmt::runtime(form), edit.point, edit.point + 1);
     };
     switch (change) {
+      case Change::result:
+        return source_.wrap(range, "::__ktune::as_place(", ")");
       case Change::enter:
         return source_.wrap(range, with_point("(::__ktune::converge({0}),"), ")");
       case Change::load:

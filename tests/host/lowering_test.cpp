@@ -100,12 +100,13 @@ TEST(Lowering, EvaluatesArgumentsFromLeftToRight) {
     __device__ int digits(int a, const int& b, long c) { return 100 * a + 10 * b + c; }
     struct Two { int value; __device__ Two(int a, int b) : value(10 * a + b) {} };
     __global__ void called(int* out) { int s = 0; out[threadIdx.x] = digits(next(s), next(s), next(s)); }
+    __global__ void stored(int* out) { int s = 0, a[2] = {}; a[s] = next(s); out[threadIdx.x] = 10 * a[0] + a[1]; }
     __global__ void made(int* out) {
       int s = 0;
       const Two two(next(s), next(s));
       out[threadIdx.x] = 100 * two.value + Two(s, next(s)).value;
     })",
-                 {{"called", Ints(64, 123)}, {"made", Ints(64, 1223)}});
+                 {{"called", Ints(64, 123)}, {"stored", Ints(64, 1)}, {"made", Ints(64, 1223)}});
 }
 
 TEST(Lowering, KeepsTheMeaningOfTypesAndStorage) {

@@ -211,7 +211,8 @@ Expression FunctionReader::read_binary(const clang::BinaryOperator& operation, S
     return result;
   }
   result.op = Op::assignment;
-  result.operands = read_all({operation.getRHS(), operation.getLHS()}, out);
+  result.operands =
+      read_all({operation.getRHS(), operation.getLHS()}, out, analysis_.needs_order(operation));
   std::swap(result.operands[0], result.operands[1]);
   if (!analysis_.is_common_volatile(*operation.getLHS())) return result;
   result.operands[1] = settle(std::move(result.operands[1]), operation.getRHS()->getType(), out);

@@ -43,7 +43,7 @@ template <class T>
 using Plain = typename Unqualified<typename Referent<T>::Type>::Type;
 
 template <class T>
-__attribute__((always_inline)) static inline typename Referent<T>::Type& as_place(T&& object) {
+__attribute__((always_inline)) static constexpr typename Referent<T>::Type& as_place(T&& object) {
   return object;
 }
 
