@@ -12,8 +12,9 @@
 namespace ktune::detail {
 
 KTUNE_FIELDS(Type, v.scalar, v.size)
+KTUNE_FIELDS(Parameter::FieldUse, v.offset, v.uses, v.multiple)
 KTUNE_FIELDS(Parameter, v.name, v.spelling, v.kind, v.type, v.read_only, v.offset, v.layout, v.uses,
-             v.multiple)
+             v.multiple, v.field_uses)
 KTUNE_FIELDS(Layout::Field, v.name, v.layout, v.offset, v.bits)
 KTUNE_FIELDS(Layout, v.name, v.kind, v.type, v.alignment, v.element, v.count, v.read_only, v.format,
              v.fields)
@@ -38,7 +39,8 @@ KTUNE_FIELDS(Record, v.job, v.source, v.source_digest, v.kernel, v.variant, v.mo
              v.checks, v.compared_with, v.scope, v.otherwise, v.wrong, v.has_winner, v.cleared)
 
 KTUNE_FIELDS(Limits, v.max_threads, v.max_block, v.max_grid, v.max_items, v.max_shared_bytes,
-             v.has_cache_config, v.has_carveout, v.has_register_cap)
+             v.has_cache_config, v.has_carveout, v.has_register_cap, v.max_cluster,
+             v.has_cooperative, v.has_overlap)
 KTUNE_FIELDS(DeviceInfo, v.id, v.backend, v.index, v.name, v.vendor, v.driver, v.type,
              v.pci_address, v.targets, v.memory_bytes, v.max_allocation_bytes, v.compute_units,
              v.clock_mhz, v.gflops, v.limits, v.compiles_for_each_block, v.l2_bytes, v.identity,

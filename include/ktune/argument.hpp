@@ -3,10 +3,14 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <ktune/buffer.hpp>
 #include <ktune/detail/members.hpp>
 #include <ktune/image.hpp>
 #include <ktune/signature.hpp>
+#include <memory>
+#include <span>
+#include <string_view>
 #include <type_traits>
 
 // The OpenCL headers' own tags, so that their handles are known without including them.
@@ -52,6 +56,9 @@ inline constexpr Members members_in = [] {
   }
 }();
 }  // namespace detail
+
+struct Field;
+class Fields;
 
 /// One argument of a launch, with its type erased. It refers to a value without copying it.
 /// launch() makes these; build a list of them where the types are known only at run time.
@@ -99,6 +106,10 @@ struct Argument {
         data(sampler.native()),
         owner(&sampler.device()) {}
 
+  /// A structure, field by field. Fields without names are taken in order, as an array's are.
+  Argument(std::span<const Field> fields);
+  Argument(const Fields& fields);
+
   /// A device pointer, or a number or structure passed by value.
   template <class T>
   Argument(const T& value) {
@@ -117,5 +128,28 @@ struct Argument {
     }
   }
 };
+
+struct Field {
+  std::string_view name;
+  Argument value;
+};
+
+/// A structure that is given field by field: `Fields{{"u", buffer}, {"n", 4096}}`. Each field is
+/// checked and converted as an argument is. It has copies of the names and the numbers.
+class KTUNE_API Fields {
+ public:
+  Fields(std::initializer_list<Field> fields) : Fields(std::span<const Field>(fields)) {}
+  explicit Fields(std::span<const Field> fields);
+
+  std::span<const Field> list() const { return {first_.get(), count_}; }
+
+ private:
+  std::shared_ptr<const Field> first_;
+  std::size_t count_ = 0;
+};
+
+inline Argument::Argument(std::span<const Field> fields)
+    : kind(Parameter::Kind::fields), data(fields.data()), bytes(fields.size()) {}
+inline Argument::Argument(const Fields& fields) : Argument(fields.list()) {}
 
 }  // namespace ktune

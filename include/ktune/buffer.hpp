@@ -116,6 +116,9 @@ template <class T>
 struct View {
   const void* native = nullptr;
   std::size_t count = 0;
+
+  /// For a field of a structure, on a device whose memory has addresses.
+  T* data() const { return static_cast<T*>(const_cast<void*>(native)); }
 };
 
 /// A device pointer and the number of elements behind it, which tuning needs to know.

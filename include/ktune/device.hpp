@@ -28,6 +28,9 @@ struct Limits {
   bool has_cache_config = false;
   bool has_carveout = false;
   bool has_register_cap = false;
+  std::uint32_t max_cluster = 1;  ///< Blocks in a cluster.
+  bool has_cooperative = false;   ///< A kernel can wait for its whole grid.
+  bool has_overlap = false;       ///< A kernel can start before the one before it has ended.
 };
 
 struct DeviceInfo {

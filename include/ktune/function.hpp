@@ -30,6 +30,7 @@ struct Launch {
   Grid grid;
   Block block;
   bool explicit_block = false;
+  std::array<std::uint8_t, 3> cluster_blocks{};  ///< 0 unless the caller gives them.
   void* stream = nullptr;
   std::size_t shared_bytes = 0;
 
@@ -52,6 +53,9 @@ struct Launch {
     launch.shared_bytes = bytes;
     return launch;
   }
+
+  /// The blocks in a cluster, for a kernel that has no `cluster` of its own.
+  KTUNE_API Launch cluster(const Grid& blocks) const;
 };
 
 /// A launch whose configuration is fixed, for a caller whose buffers or next step depend on it.
@@ -60,6 +64,8 @@ class KTUNE_API Plan {
  public:
   const Grid& grid() const;
   const Block& block() const;
+  /// The blocks in a cluster. One, where there are no clusters.
+  Grid cluster() const;
   const Values& config() const;
   std::size_t shared_bytes() const;
   /// Whether the configuration came from a tuning record.

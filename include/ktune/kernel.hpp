@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <ktune/export.hpp>
+#include <ktune/image.hpp>
 #include <ktune/precision.hpp>
 #include <ktune/signature.hpp>
 #include <ktune/value.hpp>
@@ -49,8 +50,30 @@ struct Choice {
 /// How a candidate's buffer is checked against the reference.
 enum class Compare : std::uint8_t { each, sum, min, max, unordered, none };
 
+/// How a tensor map is made. Each list starts with the axis whose elements are neighbours.
+struct TensorMapOptions {
+  std::vector<Formula> shape;
+  std::vector<Formula> box;
+  std::vector<Formula> strides;  ///< In elements, from the second axis on. Default: no gaps.
+  std::vector<Formula> step;     ///< The box takes every so-manieth element. Default: 1.
+  Formula swizzle;               ///< 0, 32, 64 or 128 bytes.
+  Formula l2_promotion;          ///< 0, 64, 128 or 256 bytes.
+  bool fills_nan = false;        ///< What lies outside the tensor reads as NaN, and not as 0.
+};
+
+/// How a texture object is made of a buffer.
+struct TextureOptions {
+  std::vector<Formula> shape;  ///< In pixels: a length, or a width and a height.
+  Formula pitch;               ///< In pixels, from one row to the next. Default: the width.
+  std::uint32_t channels = 1;  ///< 1, 2 or 4.
+  bool fractions = false;      ///< Kernels see 8- and 16-bit integers as fractions.
+  SamplerOptions sampler;
+};
+
 /// An entry of a manifest's `args` table. See docs/manifest.md.
 struct ArgumentOptions {
+  /// A parameter, or a part of one: "p.rows", "p.planes[2]". Each element of a buffer is "[]", as
+  /// in "rows[]" and "items[].data".
   std::string name;
   Formula value;  ///< For a scalar.
   Formula count;
@@ -70,6 +93,10 @@ struct ArgumentOptions {
   Formula fill_formula;                   ///< Element `i`, in place of the other fills.
   Formula expect_formula;                 ///< Element `i`, in place of `expect`.
   bool raw_files = false;                 ///< Its files hold bare elements, and are not .npy.
+  /// Another argument or a step's buffer, whose memory this one is or describes.
+  std::string buffer;
+  std::optional<TensorMapOptions> tensor_map;
+  std::optional<TextureOptions> texture;
 };
 
 /// Whose conventions a source follows.
@@ -107,6 +134,9 @@ struct KernelOptions {
   std::vector<Precision> precisions;
   /// "nvrtc" or "nvcc", "hiprtc" or "hipcc", for the back end that has it. Default: by the source.
   std::vector<std::string> compiler;
+  std::vector<Formula> cluster;     ///< Blocks in a cluster. The grid is rounded to whole ones.
+  std::optional<bool> cooperative;  ///< Default: if the kernel waits for its whole grid.
+  Formula overlap;                  ///< Whether it may start before the last kernel has ended.
 };
 
 /// One kernel's source and options. An immutable value that read its files when it was made.

@@ -19,6 +19,7 @@
 #include <ktune/results.hpp>
 #include <ktune/session.hpp>
 #include <ktune/signature.hpp>
+#include <ktune/step.hpp>
 #include <ktune/stop.hpp>
 #include <ktune/tuning.hpp>
 #include <ktune/value.hpp>

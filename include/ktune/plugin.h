@@ -372,6 +372,9 @@ typedef struct ktune_launch {
   uint32_t shared_carveout;
 } ktune_launch;
 
+/* Launches that an application can replay as one. */
+typedef struct ktune_graph ktune_graph;
+
 /* ---- The table ------------------------------------------------------------- */
 
 /* ktune_plugin.features */
@@ -588,6 +591,28 @@ typedef struct ktune_plugin {
    * uses no compiler or driver. Optional. */
   ktune_error* (*strip)(const void* binary, size_t size, void* user,
                         void (*receive)(void* user, const void* binary, size_t size));
+
+  /* The allocation that holds an address, which may be the application's own. KTUNE_ERROR_INVALID
+   * if the driver does not know it. Optional. */
+  ktune_error* (*find_allocation)(ktune_context* context, const void* address, void** start,
+                                  size_t* size);
+
+  /* Like time_launches, for `count` launches of one context that follow each other on the default
+   * stream. It runs them all `repeats` times, and gives the mean time of one round. Optional:
+   * without it ktune adds up the times of the launches. */
+  ktune_error* (*time_sequence)(ktune_function* const* functions,
+                                const ktune_launch* const* launches, size_t count, uint32_t repeats,
+                                double* milliseconds);
+
+  /* Graphs. Optional, all four or none. Between begin_graph and end_graph, which one thread calls,
+   * the work for a stream from create_stream is recorded and not run. Other threads and streams go
+   * on as they were. The capture is over after end_graph, even if that fails. */
+  ktune_error* (*begin_graph)(ktune_context* context, ktune_stream stream);
+  ktune_error* (*end_graph)(ktune_context* context, ktune_stream stream, ktune_graph** graph);
+  /* Later copies follow it as they do a launch. */
+  ktune_error* (*launch_graph)(ktune_context* context, ktune_graph* graph, ktune_stream stream);
+  /* Work that is under way may still use it. */
+  void (*release_graph)(ktune_context* context, ktune_graph* graph);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

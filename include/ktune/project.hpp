@@ -28,6 +28,7 @@ struct Project {
   std::optional<Precision> precision;
   /// Tuning parameters that change the result, so that each of their values is tuned on its own.
   std::vector<std::string> vary;
+  std::vector<std::string> steps;  ///< Only these, besides any `kernels`.
 };
 
 /// Where. If it names nothing, the default device.

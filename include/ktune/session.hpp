@@ -7,6 +7,7 @@
 #include <ktune/export.hpp>
 #include <ktune/function.hpp>
 #include <ktune/kernel.hpp>
+#include <ktune/step.hpp>
 #include <ktune/tuning.hpp>
 #include <memory>
 #include <optional>
@@ -66,6 +67,8 @@ class KTUNE_API Session {
 
   /// The kernel, ready to launch: from memory, a bundle, the cache or else the compiler.
   Function get(const Kernel& kernel, const Device& device) const;
+  /// The same for each of a step's kernels.
+  StepFunction get(const Step& step, const Device& device) const;
   /// Stores the kernel's default and tuned configurations for a target such as "cuda:sm_90".
   /// Needs no device. Throws CacheError if they could not be stored.
   void build(const Kernel& kernel, std::string_view target) const;
@@ -73,6 +76,8 @@ class KTUNE_API Session {
   /// follows its files where they are still there. The name is "saxpy", or "saxpy.cu:saxpy" where
   /// that alone is ambiguous.
   Kernel kernel(std::string_view name) const;
+  /// The same for a manifest's step.
+  Step step(std::string_view name) const;
 
   /// The devices and plugins, each back end listed in a worker so that none can harm this process.
   Survey survey() const;
@@ -93,10 +98,14 @@ class KTUNE_API Jit {
   static Function get(const Kernel& kernel, const Device& device) {
     return session().get(kernel, device);
   }
+  static StepFunction get(const Step& step, const Device& device) {
+    return session().get(step, device);
+  }
   static void build(const Kernel& kernel, std::string_view target) {
     session().build(kernel, target);
   }
   static Kernel kernel(std::string_view name) { return session().kernel(name); }
+  static Step step(std::string_view name) { return session().step(name); }
   static Stats stats() { return session().stats(); }
 };
 

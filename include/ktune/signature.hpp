@@ -67,7 +67,9 @@ struct Layout {
   std::uint32_t element = 0;  ///< What a pointer points to, or what an array holds.
   std::uint32_t count = 0;    ///< An array's elements, or a number's lanes.
   bool read_only = false;     ///< A pointer to const or __constant elements.
-  std::string format;         ///< Of a floating type of eight bits or fewer, such as "e4m3".
+  /// Of a floating type of eight bits or fewer, such as "e4m3". For a descriptor of device memory,
+  /// "tensor_map" or "texture".
+  std::string format;
   std::vector<Field> fields;
 };
 
@@ -78,6 +80,7 @@ struct Parameter {
     buffer = 1,  ///< A pointer to device memory.
     local = 2,   ///< An OpenCL __local array, of which the caller gives only the size.
     handle = 3,  ///< An OpenCL image, sampler or pipe.
+    fields = 4,  ///< Only of an argument: a structure that is given field by field.
   };
   /// What the kernel may do with it. From `steers` on, that is with a number, with any field of a
   /// structure, or with the elements that it reads from a buffer.
@@ -110,6 +113,15 @@ struct Parameter {
   std::uint16_t uses = unknown_use;
   /// Some address is aligned only if it is a multiple of this, as with a pitch in bytes.
   std::uint16_t multiple = 1;
+
+  /// The same for one number or pointer in a structure that is passed by value.
+  struct FieldUse {
+    std::uint32_t offset = 0;  ///< From the start of the parameter, in bytes.
+    std::uint16_t uses = unknown_use;
+    std::uint16_t multiple = 1;
+  };
+  /// A number that is not listed has the parameter's `uses`, and a pointer has `unknown_use`.
+  std::vector<FieldUse> field_uses;
 };
 
 /// A __device__, __constant__ or __managed__ variable.

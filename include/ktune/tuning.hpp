@@ -72,6 +72,9 @@ struct TuneOptions {
   std::optional<Kernel> reference;
   /// Says whether a candidate is right, in place of comparing it with the default.
   std::function<bool(const Outputs&)> check;
+  /// In place of a search: check this configuration and record it, however fast it is. What it
+  /// leaves out has its default.
+  Values config;
 };
 
 /// One configuration, tried.

@@ -17,13 +17,17 @@ namespace ktune::detail {
 // Places and paths are left out: they differ from one checkout to the next.
 KTUNE_FIELDS(Formula, v.text)
 KTUNE_FIELDS(Choice, v.name, v.values)
+KTUNE_FIELDS(TensorMapOptions, v.shape, v.box, v.strides, v.step, v.swizzle, v.l2_promotion,
+             v.fills_nan)
+KTUNE_FIELDS(SamplerOptions, v.linear, v.normalized, v.edge)
+KTUNE_FIELDS(TextureOptions, v.shape, v.pitch, v.channels, v.fractions, v.sampler)
 KTUNE_FIELDS(ArgumentOptions, v.name, v.value, v.count, v.local, v.null, v.type, v.fill_min,
              v.fill_max, v.compare, v.rtol, v.atol, v.reset_each_launch, v.position, v.fill_formula,
-             v.expect_formula, v.raw_files)
+             v.expect_formula, v.raw_files, v.buffer, v.tensor_map, v.texture)
 KTUNE_FIELDS(KernelOptions, v.language, v.defines, v.options, v.backends, v.variants, v.tune,
              v.defaults, v.where, v.sizes, v.range, v.per_thread, v.block, v.grid, v.shared, v.work,
              v.exact, v.args, v.dialect, v.variables, v.reference, v.strategy, v.budget,
-             v.precisions, v.compiler)
+             v.precisions, v.compiler, v.cluster, v.cooperative, v.overlap)
 
 namespace {
 
