@@ -11,7 +11,8 @@
 
 namespace ktune {
 
-/// Device memory with no element type. It owns its bytes, and moves but does not copy.
+/// Device memory with no element type. It owns the bytes that it allocated, and moves but does not
+/// copy.
 class KTUNE_API Memory {
  public:
   /// Allocates count x element_size bytes, uninitialised. Throws DeviceError if they do not fit.
@@ -19,6 +20,12 @@ class KTUNE_API Memory {
   Memory(Memory&& other) noexcept;
   Memory& operator=(Memory&& other) noexcept;
   ~Memory();
+
+  /// The application's own device pointer or cl_mem, which must outlive the result.
+  static Memory adopt(Device device, void* native, std::size_t size);
+  /// Refers to some of its bytes, and so must not outlive it. Where memory is a handle, the driver
+  /// allows only aligned offsets, and any other is an InputError.
+  Memory part(std::size_t offset, std::size_t size) const;
 
   const Device& device() const { return device_; }
   std::size_t size() const { return size_; }
@@ -32,11 +39,14 @@ class KTUNE_API Memory {
   /// They overlap with other work only if those bytes are pinned.
   void write_async(std::span<const std::byte> from, const Stream& stream, std::size_t offset = 0);
   void read_async(std::span<std::byte> to, const Stream& stream, std::size_t offset = 0) const;
+  /// Copies all of `from` to its start, on the device, in its turn on a stream.
+  void copy_async(const Memory& from, const Stream& stream);
 
  private:
   Device device_;
   std::size_t size_ = 0;
   void* handle_ = nullptr;
+  bool owns_handle_ = true;
 };
 
 /// An array in device memory.
@@ -55,6 +65,10 @@ class Buffer {
   std::size_t size() const { return memory_.size() / sizeof(T); }
   const Memory& memory() const { return memory_; }
   void* native() const { return memory_.native(); }
+  /// Refers to `count` of its elements, and so must not outlive it.
+  Buffer part(std::size_t offset, std::size_t count) const {
+    return Buffer(memory_.part(offset * sizeof(T), count * sizeof(T)));
+  }
 
   /// Offsets count elements.
   void write(std::span<const T> from, std::size_t offset = 0) {
@@ -74,8 +88,13 @@ class Buffer {
   void read_async(std::span<T> to, const Stream& stream, std::size_t offset = 0) const {
     memory_.read_async(std::as_writable_bytes(to), stream, offset * sizeof(T));
   }
+  void copy_async(const Buffer& from, const Stream& stream) {
+    memory_.copy_async(from.memory_, stream);
+  }
 
  private:
+  explicit Buffer(Memory memory) : memory_(std::move(memory)) {}
+
   Memory memory_;
 };
 

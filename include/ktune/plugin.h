@@ -492,9 +492,9 @@ typedef struct ktune_plugin {
                                 uint32_t count, double* milliseconds);
   /* Nonzero if work on the stream is now being recorded into a graph rather than run. Optional. */
   int32_t (*is_capturing)(ktune_context* context, ktune_stream stream);
-  /* A handle to `size` bytes, more than 0, of memory from allocate. They start at `offset`, a
-   * multiple of 4096. release_memory releases it. Optional, and asked only of plugins with
-   * KTUNE_PLUGIN_OPAQUE_MEMORY. */
+  /* A handle to `size` bytes, more than 0, that start at `offset`. It must work for a multiple of
+   * 4096 in memory from allocate, and may otherwise fail with KTUNE_ERROR_INVALID. release_memory
+   * releases it. Optional, and asked only of plugins with KTUNE_PLUGIN_OPAQUE_MEMORY. */
   ktune_error* (*create_view)(ktune_context* context, ktune_memory memory, size_t offset,
                               size_t size, ktune_memory* view);
 

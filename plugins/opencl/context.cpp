@@ -121,14 +121,23 @@ std::size_t Context::size_of(cl_mem memory) {
   return size;
 }
 
-cl_mem Context::create_view(cl_mem memory, std::size_t offset, std::size_t size) {
+cl_mem Context::create_view(cl_mem memory, std::size_t offset, std::size_t size) const {
   // NVIDIA's driver does not check this.
   if (const std::size_t whole = size_of(memory); offset > whole || size > whole - offset)
     throw Failure(KTUNE_ERROR_INVALID, "the view reaches past the end of its buffer");
-  const cl_buffer_region region{offset, size};
+  // A sub-buffer can have none of its own, but the buffer that it is part of can.
+  const auto about = api().clGetMemObjectInfo;
+  auto* const parent = query<cl_mem>(about, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+  const cl_buffer_region region{query<std::size_t>(about, memory, CL_MEM_OFFSET) + offset, size};
+  if (const std::size_t alignment =
+          query<cl_uint>(api().clGetDeviceInfo, device_->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+      alignment > 1 && region.origin % alignment != 0) {
+    throw Failure(KTUNE_ERROR_INVALID,
+                  fmt::format("OpenCL needs a multiple of {} there", alignment));
+  }
   cl_int status = CL_SUCCESS;
-  cl_mem view = api().clCreateSubBuffer(memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
-                                        &region, &status);
+  cl_mem view = api().clCreateSubBuffer(parent != nullptr ? parent : memory, 0,
+                                        CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
   check(status, "take a part of the buffer", KTUNE_ERROR_INVALID);
   return view;
 }

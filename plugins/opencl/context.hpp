@@ -35,7 +35,7 @@ class Context {
   void copy(cl_mem to, cl_mem from, std::size_t size);
 
   static std::size_t size_of(cl_mem memory);
-  static cl_mem create_view(cl_mem memory, std::size_t offset, std::size_t size);
+  cl_mem create_view(cl_mem memory, std::size_t offset, std::size_t size) const;
   void write_async(cl_mem to, std::size_t offset, const void* from, std::size_t size,
                    ktune_stream stream) const;
   void read_async(void* to, cl_mem from, std::size_t offset, std::size_t size,

@@ -51,7 +51,7 @@ void add_transfers(ktune_plugin& table) {
   table.create_view = [](ktune_context* context, ktune_memory memory, size_t offset, size_t size,
                          ktune_memory* view) {
     return with(context,
-                [&](Context&) { *view = Context::create_view(buffer(memory), offset, size); });
+                [&](Context& self) { *view = self.create_view(buffer(memory), offset, size); });
   };
   table.get_extent = [](ktune_context* context, ktune_memory memory, size_t* size) {
     return with(context, [&](Context&) { *size = Context::size_of(buffer(memory)); });

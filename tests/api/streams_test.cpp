@@ -34,6 +34,20 @@ class Streams : public OnDevice {
   }
 };
 
+TEST_F(Streams, APartRefersToItsBuffer) {
+  const Stream stream(device());
+  const Buffer<int> whole = filled(4096, 1);
+  {
+    const Buffer<int> rest = whole.part(1024, 3072);
+    const Buffer<int> inner = rest.part(1024, 512);
+    slow_increment().launch(Launch(Range{256}).on(stream), inner, 0);
+    whole.part(0, 512).copy_async(inner, stream);
+  }
+  const std::vector<int> got = whole.read();
+  EXPECT_EQ((std::vector{got[0], got[512], got[2047], got[2048]}), (std::vector{2, 1, 1, 2}));
+  EXPECT_THROW(whole.part(4000, 97), InputError);
+}
+
 TEST_F(Streams, CopiesOfPinnedMemoryTakeTheirTurn) {
   const Function function = slow_increment();
   const Stream stream(device());

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <ktune/buffer.hpp>
 #include <ktune/detail/units.hpp>
@@ -57,12 +58,14 @@ Memory::Memory(Device device, std::size_t count, std::size_t element_size)
 Memory::Memory(Memory&& other) noexcept
     : device_(other.device_),  // NOLINT(performance-move-constructor-init)
       size_(std::exchange(other.size_, 0)),
-      handle_(std::exchange(other.handle_, nullptr)) {}
+      handle_(std::exchange(other.handle_, nullptr)),
+      owns_handle_(other.owns_handle_) {}
 
 Memory& Memory::operator=(Memory&& other) noexcept {
   std::swap(device_, other.device_);
   std::swap(size_, other.size_);
   std::swap(handle_, other.handle_);
+  std::swap(owns_handle_, other.owns_handle_);
   return *this;
 }
 
@@ -70,8 +73,42 @@ Memory& Memory::operator=(Memory&& other) noexcept {
 Memory::~Memory() {
   DeviceState& state = *Access::state(device_);
   if (handle_ == nullptr) return;
-  if (state.alive()) state.plugin().release_memory(state.context(), handle_);
+  if (owns_handle_ && state.alive()) state.plugin().release_memory(state.context(), handle_);
   state.drop();
+}
+
+Memory Memory::adopt(Device device, void* native, std::size_t size) {
+  Memory memory(std::move(device), 0);
+  if (size == 0) return memory;
+  if (native == nullptr) throw InputError(fmt::format("a null pointer cannot have {} bytes", size));
+  Access::state(memory.device_)->hold();
+  memory.size_ = size;
+  memory.handle_ = native;
+  memory.owns_handle_ = false;
+  return memory;
+}
+
+Memory Memory::part(std::size_t offset, std::size_t size) const {
+  check_bounds("take", size, offset, size_);
+  DeviceState& state = *Access::state(device_);
+  if (size == 0 || size == size_) return adopt(device_, handle_, size);
+  if (!state.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY))
+    return adopt(device_, static_cast<std::byte*>(handle_) + offset, size);
+  const std::string attempt =
+      fmt::format("a part of a buffer on {} cannot start at byte {}", device_.id(), offset);
+  if (state.plugin().create_view == nullptr) {
+    if (offset == 0) return adopt(device_, handle_, size);
+    throw InputError(attempt + ": its back end has no parts of buffers");
+  }
+  void* handle = nullptr;
+  try {
+    check(state.plugin().create_view(state.context(), handle_, offset, size, &handle), attempt);
+  } catch (const PluginFailure& failure) {
+    throw InputError(failure.what());
+  }
+  Memory memory = adopt(device_, handle, size);
+  memory.owns_handle_ = true;
+  return memory;
 }
 
 void Memory::write(std::span<const std::byte> from, std::size_t offset) {
@@ -115,6 +152,26 @@ void Memory::read_async(std::span<std::byte> to, const Stream& stream, std::size
   }
   check(state.plugin().read_async(state.context(), to.data(), handle_, offset, to.size(),
                                   stream.native()),
+        device_.id());
+}
+
+void Memory::copy_async(const Memory& from, const Stream& stream) {
+  check_bounds("write", from.size_, 0, size_);
+  check_stream(stream, device_);
+  check_stream(stream, from.device_);
+  if (from.size_ == 0 || from.handle_ == handle_) return;
+  DeviceState& state = *Access::state(device_);
+  const ktune_plugin& plugin = state.plugin();
+  const auto to_address = reinterpret_cast<std::uintptr_t>(handle_);
+  const auto from_address = reinterpret_cast<std::uintptr_t>(from.handle_);
+  if (!state.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY) && to_address < from_address + from.size_ &&
+      from_address < to_address + from.size_)
+    throw InputError("cannot copy between two parts of a buffer that overlap");
+  if (plugin.copy_async == nullptr) {
+    stream.synchronize();
+    return check(plugin.copy(state.context(), handle_, from.handle_, from.size_), device_.id());
+  }
+  check(plugin.copy_async(state.context(), handle_, from.handle_, 0, from.size_, stream.native()),
         device_.id());
 }
 
