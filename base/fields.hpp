@@ -25,7 +25,8 @@ KTUNE_FIELDS(Signature, v.name, v.file, v.line, v.parameters, v.is_template, v.i
              v.cooperates, v.max_threads, v.required_block, v.names_block, v.dimensions, v.layouts,
              v.variables, v.launches, v.cluster, v.uses_dynamic_shared, v.reads_grid_size,
              v.syncs_grid, v.is_analysed, v.reads_index, v.unguarded, v.writes_per_block,
-             v.shared_for_block, v.block, v.widest_access, v.has_guard)
+             v.shared_for_block, v.block, v.widest_access, v.has_guard, v.strides_by_grid,
+             v.tests_cooperation, v.waits_for_predecessor)
 KTUNE_FIELDS(Resources, v.registers, v.shared_bytes, v.local_bytes, v.max_threads)
 
 KTUNE_FIELDS(Range, v.x, v.y, v.z, v.dimensions)

@@ -60,6 +60,10 @@ std::string all_facts(const DeviceInfo& device) {
                 {"", "largest grid", listed_or_none(limits.max_grid, " x ")},
                 {"", "shared memory", format_bytes(limits.max_shared_bytes)},
                 {"", "cache configuration", yes_or_no(limits.has_cache_config)},
+                {"", "largest cluster",
+                 limits.max_cluster > 1 ? fmt::format("{} blocks", limits.max_cluster) : "none"},
+                {"", "cooperative launch", yes_or_no(limits.has_cooperative)},
+                {"", "overlapping launch", yes_or_no(limits.has_overlap)},
                 {"", "extensions", listed_or_none(device.extensions)}});
 }
 
@@ -96,7 +100,10 @@ detail::Json device_json(const DeviceInfo& device, const Survey& survey) {
           {"max_shared_bytes", limits.max_shared_bytes},
           {"cache_config", limits.has_cache_config},
           {"carveout", limits.has_carveout},
-          {"register_cap", limits.has_register_cap}};
+          {"register_cap", limits.has_register_cap},
+          {"max_cluster", limits.max_cluster},
+          {"cooperative", limits.has_cooperative},
+          {"overlap", limits.has_overlap}};
 }
 
 }  // namespace

@@ -151,6 +151,8 @@ Json kernel_json(const SourceInfo::Entry& entry) {
           {"dynamic_shared", kernel.uses_dynamic_shared},
           {"reads_grid_size", kernel.reads_grid_size},
           {"syncs_grid", kernel.syncs_grid},
+          {"strides_by_grid", kernel.strides_by_grid},
+          {"waits_for_predecessor", kernel.waits_for_predecessor},
           {"block", block_json(kernel.block)},
           {"unguarded", axes_in(kernel.unguarded)},
           {"writes_per_block", kernel.writes_per_block},

@@ -2,6 +2,7 @@ add_library(ktune_frontend STATIC
   constants.cpp expanded_source.cpp inspector.cpp invocation.cpp kernels.cpp macros.cpp numbers.cpp
   outline.cpp parser.cpp prelude.cpp reach.cpp recorder.cpp survey.cpp tree.cpp types.cpp
   flow/arrays.cpp flow/block.cpp flow/calls.cpp flow/conditions.cpp flow/expressions.cpp
+  flow/grid_strides.cpp
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
   flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp

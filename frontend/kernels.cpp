@@ -381,6 +381,7 @@ class KernelReader {
     }
     if (is_plain(parsed_.request.unit.language)) return;
     read_guards(flow, kernel);
+    read_grid_strides(flow, kernel);
     read_block(flow, kernel);
   }
 

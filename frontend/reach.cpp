@@ -181,7 +181,14 @@ class Reach::Reader {
     facts.cooperates = facts.cooperates || is_collective(given) ||
                        (is_users_ && starts_with_any(name, raw_intrinsics));
     facts.reads_grid_size = facts.reads_grid_size || contains(grid_sizes, name);
-    facts.syncs_grid = facts.syncs_grid || qualified_name(given).ends_with("::grid_group::sync");
+    facts.waits_for_predecessor =
+        facts.waits_for_predecessor || name == "cudaGridDependencySynchronize";
+    if (!qualified_name(given).ends_with("::grid_group::" + std::string(name))) return;
+    facts.tests_cooperation = facts.tests_cooperation || (is_users_ && name == "is_valid");
+    // The methods of thread_group have a case for each kind of group, whichever they are given.
+    const auto* caller = dyn_cast<clang::CXXMethodDecl>(&declaration_);
+    if (is_users_ || caller == nullptr || identifier_of(*caller->getParent()) != "thread_group")
+      facts.syncs_grid = facts.syncs_grid || name == "sync" || name == "barrier_wait";
   }
 
   void follow_destructor(clang::QualType type) {
@@ -285,6 +292,8 @@ class Reach::Reader {
     } else if (const auto* assembly = dyn_cast<clang::GCCAsmStmt>(&statement)) {
       const std::string text = assembly_text(assembly->getAsmString());
       if (is_users_) reach_.assembly_.insert(text);
+      if (text.find("griddepcontrol.wait") != std::string::npos)
+        summary_.facts.waits_for_predecessor = true;
       // Such as ld.global.v4 and cp.async.
       if (is_users_ && text.find(".global") != std::string::npos)
         summary_.facts.widest_access = std::max(summary_.facts.widest_access, 16U);
@@ -452,8 +461,9 @@ std::vector<const clang::VarDecl*> Reach::trace(const clang::FunctionDecl& funct
     const Summary& summary = summary_of(*declaration);
     if (is_plain(parsed_.request.unit.language)) continue;  // A launch calls it once.
     pending.insert(pending.end(), summary.next.rbegin(), summary.next.rend());
-    for (const auto fact : {&Signature::cooperates, &Signature::uses_dynamic_shared,
-                            &Signature::reads_grid_size, &Signature::syncs_grid})
+    for (const auto fact :
+         {&Signature::cooperates, &Signature::uses_dynamic_shared, &Signature::reads_grid_size,
+          &Signature::syncs_grid, &Signature::tests_cooperation, &Signature::waits_for_predecessor})
       kernel.*fact = kernel.*fact || summary.facts.*fact;
     for (std::size_t axis = 0; axis < 3; ++axis)
       kernel.names_block[axis] = kernel.names_block[axis] || summary.facts.names_block[axis];

@@ -112,7 +112,9 @@ RunResult run(const Session& session, const Project& project, std::string_view s
     });
   }
   named.merge(scalars_of(*definition, function.signature(), problem));
-  const Plan plan = function.plan(Launch(size.range).shared(shared_bytes_for(*definition)), named);
+  Launch launch = Launch(size.range).shared(shared_bytes_for(*definition));
+  launch.cluster_blocks = problem.cluster;
+  const Plan plan = function.plan(launch, named);
   const ShapedConfig shaped{plan.config(), {plan.grid(), plan.block()}};
   const Job job = job_for(definition, function.signature(), problem,
                           {1, [&](std::size_t) { return ShapedConfig(shaped); }}, device.info());

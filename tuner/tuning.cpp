@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "compile/catalog.hpp"
 #include "compile/own_values.hpp"
+#include "core/work/space/modes.hpp"
 #include "tuner/job/arguments.hpp"
 #include "tuner/record/store_winner.hpp"
 #include "tuner/references.hpp"
@@ -240,11 +241,14 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const std::optional<Unpinned> usual = references.unpinned(problem, *preferred.config);
   const std::optional<RunnableConfig> extra = usual ? usual->reference_at(problem) : std::nullopt;
   // The buffers must have room for the launch without the pins too.
-  const ShapedConfigs configs{listing.count + (extra ? 1 : 0), [&](std::size_t index) {
-                                return index < listing.count ? config_at(index)
-                                                             : laid_out(definition, usual->config,
-                                                                        problem, device.limits);
-                              }};
+  const auto with_room = [&](std::size_t index) {
+    ShapedConfig made = index < listing.count
+                            ? config_at(index)
+                            : laid_out(definition, usual->config, problem, device.limits);
+    settle_modes(definition, made.config, problem, builds_.signature(), &device.limits, made.shape);
+    return made;
+  };
+  const ShapedConfigs configs{listing.count + (extra ? 1 : 0), with_room};
   Job job = make_job(configs, Filling::bold);
   const SearchSetup setup{job,
                           listing,

@@ -113,6 +113,8 @@ class Server {
         return encode(executor().serve(decode<Stage>(request)));
       case Operation::launch:
         return encode(executor().serve(decode<TimeLaunch>(request)));
+      case Operation::count_resident:
+        return encode(executor().serve(decode<CountResident>(request)));
       case Operation::fetch:
         return encode(executor().serve(decode<Fetch>(request)));
       case Operation::use_comparator:

@@ -13,6 +13,9 @@ bool may_write(const Flow& flow, const clang::Decl& variable);
 /// Sets reads_index, unguarded and writes_per_block.
 void read_guards(const Flow& flow, Signature& kernel);
 
+/// Sets strides_by_grid.
+void read_grid_strides(const Flow& flow, Signature& kernel);
+
 /// Sets `block` and shared_for_block. The rest of the signature must be there.
 void read_block(const Flow& flow, Signature& kernel);
 

@@ -271,8 +271,10 @@ enum {
   KTUNE_DEVICE_HAS_HALF = 16,        /* Arithmetic in these types. All have single precision. */
   KTUNE_DEVICE_HAS_DOUBLE = 32,
   KTUNE_DEVICE_HAS_LONG_DOUBLE = 64,
-  KTUNE_DEVICE_HAS_ATOMICS64 = 128, /* Atomic operations on 64-bit integers. */
-  KTUNE_DEVICE_HAS_IMAGES = 256     /* create_image and create_sampler work. */
+  KTUNE_DEVICE_HAS_ATOMICS64 = 128,   /* Atomic operations on 64-bit integers. */
+  KTUNE_DEVICE_HAS_IMAGES = 256,      /* create_image and create_sampler work. */
+  KTUNE_DEVICE_HAS_COOPERATIVE = 512, /* KTUNE_LAUNCH_COOPERATIVE works. */
+  KTUNE_DEVICE_HAS_OVERLAP = 1024     /* KTUNE_LAUNCH_OVERLAP has an effect. */
 };
 
 typedef struct ktune_device_info {
@@ -302,6 +304,7 @@ typedef struct ktune_device_info {
    * device's index in it, both in the driver's own order. Otherwise NULL and zeros. */
   const char* platform;
   uint32_t platform_position[2];
+  uint32_t max_cluster; /* Blocks in a cluster, after any opt-in. 0 or 1 if it has no clusters. */
 } ktune_device_info;
 
 /* What get_property and set_property know of a context. */
@@ -322,7 +325,12 @@ typedef void* ktune_memory;
 typedef void* ktune_stream;
 typedef void* ktune_event; /* A CUevent, hipEvent_t or cl_event. Never NULL. */
 
-enum { KTUNE_CHANNEL_FLOAT = 1, KTUNE_CHANNEL_SIGNED = 2, KTUNE_CHANNEL_UNSIGNED = 3 };
+enum {
+  KTUNE_CHANNEL_FLOAT = 1,
+  KTUNE_CHANNEL_SIGNED = 2,
+  KTUNE_CHANNEL_UNSIGNED = 3,
+  KTUNE_CHANNEL_BFLOAT = 4 /* Only in tensor maps. */
+};
 
 typedef struct ktune_image_info {
   size_t struct_size;
@@ -343,6 +351,31 @@ typedef struct ktune_sampler_info {
   uint32_t edge;       /* KTUNE_EDGE_* */
 } ktune_sampler_info;
 
+/* A texture that reads device memory where it lies. */
+typedef struct ktune_texture_info {
+  size_t struct_size;
+  ktune_memory address;
+  uint64_t pitch;                 /* Bytes from one row to the next, if it has 2 dimensions. */
+  const ktune_image_info* pixels; /* Of 1 or 2 dimensions. */
+  const ktune_sampler_info* sampler;
+} ktune_texture_info;
+
+/* A tensor, and the box that the hardware copies from or to it. The lists start with the axis whose
+ * elements are neighbours. */
+typedef struct ktune_tensor_map_info {
+  size_t struct_size;
+  ktune_memory address;
+  uint32_t element_kind; /* KTUNE_CHANNEL_* */
+  uint32_t axes;         /* 1 to 5. */
+  uint64_t extent[5];    /* In elements, as the box and the step are. None is 0. */
+  uint64_t stride[5];    /* In bytes. The first is the size of an element: 1, 2, 4 or 8. */
+  uint32_t box[5];
+  uint32_t step[5];
+  uint32_t swizzle;      /* 0, 32, 64 or 128 bytes. */
+  uint32_t l2_promotion; /* 0, 64, 128 or 256 bytes. */
+  uint32_t fills_nan;    /* Nonzero if what lies outside the tensor reads as NaN. */
+} ktune_tensor_map_info;
+
 /* The vendor's handles behind a context. NULL where there is none, and for an integer 0. */
 typedef struct ktune_native {
   size_t struct_size;
@@ -350,6 +383,25 @@ typedef struct ktune_native {
   void* device;  /* CUdevice or the HIP ordinal as an integer, cl_device_id */
   void* stream;  /* The default stream. */
 } ktune_native;
+
+/* ktune_launch_modes.flags */
+enum {
+  /* Blocks run in clusters, which divide the grid. If the kernel has a size compiled in, it is that
+   * one. The plugin opts in to large sizes. */
+  KTUNE_LAUNCH_CLUSTER = 1,
+  /* All blocks are on the device at once, so that they can wait for each other. */
+  KTUNE_LAUNCH_COOPERATIVE = 2,
+  /* The kernel may start before the stream's last kernel has ended, and waits for that itself. It
+   * still follows the stream's copies. */
+  KTUNE_LAUNCH_OVERLAP = 4
+};
+
+/* ktune sets only the modes that the device has. This is a part of ktune_launch, so it has no size
+ * of its own and never grows. */
+typedef struct ktune_launch_modes {
+  uint64_t flags;      /* KTUNE_LAUNCH_*. 0 for a plain launch. */
+  uint32_t cluster[3]; /* In blocks, with KTUNE_LAUNCH_CLUSTER. */
+} ktune_launch_modes;
 
 /* ktune has checked the arguments against the signature, and the grid, block and shared
  * size against the limits that the plugin reported. */
@@ -370,6 +422,7 @@ typedef struct ktune_launch {
   /* 0 for the driver's own choice, or 1 plus the percentage of the on-chip memory that is to be
    * shared memory rather than L1 cache. It overrides cache_config. */
   uint32_t shared_carveout;
+  ktune_launch_modes modes;
 } ktune_launch;
 
 /* Launches that an application can replay as one. */
@@ -605,14 +658,33 @@ typedef struct ktune_plugin {
                                 double* milliseconds);
 
   /* Graphs. Optional, all four or none. Between begin_graph and end_graph, which one thread calls,
-   * the work for a stream from create_stream is recorded and not run. Other threads and streams go
-   * on as they were. The capture is over after end_graph, even if that fails. */
+   * this plugin's work for a stream from create_stream is recorded and not run. Other threads and
+   * streams go on as they were. The capture is over after end_graph, even if that fails. */
   ktune_error* (*begin_graph)(ktune_context* context, ktune_stream stream);
   ktune_error* (*end_graph)(ktune_context* context, ktune_stream stream, ktune_graph** graph);
   /* Later copies follow it as they do a launch. */
   ktune_error* (*launch_graph)(ktune_context* context, ktune_graph* graph, ktune_stream stream);
   /* Work that is under way may still use it. */
   void (*release_graph)(ktune_context* context, ktune_graph* graph);
+
+  /* How many blocks of such a launch the device holds at once: whole clusters, and 0 if not even
+   * one fits. The grid, arguments and stream are not read. Optional, unless a device has clusters
+   * or KTUNE_DEVICE_HAS_COOPERATIVE. */
+  ktune_error* (*count_resident)(ktune_function* function, const ktune_launch* launch,
+                                 uint64_t* blocks);
+
+  /* Descriptors. None of these disturbs a capture, but for the release. They fail as
+   * KTUNE_ERROR_UNSUPPORTED on a device that has none, and as KTUNE_ERROR_INVALID for what it
+   * cannot describe. */
+  /* Writes 128 bytes at a multiple of 64 in the host's memory. Optional, and needs
+   * write_unordered. */
+  ktune_error* (*encode_tensor_map)(ktune_context* context, const ktune_tensor_map_info* info,
+                                    void* map);
+  /* The handle, never NULL, has the 8 bytes that a kernel takes. Work that is under way may still
+   * use it when it is released. Optional, both or neither. */
+  ktune_error* (*create_texture)(ktune_context* context, const ktune_texture_info* info,
+                                 void** texture);
+  void (*release_texture)(ktune_context* context, void* texture);
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

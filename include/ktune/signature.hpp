@@ -190,6 +190,10 @@ struct Signature {
   /// The alignment of the widest type that it casts a pointer to, as for a vector load. 0 if none.
   std::uint32_t widest_access = 0;
   std::array<bool, 3> has_guard{};  ///< Some condition bounds the index in the whole range.
+  /// Its loops step by the whole grid along that axis, so fewer blocks do the same work.
+  std::array<bool, 3> strides_by_grid{};
+  bool tests_cooperation = false;      ///< It asks whether it can wait for its grid.
+  bool waits_for_predecessor = false;  ///< It calls cudaGridDependencySynchronize or the like.
 };
 
 /// What a compiled kernel needs. -1 wherever the back end cannot tell.

@@ -8,6 +8,16 @@ namespace ktune {
 
 using detail::Access;
 
+Launch Launch::cluster(const Grid& blocks) const {
+  Launch launch = *this;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (blocks[axis] == 0 || blocks[axis] > UINT8_MAX)
+      throw InputError("no device has clusters of " + to_string(blocks) + " blocks");
+    launch.cluster_blocks[axis] = static_cast<std::uint8_t>(blocks[axis]);
+  }
+  return launch;
+}
+
 void Function::launch_with(const Launch& shape, Arguments arguments) const {
   state_->launch(shape, arguments);
 }
@@ -37,6 +47,7 @@ const Device& Function::device() const { return state_->device(); }
 
 const Grid& Plan::grid() const { return state_->chosen.shape.grid; }
 const Block& Plan::block() const { return state_->chosen.shape.block; }
+Grid Plan::cluster() const { return state_->chosen.shape.modes.cluster_grid(); }
 const Values& Plan::config() const { return state_->config; }
 bool Plan::tuned() const { return state_->chosen.tuned; }
 const Resources& Plan::resources() const { return state_->chosen.build->resources; }

@@ -34,6 +34,7 @@ struct Memo {
   std::array<std::int64_t, max_named_sizes> sizes{};
   Holding holding;
   Prepared prepared;
+  std::uint64_t shared_bytes = 0;  ///< The caller's, which a cooperative grid was fitted to.
 };
 constexpr std::size_t memo_count = 32;
 constinit thread_local std::array<Memo, memo_count> memos{};
@@ -72,10 +73,12 @@ T& this_threads(T& variable) {
 }
 
 std::array<std::uint64_t, 7> key_of(const Launch& shape) {
+  const auto [x, y, z] = shape.cluster_blocks;
+  const std::uint64_t cluster = x << 8U | y << 16U | std::uint64_t{z} << 24U;
   if (!shape.explicit_block)
-    return {shape.range.x, shape.range.y, shape.range.z, shape.range.dimensions};
+    return {shape.range.x, shape.range.y, shape.range.z, shape.range.dimensions | cluster};
   return {shape.grid.x,  shape.grid.y,
-          shape.grid.z,  std::max(shape.grid.dimensions, shape.block.dimensions),
+          shape.grid.z,  std::max(shape.grid.dimensions, shape.block.dimensions) | cluster,
           shape.block.x, shape.block.y,
           shape.block.z};
 }
@@ -87,6 +90,12 @@ Range range_of(const Launch& shape) {
                 shape.grid.z * shape.block.z);
   threads.dimensions = std::max(shape.grid.dimensions, shape.block.dimensions);
   return threads;
+}
+
+Problem with_requests(Problem problem, const Launch& shape) {
+  problem.cluster = shape.cluster_blocks;
+  problem.shared_bytes = shape.shared_bytes;
+  return problem;
 }
 
 [[noreturn]] void refuse(const Definition& definition, const ChosenConfig& chosen) {
@@ -135,7 +144,8 @@ void FunctionState::read_sizes(Arguments arguments, Problem& problem) const {
 Problem FunctionState::problem_of(const Launch& shape) const {
   if (!shape.explicit_block) {
     const Rules& rules = definition().rules;
-    if (shape.range.dimensions >= rules.range.size()) return {rules, shape.range};
+    if (shape.range.dimensions >= rules.range.size())
+      return with_requests({rules, shape.range}, shape);
     throw InputError(
         fmt::format("{}: its `range` has {} dimensions ({}), but it was given the range {}",
                     definition().label(), rules.range.size(), rules.range.front().place(),
@@ -147,7 +157,7 @@ Problem FunctionState::problem_of(const Launch& shape) const {
   }
   Problem problem;
   problem.range = range_of(shape);
-  return problem;
+  return with_requests(problem, shape);
 }
 
 ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
@@ -169,7 +179,7 @@ ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
 void FunctionState::generalize(const ChosenConfig& chosen, const Problem& problem,
                                const Prepared& prepared, const Range& range,
                                std::uint64_t version) const {
-  if (!chosen.for_any_range || !lengths_.empty()) return;
+  if (!chosen.for_any_range || !lengths_.empty() || problem.cluster[0] != 0) return;
   GeneralMemo memo{.function = id_,
                    .records_version = version,
                    .dimensions = range.dimensions,
@@ -193,7 +203,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   const std::uint64_t version = services_->store.records_version();
   GeneralMemo& general = this_threads(general_memos[id_ % memo_count]);
   if (general.function == id_ && general.records_version == version && !shape.explicit_block &&
-      general.dimensions == shape.range.dimensions && general.cover(shape.range) &&
+      shape.cluster_blocks[0] == 0 && general.dimensions == shape.range.dimensions &&
+      general.cover(shape.range) &&
       general.holding.at(shape.range, arguments) == general.holding.set) {
     return launcher_.submit(general.prepared, shape, arguments);
   }
@@ -201,7 +212,9 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
   const std::array<std::uint64_t, 7> key = key_of(shape);
   const std::uint64_t mixed = (key[0] + 31 * key[1] + 961 * key[2]) * 0x9E3779B97F4A7C15;
   Memo& memo = this_threads(memos[(id_ + (mixed >> 59)) % memo_count]);
-  bool known = memo.function == id_ && memo.records_version == version && memo.shape == key;
+  bool known = memo.function == id_ && memo.records_version == version && memo.shape == key &&
+               (memo.shared_bytes == shape.shared_bytes ||
+                (memo.prepared.launch.modes.flags & KTUNE_LAUNCH_COOPERATIVE) == 0);
   std::array<std::int64_t, max_named_sizes> sizes{};
   for (const SizeSource& source : size_sources_) sizes[source.size] = Problem::unknown;
   for (const SizeSource& source : size_sources_)
@@ -223,7 +236,8 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
             key,
             sizes,
             {chosen.clauses, chosen.holding},
-            launcher_.prepare(chosen, problem, !shape.explicit_block)};
+            launcher_.prepare(chosen, problem, !shape.explicit_block),
+            shape.shared_bytes};
     if (!may_tune && !shape.explicit_block)
       generalize(chosen, problem, memo.prepared, shape.range, version);
   }
@@ -297,8 +311,8 @@ void FunctionState::launch(const PlanState& plan, void* stream, Arguments argume
   // The arguments tell sizes that the plan did not know, or others than it was made for.
   ChosenConfig again = plan.chosen;
   const Shape* fixed = plan.request.explicit_block ? &plan.chosen.shape : nullptr;
-  const auto misfit =
-      lay_out(definition(), *again.config, problem, builds_.limits(), again.shape, fixed);
+  auto misfit = lay_out(definition(), *again.config, problem, builds_.limits(), again.shape, fixed);
+  if (!misfit) misfit = defaults_.fitter().fit_modes(problem, again);
   // Untuned, the launch would have been right.
   if (misfit && plan.chosen.tuned &&
       launch_otherwise(plan, request, problem, arguments, milliseconds))

@@ -67,6 +67,7 @@ Snapshot FunctionState::outline_of(const Launch& shape, const Problem& problem,
   Snapshot snapshot = outline(device_, checked);
   snapshot.capture.size = problem.to_size(definition().rules);
   snapshot.capture.shared_bytes = shape.shared_bytes;
+  snapshot.capture.cluster = shape.cluster_blocks;
   snapshot.capture.variables = modules_->writes();
   return snapshot;
 }

@@ -67,12 +67,32 @@ struct Api {
   KTUNE_BIND(set_function_attribute, cuFuncSetAttribute, "");
   KTUNE_BIND(set_cache_config, cuFuncSetCacheConfig, "");
   KTUNE_BIND(launch, cuLaunchKernel, "");
+  KTUNE_BIND(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, "");
+  KTUNE_BIND(begin_capture, cuStreamBeginCapture, "_v2");
+  KTUNE_BIND(end_capture, cuStreamEndCapture, "");
+  KTUNE_BIND(graph_instantiate, cuGraphInstantiateWithFlags, "");
+  KTUNE_BIND(graph_launch, cuGraphLaunch, "");
+  KTUNE_BIND(graph_destroy, cuGraphDestroy, "");
+  KTUNE_BIND(executable_destroy, cuGraphExecDestroy, "");
+  KTUNE_BIND(texture_create, cuTexObjectCreate, "");
+  KTUNE_BIND(texture_destroy, cuTexObjectDestroy, "");
 
 #undef KTUNE_BIND
 
   /// Later versions of this function take more, and a new cuda.h declares only those.
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t* id) =
       library.require<decltype(capture_info)>("cuStreamGetCaptureInfo");
+  /// These two are null before CUDA 11.8.
+  decltype(&::cuLaunchKernelEx) launch_with_modes =
+      library.find<decltype(launch_with_modes)>("cuLaunchKernelEx");
+  decltype(&::cuOccupancyMaxActiveClusters) resident_clusters =
+      library.find<decltype(resident_clusters)>("cuOccupancyMaxActiveClusters");
+  /// Null before CUDA 12.0, whose cuda.h is also the first to have the enumerations for its ints.
+  CUresult (*encode_tensor_map)(void* map, int type, uint32_t axes, void* address,
+                                const uint64_t* extent, const uint64_t* stride, const uint32_t* box,
+                                const uint32_t* step, int interleave, int swizzle, int promotion,
+                                int fill) =
+      library.find<decltype(encode_tensor_map)>("cuTensorMapEncodeTiled");
   /// Null before CUDA 12.0.
   CUresult (*stream_id)(CUstream, unsigned long long* id) =
       library.find<decltype(stream_id)>("cuStreamGetId");

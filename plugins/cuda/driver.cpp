@@ -9,6 +9,8 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/context.hpp"
 #include "plugins/cuda/api.hpp"
+#include "plugins/cuda/descriptors.hpp"
+#include "plugins/cuda/launch_config.hpp"
 #include "plugins/cuda/target.hpp"
 
 namespace ktune::plugin::gpu {
@@ -97,6 +99,13 @@ class CudaDriver final : public Driver {
         cuda::targets_of(major, minor)};
     ktune_device_info& limits = device.limits;
     limits.features = cuda::features_of(major, minor);
+    if (api_.launch_with_modes != nullptr) {
+      if (get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0)
+        limits.features |= KTUNE_DEVICE_HAS_COOPERATIVE;
+      if (major >= 9) limits.features |= KTUNE_DEVICE_HAS_OVERLAP;
+      // No attribute tells the largest. count_resident has the last word for each kernel.
+      if (get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0) limits.max_cluster = 16;
+    }
     limits.cache_bytes = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     limits.memory_bytes = limits.max_allocation_bytes = memory;
     limits.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -357,6 +366,7 @@ class CudaDriver final : public Driver {
           "cannot set the shared-memory carve-out", KTUNE_ERROR_LAUNCH);
   }
   void launch(void* function, const ktune_launch& launch, void* stream) const override {
+    if (launch.modes.flags != 0) return launch_with_modes(function, launch, stream);
     check(api_.launch(static_cast<CUfunction>(function), static_cast<unsigned>(launch.grid[0]),
                       static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
                       launch.block[0], launch.block[1], launch.block[2],
@@ -364,8 +374,91 @@ class CudaDriver final : public Driver {
                       const_cast<void**>(launch.arguments), nullptr),
           "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
   }
+  void allow_large_clusters(void* function) const override {
+    check(api_.set_function_attribute(static_cast<CUfunction>(function),
+                                      CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+          "the kernel cannot have clusters of more than 8 blocks", KTUNE_ERROR_LAUNCH);
+  }
+  uint64_t count_resident(void* function, const ktune_launch& launch) const override {
+    constexpr const char* what = "cannot count the blocks that the device holds";
+    auto* const kernel = static_cast<CUfunction>(function);
+    int count = 0;
+    if (launch.modes.flags != 0) {
+      if (api_.resident_clusters == nullptr) return 0;
+      check(api_.resident_clusters(&count, kernel, cuda::LaunchConfig(launch, nullptr).get()), what,
+            KTUNE_ERROR_LAUNCH);
+      return count * launch.grid[0] * launch.grid[1] * launch.grid[2];
+    }
+    const auto threads = static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2]);
+    check(api_.resident_blocks(&count, kernel, threads, launch.shared_bytes), what,
+          KTUNE_ERROR_LAUNCH);
+    return static_cast<uint64_t>(count) * own_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  }
+
+  void begin_capture(void* stream) const override {
+    check(api_.begin_capture(static_cast<CUstream>(stream), CU_STREAM_CAPTURE_MODE_RELAXED),
+          "cannot record a graph");
+  }
+  void* end_capture(void* stream) const override {
+    CUgraph graph = nullptr;
+    check(api_.end_capture(static_cast<CUstream>(stream), &graph), "cannot record the graph");
+    CUgraphExec executable = nullptr;
+    const CUresult status = api_.graph_instantiate(&executable, graph, 0);
+    api_.graph_destroy(graph);
+    check(status, "cannot make the graph");
+    return executable;
+  }
+  void launch_graph(void* graph, void* stream) const override {
+    check(api_.graph_launch(static_cast<CUgraphExec>(graph), static_cast<CUstream>(stream)),
+          "cannot launch the graph", KTUNE_ERROR_LAUNCH);
+  }
+  // The driver keeps one that is running until it has ended.
+  void destroy_graph(void* graph) const noexcept override {
+    api_.executable_destroy(static_cast<CUgraphExec>(graph));
+  }
+
+  void encode_tensor_map(const ktune_tensor_map_info& info, void* map) const override {
+    if (api_.encode_tensor_map == nullptr ||
+        own_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 9) {
+      throw Failure(KTUNE_ERROR_UNSUPPORTED,
+                    "it has no tensor maps, which need sm_90 and a driver for CUDA 12");
+    }
+    check(cuda::encode_tensor_map(api_, info, map), "cannot make the tensor map",
+          KTUNE_ERROR_INVALID);
+  }
+  void* create_texture(const ktune_texture_info& info) const override {
+    CUtexObject texture = 0;
+    check(cuda::create_texture(api_, own_device(), info, &texture), "cannot make the texture",
+          KTUNE_ERROR_INVALID);
+    return reinterpret_cast<void*>(texture);
+  }
+  void destroy_texture(void* texture) const noexcept override {
+    api_.texture_destroy(reinterpret_cast<CUtexObject>(texture));
+  }
 
  private:
+  /// Apart, so that a plain launch does not pay for its stack.
+  [[gnu::noinline]] void launch_with_modes(void* function, const ktune_launch& launch,
+                                           void* stream) const {
+    if (api_.launch_with_modes == nullptr)
+      throw Failure(KTUNE_ERROR_UNSUPPORTED, "launch modes need a driver for CUDA 11.8");
+    check(api_.launch_with_modes(cuda::LaunchConfig(launch, stream).get(),
+                                 static_cast<CUfunction>(function),
+                                 const_cast<void**>(launch.arguments), nullptr),
+          "cannot launch the kernel", KTUNE_ERROR_LAUNCH);
+  }
+
+  CUdevice own_device() const {
+    CUdevice device = 0;
+    check(api_.context_device(&device), "cannot query the context");
+    return device;
+  }
+  int own_attribute(CUdevice_attribute which) const {
+    int value = 0;
+    check(api_.device_attribute(&value, which, own_device()), "cannot query the device");
+    return value;
+  }
+
   static ktune_native native(CUcontext context, CUdevice device, CUstream stream) {
     return {sizeof(ktune_native), context, reinterpret_cast<void*>(intptr_t{device}), stream};
   }

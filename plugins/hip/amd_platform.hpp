@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <optional>
+#include <type_traits>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/library.hpp"
@@ -89,3 +90,6 @@ class Platform {
 /// The address of a HIP function. The cast has the compiler check `Type` against the header.
 #define KTUNE_HIP_FUNCTION(platform, Type, function) \
   (platform).library.require<decltype(static_cast<Type>(&::function))>(KTUNE_HIP_NAME(function))
+/// The same for one that the header and the library may lack. Null if the library does.
+#define KTUNE_HIP_LATER_FUNCTION(platform, Type, function) \
+  (platform).library.find<std::remove_const_t<Type>>(#function)

@@ -60,8 +60,23 @@ struct Api {
   KTUNE_BIND(set_cache_config, hipFuncSetCacheConfig, const void*, hipFuncCache_t);
   KTUNE_BIND(launch, hipModuleLaunchKernel, hipFunction_t, unsigned, unsigned, unsigned, unsigned,
              unsigned, unsigned, unsigned, hipStream_t, void**, void**);
+  KTUNE_BIND(resident_blocks, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, int*,
+             hipFunction_t, int, size_t);
+  KTUNE_BIND(begin_capture, hipStreamBeginCapture, hipStream_t, hipStreamCaptureMode);
+  KTUNE_BIND(end_capture, hipStreamEndCapture, hipStream_t, hipGraph_t*);
+  KTUNE_BIND(graph_instantiate, hipGraphInstantiateWithFlags, hipGraphExec_t*, hipGraph_t,
+             unsigned long long);
+  KTUNE_BIND(graph_launch, hipGraphLaunch, hipGraphExec_t, hipStream_t);
+  KTUNE_BIND(graph_destroy, hipGraphDestroy, hipGraph_t);
+  KTUNE_BIND(executable_destroy, hipGraphExecDestroy, hipGraphExec_t);
 
 #undef KTUNE_BIND
+
+  /// Null in the early releases of HIP 5, whose headers lack it too.
+  hipError_t (*const launch_cooperative)(hipFunction_t, unsigned, unsigned, unsigned, unsigned,
+                                         unsigned, unsigned, unsigned, hipStream_t, void**) =
+      KTUNE_HIP_LATER_FUNCTION(platform, decltype(launch_cooperative),
+                               hipModuleLaunchCooperativeKernel);
 
   const char* (*const error_string)(hipError_t) = KTUNE_HIP_FUNCTION(platform,
                                                                      const char* (*)(hipError_t),

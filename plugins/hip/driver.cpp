@@ -7,10 +7,12 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <memory>
 #include <utility>
 
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/context.hpp"
+#include "plugins/common/gpu/graphs.hpp"
 #include "plugins/hip/api.hpp"
 
 namespace ktune::plugin::gpu {
@@ -52,6 +54,12 @@ hipMemcpyKind kind_of(Direction direction) {
 
 void* as_handle(intptr_t ordinal) { return reinterpret_cast<void*>(ordinal); }
 int as_ordinal(void* handle) { return static_cast<int>(reinterpret_cast<intptr_t>(handle)); }
+
+/// HIP does not say that an executable graph can do without the one that it was made from.
+struct HipGraph {
+  hipGraph_t recorded = nullptr;
+  hipGraphExec_t executable = nullptr;
+};
 
 class HipDriver final : public Driver {
  public:
@@ -100,6 +108,8 @@ class HipDriver final : public Driver {
     if (device.name.empty()) device.name = device.targets.back();
     ktune_device_info& limits = device.limits;
     limits.features = hip::Platform::features(properties);
+    if (api_.launch_cooperative != nullptr && properties.cooperativeLaunch != 0)
+      limits.features |= KTUNE_DEVICE_HAS_COOPERATIVE;
     limits.cache_bytes = std::max(properties.l2CacheSize, 0);
     limits.memory_bytes = limits.max_allocation_bytes = properties.totalGlobalMem;
     limits.compute_units = properties.multiProcessorCount;
@@ -341,6 +351,7 @@ class HipDriver final : public Driver {
                                        percent));
   }
   void launch(void* function, const ktune_launch& launch, void* stream) const override {
+    if (launch.modes.flags != 0) return launch_with_modes(function, launch, stream);
     const hipError_t status =
         api_.launch(static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),
                     static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
@@ -351,8 +362,68 @@ class HipDriver final : public Driver {
       fail_to_launch(status, function, launch);
     }
   }
+  void allow_large_clusters(void* /*function*/) const override { lack("clusters"); }
+  uint64_t count_resident(void* function, const ktune_launch& launch) const override {
+    constexpr const char* what = "cannot count the blocks that the device holds";
+    if (launch.modes.flags != 0) return 0;
+    const auto threads = static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2]);
+    int count = 0;
+    check(api_.resident_blocks(&count, static_cast<hipFunction_t>(function), threads,
+                               launch.shared_bytes),
+          what, KTUNE_ERROR_LAUNCH);
+    return static_cast<uint64_t>(count) * describe(as_ordinal(current())).limits.compute_units;
+  }
+
+  void begin_capture(void* stream) const override {
+    check(api_.begin_capture(static_cast<hipStream_t>(stream), hipStreamCaptureModeRelaxed),
+          "cannot record a graph");
+  }
+  void* end_capture(void* stream) const override {
+    auto graph = std::make_unique<HipGraph>();
+    check(api_.end_capture(static_cast<hipStream_t>(stream), &graph->recorded),
+          "cannot record the graph");
+    const hipError_t status = api_.graph_instantiate(&graph->executable, graph->recorded, 0);
+    if (status != hipSuccess) ignore(api_.graph_destroy(graph->recorded));
+    check(status, "cannot make the graph");
+    return graph.release();
+  }
+  void launch_graph(void* graph, void* stream) const override {
+    check(api_.graph_launch(static_cast<HipGraph*>(graph)->executable,
+                            static_cast<hipStream_t>(stream)),
+          "cannot launch the graph", KTUNE_ERROR_LAUNCH);
+  }
+  void destroy_graph(void* handle) const noexcept override {
+    const std::unique_ptr<HipGraph> graph(static_cast<HipGraph*>(handle));
+    // HIP does not promise to keep one that is running.
+    let_recordings_end();
+    ignore(api_.device_synchronize());
+    ignore(api_.executable_destroy(graph->executable));
+    ignore(api_.graph_destroy(graph->recorded));
+  }
+
+  void encode_tensor_map(const ktune_tensor_map_info& /*info*/, void* /*map*/) const override {
+    lack("tensor maps");
+  }
+  void* create_texture(const ktune_texture_info& /*info*/) const override { lack("textures"); }
+  void destroy_texture(void* /*texture*/) const noexcept override {}
 
  private:
+  [[noreturn]] static void lack(std::string_view what) {
+    throw Failure(KTUNE_ERROR_UNSUPPORTED, fmt::format("the hip back end has no {}", what));
+  }
+
+  void launch_with_modes(void* function, const ktune_launch& launch, void* stream) const {
+    if (launch.modes.flags != KTUNE_LAUNCH_COOPERATIVE) lack("clusters or overlapping launches");
+    if (api_.launch_cooperative == nullptr) lack("cooperative launch with " + version_name());
+    const hipError_t status = api_.launch_cooperative(
+        static_cast<hipFunction_t>(function), static_cast<unsigned>(launch.grid[0]),
+        static_cast<unsigned>(launch.grid[1]), static_cast<unsigned>(launch.grid[2]),
+        launch.block[0], launch.block[1], launch.block[2],
+        static_cast<unsigned>(launch.shared_bytes), static_cast<hipStream_t>(stream),
+        const_cast<void**>(launch.arguments));
+    if (status != hipSuccess) fail_to_launch(status, function, launch);
+  }
+
   /// Keeps a failure of ours from being what the application's hipGetLastError reports.
   void ignore(hipError_t status) const noexcept {
     if (status != hipSuccess) static_cast<void>(api_.take_last_error());

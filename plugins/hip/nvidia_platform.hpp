@@ -28,12 +28,15 @@
 #define cuFuncSetAttribute KTUNE_LAZY(cuFuncSetAttribute)
 #define cuFuncSetCacheConfig KTUNE_LAZY(cuFuncSetCacheConfig)
 #define cuInit KTUNE_LAZY(cuInit)
+#define cuLaunchCooperativeKernel KTUNE_LAZY(cuLaunchCooperativeKernel)
 #define cuLaunchKernel KTUNE_LAZY(cuLaunchKernel)
 #define cuMemGetAddressRange_v2 KTUNE_LAZY(cuMemGetAddressRange_v2)
 #define cuModuleGetFunction KTUNE_LAZY(cuModuleGetFunction)
 #define cuModuleGetGlobal_v2 KTUNE_LAZY(cuModuleGetGlobal_v2)
 #define cuModuleLoadData KTUNE_LAZY(cuModuleLoadData)
 #define cuModuleUnload KTUNE_LAZY(cuModuleUnload)
+#define cuOccupancyMaxActiveBlocksPerMultiprocessor \
+  KTUNE_LAZY(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 
 namespace ktune::plugin::hip {
 
@@ -100,20 +103,35 @@ struct WithRemovedProperties : cudaDeviceProp {
 
 #include <hip/hip_runtime_api.h>
 
-// Early releases of the mapping lack these three, or have them only for nvcc.
-inline hipError_t ktune_exchange_capture_mode(hipStreamCaptureMode* mode) {
-  return hipCUDAErrorTohipError(cudaThreadExchangeStreamCaptureMode(mode));
-}
-inline hipError_t ktune_is_capturing(hipStream_t stream, hipStreamCaptureStatus* status) {
-  return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
-}
+// Early releases of the mapping lack these, or have them only for nvcc.
 inline hipError_t ktune_capture_info(hipStream_t stream, hipStreamCaptureStatus* status,
                                      unsigned long long* id) {
   return hipCUDAErrorTohipError(cudaStreamGetCaptureInfo(stream, status, id));
 }
+// NOLINTNEXTLINE(readability-identifier-naming): KTUNE_HIP_LATER_FUNCTION makes the name.
+inline hipError_t ktune_hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x,
+                                                         unsigned grid_y, unsigned grid_z,
+                                                         unsigned block_x, unsigned block_y,
+                                                         unsigned block_z, unsigned shared_bytes,
+                                                         hipStream_t stream, void** arguments) {
+  return hipCUResultTohipError(cuLaunchCooperativeKernel(function, grid_x, grid_y, grid_z, block_x,
+                                                         block_y, block_z, shared_bytes, stream,
+                                                         arguments));
+}
+/// A function of CUDA's runtime, with HIP's status.
+template <auto Function, class... Arguments>
+hipError_t ktune_as_hip(Arguments... arguments) {
+  return hipCUDAErrorTohipError(Function(arguments...));
+}
+#define hipStreamBeginCapture ktune_as_hip<cudaStreamBeginCapture>
+#define hipStreamEndCapture ktune_as_hip<cudaStreamEndCapture>
+#define hipGraphInstantiateWithFlags ktune_as_hip<cudaGraphInstantiateWithFlags>
+#define hipGraphLaunch ktune_as_hip<cudaGraphLaunch>
+#define hipGraphDestroy ktune_as_hip<cudaGraphDestroy>
+#define hipGraphExecDestroy ktune_as_hip<cudaGraphExecDestroy>
 #define hipStreamGetCaptureInfo ktune_capture_info
-#define hipThreadExchangeStreamCaptureMode ktune_exchange_capture_mode
-#define hipStreamIsCapturing ktune_is_capturing
+#define hipThreadExchangeStreamCaptureMode ktune_as_hip<cudaThreadExchangeStreamCaptureMode>
+#define hipStreamIsCapturing ktune_as_hip<cudaStreamIsCapturing>
 
 namespace ktune::plugin::hip {
 
@@ -144,3 +162,4 @@ struct Platform {
 }  // namespace ktune::plugin::hip
 
 #define KTUNE_HIP_FUNCTION(platform, Type, function) static_cast<Type>(&::function)
+#define KTUNE_HIP_LATER_FUNCTION(platform, Type, function) ktune_##function

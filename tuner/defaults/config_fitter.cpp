@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "core/work/source/language.hpp"
+#include "core/work/space/modes.hpp"
 #include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {
@@ -67,7 +68,21 @@ std::optional<Misfit> ConfigFitter::fit(BuiltConfig& built, const Problem& probl
   for (std::size_t axis = 0; axis < 3; ++axis)
     chosen.must_divide[axis] =
         own.unguarded[axis] && problem.range && axis < problem.range->dimensions;
-  return check_fit(chosen.shape, own, chosen.build->resources, builds_.limits());
+  if (auto misfit = check_fit(chosen.shape, own, chosen.build->resources, builds_.limits()))
+    return misfit;
+  return fit_modes(problem, chosen);
+}
+
+std::optional<Misfit> ConfigFitter::fit_modes(const Problem& problem, ChosenConfig& chosen) const {
+  const Build& build = *chosen.build;
+  const Limits* device = builds_.destination().device ? &builds_.limits() : nullptr;
+  if (auto misfit = settle_modes(definition_, *chosen.config, problem, build.kernel->signature,
+                                 device, chosen.shape))
+    return misfit;
+  if (chosen.shape.modes.has_cluster() || chosen.shape.modes.cooperative)
+    chosen.for_any_range = false;
+  if (build.module == nullptr || !problem.range) return std::nullopt;
+  return build.module->fit(build.function, chosen.shape);
 }
 
 }  // namespace ktune::detail

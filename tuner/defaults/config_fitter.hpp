@@ -43,6 +43,8 @@ class ConfigFitter {
   /// `fixed` is the caller's own grid and block, or null. Throws if the build cannot be got.
   std::optional<Misfit> fit(BuiltConfig& built, const Problem& problem, const Shape* fixed,
                             ChosenConfig& chosen) const;
+  /// The last part of fit(), for a shape that lay_out has given for the build that was chosen.
+  std::optional<Misfit> fit_modes(const Problem& problem, ChosenConfig& chosen) const;
   /// Whether the size decides nothing but how many blocks cover the range.
   bool ignores_size() const { return ignores_size_; }
 

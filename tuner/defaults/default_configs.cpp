@@ -112,7 +112,8 @@ ChosenConfig DefaultConfigs::choose(OfSpace& configs, const Problem& problem, co
   const std::size_t enough = builds_.count() + most_default_builds;
   // More blocks would write more results than the caller has made room for.
   const bool keeps_grid =
-      misfit->kind == Misfit::Kind::unguarded && preferred.shape.open.is_open[misfit->axis] &&
+      (misfit->kind == Misfit::Kind::unguarded || misfit->kind == Misfit::Kind::padded) &&
+      preferred.shape.open.is_open[misfit->axis] &&
       !builds_.signature().names_block[misfit->axis] && builds_.signature().writes_per_block;
   for (std::size_t i = 1; i < configs.defaults.size() && builds_.count() < enough; ++i) {
     ChosenConfig other;

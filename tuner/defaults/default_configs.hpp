@@ -25,6 +25,7 @@ class DefaultConfigs {
       : builds_(builds), definition_(*builds.definition()), fitter_(builds) {}
 
   KernelBuilds& builds() const { return builds_; }
+  const ConfigFitter& fitter() const { return fitter_; }
   /// Launches with an explicit grid and block may have a space of their own, since the block that
   /// the source shows does not bind them.
   const Space& space(std::uint32_t dimensions, bool is_explicit = false) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "core/work/space/modes.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -28,6 +29,8 @@ std::optional<RunnableConfig> laid_out_for(const Definition& definition, Runnabl
   }
   if (runnable.shape.grid.total() == 0 ||
       check_fit(runnable.shape, runnable.kernel->signature, runnable.kernel->resources, limits) ||
+      settle_modes(definition, runnable.config, problem, runnable.kernel->signature, &limits,
+                   runnable.shape) ||
       tuned_macros(definition, runnable.config, runnable.shape) != macros)
     return std::nullopt;
   return runnable;
@@ -53,6 +56,7 @@ Problem ProbeRunner::problem_at(const Point& point) const {
   for (std::size_t axis = 0; axis < 3; ++axis)
     range[axis] = static_cast<std::uint64_t>(point[axis]);
   Problem problem(job.definition->rules, range);
+  problem.cluster = job.problem.cluster;
   for (const SizeSource& source : size_sources_) {
     const auto told = std::ranges::find_if(quantities_, [&](const Quantity& quantity) {
       return quantity.kind == Quantity::Kind::number && quantity.index == source.parameter;
@@ -96,10 +100,17 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
   if (!own || !reference) return {};
   for (Shape* shape : {&own->shape, &reference->shape})
     shape->shared_bytes = std::max(shape->shared_bytes, setup_.shared_bytes);
+  try {
+    own = runner_.fitted(*own);
+    reference = runner_.fitted(*reference);
+  } catch (const Rejection&) {
+    return {};  // No launch would get it at that size.
+  }
   if (reference->obtained.key == own->obtained.key &&
       reference->kernel->symbol == own->kernel->symbol &&
       reference->shape.block == own->shape.block && reference->shape.grid == own->shape.grid &&
-      reference->shape.shared_bytes == own->shape.shared_bytes)
+      reference->shape.shared_bytes == own->shape.shared_bytes &&
+      reference->shape.modes == own->shape.modes)
     return {.outcome = ProbeOutcome::passed, .is_same_launch = true};
   const auto is_here = [&](const Point& point) { return same_point(point, probe.point); };
   if (deadly_.size() >= most_lost_workers ||
@@ -113,7 +124,8 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
       probe.moves_buffers()};
   const auto launch = [&](const RunnableConfig& what, bool as_reference) {
     try {
-      return runner_.probe(what, arguments_at(probe, what, problem), setting, as_reference,
+      const RunnableConfig fitted = runner_.fitted(what);
+      return runner_.probe(fitted, arguments_at(probe, fitted, problem), setting, as_reference,
                            setup_.limit);
     } catch (const Rejection& rejection) {
       const bool is_lost =

@@ -129,6 +129,14 @@ Resources TrialExecutor::serve(Stage request) {
   return module_->module.resources(function_);
 }
 
+std::uint64_t TrialExecutor::serve(const CountResident& request) {
+  std::optional<Module> own;
+  const auto known = modules_.find(hash_bytes(request.code));
+  const Module& module =
+      known != modules_.end() ? known->second.module : own.emplace(device_, request.code);
+  return module.count_resident(module.function(request.symbol), request.shape);
+}
+
 void TrialExecutor::flush_l2() {
   constexpr std::uint64_t least = std::uint64_t{16} << 20;
   constexpr std::uint64_t most = std::uint64_t{256} << 20;

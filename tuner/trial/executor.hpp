@@ -25,6 +25,7 @@ class TrialExecutor {
   Done serve(const Upload& request);
   Done serve(const UseComparator& request);
   Resources serve(Stage request);
+  std::uint64_t serve(const CountResident& request);
   double serve(const TimeLaunch& request);
   CheckOutcome serve(const Verify& request);
   std::string serve(const Fetch& request);

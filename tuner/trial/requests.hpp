@@ -12,7 +12,7 @@ namespace ktune::detail {
 KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol, v.in_place, v.rigour)
 KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
              v.reset_each_launch, v.check, v.uses, v.length_follows_configuration)
-KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout)
+KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout, v.modes)
 
 KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)
 
@@ -68,6 +68,16 @@ struct Stage {
 };
 KTUNE_FIELDS(Stage, v.code, v.symbol, v.shape, v.arguments, v.variables, v.restore,
              v.written_variables, v.probe)
+
+/// Tells how many blocks of a shape the device holds at once.
+struct CountResident {
+  static constexpr Operation operation = Operation::count_resident;
+  using Reply = std::uint64_t;
+  std::string code;
+  std::string symbol;
+  Shape shape;
+};
+KTUNE_FIELDS(CountResident, v.code, v.symbol, v.shape)
 
 /// Launches, and gives the milliseconds of one launch.
 struct TimeLaunch {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/work/source/language.hpp"
+#include "core/work/space/modes.hpp"
 #include "tuner/elements.hpp"
 
 namespace ktune::detail {
@@ -168,19 +169,41 @@ void TrialRunner::start() {
   }
 }
 
+RunnableConfig TrialRunner::fitted(RunnableConfig runnable) {
+  if (!needs_residence(runnable.shape)) return runnable;
+  start();
+  Shape asked = runnable.shape;
+  asked.shared_bytes = std::max(asked.shared_bytes, asked.leeway.shared_bytes);
+  if (asked.cache_config == KTUNE_CACHE_PREFER_NONE) asked.cache_config = job_.cache_config;
+  const std::uint64_t resident =
+      call(CountResident{runnable.obtained.binary->code, runnable.kernel->symbol, asked});
+  if (const auto misfit = fit_to_device(resident, runnable.shape))
+    throw Rejection(Status::invalid, misfit->explain(runnable.shape));
+  return runnable;
+}
+
+RunnableConfig TrialRunner::settled(RunnableConfig runnable) {
+  if (const auto misfit =
+          settle_modes(*job_.definition, runnable.config, job_.problem, runnable.kernel->signature,
+                       &device_.info().limits, runnable.shape))
+    throw Rejection(Status::invalid, misfit->explain(runnable.shape));
+  return fitted(std::move(runnable));
+}
+
 void TrialRunner::run_reference() {
   start();
   if (std::exchange(has_reference_, true)) return;
-  const RunnableConfig& reference = reference_kernel_ ? *reference_kernel_ : default_;
   const std::string subject =
       fmt::format("{}: on {}, {}", job_.definition->label(), device_.info().id,
                   reference_kernel_
                       ? "the kernel " + reference_kernel_->kernel->signature.name
                       : fmt::format("the default configuration ({})", to_string(default_.config)));
   try {
+    const RunnableConfig usual = settled(default_);
+    const RunnableConfig reference = reference_kernel_ ? fitted(*reference_kernel_) : usual;
     // An oracle has a shape of its own, and the default's arguments.
     const std::vector<BoundArgument> arguments =
-        arguments_for({{default_.config, default_.shape}, {}, reference.kernel});
+        arguments_for({{usual.config, usual.shape}, {}, reference.kernel});
     stage(reference, arguments, true);
     if (reference_kernel_ || !options_.check) {
       launch_first(options_.timeout);
@@ -238,6 +261,10 @@ std::vector<BoundArgument> TrialRunner::arguments_for(const RunnableConfig& runn
       throw Rejection(
           Status::invalid,
           fmt::format("it needs a longer {} than it was given in place", argument.name));
+    // The buffers were made before its own __cluster_dims__ was known.
+    if (std::ranges::count(runnable.shape.is_padded, true) > 0 && argument.storage >= 0 &&
+        argument.offset + argument.bytes > job_.storages[argument.storage].size())
+      throw Rejection(Status::invalid, fmt::format("its clusters need a longer {}", argument.name));
   }
   return arguments;
 }
@@ -280,8 +307,9 @@ void TrialRunner::ask_callback(const RunnableConfig& runnable,
     throw Rejection(Status::wrong_result, "the caller's check refused its results");
 }
 
-void TrialRunner::check(const RunnableConfig& runnable) {
+void TrialRunner::check(const RunnableConfig& laid_out) {
   run_reference();
+  const RunnableConfig runnable = settled(laid_out);
   const std::vector<BoundArgument> arguments = arguments_for(runnable);
   work_ = job_.work(runnable);
   stage(runnable, arguments, true);
@@ -293,8 +321,9 @@ void TrialRunner::check(const RunnableConfig& runnable) {
   if (options_.check) ask_callback(runnable, arguments);
 }
 
-void TrialRunner::select(const RunnableConfig& runnable) {
+void TrialRunner::select(const RunnableConfig& laid_out) {
   run_reference();
+  const RunnableConfig runnable = settled(laid_out);
   work_ = job_.work(runnable);
   stage(runnable, arguments_for(runnable), false);
   launch_first(options_.timeout);  // Switches the code and the cache configuration.

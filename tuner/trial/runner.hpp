@@ -40,12 +40,14 @@ class TrialRunner {
 
   /// Launches it on the job's first contents, checks the results, and leaves it selected. Throws
   /// Rejection, or TuningError if the reference cannot be run or cannot serve as that.
-  void check(const RunnableConfig& runnable);
+  void check(const RunnableConfig& laid_out);
   /// Makes a configuration that passed its check the one that is timed. Throws Rejection.
-  void select(const RunnableConfig& runnable);
+  void select(const RunnableConfig& laid_out);
   /// The time of a launch, divided by its work. Throws Rejection.
   double sample();
 
+  /// The same, with a settled shape fitted to the device. Throws Rejection if it cannot be.
+  RunnableConfig fitted(RunnableConfig runnable);
   /// The job's arguments as the configuration takes them. Throws Rejection if it cannot.
   std::vector<BoundArgument> arguments_for(const RunnableConfig& runnable,
                                            std::vector<BoundArgument> arguments) const;
@@ -61,6 +63,8 @@ class TrialRunner {
   void start();
   void open();
   void run_reference();
+  /// Like fitted(), for a configuration that lay_out has shaped for the job.
+  RunnableConfig settled(RunnableConfig runnable);
   void upload(bool expected, std::size_t index, std::string_view bytes);
   std::vector<BoundArgument> arguments_for(const RunnableConfig& runnable) const;
   void stage(const RunnableConfig& runnable, std::vector<BoundArgument> arguments, bool restore,

@@ -85,6 +85,11 @@ DeviceInfo convert(const ktune_device_info& from, const Backend& backend, std::s
                  (from.features & KTUNE_DEVICE_HAS_CACHE_CONFIG) != 0,
                  (from.features & KTUNE_DEVICE_HAS_CARVEOUT) != 0,
                  (from.features & KTUNE_DEVICE_HAS_REGISTER_CAP) != 0};
+  if (backend.table().count_resident != nullptr) {
+    info.limits.max_cluster = std::max(from.max_cluster, 1U);
+    info.limits.has_cooperative = (from.features & KTUNE_DEVICE_HAS_COOPERATIVE) != 0;
+  }
+  info.limits.has_overlap = (from.features & KTUNE_DEVICE_HAS_OVERLAP) != 0;
   info.l2_bytes = from.cache_bytes;
   info.compiles_for_each_block = (from.features & KTUNE_DEVICE_NEEDS_SPECIALIZE) != 0;
   info.identity = identity_of(info);
@@ -162,6 +167,9 @@ void Backend::open() const {
     all_or_none(t.allocate_pinned, t.release_pinned);
     all_or_none(t.record_event, t.release_event, t.query_event, t.follow_event, t.time_between);
     all_or_none(t.create_image, t.write_image, t.read_image, t.create_sampler, t.release_sampler);
+    all_or_none(t.begin_graph, t.end_graph, t.launch_graph, t.release_graph);
+    all_or_none(t.create_texture, t.release_texture);
+    if (t.write_unordered == nullptr) t.encode_tensor_map = nullptr;
   }
 }
 

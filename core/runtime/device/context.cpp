@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/access.hpp"
+#include "core/work/space/modes.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -182,6 +184,19 @@ Resources Module::resources(ktune_function* function) const {
   return to_resources(resources);
 }
 
+std::uint64_t Module::count_resident(ktune_function* function, const Shape& shape) const {
+  ktune_launch launch = to_launch(shape);
+  launch.shared_bytes = std::max(shape.shared_bytes, shape.leeway.shared_bytes);
+  std::uint64_t blocks = 0;
+  check(state().plugin().count_resident(function, &launch, &blocks), device_.id());
+  return blocks;
+}
+
+std::optional<Misfit> Module::fit(ktune_function* function, Shape& shape) const {
+  if (!needs_residence(shape)) return std::nullopt;
+  return fit_to_device(count_resident(function, shape), shape);
+}
+
 std::optional<std::pair<ktune_memory, std::size_t>> Module::find_variable(
     const std::string& name) const {
   const auto get_variable = state().plugin().get_variable;
@@ -245,7 +260,11 @@ ktune_launch to_launch(const Shape& shape) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     launch.block[axis] = static_cast<std::uint32_t>(shape.block[axis]);
     launch.grid[axis] = shape.grid[axis];
+    launch.modes.cluster[axis] = shape.modes.cluster[axis];
   }
+  if (shape.modes.has_cluster()) launch.modes.flags |= KTUNE_LAUNCH_CLUSTER;
+  if (shape.modes.cooperative) launch.modes.flags |= KTUNE_LAUNCH_COOPERATIVE;
+  if (shape.modes.overlap) launch.modes.flags |= KTUNE_LAUNCH_OVERLAP;
   launch.shared_bytes = shape.shared_bytes;
   launch.cache_config = shape.cache_config;
   launch.shared_carveout = shape.shared_carveout;

@@ -99,6 +99,10 @@ class Module {
 
   ktune_function* function(const std::string& symbol) const;
   Resources resources(ktune_function* function) const;
+  /// How many blocks of that shape the device holds at once. 0 if not even one cluster fits.
+  std::uint64_t count_resident(ktune_function* function, const Shape& shape) const;
+  /// fit_to_device with that count, for a shape that needs it.
+  std::optional<Misfit> fit(ktune_function* function, Shape& shape) const;
   /// Where a variable lies, and its bytes. Empty if the module or the back end lacks it.
   std::optional<std::pair<ktune_memory, std::size_t>> find_variable(const std::string& name) const;
   std::optional<std::size_t> size_of_variable(const std::string& name) const;

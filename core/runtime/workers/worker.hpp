@@ -37,6 +37,7 @@ enum class Operation : std::uint8_t {
   read_ahead,
   check_driver,
   lower,
+  count_resident,
 };
 
 /// The reply to a request that has no result.

@@ -19,7 +19,7 @@ namespace ktune::detail {
 
 KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes)
 KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
-             v.model, v.reference, v.expected)
+             v.model, v.reference, v.expected, v.cluster)
 
 struct CaptureHeader {
   std::string spec;

@@ -35,6 +35,7 @@ struct Capture {
       reference;  ///< The encoded KernelSpec of the manifest's reference, if that is a table.
   /// The manifest's `expect` by argument, if its data is that of this launch.
   std::map<std::string, std::string> expected;
+  std::array<std::uint8_t, 3> cluster{};  ///< As Launch has it.
 };
 
 /// By its name or its first bytes.

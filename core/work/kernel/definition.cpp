@@ -170,7 +170,8 @@ void KernelSpec::unpin() {
 }
 
 bool Definition::has_use_outside_source(const std::string& macro) const {
-  std::string written = entry + ' ' + options.shared.text + ' ' + options.work.text;
+  std::string written =
+      entry + ' ' + options.shared.text + ' ' + options.work.text + ' ' + options.overlap.text;
   for (const auto& [other, value] : options.defines) written += ' ' + value.text();
   for (const auto* choices : {&options.variants, &options.tune}) {
     for (const Choice& choice : *choices) {
@@ -180,11 +181,14 @@ bool Definition::has_use_outside_source(const std::string& macro) const {
     }
   }
   for (const auto* formulas :
-       {&options.range, &options.block, &options.grid, &options.per_thread}) {
+       {&options.range, &options.block, &options.grid, &options.per_thread, &options.cluster}) {
     for (const Formula& formula : *formulas) written += ' ' + formula.text;
   }
   for (const ArgumentOptions& argument : options.args)
     written += ' ' + argument.value.text + ' ' + argument.count.text + ' ' + argument.local.text;
+  for (const ArgumentRule& rule : rules.args) {
+    if (rule.recipe && contains(rule.recipe->names(), macro)) return true;
+  }
   return is_built_in_parameter(macro) || has_word(written, macro);
 }
 

@@ -32,6 +32,8 @@ class RuleParser {
     rules_.block = parse_axes(options_.block, "block");
     rules_.per_thread = parse_axes(options_.per_thread, "per_thread");
     rules_.grid = parse_axes(options_.grid, "grid");
+    rules_.cluster = parse_axes(options_.cluster, "cluster");
+    rules_.overlap = parse_if_given(options_.overlap);
     known_.insert(known_.end(), grid_names.begin(), grid_names.end());
     for (const Formula& formula : options_.where) rules_.where.push_back(parse(formula));
     rules_.shared = parse_if_given(options_.shared);
@@ -70,6 +72,7 @@ class RuleParser {
   ArgumentRule rule_for(const ArgumentOptions& argument) {
     ArgumentRule rule{parse_if_given(argument.value), parse_if_given(argument.count),
                       parse_if_given(argument.local)};
+    rule.recipe = parse_recipe(argument, place_, [this](const Formula& f) { return parse(f); });
     known_.emplace_back("i");
     rule.fill = parse_if_given(argument.fill_formula);
     rule.expect = parse_if_given(argument.expect_formula);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/work/expression/expression.hpp"
+#include "core/work/kernel/recipe.hpp"
 
 namespace ktune::detail {
 
@@ -40,6 +41,7 @@ struct ArgumentRule {
   std::optional<Expression> local;
   std::optional<Expression> fill;    ///< Of the element's index `i`.
   std::optional<Expression> expect;  ///< Likewise.
+  std::optional<Recipe> recipe;
 };
 
 /// A kernel's formulas, parsed, with every name in them known to be bound.
@@ -51,6 +53,8 @@ struct Rules {
   std::vector<Expression> grid;
   std::optional<Expression> shared;
   std::optional<Expression> work;
+  std::vector<Expression> cluster;
+  std::optional<Expression> overlap;
   std::vector<ArgumentRule> args;  ///< One for each of KernelOptions::args.
   std::vector<ArgumentRule> variables;
   std::vector<std::string> sizes;  ///< The names of the named sizes.

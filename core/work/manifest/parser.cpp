@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "core/work/manifest/descriptor_tables.hpp"
 #include "core/work/manifest/manifest.hpp"
 #include "core/work/manifest/toml_reader.hpp"
 #include "core/work/source/language.hpp"
@@ -205,6 +206,8 @@ class Parser : public TomlReader {
       result.reset_each_launch = text(node) == "launch";
       if (!result.reset_each_launch) fail(node, "`reset` can only be \"launch\"");
     };
+    keys["tensor_map"] = [&](const Node& node) { read_tensor_map(*this, node, result); };
+    keys["texture"] = [&](const Node& node) { read_texture(*this, node, result); };
     read_keys(table, "the argument " + name, keys);
     return result;
   }
@@ -234,6 +237,12 @@ class Parser : public TomlReader {
     keys["grid"] = [&](const Node& node) { options.grid = formulas(node); };
     keys["shared"] = [&](const Node& node) { options.shared = formula(node); };
     keys["work"] = [&](const Node& node) { options.work = formula(node); };
+    keys["cluster"] = [&](const Node& node) { options.cluster = formulas(node); };
+    keys["cooperative"] = [&](const Node& node) { options.cooperative = flag(node); };
+    keys["overlap"] = [&](const Node& node) {
+      options.overlap =
+          node.is_boolean() ? Formula(flag(node) ? "1" : "0", place(node)) : formula(node);
+    };
     keys["exact"] = [&](const Node& node) { options.exact = flag(node); };
     keys["args"] = [&](const Node& node) {
       for (const auto& [key, item] : entries(node)) {

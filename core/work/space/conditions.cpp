@@ -92,9 +92,10 @@ std::vector<Condition> conditions_for(const Definition& definition,
     std::ranges::for_each(expression.names(), shapes);
   };
   std::ranges::for_each(block_names, shapes);
-  for (const auto* formulas : {&rules.block, &rules.per_thread, &rules.grid})
+  for (const auto* formulas : {&rules.block, &rules.per_thread, &rules.grid, &rules.cluster})
     std::ranges::for_each(*formulas, all_shape);
   if (rules.shared) all_shape(*rules.shared);
+  if (rules.overlap) all_shape(*rules.overlap);
 
   std::vector<Condition> conditions;
   const Values no_config;

@@ -9,6 +9,7 @@
 #include "core/work/capture/capture.hpp"
 #include "core/work/source/language.hpp"
 #include "core/work/space/blocks.hpp"
+#include "core/work/space/modes.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -162,6 +163,7 @@ Problem problem_for(const Definition& definition, const Values& named) {
     if (named != definition.capture->size.named)
       throw InputError(definition.label() + " was captured at one size, which cannot be changed");
     problem.range = definition.capture->size.range;
+    problem.cluster = definition.capture->cluster;
     return problem;
   }
   const Values no_config;
@@ -274,8 +276,9 @@ std::string Misfit::explain(const Shape& shape) const {
     case Kind::shared:
       return fmt::format("it takes {} bytes of dynamic shared memory, and the device has {} left",
                          shape.shared_bytes, limit);
+    default:
+      return explain_modes(*this, shape);
   }
-  return {};
 }
 
 std::uint32_t dimensions_of(const Definition& definition, const Problem& problem) {
@@ -305,7 +308,7 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
   if (auto misfit = check_constraints(rules, bindings)) return misfit;
   if (plain) return std::nullopt;
   if (auto misfit = check_block(shape.block, limits)) return misfit;
-  if (!problem.range) return std::nullopt;
+  if (!problem.range) return lay_out_modes(definition, problem, bindings, shape);
 
   for (const Expression& extent : rules.block) bindings.count(extent, 1);
   if (fixed != nullptr) {
@@ -315,14 +318,8 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
   } else {
     shape.open = open_axes(definition);
   }
+  if (auto misfit = lay_out_modes(definition, problem, bindings, shape)) return misfit;
   bindings.bind(shape.grid);
-  for (const Expression& constraint : rules.where) {
-    const auto is_grid = [](std::string_view name) { return name.starts_with("grid_"); };
-    if (std::ranges::any_of(constraint.names(), is_grid) && bindings.can_evaluate(constraint) &&
-        !constraint.holds(bindings))
-      return Misfit{Kind::constraint, &constraint};
-  }
-  if (rules.shared) shape.shared_bytes = bindings.count(*rules.shared);
   if (const Value* preference = find_in(config, cache_config_name)) {
     const auto* found =
         std::ranges::find(cache_configs, std::get<std::string>(preference->variant()));
@@ -330,6 +327,18 @@ std::optional<Misfit> lay_out(const Definition& definition, const Values& config
   }
   if (const Value* percent = find_in(config, carveout_name))
     shape.shared_carveout = static_cast<std::uint32_t>(percent->integer() + 1);
+  return follow_grid(rules, bindings, limits, shape);
+}
+
+std::optional<Misfit> follow_grid(const Rules& rules, const Bindings& bindings,
+                                  const Limits& limits, Shape& shape) {
+  for (const Expression& constraint : rules.where) {
+    const auto is_grid = [](std::string_view name) { return name.starts_with("grid_"); };
+    if (std::ranges::any_of(constraint.names(), is_grid) && bindings.can_evaluate(constraint) &&
+        !constraint.holds(bindings))
+      return Misfit{Kind::constraint, &constraint};
+  }
+  if (rules.shared) shape.shared_bytes = bindings.count(*rules.shared);
   if (auto misfit = check_grid(shape, limits)) return misfit;
   return check_shared(shape, 0, limits);
 }

@@ -17,6 +17,9 @@ struct Problem {
 
   std::optional<Range> range;
   std::array<std::int64_t, max_named_sizes> sizes{};  ///< In the order of Rules::sizes.
+  // What the caller's Launch asks for, or 0:
+  std::array<std::uint8_t, 3> cluster{};
+  std::uint64_t shared_bytes = 0;
 
   Problem() { sizes.fill(unknown); }
   /// Also takes the named sizes that the kernel's `range` says the range is.
@@ -39,6 +42,30 @@ struct OpenAxes {
   bool grid_sizes_argument = false;
 };
 
+/// How a launch's blocks are placed and started.
+struct Modes {
+  std::array<std::uint32_t, 3> cluster{1, 1, 1};
+  bool cooperative = false;
+  bool overlap = false;
+
+  bool has_cluster() const { return (cluster[0] | cluster[1] | cluster[2]) > 1; }
+  Grid cluster_grid() const {
+    Grid blocks(cluster[0], cluster[1], cluster[2]);
+    blocks.dimensions = blocks.z > 1 ? 3 : blocks.y > 1 ? 2 : 1;
+    return blocks;
+  }
+
+  friend bool operator==(const Modes&, const Modes&) = default;
+};
+KTUNE_FIELDS(Modes, v.cluster, v.cooperative, v.overlap)
+
+/// What fit_to_device may do to a shape, and must allow for.
+struct Leeway {
+  std::array<bool, 3> may_shrink{};  ///< Fewer blocks along that axis would do the same work.
+  bool may_skip_cooperation = false;
+  std::uint64_t shared_bytes = 0;  ///< The launch will have at least so much.
+};
+
 /// A launch's geometry.
 struct Shape {
   Grid grid;
@@ -50,6 +77,9 @@ struct Shape {
   std::array<std::uint64_t, 3> threads{};  ///< How many the range needs. 0 along the others.
   std::array<bool, 3> is_rounded_up{};
   OpenAxes open;  ///< None, unless it is a launch by range.
+  Modes modes;
+  std::array<bool, 3> is_padded{};  ///< Blocks were added along that axis, to fill its clusters.
+  Leeway leeway;
 };
 
 /// The names that a kernel's formulas may use. It allocates nothing.
@@ -101,6 +131,13 @@ struct Misfit {
     not_square,
     several_blocks,
     unguarded,
+    // Launch modes:
+    cluster,
+    other_cluster,
+    no_room_for_cluster,
+    padded,
+    cannot_cooperate,
+    not_resident,
   };
 
   Kind kind = Kind::constraint;
@@ -121,6 +158,10 @@ std::uint32_t dimensions_of(const Definition& definition, const Problem& problem
 std::optional<Misfit> lay_out(const Definition& definition, const Values& config,
                               const Problem& problem, const Limits& limits, Shape& shape,
                               const Shape* fixed = nullptr);
+
+/// The part of lay_out that goes by the grid, which the bindings have too.
+std::optional<Misfit> follow_grid(const Rules& rules, const Bindings& bindings,
+                                  const Limits& limits, Shape& shape);
 
 /// Checks the constraints that the bindings have all the names of.
 std::optional<Misfit> check_constraints(const Rules& rules, const Bindings& bindings);

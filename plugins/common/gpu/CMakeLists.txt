@@ -1,6 +1,7 @@
 # What the cuda and hip plugins share. Whichever of them is configured first adds this folder.
 add_library(ktune_plugin_gpu STATIC
-  context.cpp headers.cpp locate.cpp pending_work.cpp rtc.cpp streams.cpp table.cpp)
+  context.cpp graphs.cpp headers.cpp locate.cpp pending_work.cpp rtc.cpp streams.cpp table.cpp
+  timing.cpp)
 target_link_libraries(ktune_plugin_gpu PUBLIC ktune_plugin_common)
 target_compile_definitions(ktune_plugin_gpu
   PRIVATE KTUNE_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <memory>
-#include <thread>
 
 #include "base/system/elf.hpp"
 #include "plugins/common/failure.hpp"
+#include "plugins/common/gpu/graphs.hpp"
 #include "plugins/common/variable_symbols.hpp"
 
 using ktune::plugin::discard;
@@ -36,6 +35,11 @@ void release_in(const ktune_context& context, Drain drain, const Body& body) noe
   }));
 }
 
+/// Whether it has more blocks than every device with clusters holds.
+bool is_large(const uint32_t* cluster) {
+  return uint64_t{cluster[0]} * cluster[1] * cluster[2] > 8;
+}
+
 Binding open_device(const Driver& driver, uint32_t index) {
   if (const uint32_t count = driver.device_count(); index >= count) {
     throw Failure(KTUNE_ERROR_INVALID,
@@ -44,43 +48,7 @@ Binding open_device(const Driver& driver, uint32_t index) {
   return driver.open(index);
 }
 
-/// A gate's state, which its owner and the stream's callback share.
-struct Latch {
-  std::atomic<bool> open{false};
-  std::chrono::microseconds patience{};
-};
-
-/// Holds a stream back while it lives, so that the device meets two events and the kernels between
-/// them all at once, and the time that the host takes to launch is not measured.
-class Gate {
- public:
-  using SharedLatch = std::shared_ptr<Latch>;
-
-  Gate(const Driver& driver, void* stream, uint32_t launches) {
-    latch_->patience = std::chrono::microseconds(1000 + 50 * launches);
-    // The callback has its own reference: after a failed launch it runs when this is gone.
-    auto reference = std::make_unique<SharedLatch>(latch_);
-    driver.enqueue_gate(stream, reference.get());
-    [[maybe_unused]] const SharedLatch* const passed_on = reference.release();
-  }
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
-  ~Gate() { latch_->open = true; }
-
- private:
-  SharedLatch latch_ = std::make_shared<Latch>();
-};
-
 }  // namespace
-
-void ktune::plugin::gpu::pass_gate(void* gate) noexcept {
-  const std::unique_ptr<Gate::SharedLatch> reference(static_cast<Gate::SharedLatch*>(gate));
-  const Latch& latch = **reference;
-  // Under a profiler or CUDA_LAUNCH_BLOCKING the launch waits for the stream, so the gate must
-  // also open by itself.
-  const auto deadline = std::chrono::steady_clock::now() + latch.patience;
-  while (!latch.open && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-}
 
 const Driver& ktune::plugin::gpu::started_driver() {
   static const Driver* const driver = [] {
@@ -107,7 +75,7 @@ void ktune_context::copy(void* to, const void* from, std::size_t size, Direction
   // The null stream follows our own streams, but need not follow one of the application's.
   if (binding.native.stream != nullptr) wait(binding.native.stream);
   sleep_on(nullptr);
-  pending_.await([this] { driver.wait_for_device(); });
+  pending_.await([this] { wait_for_device(); });
   driver.copy(to, from, size, direction);
   if (direction != Direction::to_host) driver.wait_for_stream(nullptr);
 }
@@ -129,11 +97,16 @@ void ktune_context::sleep_on(void* stream) const {
   driver.wait_for_event(event.get());
 }
 
+void ktune_context::wait_for_device() const {
+  let_recordings_end();
+  driver.wait_for_device();
+}
+
 void ktune_context::wait(void* stream) const {
   sleep_on(stream);
   if (stream != nullptr) return driver.wait_for_stream(stream);
   if (binding.native.stream != nullptr) sleep_on(binding.native.stream);
-  pending_.drain([this] { driver.wait_for_device(); });
+  pending_.drain([this] { wait_for_device(); });
 }
 
 void ktune_context::release_pinned(void* memory) const noexcept {
@@ -148,6 +121,14 @@ void ktune_context::release_memory(void* memory) const noexcept {
   if (memory != nullptr) release_in(*this, Drain::first, [&] { driver.free(memory); });
 }
 
+void ktune_context::release_texture(void* texture) const noexcept {
+  release_in(*this, Drain::first, [&] { driver.destroy_texture(texture); });
+}
+
+void ktune_context::release_graph(void* graph) const noexcept {
+  release_in(*this, Drain::no, [&] { driver.destroy_graph(graph); });
+}
+
 void ktune_context::release_stream(void* stream) const noexcept {
   if (stream != nullptr) release_in(*this, Drain::no, [&] { driver.destroy_stream(stream); });
 }
@@ -155,7 +136,7 @@ void ktune_context::release_stream(void* stream) const noexcept {
 ktune_function::ktune_function(ktune_context& owner, void* function)
     : context(owner), handle(function), shared_limit_(owner.driver.shared_limit(function)) {}
 
-inline void ktune_function::prepare(const ktune_launch& request) {
+void ktune_function::prepare(const ktune_launch& request) {
   if ((request.grid[0] | request.grid[1] | request.grid[2] | request.shared_bytes) > INT32_MAX)
       [[unlikely]] {
     throw Failure(KTUNE_ERROR_LAUNCH, "the grid or the shared size does not fit in 31 bits");
@@ -164,6 +145,13 @@ inline void ktune_function::prepare(const ktune_launch& request) {
       request.shared_carveout != carveout_.load(std::memory_order_acquire) ||
       request.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
     reconfigure(request);
+  }
+  if ((request.modes.flags & KTUNE_LAUNCH_CLUSTER) != 0 &&
+      !has_large_clusters_.load(std::memory_order_acquire) && is_large(request.modes.cluster))
+      [[unlikely]] {
+    const Relaxed relaxed(context.driver);
+    context.driver.allow_large_clusters(handle);
+    has_large_clusters_ = true;
   }
 }
 
@@ -200,26 +188,26 @@ void ktune_function::launch(const ktune_launch& request) {
   context.note_work(stream);
 }
 
-double ktune_function::time(const ktune_launch& request, uint32_t count) {
-  if (count == 0) throw Failure(KTUNE_ERROR_INVALID, "cannot time 0 launches");
-  const Driver& driver = context.driver;
-  void* const stream = context.stream_or_default(request.stream);
-  const std::scoped_lock lock(context.timing);
+uint64_t ktune_function::count_resident(const ktune_launch& request) {
+  ktune_launch one = request;
+  one.modes.flags &= KTUNE_LAUNCH_CLUSTER;
+  for (int axis = 0; axis < 3; ++axis)
+    one.grid[axis] = one.modes.flags != 0 ? one.modes.cluster[axis] : 1;
+  const Question question{one.block[0],     one.block[1],     one.block[2],
+                          one.grid[0],      one.grid[1],      one.grid[2],
+                          one.shared_bytes, one.cache_config, one.shared_carveout};
+  const std::scoped_lock lock(counting_);
+  if (question == counted_) return resident_;
   const Entered entered = context.enter();
-  if (driver.is_capturing(stream)) {
-    throw Failure(KTUNE_ERROR_INVALID, "a launch cannot be timed while a graph is being captured");
+  try {
+    prepare(one);
+    resident_ = context.driver.count_resident(handle, one);
+  } catch (const Failure& failure) {
+    if (failure.code() != KTUNE_ERROR_LAUNCH) throw;
+    resident_ = 0;
   }
-  prepare(request);
-  const Event start(driver, false);
-  const Event stop(driver, context.blocking);
-  {
-    const Gate gate(driver, stream, count);
-    driver.record(start.get(), stream);
-    for (uint32_t i = 0; i < count; ++i) driver.launch(handle, request, stream);
-    driver.record(stop.get(), stream);
-  }
-  driver.wait_for_event(stop.get());
-  return driver.milliseconds_between(start.get(), stop.get()) / count;
+  counted_ = question;
+  return resident_;
 }
 
 ktune_module::ktune_module(ktune_context& owner, std::string binary)

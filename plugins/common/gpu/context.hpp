@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -82,7 +83,8 @@ struct ktune_context {
     return {{driver, binding}, ktune::plugin::gpu::Relaxed(driver)};
   }
   void* stream_or_default(void* stream) const {
-    return stream != nullptr ? stream : binding.native.stream;
+    if (stream == nullptr) return binding.native.stream;
+    return stream == recorded.load(std::memory_order_acquire) ? stand_in : stream;
   }
   /// After a launch or copy on what stream_or_default gave. The context is current.
   void note_work(void* stream) const {
@@ -98,17 +100,23 @@ struct ktune_context {
   void release_pinned(void* memory) const noexcept;
   void release_stream(void* stream) const noexcept;
   void release_event(void* event) const noexcept;
+  void release_texture(void* texture) const noexcept;
+  void release_graph(void* graph) const noexcept;
 
   const ktune::plugin::gpu::Driver& driver;
   const ktune::plugin::gpu::Binding binding;
   /// Keeps one timed launch from falling between the events of another.
   std::mutex timing;
   std::atomic<bool> blocking{false};
+  /// While a graph is being recorded: the stream that was named, and the one that gets its work.
+  std::atomic<void*> recorded{nullptr};
+  void* stand_in = nullptr;
 
  private:
   /// In blocking mode, sleeps until the stream is empty, so that the wait after it does not spin.
   /// The context's own flags would do too, but they are the application's.
   void sleep_on(void* stream) const;
+  void wait_for_device() const;
 
   ktune::plugin::gpu::PendingWork& pending_ = ktune::plugin::gpu::PendingWork::of(binding.current);
 };
@@ -117,21 +125,29 @@ struct ktune_function {
   ktune_function(ktune_context& owner, void* function);
 
   void launch(const ktune_launch& request);
-  /// The mean of `count` launches in a row.
-  double time(const ktune_launch& request, uint32_t count);
+  /// Sets what the driver keeps for each function, as the launch needs it. The context is current.
+  void prepare(const ktune_launch& request);
+  uint64_t count_resident(const ktune_launch& request);
 
   ktune_context& context;
   void* const handle;
 
  private:
-  void prepare(const ktune_launch& request);
+  using Question = std::array<uint64_t, 9>;
+
   void reconfigure(const ktune_launch& request);
 
   // What the driver was last told. Read without the lock, written under it.
   std::atomic<uint64_t> shared_limit_;
   std::atomic<uint32_t> cache_config_{KTUNE_CACHE_PREFER_NONE};
   std::atomic<uint32_t> carveout_{0};
+  std::atomic<bool> has_large_clusters_{false};
   std::mutex changing_;
+
+  // What count_resident last answered, since each new range of a kernel asks the same.
+  std::mutex counting_;
+  Question counted_{};
+  uint64_t resident_ = 0;
 };
 
 struct ktune_module {

@@ -109,6 +109,23 @@ class Driver {
   virtual void set_carveout(void* function, int percent) const = 0;
   /// The grid and the shared size fit in 32 bits.
   virtual void launch(void* function, const ktune_launch& launch, void* stream) const = 0;
+  virtual void allow_large_clusters(void* function) const = 0;
+  /// The launch has one block or one cluster, and no other mode. For a shape that cannot be
+  /// launched at all, it may fail as KTUNE_ERROR_LAUNCH.
+  virtual uint64_t count_resident(void* function, const ktune_launch& launch) const = 0;
+
+  /// It forbids no thread anything.
+  virtual void begin_capture(void* stream) const = 0;
+  /// Gives a graph that is ready to launch.
+  virtual void* end_capture(void* stream) const = 0;
+  virtual void launch_graph(void* graph, void* stream) const = 0;
+  /// It may still be running.
+  virtual void destroy_graph(void* graph) const noexcept = 0;
+
+  /// These two may fail as KTUNE_ERROR_UNSUPPORTED.
+  virtual void encode_tensor_map(const ktune_tensor_map_info& info, void* map) const = 0;
+  virtual void* create_texture(const ktune_texture_info& info) const = 0;
+  virtual void destroy_texture(void* texture) const noexcept = 0;
 };
 
 /// The body of the stream callback that Driver::enqueue_gate adds.

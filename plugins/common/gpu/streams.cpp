@@ -46,6 +46,14 @@ void add_properties(ktune_plugin& table) {
       *size = whole.size - (static_cast<char*>(memory) - static_cast<char*>(whole.memory));
     });
   };
+  table.find_allocation = [](ktune_context* context, const void* address, void** start,
+                             size_t* size) {
+    return within(context, [&](const Driver& driver) {
+      const Variable whole = driver.allocation_of(const_cast<void*>(address));
+      *start = whole.memory;
+      *size = whole.size;
+    });
+  };
   table.set_property = [](ktune_context* context, uint32_t property, uint64_t value) {
     return within(context, [&](const Driver& driver) {
       if (property == KTUNE_CONTEXT_BLOCKING) {

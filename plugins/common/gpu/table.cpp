@@ -6,7 +6,9 @@
 #include "plugins/common/failure.hpp"
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/common/gpu/context.hpp"
+#include "plugins/common/gpu/graphs.hpp"
 #include "plugins/common/gpu/streams.hpp"
+#include "plugins/common/gpu/timing.hpp"
 #include "plugins/common/strings.hpp"
 
 namespace ktune::plugin::gpu {
@@ -203,15 +205,50 @@ void add_modules(ktune_plugin& table) {
       *size = variable.size;
     });
   };
+}
+
+void add_launches(ktune_plugin& table) {
   table.launch = [](ktune_function* function, const ktune_launch* launch) {
-    return guarded([&] { function->launch(*launch); });
+    return guarded([&] {
+      if (launch->struct_size < sizeof *launch) [[unlikely]]
+        return function->launch(completed(launch));
+      function->launch(*launch);
+    });
   };
   table.time_launch = [](ktune_function* function, const ktune_launch* launch, double* time) {
-    return guarded([&] { *time = function->time(*launch, 1); });
+    return guarded([&] { *time = time_rounds(&function, &launch, 1, 1, launch->stream); });
   };
   table.time_launches = [](ktune_function* function, const ktune_launch* launch, uint32_t count,
                            double* time) {
-    return guarded([&] { *time = function->time(*launch, count); });
+    return guarded([&] { *time = time_rounds(&function, &launch, 1, count, launch->stream); });
+  };
+  table.time_sequence = [](ktune_function* const* functions, const ktune_launch* const* launches,
+                           size_t count, uint32_t repeats, double* time) {
+    return guarded([&] { *time = time_rounds(functions, launches, count, repeats, nullptr); });
+  };
+  table.count_resident = [](ktune_function* function, const ktune_launch* launch,
+                            uint64_t* blocks) {
+    return guarded([&] { *blocks = function->count_resident(completed(launch)); });
+  };
+}
+
+void add_descriptors(ktune_plugin& table) {
+  table.encode_tensor_map = [](ktune_context* context, const ktune_tensor_map_info* info,
+                               void* map) {
+    return guarded([&] {
+      const Entered entered = context->enter();
+      context->driver.encode_tensor_map(completed(info), map);
+    });
+  };
+  table.create_texture = [](ktune_context* context, const ktune_texture_info* info,
+                            void** texture) {
+    return guarded([&] {
+      const Entered entered = context->enter();
+      *texture = context->driver.create_texture(completed(info));
+    });
+  };
+  table.release_texture = [](ktune_context* context, void* texture) {
+    context->release_texture(texture);
   };
 }
 
@@ -237,6 +274,9 @@ ktune_plugin make_table(const char* name, uint32_t native_language) {
   add_contexts(table);
   add_memory(table);
   add_modules(table);
+  add_launches(table);
+  add_descriptors(table);
+  add_graphs(table);
   add_properties(table);
   add_transfers(table);
   add_events(table);
