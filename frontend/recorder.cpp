@@ -13,6 +13,17 @@ namespace {
 
 using clang::SourceLocation;
 
+/// Whether it is the `alignas` of `__shared__ alignas(16) T x`. CUDA allows that order. Clang
+/// objects, and reads on without the alignment, on which no fact about a kernel rests.
+bool is_alignment_of_variable(const clang::SourceManager& sources, SourceLocation at) {
+  const auto [file, offset] = sources.getDecomposedSpellingLoc(at);
+  const std::string_view text = sources.getBufferData(file);
+  const std::string_view before = trim(text.substr(0, offset));
+  return text.substr(offset).starts_with("alignas") &&
+         (before.ends_with("__shared__") || before.ends_with("__device__") ||
+          before.ends_with("__constant__"));
+}
+
 /// Whether the byte lies in an #if or one of its kin.
 bool is_in_condition(std::string_view text, std::size_t at) {
   std::size_t begin = text.rfind('\n', at);
@@ -188,6 +199,8 @@ void Recorder::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
   if (diagnostic.getID() == clang::diag::err_pp_include_too_deep && trace_.cycle.empty())
     trace_.cycle = line_of(sources, at);
   if (!is_users(sources, at) || line_of(sources, at).starts_with(probes_of_values)) return;
+  if (diagnostic.getID() < clang::diag::DIAG_START_SEMA && is_alignment_of_variable(sources, at))
+    return;
   diagnostic.FormatDiagnostic(message);
   trace_.errors.push_back({place_of(sources, at), line_of(sources, at), message.str().str(),
                            diagnostic.getID() < clang::diag::DIAG_START_SEMA});

@@ -81,6 +81,7 @@ Scalar scalar_of(QualType written, const clang::ASTContext& context) {
 
 /// "e4m3" for __nv_fp8x2_e4m3 and cutlass::float_e4m3_t, and "e4m3fnuz" for __hip_fp8_e4m3_fnuz.
 std::string format_of(std::string_view name) {
+  if (name == "CUtensorMap_st") return "tensor_map";
   if (!name.starts_with("__nv_fp") && !name.starts_with("__hip_fp") && !name.starts_with("float_e"))
     return {};
   const std::size_t at = name.find("_e");
@@ -108,7 +109,31 @@ std::string written_spelling(const clang::ParmVarDecl& parameter) {
 
 bool is_handle(const clang::Type& type) { return type.isPipeType() || type.isOpenCLSpecificType(); }
 
+/// Whether it is a texture object, or pointers or arrays lead to one.
+bool leads_to_texture(QualType type) {
+  while (!is_texture(type)) {
+    const clang::ArrayType* array = type->getAsArrayTypeUnsafe();
+    type = array != nullptr ? array->getElementType() : type->getPointeeType();
+    if (type.isNull()) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+bool is_texture(QualType type) {
+  for (const auto* alias = type->getAs<clang::TypedefType>(); alias != nullptr;
+       alias = alias->desugar()->getAs<clang::TypedefType>()) {
+    const std::string_view name = identifier_of(*alias->getDecl());
+    if (contains(std::array{"cudaTextureObject_t", "hipTextureObject_t", "CUtexObject"}, name))
+      return true;
+  }
+  return false;
+}
+
+bool is_number(QualType type, const clang::ASTContext& context) {
+  return is_texture(type) || scalar_of(type, context) != Scalar::other;
+}
 
 /// Whether an error lies in the part of a definition that decides its layout. Clang drops a member
 /// that it cannot read.
@@ -196,7 +221,9 @@ void TypeReader::read_record(const clang::RecordDecl& record, Layout& layout) {
 
 std::uint32_t TypeReader::index_of(QualType written) {
   clang::ASTContext& context = parsed_.compiler.getASTContext();
-  const QualType type = written.getCanonicalType().getUnqualifiedType();
+  // HIP's texture objects are pointers, but to nothing that a caller could give.
+  const QualType type = is_texture(written) ? context.UnsignedLongLongTy
+                                            : written.getCanonicalType().getUnqualifiedType();
   const bool is_pointer = type->isPointerType() || type->isReferenceType();
   // This also instantiates a class that nothing has needed yet.
   const bool has_size =
@@ -208,10 +235,10 @@ std::uint32_t TypeReader::index_of(QualType written) {
   const bool is_sound = !is_unknown(written);
   if (!is_sound && !is_pointer) return add_unknown("(unknown type)");
   const bool is_shared = is_sound && !(is_pointer && is_unknown(written->getPointeeType()));
-  if (const auto known = known_.find(type.getTypePtr()); is_shared && known != known_.end())
-    return known->second;
+  const std::pair key(type.getTypePtr(), leads_to_texture(written));
+  if (const auto known = known_.find(key); is_shared && known != known_.end()) return known->second;
   const std::uint32_t index = add_unknown(spelling_of(type, full_names(context)));
-  if (is_shared) known_.emplace(type.getTypePtr(), index);
+  if (is_shared) known_.emplace(key, index);
 
   Layout layout = kernel_.layouts[index];
   const QualType sized = type->isReferenceType() ? context.VoidPtrTy : type;
@@ -223,6 +250,7 @@ std::uint32_t TypeReader::index_of(QualType written) {
   }
   const clang::RecordDecl* record = layout.type.size == 0 ? nullptr : type->getAsRecordDecl();
   if (record != nullptr) layout.format = format_of(identifier_of(*record));
+  if (is_texture(written)) layout.format = "texture";
   if (is_pointer) {
     const QualType pointee = written->getPointeeType();
     layout.kind = Layout::Kind::pointer;
@@ -234,7 +262,7 @@ std::uint32_t TypeReader::index_of(QualType written) {
     layout.kind = Layout::Kind::array;
     layout.element = index_of(array->getElementType());
     layout.count = layout.type.size / std::max(kernel_.layouts[layout.element].type.size, 1U);
-  } else if (layout.type.scalar != Scalar::other || !layout.format.empty()) {
+  } else if (layout.type.scalar != Scalar::other || layout.format.starts_with('e')) {
     const auto* vector = type->getAs<clang::VectorType>();
     layout.kind = Layout::Kind::number;
     layout.count = vector != nullptr ? vector->getNumElements()
@@ -260,8 +288,8 @@ void TypeReader::read_parameters(const clang::FunctionDecl& function) {
         std::string(identifier_of(*declared)),
         is_invalid ? written_spelling(*declared)
                    : spelling_of(declared->getOriginalType(), context.getPrintingPolicy())};
-    const bool is_buffer =
-        (type->isPointerType() || type->isReferenceType()) && !type->isFunctionPointerType();
+    const bool is_buffer = (type->isPointerType() || type->isReferenceType()) &&
+                           !type->isFunctionPointerType() && !is_texture(type);
     if (is_handle(*type)) parameter.kind = Parameter::Kind::handle;
     if (is_buffer) {
       const QualType pointee = type->getPointeeType();

@@ -4,6 +4,11 @@
 
 namespace ktune::detail::frontend {
 
+/// In CUDA only the name of its typedef tells a texture object from an integer.
+bool is_texture(clang::QualType type);
+/// Whether its layout is that of a scalar or a vector.
+bool is_number(clang::QualType type, const clang::ASTContext& context);
+
 /// Describes the types of one kernel, and adds them to its layouts.
 class TypeReader {
  public:
@@ -23,7 +28,8 @@ class TypeReader {
 
   const Parsed& parsed_;
   Signature& kernel_;
-  std::map<const clang::Type*, std::uint32_t> known_;
+  /// By the canonical type, and whether it was written with a texture object in it.
+  std::map<std::pair<const clang::Type*, bool>, std::uint32_t> known_;
   bool has_foreign_layout_ = false;
 };
 

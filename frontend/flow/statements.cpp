@@ -11,8 +11,8 @@ namespace {
 using llvm::dyn_cast;
 
 /// Instructions that count on some number of threads.
-constexpr std::string_view counting_instructions[] = {"wgmma", "tcgen05", "setmaxnreg",
-                                                      "bar.arrive", "barrier.arrive"};
+constexpr std::string_view counting_instructions[] = {
+    "wgmma", "tcgen05", "setmaxnreg", "bar.arrive", "barrier.arrive", "mbarrier.arrive"};
 
 bool has_part(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

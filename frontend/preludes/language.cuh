@@ -126,6 +126,9 @@ __KTUNE_EACH(__KTUNE_SAME, __shfl, __shfl_up, __shfl_down, __shfl_xor, __ballot,
 __KTUNE_EACH(__KTUNE_VOID, __syncthreads, __syncwarp, __threadfence, __threadfence_block, __threadfence_system, __trap)
 __KTUNE_VOID(__barrier_sync)
 
+#define __KTUNE_TEXTURE(name) template <class T, class... Rest> T name(Rest...);
+__KTUNE_EACH(__KTUNE_TEXTURE, tex1Dfetch, tex1D, tex2D, tex3D, tex1DLayered, tex2DLayered)
+
 template <class T> T __ldg(const T*);
 __KTUNE_FUNCTION unsigned __activemask();
 __KTUNE_FUNCTION long long clock64();

@@ -21,8 +21,9 @@ nb::list layouts_for_python(const std::vector<Layout>& layouts) {
         fields.append(nb::make_tuple(to_python(field.name), field.layout, field.offset));
     }
     const std::string_view scalar =
-        layout.format.empty() ? scalar_names.at(static_cast<std::size_t>(layout.type.scalar))
-                              : layout.format;
+        layout.format.empty() || layout.type.scalar != Scalar::other
+            ? scalar_names.at(static_cast<std::size_t>(layout.type.scalar))
+            : layout.format;
     all.append(make(kinds.at(static_cast<std::size_t>(layout.kind)), to_python(scalar),
                     layout.type.size, layout.element, layout.count, fields));
   }

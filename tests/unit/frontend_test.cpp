@@ -225,6 +225,33 @@ __global__ void k(char c, Node node, const Wide* wide, __nv_fp8_e4m3* small) { l
   EXPECT_EQ(kernel.layouts.at(kernel.variables[0].layout).type.size, 16U);
 }
 
+TEST(Inspector, TellsDescriptorsFromIntegersAndStructures) {
+  const Signature kernel = named(cuda(R"(
+typedef struct CUtensorMap_st { alignas(64) unsigned long long opaque[16]; } CUtensorMap;
+using Descriptor = CUtensorMap;
+using Image = cudaTextureObject_t;
+struct Inputs { unsigned long long plain; Image images[2]; Descriptor map; };
+__global__ void k(unsigned long long a, cudaTextureObject_t b, const unsigned long long* c,
+                  const Image* d, const __grid_constant__ CUtensorMap e, const Descriptor* f, Inputs g) {
+  __shared__ alignas(128) float tile[4];
+})"),
+                                 "k");
+  const auto format_of = [&](std::uint32_t index) {
+    const Layout& own = kernel.layouts.at(index);
+    const bool has_element = own.kind == Layout::Kind::pointer || own.kind == Layout::Kind::array;
+    return (has_element ? kernel.layouts.at(own.element) : own).format + ',';
+  };
+  std::string formats;
+  for (const Parameter& parameter : kernel.parameters) formats += format_of(parameter.layout);
+  for (const Layout::Field& field : kernel.layouts.at(kernel.parameters.at(6).layout).fields)
+    formats += format_of(field.layout);
+  EXPECT_EQ(formats, ",texture,,texture,tensor_map,tensor_map,,,texture,tensor_map,");
+  EXPECT_EQ(kernel.parameters[1].type, (Type{Scalar::uint64, 8}));
+  EXPECT_EQ(kernel.parameters[4].offset, 64U);
+  EXPECT_EQ(kernel.parameters[4].type.size, 128U);
+  EXPECT_EQ(kernel.parameters[0].uses, 0) << "Clang could not read the body";
+}
+
 TEST(Inspector, FindsWhatHostCodeLaunches) {
   const auto found = cuda(R"(#line 1 "k.cu"
 enum class Mode { fast, exact };
