@@ -82,6 +82,9 @@ Json block_json(const BlockNeeds& block) {
 
 Json parameter_json(const Parameter& parameter) {
   constexpr const char* kinds[] = {"value", "buffer", "local", "handle"};
+  const auto field = [](const Parameter::FieldUse& each) -> Json {
+    return {{"offset", each.offset}, {"uses", uses_json(each.uses)}};
+  };
   return {{"name", parameter.name},
           {"type", parameter.spelling},
           {"kind", kinds[static_cast<std::size_t>(parameter.kind)]},
@@ -89,7 +92,8 @@ Json parameter_json(const Parameter& parameter) {
           {"read_only", parameter.read_only},
           {"offset", parameter.offset},
           {"layout", parameter.layout},
-          {"uses", uses_json(parameter.uses)}};
+          {"uses", uses_json(parameter.uses)},
+          {"field_uses", array_of(parameter.field_uses, field)}};
 }
 
 Json layout_json(const Layout& layout) {

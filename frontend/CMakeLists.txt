@@ -4,7 +4,7 @@ add_library(ktune_frontend STATIC
   flow/arrays.cpp flow/block.cpp flow/calls.cpp flow/conditions.cpp flow/expressions.cpp
   flow/grid_strides.cpp
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
-  flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
+  flow/parameters.cpp flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
   opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp
   opencl/translate.cpp opencl/translator.cpp opencl/types.cpp

@@ -204,37 +204,6 @@ void read_attributes(const FunctionDecl& function, Signature& kernel) {
   }
 }
 
-/// Marks the buffers that the kernel's own body tests for null.
-void mark_optional(const FunctionDecl& function, Signature& kernel) {
-  const auto mark = [&](const clang::Expr& tested) {
-    const auto* use = dyn_cast<clang::DeclRefExpr>(tested.IgnoreParenImpCasts());
-    for (unsigned i = 0; use != nullptr && i < std::min<std::size_t>(function.getNumParams(),
-                                                                     kernel.parameters.size());
-         ++i) {
-      if (function.getParamDecl(i) == use->getDecl() &&
-          kernel.parameters[i].kind == Parameter::Kind::buffer)
-        kernel.parameters[i].uses |= Parameter::is_optional;
-    }
-  };
-  const auto visit = [&](const clang::Stmt& statement) {
-    // C has no conversion to bool in a condition.
-    if (const auto* cast = dyn_cast<clang::CastExpr>(&statement)) {
-      if (cast->getCastKind() == clang::CK_PointerToBoolean) mark(*cast->getSubExpr());
-    } else if (const auto* both = dyn_cast<clang::BinaryOperator>(&statement)) {
-      if (both->isEqualityOp() || both->isLogicalOp()) mark(*both->getLHS()), mark(*both->getRHS());
-    } else if (const auto* one = dyn_cast<clang::UnaryOperator>(&statement)) {
-      if (one->getOpcode() == clang::UO_LNot) mark(*one->getSubExpr());
-    } else if (const auto* choice = dyn_cast<clang::ConditionalOperator>(&statement)) {
-      mark(*choice->getCond());
-    } else if (const auto* branch = dyn_cast<clang::IfStmt>(&statement);
-               branch != nullptr && branch->getCond() != nullptr) {
-      mark(*branch->getCond());
-    }
-    return true;
-  };
-  walk(function, {{}, visit});
-}
-
 class KernelReader {
  public:
   KernelReader(const Parsed& parsed, Inspection& inspection)
@@ -373,7 +342,6 @@ class KernelReader {
     const Flow flow = follow_flow(parsed_, function);
     kernel.is_analysed = true;
     read_uses(flow, kernel);
-    mark_optional(function, kernel);
     for (std::size_t i = 0; i < variables.size(); ++i) {
       DeviceVariable& variable = kernel.variables[i];
       variable.is_written = !variable.is_constant &&

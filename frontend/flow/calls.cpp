@@ -162,6 +162,9 @@ Symbolic Interpreter::unseen(const Call& call, bool is_library) {
       if (may_change && !type.isConstQualified()) outputs.emplace_back(value, type);
       value = load(value, type);
     }
+    // It may follow the pointers in a structure, too.
+    for (const auto& [field, held] : value.fields) escape(held);
+    if (value.slot != nullptr) escape(held_at(value));
     if (type->isPointerType() || !value.objects.empty()) {
       const clang::QualType element = type->getPointeeType();
       has_memory = has_memory || value.slot == nullptr;

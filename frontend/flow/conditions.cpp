@@ -132,6 +132,18 @@ Symbolic Interpreter::truth(const Symbolic& value) {
   return compare(clang::BO_NE, value, {}, true);
 }
 
+Symbolic Interpreter::condition_of(const Expr* tested) {
+  const Symbolic value = value_of(tested);
+  // C has no conversion to bool in a condition.
+  if (tested != nullptr) note_test(value, tested->getType());
+  return truth(value);
+}
+
+void Interpreter::note_test(const Symbolic& value, clang::QualType type) {
+  if (type.isNull() || !type->isPointerType()) return;
+  for (const int object : value.objects) flow_.objects[object].is_tested = true;
+}
+
 Guards Interpreter::either(const Guards& a, const Guards& b) {
   const auto summary = [&](const Guards& guards) {
     Guard all;
@@ -163,7 +175,9 @@ void Interpreter::assume(const Symbolic& condition, bool holds) {
 Symbolic Interpreter::choose(const Symbolic& a, const Guards& to_a, const Symbolic& b,
                              const Guards& to_b) {
   if (a == b) return a;
-  Symbolic result = a.slot != nullptr || b.slot == nullptr ? a : b;
+  const bool starts_as_a = a.slot != nullptr || b.slot == nullptr;
+  Symbolic result = starts_as_a ? a : b;
+  point_to_both(result, starts_as_a ? b : a);
   result.is_element = result.is_element || a.slot != b.slot;
   for (const int object : both(a.objects, b.objects)) add_once(result.objects, object);
   if (a.subscripts != b.subscripts) result.subscripts.clear();

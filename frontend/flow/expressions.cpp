@@ -28,6 +28,12 @@ bool Interpreter::spend(std::size_t steps) {
 }
 
 Symbolic Interpreter::value_of(const Expr* expression) {
+  if (expression != nullptr && !expression->getType().isNull() &&
+      expression->getType()->isRecordType()) {
+    const Expr* inner = expression->IgnoreParenNoopCasts(context_);
+    if (const auto* choice = dyn_cast<clang::ConditionalOperator>(inner))
+      return pick(*choice, true);
+  }
   Symbolic value = evaluate(expression);
   if (expression == nullptr || !expression->isGLValue()) return value;
   const clang::QualType type = expression->getType();
@@ -103,7 +109,7 @@ Symbolic Interpreter::select(const clang::MemberExpr& selection) {
 Symbolic Interpreter::pick(const clang::ConditionalOperator& choice, bool is_read) {
   const auto side = [&](const Expr* each) { return is_read ? value_of(each) : evaluate(each); };
   return branch(
-      truth(value_of(choice.getCond())), [&] { return side(choice.getTrueExpr()); },
+      condition_of(choice.getCond()), [&] { return side(choice.getTrueExpr()); },
       [&] { return side(choice.getFalseExpr()); });
 }
 
@@ -119,15 +125,23 @@ Symbolic Interpreter::convert(const clang::CastExpr& cast) {
       return load(value, from->getType());
     case clang::CK_ArrayToPointerDecay:
       return decay(std::move(value), from->getType());
+    case clang::CK_NullToPointer:
+      return {};
     case clang::CK_IntegralToBoolean:
       return truth(value);
     case clang::CK_PointerToBoolean:
     case clang::CK_FloatingToBoolean:
+      note_test(value, from->getType());
       return compare(clang::BO_NE, value, {}, false);
     case clang::CK_BitCast:
     case clang::CK_LValueBitCast: {
       const clang::QualType to =
           cast.isGLValue() ? cast.getType() : cast.getType()->getPointeeType();
+      // Bytes, or a wider type, may reach the fields beside this one.
+      const clang::QualType own =
+          cast.isGLValue() ? from->getType() : from->getType()->getPointeeType();
+      if (!value.is_element && (bytes_of(to) == 1 || bytes_of(to) > bytes_of(own)))
+        value.path.clear();
       value.is_element = value.slot != nullptr;
       if (!value.subscripts.empty() && value.subscripts.back().element_bytes != bytes_of(to))
         value.subscripts.clear();
@@ -157,6 +171,7 @@ Symbolic Interpreter::unary(const clang::UnaryOperator& operation) {
     case clang::UO_Not:
       return {symbols_.difference(constant(-1), value.number)};
     case clang::UO_LNot:
+      note_test(value, type);
       value = is_whole(type) ? truth(value) : compare(clang::BO_NE, value, {}, false);
       return {.number = symbols_.difference(constant(1), value.number),
               .if_true = value.if_false,
@@ -170,6 +185,10 @@ Symbolic Interpreter::arithmetic(Operator kind, const Symbolic& a, clang::QualTy
                                  const Symbolic& b, clang::QualType right) {
   using namespace clang;
   const bool are_whole = is_whole(left) && is_whole(right);
+  if (BinaryOperator::isEqualityOp(kind)) {
+    if (b.number.empty()) note_test(a, left);
+    if (a.number.empty()) note_test(b, right);
+  }
   if (BinaryOperator::isComparisonOp(kind))
     return compare(kind, a, b, are_whole || left->isPointerType());
   if (left->isPointerType() && right->isPointerType())
@@ -209,11 +228,11 @@ Symbolic Interpreter::binary(const clang::BinaryOperator& operation) {
   const Expr* right = operation.getRHS();
   const Operator kind = operation.getOpcode();
   if (operation.isLogicalOp() && !operation.getType()->isVectorType()) {
-    const std::function<Symbolic()> rest = [&] { return truth(value_of(right)); };
+    const std::function<Symbolic()> rest = [&] { return condition_of(right); };
     const std::function<Symbolic()> decided = [&] {
       return Symbolic{constant(kind == clang::BO_LOr ? 1 : 0)};
     };
-    const Symbolic first = truth(value_of(left));
+    const Symbolic first = condition_of(left);
     Symbolic result =
         kind == clang::BO_LAnd ? branch(first, rest, decided) : branch(first, decided, rest);
     if (!as_constant(result.number))
@@ -313,11 +332,7 @@ Symbolic Interpreter::evaluate(const Expr* expression) {
   if (const auto* site = dyn_cast<CallExpr>(expression)) return call(*site);
   if (const auto* site = dyn_cast<CXXConstructExpr>(expression)) return construct(*site);
   if (const auto* items = dyn_cast<InitListExpr>(expression)) return list(*items);
-  if (const auto* element = dyn_cast<ArraySubscriptExpr>(expression)) {
-    Symbolic base = evaluate(element->getBase());
-    base.is_element = base.slot != nullptr;
-    return advance(std::move(base), value_of(element->getIdx()).number, element->getType());
-  }
+  if (const auto* subscript = dyn_cast<ArraySubscriptExpr>(expression)) return element(*subscript);
   if (const auto* choice = dyn_cast<ConditionalOperator>(expression)) return pick(*choice, false);
   if (const auto* temporary = dyn_cast<MaterializeTemporaryExpr>(expression))
     return keep(temporary, evaluate(temporary->getSubExpr()));

@@ -17,16 +17,21 @@ namespace ktune::detail::frontend {
 
 struct Parsed;
 
-/// A parameter, or a variable that is not a thread's own.
+/// A parameter, a field of one that is passed by value, or a variable that is not a thread's own.
 struct Object {
   enum class Kind : std::uint8_t { value, global, shared, dynamic_shared };
 
   Kind kind = Kind::global;
-  const clang::Decl* declaration = nullptr;  ///< The canonical one. Null for memory of no name.
-  std::size_t bit = 0;                       ///< In a Taint, for what it holds.
-  bool is_parameter = false;
+  const clang::Decl* declaration =
+      nullptr;                ///< The canonical one. Null for a field, or memory of no name.
+  std::size_t bit = 0;        ///< In a Taint, for what it holds.
+  bool is_parameter = false;  ///< Or a field of one.
   bool is_read = false;
   bool is_written = false;
+  bool is_tested = false;  ///< For whether it is null.
+  int whole = -1;          ///< The parameter that it is a field of.
+  /// Where it lies in that parameter, if it is one number or pointer.
+  std::optional<std::uint32_t> offset;
 };
 
 /// A condition that holds on the way to some statement.
@@ -72,6 +77,8 @@ struct Flow {
   Axes reads_thread = 0;
   Axes reads_block = 0;
   bool reads_block_size = false;
+  int unnamed =
+      -1;  ///< The object for what is reached by pointers of unknown origin, if anything is.
   bool shuffles = false;
   bool hides_threads = false;  ///< A library or assembly may read the thread's index.
   bool calls_unknown = false;  ///< It calls code that may write to any variable.

@@ -25,10 +25,22 @@ struct Symbolic {
   friend bool operator==(const Symbolic&, const Symbolic&) = default;
 };
 
+/// The name under which Symbolic::fields has an element of a small array. Empty if it is too far.
+std::string_view element_name(std::int64_t index);
+
+/// What a trip through a loop does to a variable, or to a field of one, that its text does not
+/// show. The key is the loop's body, and the address of what it changes. The value has the
+/// parameters that it comes to point to.
+using LoopChanges =
+    std::map<std::tuple<const clang::Stmt*, const void*, std::vector<std::string_view>>,
+             std::vector<int>>;
+
 /// Runs a kernel on symbolic values. Each loop's body is run once, and both branches of an `if`.
 class Interpreter {
  public:
-  Interpreter(const Parsed& parsed, Flow& flow);
+  /// If a run adds to `loop_changes`, its flow is wrong, and the kernel must be run again with
+  /// them.
+  Interpreter(const Parsed& parsed, Flow& flow, LoopChanges& loop_changes);
   void run(const clang::FunctionDecl& kernel);
 
  private:
@@ -64,6 +76,12 @@ class Interpreter {
     const Expr* update = nullptr;  ///< If it is assigned on every trip.
   };
   using Changes = std::map<const void*, Change>;
+  /// A variable, or a field of one, as a trip through a loop finds it.
+  struct Carried {
+    Symbolic address;
+    Symbolic start;
+    std::optional<std::size_t> source;  ///< For what earlier trips left. None if it seems to stay.
+  };
   struct Call {
     const Expr& site;
     const clang::FunctionDecl* callee = nullptr;
@@ -73,11 +91,23 @@ class Interpreter {
     std::vector<Symbolic> arguments;
   };
 
+  // parameters.cpp
+  int add_object(Object object, clang::QualType type);
+  int object_for(const clang::VarDecl* variable);
+  Symbolic argument_for(int id);
+  Symbolic field_for(int whole, clang::QualType type, std::optional<std::uint32_t> offset,
+                     const Polynomial& rest);
+  void add_fields(Symbolic& value, int whole, clang::QualType type, std::uint32_t offset);
+  std::vector<int> holders_of(const Taint& pointer) const;
+  bool holds_pointers(int object) const;
+
   // conditions.cpp
   int add_guard(Guard guard);
   Guards below_zero(const Polynomial& difference, bool is_equality = false, int depth = 0);
   Symbolic compare(Operator kind, const Symbolic& a, const Symbolic& b, bool is_whole);
   Symbolic truth(const Symbolic& value);
+  Symbolic condition_of(const Expr* tested);
+  void note_test(const Symbolic& value, clang::QualType type);
   Guards either(const Guards& a, const Guards& b);
   void assume(const Symbolic& condition, bool holds);
   /// One value or the other, each with the guards that lead to it.
@@ -88,12 +118,16 @@ class Interpreter {
 
   // memory.cpp
   std::size_t new_source();
-  int object_for(const clang::VarDecl* variable);
   std::int64_t bytes_of(clang::QualType type) const;
   Symbolic variable(const clang::VarDecl& declared);
   Symbolic keep(const void* slot, Symbolic value);
   Symbolic field_of(const Symbolic& whole, std::string_view name);
   Symbolic member(Symbolic address, const clang::FieldDecl& field);
+  Symbolic element(const clang::ArraySubscriptExpr& subscript);
+  /// What a variable of the thread's own has at the address, with no access to it.
+  Symbolic held_at(const Symbolic& address);
+  /// Makes a pointer to a variable of the thread's own stand for another such pointer too.
+  void point_to_both(Symbolic& pointer, const Symbolic& other);
   Symbolic advance(Symbolic pointer, const Polynomial& count, clang::QualType element);
   Symbolic decay(Symbolic address, clang::QualType array);
   Symbolic flattened(Symbolic pointer);
@@ -106,7 +140,8 @@ class Interpreter {
   void store(const Symbolic& address, clang::QualType type, const Symbolic& value,
              bool accumulates = false);
   void assign(Symbolic& whole, const Symbolic& address, std::size_t depth, const Symbolic& value);
-  void escape(const Symbolic& value);
+  /// What it points to, or holds pointers to, goes where it is not followed.
+  void escape(const Symbolic& value, int depth = 0);
   void use(Parameter::Use kind, const Symbolic& value) { flow_.used[kind] |= taint_of(value); }
 
   // expressions.cpp
@@ -140,6 +175,11 @@ class Interpreter {
   std::optional<Symbolic> progression(const void* slot, const Changes& changes,
                                       const Polynomial& counter);
   Symbolic carried(const Symbolic& value, const Taint& source);
+  Symbolic carry(const Stmt* body, const Symbolic& address, const Symbolic& value,
+                 std::vector<Carried>& all);
+  void note_changes(const Stmt* body, const Symbolic& address, const Symbolic& start,
+                    const Symbolic& end);
+  void end_trip(const Stmt* body, const Carried& each);
   void bound_counter(const Polynomial& counter, const Symbolic& condition);
   void loop(const Expr* condition, const std::vector<const Stmt*>& body, const Expr* step,
             bool tests_first);
@@ -166,9 +206,13 @@ class Interpreter {
   const clang::ASTContext& context_;
   Flow& flow_;
   Symbols& symbols_;
+  LoopChanges& loop_changes_;
   State state_;
   std::deque<Frame> frames_;
   std::map<const clang::Decl*, int> objects_;
+  std::vector<clang::QualType> types_;  ///< Of each object.
+  /// Some parameter has fields of its own, so loops tell which fields of a structure they change.
+  bool has_fields_ = false;
   std::size_t sources_ = 0;
   std::size_t steps_ = 0;
   int nesting_ = 0;

@@ -62,6 +62,16 @@ bool names_any(const clang::Stmt& statement,
                });
 }
 
+void gather_objects(const Symbolic& value, std::vector<int>& objects) {
+  for (const int object : value.objects) add_once(objects, object);
+  for (const auto& [field, held] : value.fields) gather_objects(held, objects);
+}
+
+Symbolic address_of_field(Symbolic address, std::string_view field) {
+  address.path.push_back(field);
+  return address;
+}
+
 }  // namespace
 
 void Interpreter::find_changes(const Stmt* statement, bool is_certain, Changes& changes,
@@ -143,6 +153,59 @@ Symbolic Interpreter::carried(const Symbolic& value, const Taint& source) {
   return result;
 }
 
+/// The value on any trip. A loop may name a structure, as a call of a method does, and change few
+/// of its fields or none. So a field is taken to stay until a run has shown that it does not.
+Symbolic Interpreter::carry(const Stmt* body, const Symbolic& address, const Symbolic& value,
+                            std::vector<Carried>& all) {
+  const auto known = loop_changes_.find({body, address.slot, address.path});
+  const bool is_by_field = has_fields_ && (!value.fields.empty() || !address.path.empty());
+  if (is_by_field && known == loop_changes_.end()) {
+    all.push_back({address, value});
+    return value;
+  }
+  const std::size_t source = new_source();
+  Symbolic result = carried(value, taint::of_source(source));
+  for (std::size_t i = 0; is_by_field && i < value.fields.size(); ++i) {
+    const auto& [field, held] = value.fields[i];
+    result.fields[i].second = carry(body, address_of_field(address, field), held, all);
+  }
+  if (known != loop_changes_.end()) {
+    for (const int object : known->second) add_once(result.objects, object);
+  }
+  all.push_back({address, result, source});
+  return result;
+}
+
+void Interpreter::note_changes(const Stmt* body, const Symbolic& address, const Symbolic& start,
+                               const Symbolic& end) {
+  if (start == end) return;
+  loop_changes_.try_emplace({body, address.slot, address.path});
+  for (const auto& [field, held] : start.fields)
+    note_changes(body, address_of_field(address, field), held, field_of(end, field));
+}
+
+void Interpreter::end_trip(const Stmt* body, const Carried& each) {
+  if (!state_.slots.contains(each.address.slot)) return;
+  Symbolic end = held_at(each.address);
+  if (!each.source) return note_changes(body, each.address, each.start, end);
+  // Those fields are carried by themselves.
+  std::erase_if(end.fields, [&](const auto& field) {
+    return has_fields_ && std::ranges::any_of(each.start.fields, [&](const auto& own) {
+             return own.first == field.first;
+           });
+  });
+  flow_.stored[*each.source] |= taint_of(end);
+  std::vector<int> before;
+  std::vector<int> after;
+  gather_objects(each.start, before);
+  gather_objects(end, after);
+  for (const int object : after) {
+    const Object& target = flow_.objects[object];
+    if (target.is_parameter && target.kind == Object::Kind::global && !contains(before, object))
+      add_once(loop_changes_[{body, each.address.slot, each.address.path}], object);
+  }
+}
+
 void Interpreter::bound_counter(const Polynomial& counter, const Symbolic& condition) {
   const Monomial& alone = counter.begin()->first;
   Atom& atom = symbols_[alone[0]];
@@ -171,7 +234,6 @@ void Interpreter::loop(const Expr* condition, const std::vector<const Stmt*>& bo
   find_changes(step, true, changes);
   for (const Stmt* statement : body) find_changes(statement, true, changes);
   const Polynomial counter = symbols_.add({.kind = Atom::Kind::counter, .is_index = true});
-  std::map<const void*, std::size_t> sources;
   // In the order of the program, since the order of addresses differs from run to run.
   std::vector<const void*> order;
   for (const Frame& frame : frames_) {
@@ -179,17 +241,24 @@ void Interpreter::loop(const Expr* condition, const std::vector<const Stmt*>& bo
       if (changes.contains(slot) && state_.slots.contains(slot)) add_once(order, slot);
     }
   }
+  std::vector<Carried> all;
+  std::erase_if(order, [&](const void* slot) {
+    const Symbolic& value = *state_.slots.at(slot);
+    if (!has_fields_ || value.fields.empty() || loop_changes_.contains({body.back(), slot, {}}))
+      return false;
+    // It seems to stay, so a step such as `i += s.stride` is the same on every trip.
+    all.push_back({{.slot = slot}, value});
+    return changes.erase(slot) != 0;
+  });
   for (const void* slot : order) {
     std::optional<Symbolic> value = progression(slot, changes, counter);
-    if (!value)
-      value = carried(*state_.slots.at(slot), taint::of_source(sources[slot] = new_source()));
-    keep(slot, std::move(*value));
+    keep(slot, value ? std::move(*value)
+                     : carry(body.back(), {.slot = slot}, *state_.slots.at(slot), all));
   }
 
   Exits& exits = frames_.back().exits.emplace_back(Exits{state_});
   const auto test = [&] {
-    const Symbolic holds =
-        condition == nullptr ? Symbolic{constant(1)} : truth(value_of(condition));
+    const Symbolic holds = condition == nullptr ? Symbolic{constant(1)} : condition_of(condition);
     bound_counter(counter, holds);
     return holds;
   };
@@ -204,9 +273,7 @@ void Interpreter::loop(const Expr* condition, const std::vector<const Stmt*>& bo
     if (!tests_first) test();
   }
   join(state_, exits.broken);
-  for (const auto& [slot, bit] : sources) {
-    if (state_.slots.contains(slot)) flow_.stored[bit] |= taint_of(*state_.slots.at(slot));
-  }
+  for (const Carried& each : all) end_trip(body.back(), each);
   if (tests_first) join(state_, exits.entry);
   frames_.back().exits.pop_back();
 }

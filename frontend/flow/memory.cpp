@@ -4,6 +4,19 @@
 #include "frontend/flow/interpreter.hpp"
 
 namespace ktune::detail::frontend {
+namespace {
+
+/// Pointers to a thread's variables may lead round in a circle.
+constexpr int deepest_escape = 8;
+
+const Symbolic* known_field(const Symbolic& whole, std::string_view name) {
+  for (const auto& [field, value] : whole.fields) {
+    if (field == name) return &value;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 std::size_t Interpreter::new_source() {
   // Once the bits run out, sources share them, which can only add to what a value depends on.
@@ -11,28 +24,6 @@ std::size_t Interpreter::new_source() {
   constexpr std::size_t reused = bits / 2;
   const std::size_t number = sources_++;
   return taint::first_source + (number < bits ? number : bits - 1 - number % reused);
-}
-
-int Interpreter::object_for(const clang::VarDecl* variable) {
-  const clang::Decl* key = variable == nullptr ? nullptr : variable->getCanonicalDecl();
-  const auto [known, is_new] = objects_.try_emplace(key, static_cast<int>(flow_.objects.size()));
-  if (!is_new) return known->second;
-  Object& object = flow_.objects.emplace_back(Object{Object::Kind::global, key, new_source()});
-  if (variable == nullptr) return known->second;
-  const clang::QualType type = variable->getType();
-  object.is_parameter = llvm::isa<clang::ParmVarDecl>(variable);
-  if (object.is_parameter) {
-    if (!type->isPointerType() && !type->isReferenceType()) {
-      object.kind = Object::Kind::value;
-    } else if (type->getPointeeType().getAddressSpace() == clang::LangAS::opencl_local) {
-      object.kind = Object::Kind::dynamic_shared;
-    }
-  } else if (variable->hasAttr<clang::CUDASharedAttr>() ||
-             type.getAddressSpace() == clang::LangAS::opencl_local) {
-    object.kind =
-        variable->hasExternalStorage() ? Object::Kind::dynamic_shared : Object::Kind::shared;
-  }
-  return known->second;
 }
 
 std::int64_t Interpreter::bytes_of(clang::QualType type) const {
@@ -60,9 +51,7 @@ Symbolic Interpreter::keep(const void* slot, Symbolic value) {
 }
 
 Symbolic Interpreter::field_of(const Symbolic& whole, std::string_view name) {
-  for (const auto& [field, value] : whole.fields) {
-    if (field == name) return value;
-  }
+  if (const Symbolic* known = known_field(whole, name)) return *known;
   return {.number = symbols_.field(whole.number, name), .objects = whole.objects};
 }
 
@@ -77,8 +66,56 @@ Symbolic Interpreter::member(Symbolic address, const clang::FieldDecl& field) {
   return field.getType()->isReferenceType() ? load(address, field.getType()) : address;
 }
 
+Symbolic Interpreter::element(const clang::ArraySubscriptExpr& subscript) {
+  const auto* cast = llvm::dyn_cast<clang::ImplicitCastExpr>(subscript.getBase());
+  const bool is_array = cast != nullptr && cast->getCastKind() == clang::CK_ArrayToPointerDecay;
+  Symbolic base = evaluate(is_array ? cast->getSubExpr() : subscript.getBase());
+  const Polynomial index = value_of(subscript.getIdx()).number;
+  if (is_array && has_fields_ && base.slot != nullptr && !base.is_element) {
+    const std::string_view name = element_name(as_constant(index).value_or(-1));
+    if (known_field(held_at(base), name) != nullptr) {
+      base.path.push_back(name);
+      return base;
+    }
+  }
+  if (is_array) base = decay(std::move(base), cast->getSubExpr()->getType());
+  // The lanes of a vector are not told apart.
+  if (subscript.getBase()->getType()->isVectorType()) base.is_element = base.slot != nullptr;
+  return advance(std::move(base), index, subscript.getType());
+}
+
+Symbolic Interpreter::held_at(const Symbolic& address) {
+  const auto known = state_.slots.find(address.slot);
+  if (known == state_.slots.end()) return {symbols_.unknown({})};
+  const Symbolic* value = known->second.get();
+  Symbolic made;
+  for (const std::string_view name : address.path) {
+    const Symbolic* inner = known_field(*value, name);
+    value = inner != nullptr ? inner : &(made = field_of(*value, name));
+  }
+  return *value;
+}
+
+void Interpreter::point_to_both(Symbolic& pointer, const Symbolic& other) {
+  if (other.slot == nullptr) return;
+  if (pointer.slot == nullptr) {
+    pointer.slot = other.slot;
+    pointer.path = other.path;
+  } else if (pointer.slot != other.slot) {
+    escape({.slot = other.slot, .path = other.path});
+  } else if (pointer.path == other.path && !other.is_element) {
+    return;
+  } else {
+    pointer.path.erase(std::ranges::mismatch(pointer.path, other.path).in1, pointer.path.end());
+  }
+  pointer.is_element = true;
+}
+
 Symbolic Interpreter::advance(Symbolic pointer, const Polynomial& count, clang::QualType element) {
   const std::int64_t bytes = bytes_of(element);
+  // (&s.x)[i] may be any field of s.
+  if (pointer.slot != nullptr && !count.empty() && !std::exchange(pointer.is_element, true))
+    pointer.path.clear();
   pointer.number = symbols_.sum(std::move(pointer.number), count, bytes);
   pointer.if_true.clear();
   pointer.if_false.clear();
@@ -121,11 +158,7 @@ Symbolic Interpreter::blend(const std::vector<Symbolic>& values) {
   const std::function<void(const Symbolic&)> take = [&](const Symbolic& value) {
     if (!as_constant(value.number)) parts.push_back(value.number);
     for (const int object : value.objects) add_once(result.objects, object);
-    if (value.slot != nullptr && result.slot == nullptr) {
-      result.slot = value.slot;
-      result.path = value.path;
-      result.is_element = true;
-    }
+    point_to_both(result, value);
     for (const auto& [field, held] : value.fields) take(held);
   };
   std::ranges::for_each(values, take);
@@ -144,15 +177,13 @@ Symbolic Interpreter::access(const Symbolic& address, clang::QualType type, Memo
   flow_.used[Parameter::steers] |= place;
   std::vector<int> objects = address.objects;
   if (objects.empty() && address.slot == nullptr) {
-    // A pointer that was read from a structure or a buffer counts as part of that.
-    for (std::size_t i = 0; i < flow_.objects.size(); ++i) {
-      const Object& object = flow_.objects[i];
-      const auto* declared = llvm::dyn_cast_or_null<clang::VarDecl>(object.declaration);
-      if (place[object.bit] && declared != nullptr &&
-          !declared->getType()->getPointeeOrArrayElementType()->isArithmeticType())
-        objects.push_back(static_cast<int>(i));
-    }
-    if (objects.empty()) objects.push_back(object_for(nullptr));
+    // A pointer that was read from a structure or a buffer counts as part of that. What it leads
+    // to is in global memory, wherever the pointer itself was kept.
+    objects = holders_of(place);
+    if (objects.empty() || std::ranges::any_of(objects, [&](int holder) {
+          return flow_.objects[holder].kind != Object::Kind::global && holds_pointers(holder);
+        }))
+      objects.push_back(object_for(nullptr));
   }
   how.member = address.member;
   how.offset = address.number;
@@ -173,9 +204,7 @@ Symbolic Interpreter::access(const Symbolic& address, clang::QualType type, Memo
 
 Symbolic Interpreter::load(const Symbolic& address, clang::QualType type) {
   if (address.slot == nullptr) return access(address, type, {.reads = true});
-  const auto known = state_.slots.find(address.slot);
-  Symbolic value = known == state_.slots.end() ? Symbolic{symbols_.unknown({})} : *known->second;
-  for (const std::string_view field : address.path) value = field_of(value, field);
+  Symbolic value = held_at(address);
   if (!address.is_element) return value;
   return blend({value, access(address, type, {.reads = true})});
 }
@@ -187,10 +216,11 @@ void Interpreter::assign(Symbolic& whole, const Symbolic& address, std::size_t d
     return;
   }
   const std::string_view field = address.path[depth];
-  Symbolic inner = field_of(whole, field);
-  assign(inner, address, depth + 1, value);
-  std::erase_if(whole.fields, [&](const auto& each) { return each.first == field; });
-  whole.fields.emplace_back(field, std::move(inner));
+  if (known_field(whole, field) == nullptr)
+    whole.fields.emplace_back(field, field_of(whole, field));
+  for (auto& [name, inner] : whole.fields) {
+    if (name == field) assign(inner, address, depth + 1, value);
+  }
 }
 
 void Interpreter::store(const Symbolic& address, clang::QualType type, const Symbolic& value,
@@ -209,7 +239,7 @@ void Interpreter::store(const Symbolic& address, clang::QualType type, const Sym
   keep(address.slot, std::move(whole));
 }
 
-void Interpreter::escape(const Symbolic& value) {
+void Interpreter::escape(const Symbolic& value, int depth) {
   if (!value.objects.empty()) {
     Symbolic anywhere{symbols_.mixed({value.number})};
     anywhere.objects = value.objects;
@@ -217,7 +247,11 @@ void Interpreter::escape(const Symbolic& value) {
     for (const int object : value.objects)
       flow_.used[Parameter::unknown_use] |= taint::of_source(flow_.objects[object].bit);
   }
-  for (const auto& [field, held] : value.fields) escape(held);
+  for (const auto& [field, held] : value.fields) escape(held, depth);
+  if (value.slot == nullptr || depth == deepest_escape) return;
+  const Symbolic held = held_at(value);
+  if (!held.fields.empty()) use(Parameter::unknown_use, held);
+  escape(held, depth + 1);
 }
 
 }  // namespace ktune::detail::frontend

@@ -10,6 +10,8 @@ namespace {
 
 using llvm::dyn_cast;
 
+constexpr int most_runs = 8;
+
 /// Instructions that count on some number of threads.
 constexpr std::string_view counting_instructions[] = {
     "wgmma", "tcgen05", "setmaxnreg", "bar.arrive", "barrier.arrive", "mbarrier.arrive"};
@@ -20,27 +22,12 @@ bool has_part(std::string_view text, std::string_view part) {
 
 }  // namespace
 
-Interpreter::Interpreter(const Parsed& parsed, Flow& flow)
+Interpreter::Interpreter(const Parsed& parsed, Flow& flow, LoopChanges& loop_changes)
     : parsed_(parsed),
       context_(parsed.compiler.getASTContext()),
       flow_(flow),
-      symbols_(flow.symbols) {}
-
-void Interpreter::run(const clang::FunctionDecl& kernel) {
-  std::vector<Symbolic> arguments(kernel.getNumParams());
-  for (unsigned i = 0; i < kernel.getNumParams(); ++i) {
-    const int id = object_for(kernel.getParamDecl(i));
-    const Object& object = flow_.objects[id];
-    if (object.kind == Object::Kind::value) {
-      arguments[i].number = symbols_.unknown(taint::of_source(object.bit));
-    } else {
-      arguments[i].objects = {id};
-      arguments[i].subscripts = {
-          {.element_bytes = bytes_of(kernel.getParamDecl(i)->getType()->getPointeeType())}};
-    }
-  }
-  enter(kernel, {}, arguments);
-}
+      symbols_(flow.symbols),
+      loop_changes_(loop_changes) {}
 
 void Interpreter::declare(const clang::VarDecl& declared) {
   if (!declared.hasLocalStorage() || declared.hasAttr<clang::CUDASharedAttr>() ||
@@ -114,7 +101,10 @@ void Interpreter::assemble(const clang::GCCAsmStmt& assembly) {
   for (unsigned i = 0; i < assembly.getNumInputs(); ++i) {
     const Expr* input = assembly.getInputExpr(i);
     inputs.push_back(value_of(input));
-    if (inputs.back().objects.empty()) continue;
+    if (inputs.back().objects.empty()) {
+      escape(inputs.back());
+      continue;
+    }
     if (!trim(text).starts_with("ld.")) escape(inputs.back());
     inputs.back() = load(inputs.back(), input->getType()->getPointeeType());
   }
@@ -152,7 +142,7 @@ void Interpreter::execute(const Stmt* statement) {
     execute(test->getInit());
     execute(test->getConditionVariableDeclStmt());
     branch(
-        truth(value_of(test->getCond())), [&] { return execute(test->getThen()), Symbolic(); },
+        condition_of(test->getCond()), [&] { return execute(test->getThen()), Symbolic(); },
         [&] { return execute(test->getElse()), Symbolic(); });
   } else if (const auto* counted = dyn_cast<ForStmt>(statement)) {
     execute(counted->getInit());
@@ -181,9 +171,14 @@ void Interpreter::execute(const Stmt* statement) {
 }
 
 Flow follow_flow(const Parsed& parsed, const clang::FunctionDecl& kernel) {
-  Flow flow;
-  Interpreter(parsed, flow).run(kernel);
-  return flow;
+  LoopChanges loop_changes;
+  for (int runs = 1;; ++runs) {
+    const LoopChanges before = loop_changes;
+    Flow flow;
+    Interpreter(parsed, flow, loop_changes).run(kernel);
+    flow.is_partial = flow.is_partial || (loop_changes != before && runs == most_runs);
+    if (loop_changes == before || flow.is_partial) return flow;
+  }
 }
 
 }  // namespace ktune::detail::frontend

@@ -124,50 +124,93 @@ std::uint16_t multiple_for(const Flow& flow, const Object& value) {
   return static_cast<std::uint16_t>(multiple);
 }
 
+/// What each object is put to.
+class UseReader {
+ public:
+  explicit UseReader(const Flow& flow) : flow_(flow) {
+    for (const Object& object : flow.objects) {
+      if (object.is_parameter)
+        (object.kind == Object::Kind::value ? values_ : buffers_).set(object.bit);
+    }
+    Taint steering = put_to(flow, Parameter::steers);
+    const Taint limits = limits_of(flow, steering & buffers_) & values_;
+    steering |= limits;
+    const std::array<Taint, 3> bounds = bounds_of_axes(flow);
+    Taint ordered = put_to(flow, Parameter::is_ordered);
+    for (const auto& [a, b] : flow.compared)
+      ordered |= with_origins(flow, a) & with_origins(flow, b);
+    const Taint negative = put_to(flow, Parameter::may_be_negative) | wrapped_round(flow);
+    uses_ = {{Parameter::steers, steering},
+             {Parameter::needs_positive, put_to(flow, Parameter::needs_positive) >> taint::half},
+             {Parameter::shifts, put_to(flow, Parameter::shifts)},
+             {Parameter::limits_data, limits},
+             {Parameter::strides_writes, strides_of_writes(flow)},
+             {Parameter::bounds_x, bounds[0] & values_},
+             {Parameter::bounds_y, bounds[1] & values_},
+             {Parameter::bounds_z, bounds[2] & values_},
+             {Parameter::is_ordered, ordered & steering & buffers_},
+             {Parameter::may_be_negative, negative & steering}};
+    const Taint choices = (buffers_ | values_) & ~((bounds[0] | bounds[1] | bounds[2]) & values_);
+    has_one_way_ = std::ranges::none_of(flow.guards,
+                                        [&](const Guard& guard) {
+                                          return (with_origins(flow, guard.taint) & choices).any();
+                                        }) &&
+                   std::ranges::all_of(flow.objects, &Object::is_parameter);
+  }
+
+  std::uint16_t uses_of(const Object& object) const {
+    unsigned uses = accesses_of(object);
+    if (has_one_way_ && uses != 0 && buffers_[object.bit]) uses |= Parameter::is_required;
+    if (object.is_tested) uses |= Parameter::is_optional;
+    for (const auto& [use, sources] : uses_) uses |= sources[object.bit] ? use : 0;
+    // A pointer whose origin was lost may be this one.
+    if (object.whole >= 0 && object.kind == Object::Kind::global && flow_.unnamed >= 0)
+      uses |= accesses_of(flow_.objects[flow_.unnamed]);
+    return static_cast<std::uint16_t>(uses);
+  }
+
+  std::uint16_t multiple_of(const Object& object) const {
+    return object.kind == Object::Kind::value ? multiple_for(flow_, object) : 1;
+  }
+
+ private:
+  static unsigned accesses_of(const Object& object) {
+    return (object.is_read ? Parameter::reads : 0) | (object.is_written ? Parameter::writes : 0);
+  }
+
+  const Flow& flow_;
+  Taint buffers_;
+  Taint values_;
+  std::vector<std::pair<Parameter::Use, Taint>> uses_;  ///< The sources that have each.
+  bool has_one_way_ = false;  ///< No argument chooses what the kernel does, but for its bounds.
+};
+
 }  // namespace
 
 void read_uses(const Flow& flow, Signature& kernel) {
-  if (flow.is_partial) return;
   const std::size_t count = std::min(kernel.parameters.size(), flow.objects.size());
-  Taint steering = put_to(flow, Parameter::steers);
-  Taint buffers;
-  Taint values;
-  for (std::size_t i = 0; i < count; ++i)
-    (flow.objects[i].kind == Object::Kind::value ? values : buffers).set(flow.objects[i].bit);
-  const Taint limits = limits_of(flow, steering & buffers) & values;
-  steering |= limits;
-  const Taint positive = put_to(flow, Parameter::needs_positive) >> taint::half;
-  const Taint shifting = put_to(flow, Parameter::shifts);
-  const Taint strides = strides_of_writes(flow);
-  const std::array<Taint, 3> bounds = bounds_of_axes(flow);
-  Taint ordered = put_to(flow, Parameter::is_ordered);
-  for (const auto& [a, b] : flow.compared) ordered |= with_origins(flow, a) & with_origins(flow, b);
-  const Taint negative = put_to(flow, Parameter::may_be_negative) | wrapped_round(flow);
-  const Taint choices = (buffers | values) & ~((bounds[0] | bounds[1] | bounds[2]) & values);
-  const bool has_one_way =
-      std::ranges::none_of(
-          flow.guards,
-          [&](const Guard& guard) { return (with_origins(flow, guard.taint) & choices).any(); }) &&
-      std::cmp_equal(count, flow.objects.size());
+  if (flow.is_partial) {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (flow.objects[i].is_tested) kernel.parameters[i].uses |= Parameter::is_optional;
+    }
+    return;
+  }
+  const UseReader reader(flow);
   for (std::size_t i = 0; i < count; ++i) {
-    const Object& object = flow.objects[i];
     Parameter& parameter = kernel.parameters[i];
     if (parameter.kind == Parameter::Kind::handle) continue;
-    unsigned uses =
-        (object.is_read ? Parameter::reads : 0) | (object.is_written ? Parameter::writes : 0);
-    const auto note = [&](unsigned use, const Taint& all) { uses |= all[object.bit] ? use : 0; };
-    note(Parameter::steers, steering);
-    note(Parameter::needs_positive, positive);
-    note(Parameter::shifts, shifting);
-    note(Parameter::limits_data, limits);
-    note(Parameter::strides_writes, strides);
-    for (unsigned axis = 0; axis < 3; ++axis)
-      note(Parameter::bounds_x << axis, bounds[axis] & values);
-    note(Parameter::is_ordered, ordered & steering & buffers);
-    note(Parameter::may_be_negative, negative & steering);
-    if (has_one_way && (object.is_read || object.is_written)) note(Parameter::is_required, buffers);
-    if (object.kind == Object::Kind::value) parameter.multiple = multiple_for(flow, object);
-    parameter.uses = static_cast<std::uint16_t>(uses);
+    parameter.uses = reader.uses_of(flow.objects[i]);
+    parameter.multiple = reader.multiple_of(flow.objects[i]);
+  }
+  constexpr unsigned only_of_buffers =
+      Parameter::is_optional | Parameter::is_ordered | Parameter::is_required;
+  for (const Object& field : flow.objects) {
+    if (field.whole < 0) continue;
+    Parameter& parameter = kernel.parameters.at(field.whole);
+    const std::uint16_t uses = reader.uses_of(field);
+    parameter.uses |= static_cast<std::uint16_t>(uses & ~only_of_buffers);
+    if (field.offset)
+      parameter.field_uses.push_back({*field.offset, uses, reader.multiple_of(field)});
   }
 }
 

@@ -1,5 +1,7 @@
 """What is read from a kernel's body: its block, its guards and the uses of its arguments."""
 
+import re
+
 import pytest
 
 CUDA = """
@@ -256,6 +258,14 @@ OPENCL = [
      "barrier(CLK_LOCAL_MEM_FENCE); y[get_global_id(0)] = t[63 - l];", "x=64", "x"),
 ]  # fmt: skip
 
+POINTERS = [
+    ("if (x) y[0] = x[0];", "x:is_optional"),
+    ("auto first = [](const float* p) { return p != nullptr ? *p : 0; };"
+     "y[0] = first(x);", "x:is_optional"),
+    ("if ((size_t)x % 16 == 0) y[0] = x[0];", ""),
+    ("const float* p = x; for (int i = 0; i < 4; ++i) { y[i] = *p; p = y; }", "y:reads"),
+]  # fmt: skip
+
 
 def read(box, name, source):
     box.write(name, source)
@@ -311,7 +321,7 @@ def differences(found, table, describe):
 @pytest.mark.parametrize("suffix", ["cu", "hip"])
 @pytest.mark.parametrize(
     ("table", "describe"),
-    [(GUARDS, lambda kernel: kernel["unguarded"]), (BLOCKS, block_of), (USES, uses_of)],
+    [(GUARDS, lambda kernel: kernel["unguarded"]), (BLOCKS, block_of), (USES + POINTERS, uses_of)],
     ids=["guards", "blocks", "uses"],
 )
 def test_textbook_kernels(box, suffix, table, describe):
@@ -331,6 +341,109 @@ def test_a_buffer_is_required_only_where_no_argument_can_keep_the_kernel_from_it
         return " ".join(p["name"] for p in kernel["parameters"] if "is_required" in p["uses"])
 
     assert not differences(read_bodies(box, table), table, required)
+
+
+STRUCTURES = """
+struct Inputs { const float* x; };
+struct Sizes { int counts[2]; };
+struct Arguments : Inputs {
+  float* y; int* k; Sizes sizes; float a;
+  __device__ int& count(int i) { return sizes.counts[i]; }
+  __device__ float* output() const { return y; }
+};
+__device__ int* indices(Arguments s) { return s.k; }
+__device__ float& scale(Arguments& s) { return s.a; }
+"""
+# Two ways to spell each of PARAMETERS as a part of Arguments.
+SPELLINGS = [
+    dict(x="g.x", y="g.y", k="g.k", n="g.sizes.counts[0]", m="g.sizes.counts[1]", a="g.a"),
+    dict(x="Inputs(g).x", y="g.output()", k="indices(g)", n="g.count(0)", m="g.count(1)",
+         a="scale(g)"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS, ids=["fields", "calls"])
+def test_a_structure_has_the_facts_of_separate_parameters(box, spelling):
+    # A kernel that Clang cannot read has no field listed.
+    bodies = [row[0] for row in GUARDS + BLOCKS + USES + POINTERS if "unknown(" not in row[0]]
+    source = CUDA + STRUCTURES
+    for i, body in enumerate(bodies):
+        # The macros name x, y and n.
+        packed = body.replace("LOAD", "s[tx] = I < n ? x[I] : 0; SYNC;")
+        packed = re.sub(r"(?<![.\w])[xyknma]\b", lambda name: spelling[name[0]], packed)
+        packed = packed.replace("TREE", "float* y = g.y; TREE")
+        source += f"__global__ void apart{i}{PARAMETERS} {{ {body} }}\n"
+        source += f"__global__ void packed{i}(Arguments g) {{ {packed} }}\n"
+    found = read(box, "k.cu", source)
+
+    def facts(kernel, arguments):
+        keys = ("block", "unguarded", "writes_per_block", "shared_for_block")
+        return [kernel[key] for key in keys] + [each["uses"] for each in arguments]
+
+    wrong = []
+    for i, body in enumerate(bodies):
+        apart, packed = found[f"apart{i}"], found[f"packed{i}"]
+        wanted = facts(apart, apart["parameters"])
+        given = facts(packed, packed["parameters"][0]["field_uses"])
+        wrong += [f"{body} gives {given}, not {wanted}"] * (given != wanted)
+    assert not wrong, "\n".join(wrong)
+
+
+def test_a_pointer_in_a_structure_is_never_taken_for_unused_when_it_is_reached(box):
+    # Each body with the pointers that may be written: of s.a, s.b, s.rows and s.p[0] and s.p[1].
+    table = [
+        ("s.a[0] = s.n;", "a"),
+        ("s.rows[1][I] = 1;", "rows"),
+        ("s.p[1][0] = 1;", "p1"),
+        ("s.p[s.n][0] = 1;", "p0 p1"),
+        ("for (float* p : s.p) *p = 1;", "p0 p1"),
+        ("S t = s; t.a = t.b; t.a[0] = 1;", "b"),
+        ("auto [a, b, rows, p, n] = s; b[0] = 1;", "b"),
+        ("float*& p = s.n ? s.a : s.b; *p = 1;", "a b rows p0 p1"),
+        ("S t = s; t.a = s.b; S u = s.n ? s : t; *u.a = 1;", "a b"),
+        ("float* p = s.a; for (int i = 0; i < 4; ++i) { *p = 1; p = s.b; }", "a b"),
+        ("for (int i = 0; i < 4; ++i) { *s.a = 1; s.turn(); }", "a b p0"),
+        ("(&s.a)[s.n][0] = 1;", "a b rows p0 p1"),
+        ("((float**)&s)[s.n][0] = 1;", "a b rows p0 p1"),
+        ("__shared__ S t; t = s; SYNC; *t.b = 1;", "a b rows p0 p1"),
+        ("hidden(s);", "a b rows p0 p1"),
+        ("hidden(&s);", "a b rows p0 p1"),
+        ('asm("" :: "l"(&s));', "a b rows p0 p1"),
+        ('asm("st.f32 [%0], 0f00000000;" :: "l"(s.b));', "b"),
+    ]
+    source = CUDA + (
+        "struct S { float *a, *b, **rows, *p[2]; int n;\n"
+        "  __device__ void turn() { a = b; b = p[0]; } };\n"
+        "__device__ void hidden(S); __device__ void hidden(S*);\n"
+    )
+    source += "".join(f"__global__ void k{i}(S s) {{ {row[0]} }}\n" for i, row in enumerate(table))
+    found = read(box, "k.cu", source)
+
+    def written(kernel):
+        fields = kernel["parameters"][0]["field_uses"]
+        assert [each["offset"] for each in fields] == [0, 8, 16, 24, 32, 40]
+        names = zip(("a", "b", "rows", "p0", "p1"), fields, strict=False)
+        return " ".join(name for name, each in names if "writes" in each["uses"])
+
+    by_body = {row[0]: found[f"k{i}"] for i, row in enumerate(table)}
+    wrong = differences(by_body, table, written)
+    assert not wrong, "\n".join(wrong)
+
+
+def test_pointers_that_are_read_from_memory_need_guards_too(box):
+    source = CUDA + """
+struct Node { float* values; Node* next; };
+struct Many { float* p[40]; int n; };
+__global__ void rows(float** r, int n) { if (I < n) r[by][I] = 1; }
+__global__ void list(const Node* l) { for (; l; l = l->next) l->values[I] = 1; }
+__global__ void many(Many s) { s.p[s.n][I] = 1; }
+__global__ void copied(Node s) { __shared__ Node t; t = s; SYNC; t.values[I] = 1; }
+"""  # fmt: skip
+    found = read(box, "k.cu", source)
+    assert [kernel["unguarded"] for kernel in found.values()] == ["", "x", "x", "x"]
+    for name in ("rows", "list"):
+        assert {"reads", "writes", "steers"} <= set(found[name]["parameters"][0]["uses"])
+    assert found["many"]["parameters"][0]["field_uses"] == [{"offset": 320, "uses": ["steers"]}]
 
 
 def test_opencl_kernels(box):
