@@ -10,7 +10,7 @@ target_link_libraries(ktune_harness PUBLIC ktune_settings Threads::Threads ${CMA
   PRIVATE ktune_work)
 
 add_executable(ktune_conformance
-  compile_test.cpp context_test.cpp kernel_test.cpp optional_test.cpp suite.cpp)
+  compile_test.cpp context_test.cpp kernel_test.cpp modes_test.cpp optional_test.cpp suite.cpp)
 target_link_libraries(ktune_conformance PRIVATE ktune_harness GTest::gtest)
 ktune_embed(ktune_conformance kernels/common.inc common.inc)
 ktune_embed(ktune_conformance kernels/dialect.inc dialect.inc)

@@ -3,31 +3,25 @@
 #include <algorithm>
 
 namespace ktune::harness {
-namespace {
 
-template <class Call>
-void with_launch(const Shape& shape, const std::vector<Argument>& arguments, const Call& call) {
-  std::vector<void*> addresses;
-  std::vector<std::size_t> sizes;
-  for (const Argument& argument : arguments) {
-    addresses.push_back(argument.address());
-    sizes.push_back(argument.size());
+PackedLaunch::PackedLaunch(const Shape& shape, std::vector<Argument> arguments)
+    : arguments_(std::move(arguments)) {
+  for (const Argument& argument : arguments_) {
+    addresses_.push_back(argument.address());
+    sizes_.push_back(argument.size());
   }
-  auto launch = sized<ktune_launch>();
-  launch.dimensions = shape.dimensions;
-  std::ranges::copy(shape.block, launch.block);
-  std::ranges::copy(shape.grid, launch.grid);
-  launch.shared_bytes = shape.shared_bytes;
-  launch.cache_config = shape.cache_config;
-  launch.argument_count = static_cast<std::uint32_t>(arguments.size());
-  launch.arguments = addresses.data();
-  launch.argument_sizes = sizes.data();
-  launch.stream = shape.stream;
-  launch.shared_carveout = shape.shared_carveout;
-  check(call(&launch));
+  launch_.dimensions = shape.dimensions;
+  std::ranges::copy(shape.block, launch_.block);
+  std::ranges::copy(shape.grid, launch_.grid);
+  launch_.shared_bytes = shape.shared_bytes;
+  launch_.cache_config = shape.cache_config;
+  launch_.argument_count = static_cast<std::uint32_t>(arguments_.size());
+  launch_.arguments = addresses_.data();
+  launch_.argument_sizes = sizes_.data();
+  launch_.stream = shape.stream;
+  launch_.shared_carveout = shape.shared_carveout;
+  launch_.modes = shape.modes;
 }
-
-}  // namespace
 
 Context::Context(const Plugin& plugin, std::uint32_t index)
     : table_(plugin.table()), index_(index) {
@@ -77,17 +71,15 @@ ktune_resources Function::resources() const {
 }
 
 void Function::launch(const Shape& shape, const std::vector<Argument>& arguments) const {
-  with_launch(shape, arguments,
-              [&](const ktune_launch* launch) { return table_->launch(handle_, launch); });
+  check(table_->launch(handle_, PackedLaunch(shape, arguments).get()));
 }
 
 double Function::time(const Shape& shape, const std::vector<Argument>& arguments,
                       std::uint32_t count) const {
   double milliseconds = -1;
-  with_launch(shape, arguments, [&](const ktune_launch* launch) {
-    return count == 0 ? table_->time_launch(handle_, launch, &milliseconds)
-                      : table_->time_launches(handle_, launch, count, &milliseconds);
-  });
+  const PackedLaunch launch(shape, arguments);
+  check(count == 0 ? table_->time_launch(handle_, launch.get(), &milliseconds)
+                   : table_->time_launches(handle_, launch.get(), count, &milliseconds));
   return milliseconds;
 }
 

@@ -100,6 +100,23 @@ struct Shape {
   std::uint32_t cache_config = KTUNE_CACHE_PREFER_NONE;
   ktune_stream stream = nullptr;
   std::uint32_t shared_carveout = 0;
+  ktune_launch_modes modes{};
+};
+
+/// A launch, with copies of its arguments.
+class PackedLaunch {
+ public:
+  PackedLaunch(const Shape& shape, std::vector<Argument> arguments);
+  PackedLaunch(const PackedLaunch&) = delete;
+  PackedLaunch& operator=(const PackedLaunch&) = delete;
+
+  const ktune_launch* get() const { return &launch_; }
+
+ private:
+  std::vector<Argument> arguments_;
+  std::vector<void*> addresses_;
+  std::vector<std::size_t> sizes_;
+  ktune_launch launch_ = sized<ktune_launch>();
 };
 
 inline Shape linear(std::uint64_t blocks, std::uint32_t threads, ktune_stream stream = nullptr) {
