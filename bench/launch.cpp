@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <functional>
@@ -20,19 +21,55 @@ extern "C" __global__ void saxpy(float a, const float* x, float* y, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] += a * x[i];
 })";
+constexpr const char* structure_source = R"(
+struct Vectors { const float* x; float* y; float a; int n; };
+__global__ void saxpy(Vectors v) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < v.n) v.y[i] += v.a * v.x[i];
+})";
+constexpr const char* descriptor_source = R"(
+#include <cuda.h>
+__global__ void touch(const __grid_constant__ CUtensorMap map, float* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += 1;
+})";
 constexpr int length = 256;
 /// Few enough that the driver's queue never fills, so that the GPU's pace is not what is timed.
 constexpr int burst = 128;
 
-/// The two driver functions of the baseline, without needing CUDA to build.
+struct Vectors {
+  const float* x;
+  float* y;
+  float a;
+  int n;
+};
+
+/// CUlaunchAttribute for a cluster, and CUlaunchConfig.
+struct ClusterAttribute {
+  int id = 4;
+  alignas(8) std::array<unsigned, 16> blocks{2, 1, 1};
+};
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void* stream;
+  const ClusterAttribute* attributes;
+  unsigned attribute_count;
+};
+
+/// The driver's functions for the baselines, without needing CUDA to build.
 struct Driver {
   int (*set_context)(void*);
   int (*launch)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
                 void**, void**);
+  int (*launch_with_modes)(const LaunchConfig*, void*, void**, void**);
 
   explicit Driver(void* library)
       : set_context(reinterpret_cast<decltype(set_context)>(dlsym(library, "cuCtxSetCurrent"))),
-        launch(reinterpret_cast<decltype(launch)>(dlsym(library, "cuLaunchKernel"))) {}
+        launch(reinterpret_cast<decltype(launch)>(dlsym(library, "cuLaunchKernel"))),
+        launch_with_modes(
+            reinterpret_cast<decltype(launch_with_modes)>(dlsym(library, "cuLaunchKernelEx"))) {}
 };
 
 struct Case {
@@ -62,6 +99,76 @@ void time_burst(Case& timed, const ktune::Device& device) {
   timed.allocations += allocations - before;
   timed.nanoseconds.push_back(took.count() / burst);
   device.synchronize();
+}
+
+/// Each ratio is to the latest case whose name is that of a driver's function.
+void print(std::vector<Case>& cases, const ktune::Device& device) {
+  fmt::print("\n{}, {}\n{:<42}{:>10}{:>8}{:>13}\n", device.name(), device.info().driver, "",
+             "median ns", "ratio", "allocations");
+  double baseline = 0;
+  for (Case& timed : cases) {
+    if (timed.name.starts_with("cu")) baseline = timed.median();
+    fmt::print("{:<42}{:>10.1f}{:>8.3f}{:>13}\n", timed.name, timed.median(),
+               timed.median() / baseline, timed.allocations);
+  }
+}
+
+/// The driver's own launch of a plan's kernel, with arguments that are ready.
+Case raw_case(std::string name, const Driver& driver, const ktune::Plan& plan,
+              std::vector<const void*> arguments) {
+  static constexpr ClusterAttribute pair;
+  const auto grid = static_cast<unsigned>(plan.grid().x);
+  const auto block = static_cast<unsigned>(plan.block().x);
+  return make_case(std::move(name), [=, function = plan.native(),
+                                     has_cluster = plan.cluster().x > 1](int) {
+    auto** const list = const_cast<void**>(arguments.data());
+    const LaunchConfig config{{grid, 1, 1}, {block, 1, 1}, 0, nullptr, &pair, 1};
+    if ((has_cluster
+             ? driver.launch_with_modes(&config, function, list, nullptr)
+             : driver.launch(function, grid, 1, 1, block, 1, 1, 0, nullptr, list, nullptr)) != 0)
+      throw ktune::Error("the driver's launch failed");
+  });
+}
+
+void richer_launches(benchmark::State& state) {
+  const ktune::Device device = ktune::Device::select("cuda");
+  const auto get = [&](const char* text, const char* name, ktune::KernelOptions options = {}) {
+    return ktune::Jit::get(ktune::Kernel::from_source(text, name, std::move(options)), device);
+  };
+  const ktune::Buffer<float> x(device, std::vector<float>(length, 1));
+  const ktune::Buffer<float> y(device, std::vector<float>(length, 1));
+  const Vectors v{static_cast<float*>(x.native()), static_cast<float*>(y.native()), 2, length};
+  const ktune::Range range{length};
+  const Driver driver(dlopen("libcuda.so.1", RTLD_NOW));
+  driver.set_context(device.native().context);
+
+  const ktune::Function whole = get(structure_source, "saxpy");
+  std::vector<Case> cases{
+      raw_case("cuLaunchKernel, a structure", driver, whole.plan(range), {&v}),
+      make_case("Function::launch, a structure", [&](int) { whole.launch(range, v); })};
+  // The kernel never reads the map, so the baseline need not encode one.
+  alignas(64) const std::array<char, 128> map{};
+  if (device.info().limits.max_cluster > 1) {
+    const ktune::Function paired = get(source, "saxpy", {.cluster = {2}});
+    cases.push_back(raw_case("cuLaunchKernelEx, a cluster", driver, paired.plan(range),
+                             {&v.a, &v.x, &v.y, &v.n}));
+    cases.push_back(make_case("Function::launch, a cluster",
+                              [&, paired](int) { paired.launch(range, 2.0F, x, y, length); }));
+    const ktune::TensorMapOptions recipe{.shape = {16, 16}, .box = {8, 8}};
+    const ktune::Function mapped =
+        get(descriptor_source, "touch",
+            {.args = {{.name = "map", .type = "float", .tensor_map = recipe}}});
+    cases.push_back(
+        raw_case("cuLaunchKernel, a tensor map", driver, mapped.plan(range), {&map, &v.y, &v.n}));
+    cases.push_back(make_case("Function::launch, an unchanged tensor map",
+                              [&, mapped](int) { mapped.launch(range, x, y, length); }));
+  }
+
+  for (Case& timed : cases) timed.burst_of_calls();
+  for ([[maybe_unused]] auto iteration : state) {
+    for (Case& timed : cases) time_burst(timed, device);
+  }
+  print(cases, device);
 }
 
 void launches(benchmark::State& state) {
@@ -117,17 +224,13 @@ void launches(benchmark::State& state) {
   for (Case& timed : cases) timed.allocations = 0;
   for ([[maybe_unused]] auto iteration : state) round();
 
-  fmt::print("\n{}, {}\n{:<42}{:>10}{:>8}{:>13}\n", device.name(), device.info().driver, "",
-             "median ns", "ratio", "allocations");
-  for (Case& timed : cases) {
-    fmt::print("{:<42}{:>10.1f}{:>8.3f}{:>13}\n", timed.name, timed.median(),
-               timed.median() / cases[0].median(), timed.allocations);
-  }
+  print(cases, device);
   state.counters["launch/raw"] = cases[1].median() / cases[0].median();
   state.counters["get/raw"] = cases[4].median() / cases[0].median();
 }
 
 BENCHMARK(launches)->Iterations(1500);
+BENCHMARK(richer_launches)->Iterations(1500);
 
 }  // namespace
 
