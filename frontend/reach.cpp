@@ -105,6 +105,14 @@ bool is_index(const clang::Expr& written) {
   return callee != nullptr && contains(index_methods, identifier_of(*callee)) && is_given(*callee);
 }
 
+/// Whether it makes a thread_group of the grid, which hides who may sync that.
+bool takes_grid_as_any_group(const clang::Stmt& statement) {
+  const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&statement);
+  if (cast == nullptr || cast->getCastKind() != clang::CK_DerivedToBase) return false;
+  const clang::CXXRecordDecl* from = cast->getSubExpr()->getType()->getAsCXXRecordDecl();
+  return from != nullptr && identifier_of(*from) == "grid_group" && is_given(*from);
+}
+
 std::string text_in(const Parsed& parsed, Span span) {
   const auto file =
       span.begin.path == nullptr ? parsed.files.end() : parsed.files.find(*span.begin.path);
@@ -157,6 +165,10 @@ class Reach::Reader {
     const auto* named = llvm::dyn_cast_or_null<clang::NamedDecl>(target);
     if (named == nullptr) return;
     if (is_given(*named)) note_given(*named);
+    // It has a case for the grid, whichever group it is given.
+    if (identifier_of(*named) == "sync" && !is_users(*named) &&
+        qualified_name(*named).ends_with("::thread_group::sync"))
+      return;
     if (const auto* function = dyn_cast<clang::FunctionDecl>(named)) {
       // An instance with an error in it has lost its body.
       const clang::FunctionDecl* body = function->getDefinition();
@@ -185,10 +197,7 @@ class Reach::Reader {
         facts.waits_for_predecessor || name == "cudaGridDependencySynchronize";
     if (!qualified_name(given).ends_with("::grid_group::" + std::string(name))) return;
     facts.tests_cooperation = facts.tests_cooperation || (is_users_ && name == "is_valid");
-    // The methods of thread_group have a case for each kind of group, whichever they are given.
-    const auto* caller = dyn_cast<clang::CXXMethodDecl>(&declaration_);
-    if (is_users_ || caller == nullptr || identifier_of(*caller->getParent()) != "thread_group")
-      facts.syncs_grid = facts.syncs_grid || name == "sync" || name == "barrier_wait";
+    facts.syncs_grid = facts.syncs_grid || name == "sync" || name == "barrier_wait";
   }
 
   void follow_destructor(clang::QualType type) {
@@ -287,6 +296,8 @@ class Reach::Reader {
                cast != nullptr && is_users_) {
       summary_.facts.widest_access = std::max(summary_.facts.widest_access,
                                               alignment_asked(*cast, declaration_.getASTContext()));
+    } else if (is_users_ && takes_grid_as_any_group(statement)) {
+      summary_.facts.syncs_grid = true;
     } else if (llvm::isa<clang::RecoveryExpr>(statement) && is_users_) {
       read_names(written_text(declaration_.getASTContext(), statement.getSourceRange()));
     } else if (const auto* assembly = dyn_cast<clang::GCCAsmStmt>(&statement)) {

@@ -114,6 +114,15 @@ std::optional<Symbolic> Interpreter::group(const Call& call, std::string_view fu
     if (owner == "grid_group") return Symbolic{symbols_.product(index(grid_size, 0).number, size)};
     return Symbolic{owner == "thread_block" ? size : symbols_.mixed({size})};
   }
+  if (owner == "grid_group" && (function == "block_rank" || function == "num_blocks"))
+    return index(function == "block_rank" ? block : grid_size, 0);
+  if (owner == "cluster_group" && (function == "block_rank" || function == "thread_rank")) {
+    const Polynomial place =
+        symbols_.apply(remainder, index(block, 0).number, symbols_.unknown({}));
+    if (function == "block_rank") return Symbolic{place};
+    return Symbolic{symbols_.sum(symbols_.product(place, index(block_size, 0).number),
+                                 index(thread, 0).number)};
+  }
   if (function != "thread_rank" && function != "meta_group_rank") return std::nullopt;
   const Polynomial rank = index(thread, 0).number;
   if (!tile.empty())

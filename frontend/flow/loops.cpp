@@ -52,6 +52,12 @@ bool only_reads(const clang::Stmt& statement, const clang::Expr*& inner) {
   return llvm::isa<clang::DeclRefExpr, clang::CXXThisExpr>(inner);
 }
 
+/// Whether it is the grid as a cooperative group, which stays the same whatever is done with it.
+bool is_grid_group(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getAsCXXRecordDecl();
+  return record != nullptr && !is_users(*record) && identifier_of(*record) == "grid_group";
+}
+
 bool names_any(const clang::Stmt& statement,
                const std::function<bool(const clang::Decl*)>& is_wanted) {
   const auto* reference = dyn_cast<clang::DeclRefExpr>(&statement);
@@ -116,6 +122,7 @@ std::optional<Symbolic> Interpreter::progression(const void* slot, const Changes
   const clang::QualType type = update->variable->getType();
   const auto varies = [&](const clang::Decl* named) {
     const auto* local = dyn_cast<clang::VarDecl>(named);
+    if (local != nullptr && is_grid_group(local->getType())) return false;
     return changes.contains(named) ||
            (local != nullptr && local->hasLocalStorage() && !state_.slots.contains(named));
   };

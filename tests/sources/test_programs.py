@@ -230,6 +230,25 @@ def test_a_source_is_read_with_the_compilers_macros_and_headers(box, cuda, compi
     assert newer["syncs_grid"]
 
 
+def test_only_a_kernel_that_may_sync_its_grid_is_cooperative(box, cuda):
+    source = """
+        #include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __device__ void meet(cg::thread_group group) { group.sync(); }
+        __global__ void block() { meet(cg::this_thread_block()); }
+        __global__ void grid() { meet(cg::this_grid()); }
+        __global__ void strided(int* x, int n) {
+          auto all = cg::this_grid();
+          for (int i = all.thread_rank(); i < n; i += all.size()) x[i] = 1;
+          cg::sync(all);
+        }
+    """
+    box.write("k.cu", source)
+    found = kernels(box, "k.cu")
+    assert [name for name, kernel in found.items() if kernel["syncs_grid"]] == ["grid", "strided"]
+    assert found["strided"]["strides_by_grid"] == [True, False, False]
+
+
 def test_a_type_that_clang_takes_for_another_of_its_size_is_noticed(box, needs):
     needs("cuda")
     target = "cuda:sm_90"
