@@ -9,7 +9,7 @@ ktune_add_layer(ktune_tuner
   search/search.cpp search/trial_log.cpp search/trial_order.cpp search/trial_scheduler.cpp
   search/votes.cpp search/winner_selection.cpp
   trial/comparator.cpp trial/compare.cpp trial/device_lock.cpp trial/executor.cpp
-  trial/result_checker.cpp trial/runner.cpp trial/samples.cpp trial/storage.cpp
+  trial/residence.cpp trial/result_checker.cpp trial/runner.cpp trial/samples.cpp trial/storage.cpp
   trial/tuning_device.cpp)
 target_link_libraries(ktune_tuner PUBLIC ktune_compile)
 ktune_embed(ktune_tuner trial/agree.cuh agree.cuh.inc)

@@ -13,6 +13,7 @@
 #include "tuner/record/store_winner.hpp"
 #include "tuner/references.hpp"
 #include "tuner/search/first_guesses.hpp"
+#include "tuner/trial/residence.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -107,7 +108,7 @@ Tuning::Tuning(const Settings& settings, Store& store, Toolchain& toolchain, Res
                       resolver_.get(*definition_, macros, device_.info().targets, Purpose::trial));
                 }),
       builds_(first_build(purpose, settings.compile ? first_problem : std::nullopt)),
-      defaults_(builds_) {}
+      defaults_(builds_, residence_counter(device_, options_.mode)) {}
 
 ObtainedBinary Tuning::counted(ObtainedBinary obtained) {
   if (obtained.layer == nullptr) ++compiled_;

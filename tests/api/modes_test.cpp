@@ -150,16 +150,27 @@ TEST_F(Modes, ACooperativeGridThatCannotShrinkIsAnError) {
   EXPECT_EQ(std::accumulate(found.begin(), found.end(), 0), 1000);
 }
 
-TEST_F(Modes, AKernelThatOnlyAsksCooperatesWhereItsGridFits) {
+TEST_F(Modes, AKernelThatAsksCooperatesUnlessItIsToldNotTo) {
   if (!limits().has_cooperative || device().info().backend != "cuda")
     GTEST_SKIP() << "this needs an NVIDIA GPU with cooperative launches";
-  const Function function = get(R"(#include <cooperative_groups.h>
-    KERNEL void k(int* x) { *x = cooperative_groups::this_grid().is_valid(); })");
+  const char* source = R"(#include <cooperative_groups.h>
+    KERNEL void k(int* x) { *x = cooperative_groups::this_grid().is_valid(); })";
   const Buffer<int> x = filled(1, -1);
-  function.launch(Range{1000}, x);
-  EXPECT_THAT(x.read(), Each(1));
-  function.launch(Range{1 << 24}, x);
+  get(source, {.cooperative = false}).launch(Range{1 << 24}, x);
   EXPECT_THAT(x.read(), Each(0));
+  get(source).launch(Range{1000}, x);
+  EXPECT_THAT(x.read(), Each(1));
+  EXPECT_THROW(get(source).launch(Range{1 << 24}, x), InputError);
+}
+
+TEST_F(Modes, ASearchStartsFromADefaultWhoseCooperativeGridFits) {
+  if (!limits().has_cooperative) GTEST_SKIP() << "this device has no cooperative launch";
+  const Function function = get(adding_kernel, only({{"BLOCKS", {1000000, 16, 32}}},
+                                                    {.grid = {"BLOCKS"}, .cooperative = true}));
+  EXPECT_EQ(function.plan(Range{1000}).grid(), Grid{16});
+  const TuneResult result = function.tune(Range{1000}, filled(1000, 0), 1000);
+  EXPECT_THAT(statuses(result),
+              testing::UnorderedElementsAre(Status::ok, Status::ok, Status::invalid));
 }
 
 TEST_F(Modes, OverlappingLaunchesKeepTheirOrderAndAreTuned) {

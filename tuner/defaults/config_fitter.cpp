@@ -35,9 +35,10 @@ std::uint32_t sizes_told(const Definition& definition, const Signature& signatur
 
 }  // namespace
 
-ConfigFitter::ConfigFitter(KernelBuilds& builds)
+ConfigFitter::ConfigFitter(KernelBuilds& builds, ResidenceCounter count_resident)
     : builds_(builds),
       definition_(*builds.definition()),
+      count_resident_(std::move(count_resident)),
       ignores_size_(only_counts_blocks_by_size(definition_)),
       told_sizes_(definition_.rules.where.empty() ? 0
                                                   : sizes_told(definition_, builds.signature())) {}
@@ -81,8 +82,11 @@ std::optional<Misfit> ConfigFitter::fit_modes(const Problem& problem, ChosenConf
     return misfit;
   if (chosen.shape.modes.has_cluster() || chosen.shape.modes.cooperative)
     chosen.for_any_range = false;
-  if (build.module == nullptr || !problem.range) return std::nullopt;
-  return build.module->fit(build.function, chosen.shape);
+  if (!problem.range || !needs_residence(chosen.shape)) return std::nullopt;
+  if (build.module != nullptr) return build.module->fit(build.function, chosen.shape);
+  const std::optional<std::uint64_t> resident =
+      count_resident_ ? count_resident_(build, chosen.shape) : std::nullopt;
+  return resident ? fit_to_device(*resident, chosen.shape) : std::nullopt;
 }
 
 }  // namespace ktune::detail

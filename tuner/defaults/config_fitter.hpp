@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 
 #include "compile/kernel_builds.hpp"
@@ -34,10 +35,13 @@ struct BuiltConfig {
   std::vector<std::pair<Shape, const Build*>> builds;
 };
 
+/// How many blocks the device holds at once, for a build that is not loaded. Empty if unknown.
+using ResidenceCounter = std::function<std::optional<std::uint64_t>(const Build&, const Shape&)>;
+
 /// Works out whether a configuration can be launched for a problem, and how.
 class ConfigFitter {
  public:
-  explicit ConfigFitter(KernelBuilds& builds);
+  explicit ConfigFitter(KernelBuilds& builds, ResidenceCounter count_resident = {});
 
   /// Sets the configuration, shape and build of `chosen`, or says why the launch cannot be made.
   /// `fixed` is the caller's own grid and block, or null. Throws if the build cannot be got.
@@ -51,6 +55,7 @@ class ConfigFitter {
  private:
   KernelBuilds& builds_;
   const Definition& definition_;
+  ResidenceCounter count_resident_;
   bool ignores_size_;
   std::uint32_t told_sizes_;  ///< A bit for each named size that is an argument's value.
 };

@@ -21,8 +21,10 @@ bool covers_alike(const Rules& rules, const Values& a, const Values& b);
 /// returns is valid for as long as it lives.
 class DefaultConfigs {
  public:
-  explicit DefaultConfigs(KernelBuilds& builds)
-      : builds_(builds), definition_(*builds.definition()), fitter_(builds) {}
+  explicit DefaultConfigs(KernelBuilds& builds, ResidenceCounter count_resident = {})
+      : builds_(builds),
+        definition_(*builds.definition()),
+        fitter_(builds, std::move(count_resident)) {}
 
   KernelBuilds& builds() const { return builds_; }
   const ConfigFitter& fitter() const { return fitter_; }

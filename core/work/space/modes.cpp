@@ -109,6 +109,8 @@ std::optional<Misfit> settle_modes(const Definition& definition, const Values& c
   const std::optional<bool>& stated = definition.options.cooperative;
   const bool must_cooperate = stated.value_or(signature.syncs_grid);
   if (must_cooperate && !device->has_cooperative) return Misfit{Misfit::Kind::cannot_cooperate};
+  // One that asks cooperates in all its launches, since after one such launch the driver may go on
+  // telling it that it does.
   modes.cooperative =
       must_cooperate || (!stated && signature.tests_cooperation && device->has_cooperative);
   // A kernel that never waits would race with the one before it, and let later ones overtake that.
@@ -116,7 +118,6 @@ std::optional<Misfit> settle_modes(const Definition& definition, const Values& c
       modes.overlap && device->has_overlap && signature.waits_for_predecessor && !modes.cooperative;
 
   Leeway& leeway = shape.leeway;
-  leeway.may_skip_cooperation = !must_cooperate;
   for (std::size_t axis = 0; axis < 3; ++axis)
     leeway.may_shrink[axis] = may_shrink(definition, signature, shape, axis);
   leeway.shared_bytes = problem.shared_bytes;
@@ -133,13 +134,9 @@ std::optional<Misfit> settle_modes(const Definition& definition, const Values& c
 }
 
 std::optional<Misfit> fit_to_device(std::uint64_t resident, Shape& shape) {
-  Modes& modes = shape.modes;
+  const Modes& modes = shape.modes;
   if (resident == 0 && modes.has_cluster()) return Misfit{Misfit::Kind::no_room_for_cluster};
   if (!modes.cooperative || shape.grid.total() <= resident) return std::nullopt;
-  if (shape.leeway.may_skip_cooperation) {
-    modes.cooperative = false;
-    return std::nullopt;
-  }
   Grid grid = shape.grid;
   for (std::size_t axis = 3; axis-- > 0 && grid.total() > resident;) {
     if (!shape.leeway.may_shrink[axis]) continue;

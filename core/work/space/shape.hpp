@@ -62,8 +62,7 @@ KTUNE_FIELDS(Modes, v.cluster, v.cooperative, v.overlap)
 /// What fit_to_device may do to a shape, and must allow for.
 struct Leeway {
   std::array<bool, 3> may_shrink{};  ///< Fewer blocks along that axis would do the same work.
-  bool may_skip_cooperation = false;
-  std::uint64_t shared_bytes = 0;  ///< The launch will have at least so much.
+  std::uint64_t shared_bytes = 0;    ///< The launch will have at least so much.
 };
 
 /// A launch's geometry.
