@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "frontend/flow/interpreter.hpp"
+#include "frontend/types.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -165,7 +166,7 @@ Symbolic Interpreter::unseen(const Call& call, bool is_library) {
     // It may follow the pointers in a structure, too.
     for (const auto& [field, held] : value.fields) escape(held);
     if (value.slot != nullptr) escape(held_at(value));
-    if (type->isPointerType() || !value.objects.empty()) {
+    if ((type->isPointerType() && !is_texture(type)) || !value.objects.empty()) {
       const clang::QualType element = type->getPointeeType();
       has_memory = has_memory || value.slot == nullptr;
       // It may go on from there by any amount.
