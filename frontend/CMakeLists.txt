@@ -8,9 +8,9 @@ add_library(ktune_frontend STATIC
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
   opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp
   opencl/translate.cpp opencl/translator.cpp opencl/types.cpp
-  precision/conversion.cpp precision/doubles.cpp precision/format.cpp precision/hints.cpp
-  precision/literals.cpp precision/prelude.cpp precision/puns.cpp precision/review.cpp
-  precision/spelling.cpp)
+  precision/addresses.cpp precision/conversion.cpp precision/doubles.cpp precision/format.cpp
+  precision/generic_literals.cpp precision/hints.cpp precision/literals.cpp
+  precision/prelude.cpp precision/puns.cpp precision/review.cpp precision/spelling.cpp)
 target_link_libraries(ktune_frontend PUBLIC ktune_runtime PRIVATE ktune_clang)
 # GCC finds a null pointer in Clang's inline functions, on a path that is never taken.
 target_compile_options(ktune_frontend PRIVATE -Wno-nonnull)

@@ -11,14 +11,8 @@ clang::QualType element_of(const clang::InitListExpr& list, const clang::Stmt& i
   const clang::QualType type = list.getType();
   const clang::RecordDecl* record = type.isNull() ? nullptr : type->getAsRecordDecl();
   if (record == nullptr || stays_double(type)) return type;
-  const auto* with_bases = dyn_cast<clang::CXXRecordDecl>(record);
-  unsigned index = with_bases == nullptr ? 0 : with_bases->getNumBases();
-  if (const clang::FieldDecl* chosen = list.getInitializedFieldInUnion()) return chosen->getType();
-  for (const clang::FieldDecl* field : record->fields()) {
-    if (index < list.getNumInits() && list.getInit(index) == &item) return field->getType();
-    ++index;
-  }
-  return {};
+  const clang::FieldDecl* field = field_set_by(list, item);
+  return field == nullptr ? clang::QualType() : field->getType();
 }
 
 clang::QualType parameter_of(const clang::FunctionDecl* callee,
@@ -40,6 +34,20 @@ clang::QualType result_of(const Site& site) {
 }
 
 }  // namespace
+
+const clang::FieldDecl* field_set_by(const clang::InitListExpr& list, const clang::Stmt& item) {
+  const clang::QualType type = list.getType();
+  const clang::RecordDecl* record = type.isNull() ? nullptr : type->getAsRecordDecl();
+  if (record == nullptr) return nullptr;
+  if (const clang::FieldDecl* chosen = list.getInitializedFieldInUnion()) return chosen;
+  const auto* with_bases = dyn_cast<clang::CXXRecordDecl>(record);
+  unsigned index = with_bases == nullptr ? 0 : with_bases->getNumBases();
+  for (const clang::FieldDecl* field : record->fields()) {
+    if (index < list.getNumInits() && list.getInit(index) == &item) return field;
+    ++index;
+  }
+  return nullptr;
+}
 
 Site Site::widened() const {
   Site site = *this;

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "frontend/precision/generic_literals.hpp"
+
 namespace ktune::detail::frontend {
 namespace {
 
@@ -58,6 +60,13 @@ bool initializes_constant(const Site& site) {
   };
   const auto* declared = llvm::dyn_cast_or_null<clang::DeclStmt>(site.parent());
   return declared != nullptr ? std::ranges::any_of(declared->decls(), is_it) : is_it(&site.owner);
+}
+
+bool has_template_parameter(const clang::Stmt& statement) {
+  const auto* expression = dyn_cast<Expr>(&statement);
+  return (expression != nullptr && is_template_parameter(expression->getType())) ||
+         std::ranges::any_of(statement.children(),
+                             [](const clang::Stmt* part) { return has_template_parameter(*part); });
 }
 
 std::string digits_of(double value) {
@@ -264,6 +273,29 @@ void LiteralReview::keep_wide_intrinsic(const clang::Stmt& call) {
     uses_.push_back({*origin, std::string(is_wide ? name : ""), &callee, std::nullopt});
 }
 
+bool LiteralReview::write_for_any_instance(const Site& site, const Constant& constant) {
+  const auto& expression = llvm::cast<Expr>(site.statement());
+  if (!has_dbl_ || !format_.holds(constant.exact)) return false;
+  std::string wide = double_text(constant.exact);
+  if (may_vary(expression)) {
+    // Such as 1.0 / N, which is worked out in double if it is left unconverted.
+    wide = "((double)(";
+    for (const Token& token : tokens_of(written_text(context_, expression.getSourceRange()))) {
+      if (spelling_.word(token.text)) return false;
+      wide += token.text + ' ';
+    }
+    if (wide.ends_with('(')) return false;
+    wide += "))";
+  } else if (constant.narrow == constant.exact) {
+    return false;
+  }
+  const std::optional<Origin> origin = origin_of(expression);
+  std::string text = origin ? generic_constant(site, wide, spelling_) : "";
+  if (!origin || text.empty()) return false;
+  uses_.push_back({*origin, std::move(text), &expression, std::nullopt, true});
+  return true;
+}
+
 bool LiteralReview::visit(const Site& site) {
   keep_wide_intrinsic(site.statement());
   const auto* expression = dyn_cast<Expr>(&site.statement());
@@ -279,7 +311,10 @@ bool LiteralReview::visit(const Site& site) {
   }
   const std::optional<std::string> text = text_for(site.widened(), *constant);
   if (text && text->empty()) {
-    leave(*expression);
+    // T(0.1) must keep its type, so only its parts can be replaced.
+    if (has_dbl_ && has_template_parameter(*expression) && format_.holds(constant->exact))
+      return false;
+    if (!write_for_any_instance(site, *constant)) leave(*expression);
     return true;
   }
   const auto lost =
@@ -332,6 +367,15 @@ void LiteralReview::refuse_value(clang::SourceLocation at, double value) {
 }
 
 void LiteralReview::finish() {
+  // What suits any instance also serves the uses that were right as they were.
+  std::map<Origin, std::string> generic;
+  for (const Use& use : uses_) {
+    if (use.is_generic) generic.emplace(use.origin, use.text);
+  }
+  for (Use& use : uses_) {
+    const auto found = generic.find(use.origin);
+    if (found != generic.end() && (use.is_generic || use.text.empty())) use.text = found->second;
+  }
   std::ranges::sort(uses_, {}, &Use::origin);
   for (auto first = uses_.begin(); first != uses_.end();) {
     auto last = first;

@@ -36,6 +36,7 @@ class LiteralReview {
     std::string text;  ///< Empty if it is right as it is.
     const clang::Expr* expression;
     std::optional<double> lost;  ///< Its value, if it would be wrong without the new text.
+    bool is_generic = false;     ///< The text suits any instance of a template.
   };
 
   std::optional<Constant> constant_of(const clang::Expr* expression);
@@ -50,6 +51,8 @@ class LiteralReview {
   std::string narrow_text(double value) const;
 
   std::optional<Origin> origin_of(const clang::Expr& expression) const;
+  /// Returns whether a template's parameter, which may be dbl, bears on the constant.
+  bool write_for_any_instance(const Site& site, const Constant& constant);
   void keep_wide_intrinsic(const clang::Stmt& call);
   void leave(const clang::Stmt& statement);
   void refuse_value(clang::SourceLocation at, double value);
@@ -61,6 +64,8 @@ class LiteralReview {
   const Spelling& spelling_;
   NarrowFormat format_;
   Review& review_;
+  /// The prologue declares dbl and its kin only for a source that names them.
+  bool has_dbl_ = parsed_.request.prologue.find(" dbl") != std::string::npos;
   std::map<const clang::Expr*, std::optional<Constant>> constants_;
   std::set<Place> literals_seen_;
   std::vector<Use> uses_;

@@ -77,6 +77,15 @@ std::string overloads_for(const Unit& unit, Precision precision) {
   return text;
 }
 
+/// Its declarations, if the converted unit calls it.
+std::string real_like_for(const Unit& unit, std::string_view type) {
+  const auto calls_it = [](const std::string& text) { return text.find(real_like) != text.npos; };
+  if (!calls_it(unit.source) && std::ranges::none_of(unit.headers, calls_it, &UnitFile::text))
+    return {};
+  return fmt::format("\n{0}double {1}(double);\ntemplate <class T> {0}{2} {1}(const T&);\n",
+                     is_plain(unit.language) ? "" : "__host__ __device__ ", real_like, type);
+}
+
 }  // namespace
 
 std::string_view half_type() {
@@ -121,11 +130,11 @@ std::string precision_prelude(const Unit& unit, Precision precision) {
         "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n";
     return is_half ? enable + "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : enable;
   }
-  if (!is_half && precision != Precision::long_double) return {};
+  if (!is_half && precision != Precision::long_double) return real_like_for(unit, "float");
   std::string text = "#line 1 \"<precision>\"\n";
   if (!is_half) text += "typedef long double __ktune_long_double;\n";
   if (unit.language == Language::c || (unit.language == Language::cxx && !is_half)) return text;
-  if (is_half) text += half_type();
+  if (is_half) text.append(half_type()) += real_like_for(unit, "__ktune_half");
   if (!is_plain(unit.language))
     text += vectors_of(is_half ? "__ktune_half" : "__ktune_long_double");
   return text + overloads_for(unit, precision);

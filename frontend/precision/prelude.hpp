@@ -10,6 +10,10 @@
 
 namespace ktune::detail::frontend {
 
+/// A function whose result is a double for a double, and has the precision's type for anything
+/// else.
+inline constexpr std::string_view real_like = "__ktune_real_like";
+
 /// What a compiler needs in front of a unit that has been converted.
 std::string precision_prelude(const Unit& unit, Precision precision);
 

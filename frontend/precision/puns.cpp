@@ -13,43 +13,6 @@ namespace {
 using clang::Expr;
 using llvm::dyn_cast;
 
-/// What a type is made of.
-enum class Content : std::uint8_t {
-  bytes,    ///< void, char, or not known.
-  doubles,  ///< Only those that are converted.
-  others,
-  both,
-};
-
-bool has_doubles(Content content) {
-  return content == Content::doubles || content == Content::both;
-}
-
-Content content_of(clang::QualType type) {
-  if (type.isNull() || type->isDependentType()) return Content::bytes;
-  if (stays_double(type)) return Content::others;
-  if (const clang::ArrayType* array = type->getAsArrayTypeUnsafe())
-    return content_of(array->getElementType());
-  if (const auto* lanes = type->getAs<clang::VectorType>())
-    return content_of(lanes->getElementType()) == Content::doubles ? Content::doubles
-                                                                   : Content::others;
-  if (const auto* complex = type->getAs<clang::ComplexType>())
-    return content_of(complex->getElementType());
-  if (type->isSpecificBuiltinType(clang::BuiltinType::Double)) return Content::doubles;
-  if (type->isIncompleteType() || type->isCharType() || type->isStdByteType())
-    return Content::bytes;
-  const clang::RecordDecl* record = type->getAsRecordDecl();
-  if (record == nullptr) return Content::others;
-  std::set<Content> parts;
-  for (const clang::FieldDecl* field : record->fields()) parts.insert(content_of(field->getType()));
-  if (const auto* derived = dyn_cast<clang::CXXRecordDecl>(record)) {
-    for (const clang::CXXBaseSpecifier& base : derived->bases())
-      parts.insert(content_of(base.getType()));
-  }
-  if (parts.size() < 2) return parts.empty() ? Content::bytes : *parts.begin();
-  return std::ranges::any_of(parts, has_doubles) ? Content::both : Content::others;
-}
-
 /// Whether bits that were written as one type and are read as the other mean something else once
 /// double has changed.
 bool is_pun(clang::QualType a, clang::QualType b) {
@@ -84,50 +47,6 @@ bool has_part(const clang::Stmt* statement, const std::function<bool(const clang
 bool is_size_of_doubles(const clang::Stmt& statement) {
   const auto* size = dyn_cast<clang::UnaryExprOrTypeTraitExpr>(&statement);
   return size != nullptr && has_doubles(content_of(size->getTypeOfArgument()));
-}
-
-/// The memory that a pointer leads to.
-struct View {
-  clang::QualType type;  ///< The first on the way back to its source that is not just bytes.
-  const Expr* offset = nullptr;  ///< What was added to it in bytes.
-  /// Dynamic shared memory has no type of its own, whatever it is declared as.
-  bool is_untyped = false;
-};
-
-View view_of(const Expr& pointer) {
-  View view;
-  const Expr* at = &pointer;
-  for (int steps = 0; at != nullptr && steps < 64; ++steps) {
-    at = at->IgnoreParens();
-    const clang::QualType type = at->getType();
-    if (!type->isPointerType() && !type->isArrayType()) break;
-    const bool is_bytes = content_of(view.type) == Content::bytes;
-    if (is_bytes) view.type = type->isArrayType() ? type : type->getPointeeType();
-    if (const auto* cast = dyn_cast<clang::CastExpr>(at)) {
-      at = cast->getSubExpr();
-    } else if (const auto* sum = dyn_cast<clang::BinaryOperator>(at);
-               sum != nullptr && sum->isAdditiveOp()) {
-      if (content_of(view.type) == Content::bytes) view.offset = sum->getRHS();
-      at = sum->getLHS();
-    } else if (const auto* address = dyn_cast<clang::UnaryOperator>(at);
-               address != nullptr && address->getOpcode() == clang::UO_AddrOf) {
-      const Expr* target = address->getSubExpr()->IgnoreParens();
-      // A lane of a dbl2 is declared as a double.
-      if (is_bytes && stays_double(*target) && !stays_double(view.type)) return {};
-      const auto* element = dyn_cast<clang::ArraySubscriptExpr>(target);
-      if (element != nullptr && content_of(view.type) == Content::bytes)
-        view.offset = element->getIdx();
-      at = element == nullptr ? nullptr : element->getBase();
-    } else {
-      const auto* use = dyn_cast<clang::DeclRefExpr>(at);
-      const auto* variable = use == nullptr ? nullptr : dyn_cast<clang::VarDecl>(use->getDecl());
-      if (variable == nullptr) break;
-      view.is_untyped =
-          variable->hasAttr<clang::CUDASharedAttr>() && variable->hasExternalStorage();
-      at = variable->isLocalVarDecl() && type->isPointerType() ? variable->getInit() : nullptr;
-    }
-  }
-  return view;
 }
 
 /// Whether it is 8, 16, `n * 8` or `n << 3`, or a name for one of those.
@@ -166,11 +85,19 @@ void PunReview::refuse_bits(const clang::Stmt& statement, std::string_view what)
                      what, to_string(spelling_.precision())));
 }
 
-void PunReview::check_size(const Expr& size) {
+void PunReview::check_size(const Expr& size, const Callers& callers, int depth) {
   const auto is_size = [](const clang::Stmt& part) {
     return llvm::isa<clang::UnaryExprOrTypeTraitExpr>(part);
   };
-  if (has_part(&size, is_size) || !counts_eights(size)) return;
+  if (has_part(&size, is_size)) return;
+  const auto* use = dyn_cast<clang::DeclRefExpr>(size.IgnoreParenCasts());
+  if (use != nullptr && llvm::isa<clang::ParmVarDecl>(use->getDecl()) && depth < 8) {
+    for (const Addresses::Given& given : addresses_.given_to(use->getDecl())) {
+      if (given.value != nullptr && !given.caller.empty() && are_consistent(given.caller, callers))
+        check_size(*given.value, callers, depth + 1);
+    }
+  }
+  if (!counts_eights(size)) return;
   refuse(review_, context_.getSourceManager(), size.getBeginLoc(),
          fmt::format("this size counts on 8 bytes for a double, which {} precision does not have; "
                      "write sizeof(double)",
@@ -188,32 +115,98 @@ void PunReview::visit_cast(const Site& site, const clang::CastExpr& cast) {
       refuse_bits(cast, "this cast");
     return;
   }
-  if (!to->isPointerType() ||
-      (kind != clang::CK_BitCast && (kind != clang::CK_NoOp || written == nullptr)))
+  const bool reinterprets = kind == clang::CK_BitCast || kind == clang::CK_IntegralToPointer ||
+                            (kind == clang::CK_NoOp && written != nullptr);
+  if (!to->isPointerType() || !reinterprets || content_of(to->getPointeeType()) == Content::bytes)
     return;
-  const View view = view_of(operand);
-  const clang::Stmt* parent = site.widened().parent();
-  const bool is_read_at_once =
-      llvm::isa_and_nonnull<clang::UnaryOperator, clang::ArraySubscriptExpr>(parent) &&
-      has_doubles(content_of(view.type));
-  if (is_pun(view.type, to->getPointeeType()) && (!view.is_untyped || is_read_at_once))
-    refuse_bits(cast, "this cast");
-  if (!has_doubles(content_of(to->getPointeeType()))) return;
-  // An offset into raw memory may skip anything, but one into doubles skips doubles.
-  if (view.offset != nullptr && has_doubles(content_of(view.type))) check_size(*view.offset);
+  casts_.push_back({&cast, to->getPointeeType(),
+                    llvm::isa_and_nonnull<clang::UnaryOperator, clang::ArraySubscriptExpr>(
+                        site.widened().parent())});
   const Expr& source = *operand.IgnoreParenCasts();
-  if (library_callee(source).ends_with("malloc") && !arguments_of(source).empty())
-    check_size(*arguments_of(source).back());
+  if (has_doubles(content_of(to->getPointeeType())) && library_callee(source).ends_with("malloc") &&
+      !arguments_of(source).empty())
+    check_size(*arguments_of(source).back(), {});
+}
+
+void PunReview::check_casts() {
+  std::vector<std::vector<View>> views;
+  std::set<const Expr*> suited;  // The sources that some cast gives their own type back.
+  for (const Cast& cast : casts_) {
+    for (const View& view : views.emplace_back(addresses_.views_of(*cast.cast->getSubExpr()))) {
+      if (!is_pun(view.type, cast.to)) suited.insert(view.source);
+    }
+  }
+  for (std::size_t i = 0; i < casts_.size(); ++i) {
+    const Cast& cast = casts_[i];
+    const auto suits = [&](const View& view) { return !is_pun(view.type, cast.to); };
+    // A void* that is one thing or another has a cast for each.
+    const bool is_one_of_several = std::ranges::any_of(views[i], suits);
+    for (const View& view : views[i]) {
+      const bool is_of_doubles = has_doubles(content_of(view.type));
+      if (!suits(view) && !(is_one_of_several && suited.contains(view.source)) &&
+          (!view.is_untyped || (cast.is_read_at_once && is_of_doubles)))
+        refuse_bits(*cast.cast, "this cast");
+      // An offset into raw memory may skip anything, but one into doubles skips doubles.
+      if (!is_of_doubles || !has_doubles(content_of(cast.to))) continue;
+      for (const Expr* offset : view.offsets) check_size(*offset, view.callers);
+    }
+  }
+}
+
+void PunReview::visit_element(const Site& site, const Expr& pointer) {
+  const auto* address = llvm::dyn_cast_or_null<clang::UnaryOperator>(site.widened().parent());
+  if (address == nullptr || address->getOpcode() != clang::UO_AddrOf)
+    bytes_.push_back({&site.statement(), &pointer, site.path.front()});
 }
 
 /// One byte of a double. A loop over all that sizeof counts is right in any precision.
-void PunReview::visit_element(const Site& site, const Expr& pointer) {
-  const View view = view_of(pointer);
-  const auto* address = llvm::dyn_cast_or_null<clang::UnaryOperator>(site.widened().parent());
-  if (content_of(view.type) == Content::doubles && !view.is_untyped &&
-      (address == nullptr || address->getOpcode() != clang::UO_AddrOf) &&
-      !has_part(site.path.front(), is_size_of_doubles))
-    refuse_bits(site.statement(), "this use of a byte");
+void PunReview::check_byte(const Byte& byte) {
+  for (const View& view : addresses_.views_of(*byte.pointer)) {
+    if (content_of(view.type) == Content::doubles && !view.is_untyped &&
+        !has_part(byte.body, is_size_of_doubles) &&
+        std::ranges::none_of(view.callers, [](const auto& caller) {
+          return has_part(caller.second, is_size_of_doubles);
+        }))
+      refuse_bits(*byte.use, "this use of a byte");
+  }
+}
+
+/// memcpy, memmove or memset.
+void PunReview::check_copy(const Expr& call) {
+  const auto arguments = arguments_of(call);
+  const std::array views{addresses_.views_of(*arguments[0]), addresses_.views_of(*arguments[1])};
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const View& own : views[side]) {
+      bool clashes = false;
+      bool suits = false;
+      for (const View& other : views[1 - side]) {
+        if (!are_consistent(own.callers, other.callers)) continue;
+        (!own.is_untyped && !other.is_untyped && is_pun(own.type, other.type) ? clashes : suits) =
+            true;
+      }
+      std::string_view name = library_callee(call);
+      if (name.starts_with("__builtin_")) name.remove_prefix(10);
+      if (clashes && !suits) refuse_bits(call, fmt::format("this {}", name));
+      if (has_doubles(content_of(own.type))) check_size(*arguments[2], own.callers);
+    }
+  }
+}
+
+/// A call through a pointer, or of a virtual function, whose body is not known.
+void PunReview::check_unknown_call(const Expr& call) {
+  for (const Expr* argument : arguments_of(call)) {
+    const clang::QualType type = argument->getType();
+    if (type->isPointerType() && content_of(type->getPointeeType()) != Content::bytes) continue;
+    for (const View& view : addresses_.views_of(*argument)) {
+      if (!has_doubles(content_of(view.type)) || view.is_untyped) continue;
+      refuse(
+          review_, context_.getSourceManager(), argument->getBeginLoc(),
+          fmt::format("the address of a double loses its type in a call that ktune cannot follow, "
+                      "which may count on 64 bits that {} precision does not have; pass it as a "
+                      "double*",
+                      to_string(spelling_.precision())));
+    }
+  }
 }
 
 void PunReview::visit_intrinsic(const Site& site, std::string_view name) {
@@ -251,12 +244,7 @@ void PunReview::visit_call(const Site& site, std::string_view name) {
         is_pun(arguments[0]->getType(), call.getType()))
       refuse_bits(call, name);
   } else if (contains(std::array{"memcpy", "memmove", "memset"}, name) && arguments.size() == 3) {
-    const View to = view_of(*arguments[0]), from = view_of(*arguments[1]);
-    if (!to.is_untyped && !from.is_untyped && is_pun(to.type, from.type)) {
-      refuse_bits(call, fmt::format("this {}", name));
-    } else if (has_doubles(content_of(to.type)) || has_doubles(content_of(from.type))) {
-      check_size(*arguments[2]);
-    }
+    copies_.push_back(&call);
   }
 }
 
@@ -313,6 +301,7 @@ void PunReview::visit_member(const Site& site, const clang::MemberExpr& member) 
 
 void PunReview::visit(const Site& site) {
   const clang::Stmt& statement = site.statement();
+  addresses_.note(site);
   const auto is_byte = [&] { return llvm::cast<Expr>(statement).getType()->isCharType(); };
   if (const auto* cast = dyn_cast<clang::CastExpr>(&statement)) {
     visit_cast(site, *cast);
@@ -337,10 +326,19 @@ void PunReview::visit(const Site& site) {
       written_.insert(list->getInitializedFieldInUnion());
   } else if (const std::string_view name = library_callee(statement); !name.empty()) {
     visit_call(site, name);
+  } else if (const auto* call = dyn_cast<clang::CallExpr>(&statement)) {
+    const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(call->getDirectCallee());
+    if ((call->getDirectCallee() == nullptr && !call->isInstantiationDependent()) ||
+        (method != nullptr && method->isVirtual()))
+      unknown_calls_.push_back(call);
   }
 }
 
 void PunReview::finish() {
+  check_casts();
+  for (const Byte& byte : bytes_) check_byte(byte);
+  for (const Expr* call : copies_) check_copy(*call);
+  for (const Expr* call : unknown_calls_) check_unknown_call(*call);
   // A member that nothing writes can only hold another's bits.
   for (const Access& read : reads_) {
     if (!written_.contains(read.field) &&

@@ -53,6 +53,8 @@ std::span<const clang::Expr* const> arguments_of(const clang::Stmt& call);
 bool stays_double(clang::QualType type);
 /// The same for a value, which keeps the type of any such operand.
 bool stays_double(const clang::Expr& value);
+/// Null unless the list is a structure's, and the item is for one of its own fields.
+const clang::FieldDecl* field_set_by(const clang::InitListExpr& list, const clang::Stmt& item);
 /// The type that a value is stored, passed, returned or cast as, if it is any of those.
 clang::QualType destination_of(const Site& site);
 

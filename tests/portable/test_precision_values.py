@@ -171,6 +171,84 @@ def test_a_pun_is_an_error(assert_refused, precision):
     assert_refused(source, precision)
 
 
+def test_a_pun_is_found_wherever_the_address_has_been(assert_refused):
+    source = """
+        typedef unsigned long long Bits;
+        struct Raw { void* data; };
+        DEVICE Bits first(const void* p) { return *(const Bits*)p; }  // error: this cast
+        DEVICE int sign(const char* p) { return p[7]; }  // error: a byte
+        DEVICE int low(size_t at) { return *(int*)at; }  // error: this cast
+        DEVICE char* bytes(double* p) { return (char*)p; }
+        DEVICE void copy(void* a, const void* b, int n) { memcpy(a, b, n); }  // error: this memcpy
+        DEVICE double at(const char* p, int offset) { return *(const double*)(p + offset); }
+        DEVICE void ignore(void*) {}
+        KERNEL void k(double* x, Bits* out, void** table) {
+          out[0] = first(x) + sign((char*)x) + low((size_t)x);
+          out[1] = *(Bits*)bytes(x);  // error: this cast
+          copy(out, x, sizeof(Bits));
+          x[0] = at((char*)x, 24);  // error: sizeof(double)
+          char* p = (char*)x;
+          p += 16;  // error: sizeof(double)
+          x[1] = *(double*)p;
+          x[2] = *(double*)((size_t)x + 8);  // error: sizeof(double)
+          Raw raw{x};
+          out[2] = *(Bits*)raw.data;  // error: this cast
+          void* late;
+          late = x;
+          out[3] = *(Bits*)late;  // error: this cast
+          table[0] = x;
+          out[4] = *(Bits*)table[0];  // error: this cast
+          void (*call)(void*) = ignore;
+          call(x);  // error: cannot follow
+        }"""
+    assert_refused(source, "single")
+
+
+def test_an_address_may_lose_its_type_and_get_it_back(session):
+    source = """
+        DEVICE void copy(void* to, const void* from, size_t n) { memcpy(to, from, n); }
+        DEVICE void move(char* to, const char* from, int n) { while (n--) to[n] = from[n]; }
+        DEVICE dbl get(const void* p, bool real) { return real ? *(double*)p : *(int*)p; }
+        DEVICE void* same(void* p) { return p; }
+        KERNEL void k(double* x, dbl* out) {
+          int counts[2] = {4, 5}, more[2];
+          double own[2];
+          copy(more, counts, 8);
+          copy(own, x, sizeof(double));
+          move((char*)(own + 1), (char*)(x + 1), sizeof(double));
+          out[0] = own[0] + own[1] + more[1];
+          out[1] = get(x, true) + get(counts, false);
+          out[2] = *(double*)same(x) + *(int*)same(counts);
+          char* p = (char*)x;
+          p += 2 * sizeof(double);
+          out[3] = *(double*)p + *(double*)(((size_t)x + 3) & ~size_t(3));
+          out[4] = *(int*)((size_t)counts + ((size_t)(x + 1) - (size_t)x) / sizeof(double) * 4);
+        }"""
+    assert results(session, source, "single", [1, 2, 3], 5) == [8, 5, 5, 4, 5]
+
+
+@pytest.mark.parametrize("precision", ["single", "half"])
+def test_a_constant_in_a_template_follows_the_instance(session, precision):
+    source = """
+        #define TENTH(v) ((v) * 0.1)
+        template <class T> DEVICE T scaled(T v) { return v * 0.1; }
+        template <class T> DEVICE T by_macro(T v) { auto same = v; return TENTH(same); }
+        template <class T> DEVICE T cast(T v) { const T c = 0.1; return v * c + T(0.2); }
+        template <class T, int N> DEVICE T part(T v) { return fmax(v * (1.0 / N), 0.1); }
+        template <class T> DEVICE int size(T v) { return sizeof(v * 0.1); }
+        template <class T> struct Box { T value; DEVICE Box(T v) : value(v) {} };
+        KERNEL void k(double* x, dbl* out) {
+          const dbl one = x[0];
+          out[0] = scaled(one), out[1] = by_macro(one), out[2] = cast(one);
+          out[3] = part<dbl, 3>(one), out[4] = part<dbl, 30>(one);
+          out[5] = Box<dbl>(0.1).value * 0.1;
+          out[6] = size(one), out[7] = size(x[0]), out[8] = size(1), out[9] = scaled(x[0]);
+        }"""
+    narrow = TYPES[precision](0.1)
+    wanted = [0.1, 0.1, 0.1 + 0.2, 1 / 3, 0.1, 0.1 * 0.1, 8, narrow.nbytes, narrow.nbytes, narrow]
+    assert results(session, source, precision, [1], 10) == [float(each) for each in wanted]
+
+
 def test_a_pun_in_opencl_or_c_is_an_error(assert_refused):
     opencl = """
         KERNEL void k(global double* x, global long* out) {

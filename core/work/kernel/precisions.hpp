@@ -14,7 +14,7 @@ inline constexpr std::string_view precision_variant = "precision";
 
 /// Part of the key. Raise it when the same source would give other code.
 constexpr std::uint32_t converter_version(Precision precision) {
-  return precision == Precision::double_ ? 2 : 3;
+  return precision == Precision::double_ ? 2 : 4;
 }
 
 /// Puts the variant first among the others, if there are `precisions` and it is not there yet.
