@@ -44,8 +44,7 @@ class ExpandedSource::Callbacks : public clang::PPCallbacks {
   /// A plugin looks for these, since installing the header changes the code.
   void HasInclude(SourceLocation at, llvm::StringRef name, bool, clang::OptionalFileEntryRef,
                   clang::SrcMgr::CharacteristicKind) override {
-    if (source_.keeps_macros_)
-      source_.add_directive(fmt::format("#if __has_include(<{}>)\n#endif", name.str()), at);
+    source_.add_directive(fmt::format("#if __has_include(<{}>)\n#endif", name.str()), at);
   }
 
   void PragmaDirective(SourceLocation at, clang::PragmaIntroducerKind) override {
@@ -69,7 +68,6 @@ class ExpandedSource::Callbacks : public clang::PPCallbacks {
   }
 
   void MacroDefined(const clang::Token& name, const clang::MacroDirective* directive) override {
-    if (!source_.keeps_macros_) return;
     const clang::MacroInfo& macro = *directive->getMacroInfo();
     const auto range = clang::CharSourceRange::getTokenRange(macro.getDefinitionLoc(),
                                                              macro.getDefinitionEndLoc());
@@ -80,9 +78,8 @@ class ExpandedSource::Callbacks : public clang::PPCallbacks {
 
   void MacroUndefined(const clang::Token& name, const clang::MacroDefinition&,
                       const clang::MacroDirective*) override {
-    if (source_.keeps_macros_)
-      source_.add_directive("#undef " + name.getIdentifierInfo()->getName().str(),
-                            name.getLocation());
+    source_.add_directive("#undef " + name.getIdentifierInfo()->getName().str(),
+                          name.getLocation());
   }
 
  private:
@@ -173,7 +170,7 @@ void ExpandedSource::add(const clang::Token& token) {
                      .location = token.getLocation(),
                      .position = position_of(token.getLocation()),
                      .kind = token.getKind(),
-                     .is_macro = keeps_macros_ && name != nullptr && name->hasMacroDefinition(),
+                     .is_macro = name != nullptr && name->hasMacroDefinition(),
                      .is_plain = token.getLocation().isFileID(),
                      .follows_space = token.hasLeadingSpace() || token.isAtStartOfLine() ||
                                       token.hasLeadingEmptyMacro()});

@@ -17,16 +17,14 @@ namespace ktune::detail::frontend {
 
 /// The user's files as Clang's parser got them: one run of tokens, with macros expanded. Each node
 /// of the tree stands on tokens of its own here, so it can be edited even if a macro made it.
-/// The text keeps the files' names and lines, the pragmas and the #include of each library.
+/// The text keeps the files' names and lines, the pragmas, the #include of each library, and for
+/// those libraries each #define and #undef.
 class ExpandedSource {
  public:
   /// Both ends are included.
   struct Range {
     std::size_t first, last;
   };
-
-  /// With `keeps_macros`, #define and #undef stay in the text, for the libraries that it includes.
-  explicit ExpandedSource(bool keeps_macros) : keeps_macros_(keeps_macros) {}
 
   /// Call it before the parse, which must load no precompiled header.
   void watch(clang::Preprocessor& preprocessor);
@@ -82,7 +80,6 @@ class ExpandedSource {
   Position position_of(clang::SourceLocation at) const;
   void add(const clang::Token& token);
 
-  bool keeps_macros_;
   clang::Preprocessor* preprocessor_ = nullptr;
   int library_depth_ = 0;
   std::vector<Token> tokens_;

@@ -364,6 +364,8 @@ class KernelReader {
 
 }  // namespace
 
+bool is_nameable(clang::QualType type) { return can_be_named(type); }
+
 std::string instance_probes(const InspectRequest& request) {
   std::string text = fmt::format("\n#line 1 \"{}\"\n", probe_file);
   if (request.unit.language == Language::c || request.unit.language == Language::opencl)

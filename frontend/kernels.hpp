@@ -1,8 +1,13 @@
 #pragma once
 
+#include <clang/AST/Type.h>
+
 #include "frontend/parser.hpp"
 
 namespace ktune::detail::frontend {
+
+/// Whether it has a name at the end of the source, which a lambda or a local class has not.
+bool is_nameable(clang::QualType type);
 
 /// Text for the end of the source, which makes the instances that the request asks for.
 std::string instance_probes(const InspectRequest& request);

@@ -1,5 +1,5 @@
 add_library(ktune_frontend_host STATIC
-  analysis.cpp analysis_reader.cpp host_code.cpp keywords.cpp library.cpp lowering.cpp ordering.cpp
+  analysis.cpp analysis_reader.cpp argument_order.cpp host_code.cpp keywords.cpp library.cpp lowering.cpp ordering.cpp
   loops/copy_type.cpp loops/names.cpp loops/read_calls.cpp loops/read_expressions.cpp
   loops/read_sequencing.cpp loops/read_statements.cpp loops/read_variables.cpp loops/splitter.cpp
   loops/plan.cpp loops/print.cpp loops/rows.cpp loops/slopes.cpp loops/strides.cpp loops/sweep.cpp

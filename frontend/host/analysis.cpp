@@ -97,10 +97,14 @@ bool Analysis::needs_order(const clang::Expr& call) {
   if (store != nullptr && (!isa<clang::CallExpr>(store->getRHS()->IgnoreParens()) ||
                            isa<clang::DeclRefExpr>(store->getLHS())))
     return false;
-  const std::vector<const clang::Expr*> arguments =
+  std::vector<const clang::Expr*> arguments =
       store == nullptr ? Arguments(call).list
                        : std::vector<const clang::Expr*>{store->getLHS(), store->getRHS()};
   const auto may_act = [&](const clang::Expr* each) { return each->HasSideEffects(context_); };
+  // The object of a member function is its first argument.
+  if (const clang::Expr* object = store == nullptr ? Arguments(call).object : nullptr;
+      object != nullptr && may_act(object))
+    arguments.push_back(object);
   if (arguments.size() < 2 || std::ranges::none_of(arguments, may_act)) return false;
   std::vector<Summary> summaries;
   std::vector<Effects> effects;

@@ -94,14 +94,18 @@ class Lowerer {
   Lowering run(std::size_t count) {
     const std::vector<const clang::FunctionDecl*> kernels = find_kernels(count);
     std::vector<std::size_t> wrong_tokens;
+    std::vector<const ClangError*> errors;  // The one at each of those.
     for (const ClangError& error : errors_.errors) {
-      if (const auto at = token_near(error.at)) wrong_tokens.push_back(*at);
+      const auto at = token_near(error.at);
+      if (!at) continue;
+      wrong_tokens.push_back(*at);
+      errors.push_back(&error);
     }
     // A brace too few would make the kernels after it part of some function that is dropped.
     const bool has_kernels = count > 0 || has_token(clang::tok::lesslessless);
     if (has_kernels && !contains(kernels, nullptr) && !errors_.has_lost_braces)
       drop_host_code(declarations_, analysis_, wrong_tokens, source_);
-    const std::string complaint = first_error_left();
+    const std::string complaint = first_error_left(errors, wrong_tokens);
 
     Lowering lowering;
     Splitter splitter(compiler_.getASTContext(), analysis_, source_);
@@ -186,11 +190,11 @@ class Lowerer {
       lowered.max_threads = count_of(*bounds->args_begin(), compiler_.getASTContext());
   }
 
-  std::string first_error_left() const {
-    for (const ClangError& error : errors_.errors) {
-      const auto at = token_near(error.at);
-      if (at && !source_.spelling(*at).empty())
-        return line_of(sources_, error.at) + ": error: " + error.message;
+  std::string first_error_left(const std::vector<const ClangError*>& errors,
+                               const std::vector<std::size_t>& tokens) const {
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (!source_.spelling(tokens[i]).empty())
+        return line_of(sources_, errors[i]->at) + ": error: " + errors[i]->message;
     }
     return {};
   }
@@ -248,7 +252,7 @@ Lowering lower(const LowerRequest& request) {
   for (const UnitFile& header : request.unit.headers)
     files.emplace((fs::path(unit_folder) / header.name).lexically_normal(), header.text);
 
-  ExpandedSource source(true);
+  ExpandedSource source;
   ErrorList errors(source);
   Lowering lowering;
   Invocation invocation{request.unit, setup, files, errors};

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "frontend/host/argument_order.hpp"
+
 namespace ktune::detail::frontend::host {
 namespace {
 
@@ -16,7 +18,6 @@ using Range = ExpandedSource::Range;
 /// In the order in which they are made on the same tokens, from the inside out.
 enum class Change : std::uint8_t {
   arguments,  ///< Of a call.
-  declared,   ///< The same for the constructor of a variable.
   result,     ///< A call is made before the place is found that its result is stored in.
   enter,      ///< Lanes meet before an expression.
   load,       ///< Before and after one.
@@ -29,15 +30,13 @@ enum class Change : std::uint8_t {
 struct Edit {
   std::size_t rank = 0;  ///< Of its function.
   unsigned point = 0;
-  /// The arguments that are worked out first, and whether each is a temporary.
-  std::vector<std::pair<Range, bool>> moved;
-  std::string variable;
 };
 
 /// The instances of a template share their tokens, and so their edits.
 class Orders {
  public:
-  Orders(Analysis& analysis, ExpandedSource& source) : analysis_(analysis), source_(source) {}
+  Orders(Analysis& analysis, ExpandedSource& source)
+      : analysis_(analysis), source_(source), arguments_(analysis, source) {}
 
   void note(const clang::FunctionDecl& function, std::size_t rank, bool has_lockstep) {
     const clang::Stmt* body = function.getBody();
@@ -49,7 +48,6 @@ class Orders {
       body_->first =
           source_.index_of(constructor->getFunctionTypeLoc().getRParenLoc()).value_or(body_->first);
     rank_ = rank;
-    opening_brace_ = body->getBeginLoc();
     const Summary& summary = analysis_.summary_of(function);
     for (const clang::Stmt* access : summary.volatile_accesses)
       note_access(*llvm::cast<clang::Expr>(access));
@@ -75,7 +73,6 @@ class Orders {
   const std::string& failure() const { return failure_; }
 
   void apply() {
-    // The shortest first, which is from the inside out.
     std::vector<std::pair<Key, Edit*>> order;
     order.reserve(edits_.size());
     for (auto& [key, edit] : edits_) order.emplace_back(key, &edit);
@@ -86,6 +83,7 @@ class Orders {
     });
     unsigned point = 0;
     for (const auto& [key, edit] : order) edit->point = point += 2;
+    // The shortest first, which is from the inside out.
     std::ranges::sort(order, {}, [](const auto& each) {
       return std::pair(std::get<1>(each.first) - std::get<0>(each.first), std::get<2>(each.first));
     });
@@ -100,19 +98,21 @@ class Orders {
     return (analysis_.effects_of(summary) & effect::in_step) != 0;
   }
 
-  Edit* add(Change change, const clang::Stmt& node, clang::SourceRange where = {}) {
-    std::optional<Range> range = source_.range_of(where.isValid() ? where : node.getSourceRange());
-    if (!range || !body_ || range->first < body_->first || range->last > body_->last)
-      return nullptr;
+  void add(Change change, const clang::Stmt& node) {
+    std::optional<Range> range = source_.range_of(node.getSourceRange());
+    if (!range || !body_ || range->first < body_->first || range->last > body_->last) return;
     // The range of a statement may lack its semicolon.
     const bool is_open = source_.kind(range->last) != clang::tok::semi &&
                          source_.kind(range->last + 1) == clang::tok::semi;
     if (change >= Change::round && is_open &&
         (isa<clang::Expr>(node) || source_.kind(range->last) != clang::tok::r_brace))
       ++range->last;
-    Edit& edit = edits_[{range->first, range->last, change}];
+    add(change, *range);
+  }
+
+  void add(Change change, Range range) {
+    Edit& edit = edits_[{range.first, range.last, change}];
     edit.rank = std::max(edit.rank, rank_);
-    return &edit;
   }
 
   void note_access(const clang::Expr& access) {
@@ -168,52 +168,8 @@ class Orders {
     if (arguments.callee == nullptr) called.own = effect::calls_pointer;
     if (arguments.callee != nullptr) called.callees.insert(arguments.callee);
     if (construction == nullptr && is_in_step(called)) add(Change::enter, call);
-    if (call.isGLValue() || isa<clang::CXXOperatorCallExpr>(call) ||
-        (construction != nullptr && construction->isListInitialization()))
-      return;
-
-    std::vector<std::pair<Range, bool>> moved;
-    for (const clang::Expr* argument : arguments.list) {
-      const clang::Expr& written = *argument->IgnoreUnlessSpelledInSource();
-      const std::optional<Range> range = source_.range_of(written.getSourceRange());
-      if (!range || isa<clang::CXXDefaultArgExpr>(argument)) continue;
-      if (argument->isEvaluatable(analysis_.context())) continue;
-      const bool is_value = argument->isPRValue() || written.isPRValue();
-      if (!is_value || !written.getType()->isArithmeticType() ||
-          source_.kind(range->last + 1) == clang::tok::ellipsis) {
-        stays_.insert(range->first);
-      } else {
-        moved.emplace_back(*range, written.isPRValue());
-      }
-    }
-    // A temporary would end with the lambda, and an object that is returned may refer to it.
-    const bool may_dangle =
-        !call.getType()->isArithmeticType() && !call.getType()->isVoidType() &&
-        std::ranges::any_of(arguments.list, [](const clang::Expr* argument) {
-          return !argument->getType()->isArithmeticType() || argument->isGLValue();
-        });
-    if (moved.empty() || may_dangle || !analysis_.needs_order(call)) return;
-    const bool is_declared = construction != nullptr && !isa<clang::CXXTemporaryObjectExpr>(call);
-    const auto name = source_.index_of(call.getExprLoc());
-    // Else it is that of a base or of `new`, which no lambda can go around.
-    if (is_declared && (!name || !declares(*construction))) return;
-    Edit* edit = is_declared ? add(Change::declared, call, construction->getParenOrBraceRange())
-                             : add(Change::arguments, call);
-    if (edit == nullptr) return;
-    edit->moved = std::move(moved);
-    if (is_declared && name) edit->variable = source_.spelling(*name);
-  }
-
-  bool declares(const clang::CXXConstructExpr& construction) const {
-    const auto name = source_.index_of(construction.getExprLoc());
-    if (!name) return false;
-    const clang::tok::TokenKind before = source_.kind(*name - 1);
-    const bool is_member = name < source_.index_of(opening_brace_);
-    const bool is_deduced =
-        isa<clang::ClassTemplateSpecializationDecl>(construction.getConstructor()->getParent()) &&
-        source_.spelling(*name - 1) == identifier_of(*construction.getConstructor()->getParent());
-    return !is_member && !is_deduced && before != clang::tok::kw_new &&
-           before != clang::tok::coloncolon && before != clang::tok::r_paren;
+    if (const auto tokens = body_ ? arguments_.note(call, *body_) : std::nullopt)
+      add(Change::arguments, *tokens);
   }
 
   void apply(Change change, Range range, const Edit& edit) {
@@ -237,30 +193,19 @@ class Orders {
         return source_.wrap(range, with_point("{{ ::__ktune::converge({0});"), "}");
       case Change::poll:
         return source_.wrap(range, "{ ::__ktune::converge(~0u - 1);", "}");
-      default:
-        return move_arguments(range, edit);
+      case Change::arguments:
+        if (arguments_.rewrite(range)) return;
+        failure_ = line_of(analysis_.context().getSourceManager(), source_.location(range.first)) +
+                   ": error: on the host, these arguments cannot be evaluated from left to right, "
+                   "as a GPU does; work out those with side effects in statements of their own";
     }
-  }
-
-  void move_arguments(Range call, const Edit& edit) {
-    std::string first;
-    for (const auto& [range, is_temporary] : edit.moved) {
-      if (stays_.contains(range.first)) continue;
-      const std::string name = fmt::format("__argument_{}", range.first);
-      first += fmt::format("auto {} = ({}); ", name, source_.take(range));
-      source_.replace(range.first, is_temporary ? fmt::format("decltype({0})({0})", name) : name);
-    }
-    if (edit.variable.empty()) return source_.wrap(call, "[&] { " + first + "return", "; }()");
-    source_.wrap(call, fmt::format("= [&] {{ {}return decltype({})", first, edit.variable),
-                 "; }()");
   }
 
   Analysis& analysis_;
   ExpandedSource& source_;
+  ArgumentOrder arguments_;
   std::map<Key, Edit> edits_;
-  std::set<std::size_t> stays_;  ///< Arguments that some instance takes by reference.
   std::optional<Range> body_;
-  clang::SourceLocation opening_brace_;
   std::size_t rank_ = 0;
   std::string failure_;
 };

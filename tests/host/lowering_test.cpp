@@ -109,6 +109,92 @@ TEST(Lowering, EvaluatesArgumentsFromLeftToRight) {
                  {{"called", Ints(64, 123)}, {"stored", Ints(64, 1)}, {"made", Ints(64, 1223)}});
 }
 
+TEST(Lowering, EvaluatesArgumentsOfAnyTypeFromLeftToRight) {
+  expect_results(R"(
+    #include <algorithm>
+    __device__ int next(int& state) { return ++state; }
+    struct One {
+      int value;
+      __device__ One(int v) : value(v) {}
+      __device__ One operator+(One other) const { return 10 * value + other.value; }
+      __device__ const One* operator->() const { return this; }
+      template <int N> __device__ int with(int a) const { return N * value + a; }
+    };
+    struct Pair { int a, b; };
+    struct Both { const One &a, &b; };
+    template <class T> struct Two { T value; __device__ Two(T a, short b) : value(10 * a + b) {} };
+    struct Owner : Two<int> {
+      Two<int> own;
+      __device__ Owner(int& s) : Two<int>(next(s), next(s)), own(next(s), next(s)) {}
+    };
+    __device__ One one(int& state) { return next(state); }
+    __device__ int objects(One a, const One& b, Pair c) { return 1000 * a.value + 100 * b.value + 10 * c.a + c.b; }
+    __device__ int distance(const int* a, const int* b) { return b - a; }
+    __device__ Both both(const One& a, const One& b) { return {a, b}; }
+    __device__ int sum(Both both) { return 10 * both.a.value + both.b.value; }
+    __device__ int digits(int a, int b, int c, int d) { return 1000 * a + 100 * b + 10 * c + d; }
+    template <class... T> __device__ int each(int& s, T... steps) { return digits(next(s), (s += steps)..., next(s)); }
+    template <class T> __device__ int mixed(T a, int b) { return 10 * a + b; }
+    template <class T> __device__ int twice(T s) { return mixed(s, ++s); }
+    struct Defaults { int s = 0, all = digits(next(s), next(s), next(s), next(s)); __device__ Defaults() {} };
+    #define KERNEL(name, ...) __global__ void name(int* out) { [[maybe_unused]] int s = 0; out[threadIdx.x] = __VA_ARGS__; }
+    KERNEL(structures, objects(one(s), next(s), {next(s), next(s)}))
+    KERNEL(referred, sum(both(next(s), one(s))))
+    KERNEL(largest, std::max<long>(next(s) * 7, next(s)) * 10 + std::max(0, next(s)))
+    KERNEL(operands, (one(s) + one(s)).value * 100 + one(s)->with<10>(next(s)))
+    KERNEL(members, Owner(s).own.value)
+    KERNEL(defaults, Defaults().all)
+    KERNEL(pack, each(s, 1, 2))
+    KERNEL(instances, twice(s + 1) * 100 + twice(s + 3.0f))
+    __global__ void pointers(int* out) { int* p = out; out[threadIdx.x] = distance(p++, p++); }
+    __global__ void lambda(int* out) { int s = 0; auto f = [](int a, int b) { return 10 * a + b; }; out[threadIdx.x] = f(next(s), next(s)); }
+    __global__ void deduced(int* out) {
+      int s = 0;
+      const Two two(next(s), next(s));
+      const auto* made = new Two<int>(next(s), next(s));
+      out[threadIdx.x] = 100 * two.value + made->value;
+      delete made;
+    })",
+                 {{"structures", Ints(64, 1234)},
+                  {"referred", Ints(64, 12)},
+                  {"largest", Ints(64, 73)},
+                  {"operands", Ints(64, 1234)},
+                  {"members", Ints(64, 34)},
+                  {"defaults", Ints(64, 1234)},
+                  {"pack", Ints(64, 1245)},
+                  {"instances", Ints(64, 1234)},
+                  {"pointers", Ints(64, 1)},
+                  {"lambda", Ints(64, 12)},
+                  {"deduced", Ints(64, 1234)}});
+}
+
+TEST(Lowering, RunsAKernelWithAStructureOfPointers) {
+  const Binary binary = host().compile(request(KTUNE_LANGUAGE_CUDA, R"(
+    struct Row { int* cells; int step; __device__ int& at(int i) const { return cells[i * step]; } };
+    struct Rows { Row both[2]; int n; };
+    __global__ void k(Rows rows) {
+      const int t = threadIdx.x;
+      if (t < rows.n) rows.both[0].at(t) = t;
+      __syncthreads();
+      if (t < rows.n) rows.both[1].at(t) = rows.both[0].at(rows.n - 1 - t);
+    })",
+                                               {"k"}));
+  EXPECT_THAT(binary.log, testing::HasSubstr("k runs as loops"));
+  std::array<int, 3> first{};
+  std::array<int, 6> second{};
+  struct Row {
+    int* cells;
+    int step;
+  };
+  struct Rows {
+    std::array<Row, 2> both;
+    int n;
+  };
+  const Rows rows{{{{first.data(), 1}, {second.data(), 2}}}, 3};
+  Module(context(), binary).function("k").launch(linear(1, 64), {rows});
+  EXPECT_THAT(second, testing::ElementsAre(2, 0, 1, 0, 0, 0));
+}
+
 TEST(Lowering, KeepsTheMeaningOfTypesAndStorage) {
   const Ints ranks = for_threads([](int t) { return t; });
   expect_results(R"(

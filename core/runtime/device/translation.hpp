@@ -19,7 +19,7 @@ constexpr bool needs_translation(Language language, const ktune_plugin& plugin) 
 }
 
 /// Part of the key. Raise it when the same CUDA or HIP source would give other code on the host.
-inline constexpr std::uint32_t lowering_version = 1;
+inline constexpr std::uint32_t lowering_version = 2;
 
 /// Whether the plugin takes sources of the language only once ktune has lowered them to C++.
 constexpr bool needs_lowering(Language language, const ktune_plugin& plugin) {

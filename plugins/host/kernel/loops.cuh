@@ -47,6 +47,44 @@ __attribute__((always_inline)) static constexpr typename Referent<T>::Type& as_p
   return object;
 }
 
+// Braces, which keep the order of evaluation, take the place of some constructors' parentheses.
+#pragma GCC diagnostic ignored "-Wnarrowing"
+
+/// Arguments that were evaluated between braces, and so from left to right, for a call to take.
+template <class... None>
+struct InOrder {
+  template <class Call, class... All>
+  __attribute__((always_inline)) constexpr decltype(auto) operator()(Call call,
+                                                                     All&&... all) const {
+    return call(static_cast<All&&>(all)...);
+  }
+};
+template <class First, class... Rest>
+struct InOrder<First, Rest...> {
+  __attribute__((always_inline)) constexpr InOrder(First&& own, Rest&&... others)
+      : first(static_cast<First&&>(own)), rest(static_cast<Rest&&>(others)...) {}
+
+  template <class Call, class... Before>
+  __attribute__((always_inline)) constexpr decltype(auto) operator()(Call call,
+                                                                     Before&&... before) const {
+    return rest(call, static_cast<Before&&>(before)..., static_cast<First&&>(first));
+  }
+
+  First&& first;
+  InOrder<Rest...> rest;
+};
+template <class... All>
+InOrder(All&&...) -> InOrder<All...>;
+
+template <class T>
+__attribute__((always_inline)) static constexpr T value_of(T value) {
+  return value;
+}
+template <class T>
+__attribute__((always_inline)) static constexpr T converted(typename Same<T>::Type value) {
+  return value;
+}
+
 /// T with the thread as a further subscript, after the first `Rank` of its own. The spare elements
 /// keep arrays from evicting each other from the cache.
 template <class T, int Rank>
