@@ -22,10 +22,11 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(ktune_python NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN ktune
-  native/arrays.cpp native/call.cpp native/functions.cpp native/scalars.cpp
-  native/copies.cpp native/elements.cpp native/transfers.cpp
-  native/devices.cpp native/field.cpp native/module.cpp native/options.cpp native/results.cpp
-  native/runtime.cpp)
+  native/array_use.cpp native/arrays.cpp native/call.cpp native/call_fields.cpp native/copies.cpp
+  native/elements.cpp native/functions.cpp native/place.cpp native/scalars.cpp native/shapes.cpp
+  native/step_arrays.cpp
+  native/argument_options.cpp native/devices.cpp native/field.cpp native/memory.cpp
+  native/module.cpp native/options.cpp native/results.cpp native/runtime.cpp native/transfers.cpp)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(ktune_python PRIVATE ktune::ktune)
 target_include_directories(ktune_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)

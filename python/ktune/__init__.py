@@ -4,10 +4,20 @@ from typing import Any
 
 from ktune import _native
 from ktune._default import build, default_session, devices, get, tune
-from ktune._native import Device, Function, Kernel, Plan, Session, Stream, write_results
+from ktune._native import (
+    Device,
+    Event,
+    Function,
+    Kernel,
+    Plan,
+    Session,
+    Stream,
+    write_results,
+)
 from ktune.buffer import Buffer
 from ktune.errors import CacheError, CompileError, DeviceError, Error, InputError, TuningError
 from ktune.geometry import Block, Grid
+from ktune.host_memory import pinned
 from ktune.results import (
     BuildReport,
     BuildResult,
@@ -22,6 +32,7 @@ from ktune.results import (
     TuneReport,
     TuneResult,
 )
+from ktune.views import View, view
 
 __all__ = [
     "Block",
@@ -36,6 +47,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Error",
+    "Event",
     "Function",
     "Grid",
     "InputError",
@@ -51,11 +63,14 @@ __all__ = [
     "TuneReport",
     "TuneResult",
     "TuningError",
+    "View",
     "build",
     "default_session",
     "devices",
     "get",
+    "pinned",
     "tune",
+    "view",
     "write_results",
 ]
 __version__ = _native.version

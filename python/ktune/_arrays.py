@@ -1,14 +1,16 @@
 """What the binding asks about arrays: once for each type or dtype, or by the general protocols.
 
-It imports neither CuPy nor PyTorch: whoever has one of their arrays already has.
+It imports none of CuPy, PyTorch and PyOpenCL: whoever has one of their arrays already has.
 """
 
 from __future__ import annotations
 
 import ctypes
+import dataclasses
+import functools
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ktune._elements import CTYPES_ADDRESSES, CTYPES_DATA, Element, element_of, element_of_ctype
@@ -30,6 +32,8 @@ class Family(NamedTuple):
     note_writes: Callable[[Iterable[Any]], object] | None = None
     exchange: object = None
     may_be_wrapper: bool = False
+    is_mapping: bool = False
+    field_names: tuple[str, ...] | None = None
 
 
 def _version_raiser(torch: Any) -> Callable[[Iterable[Any]], object] | None:
@@ -45,17 +49,37 @@ def _version_raiser(torch: Any) -> Callable[[Iterable[Any]], object] | None:
     return increment  # type: ignore[no-any-return]
 
 
-def _family_of_tensor(cls: type, torch: Any) -> Family:
+def _stream_getter(torch: Any) -> Callable[[int], int]:
     # The public way makes a Stream object each time, which costs as much as a launch.
-    current = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+    return getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
         lambda index: torch.cuda.current_stream(index).cuda_stream
     )
+
+
+def side_streams(gpu: int) -> list[int]:
+    """The current streams of the libraries in use, except for the default stream."""
+    streams = []
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        streams.append(_stream_getter(torch)(gpu))
+    if cupy:
+        streams.append(cupy.cuda.get_current_stream(gpu).ptr)
+    return [stream for stream in streams if stream > 1]  # CUDA has two names for the default.
+
+
+@functools.cache
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The binding never lets go of these, so equal ones are made one."""
+    return tuple(map(sys.intern, names))
+
+
+def _family_of_tensor(cls: type, torch: Any) -> Family:
     # A subclass may answer for itself, or only stand for other tensors.
     is_plain = cls is torch.Tensor or cls is torch.nn.Parameter
     return Family(
         "torch",
         "hip" if torch.version.hip else "cuda",
-        current,
+        _stream_getter(torch),
         note_writes=_version_raiser(torch),
         exchange=getattr(cls, "__dlpack_c_exchange_api__", None) if is_plain else None,
         may_be_wrapper=not is_plain,
@@ -74,13 +98,19 @@ def family_of(cls: type) -> Family:
         return Family("cupy", space, cupy.cuda.get_current_stream)
     if torch := library("torch", "Tensor"):
         return _family_of_tensor(cls, torch)
+    if library("pyopencl", "MemoryObjectHolder") or library("pyopencl.array", "Array"):
+        return Family("pyopencl")
     if issubclass(cls, CTYPES_ADDRESSES):
         return Family("address", element=element_of_ctype(cls))
     if issubclass(cls, CTYPES_DATA):
         return Family(element=element_of_ctype(cls))
     if cls in (bytes, bytearray):
         return Family(element=element_of_ctype(ctypes.c_char))
-    return Family()
+    if dataclasses.is_dataclass(cls):
+        return Family(field_names=_shared(tuple(field.name for field in dataclasses.fields(cls))))
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return Family(field_names=_shared(tuple(cls._fields)))
+    return Family(is_mapping=issubclass(cls, Mapping))
 
 
 def _widened(contents: bytes, kind: str) -> NDArray[Any] | None:

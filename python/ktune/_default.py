@@ -4,9 +4,9 @@ from functools import cache
 from typing import Any, Unpack, overload
 
 from ktune import _native
-from ktune._native import Device, Function, Kernel, Session
-from ktune.options import BuildOptions, Paths, ProjectOptions
-from ktune.results import BuildReport, DeviceInfo, DeviceList, TuneReport
+from ktune._native import Function, Kernel, Session
+from ktune.options import BuildOptions, Paths, ProjectOptions, Where
+from ktune.results import BuildReport, DeviceList, TuneReport
 
 
 @cache
@@ -20,8 +20,8 @@ def devices() -> DeviceList:
     return DeviceList(default_session().survey().devices)
 
 
-def get(kernel: Kernel, device: Device | DeviceInfo | str | None = None) -> Function:
-    """The kernel, ready to launch: from memory, a bundle, the cache or else the compiler."""
+def get(kernel: Kernel, device: Where | None = None) -> Function:
+    """The kernel, ready to launch: from memory, a bundle, the cache or the compiler."""
     return default_session().get(kernel, device)
 
 

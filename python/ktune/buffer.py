@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import operator
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, overload
 
-from ktune._native import Device, Memory
+from ktune._native import Device, Memory, read_device
 from ktune.errors import InputError
-from ktune.results import DeviceInfo
+from ktune.host_memory import keep_until_copied
+from ktune.options import Where
+from ktune.views import Index, Shape, View, to_address, to_dtype, to_shape
 
 # NumPy is imported where it is used, so that the ktune command starts without it.
 if TYPE_CHECKING:
@@ -18,46 +20,65 @@ if TYPE_CHECKING:
 Out = TypeVar("Out")
 
 
-class Buffer(Memory):
+class Buffer(View):
     """An array in a device's memory, with a NumPy `shape` and `dtype`."""
 
-    def __init__(self, device: Device | DeviceInfo | str, contents: ArrayLike) -> None:
+    def __init__(self, device: Where, contents: ArrayLike) -> None:
         import numpy
 
         array = numpy.asarray(contents)
-        self._allocate(device, array.shape, array.dtype)
+        self.shape, self.dtype = array.shape, array.dtype
+        Memory.__init__(self, read_device(device), array.size, array.dtype)
         self.write(array)
 
     @classmethod
-    def empty(
-        cls, device: Device | DeviceInfo | str, shape: int | Iterable[int], dtype: DTypeLike
-    ) -> Self:
+    def empty(cls, device: Where, shape: Shape, dtype: DTypeLike) -> Self:
         """One whose elements are not initialised."""
-        buffer = cls.__new__(cls)
-        buffer._allocate(device, shape if isinstance(shape, Iterable) else [shape], dtype)
-        return buffer
+        own = to_dtype(dtype)
+        shape = to_shape(shape, own)
+        return cls._make(shape, own, None, read_device(device), math.prod(shape), own)
 
-    def _allocate(
-        self, device: Device | DeviceInfo | str, shape: Iterable[int], dtype: DTypeLike
-    ) -> None:
-        import numpy
-
-        self.shape = tuple(map(operator.index, shape))
-        self.dtype = numpy.dtype(dtype)
-        if min(self.shape, default=0) < 0 or self.size >= 2**63:
-            raise InputError(f"a buffer cannot have the shape {self.shape}")
-        if not isinstance(device, Device):
-            device = Device.select(device if isinstance(device, str) else device.id)
-        super().__init__(device, self.size, self.dtype)
+    @classmethod
+    def adopt(
+        cls,
+        device: Where,
+        address: SupportsIndex | ctypes.c_void_p,
+        shape: Shape,
+        dtype: DTypeLike,
+        *,
+        owner: object = None,
+    ) -> Self:
+        """One in your own device pointer or cl_mem. It keeps `owner` alive, and frees nothing."""
+        own = to_dtype(dtype)
+        shape, start = to_shape(shape, own), to_address(address)
+        return cls._make(
+            shape, own, owner, read_device(device), start, math.prod(shape), own, False
+        )
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def device(self) -> Device:
+        return self._device
 
-    def write(self, contents: ArrayLike) -> None:
-        """Assigns to every element, once earlier launches have ended. Only reals are rounded."""
+    def _from(self, offset: SupportsIndex | None, like: Any) -> Self:
+        """As many elements as an array has, from an offset among all of them."""
+        if offset is None:
+            return self
+        start = operator.index(offset)
+        shape = tuple(like.shape if hasattr(like, "shape") else memoryview(like).shape or ())
+        if not 0 <= start <= self.size - math.prod(shape):
+            raise InputError(
+                f"a buffer of {self.size} elements has no {math.prod(shape)} at offset {start}"
+            )
+        return self._part(start, shape, self.dtype)
+
+    def write(self, contents: ArrayLike, offset: SupportsIndex | None = None) -> None:
+        """Assigns once earlier launches have ended. Only reals are rounded.
+
+        With no `offset`, it assigns to every element. With one, to as many as it is given.
+        """
         import numpy
 
+        self._require_numpys_type()
         given = numpy.asarray(contents, None if self.dtype.kind in "biuf" else self.dtype)
         if given.dtype.kind == "c" and self.dtype.kind != "c":
             raise InputError(f"a buffer of {self.dtype} cannot take complex numbers")
@@ -67,26 +88,55 @@ class Buffer(Memory):
             raise InputError(
                 f"a buffer of {self.dtype} cannot hold {given[array != given].flat[0]}"
             )
+        target = self._from(offset, array)
         try:
-            whole = numpy.broadcast_to(array, self.shape)
+            whole = numpy.broadcast_to(array, target.shape)
         except ValueError:
             raise InputError(f"a buffer of shape {self.shape} cannot take {array.shape}") from None
-        self._copy(numpy.ascontiguousarray(whole), False)
+        target._copy(numpy.ascontiguousarray(whole), False)
+
+    def __setitem__(self, index: Index, contents: ArrayLike) -> None:
+        self[index].write(contents)
 
     @overload
-    def read(self) -> NDArray[Any]: ...
+    def read(self, *, offset: SupportsIndex | None = None) -> NDArray[Any]: ...
     @overload
-    def read(self, out: Out) -> Out: ...
-    def read(self, out: Any = None) -> Any:
-        """A copy, once earlier launches have ended. `out` is a host array of its type and size."""
+    def read(self, out: Out, offset: SupportsIndex | None = None) -> Out: ...
+    def read(self, out: Any = None, offset: SupportsIndex | None = None) -> Any:
+        """A copy, once earlier launches have ended. `out` is a host array of its type.
+
+        That must have the buffer's size, unless there is an `offset`.
+        """
         import numpy
 
-        if out is None:
-            out = numpy.empty(self.shape, self.dtype)
-            self._copy(out, True)
-        else:
-            self._read_into(out)
+        if out is not None:
+            self._from(offset, out)._transfer(out, True, None)
+            return out
+        self._require_numpys_type()
+        shape = self.shape if offset is None else max(self.size - operator.index(offset), 0)
+        out = numpy.empty(shape, self.dtype)
+        self._from(offset, out)._copy(out, True)
         return out
+
+    def write_async(
+        self, source: object, stream: object, offset: SupportsIndex | None = None
+    ) -> None:
+        """Copies a host array or another buffer of its type, in its turn on the stream."""
+        target, queue = self._from(offset, source), 0 if stream is None else stream
+        if isinstance(source, Buffer):
+            target._copy_from(source, queue)
+        else:
+            target._transfer(source, False, queue)
+            keep_until_copied(source, self.device)
+
+    def read_async(self, out: object, stream: object, offset: SupportsIndex | None = None) -> None:
+        """Copies to a host array of its type, in its turn on the stream."""
+        self._from(offset, out)._transfer(out, True, 0 if stream is None else stream)
+        keep_until_copied(out, self.device)
+
+    def _require_numpys_type(self) -> None:
+        if not hasattr(self.dtype, "kind"):
+            raise InputError(f"NumPy has no {self.dtype}; copy its bits, through view()")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

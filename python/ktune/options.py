@@ -1,11 +1,11 @@
 """The keywords that ktune takes, for type checkers. A list of one may be given as its item."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
 
 from ktune._native import Device, Kernel
-from ktune.results import Outputs, Precision, Progress, Value
+from ktune.results import DeviceInfo, Outputs, Precision, Progress, Value
 
 Path = str | PathLike[str]
 Paths = Path | Iterable[Path]
@@ -13,6 +13,42 @@ Names = str | Iterable[str]
 Formula = str | int | float
 Formulas = Formula | Iterable[Formula]
 Duration = float | str  # Seconds, or text such as "500ms".
+
+
+class Queue(Protocol):
+    """PyOpenCL's, which stands for the device of its context."""
+
+    @property
+    def int_ptr(self) -> int: ...
+
+
+Where = Device | DeviceInfo | str | Queue
+
+
+class TensorMapOptions(TypedDict, total=False):
+    """Each list starts with the axis whose elements are neighbours."""
+
+    buffer: str
+    type: str
+    shape: Formulas
+    box: Formulas
+    strides: Formulas
+    step: Formulas
+    swizzle: Formula
+    l2_promotion: Formula
+    fills_nan: bool
+
+
+class TextureOptions(TypedDict, total=False):
+    buffer: str
+    type: str
+    shape: Formulas
+    pitch: Formula
+    channels: Literal[1, 2, 4]
+    fractions: bool
+    linear: bool
+    normalized: bool
+    edge: Literal["clamp", "border", "repeat", "mirror"]
 
 
 class ArgumentOptions(TypedDict, total=False):
@@ -28,6 +64,14 @@ class ArgumentOptions(TypedDict, total=False):
     atol: float
     expect: Path
     reset: Literal["launch"]
+    buffer: str
+    each: "Argument"
+    tensor_map: TensorMapOptions
+    texture: TextureOptions
+
+
+# A number, a buffer, a structure's fields, or an array's items.
+Argument = Formula | ArgumentOptions | Mapping[str, Any] | Sequence[Any]
 
 
 class KernelOptions(TypedDict, total=False):
@@ -50,7 +94,7 @@ class KernelOptions(TypedDict, total=False):
     shared: Formula
     work: Formula
     exact: bool
-    args: Mapping[str, Formula | ArgumentOptions]
+    args: Mapping[str, Argument]
     variables: Mapping[str, ArgumentOptions]
     compiler: Names
     dialect: Literal["ktune", "kernel_tuner"]
@@ -59,6 +103,20 @@ class KernelOptions(TypedDict, total=False):
     budget: int
     time: Duration
     precisions: Precision | Iterable[Precision]
+    cluster: Formulas
+    cooperative: bool
+    overlap: bool | Formula
+
+
+class StepOptions(TypedDict, total=False):
+    """For `ktune.step`."""
+
+    name: str
+    tune: Mapping[str, Iterable[Value]]
+    default: Mapping[str, Value]
+    where: Formulas
+    buffers: Mapping[str, Argument]
+    version: str
 
 
 class SessionOptions(TypedDict, total=False):
@@ -84,6 +142,7 @@ class SearchOptions(TypedDict, total=False):
     seed: int
     flush_l2: bool
     fresh: bool
+    config: Mapping[str, Value]
     progress: Callable[[Progress], object]
 
 
@@ -99,6 +158,7 @@ class ProjectOptions(SearchOptions, total=False):
     """For tuning files and folders. With no devices named, it is on the default one."""
 
     kernels: Names
+    steps: Names
     defines: Mapping[str, Value]
     include: Paths
     precision: Precision

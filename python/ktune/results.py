@@ -31,6 +31,18 @@ class Limits:
     max_block: list[int]
     max_grid: list[int]
     max_shared_bytes: int
+    max_cluster: int = 1
+    has_cooperative: bool = False
+    has_overlap: bool = False
+
+
+@dataclass(frozen=True)
+class Native:
+    """The vendor's handles behind a device. 0 where there is none."""
+
+    context: int
+    device: int
+    stream: int
 
 
 @dataclass(frozen=True)

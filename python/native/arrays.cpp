@@ -6,8 +6,8 @@
 #include <ktune/error.hpp>
 #include <vector>
 
+#include "python/native/memory.hpp"
 #include "python/native/options.hpp"
-#include "python/native/scalars.hpp"
 
 namespace ktune::python {
 namespace {
@@ -85,6 +85,7 @@ void require_contiguous(bool contiguous) {
 Space space_named(std::string_view name) {
   if (name == "host") return Space::host;
   if (name == "cuda") return Space::cuda;
+  if (name == "opencl") return Space::opencl;
   return name == "hip" ? Space::hip : Space::other;
 }
 
@@ -202,7 +203,8 @@ const DlExchange* exchange_in(nb::handle capsule) {
 }
 
 Family read_family(const nb::object& found) {
-  constexpr std::array<std::string_view, 5> kinds{"other", "numpy", "cupy", "torch", "address"};
+  constexpr std::array<std::string_view, 6> kinds{"other", "numpy",   "cupy",
+                                                  "torch", "address", "pyopencl"};
   const auto for_ever = [&](const char* name) {
     nb::object value = found.attr(name);
     return value.is_none() ? nullptr : value.release().ptr();
@@ -212,10 +214,12 @@ Family read_family(const nb::object& found) {
               std::ranges::find(kinds, read_text(found.attr("kind"), "kind")) - kinds.begin()),
           space_named(read_text(found.attr("space"), "space")),
           found.attr("may_be_wrapper").is(Py_True),
+          found.attr("is_mapping").is(Py_True),
           element.is_none() ? Element() : to_element(element),
           for_ever("current_stream"),
           for_ever("note_writes"),
-          exchange_in(found.attr("exchange"))};
+          exchange_in(found.attr("exchange")),
+          for_ever("field_names")};
 }
 
 }  // namespace
@@ -271,6 +275,21 @@ std::optional<Array> describe_array(PyObject* value, const Family& family, Lease
   return describe_buffer(value, family, lease);
 }
 
+OpenclArray describe_pyopencl(PyObject* value) {
+  const nb::object facts = from_package("_opencl", "describe")(nb::handle(value));
+  require_contiguous(facts.attr("contiguous").is(Py_True));
+  const auto size = [&](const char* name) { return nb::cast<std::size_t>(facts.attr(name)); };
+  Array array{.data = address(facts.attr("handle")),
+              .bytes = size("bytes"),
+              .space = Space::opencl,
+              .read_only = facts.attr("read_only").is(Py_True),
+              .row = size("row")};
+  if (const nb::object dtype = facts.attr("dtype"); !dtype.is_none())
+    array.element = element_of(dtype.ptr());
+  if (void* queue = address(facts.attr("queue"))) array.stream = queue;
+  return {array, size("whole_bytes"), size("offset"), address(facts.attr("context"))};
+}
+
 Array describe_on_host(PyObject* value, const Family& family, Lease& lease) {
   if (family.kind != Family::Kind::cupy && PyObject_CheckBuffer(value) != 0)
     return describe_buffer(value, family, lease);
@@ -315,10 +334,10 @@ void check_elements(const Expected& expected, const Array& array, PyObject* valu
   expected.check_shape(array.element, array.bytes, row);
 }
 
-void note_writes(PyObject* note, std::span<PyObject* const> arrays) {
+void note_writes(PyObject* note, std::span<const nb::object> arrays) {
   const nb::object all = checked(PyTuple_New(std::ssize(arrays)));
   for (Py_ssize_t i = 0; i < std::ssize(arrays); ++i)
-    PyTuple_SET_ITEM(all.ptr(), i, Py_NewRef(arrays[i]));
+    PyTuple_SET_ITEM(all.ptr(), i, Py_NewRef(arrays[i].ptr()));
   checked(PyObject_CallOneArg(note, all.ptr()));
 }
 
@@ -337,6 +356,11 @@ void* read_stream(PyObject* value, const Device& device) {
                      device.id());
   }
   const Space space = space_of(device);
+  if (space == Space::opencl && nb::hasattr(value, "int_ptr")) {
+    const void* context = without_gil([&] { return device.native().context; });
+    return address(from_package("_opencl", "queue_handle")(
+        nb::handle(value), reinterpret_cast<std::uintptr_t>(context)));
+  }
   if (space != Space::cuda && space != Space::hip) {
     throw InputError("on " + device.id() + ", `stream` must be a ktune.Stream, not a " +
                      type_name(value));

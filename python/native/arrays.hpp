@@ -9,36 +9,36 @@
 #include <ktune/signature.hpp>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "python/native/dlpack.hpp"
 #include "python/native/elements.hpp"
+#include "python/native/scalars.hpp"
 
 namespace ktune::python {
 
-/// What ktune.Buffer derives from.
-struct TypedMemory {
-  Owned<Memory> memory;
-  Element element;
-};
-
 /// Whose memory an address is.
-enum class Space : std::uint8_t { host, cuda, hip, other };
+enum class Space : std::uint8_t { host, cuda, hip, opencl, other };
 
 Space space_of(const Device& device);
+/// Whether an offset is known to be something that can be added to its memory.
+inline bool has_addresses(Space space) { return space <= Space::hip; }
 
 /// What the arrays of one Python type have in common.
 struct Family {
   /// An `address` is a ctypes pointer.
-  enum class Kind : std::uint8_t { other, numpy, cupy, torch, address, memory };
+  enum class Kind : std::uint8_t { other, numpy, cupy, torch, address, pyopencl, memory };
 
   Kind kind = Kind::other;
   Space space = Space::other;   ///< Of those that are on a GPU.
   bool may_be_wrapper = false;  ///< It may only stand for other tensors.
-  Element element;              ///< Where the type itself tells it.
+  bool is_mapping = false;
+  Element element;  ///< Where the type itself tells it.
   // These live for ever.
   PyObject* current_stream = nullptr;  ///< Takes a GPU's index.
   PyObject* note_writes = nullptr;     ///< Takes a tuple of those that have been written to.
   const DlExchange* exchange = nullptr;
+  PyObject* field_names = nullptr;  ///< A tuple, for a dataclass or a named tuple.
 };
 
 struct Array {
@@ -53,6 +53,14 @@ struct Array {
   bool read_only = false;
   std::optional<void*> stream;    ///< The one on which it says that it is in use.
   std::size_t row = unknown_row;  ///< The length of its last axis, or 0 if it has no other.
+};
+
+/// PyOpenCL's, which may be a part of the buffer whose handle is `array.data`.
+struct OpenclArray {
+  Array array;
+  std::size_t whole_bytes = 0;
+  std::size_t offset = 0;
+  void* context = nullptr;
 };
 
 /// Keeps an array's memory in place, where the array itself does not.
@@ -86,16 +94,31 @@ std::optional<Array> describe_array(PyObject* value, const Family& family, Lease
 Array describe_dlpack(PyObject* value, void* stream, Lease& lease);
 /// Of an object with the buffer protocol.
 Array describe_buffer(PyObject* value, const Family& family, Lease& lease);
+OpenclArray describe_pyopencl(PyObject* value);
 /// Of any kind of array, which must be in the host's memory.
 Array describe_on_host(PyObject* value, const Family& family, Lease& lease);
 
 /// Throws Unsuitable unless the array holds what is expected.
 void check_elements(const Expected& expected, const Array& array, PyObject* value);
+inline bool is_misaligned(const void* data, std::uintptr_t alignment) {
+  return (reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) != 0;
+}
+inline void require_alignment(const void* data, std::uintptr_t alignment) {
+  if (!is_misaligned(data, alignment)) return;
+  throw Unsuitable{"an array that is not aligned to " + std::to_string(alignment) +
+                   " bytes; make a copy that is"};
+}
 /// Tells their library, which needs it to find a gradient.
-void note_writes(PyObject* note, std::span<PyObject* const> arrays);
+void note_writes(PyObject* note, std::span<const nb::object> arrays);
 
 void* current_stream(const Family& family, long index);
-/// From a ktune, CuPy or PyTorch stream, one with `__cuda_stream__`, or a handle as an integer.
+/// From a ktune, CuPy or PyTorch stream, one with `__cuda_stream__`, a PyOpenCL queue, or a handle
+/// as an integer.
 void* read_stream(PyObject* value, const Device& device);
+/// The same, or nothing for None.
+inline std::optional<void*> stream_in(nb::handle value, const Device& device) {
+  if (value.is_none()) return std::nullopt;
+  return read_stream(value.ptr(), device);
+}
 
 }  // namespace ktune::python

@@ -2,11 +2,31 @@
 
 // The parts of the module. ktune/_native.pyi gives their types and says what each does.
 
+#include <ktune/device.hpp>
+#include <ktune/error.hpp>
+
 #include "python/native/runtime.hpp"
 
 namespace ktune::python {
 
 void bind_devices(nb::module_& module);
+void bind_memory(nb::module_& module);
 void bind_functions(nb::module_& module);
+void find_shape_types();
+
+/// From a Device, a DeviceInfo, a selection, a PyOpenCL queue, or None for the default.
+Device read_device(nb::handle value);
+
+/// For a PyMethodDef.
+template <class Method>
+PyCFunction as_method(Method method) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(method));
+}
+
+template <class T>
+T& instance(PyObject* self) {
+  if (!nb::inst_ready(self)) throw InputError("only get() and plan() make functions and plans");
+  return *nb::inst_ptr<T>(self);
+}
 
 }  // namespace ktune::python

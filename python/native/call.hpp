@@ -1,58 +1,46 @@
 #pragma once
 
 #include <array>
+#include <forward_list>
 #include <ktune/error.hpp>
 #include <ktune/function.hpp>
-#include <map>
 #include <memory_resource>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "python/native/arrays.hpp"
+#include "python/native/array_use.hpp"
+#include "python/native/callee.hpp"
 #include "python/native/copies.hpp"
-#include "python/native/scalars.hpp"
+#include "python/native/step_arrays.hpp"
 
 namespace ktune::python {
 
-/// What ktune.Function holds, with what each launch would otherwise have to ask for.
-struct Callee {
-  explicit Callee(Function ready)
-      : function(std::move(ready)),
-        signature(&function->signature()),
-        device(&function->device()),
-        space(space_of(*device)),
-        index(device->info().index) {
-    expected.reserve(signature->parameters.size());
-    for (const Parameter& parameter : signature->parameters)
-      expected.emplace_back(*signature, parameter);
-  }
+using Objects = std::span<PyObject* const>;
 
-  Owned<Function> function;
-  const Signature* signature;
-  const Device* device;
-  Space space;
-  long index;
-  std::vector<Expected> expected;                               ///< For each parameter.
-  mutable std::map<const DeviceVariable*, Expected> variables;  ///< Those that have been copied.
-};
-
-/// The arguments of one launch. Make and destroy it with the GIL.
+/// Python's values as the arguments of one launch. Make and destroy it with the GIL. call.cpp takes
+/// numbers and arrays, and call_fields.cpp what has fields or items.
 class Call {
  public:
-  /// With no `stream`, it takes the one on which its arrays are in use.
-  Call(const Callee& callee, std::span<PyObject* const> values, std::optional<void*> stream);
+  Call(const Callee& callee, Objects values, ArrayUse& use)
+      : Call(callee.signature->name, callee.places, values, use, nullptr) {}
+  /// For a step, or one of its launches. `subject` names it in errors.
+  Call(std::string_view subject, std::span<const Place> places, Objects values, StepArrays& arrays)
+      : Call(subject, places, values, arrays.use(), &arrays) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
 
   Arguments arguments() const { return arguments_; }
-  void* stream() const { return stream_.value_or(nullptr); }
+  /// The value that was given for "x" or "p.planes[2]", or None.
+  nb::handle given_for(std::string_view path) const;
 
-  // These three need no GIL.
+  // These three need no GIL, and have nothing to do in a step.
 
   /// Puts copies in the place of the host arrays that the device cannot use as they are.
   void make_copies() {
-    if (!copies_.empty()) copies_.make(*callee_.device, arguments_);
+    if (!copies_.empty()) copies_.make(*use_.home.device);
   }
   /// The same, and calls `use`, which launches.
   template <class Use>
@@ -68,52 +56,94 @@ class Call {
   }
   void copy_back() const;
 
-  /// Tells the arrays' library which of them a launch has written to.
-  void note_writes() const {
-    if (!written_.empty()) python::note_writes(note_writes_, written_);
-  }
-
  private:
+  /// One value on its way into an argument or a field.
   struct Slot {
     Slot() {}  // NOLINT(modernize-use-equals-default): that would have a vector zero it.
 
     alignas(most_scalar_bytes) std::array<std::byte, most_scalar_bytes> number;
+    const Place* place;
+    PyObject* value;
+    Argument* argument;
+    const Slot* parent;    ///< Null for a whole argument.
+    std::uint32_t index;   ///< Among the arguments, or its parent's fields.
+    std::uint32_t offset;  ///< In its parameter.
     Lease lease;
   };
-  /// An argument that DLPack is to describe, and what its array interface says, if it has one.
+  struct FieldSlot : Slot {
+    // Another thread may change the container while the launch is under way.
+    nb::object held_value;
+    nb::object held_name;
+  };
+  /// An array that DLPack is to describe, and what its array interface says, if it has one.
   struct Deferred {
-    std::size_t index;
+    Slot* slot;
     std::optional<Array> interface;
   };
 
-  void take(std::size_t index, PyObject* value);
-  void take_value(std::size_t index, PyObject* value);
-  void take_buffer(std::size_t index, PyObject* value);
-  void take_deferred(const Deferred& deferred, PyObject* value);
-  void take_array(std::size_t index, const Array& array, PyObject* value);
+  Call(std::string_view subject, std::span<const Place> places, Objects values, ArrayUse& use,
+       StepArrays* step);
+
+  void take(Slot& slot);
+  void take_local(Slot& slot);
+  void take_vector(Slot& slot);
+  void take_bytes(Slot& slot);
+  void take_descriptor(Slot& slot);
+  void take_buffer(Slot& slot);
+  void take_memory(Slot& slot);
+  void take_pyopencl(Slot& slot);
+  void take_deferred(const Deferred& deferred);
+  void take_array(Slot& slot, const Array& array);
   /// Returns the type that the launch is told.
-  Type checked_type(std::size_t index, const Array& array, PyObject* value) const;
+  static Type checked_type(const Slot& slot, const Array& array);
+  /// Whether the kernel may write to the array. Throws if it is read-only and needs to be written.
+  static bool may_write(const Slot& slot, const Array& array);
+
+  /// Returns false for a value that has neither fields nor items.
+  bool take_fields(Slot& slot);
+  void take_field(const Slot& parent, std::size_t index, nb::object name, nb::object value);
+  void take_untyped(Slot& slot);
+  /// Runs `work`. An argument of a step's function that does not suit it becomes a placeholder.
+  template <class Work>
+  static void forgiving(Slot& slot, const Work& work);
+
   void plan_copies();
+  void place_in_step();
   /// Copies the arrays that are in place and have less than full alignment, if there are any.
   bool align_fully();
-  void use_stream(void* stream);
-  [[noreturn]] void fail(std::size_t index, const std::string& given) const;
+  static std::string path_of(const Slot& slot);
+  [[noreturn]] void fail(const Slot& slot, const std::string& given) const;
 
-  const Callee& callee_;
-  std::optional<void*> stream_;
-  bool stream_given_;
-  PyObject* asked_for_stream_ = nullptr;
+  std::string_view subject_;
+  ArrayUse& use_;
+  StepArrays* step_;
+  const Slot* current_ = nullptr;  ///< Whose fault an exception is.
   /// Enough that a launch with a few dozen arguments allocates nothing.
-  alignas(std::max_align_t) std::array<std::byte, 8192> room_;
+  alignas(std::max_align_t) std::array<std::byte, 12288> room_;
   std::pmr::monotonic_buffer_resource arena_{room_.data(), room_.size()};
   std::pmr::vector<Argument> arguments_;
   std::pmr::vector<Slot> slots_;
+  std::pmr::forward_list<FieldSlot> field_slots_{&arena_};
   std::pmr::vector<Deferred> deferred_{&arena_};
   std::pmr::vector<HostArray> host_arrays_{&arena_};
+  std::pmr::vector<Slot*> host_slots_{&arena_};  ///< By HostArray::index.
   bool needs_copies_ = false;
   Copies copies_;
-  std::pmr::vector<PyObject*> written_{&arena_};
-  PyObject* note_writes_ = nullptr;
 };
+
+template <class Work>
+void Call::forgiving(Slot& slot, const Work& work) {
+  if (slot.place->kind != Place::Kind::anything) return work();
+  try {
+    return work();
+  } catch (const StreamClash&) {
+    throw;
+  } catch (const Unsuitable&) {  // NOLINT(bugprone-empty-catch): a launch that uses it will tell.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+  }
+  *slot.argument = nullptr;
+}
 
 }  // namespace ktune::python

@@ -34,7 +34,7 @@ std::optional<std::pair<std::size_t, std::size_t>> Copies::plan(std::span<HostAr
     if (misfit == group.arrays.end()) {
       groups_.push_back(std::move(group));
     } else if (std::ranges::any_of(group.arrays, &HostArray::written)) {
-      return std::minmax(anchor.argument, misfit->argument);
+      return std::minmax(anchor.index, misfit->index);
     } else {
       for (const HostArray& array : group.arrays)
         groups_.push_back({{&array, 1}, array.bytes.size()});
@@ -43,7 +43,7 @@ std::optional<std::pair<std::size_t, std::size_t>> Copies::plan(std::span<HostAr
   return std::nullopt;
 }
 
-void Copies::make(const Device& device, std::span<Argument> arguments) {
+void Copies::make(const Device& device) {
   for (Group& group : groups_) {
     const HostArray& anchor = group.strictest();
     const std::size_t offset = group.offset_of(anchor);
@@ -54,7 +54,7 @@ void Copies::make(const Device& device, std::span<Argument> arguments) {
           -(reinterpret_cast<std::uintptr_t>(memory.native()) + offset) % anchor.alignment;
     memory.write({group.arrays.front().bytes.data(), group.size}, group.shift);
     for (const HostArray& array : group.arrays) {
-      Argument& argument = arguments[array.argument];
+      Argument& argument = *array.argument;
       argument = Argument(memory, argument.type);
       argument.data =
           static_cast<std::byte*>(memory.native()) + group.shift + group.offset_of(array);

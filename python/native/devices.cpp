@@ -1,4 +1,4 @@
-// Device, Stream and the memory behind Buffer.
+// Device, Stream and Event.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -6,8 +6,8 @@
 #include "python/native/arrays.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/field.hpp"
+#include "python/native/options.hpp"
 #include "python/native/results.hpp"
-#include "python/native/transfers.hpp"
 
 namespace ktune::python {
 namespace {
@@ -42,24 +42,65 @@ void set_cache_config(const Device& device, nb::object name) {
   without_gil([&] { device.set_cache_config(config); });
 }
 
-void bind_memory(nb::module_& module) {
-  nb::class_<TypedMemory>(module, "Memory")
-      .def("__init__",
-           [](TypedMemory* self, const Device& device, std::size_t count, nb::handle dtype) {
-             const Element element = element_of(dtype.ptr());
-             new (self) TypedMemory{
-                 Owned(without_gil([&] { return Memory(device, count, element.type.size); })),
-                 element};
-           })
-      .def("_copy", copy_memory)
-      .def("_read_into", read_memory)
-      .def_prop_ro("device", [](const TypedMemory& self) { return Device(self.memory->device()); })
-      .def_prop_ro("nbytes", [](const TypedMemory& self) { return self.memory->size(); })
-      .def_prop_ro("native",
-                   [](const TypedMemory& self) { return as_integer(self.memory->native()); });
+nb::object handles_of(const Device& device) {
+  const Native native = without_gil([&] { return device.native(); });
+  return from_package("results", "Native")(as_integer(native.context), as_integer(native.device),
+                                           as_integer(native.stream));
+}
+
+void make_stream(Owned<Stream>* self, nb::handle where, nb::handle native) {
+  const Device device = read_device(where);
+  const std::optional<void*> handle = stream_in(native, device);
+  new (self) Owned(without_gil([&] { return handle ? Stream(device, *handle) : Stream(device); }));
+}
+
+void make_event(Owned<Event>* self, nb::handle where) {
+  const Stream stream = nb::isinstance<Owned<Stream>>(where)
+                            ? *nb::cast<const Owned<Stream>&>(where)
+                            : Stream(read_device(where), nullptr);
+  new (self) Owned(without_gil([&] { return Event(stream); }));
+}
+
+void bind_streams(nb::module_& module) {
+  nb::class_<Owned<Event>>(module, "Event",
+                           "The moment at which a stream finishes the work that it has so far.")
+      .def("__init__", make_event, "stream"_a)
+      .def("done",
+           [](const Owned<Event>& self) { return without_gil([&] { return self->done(); }); })
+      .def("synchronize",
+           [](const Owned<Event>& self) { without_gil([&] { self->synchronize(); }); })
+      .def(
+          "milliseconds_since",
+          [](const Owned<Event>& self, const Owned<Event>& start) {
+            return without_gil([&] { return self->milliseconds_since(*start); });
+          },
+          "start"_a, "Waits for both, and gives the time between them by the device's clock.")
+      .def_prop_ro("native", [](const Owned<Event>& self) { return as_integer(self->native()); });
+
+  nb::class_<Owned<Stream>>(module, "Stream", "A queue whose launches run in order.")
+      .def("__init__", make_stream, "device"_a, "native"_a = nb::none(), nb::keep_alive<1, 3>(),
+           "Creates a stream, or refers to another library's.")
+      .def_prop_ro("device", [](const Owned<Stream>& self) { return Device(self->device()); })
+      .def_prop_ro("native", [](const Owned<Stream>& self) { return as_integer(self->native()); })
+      .def("synchronize",
+           [](const Owned<Stream>& self) { without_gil([&] { self->synchronize(); }); })
+      .def(
+          "wait",
+          [](const Owned<Stream>& self, const Owned<Event>& event) {
+            without_gil([&] { self->wait(*event); });
+          },
+          "event"_a, "Makes the stream's later work wait for the event.");
 }
 
 }  // namespace
+
+Device read_device(nb::handle value) {
+  if (nb::isinstance<Device>(value)) return nb::cast<Device>(value);
+  if (nb::hasattr(value, "int_ptr"))
+    return nb::cast<Device>(from_package("_opencl", "device_of")(value));
+  return select_device(value.is_none() ? "" : read_text(nb::getattr(value, "id", value), "device"),
+                       std::nullopt);
+}
 
 void bind_devices(nb::module_& module) {
   nb::class_<Device>(module, "Device", "A GPU or CPU that runs kernels.")
@@ -72,6 +113,7 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("id", [](const Device& self) { return to_python(self.id()); })
       .def_prop_ro("name", [](const Device& self) { return to_python(self.name()); })
       .def_prop_ro("target", [](const Device& self) { return to_python(self.target()); })
+      .def_prop_ro("native", handles_of)
       .def(
           "synchronize", [](const Device& self) { without_gil([&] { self.synchronize(); }); },
           "Waits for all launches, and raises DeviceError if one faulted.")
@@ -95,20 +137,8 @@ void bind_devices(nb::module_& module) {
            })
       .def("_repr_html_",
            [](const Device& self) { return to_python(self.info()).attr("_repr_html_")(); });
-
-  nb::class_<Owned<Stream>>(module, "Stream", "A queue whose launches run in order.")
-      .def(
-          "__init__",
-          [](Owned<Stream>* self, const Device& device) {
-            new (self) Owned(without_gil([&] { return Stream(device); }));
-          },
-          "device"_a)
-      .def_prop_ro("device", [](const Owned<Stream>& self) { return Device(self->device()); })
-      .def_prop_ro("native", [](const Owned<Stream>& self) { return as_integer(self->native()); })
-      .def("synchronize",
-           [](const Owned<Stream>& self) { without_gil([&] { self->synchronize(); }); });
-
-  bind_memory(module);
+  module.def("read_device", read_device);
+  bind_streams(module);
 }
 
 }  // namespace ktune::python

@@ -21,7 +21,7 @@ nb::list layouts_for_python(const std::vector<Layout>& layouts) {
         fields.append(nb::make_tuple(to_python(field.name), field.layout, field.offset));
     }
     const std::string_view scalar =
-        layout.format.empty() || layout.type.scalar != Scalar::other
+        layout.format.empty() || is_descriptor(layout)
             ? scalar_names.at(static_cast<std::size_t>(layout.type.scalar))
             : layout.format;
     all.append(make(kinds.at(static_cast<std::size_t>(layout.kind)), to_python(scalar),
@@ -33,11 +33,14 @@ nb::list layouts_for_python(const std::vector<Layout>& layouts) {
 }  // namespace
 
 Element to_element(nb::handle details) {
-  const auto* found = std::ranges::find(scalar_names, read_text(details[0], "scalar"));
+  const std::string scalar = read_text(details[0], "scalar");
+  const auto size = nb::cast<std::uint32_t>(details[1]);
+  const auto* found = std::ranges::find(scalar_names, scalar);
   return {{found == scalar_names.end() ? Scalar::other
                                        : static_cast<Scalar>(found - scalar_names.begin()),
-           nb::cast<std::uint32_t>(details[1])},
-          details.ptr()};
+           size},
+          details.ptr(),
+          scalar == "raw" && size == 1};
 }
 
 Expected::Expected(const Signature& signature, const Parameter& parameter)
@@ -50,9 +53,13 @@ Expected::Expected(const Signature& signature, const Parameter& parameter)
     settle_on(parameter.layout);
   } else if (const Layout& own = signature.layouts.at(parameter.layout);
              own.kind == Layout::Kind::pointer) {
-    settle_on(own.element);
-    is_plain_pointee_ = type_.scalar != Scalar::other && lanes() != 3;
+    settle_on_pointee(own);
   }
+}
+
+Expected::Expected(const Signature& signature, std::uint32_t layout) : signature_(&signature) {
+  const Layout& own = signature.layouts.at(layout);
+  own.kind == Layout::Kind::pointer ? settle_on_pointee(own) : settle_on(layout);
 }
 
 Expected::Expected(const Signature& signature, const DeviceVariable& variable)
@@ -67,6 +74,11 @@ void Expected::settle_on(std::uint32_t layout) {
   if (inner->kind == Layout::Kind::opaque) return;
   layout_ = inner;
   type_ = inner->type;
+}
+
+void Expected::settle_on_pointee(const Layout& pointer) {
+  settle_on(pointer.element);
+  is_plain_pointee_ = type_.scalar != Scalar::other && lanes() != 3;
 }
 
 std::size_t Expected::lanes() const {

@@ -15,15 +15,23 @@ struct Element {
   Type type;
   /// Its ktune._elements.Element, which lives for ever. Null if it has no type.
   PyObject* details = nullptr;
+  bool is_void = false;  ///< Single bytes with no type, which suit any pointer.
 };
 
 Element to_element(nb::handle details);
 
-/// What a parameter is or points to, or what a variable holds, less any array's dimensions.
-/// Use it with the GIL.
+inline bool is_descriptor(const Layout& layout) {
+  return layout.format == "tensor_map" || layout.format == "texture";
+}
+
+/// What a parameter or field is or points to, or what a variable holds, less any array's
+/// dimensions. Use it with the GIL.
 class Expected {
  public:
+  Expected() = default;
   Expected(const Signature& signature, const Parameter& parameter);
+  /// For a field with this layout.
+  Expected(const Signature& signature, std::uint32_t layout);
   Expected(const Signature& signature, const DeviceVariable& variable);
 
   std::uintptr_t alignment() const { return alignment_; }
@@ -43,9 +51,10 @@ class Expected {
 
  private:
   void settle_on(std::uint32_t layout);
+  void settle_on_pointee(const Layout& pointer);
   bool check_closely(const Element& given) const;
 
-  const Signature* signature_;
+  const Signature* signature_ = nullptr;
   Type type_;
   const Layout* layout_ = nullptr;  ///< Null if it is void or unknown.
   std::uintptr_t alignment_ = 1;

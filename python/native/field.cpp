@@ -130,6 +130,16 @@ void read(const Field& field, Formula& to) { to = {read_as<Value>(field).text(),
 
 void read(const Field& field, Precision& to) { to = parse_precision(read_as<std::string>(field)); }
 
+std::string nearest_name(std::string_view name, std::span<const std::string_view> known,
+                         double likeness) {
+  if (std::ranges::find(known, name) != known.end()) return std::string(name);
+  nb::list names;
+  for (const std::string_view each : known) names.append(to_python(each));
+  const nb::object close = nb::module_::import_("difflib").attr("get_close_matches")(
+      to_python(name), names, 1, likeness);
+  return nb::len(close) == 0 ? "" : read_as<std::string>({close[0]});
+}
+
 const Field* Keys::find(const char* key) {
   known_.emplace_back(key);
   for (const auto& [name, field] : entries_) {
@@ -141,12 +151,8 @@ const Field* Keys::find(const char* key) {
 void Keys::finish() const {
   for (const auto& [key, field] : entries_) {
     if (std::ranges::find(known_, key) != known_.end()) continue;
-    nb::list known;
-    for (const std::string_view name : known_) known.append(to_python(name));
-    const nb::object close =
-        nb::module_::import_("difflib").attr("get_close_matches")(to_python(key), known, 1);
-    const std::string hint =
-        nb::len(close) == 0 ? "" : " (did you mean `" + read_as<std::string>({close[0]}) + "`?)";
+    const std::string near = nearest_name(key, known_, 0.6);
+    const std::string hint = near.empty() ? "" : " (did you mean `" + near + "`?)";
     throw InputError("there is no option `" + field.name + "`" + hint);
   }
 }

@@ -6,7 +6,9 @@
 #include <initializer_list>
 #include <ktune/tuning.hpp>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -59,6 +61,10 @@ T read_as(const Field& field) {
   read(field, value);
   return value;
 }
+
+/// Empty if none is at least so like it, on a scale from 0 to 1.
+std::string nearest_name(std::string_view name, std::span<const std::string_view> known,
+                         double likeness);
 
 /// A mapping whose keys are all to be known. None counts as not given.
 class Keys {

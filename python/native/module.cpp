@@ -2,11 +2,12 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <ktune/results.hpp>
 
 #include "python/native/bindings.hpp"
-#include "python/native/call.hpp"
+#include "python/native/callee.hpp"
 #include "python/native/options.hpp"
 #include "python/native/results.hpp"
 
@@ -66,18 +67,15 @@ void bind_kernel(nb::module_& module) {
       });
 }
 
-Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handle device) {
-  std::optional<Device> chosen;
-  std::string selection;
-  if (nb::isinstance<Device>(device)) {
-    chosen = nb::cast<Device>(device);
-  } else if (!device.is_none()) {
-    selection = read_text(nb::getattr(device, "id", device), "device");
-  }
-  Callee callee(without_gil(
-      [&] { return session->get(kernel, chosen ? *chosen : Device::select(selection)); }));
-  devices_used[to_python(callee.device->id())] = nb::cast(Device(*callee.device));
-  return callee;
+Device device_to_use(nb::handle where) {
+  Device device = read_device(where);
+  devices_used[to_python(device.id())] = nb::cast(Device(device));
+  return device;
+}
+
+Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handle where) {
+  const Device device = device_to_use(where);
+  return {without_gil([&] { return session->get(kernel, device); }), kernel};
 }
 
 void build_kernel(const OwnedSession& session, const Kernel& kernel, const std::string& target) {
@@ -162,7 +160,9 @@ void bind_module(nb::module_& module) {
   // What a notebook or a daemon thread still holds at exit is no leak.
   nb::set_leak_warnings(false);
   start_runtime();
+  find_shape_types();
   bind_devices(module);
+  bind_memory(module);
   bind_kernel(module);
   bind_functions(module);
   bind_session(module);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "python/native/argument_options.hpp"
 #include "python/native/field.hpp"
 #include "python/native/results.hpp"
 
@@ -25,35 +26,6 @@ std::vector<Choice> read_choices(const Field& table) {
   return choices;
 }
 
-void read_fill(const Field& fill, ArgumentOptions& argument) {
-  if (fill.is_path()) return read(fill, argument.fill_file);
-  if (!fill.is_mapping()) return read(fill, argument.fill_min);
-  Keys keys(fill);
-  keys("min", argument.fill_min)("max", argument.fill_max).finish();
-  if (!argument.fill_min || !argument.fill_max) fill.fail("a dict with both min and max");
-}
-
-std::vector<ArgumentOptions> read_arguments(const Field& table) {
-  std::vector<ArgumentOptions> arguments;
-  for (const auto& [name, field] : table.entries()) {
-    ArgumentOptions& to =
-        arguments.emplace_back(ArgumentOptions{.name = name, .place = field.name});
-    if (!field.is_mapping()) {
-      read(field, to.value);
-      continue;
-    }
-    Keys keys(field);
-    keys("count", to.count)("local", to.local)("null", to.null);
-    keys("type", to.type)("rtol", to.rtol)("atol", to.atol)("expect", to.expect);
-    keys.choose("compare", to.compare, {"each", "sum", "min", "max", "unordered", "none"});
-    if (const Field* fill = keys.find("fill")) read_fill(*fill, to);
-    if (const Field* reset = keys.find("reset"))
-      to.reset_each_launch = reset->among({"launch"}) == 0;
-    keys.finish();
-  }
-  return arguments;
-}
-
 nb::handle read_callback(Keys& keys, const char* key) {
   const Field* field = keys.find(key);
   if (field == nullptr) return {};
@@ -71,7 +43,7 @@ ProgressCallback read_progress(Keys& keys, Errand& errand) {
 
 void read_search(Keys& keys, TuneOptions& to, Errand& errand) {
   keys("strategy", to.strategy)("budget", to.budget)("time", to.time)("timeout", to.timeout);
-  keys("seed", to.seed)("flush_l2", to.flush_l2)("fresh", to.fresh);
+  keys("seed", to.seed)("flush_l2", to.flush_l2)("fresh", to.fresh)("config", to.config);
   to.progress = read_progress(keys, errand);
 }
 
@@ -81,7 +53,7 @@ Order<Options> read_order(nb::handle paths, Keys& keys) {
   Project& project = order.project;
   Destinations& destinations = order.destinations;
   keys("kernels", project.kernels)("defines", project.defines)("include", project.include);
-  keys("vary", project.vary);
+  keys("vary", project.vary)("steps", project.steps);
   keys("precision", project.precision)("all_devices", destinations.all_devices);
   if (const Field* devices = keys.find("devices")) {
     for (Field device : devices->items()) {
@@ -133,7 +105,12 @@ KernelOptions read_kernel_options(const nb::dict& keywords) {
   keys("per_thread", to.per_thread)("block", to.block)("grid", to.grid)("shared", to.shared);
   keys("work", to.work)("exact", to.exact)("reference", to.reference)("strategy", to.strategy);
   keys("budget", to.budget)("time", to.time)("precisions", to.precisions);
-  keys("compiler", to.compiler);
+  keys("compiler", to.compiler)("cluster", to.cluster)("cooperative", to.cooperative);
+  if (const Field* field = keys.find("overlap")) {
+    const bool is_flag = nb::isinstance<nb::bool_>(field->value);
+    read({is_flag ? nb::int_(field->value.is(Py_True) ? 1 : 0) : field->value, field->name},
+         to.overlap);
+  }
   keys.choose("dialect", to.dialect, {"ktune", "kernel_tuner"});
   if (const Field* field = keys.find("variants")) to.variants = read_choices(*field);
   if (const Field* field = keys.find("tune")) to.tune = read_choices(*field);
@@ -147,6 +124,16 @@ KernelOptions read_kernel_options(const nb::dict& keywords) {
                                    Language::cxx};
     to.language = languages.at(field->among({"cuda", "hip", "opencl", "c", "c++"}));
   }
+  keys.finish();
+  return to;
+}
+
+StepOptions read_step_options(const nb::dict& keywords) {
+  StepOptions to;
+  Keys keys(keywords);
+  keys("default", to.defaults)("where", to.where)("names", to.names)("version", to.version);
+  if (const Field* field = keys.find("tune")) to.tune = read_choices(*field);
+  if (const Field* field = keys.find("buffers")) to.buffers = read_arguments(*field);
   keys.finish();
   return to;
 }
@@ -196,8 +183,8 @@ std::vector<TuneResult> read_tune_results(nb::handle results) {
   return all;
 }
 
-TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature,
-                              std::span<PyObject* const> arguments, Errand& errand) {
+TuneOptions read_tune_options(const nb::dict& keywords,
+                              std::function<nb::object(const Outputs&)> convert, Errand& errand) {
   TuneOptions to;
   Keys keys(keywords);
   read_search(keys, to, errand);
@@ -207,19 +194,17 @@ TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signatu
     to.reference = nb::cast<Kernel>(field->value);
   }
   if (const nb::handle check = read_callback(keys, "check"); check.is_valid()) {
-    to.check = [&errand, &signature, arguments, check](const Outputs& outputs) {
+    to.check = [&errand, convert = std::move(convert), check](const Outputs& outputs) {
       bool right = false;
       errand.ask([&] {
-        const nb::object verdict = check(to_python(outputs, signature, arguments));
+        const nb::object verdict = check(convert(outputs));
         if (verdict.is_none()) throw InputError("`check` must return True or False, not None");
         right = static_cast<bool>(nb::bool_(verdict));
       });
       return right;
     };
   }
-  // These two belong to the launch.
-  keys.find("stream");
-  keys.find("shared");
+  keys.find("stream");  // It belongs to the launch.
   keys.finish();
   return to;
 }
@@ -234,7 +219,8 @@ Order<BuildOptions> read_build_order(nb::handle paths, const nb::dict& keywords,
   TuneOptions search;
   read_search(keys, search, errand);
   if (tune) order.options.tune = search;
-  for (const char* key : {"strategy", "budget", "time", "timeout", "seed", "flush_l2", "fresh"}) {
+  for (const char* key :
+       {"strategy", "budget", "time", "timeout", "seed", "flush_l2", "fresh", "config"}) {
     if (!tune && keys.find(key) != nullptr)
       throw InputError(std::string("`") + key + "` needs tune=True");
   }

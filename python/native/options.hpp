@@ -2,8 +2,10 @@
 
 // Python's values as ktune's. What does not suit is an InputError that names the keyword.
 
+#include <functional>
 #include <ktune/cache.hpp>
 #include <ktune/project.hpp>
+#include <ktune/step.hpp>
 #include <string>
 
 #include "python/native/runtime.hpp"
@@ -19,15 +21,16 @@ std::vector<std::filesystem::path> read_paths(nb::handle value, const char* name
 Values read_values(nb::handle value, const char* name);
 
 KernelOptions read_kernel_options(const nb::dict& keywords);
+StepOptions read_step_options(const nb::dict& keywords);
 SessionOptions read_session_options(const nb::dict& keywords);
 ExportOptions read_export_options(const nb::dict& keywords);
 std::vector<TuneResult> read_tune_results(nb::handle results);
 
 // The callbacks in the following refer to `keywords` and `errand`, which must outlive them.
 
-/// Those of Function::tune.
-TuneOptions read_tune_options(const nb::dict& keywords, const Signature& signature,
-                              std::span<PyObject* const> arguments, Errand& errand);
+/// Those of Function::tune. `convert` makes what a check is given.
+TuneOptions read_tune_options(const nb::dict& keywords,
+                              std::function<nb::object(const Outputs&)> convert, Errand& errand);
 
 /// Work on files and folders.
 template <class Options>

@@ -2,6 +2,7 @@
 
 #include <ktune/detail/single.hpp>
 
+#include "python/native/place.hpp"
 #include "python/native/runtime.hpp"
 
 namespace ktune::python {
@@ -33,6 +34,8 @@ nb::object convert(const Limits& limits) {
   Fields fields;
   fields("max_threads", limits.max_threads)("max_block", limits.max_block);
   fields("max_grid", limits.max_grid)("max_shared_bytes", limits.max_shared_bytes);
+  fields("max_cluster", limits.max_cluster)("has_cooperative", limits.has_cooperative);
+  fields("has_overlap", limits.has_overlap);
   return fields.make("Limits");
 }
 
@@ -224,17 +227,17 @@ nb::object to_python(const ExportReport& report) {
   return fields.make("ExportReport");
 }
 
-nb::object to_python(const Outputs& outputs, const Signature& signature,
-                     std::span<PyObject* const> given) {
+nb::object to_python(const Outputs& outputs, std::span<const Signature* const> signatures,
+                     const std::function<nb::handle(std::string_view)>& given_for) {
   nb::dict buffers;
-  for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
-    const Parameter& parameter = signature.parameters[i];
-    const auto found = outputs.buffers.find(parameter.name);
-    if (found == outputs.buffers.end()) continue;
-    buffers[to_python(parameter.name)] = from_package("_arrays", "from_bytes")(
-        nb::bytes(found->second.data(), found->second.size()),
-        to_python(scalar_names.at(static_cast<std::size_t>(parameter.type.scalar))),
-        nb::handle(given[i]));
+  for (const auto& [path, bytes] : outputs.buffers) {
+    Scalar scalar = Scalar::other;
+    for (const Signature* signature : signatures) {
+      if (scalar == Scalar::other) scalar = scalar_at(*signature, path);
+    }
+    buffers[to_python(path)] = from_package("_arrays", "from_bytes")(
+        nb::bytes(bytes.data(), bytes.size()),
+        to_python(scalar_names.at(static_cast<std::size_t>(scalar))), given_for(path));
   }
   return Fields()("config", outputs.config)("buffers", buffers).make("Outputs");
 }

@@ -5,8 +5,10 @@
 #include <nanobind/nanobind.h>
 
 #include <array>
+#include <functional>
 #include <ktune/cache.hpp>
 #include <ktune/project.hpp>
+#include <span>
 #include <string_view>
 
 namespace ktune::python {
@@ -37,7 +39,8 @@ nb::object to_python(const std::vector<Record>& records);
 nb::object to_python(const Stats& stats);
 nb::object to_python(const CacheCounts& counts);
 nb::object to_python(const ExportReport& report);
-nb::object to_python(const Outputs& outputs, const Signature& signature,
-                     std::span<PyObject* const> given);
+/// `given_for` tells what the caller passed for a buffer, or None if it does not know.
+nb::object to_python(const Outputs& outputs, std::span<const Signature* const> signatures,
+                     const std::function<nb::handle(std::string_view)>& given_for);
 
 }  // namespace ktune::python

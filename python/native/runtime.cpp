@@ -62,6 +62,15 @@ void prepare_to_exit() {
   });
 }
 
+void take_gil(PyThreadState* state) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    // An exiting interpreter ends a daemon thread by unwinding it, which would abort the process.
+    for (;;) pause();
+  }
+}
+
 template <class... Details>
 void raise_as(const char* name, const std::exception& error, const Details&... details) {
   const nb::object type = from_package("errors", name);
@@ -141,14 +150,9 @@ void deliver_logs() {
   }
 }
 
-Released::~Released() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // An exiting interpreter ends a daemon thread by unwinding it, which would abort the process.
-    for (;;) pause();
-  }
-}
+Released::~Released() { take_gil(state_); }
+
+Regained::Regained() { take_gil(PyGILState_GetThisThreadState()); }
 
 void Errand::run(const std::function<void()>& work) {
   follow_log_level();

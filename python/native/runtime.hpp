@@ -43,6 +43,15 @@ class Released {
   PyThreadState* state_;
 };
 
+/// Takes the GIL back while it lives, on a thread that has a Released further up its stack.
+class Regained {
+ public:
+  Regained();
+  Regained(const Regained&) = delete;
+  Regained& operator=(const Regained&) = delete;
+  ~Regained() { PyEval_SaveThread(); }
+};
+
 /// Runs `body` without the GIL, and then logs what ktune said meanwhile.
 template <class Body>
 void run_released(const Body& body) {

@@ -28,13 +28,16 @@ bool holds_reals(Scalar scalar) { return scalar >= Scalar::float16; }
 
 [[noreturn]] void refuse_size(PyObject* value) { refuse_number(value, ", which does not fit"); }
 
+/// NumPy's truth values are not integers, as Python's are.
+bool is_numpy_truth(PyObject* value) {
+  return std::string_view(Py_TYPE(value)->tp_name).starts_with("numpy.bool");
+}
+
 /// Returns int64, or uint64 for a number beyond that.
 Scalar write_whole(PyObject* value, std::byte* to) {
   nb::object converted;
   if (!PyLong_Check(value)) {
-    // NumPy's truth values are not integers, as Python's are.
-    const bool truth = std::string_view(Py_TYPE(value)->tp_name).starts_with("numpy.bool");
-    converted = nb::steal(truth ? PyNumber_Long(value) : PyNumber_Index(value));
+    converted = nb::steal(is_numpy_truth(value) ? PyNumber_Long(value) : PyNumber_Index(value));
     if (!converted.is_valid()) refuse_type(value);
     value = converted.ptr();
   }
@@ -105,6 +108,39 @@ Type write_number(PyObject* value, Scalar scalar, std::byte* to) {
   if (!holds_reals(scalar)) return {write_whole(value, to), sizeof(std::int64_t)};
   write_real(value, scalar, to);
   return {scalar, static_cast<std::uint32_t>(bytes_in(scalar))};
+}
+
+bool is_numpy_scalar(PyObject* value) {
+  for (const nb::handle base : nb::borrow<nb::tuple>(Py_TYPE(value)->tp_mro)) {
+    if (std::string_view(reinterpret_cast<PyTypeObject*>(base.ptr())->tp_name) == "numpy.generic")
+      return true;
+  }
+  return false;
+}
+
+bool is_number(PyObject* value) {
+  if (PyLong_CheckExact(value) || PyFloat_CheckExact(value) || PyBool_Check(value)) return true;
+  if (!is_numpy_scalar(value)) return false;
+  const std::string kind = nb::str(nb::handle(value).attr("dtype").attr("kind")).c_str();
+  return kind.find_first_of("biuf") == 0;
+}
+
+Type write_as_it_is(PyObject* value, std::byte* to) {
+  if (PyBool_Check(value) || is_numpy_truth(value)) {
+    *to = static_cast<std::byte>(PyObject_IsTrue(value));
+    return {Scalar::boolean, 1};
+  }
+  return write_number(value, PyIndex_Check(value) != 0 ? Scalar::int64 : Scalar::float64, to);
+}
+
+nb::object read_number(const Type& type, const void* from) {
+  const auto as = [&](auto number) {
+    std::memcpy(&number, from, sizeof number);
+    return nb::cast(number);
+  };
+  if (type.scalar == Scalar::boolean) return as(false);
+  if (type.scalar == Scalar::float64) return as(0.0);
+  return type.scalar == Scalar::uint64 ? as(std::uint64_t{}) : as(std::int64_t{});
 }
 
 void write_vector(PyObject* value, const Type& type, std::size_t count, std::byte* to) {

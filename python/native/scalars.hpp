@@ -25,6 +25,15 @@ std::size_t bytes_in(Scalar scalar);
 /// fits.
 Type write_number(PyObject* value, Scalar scalar, std::byte* to);
 
+/// NumPy's, of any type.
+bool is_numpy_scalar(PyObject* value);
+/// Python's or NumPy's truth value, integer or real. A member of an enumeration is not one.
+bool is_number(PyObject* value);
+/// Writes such a number as a bool, a 64-bit integer or a double, and returns which.
+Type write_as_it_is(PyObject* value, std::byte* to);
+/// The reverse.
+nb::object read_number(const Type& type, const void* from);
+
 /// Writes a vector such as float4 from a tuple, a list or a complex number. It takes `count`
 /// numbers, or as many as the type has room for.
 void write_vector(PyObject* value, const Type& type, std::size_t count, std::byte* to);

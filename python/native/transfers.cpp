@@ -1,6 +1,8 @@
 #include "python/native/transfers.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ktune/error.hpp>
 
 namespace ktune::python {
 namespace {
@@ -21,7 +23,8 @@ void transfer(const std::string& subject, nb::handle value, bool written, const 
     throw InputError(subject + " was given " + unsuitable.given);
   }
   without_gil([&] { copy(std::span(static_cast<std::byte*>(array.data), array.bytes)); });
-  if (written && family.note_writes != nullptr) note_writes(family.note_writes, {&object, 1});
+  if (written && family.note_writes != nullptr)
+    note_writes(family.note_writes, std::array{nb::borrow(value)});
 }
 
 template <class Copy>
@@ -38,6 +41,33 @@ void transfer_variable(const Callee& callee, const std::string& name, nb::handle
   const std::string type =
       is_known ? ", of type " + signature.layouts.at(variable->layout).name + ',' : "";
   transfer(signature.name + ": the variable \"" + name + '"' + type, value, written, check, copy);
+}
+
+Memory& whole_of(const TypedMemory& buffer) { return buffer.whole ? **buffer.whole : buffer.own(); }
+
+/// Gives a function that needs no GIL. It goes by offsets, so it needs no handle for a slice.
+auto copier(const TypedMemory& buffer, bool to_host, nb::handle stream) {
+  Memory& whole = whole_of(buffer);
+  return [&whole, offset = buffer.offset, to_host,
+          queue = stream_in(stream, whole.device())](std::span<std::byte> bytes) {
+    if (!queue) return to_host ? whole.read(bytes, offset) : whole.write(bytes, offset);
+    const Stream on(whole.device(), *queue);
+    to_host ? whole.read_async(bytes, on, offset) : whole.write_async(bytes, on, offset);
+  };
+}
+
+void require_same(const TypedMemory& buffer, const Element& element, std::size_t bytes) {
+  const auto name = [](const Element& of) {
+    return std::string(nb::str(nb::handle(of.details).attr("name")).c_str());
+  };
+  if (element.details != buffer.element.details) {
+    throw Unsuitable{"an array of " + name(element) + ", and its own elements are " +
+                     name(buffer.element)};
+  }
+  if (bytes != buffer.bytes) {
+    throw Unsuitable{"an array of " + std::to_string(bytes) + " bytes, and it has " +
+                     std::to_string(buffer.bytes)};
+  }
 }
 
 }  // namespace
@@ -57,26 +87,25 @@ void read_variable(const Callee& callee, const std::string& name, nb::handle out
 void copy_memory(const TypedMemory& buffer, nb::handle array, bool to_host) {
   Lease lease;
   const Py_buffer& view = lease.take(array.ptr());
-  const std::span bytes(static_cast<std::byte*>(view.buf), view.len);
-  without_gil([&] { to_host ? buffer.memory->read(bytes) : buffer.memory->write(bytes); });
+  const auto copy = copier(buffer, to_host, nb::none());
+  without_gil([&] { copy(std::span(static_cast<std::byte*>(view.buf), view.len)); });
 }
 
-void read_memory(const TypedMemory& buffer, nb::handle out) {
-  const auto check = [&](const Array& array) {
-    const auto name = [](const Element& element) {
-      return std::string(nb::str(nb::handle(element.details).attr("name")).c_str());
-    };
-    if (array.element.details != buffer.element.details) {
-      throw Unsuitable{"an array of " + name(array.element) + ", and its own elements are " +
-                       name(buffer.element)};
-    }
-    if (array.bytes != buffer.memory->size()) {
-      throw Unsuitable{"an array of " + std::to_string(array.bytes) + " bytes, and it has " +
-                       std::to_string(buffer.memory->size())};
-    }
-  };
-  transfer("a buffer", out, true, check,
-           [&](std::span<std::byte> bytes) { buffer.memory->read(bytes); });
+void transfer_memory(const TypedMemory& buffer, nb::handle array, bool to_host, nb::handle stream) {
+  const auto check = [&](const Array& given) { require_same(buffer, given.element, given.bytes); };
+  transfer("a buffer", array, to_host, check, copier(buffer, to_host, stream));
+}
+
+void copy_on_device(const TypedMemory& buffer, const TypedMemory& source, nb::handle stream) {
+  try {
+    require_same(buffer, source.element, source.bytes);
+  } catch (const Unsuitable& unsuitable) {
+    throw InputError("a buffer was given " + unsuitable.given);
+  }
+  Memory& to = buffer.own();
+  const Memory& from = source.own();
+  const Stream on(to.device(), read_stream(stream.ptr(), to.device()));
+  without_gil([&] { to.copy_async(from, on); });
 }
 
 }  // namespace ktune::python

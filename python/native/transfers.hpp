@@ -4,7 +4,8 @@
 
 #include <string>
 
-#include "python/native/call.hpp"
+#include "python/native/callee.hpp"
+#include "python/native/memory.hpp"
 
 namespace ktune::python {
 
@@ -13,6 +14,9 @@ void read_variable(const Callee& callee, const std::string& name, nb::handle out
 
 /// Buffer passes only a contiguous array that it has made.
 void copy_memory(const TypedMemory& buffer, nb::handle array, bool to_host);
-void read_memory(const TypedMemory& buffer, nb::handle out);
+/// For any host array of the buffer's type and size. It takes its turn on the stream, or with None
+/// is complete when it returns.
+void transfer_memory(const TypedMemory& buffer, nb::handle array, bool to_host, nb::handle stream);
+void copy_on_device(const TypedMemory& buffer, const TypedMemory& source, nb::handle stream);
 
 }  // namespace ktune::python

@@ -38,7 +38,9 @@ for module in ktune, ktune.options, ktune.results:
             continue
         print(f"{module.__name__}.{name}")
         if isinstance(item, type) and (module is not ktune or not hasattr(ktune.results, name)):
-            for member in {*vars(item), *getattr(item, "__annotations__", ())}:
+            bases = [each for each in item.__mro__ if each.__module__.startswith("ktune")]
+            members = {member for each in bases for member in vars(each)}
+            for member in {*members, *getattr(item, "__annotations__", ())}:
                 if not member.startswith("_"):
                     print(f"{module.__name__}.{name}.{member}")
 """

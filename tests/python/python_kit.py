@@ -2,6 +2,7 @@
 
 SOURCE = """
 struct Pair { int whole; float real; };
+struct Span { float* y; int n; };
 __constant__ float offset[2];
 
 __global__ void saxpy(float a, const float* x, float* y, int n) {
@@ -16,6 +17,7 @@ __global__ void compounds(float* out, float2 point, uchar4 colour, Pair pair, co
   out[0] = point.x, out[1] = point.y, out[2] = colour.w, out[3] = pair.whole, out[4] = pair.real;
   out[5] = quads ? quads[0].w : offset[1];
 }
+__global__ void bump(Span span) { if (threadIdx.x < span.n) span.y[threadIdx.x] += 1; }
 __global__ void shape(int* out) { out[0] = gridDim.x, out[1] = gridDim.y, out[2] = blockDim.y; }
 __global__ void wait_for(volatile int* flags) {
   flags[0] = 1;

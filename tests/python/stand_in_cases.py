@@ -85,6 +85,7 @@ sys.modules["cupy"] = SimpleNamespace(
 sys.modules["torch"] = SimpleNamespace(
     Tensor=Tensor,
     version=SimpleNamespace(hip=None),
+    cuda=SimpleNamespace(is_initialized=lambda: True),
     _C=SimpleNamespace(
         _cuda_getCurrentRawStream=lambda gpu: current.get((Tensor, gpu), 0),
         _increment_version=increment_version,
@@ -203,3 +204,24 @@ def test_tensors_that_are_not_on_a_gpu(saxpy):
     assert y.tolist() == [3] * 4
     with pytest.raises(ktune.InputError, match='"y".*another kind of device'):
         saxpy.launch(4, 2, ones(), Tensor(y, -2), 4)
+
+
+def test_addresses_follow_whichever_library_has_left_the_default_stream(saxpy):
+    class Span(ctypes.Structure):
+        _fields_ = [("y", ctypes.c_void_p), ("n", ctypes.c_int)]
+
+    y, bump = ones(), ktune.get(ktune.Kernel.from_source(SOURCE, "bump"), "cuda:0")
+    view, span = ktune.view(y.ctypes.data, 4, "float32"), Span(y.ctypes.data, 4)
+    for library, stream in (Tensor, 4096), (CupyArray, 8192), (Tensor, 0):
+        current.clear()
+        current[library, 0] = stream
+        bump.launch(4, span)
+        assert last_stream() == stream
+        saxpy.launch(4, 1, ones(), view, 4)
+        assert last_stream() == stream
+    assert y.tolist() == [7] * 4
+    current.update({(Tensor, 0): 4096, (CupyArray, 0): 8192})
+    with pytest.raises(ktune.InputError, match='"span".*different streams'):
+        bump.launch(4, span)
+    bump.launch(4, span, stream=512)
+    assert last_stream() == 512

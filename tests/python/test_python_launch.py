@@ -120,7 +120,7 @@ def test_vectors_structures_null_and_variables(get):
         (0, np.zeros(2, np.int32), '"point".*int32'),
         (1, (0, 0, 0, 256), '"colour".*256, which does not fit'),
         (2, b"123", '"pair".*3 bytes, not 8'),
-        (2, 1, '"pair".*ctypes.Structure'),
+        (2, 1, '"pair".*dict, dataclass or named tuple'),
     ]:
         values = [(0, 0), (0, 0, 0, 0), pair, None]
         values[position] = value

@@ -82,6 +82,7 @@ def test_options_are_a_manifests_keys(session, box):
     [
         ({"per_threads": 1}, "no option `per_threads` .*did you mean `per_thread`"),
         ({"args": {"x": {"cuont": 1}}}, "no option `args.x.cuont`"),
+        ({"args": {"x": {"tensor_map": {"bx": 1}}}}, "no option `args.x.tensor_map.bx`"),
         ({"tune": {"A": "[1, 2]"}}, "`tune.A` must be a list of values"),
         ({"tune": {"A": [1, None]}}, r"`tune.A\[1\]` must be a number"),
         ({"language": "fortran"}, '`language` must be one of "cuda"'),
