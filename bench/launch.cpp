@@ -85,7 +85,7 @@ struct Case {
 };
 
 template <class Call>
-Case make_case(std::string name, Call call) {
+Case make_case(std::string name, const Call& call) {
   return {std::move(name), [call] {
             for (int i = 0; i < burst; ++i) call(i);
           }};
@@ -115,7 +115,7 @@ void print(std::vector<Case>& cases, const ktune::Device& device) {
 
 /// The driver's own launch of a plan's kernel, with arguments that are ready.
 Case raw_case(std::string name, const Driver& driver, const ktune::Plan& plan,
-              std::vector<const void*> arguments) {
+              const std::vector<const void*>& arguments) {
   static constexpr ClusterAttribute pair;
   const auto grid = static_cast<unsigned>(plan.grid().x);
   const auto block = static_cast<unsigned>(plan.block().x);

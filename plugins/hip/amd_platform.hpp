@@ -91,5 +91,5 @@ class Platform {
 #define KTUNE_HIP_FUNCTION(platform, Type, function) \
   (platform).library.require<decltype(static_cast<Type>(&::function))>(KTUNE_HIP_NAME(function))
 /// The same for one that the header and the library may lack. Null if the library does.
-#define KTUNE_HIP_LATER_FUNCTION(platform, Type, function) \
-  (platform).library.find<std::remove_const_t<Type>>(#function)
+#define KTUNE_HIP_LATER_FUNCTION(platform, member, function) \
+  (platform).library.find<std::remove_const_t<decltype(member)>>(#function)

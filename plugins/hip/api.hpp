@@ -75,8 +75,7 @@ struct Api {
   /// Null in the early releases of HIP 5, whose headers lack it too.
   hipError_t (*const launch_cooperative)(hipFunction_t, unsigned, unsigned, unsigned, unsigned,
                                          unsigned, unsigned, unsigned, hipStream_t, void**) =
-      KTUNE_HIP_LATER_FUNCTION(platform, decltype(launch_cooperative),
-                               hipModuleLaunchCooperativeKernel);
+      KTUNE_HIP_LATER_FUNCTION(platform, launch_cooperative, hipModuleLaunchCooperativeKernel);
 
   const char* (*const error_string)(hipError_t) = KTUNE_HIP_FUNCTION(platform,
                                                                      const char* (*)(hipError_t),

@@ -162,4 +162,4 @@ struct Platform {
 }  // namespace ktune::plugin::hip
 
 #define KTUNE_HIP_FUNCTION(platform, Type, function) static_cast<Type>(&::function)
-#define KTUNE_HIP_LATER_FUNCTION(platform, Type, function) ktune_##function
+#define KTUNE_HIP_LATER_FUNCTION(platform, member, function) ktune_##function
