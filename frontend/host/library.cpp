@@ -21,6 +21,8 @@ std::optional<Effects> runtime_effects(const clang::FunctionDecl& function) {
   if (is_extreme(function)) return chooses;
   const std::string name = qualified_name(function);
   if (name == "__ktune::fail") return acts | stops;
+  // Its memcpy changes only its own result.
+  if (name == "__ktune::bit_cast") return once;
   // It is a loop around a compare-and-swap, but it waits for nobody.
   if (name == "__ktune::update") return acts | loads | watches;
   return std::nullopt;
@@ -29,9 +31,10 @@ std::optional<Effects> runtime_effects(const clang::FunctionDecl& function) {
 Effects builtin_effects(const clang::FunctionDecl& function, unsigned id) {
   using namespace effect;
   const clang::Builtin::Context& builtins = function.getASTContext().BuiltinInfo;
-  if (builtins.isConst(id)) return 0;
+  if (builtins.isConst(id) || id == clang::Builtin::BI__builtin_is_constant_evaluated) return 0;
   // Kernels are compiled with -fno-math-errno.
-  if (builtins.isConstWithoutErrnoAndExceptions(id)) return once;
+  if (builtins.isConstWithoutErrnoAndExceptions(id) || builtins.isConstWithoutExceptions(id))
+    return once;
   if (builtins.isPure(id)) return loads | once;
   if (identifier_of(function).starts_with("__sync_")) return acts | loads | watches | orders;
   const bool prints = is_named(function, {"printf", "fprintf", "puts", "putchar"});
