@@ -48,7 +48,9 @@ Seconds parse_duration(std::string_view text) {
 std::pair<std::string, Value> parse_define(std::string_view text) {
   const std::size_t equals = text.find('=');
   std::string name(trim(text.substr(0, equals)));
-  if (!is_identifier(name.substr(0, name.find('(')))) {
+  // In a step, a parameter may follow its kernel's name.
+  const std::string_view own = std::string_view(name).substr(0, name.find('('));
+  if (!is_identifier(own.substr(own.rfind('.') + 1))) {
     throw InputError(fmt::format("\"{}\" is not NAME or NAME=VALUE", text));
   }
   if (equals == std::string_view::npos) return {name, 1};

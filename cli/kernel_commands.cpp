@@ -14,7 +14,9 @@ const Options source_options{
     {"define,D", "NAME[=VALUE]", "Define a macro, or pick a variant.", true},
     {"include,I", "DIR", "Search this folder for headers.", true},
 };
-const Options kernel_option{{"kernel,k", "NAME", "Only this kernel: NAME, or FILE:NAME.", true}};
+const Options kernel_option{
+    {"kernel,k", "NAME", "Only this kernel: NAME, or FILE:NAME.", true},
+    {"step", "NAME", "Only this step, whose kernels are launched and tuned as one.", true}};
 const Options precision_option{
     {"precision", "NAME",
      "Build sources written in double as half, single, double, long_double or fast."}};
@@ -81,7 +83,8 @@ Project project_of(const Invocation& invocation) {
           invocation.definitions("define"),
           {include.begin(), include.end()},
           precision_of(invocation),
-          invocation.all("vary")};
+          invocation.all("vary"),
+          invocation.all("step")};
 }
 
 Destinations destinations_of(const Invocation& invocation) {
@@ -154,8 +157,10 @@ ExitStatus run_build(const Invocation& invocation, const Session& session) {
 
 ExitStatus run_tune(const Invocation& invocation, const Session& session) {
   ProgressBar bar;
-  const TuneReport report = tune(session, project_of(invocation), destinations_of(invocation),
-                                 search_of(invocation, bar));
+  TuneOptions options = search_of(invocation, bar);
+  options.config = invocation.definitions("config");
+  const TuneReport report =
+      tune(session, project_of(invocation), destinations_of(invocation), options);
   bar.wipe();
   complain_of(errors_of(report.results));
   write_outputs(invocation, report.results);
@@ -250,9 +255,13 @@ std::vector<Command> kernel_commands() {
       {"tune", "PATH...",
        "Search for each kernel's fastest configuration, and record it for the device.",
        device_options + selection + jobs_option + mpi_option + search_options +
-           Options{{"vary", "NAME",
-                    "This parameter changes the result, so tune each of its values on its own.",
-                    true}},
+           Options{
+               {"vary", "NAME",
+                "This parameter changes the result, so tune each of its values on its own.", true},
+               {"config", "NAME=VALUE",
+                "In place of a search, check this configuration and record it. The rest have their "
+                "defaults.",
+                true}},
        anywhere<run_tune>},
       {"space", "PATH...", "Count the configurations that a search would choose from.",
        one_device + selection +
@@ -265,7 +274,7 @@ std::vector<Command> kernel_commands() {
                     "Default: ktune-report.html. A .csv or .json (T4) file gets the trials."}},
        run_report},
       {"run", "PATH",
-       "Launch one kernel as an application would, and print its configuration and time.",
+       "Launch one kernel or step as an application would, and print its configuration and time.",
        one_device + selection +
            Options{{"size", "NAME=N", "Change a named size. Default: the first of `sizes`.", true}},
        run_run},

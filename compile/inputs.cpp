@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "core/runtime/device/translation.hpp"
 #include "core/work/kernel/precisions.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/source/language.hpp"
 
 namespace ktune::detail {
@@ -173,6 +174,11 @@ std::string job_of(const Definition& definition, const Backend& backend, const D
   return hash_values(backend.name(), version, definition.language,
                      merged({&definition.options.defines, &options.macros, &definition.variant}),
                      options.flags, definition.entry, definition.sources->digest, resolved)
+      .hex();
+}
+
+std::string job_of_step(const Definition& step, const std::vector<std::string>& jobs) {
+  return hash_values(step.name, step.step->version, step.step->order, step.options.defines, jobs)
       .hex();
 }
 

@@ -68,6 +68,9 @@ CompileInputs compile_inputs(const Definition& definition, const Values& tuned,
 /// What a definition's tuning records are kept under. `resolved` covers computed includes.
 std::string job_of(const Definition& definition, const Backend& backend, const Digest& resolved);
 
+/// The same for a step, from those of its kernels.
+std::string job_of_step(const Definition& step, const std::vector<std::string>& jobs);
+
 /// How `wanted` differs from `stored`, in words.
 std::vector<std::string> differences(const CompileInputs& wanted, const CompileInputs& stored);
 

@@ -42,6 +42,17 @@ bool made_for(const Definition& definition, const Record& record) {
   if (!definition.name.empty() && definition.name != record.kernel) return false;
   const std::string backend = backend_of(record.target);
   if (definition.mentions.computed_include || !contains_backend(backend)) return true;
+  if (definition.step) {
+    std::vector<std::string> jobs;
+    for (const DefinitionPtr& kernel : definition.kernels) {
+      if (kernel->mentions.computed_include) return true;
+      Definition own = *kernel;
+      for (auto& [name, value] : own.variant)
+        value = record.variant.contains(name) ? record.variant.at(name) : value;
+      jobs.push_back(job_of(own, backend_named(backend), {}));
+    }
+    return job_of_step(definition, jobs) == record.job;
+  }
   Definition variant = definition;
   variant.variant = record.variant;
   for (const Choice& held : definition.options.tune) variant.variant.erase(held.name);

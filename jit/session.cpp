@@ -5,6 +5,7 @@
 #include "jit/launch/families.hpp"
 #include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
+#include "jit/step/step_state.hpp"
 
 namespace ktune {
 namespace detail {
@@ -53,6 +54,33 @@ std::shared_ptr<FunctionState> SessionState::make(const Key& key, const Definiti
   return functions_.try_emplace(key, std::move(function)).first->second;
 }
 
+std::shared_ptr<StepState> SessionState::load_step(const DefinitionPtr& step,
+                                                   const Device& device) {
+  std::vector<std::shared_ptr<FunctionState>> functions;
+  functions.reserve(step->kernels.size());
+  for (const DefinitionPtr& kernel : step->kernels) functions.push_back(get(kernel, device));
+  return std::make_shared<StepState>(services_, step, std::move(functions));
+}
+
+std::shared_ptr<StepState> SessionState::get_step(const DefinitionPtr& step, const Device& device) {
+  const Key key(step->identity, Access::state(device).get());
+  std::vector<std::shared_ptr<StepState>>
+      unloaded;  // Their functions are released with no lock held.
+  std::unique_lock lock(mutex_);
+  if (const auto known = steps_.find(key); known != steps_.end()) return known->second;
+  lock.unlock();
+  std::shared_ptr<StepState> loaded = load_step(step, device);
+  lock.lock();
+  if (steps_.size() >= kept_steps) {
+    std::erase_if(steps_, [&](const auto& entry) {
+      const bool is_idle = entry.second.use_count() == 1 && !entry.second->is_in_a_graph();
+      if (is_idle) unloaded.push_back(entry.second);
+      return is_idle;
+    });
+  }
+  return steps_.try_emplace(key, std::move(loaded)).first->second;
+}
+
 void SessionState::catalog_texts() {
   std::vector<std::shared_ptr<FunctionState>> texts;
   {
@@ -65,10 +93,12 @@ void SessionState::catalog_texts() {
 }
 
 void SessionState::forget(const DeviceState& device) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(functions_, [&](const auto& entry) {
+  const auto is_idle = [&](const auto& entry) {
     return entry.first.second == &device && entry.second.use_count() == 1;
-  });
+  };
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(steps_, is_idle);
+  std::erase_if(functions_, is_idle);
   families_->forget(device);
 }
 
@@ -93,6 +123,10 @@ Function Session::get(const Kernel& kernel, const Device& device) const {
   return Access::make<Function>(state_->get(Access::state(kernel), device));
 }
 
+StepFunction Session::get(const Step& step, const Device& device) const {
+  return Access::make<StepFunction>(state_->get_step(Access::state(step), device));
+}
+
 void Session::build(const Kernel& kernel, std::string_view target) const {
   Services& services = state_->services();
   const std::size_t failures = services.store.failures().first;
@@ -108,6 +142,12 @@ void Session::build(const Kernel& kernel, std::string_view target) const {
 
 Kernel Session::kernel(std::string_view name) const {
   return Access::make<Kernel>(find_in_catalog(state_->services().store, name));
+}
+
+Step Session::step(std::string_view name) const {
+  DefinitionPtr found = find_in_catalog(state_->services().store, name);
+  if (!found->step) throw InputError(found->label() + " is a kernel, and no step");
+  return Access::make<Step>(std::move(found));
 }
 
 Survey Session::survey() const { return take_survey(state_->services().toolchain); }

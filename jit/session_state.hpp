@@ -13,6 +13,7 @@ namespace ktune::detail {
 
 class Families;
 class ModuleFamily;
+class StepState;
 struct Broadcast;
 
 /// What a Session refers to.
@@ -27,6 +28,10 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::shared_ptr<FunctionState> load(const DefinitionPtr& definition, const Device& device,
                                       std::shared_ptr<const Broadcast> broadcast = {});
 
+  std::shared_ptr<StepState> get_step(const DefinitionPtr& step, const Device& device);
+  /// A new one, which the session does not keep.
+  std::shared_ptr<StepState> load_step(const DefinitionPtr& step, const Device& device);
+
   /// Notes in the cache that its kernels from strings were used in the current folder, so that an
   /// export of that folder takes them even if they were hits.
   void catalog_texts();
@@ -35,6 +40,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   /// Beyond this many, functions that nobody else holds are unloaded.
   static constexpr std::size_t kept_functions = 1024;
 
+  /// The same for steps, which have workspaces.
+  static constexpr std::size_t kept_steps = 16;
   /// What is stored under it keeps the device alive, so the address is not reused.
   using Key = std::pair<Digest, const DeviceState*>;
   struct Hash {
@@ -51,6 +58,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::shared_ptr<Services> services_;
   std::shared_mutex mutex_;
   std::unordered_map<Key, std::shared_ptr<FunctionState>, Hash> functions_;
+  std::unordered_map<Key, std::shared_ptr<StepState>, Hash> steps_;
   std::unique_ptr<Families> families_;
   std::size_t next_sweep_ = kept_functions;
   std::size_t next_family_sweep_ = kept_functions;

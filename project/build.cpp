@@ -20,24 +20,26 @@ namespace {
 void tune_what_was_built(Services& services, const Builder& builder,
                          const std::vector<ProjectSource>& sources,
                          const std::vector<Destination>& destinations, const TuneOptions& options,
-                         BuildReport& report) {
+                         bool leaves_to_steps, BuildReport& report) {
+  TuneReport tuning;
   const auto failures = builder.failures();
   std::vector<Assignment> assignments;
   for (std::size_t source = 0; source < sources.size(); ++source) {
-    for (const DefinitionPtr& table : sources[source].tables) {
+    for (const DefinitionPtr& table :
+         tables_to_tune(sources[source], sources, leaves_to_steps, tuning.skipped)) {
       for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
         if (!failures.contains({source, destination}))
           assignments.push_back({table, &destinations[destination]});
       }
     }
   }
-  TuneReport tuning;
   tune_tables(services, assignments, options, true, tuning);
   for (const std::string& reason : tuning.skipped) log(Level::info, "not tuned: " + reason);
   if (std::ranges::all_of(sources, [](const ProjectSource& source) {
-        return std::ranges::none_of(source.tables, [](const DefinitionPtr& table) {
-          return reason_it_cannot_run(*table).empty();
-        });
+        return source.steps.empty() &&
+               std::ranges::none_of(source.tables, [](const DefinitionPtr& table) {
+                 return reason_it_cannot_run(*table).empty();
+               });
       })) {
     log(Level::warning,
         "nothing is tuned, since no kernel has a `range` and `args` in ktune.toml; `ktune init` "
@@ -80,7 +82,8 @@ BuildReport build(const Session& session, const Project& project, const Destinat
   BuildReport report = builder.report();
   if (!options.check) catalog(services.store, builder.built());
   if (options.tune)
-    tune_what_was_built(services, builder, sources, resolved, *options.tune, report);
+    tune_what_was_built(services, builder, sources, resolved, *options.tune,
+                        project.kernels.empty(), report);
   report.error = finish_storing(services, failures);
   if (report.error.empty() && report.skipped == report.results.size()) {
     report.error =

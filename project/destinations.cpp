@@ -64,13 +64,14 @@ std::vector<RankDevice> rank_devices_for(Ranks& ranks, const Destinations& wante
 }  // namespace
 
 std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources) {
-  const auto is_capture = [](const ProjectSource& source) {
-    return !source.tables.empty() && source.tables.front()->capture;
+  const auto capture_of = [](const ProjectSource& source) {
+    const std::vector<DefinitionPtr>& own = source.tables.empty() ? source.steps : source.tables;
+    return own.empty() ? nullptr : own.front()->capture.get();
   };
-  if (sources.empty() || !std::ranges::all_of(sources, is_capture) ||
+  if (sources.empty() || std::ranges::count(sources, nullptr, capture_of) != 0 ||
       !environment("KTUNE_DEVICE").empty())
     return {};
-  const Capture& capture = *sources.front().tables.front()->capture;
+  const Capture& capture = *capture_of(sources.front());
   try {
     const std::vector<DeviceInfo> devices = toolchain.devices(backend_named(capture.backend));
     const bool all_alike = std::ranges::all_of(

@@ -31,6 +31,7 @@ std::function<bool(const Record&)> owner_test(Services& services, const Project&
   for (const ProjectSource& source : select_sources(services, project)) {
     if (source.whole) kernels.push_back(source.whole);
     kernels.insert(kernels.end(), source.tables.begin(), source.tables.end());
+    kernels.insert(kernels.end(), source.steps.begin(), source.steps.end());
   }
   return [kernels](const Record& record) {
     return std::ranges::any_of(kernels, [&](const DefinitionPtr& kernel) {

@@ -35,6 +35,12 @@ class Matcher {
     }
     if (matches.size() == 1) return matches.front();
     if (matches.empty()) {
+      const auto has_step = [&](const ProjectSource& source) {
+        return std::ranges::any_of(source.steps,
+                                   [&](const DefinitionPtr& step) { return step->name == wanted; });
+      };
+      if (std::ranges::any_of(sources_, has_step))
+        throw InputError(fmt::format("{0} is a step, so name it with --step {0}", wanted));
       throw InputError(fmt::format("there is no kernel \"{}\"{}", wanted, suggest(wanted, known_)));
     }
     std::vector<std::string> choices;
@@ -43,6 +49,29 @@ class Matcher {
       choices.push_back(match.definition->file + ':' + match.definition->name);
     throw InputError(
         fmt::format("the name \"{}\" is ambiguous; use one of {}", wanted, join(choices)));
+  }
+
+  Match find_step(const std::string& wanted) const {
+    std::vector<Match> matches;
+    std::vector<std::string> names;
+    std::vector<std::string> choices;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      for (const DefinitionPtr& step : sources_[i].steps) {
+        add_once(names, step->name);
+        if (!names_kernel(wanted, step->file, step->name)) continue;
+        matches.push_back({i, step});
+        choices.push_back(step->file + ':' + step->name);
+      }
+    }
+    if (matches.size() == 1) return matches.front();
+    if (!matches.empty())
+      throw InputError(
+          fmt::format("the name \"{}\" is ambiguous; use one of {}", wanted, join(choices)));
+    for (const ProjectSource& source : sources_) {
+      if (!source.error.empty()) throw InputError(source.error);
+    }
+    throw InputError(fmt::format("there is no step \"{}\" whose kernels are all there{}", wanted,
+                                 suggest(wanted, names)));
   }
 
  private:
@@ -127,7 +156,7 @@ std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr
 std::vector<ProjectSource> select_sources(Services& services, const Project& project) {
   std::vector<ProjectSource> sources = collect(project, services.settings.jobs);
   check_spelling(project.defines, sources);
-  if (project.kernels.empty()) return sources;
+  if (project.kernels.empty() && project.steps.empty()) return sources;
   std::map<std::size_t, ProjectSource> chosen;
   Matcher matcher(services.toolchain, services.settings.jobs, sources);
   for (const std::string& wanted : project.kernels) {
@@ -135,6 +164,12 @@ std::vector<ProjectSource> select_sources(Services& services, const Project& pro
     ProjectSource& source =
         chosen.try_emplace(match.source, ProjectSource{sources[match.source].file}).first->second;
     if (!contains(source.tables, match.definition)) source.add_table(match.definition);
+  }
+  for (const std::string& wanted : project.steps) {
+    const Match match = matcher.find_step(wanted);
+    add_once(chosen.try_emplace(match.source, ProjectSource{sources[match.source].file})
+                 .first->second.steps,
+             match.definition);
   }
   std::vector<ProjectSource> narrowed;
   narrowed.reserve(chosen.size());

@@ -20,8 +20,8 @@ bool has_table(const ProjectSource& source, const Signature& kernel);
 std::vector<Signature> read_signatures(Toolchain& toolchain, const DefinitionPtr& definition,
                                        const Target* target = nullptr);
 
-/// The project's sources. If it names kernels, only those are left, each as a table. A name that
-/// is unknown or ambiguous is an InputError.
+/// The project's sources. If it names kernels or steps, only those are left, each kernel as a
+/// table. A name that is unknown or ambiguous is an InputError.
 std::vector<ProjectSource> select_sources(Services& services, const Project& project);
 
 }  // namespace ktune::detail

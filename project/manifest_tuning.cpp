@@ -14,6 +14,7 @@
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
 #include "project/precisions.hpp"
+#include "project/step_work.hpp"
 #include "tuner/vary.hpp"
 
 namespace ktune {
@@ -21,11 +22,51 @@ namespace detail {
 
 namespace {
 
+/// What tune_variant does with a kernel.
+struct KernelWork {
+  using Tuner = Tuning;
+
+  static std::unique_ptr<Tuning> start(Services& services, TuningDevice& tuning_device,
+                                       const DefinitionPtr& definition,
+                                       const TuneOptions& options) {
+    return start_tuning(services, tuning_device, definition, options, Purpose::build,
+                        problem_for(*definition, sizes_of(*definition).front()));
+  }
+  static bool tune(Tuning& tuning, const DefinitionPtr& definition, const DeviceInfo&,
+                   const Values& size, bool only_missing, TuneResult& result) {
+    const Problem problem = problem_for(*definition, size);
+    result.size = problem.to_size(definition->rules);
+    if (only_missing && tuning.is_tuned(problem)) return false;
+    tuning.tune(problem, result);
+    return true;
+  }
+};
+
+/// The same with a step.
+struct StepWork {
+  using Tuner = StepTuning;
+
+  static std::unique_ptr<StepTuning> start(Services& services, TuningDevice& tuning_device,
+                                           const DefinitionPtr& step, const TuneOptions& options) {
+    return std::make_unique<StepTuning>(services.settings, services.store, services.toolchain,
+                                        services.resolver, tuning_device, step, options,
+                                        Purpose::build);
+  }
+  static bool tune(StepTuning& tuning, const DefinitionPtr&, const DeviceInfo& device,
+                   const Values& size, bool only_missing, TuneResult& result) {
+    result.size.named = size;
+    if (only_missing && tuning.is_tuned(size)) return false;
+    tune_step_at(tuning, device, size, result);
+    return true;
+  }
+};
+
+template <class Work>
 void tune_variant(Services& services, TuningDevice& tuning_device, const DefinitionPtr& definition,
                   const TuneOptions& options, bool only_missing, TuneReport& report) {
   const DeviceInfo& device = tuning_device.info();
   const std::vector<Values> sizes = sizes_of(*definition);
-  std::unique_ptr<Tuning> tuning;
+  std::unique_ptr<typename Work::Tuner> tuning;
   const auto attempt = [&](const std::function<bool(TuneResult&)>& step) {
     TuneResult result{definition->file, definition->name, definition->variant, Size(), device.id};
     try {
@@ -42,10 +83,9 @@ void tune_variant(Services& services, TuningDevice& tuning_device, const Definit
 
   attempt([&](TuneResult&) {
     try {
-      tuning = start_tuning(services, tuning_device, definition, options, Purpose::build,
-                            problem_for(*definition, sizes.front()));
+      tuning = Work::start(services, tuning_device, definition, options);
     } catch (const CompileError& error) {
-      if (is_native(*definition, backend_named(device.backend))) throw;
+      if (definition->step || is_native(*definition, backend_named(device.backend))) throw;
       report.skipped.push_back(
           fmt::format("{} on {}: {}", definition->label(), device.id, error.what()));
     }
@@ -55,18 +95,33 @@ void tune_variant(Services& services, TuningDevice& tuning_device, const Definit
 
   for (const Values& size : sizes) {
     attempt([&](TuneResult& result) {
-      const Problem problem = problem_for(*definition, size);
-      result.size = problem.to_size(definition->rules);
-      if (only_missing && tuning->is_tuned(problem)) return false;
-      tuning->tune(problem, result);
-      return true;
+      return Work::tune(*tuning, definition, device, size, only_missing, result);
     });
+  }
+}
+
+void tune_step(Services& services, TuningDevice& tuning_device, const Assignment& assignment,
+               const TuneOptions& options, bool only_missing, TuneReport& report) {
+  const DeviceInfo& device = tuning_device.info();
+  for (const DefinitionPtr& step : all_step_variants(assignment.table)) {
+    std::string reason;
+    for (const DefinitionPtr& kernel : step->kernels) {
+      if (reason.empty())
+        reason = reason_to_skip(*kernel, backend_named(device.backend), *assignment.destination);
+    }
+    if (reason.empty()) {
+      tune_variant<StepWork>(services, tuning_device, step, options, only_missing, report);
+    } else {
+      report.skipped.push_back(fmt::format("{} on {}: {}", step->label(), device.id, reason));
+    }
   }
 }
 
 void tune_table(Services& services, TuningDevice& tuning_device, const Assignment& assignment,
                 const TuneOptions& options, bool only_missing, TuneReport& report) {
   const auto& [table, destination] = assignment;
+  if (table->step)
+    return tune_step(services, tuning_device, assignment, options, only_missing, report);
   if (const std::string reason = reason_it_cannot_run(*table); !reason.empty())
     return report.skipped.push_back(fmt::format("{}: {}", table->label(), reason));
   const DeviceInfo& device = tuning_device.info();
@@ -84,7 +139,7 @@ void tune_table(Services& services, TuningDevice& tuning_device, const Assignmen
     if (const std::string reason = reason_to_skip(*variant, backend, *destination); !reason.empty())
       report.skipped.push_back(fmt::format("{} on {}: {}", variant->label(), device.id, reason));
     else
-      tune_variant(services, tuning_device, variant, options, only_missing, report);
+      tune_variant<KernelWork>(services, tuning_device, variant, options, only_missing, report);
   }
 }
 
@@ -104,6 +159,29 @@ std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sou
 }
 
 }  // namespace
+
+std::vector<DefinitionPtr> tables_to_tune(const ProjectSource& source,
+                                          const std::vector<ProjectSource>& all,
+                                          bool leaves_to_steps, std::vector<std::string>& skipped) {
+  std::vector<DefinitionPtr> tables = source.tables;
+  for (const ProjectSource& other :
+       leaves_to_steps ? std::span(all) : std::span<const ProjectSource>()) {
+    for (const DefinitionPtr& step : other.steps) {
+      std::erase_if(tables, [&](const DefinitionPtr& table) {
+        const auto is_it = [&](const DefinitionPtr& kernel) {
+          return kernel->name == table->name && kernel->origin == table->origin;
+        };
+        if (step->capture || std::ranges::none_of(step->kernels, is_it)) return false;
+        skipped.push_back(
+            fmt::format("{}: it is tuned as part of the step {}; -k {} tunes it on its own",
+                        table->label(), step->name, table->name));
+        return true;
+      });
+    }
+  }
+  tables.insert(tables.end(), source.steps.begin(), source.steps.end());
+  return tables;
+}
 
 void tune_tables(Services& services, const std::vector<Assignment>& assignments,
                  const TuneOptions& options, bool only_missing, TuneReport& report) {
@@ -166,12 +244,14 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
       result.source = source.file;
       result.error = source.error;
       report.bad_input = true;
-    } else if (source.tables.empty() && may_have_kernels(*source.whole)) {
+    } else if (source.tables.empty() && source.whole && may_have_kernels(*source.whole)) {
       report.skipped.push_back(source.file +
                                ": it has no table in ktune.toml; `ktune init --print` drafts one");
     }
-    for (const DefinitionPtr& table : source.tables) {
-      for (const DefinitionPtr& held : hold_each_value(table, project.vary)) {
+    for (const DefinitionPtr& table :
+         tables_to_tune(source, sources, project.kernels.empty(), report.skipped)) {
+      for (const DefinitionPtr& held :
+           table->step ? std::vector{table} : hold_each_value(table, project.vary)) {
         for (const Destination& destination : resolved) assignments.push_back({held, &destination});
       }
     }

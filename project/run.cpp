@@ -6,10 +6,12 @@
 #include "core/work/kernel/precisions.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/launch/first_launch.hpp"
+#include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
 #include "jit/start_tuning.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
+#include "project/step_work.hpp"
 #include "tuner/job/job.hpp"
 
 namespace ktune {
@@ -24,6 +26,8 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
     tables.insert(tables.end(), source.tables.begin(), source.tables.end());
+    tables.insert(tables.end(), source.steps.begin(), source.steps.end());
+    for (const DefinitionPtr& step : source.steps) add_once(names, "--step " + step->name);
     for (const DefinitionPtr& table : source.tables) add_once(names, table->name);
   }
   if (tables.empty())
@@ -35,6 +39,7 @@ DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
 
 Device device_to_run(const Session& session, const DefinitionPtr& definition,
                      const std::string& selection) {
+  if (definition->step) return device_to_run(session, definition->kernels.front(), selection);
   if (const std::optional<Precision> precision = precision_of(*definition))
     return Device::select(selection, *precision);
   Device device = Device::select(selection);
@@ -50,29 +55,35 @@ Device device_to_run(const Session& session, const DefinitionPtr& definition,
   }
 }
 
-/// The scalar arguments that are known before the configuration is, for a record's scope to test.
-Values scalars_of(const Definition& definition, const Signature& signature,
-                  const Problem& problem) {
+/// The arguments that are known before the configuration is, for a record's scope to test.
+Values quantities_known(const ArgumentTrees& trees, const Problem& problem) {
+  const Definition& definition = trees.definition();
   const Values no_config;
   const Bindings bindings(definition, no_config, problem);
-  const std::vector<int> listed = match_arguments(definition, signature);
-  Values scalars;
-  for (const Quantity& quantity : quantities_of(signature)) {
-    if (quantity.kind != Quantity::Kind::number) continue;
-    if (definition.capture) {
-      const std::vector<CapturedArgument>& given = definition.capture->arguments;
-      if (quantity.index < given.size() &&
-          quantity.offset + size_of(quantity.scalar) <= given[quantity.index].value.size())
-        scalars[quantity.name] = quantity.value_of(
-            read_number(&given[quantity.index].value[quantity.offset], quantity.scalar));
-    } else if (listed[quantity.index] >= 0) {
-      const std::optional<Expression>& formula =
-          definition.rules.args[listed[quantity.index]].value;
+  const std::vector<JobArgument> captured =
+      definition.capture
+          ? captured_arguments({std::make_shared<Definition>(definition), trees.signature()},
+                               definition.capture->arguments)
+          : std::vector<JobArgument>();
+  Values known;
+  for (const Quantity& quantity : quantities_of(trees.signature())) {
+    if (quantity.kind != Quantity::Kind::number && quantity.kind != Quantity::Kind::buffer)
+      continue;
+    const FlatParameter& parameter = trees.parameters()[quantity.index];
+    if (quantity.kind == Quantity::Kind::buffer) {
+      if (parameter.same_as < 0 || parameter.has_recipe) continue;
+      known.emplace(quantity.name, parameter.same_as + 1);
+      known.emplace(trees.parameters()[parameter.same_as].name, quantity.index + 1);
+    } else if (definition.capture) {
+      known[quantity.name] =
+          quantity.value_of(read_number(captured[quantity.index].value.data(), quantity.scalar));
+    } else if (parameter.listed >= 0) {
+      const std::optional<Expression>& formula = definition.rules.args[parameter.listed].value;
       if (formula && bindings.can_evaluate(*formula))
-        scalars[quantity.name] = formula->evaluate(bindings);
+        known[quantity.name] = formula->evaluate(bindings);
     }
   }
-  return scalars;
+  return known;
 }
 
 }  // namespace
@@ -97,6 +108,7 @@ RunResult run(const Session& session, const Project& project, std::string_view s
   }
   Values named = sizes;
   named.merge(sizes_of(*definition).front());
+  if (definition->step) return run_step(session, definition, device, named);
   const Problem problem = problem_for(*definition, named);
   const Size size = problem.to_size(definition->rules);
 
@@ -105,43 +117,29 @@ RunResult run(const Session& session, const Project& project, std::string_view s
     TuningDevice tuning_device(services.settings, services.ranks.own(), device.info());
     const KernelBuilds builds(services.resolver, services.toolchain, definition,
                               Destination(device.info()), Purpose::launch);
-    FirstLaunch(builds, services.store, *time).consider(size, {}, [&](const TuneOptions& options) {
-      TuneResult result;
-      start_tuning(services, tuning_device, definition, options, Purpose::launch)
-          ->tune(problem, result);
-    });
+    FirstLaunch(builds, device.name(), services.store, *time)
+        .consider(size, {}, [&](const TuneOptions& options) {
+          TuneResult result;
+          start_tuning(services, tuning_device, definition, options, Purpose::launch)
+              ->tune(problem, result);
+        });
   }
-  named.merge(scalars_of(*definition, function.signature(), problem));
+  FunctionState& state = *Access::state(function);
+  named.merge(quantities_known(state.trees(), problem));
   Launch launch = Launch(size.range).shared(shared_bytes_for(*definition));
   launch.cluster_blocks = problem.cluster;
   const Plan plan = function.plan(launch, named);
   const ShapedConfig shaped{plan.config(), {plan.grid(), plan.block()}};
-  const Job job = job_for(definition, function.signature(), problem,
-                          {1, [&](std::size_t) { return ShapedConfig(shaped); }}, device.info());
-  std::vector<Memory> storages;
-  for (const std::string& contents : job.storages) {
-    storages.emplace_back(device, contents.size()).write(std::as_bytes(std::span(contents)));
-  }
-  for (const auto& [name, bytes] : job.variables)
+  Job job = job_for(definition, function.signature(), problem,
+                    {1, [&](std::size_t) { return ShapedConfig(shaped); }}, device.info());
+  const LoadedStorages storages(device, std::move(job.storages), job.links);
+  for (const auto& [name, contents] : job.variables) {
+    const std::string bytes = storages.variable(name, contents);
     function.write_variable(name, std::as_bytes(std::span(bytes)));
-  const std::vector<BoundArgument> bound = job.bind(shaped);
-  std::vector<Argument> arguments(bound.size());
-  for (std::size_t i = 0; i < bound.size(); ++i) {
-    if (bound[i].kind == Parameter::Kind::value) {
-      arguments[i].type = {job.arguments[i].type.scalar,
-                           static_cast<std::uint32_t>(bound[i].value.size())};
-      arguments[i].data = bound[i].value.data();
-    } else if (bound[i].kind == Parameter::Kind::local) {
-      arguments[i] = Local{bound[i].bytes};
-    } else if (bound[i].storage < 0) {
-      arguments[i] = nullptr;
-    } else {
-      arguments[i] = Argument(storages[bound[i].storage]);
-      arguments[i].data = static_cast<const char*>(arguments[i].data) + bound[i].offset;
-      arguments[i].bytes -= bound[i].offset;
-    }
   }
-  const double time_ms = plan.time_with(arguments);
+  double time_ms = 0;
+  state.launch_flat(*Access::state(plan), nullptr,
+                    storages.arguments(state.trees(), job.bind(shaped)).list, &time_ms);
   return {definition->name, definition->variant,
           device.id(),      size,
           plan.config(),    plan.grid(),

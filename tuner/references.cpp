@@ -17,7 +17,9 @@ ReferenceAt wherever_launchable(std::function<ChosenConfig(const Problem&)> choo
       const ChosenConfig chosen = choose(problem);
       if (chosen.shape.grid.total() == 0) return std::nullopt;
       return RunnableConfig{
-          {*chosen.config, chosen.shape}, chosen.build->obtained, chosen.build->kernel};
+          {*chosen.config, chosen.shape},
+          {{{0, chosen.build->macros}, chosen.build->obtained, chosen.build->kernel}},
+          true};
     } catch (const InputError&) {
       return std::nullopt;
     } catch (const CompileError&) {

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "core/work/arguments/flat_parameters.hpp"
 #include "core/work/kernel/rules.hpp"
 #include "core/work/source/language.hpp"
 #include "tuner/elements.hpp"
@@ -44,6 +45,7 @@ Number Quantity::in(const Range& range, Arguments arguments) const {
   if (index >= arguments.size()) return unknown_number;
   const Argument& argument = arguments[index];
   if (kind == Kind::buffer) {
+    if (argument.kind != Parameter::Kind::buffer) return unknown_number;
     if (argument.data == nullptr) return -1;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (i != index && arguments[i].data == argument.data && arguments[i].kind == argument.kind)
@@ -53,12 +55,12 @@ Number Quantity::in(const Range& range, Arguments arguments) const {
   }
   if (argument.kind != Parameter::Kind::value) return unknown_number;
   // A launch converts an integer of another type, and a double for another precision.
-  const bool converts = !is_field && is_one_number(argument.type) &&
-                        (is_floating(scalar) ? argument.type.scalar == Scalar::float64
-                                             : !is_floating(argument.type.scalar));
+  const bool converts =
+      is_one_number(argument.type) && (is_floating(scalar) ? argument.type.scalar == Scalar::float64
+                                                           : !is_floating(argument.type.scalar));
   const Scalar given = converts ? argument.type.scalar : scalar;
-  if (offset + size_of(given) > argument.type.size) return unknown_number;
-  const Number value = read_number(static_cast<const char*>(argument.data) + offset, given);
+  if (size_of(given) > argument.type.size) return unknown_number;
+  const Number value = read_number(static_cast<const char*>(argument.data), given);
   return given == scalar || !is_floating(scalar) ? value : rounded_to(value, scalar);
 }
 
@@ -79,28 +81,22 @@ Value Quantity::value_of(Number number) const {
 
 std::vector<Quantity> quantities_of(const Signature& signature) {
   std::vector<Quantity> quantities;
-  quantities.reserve(3 + signature.parameters.size());
+  const std::vector<FlatParameter> parameters = flat_parameters(signature);
+  quantities.reserve(4 + parameters.size());
   for (std::uint32_t axis = 0; axis < 3; ++axis)
     quantities.push_back({std::string(range_names[axis]), Quantity::Kind::axis, axis});
-  for (std::uint32_t i = 0; i < signature.parameters.size(); ++i) {
-    const Parameter& parameter = signature.parameters[i];
-    const std::string name = parameter.name.empty() || contains(range_names, parameter.name) ||
-                                     parameter.name == "addresses"
-                                 ? fmt::format("#{}", i + 1)
-                                 : parameter.name;
+  std::vector<std::size_t> fields(signature.parameters.size());
+  for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+    const FlatParameter& parameter = parameters[i];
+    const bool is_unnamed = parameter.name.empty() || contains(range_names, parameter.name) ||
+                            parameter.name == "addresses";
+    const std::string name = is_unnamed ? fmt::format("#{}", i + 1) : parameter.name;
     if (parameter.kind == Parameter::Kind::buffer)
       quantities.push_back({name, Quantity::Kind::buffer, i});
-    if (parameter.kind != Parameter::Kind::value) continue;
-    if (is_one_number(parameter.type)) {
-      quantities.push_back({name, Quantity::Kind::number, i, 0, parameter.type.scalar});
-      continue;
-    }
-    std::size_t fields = 0;
-    for (const Leaf& leaf : leaves_of(signature, parameter.layout)) {
-      if (leaf.scalar == Scalar::other || ++fields > most_fields) continue;
+    if (parameter.is_one_number() &&
+        (parameter.place.holder < 0 || ++fields[parameter.place.holder] <= most_fields))
       quantities.push_back(
-          {name + leaf.path, Quantity::Kind::number, i, leaf.offset, leaf.scalar, true});
-    }
+          {name, Quantity::Kind::number, i, parameter.type.scalar, parameter.shares_uses});
   }
   quantities.push_back({"addresses", Quantity::Kind::addresses});
   return quantities;

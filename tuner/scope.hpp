@@ -27,19 +27,19 @@ struct Quantity {
 
   std::string name;  ///< "range_x", "k", "p.rows"
   Kind kind = Kind::number;
-  std::uint32_t index = 0;   ///< Of the axis or the parameter.
-  std::uint32_t offset = 0;  ///< Within a structure.
+  std::uint32_t index = 0;  ///< Of the axis or the flat parameter.
   Scalar scalar = Scalar::int64;
-  bool is_field = false;
+  bool shares_uses = false;  ///< As its flat parameter does.
+  int kernel = -1;  ///< In a step: whose first launch it is of, if it is no argument of the step.
 
-  /// Allocates nothing.
+  /// The arguments are a flat list. Allocates nothing.
   Number in(const Range& range, Arguments arguments) const;
   Number in(const Values& by_name) const;
   /// The number as a record has it.
   Value value_of(Number number) const;
 };
 
-/// The three axes, those of the parameters in order, and the addresses.
+/// The three axes, those of the flat parameters in order, and the addresses.
 std::vector<Quantity> quantities_of(const Signature& signature);
 
 /// One condition of a scope. It refers to quantities by their places in such a list.

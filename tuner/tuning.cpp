@@ -10,6 +10,7 @@
 #include "compile/own_values.hpp"
 #include "core/work/space/modes.hpp"
 #include "tuner/job/arguments.hpp"
+#include "tuner/record/recorded_search.hpp"
 #include "tuner/record/store_winner.hpp"
 #include "tuner/references.hpp"
 #include "tuner/search/first_guesses.hpp"
@@ -17,17 +18,6 @@
 
 namespace ktune::detail {
 namespace {
-
-/// The places in the listing of those configurations that it has.
-std::vector<std::size_t> indices_of(std::span<const Values> configs, const Listing& listing,
-                                    const Definition& definition) {
-  std::vector<std::size_t> indices;
-  for (const Values& config : configs) {
-    if (const auto index = listing.find(config)) indices.push_back(*index);
-    if (indices.empty()) throw Error(definition.label() + ": its default is not in its space");
-  }
-  return indices;
-}
 
 ShapedConfig laid_out(const Definition& definition, Values config, const Problem& problem,
                       const Limits& limits) {
@@ -74,7 +64,7 @@ void note_limits(const Listing& listing, const TuneOptions& options, TuneResult&
   result.space_accuracy = listing.accuracy;
   if (listing.sampled()) add_note(result, listing.note);
   const std::size_t planned = trials_planned(options, listing.count);
-  if (options.budget == 0 && planned < listing.count) {
+  if (options.budget == 0 && options.config.empty() && planned < listing.count) {
     add_note(
         result,
         fmt::format("{} of {} configurations were tried; a budget or a time sets another limit",
@@ -82,10 +72,40 @@ void note_limits(const Listing& listing, const TuneOptions& options, TuneResult&
   }
 }
 
-void note_replaced_default(TuneResult& result, const Values& wrong, const Values& replacement) {
+/// Returns whether the default gives way to `other`.
+bool replace_default(ChosenConfig& preferred, const ChosenConfig& other, TuneResult& result) {
+  if (*other.config == *preferred.config) return false;
   add_note(result, fmt::format("the default ({}) was found wrong before, so ({}) took its place; "
                                "a fresh search forgets that",
-                               to_string(wrong), to_string(replacement)));
+                               to_string(*preferred.config), to_string(*other.config)));
+  preferred = other;
+  return true;
+}
+
+/// The default, and then the caller's own choice or else the winners of similar problems.
+std::vector<Values> first_configs(Store& store, const Definition& definition, const Record& slot,
+                                  const Space& space, const Values& usual,
+                                  const TrialLog& trial_log, const TuneOptions& options) {
+  if (!options.config.empty()) return {usual, imposed_config(definition, options, usual)};
+  std::vector<Values> configs =
+      first_guesses(store, slot, trial_log.earlier().empty() && !options.fresh,
+                    std::bind_front(&Space::offers, &space), usual);
+  configs.insert(configs.begin(), usual);
+  return configs;
+}
+
+SearchSpace search_space(const Space& space, const Listing& listing,
+                         std::function<ShapedConfig(std::size_t)> config_at,
+                         const TuneOptions& options) {
+  return {listing.count,
+          !listing.sampled(),
+          listing.ending != Listing::Ending::out_of_time,
+          space.digest(),
+          std::bind_front(&Listing::find, &listing),
+          std::move(config_at),
+          [&](std::size_t budget) {
+            return make_strategy(options.strategy, listing, budget, options.seed);
+          }};
 }
 
 }  // namespace
@@ -103,9 +123,9 @@ Tuning::Tuning(const Settings& settings, Store& store, Toolchain& toolchain, Res
       options_(options_for(*definition, options)),
       on_record_(std::move(on_record)),
       compiles_(toolchain.processors(), settings.jobs,
-                [this](const Values& macros) {
-                  return counted(
-                      resolver_.get(*definition_, macros, device_.info().targets, Purpose::trial));
+                [this](const WantedBinary& wanted) {
+                  return counted(resolver_.get(*definition_, wanted.macros, device_.info().targets,
+                                               Purpose::trial));
                 }),
       builds_(first_build(purpose, settings.compile ? first_problem : std::nullopt)),
       defaults_(builds_, residence_counter(device_, options_.mode)) {}
@@ -139,7 +159,8 @@ KernelBuilds Tuning::first_build(Purpose purpose, const std::optional<Problem>& 
 void Tuning::compile_ahead(const Problem& problem) {
   const Limits& limits = device_.info().limits;
   const Space space(definition_, dimensions_of(*definition_, problem), limits);
-  if (!space.decides_binaries_alone() || options_.time > Seconds(0)) return;
+  if (!space.decides_binaries_alone() || options_.time > Seconds(0) || !options_.config.empty())
+    return;
   // A large space is seldom searched whole, and listing it twice would cost more than this gains.
   constexpr double most_combinations = 50000;
   if (space.combinations() > most_combinations) return;
@@ -150,7 +171,7 @@ void Tuning::compile_ahead(const Problem& problem) {
        ++index) {
     const ShapedConfig shaped = laid_out(*definition_, listing.config(index), problem, limits);
     const Values macros = tuned_macros(*definition_, shaped.config, shaped.shape);
-    if (macros != first) add_once(ahead_, compiles_.order(macros));
+    if (macros != first) add_once(ahead_, compiles_.order({0, macros}));
   }
 }
 
@@ -221,15 +242,11 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const auto untuned = [&](const Problem& size) {
     return first_right_default(defaults_, wrong, size);
   };
-  const ChosenConfig other = untuned(problem);
-  const bool is_replaced = *other.config != *preferred.config;
-  if (is_replaced) note_replaced_default(result, *preferred.config, *other.config);
-  if (is_replaced) preferred = other;
+  const bool is_replaced = replace_default(preferred, untuned(problem), result);
   TrialLog trial_log(store_, {record, device.id}, options_.fresh);
 
-  std::vector<Values> wanted = first_guesses(
-      store_, record, trial_log.earlier().empty() && !options_.fresh, space, *preferred.config);
-  wanted.insert(wanted.begin(), *preferred.config);
+  std::vector<Values> wanted =
+      first_configs(store_, definition, record, space, *preferred.config, trial_log, options_);
   const std::size_t first_count = wanted.size();
   for (const StoredTrial& row : trial_log.earlier()) wanted.push_back(row.trial.config);
   const Listing listing = list_for_search(space, problem, options_, wanted);
@@ -251,29 +268,33 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   };
   const ShapedConfigs configs{listing.count + (extra ? 1 : 0), with_room};
   Job job = make_job(configs, Filling::bold);
-  const SearchSetup setup{job,
-                          listing,
-                          space.digest(),
-                          config_at,
-                          indices_of(std::span(wanted).first(first_count), listing, definition),
-                          reference_kernel_at ? reference_kernel_at(problem) : std::nullopt,
-                          start,
-                          reference_kernel_at ? reference_kernel_at : wherever_launchable(untuned),
-                          earlier.binding(),
-                          shared_bytes,
-                          usual ? usual->reference_at : ReferenceAt()};
+  const SearchSpace listed = search_space(space, listing, config_at, options_);
+  const SearchSetup setup{
+      job,
+      listed,
+      first_indices(definition, options_, std::span(wanted).first(first_count), listed.find),
+      reference_kernel_at ? reference_kernel_at(problem) : std::nullopt,
+      start,
+      reference_kernel_at ? reference_kernel_at : wherever_launchable(untuned),
+      earlier.binding(),
+      shared_bytes,
+      usual ? usual->reference_at : ReferenceAt()};
   if (!setup.reference_kernel && !options_.check && !job.has_expected_results() && !is_replaced)
     record.compared_with = {space.defaults(1).front()};
   turn.reset();
+  const auto run_search = [&] {
+    return search_for_record(setup, store_, device_, compiles_, trial_log, earlier, options_,
+                             record, result);
+  };
   SearchOutcome outcome;
   try {
-    outcome = search_with(setup, trial_log, earlier, record, result);
+    outcome = run_search();
   } catch (const UnsuitableData& error) {
     if (!job.is_bold) throw;
     log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
     job = make_job(configs, Filling::plain);
     result.trials.clear();
-    outcome = search_with(setup, trial_log, earlier, record, result);
+    outcome = run_search();
   }
   ahead_.clear();
   turn.emplace(toolchain_.processors(), SIZE_MAX);
@@ -282,38 +303,14 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   trial_log.end(result, {});
 }
 
-SearchOutcome Tuning::search_with(const SearchSetup& setup, TrialLog& trial_log,
-                                  const EarlierEvidence& earlier, Record& record,
-                                  TuneResult& result) {
-  SearchOutcome outcome;
-  try {
-    search(setup, device_, compiles_, trial_log, options_, result, outcome);
-  } catch (const TuningError& error) {
-    trial_log.end(result, error.what());
-    // If all fail on data that ktune chose boldly, they get another chance.
-    if (!outcome.wrong.empty() && !setup.job.is_bold) {
-      record.has_winner = false;
-      earlier.pass_on(outcome, result.trials, record);
-      store_.put(record);
-      catalog_if_new(store_, *definition_);
-    }
-    throw;
-  }
-  earlier.pass_on(outcome, result.trials, record);
-  const std::size_t count = setup.space.count;
-  if (outcome.finished && setup.space.ending != Listing::Ending::out_of_time &&
-      trials_planned(options_, count) >= trials_planned(options_for(*definition_, {}), count))
-    record.space_digest = setup.space_digest.hex();
-  return outcome;
-}
-
 void Tuning::keep(Record record, const Problem& problem, const std::optional<Record>& earlier,
                   const TrialLog& trial_log, TuneResult& result) {
   const Space& space = defaults_.space(dimensions_of(*definition_, problem));
   const ShapedConfig winner =
       laid_out(*definition_, result.best.config, problem, device_.info().limits);
   builds_.obtain(tuned_macros(*definition_, winner.config, winner.shape), Purpose::build);
-  store_winner(store_, std::move(record), earlier, space, trial_log, options_.fresh, result);
+  store_winner(store_, std::move(record), earlier, std::bind_front(&Space::contains, &space),
+               trial_log, options_, result);
   catalog_if_new(store_, *definition_);
   on_record_(defaults_);
   store_.flush(usual_patience);

@@ -40,9 +40,6 @@ class Tuning {
   std::function<void(const ObtainedBinary&)> counter();
   void compile_ahead(const Problem& problem);
   KernelBuilds first_build(Purpose purpose, const std::optional<Problem>& first_problem);
-  /// One search, on the data that the job was made with.
-  SearchOutcome search_with(const SearchSetup& setup, TrialLog& trial_log,
-                            const EarlierEvidence& earlier, Record& record, TuneResult& result);
   /// The record for a size, with all but what the search finds.
   Record blank_record(const Size& size) const;
   TuneResult blank_result(const Record& record, const Space& space) const;

@@ -109,6 +109,8 @@ class Server {
         return encode(Done());
       case Operation::upload:
         return encode(executor().serve(decode<Upload>(request)));
+      case Operation::link:
+        return encode(executor().serve(decode<Link>(request)));
       case Operation::stage:
         return encode(executor().serve(decode<Stage>(request)));
       case Operation::launch:

@@ -93,6 +93,14 @@ std::string capture_name(const Definition& definition, const Capture& capture) {
 
 }  // namespace
 
+void check_capture_size(const Origins& origins, std::uint64_t most_bytes) {
+  std::uint64_t bytes = 0;
+  for (const auto& [memory, length] : origins) bytes += length;
+  if (bytes > most_bytes)
+    throw Error(fmt::format("its buffers have {}, and KTUNE_CAPTURE_SIZE allows {}",
+                            format_bytes(bytes), format_bytes(most_bytes)));
+}
+
 std::unique_ptr<Capturer> Capturer::for_kernel(const DefinitionPtr& definition) {
   CaptureSettings& settings = CaptureSettings::get();
   if (settings.wishes.empty() || definition->capture) return nullptr;
@@ -139,8 +147,11 @@ void Capturer::consider(const Size& size, const Take& take) {
   sizes_.insert(to_string(size));
   const CaptureSettings& settings = CaptureSettings::get();
   try {
-    if (!definition_->sources->has_text()) throw Error("its bundle has no sources");
-    if (definition_->sources->on_disk()) throw Error("it has a header that a macro names");
+    for (const DefinitionPtr& each :
+         definition_->step ? definition_->kernels : std::vector{definition_}) {
+      if (!each->sources->has_text()) throw Error("its bundle has no sources");
+      if (each->sources->on_disk()) throw Error("it has a header that a macro names");
+    }
     KernelSpec kernel = *definition_;
     const Capture capture = take(settings.most_bytes, kernel);
     std::error_code told_by_the_write;

@@ -7,10 +7,14 @@
 #include <set>
 
 #include "core/work/capture/capture.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune::detail {
 
 struct CaptureWish;
+
+/// Throws an Error if the storages have more than so many bytes.
+void check_capture_size(const Origins& origins, std::uint64_t most_bytes);
 
 /// Writes the launches of one function that KTUNE_CAPTURE asks for. Thread-safe.
 class Capturer {

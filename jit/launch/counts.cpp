@@ -7,8 +7,9 @@
 #include "base/text.hpp"
 #include "compile/argument_options.hpp"
 #include "core/work/source/language.hpp"
-#include "jit/launch/arguments.hpp"
+#include "jit/arguments/arguments.hpp"
 #include "tuner/job/job.hpp"
+#include "tuner/step/step_calls.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -16,23 +17,21 @@ namespace {
 constexpr std::int64_t no_number = IntegerProgram::unknown;
 static_assert(no_number == Problem::unknown);
 
-constexpr int steering_uses = Parameter::steers | Parameter::limits_data |
-                              Parameter::strides_writes | Parameter::bounds_x |
-                              Parameter::bounds_y | Parameter::bounds_z;
-
 }  // namespace
 
-Counts::Counts(const Definition& definition, const Signature& signature)
-    : definition_(definition),
-      strides_by_grid_(signature.reads_grid_size && signature.is_analysed &&
-                       !contains(signature.unguarded, true)) {
+Counts::Counts(const ArgumentTrees& trees)
+    : definition_(trees.definition()),
+      parameters_(trees.parameters()),
+      strides_by_grid_(trees.signature().reads_grid_size && trees.signature().is_analysed &&
+                       !contains(trees.signature().unguarded, true)) {
+  const Definition& definition = definition_;
   const Rules& rules = definition.rules;
   if (std::ranges::none_of(rules.args, [](const auto& rule) { return rule.count.has_value(); }))
     return;
   input_names_ = rules.sizes;
   input_names_.resize(max_named_sizes);
   input_names_.insert(input_names_.end(), range_names.begin(), range_names.end());
-  sources_ = size_sources(definition, signature);
+  sources_ = size_sources(definition, trees.signature());
   range_.reserve(rules.range.size());
   for (std::size_t axis = 0; axis < rules.range.size(); ++axis) {
     range_.push_back(compile(rules.range[axis]));
@@ -40,23 +39,23 @@ Counts::Counts(const Definition& definition, const Signature& signature)
       range_sizes_.emplace_back(axis, *size);
   }
 
-  const std::vector<int> listed = match_arguments(definition, signature);
   const auto is_input = [&](const std::string& name) { return contains(input_names_, name); };
-  for (std::size_t i = 0; i < listed.size(); ++i) {
-    const Parameter& parameter = signature.parameters[i];
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    const FlatParameter& parameter = parameters_[i];
     const ArgumentRule none;
-    const ArgumentRule& rule = listed[i] < 0 ? none : rules.args[listed[i]];
+    const ArgumentRule& rule = parameter.listed < 0 ? none : rules.args[parameter.listed];
     if (rule.count && parameter.kind == Parameter::Kind::buffer &&
-        !depends_on_configuration(definition, *rule.count)) {
-      const Type element = type_named(definition.options.args[listed[i]].type).value_or(Type());
+        !depends_on_configuration(definition, rule.count->names())) {
+      const Type element =
+          type_named(definition.options.args[parameter.listed].type).value_or(Type());
       counts_.push_back({i, compile(*rule.count), element.size,
                          std::ranges::any_of(rule.count->names(), is_input)});
     }
     if (parameter.kind != Parameter::Kind::value || (parameter.uses & steering_uses) == 0) continue;
     if (rule.value) {
-      if (!depends_on_configuration(definition, *rule.value))
+      if (!depends_on_configuration(definition, rule.value->names()))
         steering_.push_back({i, compile(*rule.value)});
-    } else if (const auto size = std::ranges::find(rules.sizes, parameter.name);
+    } else if (const auto size = std::ranges::find(rules.sizes, parameter.own_name());
                size != rules.sizes.end()) {
       steering_.push_back({i, std::nullopt, static_cast<std::size_t>(size - rules.sizes.begin())});
     }
@@ -146,15 +145,20 @@ void Counts::check(const Build& build, const Launch& shape, Arguments arguments,
     // An empty array may have no address, and is still told from a null pointer by its type.
     const bool is_null =
         argument.data == nullptr && argument.type.size == 0 && argument.owner == nullptr;
-    const Parameter& parameter = build.kernel->signature.parameters[count.parameter];
+    const bool is_own =
+        count.parameter < build.types.size() && !parameters_[count.parameter].has_recipe;
+    const Parameter& parameter =
+        is_own ? build.kernel->signature.parameters[count.parameter] : parameters_[count.parameter];
+    if (argument.kind != Parameter::Kind::buffer) continue;
     if (is_null && (parameter.uses & (Parameter::is_required | Parameter::is_optional)) !=
                        Parameter::is_required)
       continue;
     const std::uint64_t given = is_null ? 0 : argument.bytes;
     if (given == Argument::unknown_length) continue;
     const std::int64_t needed = evaluate(count.elements, inputs);
-    const std::uint64_t each =
-        count.element_bytes != 0 ? count.element_bytes : build.types[count.parameter].size;
+    const std::uint64_t each = count.element_bytes != 0 ? count.element_bytes
+                               : is_own                 ? build.types[count.parameter].size
+                                                        : parameter.type.size;
     std::uint64_t bytes = 0;
     if (needed <= 0 || (!__builtin_mul_overflow(needed, each, &bytes) && bytes <= given))
         [[likely]] {
@@ -166,8 +170,8 @@ void Counts::check(const Build& build, const Launch& shape, Arguments arguments,
     throw InputError(fmt::format(
         "{}: argument {}, \"{}\", has {} elements, but this launch needs {} (count = \"{}\", {}). "
         "Pass a longer array, or correct the count",
-        definition_.label(), count.parameter + 1, parameter.name, given / each, needed,
-        formula.text(), formula.place()));
+        definition_.label(), parameters_[count.parameter].place.parameter_of(count.parameter) + 1,
+        parameter.name, given / each, needed, formula.text(), formula.place()));
   }
 }
 

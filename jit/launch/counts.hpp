@@ -5,6 +5,7 @@
 
 #include "compile/kernel_builds.hpp"
 #include "core/work/expression/integer_program.hpp"
+#include "jit/arguments/argument_trees.hpp"
 #include "tuner/job/size_sources.hpp"
 
 namespace ktune::detail {
@@ -14,7 +15,7 @@ namespace ktune::detail {
 /// Thread-safe. Checking allocates nothing.
 class Counts {
  public:
-  Counts(const Definition& definition, const Signature& signature);
+  explicit Counts(const ArgumentTrees& trees);
 
   bool empty() const { return counts_.empty(); }
   /// Throws an InputError for a buffer that is too short. `planned` has a plan's sizes, or is null.
@@ -50,6 +51,7 @@ class Counts {
   bool has_listed_size(const Launch& shape, const Inputs& inputs) const;
 
   const Definition& definition_;
+  const std::vector<FlatParameter>& parameters_;
   const bool strides_by_grid_;
   std::vector<Count> counts_;
   std::vector<std::string> input_names_;

@@ -14,8 +14,7 @@ namespace ktune::detail {
 
 void FirstLaunch::warn_once(const std::string& why) {
   if (std::exchange(warned_, true)) return;
-  log(Level::warning, fmt::format("{} is launched without being tuned first: {}",
-                                  builds_.definition()->label(), why));
+  log(Level::warning, fmt::format("{} is launched without being tuned first: {}", label_, why));
 }
 
 bool FirstLaunch::consider(const Size& size, const std::string& obstacle,
@@ -27,11 +26,11 @@ bool FirstLaunch::consider(const Size& size, const std::string& obstacle,
            std::ranges::max(log_ratios(size, other)) < std::numbers::ln2 + 1e-12;
   };
   if (size.range.total() == 0 || std::ranges::any_of(settled_, is_near)) return true;
-  const std::optional<DeviceInfo>& device = builds_.destination().device;
-  for (const Record& record : valid_records(store_, builds_, size.range.dimensions).records) {
+
+  for (const Record& record : records_(size.range.dimensions).records) {
     const bool serves =
         record.checks.empty() ? to_string(record.size) == to_string(size) : is_near(record.size);
-    if (!device || record.model != device->name || !serves) continue;
+    if (record.model != model_ || !serves) continue;
     if (!record.checks.empty()) settled_.push_back(record.size);
     // Another process may have made it since this one last looked.
     store_.note_new_records();

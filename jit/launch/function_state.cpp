@@ -1,12 +1,13 @@
 #include "jit/launch/function_state.hpp"
 
+#include <alloca.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/access.hpp"
 #include "base/text.hpp"
-#include "jit/launch/arguments.hpp"
+#include "jit/arguments/arguments.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -83,30 +84,6 @@ std::array<std::uint64_t, 7> key_of(const Launch& shape) {
           shape.block.z};
 }
 
-/// For an explicit grid, its threads.
-Range range_of(const Launch& shape) {
-  if (!shape.explicit_block) return shape.range;
-  Range threads(shape.grid.x * shape.block.x, shape.grid.y * shape.block.y,
-                shape.grid.z * shape.block.z);
-  threads.dimensions = std::max(shape.grid.dimensions, shape.block.dimensions);
-  return threads;
-}
-
-Problem with_requests(Problem problem, const Launch& shape) {
-  problem.cluster = shape.cluster_blocks;
-  problem.shared_bytes = shape.shared_bytes;
-  return problem;
-}
-
-[[noreturn]] void refuse(const Definition& definition, const ChosenConfig& chosen) {
-  throw InputError(fmt::format(
-      "{} is not launched: tuning found that {} gives wrong results (at {}), and nothing that is "
-      "right can take its place in this launch. Correct the kernel or what it is checked against, "
-      "and tune it again",
-      definition.label(), chosen.config->empty() ? "it" : to_string(*chosen.config),
-      to_string(chosen.refusal->at)));
-}
-
 }  // namespace
 
 FunctionState::FunctionState(std::shared_ptr<Services> services, const DefinitionPtr& definition,
@@ -126,38 +103,22 @@ FunctionState::FunctionState(std::shared_ptr<Services> services, const Definitio
       defaults_(builds_),
       chooser_(defaults_, services_->store, services_->settings.use_records || broadcast_,
                broadcast_ ? &broadcast_->records : nullptr),
+      trees_(*builds_.definition(), builds_.signature(), &device_),
       size_sources_(size_sources(*builds_.definition(), builds_.signature())),
-      lengths_(*builds_.definition(), builds_.signature()),
-      launcher_(builds_, device_, *modules_, loader_, lengths_),
+      lengths_(trees_),
+      launcher_(builds_, device_, *modules_, loader_, trees_, lengths_),
       capturer_(Capturer::for_kernel(definition)) {
   if (const std::optional<Seconds> time = services_->settings.first_launch_time;
       time && !broadcast_)
-    first_launch_.emplace(builds_, services_->store, *time);
+    first_launch_.emplace(builds_, device_.name(), services_->store, *time);
 }
 
-void FunctionState::read_sizes(Arguments arguments, Problem& problem) const {
-  for (const SizeSource& source : size_sources_) {
-    if (const auto size = size_in(arguments, source)) problem.sizes[source.size] = *size;
-  }
-}
-
-Problem FunctionState::problem_of(const Launch& shape) const {
-  if (!shape.explicit_block) {
-    const Rules& rules = definition().rules;
-    if (shape.range.dimensions >= rules.range.size())
-      return with_requests({rules, shape.range}, shape);
-    throw InputError(
-        fmt::format("{}: its `range` has {} dimensions ({}), but it was given the range {}",
-                    definition().label(), rules.range.size(), rules.range.front().place(),
-                    to_string(shape.range)));
-  }
-  if (shape.block.x == 0 || shape.block.y == 0 || shape.block.z == 0) {
-    throw InputError(fmt::format("{}: the block {} has no threads", definition().label(),
-                                 to_string(shape.block)));
-  }
-  Problem problem;
-  problem.range = range_of(shape);
-  return with_requests(problem, shape);
+template <class Use>
+[[gnu::noinline]] void FunctionState::with_flat(Arguments given, const Use& use) const {
+  const std::size_t count = trees_.parameters().size();
+  auto* flat = static_cast<Argument*>(alloca(count * sizeof(Argument)));
+  trees_.flatten(given, flat, static_cast<std::byte*>(alloca(trees_.room_bytes())));
+  use(Arguments(flat, count));
 }
 
 ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
@@ -172,14 +133,16 @@ ChosenConfig FunctionState::choose(const Launch& shape, const Problem& problem,
   const Range range = range_of(shape);
   const ChosenConfig chosen = choose(
       shape, problem, [&](const Quantity& quantity) { return quantity.in(range, arguments); });
-  if (chosen.refusal != nullptr) refuse(definition(), chosen);
+  if (chosen.refusal != nullptr) refuse_wrong(definition(), *chosen.config, *chosen.refusal);
   return chosen;
 }
 
 void FunctionState::generalize(const ChosenConfig& chosen, const Problem& problem,
                                const Prepared& prepared, const Range& range,
                                std::uint64_t version) const {
-  if (!chosen.for_any_range || !lengths_.empty() || problem.cluster[0] != 0) return;
+  if (!chosen.for_any_range || !lengths_.empty() || launcher_.has_recipes() ||
+      problem.cluster[0] != 0)
+    return;
   GeneralMemo memo{.function = id_,
                    .records_version = version,
                    .dimensions = range.dimensions,
@@ -198,6 +161,20 @@ void FunctionState::generalize(const ChosenConfig& chosen, const Problem& proble
 
 void FunctionState::launch(const Launch& shape, Arguments arguments) {
   check_count(arguments);
+  if (trees_.is_flat()) [[likely]]
+    return launch_flat(shape, arguments);
+  with_flat(arguments, [&](Arguments flat) { launch_flat(shape, flat); });
+}
+
+void FunctionState::launch(const PlanState& plan, void* stream, Arguments arguments,
+                           double* milliseconds) {
+  check_count(arguments);
+  if (trees_.is_flat()) [[likely]]
+    return launch_flat(plan, stream, arguments, milliseconds);
+  with_flat(arguments, [&](Arguments flat) { launch_flat(plan, stream, flat, milliseconds); });
+}
+
+void FunctionState::launch_flat(const Launch& shape, Arguments arguments) {
   if (capturer_) [[unlikely]]
     capture(shape, problem_of(shape), nullptr, arguments);
   const std::uint64_t version = services_->store.records_version();
@@ -229,7 +206,7 @@ void FunctionState::launch(const Launch& shape, Arguments arguments) {
     const bool settled =
         !may_tune || first_launch_->consider(
                          problem.to_size(definition().rules), obstacle_to_tuning(shape, arguments),
-                         [&](const TuneOptions& options) { tune(options, shape, arguments); });
+                         [&](const TuneOptions& options) { tune_flat(options, shape, arguments); });
     const ChosenConfig chosen = choose(shape, problem, arguments);
     memo = {settled ? id_ : 0,
             version,
@@ -251,7 +228,7 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
   std::erase_if(named, [&](const auto& size) {
     return !contains(definition().rules.sizes, size.first) &&
            std::ranges::any_of(quantities, [&](const Quantity& quantity) {
-             return quantity.kind == Quantity::Kind::number && quantity.name == size.first;
+             return quantity.kind != Quantity::Kind::axis && quantity.name == size.first;
            });
   });
   plan->problem.name(definition(), named);
@@ -259,7 +236,7 @@ std::shared_ptr<PlanState> FunctionState::plan(const Launch& shape, const Values
   for (const SizeSource& source : parameters_of_sizes(definition(), builds_.signature())) {
     const std::int64_t size = plan->problem.sizes[source.size];
     if (const auto value = size == Problem::unknown ? std::nullopt : source.value_for(size))
-      known.emplace(builds_.signature().parameters[source.parameter].name, *value);
+      known.emplace(trees_.parameters()[source.parameter].name, *value);
   }
   plan->chosen = choose(shape, plan->problem, [&](const Quantity& quantity) {
     return quantity.kind == Quantity::Kind::axis ? quantity.in(range_of(shape), {})
@@ -288,10 +265,9 @@ bool FunctionState::launch_otherwise(const PlanState& plan, const Launch& reques
   return true;
 }
 
-void FunctionState::launch(const PlanState& plan, void* stream, Arguments arguments,
-                           double* milliseconds) {
+void FunctionState::launch_flat(const PlanState& plan, void* stream, Arguments arguments,
+                                double* milliseconds) {
   const Launch request = plan.request.on(stream);
-  check_count(arguments);
   if (capturer_) [[unlikely]]
     capture(plan.request, plan.problem, &plan.chosen, arguments);
   Problem problem = plan.problem;

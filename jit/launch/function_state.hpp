@@ -4,13 +4,15 @@
 #include <memory>
 #include <mutex>
 
+#include "jit/arguments/arguments.hpp"
+#include "jit/arguments/buffer_finder.hpp"
+#include "jit/arguments/outline.hpp"
 #include "jit/broadcast.hpp"
 #include "jit/config_chooser.hpp"
-#include "jit/launch/arguments.hpp"
 #include "jit/launch/capturer.hpp"
 #include "jit/launch/first_launch.hpp"
 #include "jit/launch/launcher.hpp"
-#include "jit/launch/snapshot.hpp"
+#include "jit/launch/problem.hpp"
 #include "jit/services.hpp"
 
 namespace ktune::detail {
@@ -31,26 +33,53 @@ class FunctionState {
   void launch(const PlanState& plan, void* stream, Arguments arguments, double* milliseconds);
   TuneResult tune(const TuneOptions& options, const Launch& shape, Arguments arguments);
   const Definition& definition() const { return *builds_.definition(); }
+  const ArgumentTrees& trees() const { return trees_; }
+  /// What does not change once it is made may be read from any thread.
+  const KernelBuilds& builds() const { return builds_; }
+  /// As launch(), with a flat list.
+  void launch_flat(const PlanState& plan, void* stream, Arguments arguments, double* milliseconds);
+
+  // For the steps that it is a kernel of, whose parameters have the values `pins`:
+  /// Empty if the configuration does not suit the launch. With `pins`, it must be in the kernel's
+  /// space too.
+  std::optional<Prepared> prepare_given(const Values& config, const Values* pins,
+                                        const Launch& shape, const Problem& problem,
+                                        Arguments flat);
+  Prepared prepare_default(const Values& pins, const Launch& shape, const Problem& problem);
+  void submit(const Prepared& prepared, const Launch& shape, Arguments flat,
+              const Problem& problem) const {
+    launcher_.submit(prepared, shape, flat, nullptr, &problem);
+  }
+  /// Without the headers that no build reads.
+  std::shared_ptr<const Sources> sources_to_capture() const;
 
  private:
   void check_count(Arguments arguments) const {
     if (arguments.size() != first().types.size()) [[unlikely]]
       throw_wrong_count(definition(), builds_.signature(), arguments.size());
   }
-  void read_sizes(Arguments arguments, Problem& problem) const;
-  Problem problem_of(const Launch& shape) const;
+  /// Calls `use` with the arguments as a flat list. The private functions all take such a list.
+  template <class Use>
+  void with_flat(Arguments given, const Use& use) const;
+  void launch_flat(const Launch& shape, Arguments arguments);
+  TuneResult tune_flat(const TuneOptions& options, const Launch& shape, Arguments arguments);
+  void read_sizes(Arguments arguments, Problem& problem) const {
+    detail::read_sizes(size_sources_, arguments, problem);
+  }
+  Problem problem_of(const Launch& shape) const { return detail::problem_of(definition(), shape); }
   ChosenConfig choose(const Launch& shape, const Problem& problem, const ConfigChooser::Read& read);
   /// Throws an InputError if all that could be launched is known to be wrong.
   ChosenConfig choose(const Launch& shape, const Problem& problem, Arguments arguments);
   /// Launches with another configuration than the plan's, if the caller cannot be counting on that.
   bool launch_otherwise(const PlanState& plan, const Launch& request, const Problem& problem,
                         Arguments arguments, double* milliseconds);
-  bool is_in_graph(const Launch& shape) const;
-  /// Checks the arguments, and waits for the launch's stream.
-  Snapshot outline_of(const Launch& shape, const Problem& problem, Arguments arguments) const;
-  /// Gives raw pointers the lengths that the manifest or the driver tells.
+  /// The capture's storages are still to be read from the finder. It waits for the device.
+  Capture outline_of(const Launch& shape, const Problem& problem, Arguments arguments,
+                     BufferFinder& finder) const;
+  /// Gives raw pointers the lengths that the manifest or the driver tells, or with `only_fields`
+  /// those in structures that the manifest tells.
   std::vector<Argument> with_lengths(const Problem& problem, const ChosenConfig& chosen,
-                                     Arguments arguments) const;
+                                     Arguments arguments, bool only_fields) const;
   void capture(const Launch& shape, Problem problem, const ChosenConfig* planned,
                Arguments arguments);
   /// Why this launch cannot stop to tune, or empty.
@@ -67,10 +96,13 @@ class FunctionState {
   Loader loader_;
   const std::shared_ptr<const Broadcast>
       broadcast_;     ///< Null unless it came from a collective get.
-  std::mutex mutex_;  ///< Guards the next three, which a repeated launch does not touch.
+  std::mutex mutex_;  ///< Guards the next four, which a repeated launch does not touch.
   KernelBuilds builds_;
   DefaultConfigs defaults_;
   ConfigChooser chooser_;
+  std::map<std::string, BuiltConfig>
+      given_;  ///< What steps have asked for, by the encoded configuration.
+  const ArgumentTrees trees_;
   const std::vector<SizeSource> size_sources_;
   const Lengths lengths_;
   const Launcher launcher_;

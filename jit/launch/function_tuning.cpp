@@ -7,15 +7,13 @@
 #include "compile/argument_options.hpp"
 #include "compile/header_use.hpp"
 #include "core/work/manifest/checks.hpp"
+#include "jit/arguments/arguments.hpp"
 #include "jit/launch/function_state.hpp"
-#include "jit/launch/handles.hpp"
 #include "jit/start_tuning.hpp"
 #include "tuner/job/arguments.hpp"
 
 namespace ktune::detail {
 namespace {
-
-constexpr const char* in_a_graph = "its stream is being captured into a graph";
 
 bool is_raw_pointer(const Argument& argument) {
   return argument.kind == Parameter::Kind::buffer && argument.data != nullptr &&
@@ -24,15 +22,10 @@ bool is_raw_pointer(const Argument& argument) {
 
 }  // namespace
 
-bool FunctionState::is_in_graph(const Launch& shape) const {
-  const auto is_capturing = state_.plugin().is_capturing;
-  return is_capturing != nullptr && is_capturing(state_.context(), shape.stream) != 0;
-}
-
 std::string FunctionState::obstacle_to_tuning(const Launch& shape, Arguments arguments) const {
-  if (is_in_graph(shape)) return in_a_graph;
-  const std::vector<Parameter>& parameters = builds_.signature().parameters;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
+  if (is_capturing(device_, shape.stream)) return in_a_graph;
+  const std::vector<FlatParameter>& parameters = trees_.parameters();
+  for (std::size_t i = 0; i < builds_.signature().parameters.size(); ++i) {
     if (is_raw_pointer(arguments[i]))
       return fmt::format("{} is a raw pointer; pass ktune::view(pointer, count)",
                          parameters[i].name);
@@ -45,55 +38,76 @@ std::string FunctionState::obstacle_to_tuning(const Launch& shape, Arguments arg
   return {};
 }
 
-Snapshot FunctionState::outline_of(const Launch& shape, const Problem& problem,
-                                   Arguments arguments) const {
+Capture FunctionState::outline_of(const Launch& shape, const Problem& problem, Arguments arguments,
+                                  BufferFinder& finder) const {
   const std::vector<Parameter>& parameters = builds_.signature().parameters;
   std::vector<Argument> checked(arguments.begin(), arguments.end());
-  std::vector<std::uint64_t> converted(checked.size());
-  for (std::size_t i = 0; i < checked.size(); ++i) {
-    if (adapt_any_argument(definition(), first(), i, arguments[i], device_, converted[i]) ==
-        &converted[i]) {
+  std::vector<std::uint64_t> converted(parameters.size());
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const FlatParameter& own = trees_.parameters()[i];
+    const bool is_described = own.has_recipe && arguments[i].kind != Parameter::Kind::value;
+    const Type type = is_described ? own.type : first().types[i];
+    if (adapt_parameter(definition(), is_described ? own : parameters[i], i, type, arguments[i],
+                        &device_, converted[i]) == &converted[i]) {
       checked[i].data = &converted[i];
-      checked[i].type = first().types[i];
+      checked[i].type = type;
     }
-    describe_argument(definition(), builds_.signature(), i, -1);  // Refuses what cannot be copied.
-    if (is_raw_pointer(checked[i])) {
+    if (own.has_fields && type.size != own.place.size)
       throw InputError(
-          fmt::format("{}: tuning must know the length of {}; pass ktune::view(pointer, count)",
-                      definition().label(), parameters[i].name));
-    }
+          fmt::format("{}: the fields of {} cannot be told, since the compiler lays it out "
+                      "otherwise than Clang",
+                      definition().label(), own.name));
   }
+  Capture capture = blank_capture(device_);
+  capture.arguments = finder.add_launch(0, trees_, checked);
   if (shape.stream != nullptr) Stream(device_, shape.stream).synchronize();
-  Snapshot snapshot = outline(device_, checked);
-  snapshot.capture.size = problem.to_size(definition().rules);
-  snapshot.capture.shared_bytes = shape.shared_bytes;
-  snapshot.capture.cluster = shape.cluster_blocks;
-  snapshot.capture.variables = modules_->writes();
-  return snapshot;
+  device_.synchronize();
+  capture.size = problem.to_size(definition().rules);
+  capture.shared_bytes = shape.shared_bytes;
+  capture.cluster = shape.cluster_blocks;
+  capture.variables = modules_->writes();
+  finder.add_variables(0, trees_, {}, capture.variables);
+  finder.follow();
+  for (CapturedArgument& argument : capture.arguments) finder.settle(argument);
+  return capture;
 }
 
 TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
                                Arguments arguments) {
+  check_count(arguments);
+  std::vector<Argument> flat(trees_.parameters().size());
+  std::vector<std::byte> room(trees_.room_bytes());
+  trees_.flatten(arguments, flat.data(), room.data());
+  return tune_flat(options, shape, flat);
+}
+
+TuneResult FunctionState::tune_flat(const TuneOptions& options, const Launch& shape,
+                                    Arguments arguments) {
   if (shape.explicit_block) {
     throw InputError(
         fmt::format("{}: tuning chooses the block, so it takes a Range", definition().label()));
   }
-  check_count(arguments);
   Problem problem = problem_of(shape);
   read_sizes(arguments, problem);
-  Snapshot snapshot = outline_of(shape, problem, arguments);
+  std::vector<Argument> measured(arguments.begin(), arguments.end());
+  if (!trees_.is_flat()) {
+    const std::scoped_lock lock(mutex_);
+    measured = with_lengths(problem, defaults_.choose(problem), arguments, true);
+  }
+  BufferFinder finder(device_);
+  Capture capture = outline_of(shape, problem, measured, finder);
 
   // It has builds of its own, so that other threads go on launching meanwhile.
   TuningDevice tuning_device(services_->settings, services_->ranks.own(), device_.info(), device_);
   const std::unique_ptr<Tuning> tuning =
       start_tuning(*services_, tuning_device, builds_.definition(), options, Purpose::launch);
   const auto make_job = [&](const ShapedConfigs& configs, Filling) {
-    read_storages(device_, snapshot);
+    finder.read_into(capture);
     add_expected_results(builds_.definition(), builds_.signature(), problem, configs,
-                         device_.info(), snapshot.capture);
+                         device_.info(), capture);
     Job job = job_from_capture(builds_.definition(), builds_.signature(), problem, configs,
-                               std::move(snapshot.capture));
-    job.origins = snapshot.origins;
+                               std::move(capture));
+    job.origins = finder.origins();
     return job;
   };
   TuneResult result;
@@ -103,10 +117,10 @@ TuneResult FunctionState::tune(const TuneOptions& options, const Launch& shape,
 }
 
 std::vector<Argument> FunctionState::with_lengths(const Problem& problem,
-                                                  const ChosenConfig& chosen,
-                                                  Arguments arguments) const {
+                                                  const ChosenConfig& chosen, Arguments arguments,
+                                                  bool only_fields) const {
   const Bindings bindings(definition(), *chosen.config, problem, chosen.shape);
-  const std::vector<int> listed = match_arguments(definition(), builds_.signature());
+
   // The manifest's lengths belong to the manifest's range.
   bool counts_hold = true;
   const std::vector<Expression>& range = definition().rules.range;
@@ -117,12 +131,19 @@ std::vector<Argument> FunctionState::with_lengths(const Problem& problem,
   std::vector<Argument> measured(arguments.begin(), arguments.end());
   for (std::size_t i = 0; i < measured.size(); ++i) {
     Argument& argument = measured[i];
-    if (!is_raw_pointer(argument)) continue;
-    const JobArgument described =
-        describe_argument(definition(), builds_.signature(), i, listed[i]);
+    const FlatParameter& parameter = trees_.parameters()[i];
+    const bool is_field = parameter.place.holder >= 0;
+    // A field that points into a Buffer is given all of that.
+    if (!is_raw_pointer(argument) ||
+        (is_field
+             ? own_allocation(state_, reinterpret_cast<std::uintptr_t>(argument.data)).has_value()
+             : only_fields))
+      continue;
+    const JobArgument described = describe_argument(definition(), builds_.signature(), parameter);
     if (counts_hold && described.count_formula != nullptr &&
         bindings.can_evaluate(*described.count_formula))
       argument.bytes = bindings.count(*described.count_formula) * described.type.size;
+    if (is_field && is_raw_pointer(argument)) continue;
     const auto get_extent = state_.plugin().get_extent;
     std::size_t extent = Argument::unknown_length;
     if (get_extent == nullptr) continue;
@@ -135,40 +156,42 @@ std::vector<Argument> FunctionState::with_lengths(const Problem& problem,
   return measured;
 }
 
+std::shared_ptr<const Sources> FunctionState::sources_to_capture() const {
+  HeaderUse use;
+  use.add(compile_inputs(definition(), first().macros, *first().obtained.target),
+          *first().obtained.binary);
+  return use.trimmed(services_->toolchain, definition());
+}
+
 void FunctionState::capture(const Launch& shape, Problem problem, const ChosenConfig* planned,
                             Arguments arguments) {
   if (shape.explicit_block)
     return capturer_->pass_over("a launch with its own grid and block does not follow tuning");
-  if (is_in_graph(shape)) return capturer_->pass_over(in_a_graph);
+  if (is_capturing(device_, shape.stream)) return capturer_->pass_over(in_a_graph);
   read_sizes(arguments, problem);
   capturer_->consider(problem.to_size(definition().rules), [&](std::uint64_t most_bytes,
                                                                KernelSpec& kernel) {
     const ChosenConfig chosen = planned != nullptr ? *planned : choose(shape, problem, arguments);
-    Snapshot snapshot = outline_of(shape, problem, with_lengths(problem, chosen, arguments));
-    std::uint64_t bytes = 0;
-    for (const auto& [memory, length] : snapshot.origins) bytes += length;
-    if (bytes > most_bytes) {
-      throw Error(fmt::format("its buffers have {}, and KTUNE_CAPTURE_SIZE allows {}",
-                              format_bytes(bytes), format_bytes(most_bytes)));
-    }
-    read_storages(device_, snapshot);
+    BufferFinder finder(device_);
+    Capture capture =
+        outline_of(shape, problem, with_lengths(problem, chosen, arguments, false), finder);
+    check_capture_size(finder.origins(), most_bytes);
+    finder.read_into(capture);
     add_expected_results(
         builds_.definition(), builds_.signature(), problem,
         {1, [&](std::size_t) { return ShapedConfig{*chosen.config, chosen.shape}; }},
-        device_.info(), snapshot.capture);
+        device_.info(), capture);
     Toolchain& toolchain = services_->toolchain;
     const Target& target = *first().obtained.target;
-    HeaderUse use;
-    use.add(compile_inputs(definition(), first().macros, target), *first().obtained.binary);
-    kernel.sources = use.trimmed(toolchain, definition());
+    kernel.sources = sources_to_capture();
     if (std::optional<KernelSpec> table = reference_table(definition())) {
       const DefinitionPtr reference = reference_of(definition(), {});
       HeaderUse its_use;
       its_use.add(compile_inputs(*reference, first_macros(reference), target), {});
       table->sources = its_use.trimmed(toolchain, *reference);
-      snapshot.capture.reference = encode_spec(*table);
+      capture.reference = encode_spec(*table);
     }
-    return std::move(snapshot.capture);
+    return capture;
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/arguments/recipes.hpp"
 #include "jit/launch/counts.hpp"
 #include "jit/launch/lengths.hpp"
 #include "jit/launch/loader.hpp"
@@ -15,6 +16,7 @@ struct Prepared {
   Lengths::Bytes least_bytes{};
   /// What the block needs in each local array whose length the manifest does not give.
   std::uint64_t local_bytes = 0;
+  std::uint64_t serial = 0;  ///< For Recipes, if the kernel has any.
 };
 
 /// Checks a function's arguments and starts it, in a configuration that has been chosen.
@@ -22,13 +24,15 @@ struct Prepared {
 class Launcher {
  public:
   Launcher(const KernelBuilds& builds, const Device& device, ModuleFamily& modules,
-           const Loader& loader, const Lengths& lengths);
+           const Loader& loader, const ArgumentTrees& trees, const Lengths& lengths);
+
+  bool has_recipes() const { return !recipes_.empty(); }
 
   /// `by_range` says that the block is ktune's choice, which the caller cannot know.
   Prepared prepare(const ChosenConfig& chosen, const Problem& problem, bool by_range) const;
   /// Throws an InputError unless the device has room for so much dynamic shared memory.
   void check_shared(const Prepared& prepared, std::uint64_t bytes) const;
-  /// There is an argument for each parameter. With `milliseconds`, it waits and times the launch.
+  /// The arguments are a flat list. With `milliseconds`, it waits and times the launch.
   /// `planned` has a plan's sizes.
   void submit(const Prepared& prepared, const Launch& shape, Arguments arguments,
               double* milliseconds = nullptr, const Problem* planned = nullptr) const;
@@ -46,6 +50,8 @@ class Launcher {
   std::pair<const void*, std::size_t> adapt(const Prepared& prepared, std::size_t i,
                                             const Argument& argument,
                                             std::uint64_t& converted) const;
+  void add_descriptors(const Prepared& prepared, const Launch& shape, Arguments arguments,
+                       const Problem* planned, ArgumentPacker& packer) const;
   void start(const Prepared& prepared, const ktune_launch& launch, double* milliseconds) const;
 
   const KernelBuilds& builds_;
@@ -56,8 +62,10 @@ class Launcher {
   const bool opaque_memory_;
   ModuleFamily& modules_;
   const Loader& loader_;
+  const ArgumentTrees& trees_;
   const Lengths& lengths_;
   const Counts counts_;
+  const Recipes recipes_;
 };
 
 }  // namespace ktune::detail

@@ -10,16 +10,17 @@
 
 namespace ktune::detail {
 
-Lengths::Lengths(const Definition& definition, const Signature& signature)
-    : definition_(definition), signature_(signature) {
-  const std::vector<int> listed = match_arguments(definition, signature);
-  for (std::size_t i = 0; i < listed.size(); ++i) {
-    if (listed[i] < 0) continue;
-    const ArgumentRule& rule = definition.rules.args[listed[i]];
+Lengths::Lengths(const ArgumentTrees& trees)
+    : definition_(trees.definition()), parameters_(trees.parameters()) {
+  const Definition& definition = definition_;
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    const int listed = parameters_[i].listed;
+    if (listed < 0) continue;
+    const ArgumentRule& rule = definition.rules.args[listed];
     const std::optional<Expression>& count = rule.local ? rule.local : rule.count;
-    if (!count || (!rule.local && !depends_on_configuration(definition, *count))) continue;
+    if (!count || (!rule.local && !depends_on_configuration(definition, count->names()))) continue;
     const Type element =
-        type_named(definition.options.args[listed[i]].type).value_or(signature.parameters[i].type);
+        type_named(definition.options.args[listed].type).value_or(parameters_[i].type);
     lengths_.push_back({i, &*count, element.size});
   }
   if (lengths_.size() > most) {
@@ -44,16 +45,26 @@ Lengths::Bytes Lengths::least_bytes(const ChosenConfig& chosen, const Problem& p
   return least;
 }
 
+bool Lengths::are_met(const Bytes& least, Arguments flat) const {
+  for (std::size_t n = 0; n < lengths_.size(); ++n) {
+    const Argument& given = flat[lengths_[n].parameter];
+    if (given.kind == Parameter::Kind::buffer && given.bytes < least[n] && given.data != nullptr)
+      return false;
+  }
+  return true;
+}
+
 void Lengths::enforce(const Bytes& least, const Values& config, Arguments arguments,
                       std::size_t* sizes) const {
   for (std::size_t n = 0; n < lengths_.size(); ++n) {
     const auto& [i, count, element_bytes] = lengths_[n];
     if (arguments[i].kind == Parameter::Kind::local) {
       sizes[i] = std::max(sizes[i], least[n]);
-    } else if (arguments[i].bytes < least[n] && arguments[i].data != nullptr) {
+    } else if (arguments[i].kind == Parameter::Kind::buffer && arguments[i].bytes < least[n] &&
+               arguments[i].data != nullptr) {
       throw InputError(
           fmt::format("{}: with {}, \"{}\" needs {} elements ({}), but has {}. Size it from plan()",
-                      definition_.label(), to_string(config), signature_.parameters[i].name,
+                      definition_.label(), to_string(config), parameters_[i].name,
                       least[n] / element_bytes, count->text(), arguments[i].bytes / element_bytes));
     }
   }

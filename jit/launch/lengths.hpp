@@ -3,6 +3,7 @@
 #include <ktune/function.hpp>
 #include <vector>
 
+#include "jit/arguments/argument_trees.hpp"
 #include "tuner/defaults/config_fitter.hpp"
 
 namespace ktune::detail {
@@ -21,7 +22,7 @@ class Lengths {
   /// The least bytes of each.
   using Bytes = std::array<std::uint64_t, most>;
 
-  Lengths(const Definition& definition, const Signature& signature);
+  explicit Lengths(const ArgumentTrees& trees);
 
   auto begin() const { return lengths_.begin(); }
   auto end() const { return lengths_.end(); }
@@ -29,13 +30,15 @@ class Lengths {
   bool has(std::size_t parameter) const;
 
   Bytes least_bytes(const ChosenConfig& chosen, const Problem& problem) const;
+  /// Whether each buffer is long enough.
+  bool are_met(const Bytes& least, Arguments flat) const;
   /// Raises the `sizes` of local arrays, and throws an InputError for a buffer that is too short.
   void enforce(const Bytes& least, const Values& config, Arguments arguments,
                std::size_t* sizes) const;
 
  private:
   const Definition& definition_;
-  const Signature& signature_;
+  const std::vector<FlatParameter>& parameters_;
   std::vector<Length> lengths_;
 };
 

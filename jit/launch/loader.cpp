@@ -23,6 +23,9 @@ void Loader::load(const Definition& definition, Build& build) {
                                      !device_.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY));
     loaded.usual.push_back(loaded.expectations.back().usual(build.types.back()));
   }
+  for (const FlatParameter& parameter : flat_parameters(signature)) {
+    if (parameter.place.holder >= 0) loaded.fields.push_back(parameter.place);
+  }
   const LayerInfo* layer = build.obtained.layer;
   if (layer == nullptr || layer->kind() == LayerInfo::Kind::cache)
     loaded.hold = store_.hold(build.obtained.key);

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/work/arguments/flat_parameters.hpp"
 #include "jit/launch/expectation.hpp"
 #include "jit/launch/modules.hpp"
 
@@ -15,7 +16,8 @@ struct LoadedKernel {
   std::vector<UsualArgument> usual;
   std::vector<Expectation> expectations;
 
-  std::shared_ptr<void> hold;  ///< On its binary in the cache.
+  std::vector<ArgumentPlace> fields;  ///< Those of its structures.
+  std::shared_ptr<void> hold;         ///< On its binary in the cache.
 };
 
 /// Loads one function's builds into its source's modules. Thread-safe.

@@ -134,7 +134,7 @@ TEST_F(ArgumentChecks, GiveABlockThatKtuneChoseTheSharedMemoryThatItNeeds) {
 }
 
 template <class Real>
-struct Step {
+struct Tagged {
   std::int64_t tag;
   Real dt[1];
 };
@@ -152,12 +152,12 @@ TEST_F(ArgumentChecks, RefuseAStructureWhoseDoublesHaveBeenNarrowed) {
                       .with(Precision::single),
                   device());
   const Launch one(Grid{1}, Block{1});
-  const Buffer<Step<float>> out(device(), 1);
-  function.launch(one, Step<float>{1, {0.5F}}, out);
+  const Buffer<Tagged<float>> out(device(), 1);
+  function.launch(one, Tagged<float>{1, {0.5F}}, out);
   EXPECT_EQ(out.read()[0].dt[0], 0.5F);
   EXPECT_NO_THROW(function.launch(one, std::array<std::byte, 16>{}, out));
-  EXPECT_THAT([&] { function.launch(one, Step<double>{}, out); }, is_refused("\"s\"", "doubles"));
-  EXPECT_THAT([&] { function.launch(one, Step<float>{}, Buffer<Step<double>>(device(), 1)); },
+  EXPECT_THAT([&] { function.launch(one, Tagged<double>{}, out); }, is_refused("\"s\"", "doubles"));
+  EXPECT_THAT([&] { function.launch(one, Tagged<float>{}, Buffer<Tagged<double>>(device(), 1)); },
               is_refused("\"out\"", "doubles"));
   EXPECT_THAT([&] { function.launch(one, Constructed(0.5), out); },
               is_refused("\"s\"", "cannot be checked"));

@@ -14,13 +14,13 @@
 namespace ktune::test {
 namespace {
 
-using Launches = OnDevice;
+using Launching = OnDevice;
 
 constexpr const char* add =
     "KERNEL void k(GLOBAL float* x, float step, int n) { if (INDEX < n) x[INDEX] += step; }";
 constexpr const char* unguarded = "KERNEL void k(GLOBAL int* out) { out[INDEX] = BLOCK; }";
 
-TEST_F(Launches, RoundTheRangeUpToWholeBlocks) {
+TEST_F(Launching, RoundTheRangeUpToWholeBlocks) {
   const Function function = get(add);
   const Plan plan = function.plan(Range{1000});
   EXPECT_EQ(plan.block(), Block{256});
@@ -41,7 +41,7 @@ TEST_F(Launches, RoundTheRangeUpToWholeBlocks) {
   EXPECT_THAT(x.read(), Each(5.0F));
 }
 
-TEST_F(Launches, EachRangeGetsItsOwnGrid) {
+TEST_F(Launching, EachRangeGetsItsOwnGrid) {
   const Function function =
       get("KERNEL void k(GLOBAL int* blocks) { if (THREAD == 0) blocks[GROUP] += 1; }",
           {.per_thread = {3}});
@@ -51,7 +51,7 @@ TEST_F(Launches, EachRangeGetsItsOwnGrid) {
   EXPECT_THROW(function.launch(Range{UINT64_MAX}, blocks), InputError);
 }
 
-TEST_F(Launches, NameTheParameterThatIsWrong) {
+TEST_F(Launching, NameTheParameterThatIsWrong) {
   const Function function = get(add);
   const Buffer<float> x = filled(4, 0.0F);
   const auto fails_with = [](const char* name, const char* cause) {
@@ -86,7 +86,7 @@ TEST_F(Launches, NameTheParameterThatIsWrong) {
   EXPECT_THAT(x.read(), testing::ElementsAre(1, 1, 1, 0));
 }
 
-TEST_F(Launches, AllocateNothing) {
+TEST_F(Launching, AllocateNothing) {
   if (is_opencl()) GTEST_SKIP() << "OpenCL drivers allocate for each launch";
   const Function function = get(add, {.where = {"n % 1000 < block_size_x"}, .range = {"n"}});
   const Buffer<float> x = filled(200, 0.0F);
@@ -99,7 +99,7 @@ TEST_F(Launches, AllocateNothing) {
   EXPECT_EQ(x.read()[0], 202);
 }
 
-TEST_F(Launches, ARepeatedGetMakesNoSystemCall) {
+TEST_F(Launching, ARepeatedGetMakesNoSystemCall) {
   const Kernel kernel = portable(add);
   const Function first = session.get(kernel, device());
   // In this thread alone, any system call but exit kills the process.
@@ -126,7 +126,7 @@ TEST_F(Launches, ARepeatedGetMakesNoSystemCall) {
   EXPECT_EQ(matches, 1000);
 }
 
-TEST_F(Launches, FromManyThreadsCompileOnce) {
+TEST_F(Launching, FromManyThreadsCompileOnce) {
   const Kernel kernel = portable(add);
   std::vector<std::jthread> threads(6);
   for (std::jthread& thread : threads) {
@@ -141,7 +141,7 @@ TEST_F(Launches, FromManyThreadsCompileOnce) {
   EXPECT_EQ(session.stats().compiled, 1);
 }
 
-TEST_F(Launches, TheFirstOneOfAModuleIsRightHoweverManyCameBefore) {
+TEST_F(Launching, TheFirstOneOfAModuleIsRightHoweverManyCameBefore) {
   // The C library's first look-up of a module's thread-local storage may overwrite registers.
   const Kernel kernel = portable(R"(
     KERNEL void k(GLOBAL float* x, int n) {
@@ -157,7 +157,7 @@ TEST_F(Launches, TheFirstOneOfAModuleIsRightHoweverManyCameBefore) {
   EXPECT_THAT(x.read(), Each(static_cast<float>(loads)));
 }
 
-TEST_F(Launches, AnExactKernelGetsABlockThatDividesItsRange) {
+TEST_F(Launching, AnExactKernelGetsABlockThatDividesItsRange) {
   const Buffer<int> out = filled(96, 0);
   get(unguarded, {.exact = true}).launch(Range{96}, out);
   EXPECT_THAT(out.read(), Each(32));
@@ -166,7 +166,7 @@ TEST_F(Launches, AnExactKernelGetsABlockThatDividesItsRange) {
               ThrowsMessage<InputError>(HasSubstr("do not divide")));
 }
 
-TEST_F(Launches, TheDefaultBlockKeepsToTheKernelsAttributes) {
+TEST_F(Launching, TheDefaultBlockKeepsToTheKernelsAttributes) {
   const std::string attribute =
       is_opencl() ? "__attribute__((reqd_work_group_size(96, 1, 1)))" : "__launch_bounds__(96)";
   const Function function =
@@ -177,14 +177,14 @@ TEST_F(Launches, TheDefaultBlockKeepsToTheKernelsAttributes) {
   EXPECT_THROW(function.launch(Grid{1}, Block{192}, out), InputError);
 }
 
-TEST_F(Launches, AnExplicitBlockBecomesTheMacro) {
+TEST_F(Launching, AnExplicitBlockBecomesTheMacro) {
   const Function function = get("KERNEL void k(GLOBAL int* out) { out[INDEX] = block_size_x; }");
   const Buffer<int> out = filled(48, 0);
   function.launch(Grid{2}, Block{24}, out);
   EXPECT_THAT(out.read(), Each(24));
 }
 
-TEST_F(Launches, TheDefaultIsTheFirstConfigurationThatSuitsTheSize) {
+TEST_F(Launching, TheDefaultIsTheFirstConfigurationThatSuitsTheSize) {
   const Function function =
       get("KERNEL void k(GLOBAL int* out, int n) { if (INDEX == 0) out[0] = TILE; }",
           {.tune = {{"TILE", {4, 3}}},
@@ -201,7 +201,7 @@ TEST_F(Launches, TheDefaultIsTheFirstConfigurationThatSuitsTheSize) {
   EXPECT_EQ(function.plan(Range{1}, {{"n", 9}}).config().at("TILE"), Value(3));
 }
 
-TEST_F(Launches, ABufferWhoseLengthFollowsTheGridIsChecked) {
+TEST_F(Launching, ABufferWhoseLengthFollowsTheGridIsChecked) {
   const Function function = get("KERNEL void k(GLOBAL int* sums) { sums[GROUP] = 1; }",
                                 {.args = {{.name = "sums", .count = "grid_x"}}});
   const Buffer<int> sums = filled(3, 0);
@@ -211,7 +211,7 @@ TEST_F(Launches, ABufferWhoseLengthFollowsTheGridIsChecked) {
   EXPECT_THAT(sums.read(), Each(1));
 }
 
-TEST_F(Launches, SharedMemoryIsSizedAtTheLaunch) {
+TEST_F(Launching, SharedMemoryIsSizedAtTheLaunch) {
   const std::string body = "room[THREAD] = THREAD; SYNC; out[INDEX] = room[BLOCK - 1]; }";
   const Buffer<int> out = filled(256, 0);
   if (is_opencl()) {
@@ -227,7 +227,7 @@ TEST_F(Launches, SharedMemoryIsSizedAtTheLaunch) {
   EXPECT_THAT(out.read(), Each(255));
 }
 
-TEST_F(Launches, ThreadsMayAskForSmallAndLargeSharedSizesAtOnce) {
+TEST_F(Launching, ThreadsMayAskForSmallAndLargeSharedSizesAtOnce) {
   if (is_opencl()) GTEST_SKIP() << "OpenCL has no limit to opt in to";
   // The larger size is within 48 KiB, but not together with the static array.
   const Function function = get(R"(KERNEL void k(int* out, int last) {
@@ -248,7 +248,7 @@ TEST_F(Launches, ThreadsMayAskForSmallAndLargeSharedSizesAtOnce) {
   }
 }
 
-TEST_F(Launches, ARangeIsCheckedAgainstTheGridIn64Bits) {
+TEST_F(Launching, ARangeIsCheckedAgainstTheGridIn64Bits) {
   const Function function = get("KERNEL void k(GLOBAL int* out) { out[0] = 1; }");
   const std::uint64_t past_32_bits = (std::uint64_t{1} << 32) + 256;
   if (device().info().limits.max_items[0] >= past_32_bits) {
@@ -263,7 +263,7 @@ TEST_F(Launches, ARangeIsCheckedAgainstTheGridIn64Bits) {
   EXPECT_THAT(out.read(), Each(0));
 }
 
-TEST_F(Launches, VariablesFollowASwitchOfConfiguration) {
+TEST_F(Launching, VariablesFollowASwitchOfConfiguration) {
   if (is_opencl()) GTEST_SKIP() << "OpenCL cannot reach a module's variables";
   const Function function =
       get("__constant__ int base; KERNEL void k(int* out) { out[0] = base + block_size_x; }");
@@ -277,7 +277,7 @@ TEST_F(Launches, VariablesFollowASwitchOfConfiguration) {
   EXPECT_EQ(read, base);
 }
 
-TEST_F(Launches, InTheApplicationsOwnContext) {
+TEST_F(Launching, InTheApplicationsOwnContext) {
   if (device().id() == "host") GTEST_SKIP() << "the host has no contexts";
   const Device adopted = Device::adopt(device().info().backend, device().native());
   const Buffer<float> x = filled(10, 1.0F);
@@ -287,7 +287,7 @@ TEST_F(Launches, InTheApplicationsOwnContext) {
   EXPECT_THAT(x.read(), Each(3.0F));
 }
 
-TEST_F(Launches, AnAdoptedContextOpensAgainAfterARelease) {
+TEST_F(Launching, AnAdoptedContextOpensAgainAfterARelease) {
   if (device().id() == "host") GTEST_SKIP() << "the host has no contexts";
   Native handles = device().native();
   handles.stream = nullptr;  // So that the plugin makes one, which the release destroys.
@@ -298,7 +298,7 @@ TEST_F(Launches, AnAdoptedContextOpensAgainAfterARelease) {
   }
 }
 
-TEST_F(Launches, BadInputNamesThePlaceAndTheCause) {
+TEST_F(Launching, BadInputNamesThePlaceAndTheCause) {
   try {
     get("KERNEL void k(GLOBAL int* out) {\n  out[0] = mistake;\n}");
     ADD_FAILURE() << "it compiled";
@@ -318,7 +318,7 @@ TEST_F(Launches, BadInputNamesThePlaceAndTheCause) {
               ThrowsMessage<InputError>(HasSubstr("no/such.cu")));
 }
 
-TEST_F(Launches, AWorkerGetsAVariableThatALibraryHasSplitInPlace) {
+TEST_F(Launching, AWorkerGetsAVariableThatALibraryHasSplitInPlace) {
   if (device().id() != "host") GTEST_SKIP() << "only the host's compiler is found through PATH";
   // What an OpenCL loader does to its list of drivers, done to the list of programs.
   char* colon = std::strchr(std::getenv("PATH"), ':');
@@ -331,7 +331,7 @@ TEST_F(Launches, AWorkerGetsAVariableThatALibraryHasSplitInPlace) {
   *colon = ':';
 }
 
-TEST_F(Launches, EveryBackEndCanBeOpenedInOneProcess) {
+TEST_F(Launching, EveryBackEndCanBeOpenedInOneProcess) {
   const std::vector<Device> all = Device::all();
   EXPECT_THAT(all, testing::Contains(device()));
   EXPECT_EQ(all.back().id(), "host");

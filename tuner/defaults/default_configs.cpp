@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/archive.hpp"
 #include "base/text.hpp"
 #include "base/values.hpp"
 
@@ -34,6 +35,14 @@ const WrongConfig* objection_to(std::span<const WrongConfig> wrong, const Values
   return found == wrong.end() ? nullptr : &*found;
 }
 
+void refuse_wrong(const Definition& definition, const Values& config, const WrongConfig& finding) {
+  throw InputError(fmt::format(
+      "{} is not launched: tuning found that {} gives wrong results (at {}), and nothing that is "
+      "right can take its place in this launch. Correct the kernel or what it is checked against, "
+      "and tune it again",
+      definition.label(), config.empty() ? "it" : to_string(config), to_string(finding.at)));
+}
+
 bool covers_alike(const Rules& rules, const Values& a, const Values& b) {
   return std::ranges::all_of(
       std::array{&rules.per_thread, &rules.grid, &rules.block}, [&](const auto* formulas) {
@@ -45,18 +54,28 @@ bool covers_alike(const Rules& rules, const Values& a, const Values& b) {
       });
 }
 
-DefaultConfigs::OfSpace& DefaultConfigs::of_space(std::uint32_t dimensions, bool is_explicit) {
+DefaultConfigs::OfSpace& DefaultConfigs::of_space(std::uint32_t dimensions, bool is_explicit,
+                                                  const Values& pins) {
   const Signature& signature = builds_.signature();
   is_explicit = is_explicit && signature.block != BlockNeeds();
-  std::unique_ptr<OfSpace>& known = spaces_.at(dimensions - 1 + (is_explicit ? 3 : 0));
+  std::unique_ptr<OfSpace>& known = pins.empty()
+                                        ? spaces_.at(dimensions - 1 + (is_explicit ? 3 : 0))
+                                        : pinned_[encode(dimensions, is_explicit, pins)];
   if (known) return *known;
+  DefinitionPtr definition = builds_.definition();
+  if (!pins.empty()) {
+    const auto pinned = std::make_shared<Definition>(*definition);
+    for (const auto& [name, value] : pins) pinned->options.defaults[name] = value;
+    definition = pinned;
+  }
   std::optional<Signature> with_any_block;
   if (is_explicit) with_any_block.emplace(signature).block = {};
-  Space space(builds_.definition(), dimensions, builds_.limits(),
+  Space space(definition, dimensions, builds_.limits(),
               with_any_block ? *with_any_block : signature, builds_.first().resources);
   space.follow_parameters([&](const Values& config) { return builds_.signature_with(config); });
   std::deque<BuiltConfig> defaults{{space.defaults(1).front()}};
-  known = std::make_unique<OfSpace>(OfSpace{std::move(space), std::move(defaults)});
+  known = std::make_unique<OfSpace>(
+      OfSpace{.space = std::move(space), .defaults = std::move(defaults), .pins = pins});
   return *known;
 }
 
@@ -92,8 +111,10 @@ std::optional<Misfit> DefaultConfigs::fit(OfSpace& configs, BuiltConfig& built,
   return std::nullopt;
 }
 
-ChosenConfig DefaultConfigs::choose(const Problem& problem, const Shape* fixed) {
-  return choose(of_space(dimensions_of(definition_, problem), fixed != nullptr), problem, fixed);
+ChosenConfig DefaultConfigs::choose(const Problem& problem, const Shape* fixed,
+                                    const Values& pins) {
+  return choose(of_space(dimensions_of(definition_, problem), fixed != nullptr, pins), problem,
+                fixed);
 }
 
 ChosenConfig DefaultConfigs::choose(OfSpace& configs, const Problem& problem, const Shape* fixed) {
@@ -107,7 +128,9 @@ ChosenConfig DefaultConfigs::choose(OfSpace& configs, const Problem& problem, co
   }
   if (!std::exchange(configs.has_all_defaults, true)) {
     const std::vector<Values> all = configs.space.defaults(most_defaults);
-    for (std::size_t i = 1; i < all.size(); ++i) configs.defaults.push_back({all[i]});
+    for (std::size_t i = 1; i < all.size(); ++i) {
+      if (has_all_of(all[i], configs.pins)) configs.defaults.push_back({all[i]});
+    }
   }
   const std::size_t enough = builds_.count() + most_default_builds;
   // More blocks would write more results than the caller has made room for.

@@ -25,9 +25,16 @@ auto about(const JobArgument& argument, const Action& action) {
   }
 }
 
-/// All but its contents. `listed` is its index in the definition's `args`, or -1.
+/// All but its contents.
 JobArgument describe_argument(const Definition& definition, const Signature& signature,
-                              std::size_t index, int listed);
+                              const FlatParameter& parameter);
+
+/// Whether it is a long array, a union or a bit-field of which a manifest need not give the whole.
+bool is_given_in_parts(std::span<const FlatParameter> parameters, std::size_t index);
+
+/// The bytes of a number, or of an array of which each item is that. Throws an InputError if the
+/// type cannot hold it.
+std::string value_bytes(const Value& value, Type type);
 
 /// Whether the manifest gives the right result of some argument.
 inline bool has_expect(const Definition& definition) {

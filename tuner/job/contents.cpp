@@ -250,14 +250,16 @@ void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& c
   }
 }
 
-std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,
-                                                  const Signature& signature, ProbeData kind) {
+void vary_for_probe(std::map<std::string, std::string>& variables, const std::string& prefix,
+                    const Signature& signature, ProbeData kind, std::set<std::string>& varied) {
   constexpr std::size_t most_sizes = 32;
-  if (kind < ProbeData::smaller_variables) return variables;
+  if (kind < ProbeData::smaller_variables) return;
   for (const DeviceVariable& variable : signature.variables) {
-    const auto known = variables.find(variable.name);
+    const auto known = variables.find(prefix + variable.name);
     const std::vector<Leaf> leaves = leaves_of(signature, variable.layout);
-    if (known == variables.end() || variable.is_written || leaves.size() > most_sizes) continue;
+    if (known == variables.end() || variable.is_written || leaves.size() > most_sizes ||
+        !varied.insert(known->first).second)
+      continue;
     for (const Leaf& leaf : leaves) {
       std::string& bytes = known->second;
       if (leaf.scalar == Scalar::other || leaf.offset + size_of(leaf.scalar) > bytes.size())
@@ -266,7 +268,6 @@ std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::str
       write_number(&bytes[leaf.offset], leaf.scalar, varied_setting(value, leaf.scalar, kind));
     }
   }
-  return variables;
 }
 
 }  // namespace ktune::detail

@@ -2,6 +2,8 @@
 
 // The data that ktune makes up for a buffer, going by what the kernel does with it.
 
+#include <set>
+
 #include "tuner/job/job.hpp"
 
 namespace ktune::detail {
@@ -43,8 +45,9 @@ bool affects(ProbeData kind, Scalar scalar, std::uint16_t uses);
 void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& check,
                     std::uint16_t uses, ProbeData kind, std::uint64_t seed);
 
-/// The same for what the host has written to a kernel's variables.
-std::map<std::string, std::string> vary_for_probe(std::map<std::string, std::string> variables,
-                                                  const Signature& signature, ProbeData kind);
+/// The same for what the host has written to a kernel's variables, whose names follow `prefix`. It
+/// passes over those in `varied`, and adds the others.
+void vary_for_probe(std::map<std::string, std::string>& variables, const std::string& prefix,
+                    const Signature& signature, ProbeData kind, std::set<std::string>& varied);
 
 }  // namespace ktune::detail

@@ -3,6 +3,7 @@
 #include <functional>
 #include <ktune/function.hpp>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "core/work/capture/capture.hpp"
 #include "core/work/space/shape.hpp"
 #include "tuner/elements.hpp"
+#include "tuner/job/size_sources.hpp"
 #include "tuner/trial/compare.hpp"
 
 namespace ktune::detail {
@@ -39,8 +41,14 @@ struct BoundArgument {
   Check check;
   std::uint16_t uses = Parameter::unknown_use;
   bool length_follows_configuration = false;
+  std::uint64_t lead = 0;  ///< The kernel's pointer is so far beyond `offset`.
+  ArgumentPlace slot;
+  std::optional<DescriptorShape> descriptor;  ///< What the kernel gets in place of the pointer.
 
   bool is_output() const { return storage >= 0 && !read_only; }
+  bool has_address_of(const BoundArgument& other) const {
+    return storage == other.storage && offset + lead == other.offset + other.lead;
+  }
   bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };
 
@@ -53,36 +61,136 @@ struct JobArgument : BoundArgument {
   const Expression* count_formula = nullptr;
   std::optional<std::string> expected;
   std::uint16_t multiple = 1;  ///< As the default configuration's parameter has it.
+  // Of one that is reached through another buffer, as ReachedBuffer has them:
+  std::string path;
+  std::uint32_t layout = 0;
 };
 
 /// Where each storage lies in the application's memory, and how long it is there.
 using Origins = std::vector<std::pair<void*, std::uint64_t>>;
 
-/// A kernel, a size and argument contents: all that a search needs but its space.
+/// One of a job's kernels.
+struct JobKernel {
+  /// The signature is the default configuration's, and must outlive this.
+  JobKernel(DefinitionPtr kernel, const Signature& usual, std::string prefix = {})
+      : definition(std::move(kernel)),
+        signature(&usual),
+        parameters(match_arguments(*definition, usual)),
+        variable_prefix(std::move(prefix)) {}
+
+  DefinitionPtr definition;
+  const Signature* signature;
+  std::vector<FlatParameter> parameters;
+  std::string variable_prefix;  ///< What the names of its source's variables start with in the job.
+};
+
+/// A binary of one of a job's kernels.
+struct WantedBinary {
+  std::uint32_t kernel = 0;
+  Values macros;  ///< The tuned ones.
+
+  friend bool operator==(const WantedBinary&, const WantedBinary&) = default;
+};
+KTUNE_FIELDS(WantedBinary, v.kernel, v.macros)
+
+struct JobLaunch {
+  WantedBinary binary;
+  Values config;  ///< The kernel's own.
+  Problem problem;
+  Range range;
+  Shape shape;
+  std::vector<BoundArgument> arguments;  ///< One for each flat parameter.
+};
+
+/// What one configuration of a job does.
+struct JobRun {
+  std::vector<BoundArgument> arguments;  ///< The job's own, whose buffers are checked.
+  std::vector<JobLaunch> launches;
+};
+
+/// Each once, in the order in which they are first launched.
+std::vector<WantedBinary> binaries_of(const std::vector<JobLaunch>& launches);
+
+/// Completes a launch's shape, before the arguments that go by that are worked out.
+using SettleLaunch = std::function<void(JobLaunch&)>;
+
+/// How a run differs from the one that is tuned. Each may be left out.
+struct RunSetting {
+  const Problem* problem = nullptr;
+  std::function<void(std::vector<BoundArgument>&)>
+      change;  ///< Sets other values for the job's arguments.
+  SettleLaunch settle;
+};
+
+struct RunnableConfig;
+
+/// What a job of several launches adds to that of a single kernel. Thread-safe.
+class StepLaunches {
+ public:
+  virtual ~StepLaunches() = default;
+
+  /// Has a parameter for each of the job's arguments that is a number.
+  virtual const Signature& signature() const = 0;
+  /// The launches for these arguments, whose lengths it sets. Throws an InputError if there can be
+  /// none.
+  virtual std::vector<JobLaunch> launches(const Values& config,
+                                          std::vector<BoundArgument>& arguments,
+                                          const SettleLaunch& settle) const = 0;
+  /// What a configuration's launches must keep as it was tuned, given those of the probes that it
+  /// passed.
+  virtual std::vector<std::string> held(const RunnableConfig& runnable,
+                                        std::span<const std::vector<JobLaunch>> probed) const = 0;
+};
+
+/// A list of launches, a size and argument contents: all that a search needs but its space. A
+/// kernel is the list of one.
 struct Job {
   DefinitionPtr definition;
   Problem problem;
+  std::vector<JobKernel> kernels;
+  /// A kernel's are its flat parameters, and then the buffers that it reaches through those.
   std::vector<JobArgument> arguments;
+  std::vector<SizeSource> size_sources;
   std::vector<std::string> storages;  ///< The first contents of each. Arguments may share one.
+  std::vector<Links> links;
   Origins origins;
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;  ///< The application's, which stands in for PREFER_NONE.
   Digest data;                     ///< Of the contents, whatever room the configurations need.
   /// Some contents that the manifest leaves open were chosen boldly, and may not suit the kernel.
   bool is_bold = false;
+  const StepLaunches* step = nullptr;
 
-  std::vector<BoundArgument> bind(const ShapedConfig& shaped) const {
-    return bind(shaped, problem);
+  /// What its first arguments are the flat parameters of.
+  const Signature& signature() const {
+    return step != nullptr ? step->signature() : *kernels.front().signature;
   }
-  /// With the formulas worked out for another size.
-  std::vector<BoundArgument> bind(const ShapedConfig& shaped, const Problem& size) const;
+  std::vector<BoundArgument> bind(const ShapedConfig& shaped) const;
+  /// Throws an InputError if the configuration cannot be launched.
+  JobRun run_of(const ShapedConfig& shaped, const RunSetting& setting = {}) const;
   bool has_expected_results() const;
   /// What the configuration's times are divided by.
   double work(const ShapedConfig& shaped) const;
 };
 
-/// Whether the expression's value may differ from one configuration to another.
-bool depends_on_configuration(const Definition& definition, const Expression& expression);
+/// The arguments, with their formulas worked out.
+std::vector<BoundArgument> bind_arguments(const Definition& definition,
+                                          std::span<const JobArgument> arguments,
+                                          const ShapedConfig& shaped, const Problem& problem);
+
+/// Works out the descriptors among a launch's arguments.
+void add_descriptors(const JobKernel& kernel, JobLaunch& launch);
+
+/// For a parameter that has a recipe.
+DescriptorShape descriptor_for(const Definition& definition, const FlatParameter& parameter,
+                               const Bindings& bindings);
+
+/// Whether the value of an expression with these names may differ from one configuration to
+/// another.
+bool depends_on_configuration(const Definition& definition, const std::vector<std::string>& names);
+
+/// The name under which a step would have the parameter's buffer.
+std::string_view buffer_named_by(const Definition& definition, const FlatParameter& parameter);
 
 /// What buffers get that have no `fill`.
 enum class Filling : std::uint8_t {
@@ -90,16 +198,23 @@ enum class Filling : std::uint8_t {
   plain,  ///< Fractions, and zeros for integers.
 };
 
-/// A job with the manifest's arguments, in buffers that have room for every configuration.
+/// A job with the manifest's arguments, in buffers that have room for every configuration. For
+/// a step's kernel, `step` has the step's buffers, and the job takes over its storages.
 Job job_from_manifest(const DefinitionPtr& definition, const Signature& signature,
                       const Problem& problem, const ShapedConfigs& configs,
-                      const DeviceInfo& device, Filling filling = Filling::plain);
+                      const DeviceInfo& device, Filling filling = Filling::plain,
+                      Job* step = nullptr);
 
 /// If the launch has the data that the manifest's `expect` is for, gives the capture those results,
 /// and its outputs the first contents that they go with.
 void add_expected_results(const DefinitionPtr& definition, const Signature& signature,
                           const Problem& problem, const ShapedConfigs& configs,
                           const DeviceInfo& device, Capture& capture);
+
+/// One for each of the kernel's flat parameters. Throws an InputError if it now takes others.
+std::vector<JobArgument> captured_arguments(const JobKernel& kernel,
+                                            std::span<const CapturedArgument> captured);
+JobArgument reached_argument(const JobKernel& kernel, const ReachedBuffer& buffer);
 
 /// A job with the arguments that an application gave a launch.
 Job job_from_capture(const DefinitionPtr& definition, const Signature& signature,

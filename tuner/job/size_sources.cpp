@@ -11,16 +11,17 @@ std::vector<SizeSource> parameters_of_sizes(const Definition& definition,
                                             const Signature& signature) {
   const Rules& rules = definition.rules;
   if (rules.sizes.empty()) return {};
-  const std::vector<int> listed = match_arguments(definition, signature);
+  const std::vector<FlatParameter> parameters = match_arguments(definition, signature);
   const Values no_config;
   const Problem no_problem;
   const Bindings macros(definition, no_config, no_problem);
   std::vector<SizeSource> sources;
-  for (std::size_t i = 0; i < listed.size(); ++i) {
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const int listed = parameters[i].listed;
     const ArgumentRule none;
-    const std::optional<Expression>& value = (listed[i] < 0 ? none : rules.args[listed[i]]).value;
+    const std::optional<Expression>& value = (listed < 0 ? none : rules.args[listed]).value;
     if (!value) {
-      const auto size = std::ranges::find(rules.sizes, signature.parameters[i].name);
+      const auto size = std::ranges::find(rules.sizes, parameters[i].own_name());
       if (size != rules.sizes.end())
         sources.push_back({i, static_cast<std::size_t>(size - rules.sizes.begin())});
     } else if (const auto size = rules.size_named_by(*value)) {

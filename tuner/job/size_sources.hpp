@@ -8,7 +8,7 @@
 
 namespace ktune::detail {
 
-/// A parameter that tells a named size, because its value is scale * size + offset.
+/// A flat parameter that tells a named size, because its value is scale * size + offset.
 struct SizeSource {
   std::size_t parameter = 0;
   std::size_t size = 0;  ///< In Rules::sizes.

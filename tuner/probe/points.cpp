@@ -15,21 +15,25 @@ ProbePoints::ProbePoints(const Job& job, const ShapedConfig& shaped, const Signa
                          std::function<bool(const Point&)> admits, bool may_steer,
                          const Grid& usual_grid)
     : job_(job), admits_(std::move(admits)), tuned_(point_of(job, shaped, quantities)) {
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    constexpr Number most_items = 20000;
-    const auto blocks = static_cast<Number>(std::max<std::uint64_t>(shaped.shape.grid[axis], 1));
-    items_in_block_[axis] = is_plain(job.definition->language)
-                                ? 64
-                                : std::min(std::ceil(tuned_[axis] / blocks), most_items);
-    items_in_block_[axis] =
-        std::max(items_in_block_[axis], static_cast<Number>(shaped.shape.block[axis]));
+  const JobRun run = job.run_of(shaped);
+  for (const JobLaunch& launch : run.launches) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      constexpr Number most_items = 20000;
+      const auto blocks = static_cast<Number>(std::max<std::uint64_t>(launch.shape.grid[axis], 1));
+      const Number items =
+          is_plain(job.kernels[launch.binary.kernel].definition->language)
+              ? 64
+              : std::min(std::ceil(static_cast<Number>(launch.range[axis]) / blocks), most_items);
+      items_in_block_[axis] =
+          std::max({items_in_block_[axis], items, static_cast<Number>(launch.shape.block[axis])});
+    }
   }
+  const std::vector<FlatParameter> parameters = flat_parameters(signature);
   for (std::size_t i = 3; i < quantities.size(); ++i) {
     if (!std::isfinite(tuned_[i])) continue;
     const std::uint32_t index = quantities[i].index;
-    variables_.push_back(
-        scalar_variable(job, quantities[i], i, tuned_,
-                        job.arguments[index].uses | signature.parameters[index].uses));
+    variables_.push_back(scalar_variable(job, quantities[i], i, tuned_,
+                                         job.arguments[index].uses | parameters[index].uses));
   }
   if (!is_plain(job.definition->language)) add_axes(signature, shaped.shape.grid, usual_grid);
   for (ProbeVariable& variable : variables_) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "core/work/space/modes.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -19,18 +18,21 @@ bool same_point(const Point& a, const Point& b) {
 
 }  // namespace
 
-std::optional<RunnableConfig> laid_out_for(const Definition& definition, RunnableConfig runnable,
+std::optional<RunnableConfig> laid_out_for(const Job& job, RunnableConfig runnable,
                                            const Problem& problem, const Limits& limits) {
+  const Definition& definition = *job.definition;
   const Values macros = tuned_macros(definition, runnable.config, runnable.shape);
   try {
     if (lay_out(definition, runnable.config, problem, limits, runnable.shape)) return std::nullopt;
+    if (job.step != nullptr) return runnable;  // Its launches depend on more than its sizes.
+    JobLaunch launch{.config = runnable.config, .problem = problem, .shape = runnable.shape};
+    runnable.settle(job, launch, limits);
+    runnable.shape = launch.shape;
   } catch (const InputError&) {
-    return std::nullopt;  // Its formulas mean nothing at that size.
+    return std::nullopt;  // Its formulas mean nothing at that size, or its binary does not allow
+                          // it.
   }
   if (runnable.shape.grid.total() == 0 ||
-      check_fit(runnable.shape, runnable.kernel->signature, runnable.kernel->resources, limits) ||
-      settle_modes(definition, runnable.config, problem, runnable.kernel->signature, &limits,
-                   runnable.shape) ||
       tuned_macros(definition, runnable.config, runnable.shape) != macros)
     return std::nullopt;
   return runnable;
@@ -42,10 +44,7 @@ bool Probe::is_like(const Probe& other) const {
 }
 
 ProbeRunner::ProbeRunner(ProbeSetup setup, TrialRunner& runner)
-    : setup_(std::move(setup)),
-      runner_(runner),
-      quantities_(quantities_of(setup_.signature)),
-      size_sources_(size_sources(*setup_.job.definition, setup_.signature)) {
+    : setup_(std::move(setup)), runner_(runner), quantities_(quantities_of(setup_.signature)) {
   if (const auto reference = setup_.reference_at(setup_.job.problem))
     usual_grid_ = reference->shape.grid;
 }
@@ -57,7 +56,7 @@ Problem ProbeRunner::problem_at(const Point& point) const {
     range[axis] = static_cast<std::uint64_t>(point[axis]);
   Problem problem(job.definition->rules, range);
   problem.cluster = job.problem.cluster;
-  for (const SizeSource& source : size_sources_) {
+  for (const SizeSource& source : job.size_sources) {
     const auto told = std::ranges::find_if(quantities_, [&](const Quantity& quantity) {
       return quantity.kind == Quantity::Kind::number && quantity.index == source.parameter;
     });
@@ -73,44 +72,66 @@ Problem ProbeRunner::problem_at(const Point& point) const {
   return problem;
 }
 
-std::vector<BoundArgument> ProbeRunner::arguments_at(const Probe& probe, const ShapedConfig& shaped,
-                                                     const Problem& problem) const {
-  std::vector<BoundArgument> arguments = setup_.job.bind(shaped, problem);
-  for (std::size_t i = 3; i < quantities_.size(); ++i) {
-    const Quantity& quantity = quantities_[i];
-    if (std::isfinite(probe.point[i]))
-      write_number(&arguments[quantity.index].value[quantity.offset], quantity.scalar,
-                   probe.point[i]);
+RunSetting ProbeRunner::setting_for(const Probe& probe, const Problem& problem) const {
+  const auto change = [this, &probe](std::vector<BoundArgument>& arguments) {
+    for (std::size_t i = 3; i < quantities_.size(); ++i) {
+      if (std::isfinite(probe.point[i]))
+        write_number(arguments[quantities_[i].index].value.data(), quantities_[i].scalar,
+                     probe.point[i]);
+    }
+    if (probe.without) arguments[*probe.without].storage = -1;
+    if (!probe.joined) return;
+    BoundArgument& output = arguments[probe.joined->first];
+    const BoundArgument& input = arguments[probe.joined->second];
+    std::tie(output.storage, output.offset, output.lead) =
+        std::tie(input.storage, input.offset, input.lead);
+  };
+  return {&problem, change};
+}
+
+std::optional<std::vector<JobLaunch>> ProbeRunner::launches_at(const RunnableConfig& runnable,
+                                                               const Point& point) const {
+  const Job& job = setup_.job;
+  const Problem problem = problem_at(point);
+  const std::optional<RunnableConfig> own = laid_out_for(job, runnable, problem, setup_.limits);
+  if (!own) return std::nullopt;
+  const Probe probe{point};
+  RunSetting setting = setting_for(probe, problem);
+  setting.settle = [&](JobLaunch& launch) { own->settle(job, launch, setup_.limits); };
+  try {
+    return job.run_of(*own, setting).launches;
+  } catch (const InputError&) {
+    return std::nullopt;
   }
-  if (probe.without) arguments[*probe.without].storage = -1;
-  if (probe.joined) {
-    const auto [output, input] = *probe.joined;
-    arguments[output].storage = arguments[input].storage;
-    arguments[output].offset = arguments[input].offset;
-  }
-  return arguments;
+}
+
+bool ProbeRunner::admits(const RunnableConfig& runnable, const Point& point) const {
+  const Job& job = setup_.job;
+  if (job.step != nullptr ||
+      std::ranges::any_of(job.kernels.front().parameters, &FlatParameter::has_recipe))
+    return launches_at(runnable, point).has_value();
+  return laid_out_for(job, runnable, problem_at(point), setup_.limits).has_value();
 }
 
 ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe, bool whole) {
   const Job& job = setup_.job;
   const Problem problem = problem_at(probe.point);
-  std::optional<RunnableConfig> own =
-      laid_out_for(*job.definition, runnable, problem, setup_.limits);
-  std::optional<RunnableConfig> reference = own ? setup_.reference_at(problem) : std::nullopt;
+  using Prepared = std::pair<RunnableConfig, JobRun>;
+  const auto prepared = [&](std::optional<RunnableConfig> what) -> std::optional<Prepared> {
+    if (!what) return std::nullopt;
+    what->shape.shared_bytes = std::max(what->shape.shared_bytes, setup_.shared_bytes);
+    try {
+      return Prepared(*what, runner_.prepare(*what, setting_for(probe, problem)));
+    } catch (const Rejection&) {
+      return std::nullopt;  // No launch would get it at that size.
+    }
+  };
+  const std::optional<Prepared> own = prepared(laid_out_for(job, runnable, problem, setup_.limits));
+  const std::optional<Prepared> reference =
+      own ? prepared(setup_.reference_at(problem)) : std::nullopt;
   if (!own || !reference) return {};
-  for (Shape* shape : {&own->shape, &reference->shape})
-    shape->shared_bytes = std::max(shape->shared_bytes, setup_.shared_bytes);
-  try {
-    own = runner_.fitted(*own);
-    reference = runner_.fitted(*reference);
-  } catch (const Rejection&) {
-    return {};  // No launch would get it at that size.
-  }
-  if (reference->obtained.key == own->obtained.key &&
-      reference->kernel->symbol == own->kernel->symbol &&
-      reference->shape.block == own->shape.block && reference->shape.grid == own->shape.grid &&
-      reference->shape.shared_bytes == own->shape.shared_bytes &&
-      reference->shape.modes == own->shape.modes)
+  if (reference->first.key() == own->first.key() &&
+      digest_of(reference->second, false) == digest_of(own->second, false))
     return {.outcome = ProbeOutcome::passed, .is_same_launch = true};
   const auto is_here = [&](const Point& point) { return same_point(point, probe.point); };
   if (deadly_.size() >= most_lost_workers ||
@@ -122,17 +143,13 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
   ProbeSetting setting{
       is_plain_probe && bears_variation_ == false ? ProbeData::as_given : probe.data, whole,
       probe.moves_buffers()};
-  const auto launch = [&](const RunnableConfig& what, bool as_reference) {
+  const auto launch = [&](const Prepared& what, bool as_reference) {
     try {
-      const RunnableConfig fitted = runner_.fitted(what);
-      return runner_.probe(fitted, arguments_at(probe, fitted, problem), setting, as_reference,
-                           setup_.limit);
+      return runner_.probe(what.first, what.second, setting, as_reference, setup_.limit);
     } catch (const Rejection& rejection) {
       const bool is_lost =
           rejection.status == Trial::Status::crashed || rejection.status == Trial::Status::timeout;
       return CheckOutcome{.wrong = rejection.what(), .overran = is_lost};
-    } catch (const InputError& error) {
-      return CheckOutcome{.wrong = error.what()};
     }
   };
   const auto is_usable = [](const CheckOutcome& outcome) {
@@ -151,8 +168,9 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
   const CheckOutcome got = wanted.wrong.empty() ? launch(*own, false) : CheckOutcome();
   if (logs(Level::debug)) {
     log(Level::debug,
-        fmt::format("{}: probe of {} at {}: {}{}", job.definition->label(), to_string(own->config),
-                    to_string(values_at(probe.point, quantities_)), describe(probe.data),
+        fmt::format("{}: probe of {} at {}: {}{}", job.definition->label(),
+                    to_string(runnable.config), to_string(values_at(probe.point, quantities_)),
+                    describe(probe.data),
                     !wanted.wrong.empty() ? "the reference failed: " + wanted.wrong
                     : got.wrong.empty()   ? "they agree"
                                           : got.wrong));
@@ -163,7 +181,7 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
   // A reference that does not repeat its own results there proves nothing.
   if (!got.overran && !probe.moves_buffers() && !launch(*reference, false).wrong.empty()) return {};
   if (!is_plain_probe && setup_.untuned) {
-    const auto untuned = laid_out_for(*job.definition, *setup_.untuned, problem, setup_.limits);
+    const auto untuned = prepared(laid_out_for(job, *setup_.untuned, problem, setup_.limits));
     if (untuned && !got.overran && !launch(*untuned, false).wrong.empty()) return {};
   }
   return {ProbeOutcome::failed, std::string(describe(probe.data)) + got.wrong, got.left_untouched};

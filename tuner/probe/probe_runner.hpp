@@ -14,7 +14,7 @@ using ReferenceAt = std::function<std::optional<RunnableConfig>(const Problem&)>
 
 /// Lays a configuration out for another size. Empty if a launch of that size would not take its
 /// binary.
-std::optional<RunnableConfig> laid_out_for(const Definition& definition, RunnableConfig runnable,
+std::optional<RunnableConfig> laid_out_for(const Job& job, RunnableConfig runnable,
                                            const Problem& problem, const Limits& limits);
 
 /// What all the probes of a search have in common.
@@ -31,7 +31,7 @@ struct ProbeSetup {
   /// kernel's.
   std::optional<RunnableConfig> untuned;
   bool has_addresses = true;  ///< A buffer is given by its address, which may be unaligned.
-  Digest default_binary;      ///< Its key.
+  Digest default_binaries;    ///< Their key.
   bool is_unchecked = false;  ///< No trial has compared the configurations with this reference.
 };
 
@@ -69,18 +69,22 @@ class ProbeRunner {
   bool runs_in_worker() const { return runner_.runs_in_worker(); }
 
   Problem problem_at(const Point& point) const;
+  /// What the configuration launches at a point. Empty if a launch there would not take its
+  /// binaries.
+  std::optional<std::vector<JobLaunch>> launches_at(const RunnableConfig& runnable,
+                                                    const Point& point) const;
+  bool admits(const RunnableConfig& runnable, const Point& point) const;
   /// With `whole`, all of each output is compared, and not only its start. Throws TuningError if
   /// there is no worker to be had.
   ProbeResult run(const RunnableConfig& runnable, const Probe& probe, bool whole);
 
  private:
-  std::vector<BoundArgument> arguments_at(const Probe& probe, const ShapedConfig& shaped,
-                                          const Problem& problem) const;
+  RunSetting setting_for(const Probe& probe, const Problem& problem) const;
 
   ProbeSetup setup_;
   TrialRunner& runner_;
   std::vector<Quantity> quantities_;
-  std::vector<SizeSource> size_sources_;
+
   Grid usual_grid_;
   std::vector<Point> deadly_;  ///< Where the reference has crashed or hung.
   /// Whether the reference works on data that has been varied. Not known at first.

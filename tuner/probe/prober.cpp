@@ -14,24 +14,6 @@ using Relation = Clause::Relation;
 
 constexpr std::size_t most_joined_buffers = 4;
 
-/// What a configuration's buffers must be aligned to, or 1 if no more than the default's elements
-/// are.
-std::uint32_t alignment_needed(const Signature& own, const Signature& usual) {
-  const auto of_elements = [](const Signature& signature, std::size_t index) {
-    const std::uint32_t pointer = signature.parameters[index].layout;
-    return pointer < signature.layouts.size()
-               ? signature.layouts.at(signature.layouts[pointer].element).alignment
-               : 1;
-  };
-  std::uint32_t needed = 1;
-  for (std::size_t i = 0; i < own.parameters.size(); ++i) {
-    if (own.parameters[i].kind != Parameter::Kind::buffer) continue;
-    const std::uint32_t alignment = std::max(of_elements(own, i), own.widest_access);
-    if (alignment > of_elements(usual, i)) needed = std::max(needed, alignment);
-  }
-  return needed;
-}
-
 /// Decides which probes one configuration gets, and works out its scope from their outcomes.
 class ConfigProbing {
  public:
@@ -43,7 +25,7 @@ class ConfigProbing {
         job_(setup_.job),
         candidate_(runnable),
         points_(
-            job_, runnable, runnable.kernel->signature, quantities_,
+            job_, runnable, runnable.signature(job_), quantities_,
             [this](const Point& point) { return admits(point); }, probes_.runs_in_worker(),
             probes_.usual_grid()),
         variables_(points_.variables()) {
@@ -100,13 +82,23 @@ class ConfigProbing {
     findings.is_narrowed = !findings.untried.empty();
     add_aliasing(point, findings.untried);
     add_demands(point, findings.untried);
+    add_held_launches(findings.untried);
     return findings;
   }
 
  private:
-  bool admits(const Point& point) const {
-    return laid_out_for(*job_.definition, candidate_, probes_.problem_at(point), setup_.limits)
-        .has_value();
+  bool admits(const Point& point) const { return probes_.admits(candidate_, point); }
+
+  /// What a step's launches must keep as it was tuned.
+  void add_held_launches(std::vector<std::string>& scope) const {
+    if (job_.step == nullptr) return;
+    std::vector<std::vector<JobLaunch>> passed;
+    for (const auto& [probe, result] : tried_) {
+      if (result.outcome != ProbeOutcome::passed || probe.data != ProbeData::varied) continue;
+      if (auto launches = probes_.launches_at(candidate_, probe.point))
+        passed.push_back(std::move(*launches));
+    }
+    for (const std::string& clause : job_.step->held(candidate_, passed)) add_once(scope, clause);
   }
 
   bool lies_in(const Region& region, const Point& point) const {
@@ -224,6 +216,7 @@ class ConfigProbing {
         findings.untried.push_back(
             Clause{variable.quantity, Relation::equal, variable.tuned}.text(quantities_));
     }
+    add_held_launches(findings.untried);
     return findings;
   }
 
@@ -257,8 +250,8 @@ class ConfigProbing {
   /// A grid that stops growing covers a larger range only if the kernel loops over that.
   void add_limits_of_grid(std::vector<std::string>& scope) const {
     const Definition& definition = *job_.definition;
-    const Signature& own = candidate_.kernel->signature;
-    if (own.reads_grid_size && candidate_.obtained.key == setup_.default_binary) return;
+    const Signature& own = candidate_.signature(job_);
+    if (own.reads_grid_size && candidate_.key() == setup_.default_binaries) return;
     for (std::size_t axis = 0; axis < definition.rules.grid.size(); ++axis) {
       const auto threads_for = [&](Number items) {
         Point point = points_.tuned();
@@ -266,8 +259,7 @@ class ConfigProbing {
           if (std::cmp_equal(variable.axis, axis)) point[variable.quantity] = items;
         }
         point[axis] = items;
-        const auto laid =
-            laid_out_for(definition, candidate_, probes_.problem_at(point), setup_.limits);
+        const auto laid = laid_out_for(job_, candidate_, probes_.problem_at(point), setup_.limits);
         return laid ? static_cast<Number>(laid->shape.grid[axis] * laid->shape.block[axis])
                     : unknown_number;
       };
@@ -283,7 +275,7 @@ class ConfigProbing {
 
   /// Whether it is right when an output is also passed for an input of its type.
   bool may_be_joined(const Point& point, std::size_t output) {
-    const std::vector<Parameter>& parameters = setup_.signature.parameters;
+    const std::vector<FlatParameter>& parameters = job_.kernels.front().parameters;
     const JobArgument& own = job_.arguments[output];
     std::size_t probes = 0;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -305,15 +297,14 @@ class ConfigProbing {
     for (std::size_t i = 0; i < quantities_.size(); ++i) {
       if (quantities_[i].kind != Quantity::Kind::buffer) continue;
       const JobArgument& own = job_.arguments[quantities_[i].index];
-      const std::string& spelling = setup_.signature.parameters[quantities_[i].index].spelling;
+      const std::string& spelling = job_.kernels.front().parameters[quantities_[i].index].spelling;
       // Such a pointer is the author's promise, and results by block cannot take an input's place.
       if (!own.is_output() || !own.has(Parameter::writes) || own.length_follows_configuration ||
           spelling.find("restrict") != std::string::npos)
         continue;
       const auto twin = std::ranges::find_if(quantities_, [&](const Quantity& other) {
         return other.kind == Quantity::Kind::buffer && &other != &quantities_[i] &&
-               job_.arguments[other.index].storage == own.storage &&
-               job_.arguments[other.index].offset == own.offset;
+               job_.arguments[other.index].has_address_of(own);
       });
       if (twin != quantities_.end()) {
         scope.push_back(
@@ -328,8 +319,8 @@ class ConfigProbing {
   /// What its own code asks of the arguments, and the default's may not.
   void add_demands(const Point& point, std::vector<std::string>& scope) {
     const Signature& usual = setup_.signature;
-    const Signature& own = candidate_.kernel->signature;
-    if (candidate_.obtained.key == setup_.default_binary) return;
+    const Signature& own = candidate_.signature(job_);
+    if (candidate_.key() == setup_.default_binaries) return;
     for (std::size_t i = 3; i < quantities_.size(); ++i) {
       const Quantity& quantity = quantities_[i];
       const auto add = [&](Relation relation, Number operand = 0) {
@@ -338,11 +329,13 @@ class ConfigProbing {
       if (quantity.kind == Quantity::Kind::addresses) {
         const std::uint32_t alignment = alignment_needed(own, usual);
         if (setup_.has_addresses && alignment > 1) add(Relation::multiple_of, alignment);
-      } else if (quantity.kind == Quantity::Kind::number && !quantity.is_field) {
+      } else if (quantity.kind == Quantity::Kind::number &&
+                 quantity.index < own.parameters.size()) {
         const auto [least, most] = limits_of(own.parameters[quantity.index].type.scalar);
         if (least > limits_of(quantity.scalar).first) add(Relation::at_least, least);
         if (most < limits_of(quantity.scalar).second) add(Relation::at_most, most);
-      } else if (quantity.kind == Quantity::Kind::buffer) {
+      } else if (quantity.kind == Quantity::Kind::buffer &&
+                 job_.arguments[quantity.index].kind == Parameter::Kind::buffer) {
         const JobArgument& argument = job_.arguments[quantity.index];
         if (argument.storage < 0) {
           add(Relation::is_null);

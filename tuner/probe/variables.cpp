@@ -35,7 +35,8 @@ ProbeVariable scalar_variable(const Job& job, const Quantity& quantity, std::siz
   for (std::size_t axis = 0; axis < 3 && variable.axis < 0; ++axis) {
     // A structure's uses are those of all its fields together.
     const bool is_like_range = std::abs(variable.tuned - tuned[axis]) <= tuned[axis] / 8;
-    if ((uses & bound_of(axis)) != 0 && variable.tuned > 0 && (!quantity.is_field || is_like_range))
+    if ((uses & bound_of(axis)) != 0 && variable.tuned > 0 &&
+        (!quantity.shares_uses || is_like_range))
       variable.axis = static_cast<int>(axis);
   }
   const bool is_bound = variable.axis >= 0 && (variable.tuned > largest_setting ||
@@ -46,7 +47,7 @@ ProbeVariable scalar_variable(const Job& job, const Quantity& quantity, std::siz
   if (variable.has(Parameter::steers) && (!variable.has(Parameter::may_be_negative) || is_bound))
     variable.least = std::min<Number>(0, variable.tuned);
   const std::uint16_t multiple = job.arguments[quantity.index].multiple;
-  if (!quantity.is_field && std::fmod(variable.tuned, multiple) == 0) variable.step = multiple;
+  if (!quantity.shares_uses && std::fmod(variable.tuned, multiple) == 0) variable.step = multiple;
   if (variable.has(Parameter::needs_positive) && variable.tuned > 0) variable.least = 1;
   if (variable.has(Parameter::shifts)) {
     variable.least = std::max<Number>(variable.least, 0);
@@ -69,9 +70,9 @@ Point point_of(const Job& job, const ShapedConfig& shaped,
     if (quantity.kind != Quantity::Kind::number) continue;
     const Expression* formula = job.arguments[quantity.index].value_formula;
     const std::string& bytes = bound[quantity.index].value;
-    if ((formula == nullptr || !depends_on_configuration(*job.definition, *formula)) &&
-        quantity.offset + size_of(quantity.scalar) <= bytes.size())
-      value = read_number(&bytes[quantity.offset], quantity.scalar);
+    if ((formula == nullptr || !depends_on_configuration(*job.definition, formula->names())) &&
+        size_of(quantity.scalar) <= bytes.size())
+      value = read_number(bytes.data(), quantity.scalar);
   }
   return point;
 }

@@ -9,7 +9,8 @@
 namespace ktune::detail {
 
 void store_winner(Store& store, Record record, const std::optional<Record>& earlier,
-                  const Space& space, const TrialLog& trial_log, bool fresh, TuneResult& result) {
+                  const std::function<bool(const Values&)>& is_in_space, const TrialLog& trial_log,
+                  const TuneOptions& options, TuneResult& result) {
   record.config = result.best.config;
   record.scope = result.scope;
   record.otherwise = result.otherwise;
@@ -21,10 +22,10 @@ void store_winner(Store& store, Record record, const std::optional<Record>& earl
 
   const Record* old = earlier && earlier->has_winner ? &*earlier : nullptr;
   const bool untried =
-      old != nullptr && !old->checks.empty() && space.contains(old->config) &&
+      old != nullptr && !old->checks.empty() && is_in_space(old->config) &&
       !trial_log.is_outdated(old->config) &&
       std::ranges::find(result.trials, old->config, &Trial::config) == result.trials.end();
-  if (untried && old->time_ms < record.time_ms && !fresh) {
+  if (untried && old->time_ms < record.time_ms && !options.fresh && options.config.empty()) {
     add_note(result,
              "an earlier record is faster than all that this partial search tried, so it stays");
     Record kept = *old;
@@ -33,7 +34,7 @@ void store_winner(Store& store, Record record, const std::optional<Record>& earl
     if (!record.space_digest.empty()) kept.space_digest = record.space_digest;
     store.put(kept);
   } else {
-    if (old != nullptr && !space.contains(old->config) && old->time_ms < record.time_ms) {
+    if (old != nullptr && !is_in_space(old->config) && old->time_ms < record.time_ms) {
       add_note(result,
                fmt::format("this replaces a faster record that lies outside this space ({})",
                            to_string(old->config)));

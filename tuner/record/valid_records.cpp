@@ -76,7 +76,12 @@ ValidRecords valid_records(std::vector<Record> stored, const Definition& definit
 }
 
 std::vector<Record> stored_records(Store& store, const KernelBuilds& builds) {
-  std::vector<Record> records = store.records(builds.job());
+  return stored_records(store, builds.job(), builds);
+}
+
+std::vector<Record> stored_records(Store& store, const std::string& job,
+                                   const KernelBuilds& builds) {
+  std::vector<Record> records = store.records(job);
   if (records.empty()) return records;
   const Target& plain = builds.target();
   const std::string& built_for = builds.first().obtained.target->id;

@@ -28,6 +28,9 @@ struct ValidRecords {
 
 /// The kernel's records for its destination's targets. Thread-safe.
 std::vector<Record> stored_records(Store& store, const KernelBuilds& builds);
+/// The same for those of another job, whose targets are that kernel's.
+std::vector<Record> stored_records(Store& store, const std::string& job,
+                                   const KernelBuilds& builds);
 
 /// Sorts out those records. `default_config` is the one that is preferred today.
 ValidRecords valid_records(std::vector<Record> stored, const Definition& definition,

@@ -9,12 +9,12 @@ namespace ktune::detail {
 CompileQueue::CompileQueue(Processors& processors, std::size_t threads, Obtain obtain)
     : processors_(processors), most_threads_(threads), obtain_(std::move(obtain)) {}
 
-std::shared_ptr<CompileQueue::Order> CompileQueue::order(const Values& macros) {
+std::shared_ptr<CompileQueue::Order> CompileQueue::order(const WantedBinary& wanted) {
   const std::scoped_lock lock(mutex_);
-  std::weak_ptr<Order>& known = orders_[encode(macros)];
+  std::weak_ptr<Order>& known = orders_[encode(wanted)];
   if (std::shared_ptr<Order> order = known.lock()) return order;
   auto order = std::make_shared<Order>();
-  order->macros = macros;
+  order->wanted = wanted;
   known = order;
   waiting_.push_back(order);
   if (threads_.size() < std::min(++unfinished_, threads()))
@@ -33,7 +33,7 @@ void CompileQueue::work(const std::stop_token& stop) {
     try {
       const Processors::Turn turn(processors_, threads());
       const Clock::time_point start = Clock::now();
-      if (!stop.stop_requested()) order->obtained = obtain_(order->macros);
+      if (!stop.stop_requested()) order->obtained = obtain_(order->wanted);
       if (order->obtained.layer == nullptr)
         order->compile_ms = 1000 * Seconds(Clock::now() - start).count();
     } catch (...) {
@@ -58,13 +58,13 @@ void CompileQueue::wake() {
   changed_.notify_all();
 }
 
-std::shared_ptr<CompileQueue::Order> CompileQueue::get(const Values& macros) {
-  std::shared_ptr<Order> wanted = order(macros);
+std::shared_ptr<CompileQueue::Order> CompileQueue::get(const WantedBinary& wanted) {
+  std::shared_ptr<Order> own = order(wanted);
   std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, Seconds(0.1), [&] { return wanted->done.load(); })) {
+  while (!changed_.wait_for(lock, Seconds(0.1), [&] { return own->done.load(); })) {
     if (stop_requested()) throw Stopped();
   }
-  return wanted;
+  return own;
 }
 
 void CompileQueue::cancel() {

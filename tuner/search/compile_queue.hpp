@@ -9,21 +9,22 @@
 
 #include "compile/obtained_binary.hpp"
 #include "core/runtime/workers/processors.hpp"
+#include "tuner/job/job.hpp"
 
 namespace ktune::detail {
 
-/// Gets one kernel's binaries on several threads, in the order asked for. For one caller.
+/// Gets one job's binaries on several threads, in the order asked for. For one caller.
 class CompileQueue {
  public:
   /// The rest may be read once it is `done`.
   struct Order {
-    Values macros;
+    WantedBinary wanted;
     std::atomic<bool> done{false};
     ObtainedBinary obtained;
     std::exception_ptr failure;
     double compile_ms = 0;  ///< 0 if it was stored.
   };
-  using Obtain = std::function<ObtainedBinary(const Values& tuned_macros)>;
+  using Obtain = std::function<ObtainedBinary(const WantedBinary&)>;
 
   /// It compiles at most `threads` at once, and none while `processors` is being used for timing.
   CompileQueue(Processors& processors, std::size_t threads, Obtain obtain);
@@ -33,14 +34,14 @@ class CompileQueue {
 
   std::size_t threads() const { return most_threads_; }
 
-  /// The same order as before for the same macros, as long as someone holds that or it failed.
-  std::shared_ptr<Order> order(const Values& macros);
+  /// The same order as before for the same binary, as long as someone holds that or it failed.
+  std::shared_ptr<Order> order(const WantedBinary& wanted);
   /// Waits until `ready`, which is asked whenever an order is done, or until the deadline.
   void wait(const std::function<bool()>& ready, Clock::time_point deadline);
   /// Has a wait ask its `ready` again. From any thread.
   void wake();
   /// Orders the binary and waits for it.
-  std::shared_ptr<Order> get(const Values& macros);
+  std::shared_ptr<Order> get(const WantedBinary& wanted);
   /// Drops the orders that are not done, and ends their compiles.
   void cancel();
 
@@ -53,7 +54,7 @@ class CompileQueue {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<std::shared_ptr<Order>> waiting_;
-  std::map<std::string, std::weak_ptr<Order>> orders_;  ///< By their encoded macros.
+  std::map<std::string, std::weak_ptr<Order>> orders_;  ///< By what they want, encoded.
   std::vector<std::shared_ptr<Order>> kept_;            ///< Those that the cache will not have.
   std::size_t unfinished_ = 0;
   std::vector<std::jthread> threads_;

@@ -49,10 +49,8 @@ std::vector<TrialState*> choose_finalists(std::deque<TrialState>& states) {
 
 void FinalRound::get_binaries(const std::vector<TrialState*>& states) {
   scheduler_.rest();
-  for (TrialState* state : states)
-    state->order =
-        compiles_.order(tuned_macros(*job_.definition, state->shaped.config, state->shaped.shape));
-  for (const TrialState* state : states) compiles_.get(state->order->macros);
+  for (TrialState* state : states) state->order_from(compiles_);
+  for (TrialState* state : states) state->get_from(compiles_);
 }
 
 void FinalRound::share_with_twins(const TrialState& state) {
@@ -70,6 +68,7 @@ TrialState* FinalRound::time_the_fastest() {
     for (const TrialState* finalist : finalists) share_with_twins(*finalist);
     // If a finalist has failed, the next in line get their chance.
     if (field.size() < finalists.size()) continue;
+    if (imposed_ != nullptr && is_running(*imposed_)) return imposed_;
     const auto fastest = std::ranges::min_element(
         field, {}, [](const auto& entry) { return entry.second.median(); });
     const auto standing = field.find(&states_.front());
@@ -84,26 +83,26 @@ bool FinalRound::probe(TrialState& state, bool wants_scope) {
   get_binaries({&state});
   ++probed_;
   // A stored trial's binary may no longer be had. Timing then rejects it.
-  if (state.order->failure) return true;
+  if (std::ranges::any_of(state.orders,
+                          [](const auto& order) { return order->failure != nullptr; }))
+    return true;
   const ProbeFindings& findings =
       state.findings.emplace(examine_(runnable_of(job_, state), wants_scope));
   if (findings.wrong.empty() && !findings.failed_at) return true;
   if (!findings.wrong.empty()) scheduler_.reject(state, findings.wrong);
   state.is_set_aside = true;
   share_with_twins(state);
-  ++failures_[encode(state.order->macros)];
+  ++failures_[encode(state.binaries)];
   return false;
 }
 
 void FinalRound::set_aside_failures() {
   for (TrialState* state : fastest_first(states_)) {
     if (!is_running(*state)) continue;
-    const ShapedConfig& shaped = state->shaped;
+
     const bool is_default = state == &states_.front();
     const bool is_hopeless =
-        probed_ >= most_probed ||
-        failures_[encode(tuned_macros(*job_.definition, shaped.config, shaped.shape))] >=
-            most_failures_of_a_binary;
+        probed_ >= most_probed || failures_[encode(state->binaries)] >= most_failures_of_a_binary;
     if (is_hopeless && !is_default && !state->findings) {
       state->is_set_aside = true;
     } else if (probe(*state, false)) {

@@ -8,14 +8,15 @@ namespace ktune::detail {
 class FinalRound {
  public:
   /// The first trial is the default. `examine` probes a configuration, and is told whether its
-  /// scope is wanted if it fails.
+  /// scope is wanted if it fails. An `imposed` trial wins whatever its time, unless it is null.
   FinalRound(std::deque<TrialState>& states, const Job& job, TrialScheduler& scheduler,
-             CompileQueue& compiles,
+             CompileQueue& compiles, TrialState* imposed,
              std::function<ProbeFindings(const RunnableConfig&, bool)> examine)
       : states_(states),
         job_(job),
         scheduler_(scheduler),
         compiles_(compiles),
+        imposed_(imposed),
         examine_(std::move(examine)) {}
 
   /// The fastest trial that is right at the tuned size. If that failed a probe, the fastest that
@@ -37,8 +38,9 @@ class FinalRound {
   const Job& job_;
   TrialScheduler& scheduler_;
   CompileQueue& compiles_;
+  TrialState* imposed_;
   std::function<ProbeFindings(const RunnableConfig&, bool)> examine_;
-  std::map<std::string, std::size_t> failures_;  ///< By the binary's encoded macros.
+  std::map<std::string, std::size_t> failures_;  ///< By the binaries, encoded.
   std::size_t probed_ = 0;
 };
 

@@ -9,8 +9,10 @@
 
 namespace ktune::detail {
 
-std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_own,
-                                  const Space& space, const Values& default_config) {
+std::vector<Values> first_guesses(
+    Store& store, const Record& slot, bool with_own,
+    const std::function<bool(const std::string&, const Value&)>& offers,
+    const Values& default_config) {
   constexpr std::size_t most = 8;
   std::vector<Record> records = store.records({});
   std::erase_if(records, [&](const Record& record) {
@@ -27,7 +29,7 @@ std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_ow
     Values guess = default_config;
     for (auto& [name, value] : guess) {
       const auto won = record.config.find(name);
-      if (won != record.config.end() && space.offers(name, won->second)) value = won->second;
+      if (won != record.config.end() && offers(name, won->second)) value = won->second;
     }
     if (guess != default_config && guesses.size() < most) add_once(guesses, guess);
   }

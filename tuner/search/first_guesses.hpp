@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "cache/store.hpp"
@@ -8,9 +9,11 @@
 namespace ktune::detail {
 
 /// The kernel's winners from other sizes, devices, variants and versions of its source, likeliest
-/// first. What today's space lacks in one is taken from `default_config`. `slot` is the search's
-/// own, whose record counts only `with_own`.
-std::vector<Values> first_guesses(Store& store, const Record& slot, bool with_own,
-                                  const Space& space, const Values& default_config);
+/// first. What today's space no longer `offers` in one is taken from `default_config`. `slot` is
+/// the search's own, whose record counts only `with_own`.
+std::vector<Values> first_guesses(
+    Store& store, const Record& slot, bool with_own,
+    const std::function<bool(const std::string&, const Value&)>& offers,
+    const Values& default_config);
 
 }  // namespace ktune::detail

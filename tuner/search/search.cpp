@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "base/values.hpp"
 #include "tuner/search/trial_order.hpp"
 #include "tuner/search/votes.hpp"
@@ -38,12 +39,10 @@ class Search {
                       ? setup.start + std::chrono::duration_cast<Clock::duration>(
                                           std::min(options.time, Seconds(1e9)))
                       : Clock::time_point::max()),
-        default_(setup.config_at(setup.first.front())),
-        default_order_(compiles.get(tuned_macros(definition_, default_.config, default_.shape))),
+        default_(default_trial()),
         reference_(digest_reference()),
         order_(make_order()),
-        scheduler_(job_, tuning_device, options, trial_log,
-                   {.shaped = default_, .order = default_order_}, setup.reference_kernel,
+        scheduler_(job_, tuning_device, options, trial_log, default_, setup.reference_kernel,
                    [&compiles] { compiles.wake(); }) {}
 
   void run(TuneResult& result, SearchOutcome& outcome) {
@@ -67,27 +66,32 @@ class Search {
   }
 
  private:
-  Digest digest_launch(const ShapedConfig& shaped) const {
-    return hash_values(shaped.shape, job_.bind(shaped), job_.work(shaped));
+  TrialState default_trial() const {
+    TrialState state =
+        trial_of(job_, setup_.first.front(), setup_.space.config_at(setup_.first.front()));
+    if (!state.obstacle.empty()) throw InputError(state.obstacle);
+    state.get_from(compiles_);
+    for (const auto& order : state.orders) {
+      if (order->failure) std::rethrow_exception(order->failure);
+    }
+    return state;
   }
 
   Digest digest_reference() const {
     if (options_.check) return {};
     if (setup_.reference_kernel)
-      return hash_values(setup_.reference_kernel->obtained.key,
-                         setup_.reference_kernel->kernel->symbol, setup_.reference_kernel->shape,
+      return hash_values(setup_.reference_kernel->key(), setup_.reference_kernel->shape,
                          job_.is_bold);
-    return hash_values(default_.config, job_.is_bold);
+    return hash_values(default_.shaped.config, job_.is_bold);
   }
 
   /// What is known of a trial before it is run.
-  StoredTrial describe(const ShapedConfig& shaped) const {
-    StoredTrial row{.space = setup_.space_digest,
-                    .launch = digest_launch(shaped),
-                    .reference = reference_,
-                    .limits = {options_.timeout.count(), device_.time_limit().count()}};
-    row.trial.config = shaped.config;
-    return row;
+  TrialState describe(std::size_t index) const {
+    TrialState state = trial_of(job_, index, setup_.space.config_at(index));
+    state.row.space = setup_.space.digest;
+    state.row.reference = reference_;
+    state.row.limits = {options_.timeout.count(), device_.time_limit().count()};
+    return state;
   }
 
   const StoredTrial* recall(const StoredTrial& wanted) const {
@@ -95,22 +99,23 @@ class Search {
   }
 
   TrialOrder make_order() {
-    if (default_order_->failure) std::rethrow_exception(default_order_->failure);
     const std::size_t count = setup_.space.count;
-    trial_log_.begin(hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
-                                 default_order_->obtained.target->compiler, device_.info().driver),
-                     setup_.space.sampled() ? 0 : count, default_.config);
+    trial_log_.begin(
+        hash_values(job_.data, job_.variables, job_.cache_config, options_.flush_l2,
+                    default_.orders.front()->obtained.target->compiler, device_.info().driver),
+        setup_.space.is_whole ? count : 0, default_.shaped.config);
+    if (!options_.config.empty())
+      return {setup_.space.strategy(count), setup_.first.size(), setup_.first, {}};
     std::vector<EarlierTrial> recalled;
     for (const StoredTrial& row : trial_log_.earlier()) {
       const std::optional<std::size_t> index = setup_.space.find(row.trial.config);
-      if (index && recall(describe(setup_.config_at(*index))) == &row)
-        recalled.push_back({*index, row.trial.time_ms, row.space == setup_.space_digest});
+      if (index && recall(describe(*index).row) == &row)
+        recalled.push_back({*index, row.trial.time_ms, row.space == setup_.space.digest});
     }
     const std::size_t budget = trials_planned(options_, count);
     const bool time_decides = options_.time > Seconds(0) && budget == count;
-    return {
-        make_strategy(options_.strategy, setup_.space, time_decides ? 0 : budget, options_.seed),
-        budget, setup_.first, std::move(recalled)};
+    return {setup_.space.strategy(time_decides ? 0 : budget), budget, setup_.first,
+            std::move(recalled)};
   }
 
   /// How many configurations may be under way.
@@ -127,17 +132,15 @@ class Search {
   }
 
   void take_up(std::size_t index) {
-    TrialState& state = states_.emplace_back(TrialState{index, setup_.config_at(index)});
-    state.row = describe(state.shaped);
+    TrialState& state = states_.emplace_back(describe(index));
     state.was_wrong_before = std::ranges::any_of(setup_.known_wrong, [&](const WrongConfig& wrong) {
       return wrong.is_certain && has_all_of(state.shaped.config, wrong.config);
     });
-    const Values macros = tuned_macros(definition_, state.shaped.config, state.shaped.shape);
-    many_binaries_ = many_binaries_ || macros != default_order_->macros;
+    many_binaries_ = many_binaries_ || state.binaries != default_.binaries;
     // The default is always run, which shows that the job itself is sound.
     const StoredTrial* stored = states_.size() == 1 ? nullptr : recall(state.row);
     if (stored == nullptr) {
-      state.order = compiles_.order(macros);
+      state.order_from(compiles_);
       return pending_.push_back(&state);
     }
     state.row = *stored;
@@ -160,7 +163,7 @@ class Search {
 
   /// One that a device could start on now, or null.
   TrialState* next_ready() const {
-    const auto is_compiled = [](const TrialState* state) { return state->order->done.load(); };
+    const auto is_compiled = [](const TrialState* state) { return state->is_compiled(); };
     if (!scheduler_.has_room() ||
         (device_.is_processor() && !std::ranges::all_of(pending_, is_compiled)))
       return nullptr;
@@ -179,7 +182,7 @@ class Search {
   void take_outcomes() {
     for (TrialState* state : scheduler_.collect()) {
       std::erase(pending_, state);
-      state->order.reset();
+      state->orders.clear();
       order_.tell(state->index, state->trial().time_ms);
       ++examined_;
     }
@@ -244,8 +247,7 @@ class Search {
   const TuneOptions& options_;
   const std::string subject_;
   const Clock::time_point deadline_;
-  const ShapedConfig default_;
-  const std::shared_ptr<CompileQueue::Order> default_order_;
+  const TrialState default_;
   const Digest reference_;
   TrialOrder order_;
   TrialScheduler scheduler_;
@@ -276,6 +278,38 @@ TuneOptions options_for(const Definition& definition, TuneOptions options) {
   if (options.time <= Seconds(0)) options.time = own.time;
   check_options(options);
   return options;
+}
+
+Values imposed_config(const Definition& definition, const TuneOptions& options, Values usual) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : usual) names.push_back(name);
+  for (const auto& [name, value] : options.config) {
+    if (!usual.contains(name))
+      throw InputError(fmt::format("{} has no parameter \"{}\"{}", definition.label(), name,
+                                   suggest(name, names)));
+    usual[name] = value;
+  }
+  return usual;
+}
+
+std::vector<std::size_t> first_indices(
+    const Definition& definition, const TuneOptions& options, std::span<const Values> configs,
+    const std::function<std::optional<std::size_t>(const Values&)>& find) {
+  std::vector<std::size_t> indices;
+  for (const Values& config : configs) {
+    if (const auto index = find(config)) {
+      add_once(indices, *index);
+    } else if (indices.empty()) {
+      throw Error(definition.label() + ": its default is not in its space");
+    } else if (!options.config.empty()) {
+      throw InputError(
+          fmt::format("{}: {} is not in its space at this size. Each value must be among those in "
+                      "`tune`, and together they must meet "
+                      "`where` and suit the kernel and the device",
+                      definition.label(), to_string(config)));
+    }
+  }
+  return indices;
 }
 
 std::size_t trials_planned(const TuneOptions& options, std::size_t count) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/work/space/space.hpp"
 #include "tuner/probe/prober.hpp"
 #include "tuner/search/compile_queue.hpp"
 #include "tuner/search/trial_log.hpp"
+#include "tuner/strategy/strategy.hpp"
 #include "tuner/trial/runner.hpp"
 
 namespace ktune::detail {
@@ -19,12 +21,32 @@ TuneOptions options_for(const Definition& definition, TuneOptions options);
 /// How many of a space's configurations a search with these options tries, if time allows.
 std::size_t trials_planned(const TuneOptions& options, std::size_t count);
 
+/// The configurations that a search chooses from, each known by an index.
+struct SearchSpace {
+  std::size_t count = 0;  ///< How many an exhaustive search tries.
+  bool is_whole = true;   ///< If not, they are a sample.
+  bool is_listed_in_time = true;
+  Digest digest;
+  std::function<std::optional<std::size_t>(const Values&)> find;
+  std::function<ShapedConfig(std::size_t index)> config_at;
+  /// For a search of so many trials, or 0 if time decides.
+  std::function<std::unique_ptr<Strategy>(std::size_t budget)> strategy;
+};
+
+/// The options' `config`, with the rest from `usual`. Throws an InputError if it names no
+/// parameter.
+Values imposed_config(const Definition& definition, const TuneOptions& options, Values usual);
+
+/// The indices of those of `configs` that the space has. The first is the default, and the second
+/// is the options' `config` if there is one. Those must be there.
+std::vector<std::size_t> first_indices(
+    const Definition& definition, const TuneOptions& options, std::span<const Values> configs,
+    const std::function<std::optional<std::size_t>(const Values&)>& find);
+
 /// All that one search is given: the job, the configurations, and what their results must match.
 struct SearchSetup {
   const Job& job;
-  const Listing& space;
-  Digest space_digest;
-  std::function<ShapedConfig(std::size_t index)> config_at;
+  SearchSpace space;
   std::vector<std::size_t> first;  ///< The indices of the default, and then of the first guesses.
   std::optional<RunnableConfig> reference_kernel;  ///< The reference, if the default is not.
   Clock::time_point start;                         ///< From which its time counts.

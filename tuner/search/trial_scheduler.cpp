@@ -23,15 +23,47 @@ constexpr Seconds longest_quiet{2};
 
 }  // namespace
 
-RunnableConfig runnable_of(const Job& job, const TrialState& state) {
-  const CompileQueue::Order& order = *state.order;
-  if (order.failure) std::rethrow_exception(order.failure);
-  const std::string entry = entry_with(*job.definition, order.macros);
+void TrialState::order_from(CompileQueue& compiles) {
+  std::vector<std::shared_ptr<CompileQueue::Order>> placed;
+  placed.reserve(binaries.size());
+  for (const WantedBinary& binary : binaries) placed.push_back(compiles.order(binary));
+  orders = std::move(placed);
+}
+
+void TrialState::get_from(CompileQueue& compiles) {
+  order_from(compiles);
+  for (const WantedBinary& binary : binaries) compiles.get(binary);
+}
+
+bool TrialState::is_compiled() const {
+  return std::ranges::all_of(orders, [](const auto& order) { return order->done.load(); });
+}
+
+TrialState trial_of(const Job& job, std::size_t index, ShapedConfig shaped) {
+  TrialState state{index, std::move(shaped)};
+  state.row.trial.config = state.shaped.config;
   try {
-    return {state.shaped, order.obtained, &order.obtained.binary->kernel(*job.definition, entry)};
+    const JobRun run = job.run_of(state.shaped);
+    state.binaries = binaries_of(run.launches);
+    state.row.launch = hash_values(digest_of(run, true), run.arguments, job.work(state.shaped));
   } catch (const InputError& error) {
-    throw Rejection(Status::compile_error, error.what());
+    state.obstacle = error.what();
   }
+  return state;
+}
+
+RunnableConfig runnable_of(const Job& job, const TrialState& state) {
+  if (!state.obstacle.empty()) throw Rejection(Status::invalid, state.obstacle);
+  RunnableConfig runnable{state.shaped};
+  for (const auto& order : state.orders) {
+    if (order->failure) std::rethrow_exception(order->failure);
+    try {
+      runnable.add(job, order->wanted, order->obtained);
+    } catch (const InputError& error) {
+      throw Rejection(Status::compile_error, error.what());
+    }
+  }
+  return runnable;
 }
 
 TrialScheduler::TrialScheduler(const Job& job, TuningDevice& tuning_device,
@@ -109,11 +141,15 @@ void TrialScheduler::copy_outcome(const TrialState& measured, TrialState& twin) 
 
 void TrialScheduler::enter(TrialState& state) {
   state.entered = true;
-  state.row.trial.compile_ms = std::exchange(state.order->compile_ms, 0);
+  state.row.trial.compile_ms = 0;
+  for (const auto& order : state.orders)
+    state.row.trial.compile_ms += std::exchange(order->compile_ms, 0);
   const bool has_code = attempt(state, [&] {
     const RunnableConfig runnable = runnable_of(job_, state);
-    state.row.code = hash_values(hash_bytes(runnable.obtained.binary->code),
-                                 runnable.kernel->symbol, state.row.launch);
+    state.row.code = state.row.launch;
+    for (const ReadyBinary& binary : runnable.binaries)
+      state.row.code = hash_values(state.row.code, hash_bytes(binary.obtained.binary->code),
+                                   binary.compiled->symbol);
   });
   if (!has_code) return decide(state);
   const TrialState& first = *by_code_.try_emplace(state.row.code, &state).first->second;

@@ -15,8 +15,11 @@ struct TrialState {
   std::size_t index = 0;  ///< Of its configuration in the listing.
   ShapedConfig shaped;
   StoredTrial row;
-  std::shared_ptr<CompileQueue::Order> order;  ///< Held only while its binary is needed.
-  bool entered = false;                        ///< The scheduler has been given it.
+  std::vector<WantedBinary> binaries;
+  std::string obstacle;  ///< Why it has no launches, if it has none.
+  std::vector<std::shared_ptr<CompileQueue::Order>>
+      orders;            ///< Held only while its binaries are needed.
+  bool entered = false;  ///< The scheduler has been given it.
   bool decided = false;
   bool checked = false;                   ///< In this search, which a stored trial has not been.
   std::optional<ProbeFindings> findings;  ///< Once it has been probed.
@@ -25,9 +28,18 @@ struct TrialState {
   bool is_set_aside = false;  ///< It cannot be the winner for all launches.
 
   const Trial& trial() const { return row.trial; }
+  /// Orders its binaries.
+  void order_from(CompileQueue& compiles);
+  /// The same, and waits for them.
+  void get_from(CompileQueue& compiles);
+  bool is_compiled() const;
 };
 
-/// The trial must hold an order that is done. Throws what its compile threw.
+/// Its launches and their binaries are worked out, and its row has its configuration and their
+/// digest.
+TrialState trial_of(const Job& job, std::size_t index, ShapedConfig shaped);
+
+/// The trial must hold orders that are done. Throws what a compile threw, or else Rejection.
 RunnableConfig runnable_of(const Job& job, const TrialState& state);
 
 /// Checks and times configurations, on a device and its partners', and stores each outcome as it
@@ -44,7 +56,7 @@ class TrialScheduler {
   /// Whether a device could start on another trial now.
   bool has_room() const { return waiting_.empty() && running_.size() < measurers_.size(); }
   bool is_idle() const { return waiting_.empty() && running_.empty() && decided_.empty(); }
-  /// Takes a trial whose order is done. It must stay where it is from then on.
+  /// Takes a trial whose orders are done. It must stay where it is from then on.
   void enter(TrialState& state);
   bool has_news() const;
   /// The trials that have been decided since the last call.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/values.hpp"
+
 namespace ktune::detail {
 namespace {
 
@@ -23,10 +25,8 @@ const char* tolerances_of(const Definition& definition) {
 /// Two trials of different binaries that agree with each other, where neither binary has agreed
 /// with the default.
 std::optional<std::pair<const TrialState*, const TrialState*>> find_opposition(
-    const std::deque<TrialState>& states, const Definition& definition) {
-  const auto binary_of = [&](const TrialState& state) {
-    return encode(tuned_macros(definition, state.shaped.config, state.shaped.shape));
-  };
+    const std::deque<TrialState>& states) {
+  const auto binary_of = [&](const TrialState& state) { return encode(state.binaries); };
   std::set<std::string> loyal;
   for (const TrialState& state : states) {
     if (is_right(state)) loyal.insert(binary_of(state));
@@ -59,10 +59,18 @@ std::string blame_parameter(const std::deque<TrialState>& states, const Definiti
   if (std::ranges::none_of(states, is_wrong)) return {};
   for (const auto& [name, value] : states.front().shaped.config) {
     const auto is_explained = [&, &name = name, &value = value](const TrialState& state) {
-      const bool is_same = state.shaped.config.at(name) == value;
+      const bool is_same = has_all_of(state.shaped.config, {{name, value}});
       return is_same ? !is_wrong(state) : !is_right(state);
     };
-    if (is_built_in_parameter(name) || !std::ranges::all_of(states, is_explained)) continue;
+    const std::string own_name = name.substr(name.rfind('.') + 1);
+    if (is_built_in_parameter(own_name) || !std::ranges::all_of(states, is_explained)) continue;
+    if (definition.step) {
+      return fmt::format(
+          "{} changes the result{}", name,
+          own_name == name
+              ? ""
+              : ". If other kernels must have the same value, list it in the step's `tune`");
+    }
     return fmt::format(
         "{0} changes the result. If it is meant to, {1}", name,
         definition.is_from_t1()
@@ -110,7 +118,7 @@ void check_that_reference_is_credible(const std::deque<TrialState>& states,
   if (witnesses >= doubting_witnesses &&
       std::cmp_equal(witnesses + 1, std::ranges::count_if(states, &TrialState::decided)))
     throw DisputedReference(all_disagree + advice);
-  if (const auto opposition = find_opposition(states, definition)) {
+  if (const auto opposition = find_opposition(states)) {
     throw DisputedReference(fmt::format(
         "{}: the configurations ({}) and ({}) agree with each other and not with the default ({}): "
         "{}. So the default may be the wrong one. Say what is right with {}, or widen {}{}",

@@ -25,10 +25,9 @@ std::vector<std::string> whole_scope(const ProbeFindings& findings) {
 
 RunnableConfig WinnerSelection::get(const TrialState& state) {
   scheduler_.rest();
-  const ShapedConfig& shaped = state.shaped;
-  return runnable_of(
-      job_, {.shaped = shaped,
-             .order = compiles_.get(tuned_macros(*job_.definition, shaped.config, shaped.shape))});
+  TrialState own{.shaped = state.shaped, .binaries = state.binaries};
+  own.get_from(compiles_);
+  return runnable_of(job_, own);
 }
 
 ReferenceAt WinnerSelection::reference_for_probes() {
@@ -38,7 +37,7 @@ ReferenceAt WinnerSelection::reference_for_probes() {
     return std::pair(!was_timed(state), state.index);
   });
   return [this, stand_in = get(first)](const Problem& problem) {
-    return laid_out_for(*job_.definition, stand_in, problem, device_.info().limits);
+    return laid_out_for(job_, stand_in, problem, device_.info().limits);
   };
 }
 
@@ -50,7 +49,7 @@ ProbeSetup WinnerSelection::probe_setup() {
   const Seconds limit =
       setup_.reference_kernel ? options_.timeout : Seconds(2 + slowdown * usual_ms / 1000);
   return {job_,
-          default_.kernel->signature,
+          job_.signature(),
           device_.info().limits,
           reference_for_probes(),
           limit,
@@ -58,7 +57,7 @@ ProbeSetup WinnerSelection::probe_setup() {
           setup_.shared_bytes,
           setup_.reference_kernel && was_timed(first) ? std::optional(default_) : std::nullopt,
           !backend_named(device_.info().backend).has(KTUNE_PLUGIN_OPAQUE_MEMORY),
-          default_.obtained.key};
+          default_.key()};
 }
 
 TrialRunner& WinnerSelection::probe_runner() {
@@ -176,7 +175,7 @@ void WinnerSelection::draw(const std::string& subject, TuneResult& result, Searc
   const Definition& definition = *job_.definition;
   const bool votes = default_is_reference(setup_, options_);
   default_ = get(states_.front());
-  quantities_ = quantities_of(default_.kernel->signature);
+  quantities_ = quantities_of(job_.signature());
   const auto check_reference = [&] {
     // A caller's check that refuses everything has no place in a manifest to be corrected in.
     if (!votes && (!options_.check || std::ranges::any_of(states_, was_timed)))
@@ -184,12 +183,21 @@ void WinnerSelection::draw(const std::string& subject, TuneResult& result, Searc
     check_that_reference_is_credible(states_, definition, votes, subject);
   };
   check_reference();
+  const auto chosen = std::ranges::find(states_, setup_.first.back(), &TrialState::index);
+  TrialState* imposed = options_.config.empty() || chosen == states_.end() ? nullptr : &*chosen;
+  const auto check_imposed = [&] {
+    if (imposed != nullptr && !was_timed(*imposed))
+      throw TuningError(fmt::format("{}: {} is not recorded: {}", subject,
+                                    to_string(imposed->shaped.config), imposed->trial().reason));
+  };
+  check_imposed();
   const std::vector<const TrialState*> winners =
-      FinalRound(states_, job_, scheduler_, compiles_,
+      FinalRound(states_, job_, scheduler_, compiles_, imposed,
                  [this](const RunnableConfig& runnable, bool wants_scope) {
                    return examine(runnable, wants_scope);
                  })
           .hold();
+  check_imposed();
   check_reference();  // Stored trials are checked only in the final round.
   if (winners.empty()) {
     throw TuningError(fmt::format("{}: no configuration could be timed: {}", subject,

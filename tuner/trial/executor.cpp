@@ -8,25 +8,8 @@
 #include "base/access.hpp"
 #include "base/log.hpp"
 #include "core/runtime/device/identity.hpp"
-#include "core/runtime/device/local_arrays.hpp"
 
 namespace ktune::detail {
-namespace {
-
-constexpr std::size_t most_modules = 64;
-
-void write_variables(const Module& module, const std::map<std::string, std::string>& variables) {
-  for (const auto& [name, bytes] : variables) {
-    try {
-      module.write_variable(name, std::as_bytes(std::span(bytes)));
-    } catch (const PluginFailure& failure) {
-      // A configuration may do without a variable.
-      if (failure.code() != KTUNE_ERROR_INVALID) throw;
-    }
-  }
-}
-
-}  // namespace
 
 TrialExecutor::TrialExecutor(const Backend& backend, const OpenTrials& request)
     : TrialExecutor(device_like(backend, request.device), request.sizes) {}
@@ -35,7 +18,7 @@ TrialExecutor::TrialExecutor(Device device, const std::vector<std::uint64_t>& si
                              const std::vector<void*>& borrowed)
     : device_(std::move(device)), context_(*Access::state(device_)) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (borrowed.empty()) {
+    if (borrowed.empty() || borrowed[i] == nullptr) {
       storages_.emplace_back(device_, sizes[i]);
     } else {
       storages_.emplace_back(device_, sizes[i], borrowed[i]);
@@ -67,16 +50,16 @@ Done TrialExecutor::serve(const UseComparator& request) {
   return {};
 }
 
-void TrialExecutor::restore_variables() {
-  const Module& module = module_->module;
-  write_variables(module, module_->first_variables);
-  write_variables(module, staged_.variables);
-  for (const auto& [name, check] : staged_.written_variables) {
-    const std::optional<std::size_t> size = module.size_of_variable(name);
-    if (!size || module_->first_variables.contains(name)) continue;
-    std::string& bytes = module_->first_variables[name] = std::string(*size, '\0');
-    module.read_variable(name, std::as_writable_bytes(std::span(bytes)));
+Done TrialExecutor::serve(Link request) {
+  for (Links& links : request.links) {
+    if (links.storage < 0) {
+      variable_links_.push_back(std::move(links));
+    } else {
+      Storage& storage = storages_.at(links.storage);
+      links.aim(storage.edit(0, storage.size()), storages_.at(links.target).handle(0));
+    }
   }
+  return {};
 }
 
 void TrialExecutor::set_windows(const ProbeSetting& setting) {
@@ -93,7 +76,7 @@ void TrialExecutor::set_windows(const ProbeSetting& setting) {
       if (argument.check.compare != Compare::each) check->compare = argument.check.compare;
       uses |= argument.read_only ? (argument.uses | Parameter::reads) & ~Parameter::writes
                                  : argument.uses;
-      last_offset = std::max(last_offset, argument.offset);
+      last_offset = std::max(last_offset, argument.offset + argument.lead);
     }
     const std::uint64_t varied = std::min(storage.room(), last_offset + Storage::window_bytes);
     const bool whole = setting.whole && (uses & Parameter::writes) != 0;
@@ -110,14 +93,11 @@ void TrialExecutor::set_windows(const ProbeSetting& setting) {
   }
 }
 
-Resources TrialExecutor::serve(Stage request) {
+std::vector<Resources> TrialExecutor::serve(Stage request) {
   staged_ = std::move(request);
-  const Digest digest = hash_bytes(staged_.code);
-  if (modules_.size() >= most_modules && !modules_.contains(digest)) modules_.clear();
-  const auto [entry, is_new] = modules_.try_emplace(digest, device_, staged_.code);
-  module_ = &entry->second;
-  function_ = module_->module.function(staged_.symbol);
-  if (is_new || staged_.restore) restore_variables();
+  for (const Links& links : variable_links_)
+    links.aim(staged_.variables.at(links.variable), storages_.at(links.target).handle(0));
+  std::vector<Resources> resources = launches_.load();
   if (staged_.probe) set_windows(*staged_.probe);
   for (Storage& storage : storages_) {
     if (staged_.probe) {
@@ -126,15 +106,11 @@ Resources TrialExecutor::serve(Stage request) {
       storage.restore();
     }
   }
-  return module_->module.resources(function_);
+  return resources;
 }
 
 std::uint64_t TrialExecutor::serve(const CountResident& request) {
-  std::optional<Module> own;
-  const auto known = modules_.find(hash_bytes(request.code));
-  const Module& module =
-      known != modules_.end() ? known->second.module : own.emplace(device_, request.code);
-  return module.count_resident(module.function(request.symbol), request.shape);
+  return launches_.count_resident(request);
 }
 
 void TrialExecutor::flush_l2() {
@@ -152,42 +128,19 @@ void TrialExecutor::flush_l2() {
 }
 
 double TrialExecutor::serve(const TimeLaunch& request) {
-  const std::size_t count = staged_.arguments.size();
-  std::vector<void*> handles(count);
-  std::vector<void*> pointers(count);
-  std::vector<std::size_t> sizes(count);
   for (const BoundArgument& argument : staged_.arguments) {
     if (argument.is_output() && argument.reset_each_launch && !staged_.probe)
       storages_[argument.storage].restore();
   }
-  for (std::size_t i = 0; i < count; ++i) {
-    BoundArgument& argument = staged_.arguments[i];
-    if (argument.kind == Parameter::Kind::value) {
-      pointers[i] = argument.value.data();
-      sizes[i] = argument.value.size();
-    } else if (argument.kind == Parameter::Kind::local) {
-      sizes[i] = argument.bytes;
-    } else {
-      if (argument.storage >= 0) handles[i] = storages_[argument.storage].handle(argument.offset);
-      if (argument.is_output()) storages_[argument.storage].mark_changed();
-      pointers[i] = &handles[i];
-      sizes[i] = sizeof(void*);
-    }
+  for (const BoundArgument& argument : staged_.arguments) {
+    if (argument.is_output()) storages_[argument.storage].mark_changed();
   }
-  const ktune_plugin& plugin = Access::state(device_)->plugin();
-  ktune_launch launch = to_launch(staged_.shape);
-  launch.argument_count = static_cast<std::uint32_t>(count);
-  launch.arguments = pointers.data();
-  launch.argument_sizes = sizes.data();
-  std::vector<std::uint64_t> offsets(count);
-  place_local_arrays(plugin, launch, offsets.data());
-
   if (request.flush_l2) flush_l2();
-  double milliseconds = 0;
-  check(request.repeats == 0 || plugin.time_launches == nullptr
-            ? plugin.time_launch(function_, &launch, &milliseconds)
-            : plugin.time_launches(function_, &launch, request.repeats, &milliseconds));
-  return milliseconds;
+  try {
+    return launches_.run(request.repeats);
+  } catch (const InputError& error) {
+    throw PluginFailure(KTUNE_ERROR_LAUNCH, error.what());  // The device cannot make a descriptor.
+  }
 }
 
 std::string TrialExecutor::serve(const Fetch& request) {
@@ -195,7 +148,8 @@ std::string TrialExecutor::serve(const Fetch& request) {
 }
 
 CheckOutcome TrialExecutor::serve(const Verify& request) {
-  return checker_.verify(request, module_->module, module_->first_variables);
+  const auto [first, now] = launches_.written_variables();
+  return checker_.verify(request, first, now);
 }
 
 }  // namespace ktune::detail

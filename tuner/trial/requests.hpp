@@ -11,7 +11,8 @@ namespace ktune::detail {
 
 KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol, v.in_place, v.rigour)
 KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
-             v.reset_each_launch, v.check, v.uses, v.length_follows_configuration)
+             v.reset_each_launch, v.check, v.uses, v.length_follows_configuration, v.lead, v.slot,
+             v.descriptor)
 KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout, v.modes)
 
 KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)
@@ -43,6 +44,15 @@ struct Upload {
 };
 KTUNE_FIELDS(Upload, v.expected, v.index, v.bytes)
 
+/// Aims the pointers in the storages' first contents, once those are all there, and in the
+/// variables.
+struct Link {
+  static constexpr Operation operation = Operation::link;
+  using Reply = Done;
+  std::vector<Links> links;
+};
+KTUNE_FIELDS(Link, v.links)
+
 /// How a probe sets up the buffers, in place of their first contents.
 struct ProbeSetting {
   ProbeData data = ProbeData::varied;
@@ -53,21 +63,49 @@ struct ProbeSetting {
 };
 KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.moves_buffers)
 
-/// Makes a configuration the one that is launched.
-struct Stage {
-  static constexpr Operation operation = Operation::stage;
-  using Reply = Resources;
+struct StagedBinary {
   std::string code;
   std::string symbol;
+  std::string variable_prefix;  ///< Binaries with the same one share their variables.
+  std::map<std::string, bool>
+      variables;  ///< Those that its kernel reaches and any may write, and whether it does.
+};
+KTUNE_FIELDS(StagedBinary, v.code, v.symbol, v.variable_prefix, v.variables)
+
+struct StagedLaunch {
+  std::uint32_t binary = 0;
   Shape shape;
-  std::vector<BoundArgument> arguments;
+  std::vector<BoundArgument> arguments;  ///< One for each flat parameter.
+};
+KTUNE_FIELDS(StagedLaunch, v.binary, v.shape, v.arguments)
+
+/// Makes a configuration the one that is launched. The reply has the resources of each binary's
+/// kernel.
+struct Stage {
+  static constexpr Operation operation = Operation::stage;
+  using Reply = std::vector<Resources>;
+  std::vector<StagedBinary> binaries;
+  std::vector<StagedLaunch> launches;
+  std::vector<BoundArgument> arguments;  ///< The job's own, whose buffers are checked.
   std::map<std::string, std::string> variables;
   bool restore = true;  ///< Put back the buffers' first contents, as a check needs.
   std::map<std::string, Check> written_variables;  ///< These are restored and compared too.
   std::optional<ProbeSetting> probe;
 };
-KTUNE_FIELDS(Stage, v.code, v.symbol, v.shape, v.arguments, v.variables, v.restore,
+KTUNE_FIELDS(Stage, v.binaries, v.launches, v.arguments, v.variables, v.restore,
              v.written_variables, v.probe)
+
+/// Equal for two runs of the same binaries only if they do the same. The cache configuration, which
+/// changes nothing but their speed, counts only `for_timing`.
+inline Digest digest_of(const JobRun& run, bool for_timing) {
+  Writer writer;
+  for (const JobLaunch& launch : run.launches) {
+    Shape shape = launch.shape;
+    if (!for_timing) shape.cache_config = shape.shared_carveout = 0;
+    writer(launch.binary.kernel, shape, launch.arguments);
+  }
+  return hash_bytes(writer.take());
+}
 
 /// Tells how many blocks of a shape the device holds at once.
 struct CountResident {
@@ -79,7 +117,7 @@ struct CountResident {
 };
 KTUNE_FIELDS(CountResident, v.code, v.symbol, v.shape)
 
-/// Launches, and gives the milliseconds of one launch.
+/// Runs the launches, and gives the milliseconds of one round of them.
 struct TimeLaunch {
   static constexpr Operation operation = Operation::launch;
   using Reply = double;

@@ -202,13 +202,11 @@ CheckOutcome ResultChecker::compare(const References& references, const Variable
   return {};
 }
 
-CheckOutcome ResultChecker::verify(const Verify& request, const Module& module,
-                                   const Variables& first_variables) {
+CheckOutcome ResultChecker::verify(const Verify& request, const Variables& first_variables,
+                                   const Variables& now) {
   CheckOutcome outcome{staged_.probe ? stray_write_of_probe() : stray_write()};
   outcome.overran = !outcome.wrong.empty();
-  Variables now = first_variables;
-  for (auto& [name, bytes] : now)
-    module.read_variable(name, std::as_writable_bytes(std::span(bytes)));
+
   References& references = staged_.probe ? of_probe_ : of_job_;
   if (!outcome.overran && request.as_reference) {
     const Change change = adopt(references, now, first_variables);

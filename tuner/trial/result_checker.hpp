@@ -21,9 +21,9 @@ class ResultChecker {
   void expect(std::size_t argument, std::string_view bytes) { expected_[argument] += bytes; }
   /// Compares and restores on the device from now on, as far as there is room.
   void use_device(const Device& device, const ComparatorCode& code);
-  /// `first_variables` are what the module's written variables held before the launch.
-  CheckOutcome verify(const Verify& request, const Module& module,
-                      const Variables& first_variables);
+  /// The written variables held `first_variables` before the launches, and hold `now`.
+  CheckOutcome verify(const Verify& request, const Variables& first_variables,
+                      const Variables& now);
 
  private:
   struct Reference {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/work/source/language.hpp"
 #include "core/work/space/modes.hpp"
@@ -30,11 +31,14 @@ bool is_one_integer(const Type& type) {
 /// A tuned macro may change a buffer's vector width or an index's type, but not what the arguments
 /// mean.
 bool takes_same_arguments(const Signature& a, const Signature& b) {
-  return std::ranges::equal(a.parameters, b.parameters, [](const Parameter& x, const Parameter& y) {
-    if (x.kind != y.kind) return false;
-    if (x.kind != Parameter::Kind::value) return x.type.scalar == y.type.scalar;
-    return x.type == y.type || (is_one_integer(x.type) && is_one_integer(y.type));
-  });
+  return std::ranges::equal(
+      flat_parameters(a), flat_parameters(b), [](const FlatParameter& x, const FlatParameter& y) {
+        const bool is_field = x.place.holder >= 0 || y.place.holder >= 0;
+        if (x.kind != y.kind || x.describes != y.describes || (is_field && x.place != y.place))
+          return false;
+        if (x.kind != Parameter::Kind::value) return x.type.scalar == y.type.scalar;
+        return x.type == y.type || (!is_field && is_one_integer(x.type) && is_one_integer(y.type));
+      });
 }
 
 /// Reading back a small result is quicker than compiling a kernel, and the copies need room.
@@ -51,25 +55,39 @@ bool is_worth_comparing_on_device(const Job& job, const DeviceInfo& device) {
 }
 
 /// How the variables that the reference may write are checked.
-std::map<std::string, Check> written_variables_of(const Signature& reference, const Signature& own,
-                                                  const KernelOptions& options) {
+std::map<std::string, Check> written_variables_of(const Job& job, const RunnableConfig& reference,
+                                                  const RunnableConfig& own) {
   std::map<std::string, Check> checks;
-  for (const Signature* signature : {&reference, &own}) {
-    for (const DeviceVariable& variable : signature->variables) {
+  const auto add = [&](const JobKernel& kernel, const Signature& signature, bool is_result) {
+    const std::vector<ArgumentOptions>& options = kernel.definition->options.variables;
+    for (const DeviceVariable& variable : signature.variables) {
       if (variable.is_constant || !variable.is_written) continue;
-      const std::vector<Leaf> leaves = leaves_of(*signature, variable.layout);
+      const std::vector<Leaf> leaves = leaves_of(signature, variable.layout);
       Check check{.scalar = common_scalar(leaves), .in_place = true};
-      const auto listed =
-          std::ranges::find(options.variables, variable.name, &ArgumentOptions::name);
-      if (listed != options.variables.end())
+      const auto listed = std::ranges::find(options, variable.name, &ArgumentOptions::name);
+      if (listed != options.end())
         check = {check.scalar, listed->compare, listed->rtol, listed->atol, true};
       // Each module has addresses of its own. What the reference does without is scratch space.
-      if (signature != &reference || std::ranges::any_of(leaves, &Leaf::is_pointer))
+      if (!is_result || std::ranges::any_of(leaves, &Leaf::is_pointer))
         check.compare = Compare::none;
-      checks.emplace(variable.name, check);
+      checks.emplace(kernel.variable_prefix + variable.name, check);
     }
-  }
+  };
+  for (const ReadyBinary& binary : reference.binaries)
+    add(job.kernels[binary.kernel], binary.compiled->signature, true);
+  for (const ReadyBinary& binary : own.binaries)
+    add(job.kernels[binary.kernel], binary.compiled->signature, false);
+  for (const JobKernel& kernel : job.kernels) add(kernel, *kernel.signature, false);
   return checks;
+}
+
+StagedBinary staged_binary(const JobKernel& kernel, const ReadyBinary& binary) {
+  StagedBinary staged{binary.obtained.binary->code, binary.compiled->symbol,
+                      kernel.variable_prefix};
+  for (const DeviceVariable& variable : binary.compiled->signature.variables) {
+    if (!variable.is_constant) staged.variables[variable.name] = variable.is_written;
+  }
+  return staged;
 }
 
 }  // namespace
@@ -82,17 +100,15 @@ TrialRunner::TrialRunner(const Job& job, TuningDevice& tuning_device, const Tune
       options_(options),
       default_(std::move(default_config)),
       reference_kernel_(std::move(reference_kernel)),
-      written_variables_(written_variables_of(
-          (reference_kernel_ ? *reference_kernel_ : default_).kernel->signature,
-          default_.kernel->signature, job.definition->options)),
+      written_variables_(
+          written_variables_of(job, reference_kernel_ ? *reference_kernel_ : default_, default_)),
       compares_on_device_(options.mode != Mode::in_place &&
                           is_worth_comparing_on_device(job, tuning_device.info())) {
   if (compares_on_device_) tuning_device.comparator();
   if (reference_kernel_ &&
-      !takes_same_arguments(reference_kernel_->kernel->signature, default_.kernel->signature)) {
+      !takes_same_arguments(reference_kernel_->signature(job_), job.signature())) {
     throw InputError(fmt::format("{}: its reference {} must take the same arguments",
-                                 job.definition->label(),
-                                 reference_kernel_->kernel->signature.name));
+                                 job.definition->label(), reference_kernel_->signature(job_).name));
   }
 }
 
@@ -149,6 +165,7 @@ void TrialRunner::open() {
   for (std::size_t i = 0; i < job_.arguments.size(); ++i) {
     if (const auto& expected = job_.arguments[i].expected) upload(true, i, *expected);
   }
+  if (!job_.links.empty()) call(Link{job_.links});
 }
 
 void TrialRunner::start() {
@@ -169,25 +186,31 @@ void TrialRunner::start() {
   }
 }
 
-RunnableConfig TrialRunner::fitted(RunnableConfig runnable) {
-  if (!needs_residence(runnable.shape)) return runnable;
+void TrialRunner::fit_to_residence(const ReadyBinary& binary, Shape& shape) {
+  if (!needs_residence(shape)) return;
   start();
-  Shape asked = runnable.shape;
+  Shape asked = shape;
   asked.shared_bytes = std::max(asked.shared_bytes, asked.leeway.shared_bytes);
   if (asked.cache_config == KTUNE_CACHE_PREFER_NONE) asked.cache_config = job_.cache_config;
   const std::uint64_t resident =
-      call(CountResident{runnable.obtained.binary->code, runnable.kernel->symbol, asked});
-  if (const auto misfit = fit_to_device(resident, runnable.shape))
-    throw Rejection(Status::invalid, misfit->explain(runnable.shape));
-  return runnable;
+      call(CountResident{binary.obtained.binary->code, binary.compiled->symbol, asked});
+  if (const auto misfit = fit_to_device(resident, shape))
+    throw Rejection(Status::invalid, misfit->explain(shape));
 }
 
-RunnableConfig TrialRunner::settled(RunnableConfig runnable) {
-  if (const auto misfit =
-          settle_modes(*job_.definition, runnable.config, job_.problem, runnable.kernel->signature,
-                       &device_.info().limits, runnable.shape))
-    throw Rejection(Status::invalid, misfit->explain(runnable.shape));
-  return fitted(std::move(runnable));
+JobRun TrialRunner::prepare(const RunnableConfig& runnable, RunSetting setting) {
+  setting.settle = [&](JobLaunch& launch) {
+    runnable.settle(job_, launch, device_.info().limits);
+    fit_to_residence(runnable.binary_for(job_, launch), launch.shape);
+  };
+  // A reference kernel takes the arguments of the default configuration.
+  ShapedConfig shaped = runnable;
+  shaped.config.insert(default_.config.begin(), default_.config.end());
+  try {
+    return job_.run_of(shaped, setting);
+  } catch (const InputError& error) {
+    throw Rejection(Status::invalid, error.what());
+  }
 }
 
 void TrialRunner::run_reference() {
@@ -196,21 +219,22 @@ void TrialRunner::run_reference() {
   const std::string subject =
       fmt::format("{}: on {}, {}", job_.definition->label(), device_.info().id,
                   reference_kernel_
-                      ? "the kernel " + reference_kernel_->kernel->signature.name
+                      ? "the kernel " + reference_kernel_->signature(job_).name
                       : fmt::format("the default configuration ({})", to_string(default_.config)));
   try {
-    const RunnableConfig usual = settled(default_);
-    const RunnableConfig reference = reference_kernel_ ? fitted(*reference_kernel_) : usual;
+    const RunnableConfig& reference = reference_kernel_ ? *reference_kernel_ : default_;
+    JobRun run = prepare(default_);
+    check_room(run);
     // An oracle has a shape of its own, and the default's arguments.
-    const std::vector<BoundArgument> arguments =
-        arguments_for({{usual.config, usual.shape}, {}, reference.kernel});
-    stage(reference, arguments, true);
+    if (reference_kernel_)
+      fit_to_residence(reference.binaries.front(), run.launches.front().shape = reference.shape);
+    stage(reference, run, true);
     if (reference_kernel_ || !options_.check) {
       launch_first(options_.timeout);
       // A check of the caller's own may count on what the outputs held.
       CheckOutcome outcome = call(Verify{true, !options_.check});
       if (outcome.again) {
-        stage(reference, arguments, true);
+        stage(reference, run, true);
         launch_first(options_.timeout);
         outcome = call(Verify{true});
       }
@@ -223,64 +247,84 @@ void TrialRunner::run_reference() {
       call(UseComparator{device_.comparator().get()});
   } catch (const Rejection& rejection) {
     worker_.reset();
-    throw UnsuitableData(
-        fmt::format("{} is the reference, and it failed: {}{}", subject, rejection.what(),
-                    rejection.status != Status::crashed ? ""
-                    : device_.here() ? ". Are its buffers long enough? If they hold "
-                                       "pointers, set the search's `mode` to in_place"
-                                     : ". Are its buffers long enough?"));
+    throw UnsuitableData(fmt::format(
+        "{} is the reference, and it failed: {}{}", subject, rejection.what(),
+        rejection.status != Status::crashed ? ""
+                                            : ". Are its buffers long enough? An address that it "
+                                              "is given as an integer is not followed"));
   }
 }
 
-std::vector<BoundArgument> TrialRunner::arguments_for(const RunnableConfig& runnable,
-                                                      std::vector<BoundArgument> arguments) const {
-  const Signature& signature = runnable.kernel->signature;
-  if (!takes_same_arguments(signature, default_.kernel->signature))
+void TrialRunner::convert_arguments(const ReadyBinary& binary, JobLaunch& launch) const {
+  const Signature& own = binary.compiled->signature;
+  const Signature& usual = *job_.kernels[launch.binary.kernel].signature;
+  if (!takes_same_arguments(own, usual))
     throw Rejection(Status::invalid,
                     "its parameters differ from those of the default configuration");
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    BoundArgument& argument = arguments[i];
-    const Scalar given = job_.arguments[i].type.scalar;
-    const Scalar taken = signature.parameters[i].type.scalar;
+  for (std::size_t i = 0; i < own.parameters.size(); ++i) {
+    BoundArgument& argument = launch.arguments[i];
+    const Scalar given = usual.parameters[i].type.scalar;
+    const Scalar taken = own.parameters[i].type.scalar;
     try {
       if (argument.kind == Parameter::Kind::value && given != taken)
         argument.value = to_bytes(from_bytes(argument.value, given), taken);
     } catch (const InputError& error) {
       throw Rejection(Status::invalid, fmt::format("{}: {}", argument.name, error.what()));
     }
-    if (reference_kernel_) argument.uses |= reference_kernel_->kernel->signature.parameters[i].uses;
   }
-  return arguments;
 }
 
-std::vector<BoundArgument> TrialRunner::arguments_for(const RunnableConfig& runnable) const {
-  std::vector<BoundArgument> arguments = arguments_for(runnable, job_.bind(runnable));
-  for (const BoundArgument& argument : arguments) {
-    if (options_.mode == Mode::in_place && argument.storage >= 0 &&
-        argument.offset + argument.bytes > job_.origins[argument.storage].second)
-      throw Rejection(
-          Status::invalid,
-          fmt::format("it needs a longer {} than it was given in place", argument.name));
-    // The buffers were made before its own __cluster_dims__ was known.
-    if (std::ranges::count(runnable.shape.is_padded, true) > 0 && argument.storage >= 0 &&
-        argument.offset + argument.bytes > job_.storages[argument.storage].size())
-      throw Rejection(Status::invalid, fmt::format("its clusters need a longer {}", argument.name));
+void TrialRunner::check_room(const JobRun& run) const {
+  for (const JobLaunch& launch : run.launches) {
+    for (const BoundArgument& argument : launch.arguments) {
+      if (argument.storage < 0) continue;
+      const std::uint64_t end =
+          argument.offset +
+          std::max(argument.bytes,
+                   argument.descriptor ? argument.lead + argument.descriptor->bytes() : 0);
+      if (options_.mode == Mode::in_place && end > job_.origins[argument.storage].second)
+        throw Rejection(
+            Status::invalid,
+            fmt::format("it needs a longer {} than it was given in place", argument.name));
+      // The buffers were made before its own __cluster_dims__ was known, or are the caller's.
+      if (end > job_.storages[argument.storage].size())
+        throw Rejection(Status::invalid, fmt::format("it needs a longer {}", argument.name));
+    }
   }
-  return arguments;
 }
 
-void TrialRunner::stage(const RunnableConfig& runnable, std::vector<BoundArgument> arguments,
-                        bool restore, const std::optional<ProbeSetting>& probe) {
-  Shape shape = runnable.shape;
-  if (shape.cache_config == KTUNE_CACHE_PREFER_NONE) shape.cache_config = job_.cache_config;
-  const Resources resources = call(
-      Stage{runnable.obtained.binary->code, runnable.kernel->symbol, shape, std::move(arguments),
-            probe ? vary_for_probe(job_.variables, default_.kernel->signature, probe->data)
-                  : job_.variables,
-            restore, written_variables_, probe});
-  if (const auto misfit =
-          check_fit(shape, runnable.kernel->signature, resources, device_.info().limits))
-    throw Rejection(Status::invalid, misfit->explain(shape));
+void TrialRunner::stage(const RunnableConfig& runnable, JobRun run, bool restore,
+                        const std::optional<ProbeSetting>& probe) {
+  Stage request{.arguments = std::move(run.arguments),
+                .variables = job_.variables,
+                .restore = restore,
+                .written_variables = written_variables_,
+                .probe = probe};
+  if (reference_kernel_) {
+    const std::vector<FlatParameter> others = flat_parameters(reference_kernel_->signature(job_));
+    for (std::size_t i = 0; i < others.size(); ++i) request.arguments[i].uses |= others[i].uses;
+  }
+  std::set<std::string> varied;
+  for (const ReadyBinary& binary : runnable.binaries)
+    request.binaries.push_back(staged_binary(job_.kernels[binary.kernel], binary));
+  for (const JobKernel& kernel : probe ? std::span(job_.kernels) : std::span<const JobKernel>())
+    vary_for_probe(request.variables, kernel.variable_prefix, *kernel.signature, probe->data,
+                   varied);
+  for (JobLaunch& launch : run.launches) {
+    const ReadyBinary& binary = runnable.binary_for(job_, launch);
+    convert_arguments(binary, launch);
+    if (launch.shape.cache_config == KTUNE_CACHE_PREFER_NONE)
+      launch.shape.cache_config = job_.cache_config;
+    request.launches.push_back({static_cast<std::uint32_t>(&binary - runnable.binaries.data()),
+                                launch.shape, std::move(launch.arguments)});
+  }
+  const std::vector<Resources> resources = call(request);
+  for (const StagedLaunch& launch : request.launches) {
+    if (const auto misfit =
+            check_fit(launch.shape, runnable.binaries[launch.binary].compiled->signature,
+                      resources[launch.binary], device_.info().limits))
+      throw Rejection(Status::invalid, misfit->explain(launch.shape));
+  }
 }
 
 void TrialRunner::launch_first(Seconds limit) {
@@ -298,7 +342,7 @@ void TrialRunner::ask_callback(const RunnableConfig& runnable,
     if (argument.storage < 0 || argument.read_only) continue;
     // Even a short one must be on the heap, which aligns it for any element type.
     contents[i].reserve(std::max<std::size_t>(argument.bytes, 2 * sizeof(std::string)));
-    for (std::uint64_t at = 0; at < argument.bytes; at += message_bytes)
+    for (std::uint64_t at = argument.lead; at < argument.bytes; at += message_bytes)
       contents[i] += call(Fetch{argument.storage, argument.offset + at,
                                 std::min(message_bytes, argument.bytes - at)});
     outputs.buffers[argument.name] = std::as_bytes(std::span(contents[i]));
@@ -307,34 +351,32 @@ void TrialRunner::ask_callback(const RunnableConfig& runnable,
     throw Rejection(Status::wrong_result, "the caller's check refused its results");
 }
 
-void TrialRunner::check(const RunnableConfig& laid_out) {
+void TrialRunner::check(const RunnableConfig& runnable) {
   run_reference();
-  const RunnableConfig runnable = settled(laid_out);
-  const std::vector<BoundArgument> arguments = arguments_for(runnable);
+  const JobRun run = prepare(runnable);
+  check_room(run);
   work_ = job_.work(runnable);
-  stage(runnable, arguments, true);
+  stage(runnable, run, true);
   launch_first(options_.timeout);
   const CheckOutcome outcome = call(Verify{});
   if (outcome.overran) worker_.reset();
   if (!outcome.wrong.empty())
     throw Rejection(Status::wrong_result, outcome.wrong, outcome.mismatch);
-  if (options_.check) ask_callback(runnable, arguments);
+  if (options_.check) ask_callback(runnable, run.arguments);
 }
 
-void TrialRunner::select(const RunnableConfig& laid_out) {
+void TrialRunner::select(const RunnableConfig& runnable) {
   run_reference();
-  const RunnableConfig runnable = settled(laid_out);
   work_ = job_.work(runnable);
-  stage(runnable, arguments_for(runnable), false);
+  stage(runnable, prepare(runnable), false);
   launch_first(options_.timeout);  // Switches the code and the cache configuration.
   warm_ = true;
 }
 
-CheckOutcome TrialRunner::probe(const RunnableConfig& runnable,
-                                std::vector<BoundArgument> arguments, const ProbeSetting& setting,
-                                bool as_reference, Seconds limit) {
+CheckOutcome TrialRunner::probe(const RunnableConfig& runnable, JobRun run,
+                                const ProbeSetting& setting, bool as_reference, Seconds limit) {
   start();
-  stage(runnable, arguments_for(runnable, std::move(arguments)), true, setting);
+  stage(runnable, std::move(run), true, setting);
   launch_first(std::min(limit, options_.timeout));
   CheckOutcome outcome = call(Verify{as_reference});
   if (outcome.overran) worker_.reset();

@@ -3,16 +3,11 @@
 #include <memory>
 
 #include "compile/obtained_binary.hpp"
+#include "tuner/job/runnable.hpp"
 #include "tuner/trial/executor.hpp"
 #include "tuner/trial/tuning_device.hpp"
 
 namespace ktune::detail {
-
-/// A configuration with its binary.
-struct RunnableConfig : ShapedConfig {
-  ObtainedBinary obtained;
-  const CompiledKernel* kernel = nullptr;
-};
 
 /// Why a configuration is out.
 struct Rejection : Error {
@@ -40,21 +35,19 @@ class TrialRunner {
 
   /// Launches it on the job's first contents, checks the results, and leaves it selected. Throws
   /// Rejection, or TuningError if the reference cannot be run or cannot serve as that.
-  void check(const RunnableConfig& laid_out);
+  void check(const RunnableConfig& runnable);
   /// Makes a configuration that passed its check the one that is timed. Throws Rejection.
-  void select(const RunnableConfig& laid_out);
+  void select(const RunnableConfig& runnable);
   /// The time of a launch, divided by its work. Throws Rejection.
   double sample();
 
-  /// The same, with a settled shape fitted to the device. Throws Rejection if it cannot be.
-  RunnableConfig fitted(RunnableConfig runnable);
-  /// The job's arguments as the configuration takes them. Throws Rejection if it cannot.
-  std::vector<BoundArgument> arguments_for(const RunnableConfig& runnable,
-                                           std::vector<BoundArgument> arguments) const;
+  /// The configuration's launches, fitted to their binaries and to the device. Throws Rejection if
+  /// they cannot be.
+  JobRun prepare(const RunnableConfig& runnable, RunSetting setting = {});
   /// Launches it once on a probe's data. The results become the probe's reference, or are compared
   /// with that. Throws Rejection if it fails to end well, and TuningError if there is no worker.
-  CheckOutcome probe(const RunnableConfig& runnable, std::vector<BoundArgument> arguments,
-                     const ProbeSetting& setting, bool as_reference, Seconds limit);
+  CheckOutcome probe(const RunnableConfig& runnable, JobRun run, const ProbeSetting& setting,
+                     bool as_reference, Seconds limit);
   bool runs_in_worker() const { return options_.mode == TuneOptions::Mode::worker; }
   /// Whether any output is compared with a reference's.
   bool compares_anything() const;
@@ -63,11 +56,14 @@ class TrialRunner {
   void start();
   void open();
   void run_reference();
-  /// Like fitted(), for a configuration that lay_out has shaped for the job.
-  RunnableConfig settled(RunnableConfig runnable);
   void upload(bool expected, std::size_t index, std::string_view bytes);
-  std::vector<BoundArgument> arguments_for(const RunnableConfig& runnable) const;
-  void stage(const RunnableConfig& runnable, std::vector<BoundArgument> arguments, bool restore,
+  void fit_to_residence(const ReadyBinary& binary, Shape& shape);
+  /// Gives the job's arguments the types that the binary takes. Throws Rejection if it takes
+  /// others.
+  void convert_arguments(const ReadyBinary& binary, JobLaunch& launch) const;
+  /// Throws Rejection if the configuration needs longer buffers than there are.
+  void check_room(const JobRun& run) const;
+  void stage(const RunnableConfig& runnable, JobRun run, bool restore,
              const std::optional<ProbeSetting>& probe = {});
   void launch_first(Seconds limit);
   void ask_callback(const RunnableConfig& runnable, const std::vector<BoundArgument>& arguments);

@@ -254,6 +254,12 @@ Resources to_resources(const ktune_resources& resources) {
           resources.max_threads};
 }
 
+bool is_capturing(const Device& device, void* stream) {
+  DeviceState& state = *Access::state(device);
+  return state.plugin().is_capturing != nullptr &&
+         state.plugin().is_capturing(state.context(), stream) != 0;
+}
+
 ktune_launch to_launch(const Shape& shape) {
   auto launch = sized<ktune_launch>();
   launch.dimensions = shape.block.dimensions;

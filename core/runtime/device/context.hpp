@@ -86,6 +86,9 @@ std::shared_ptr<void> own_handle(const Device& device, void* handle,
 /// Whether one's handles are good in the other.
 bool share_context(const Device& a, const Device& b);
 
+/// Whether work on the stream is now being recorded into a graph rather than run.
+bool is_capturing(const Device& device, void* stream);
+
 /// The process's one Device for each of a back end's devices.
 std::vector<Device> devices_of(const Backend& backend);
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/access.hpp"
+#include "core/runtime/device/allocations.hpp"
 #include "core/runtime/device/context.hpp"
 
 namespace ktune {
@@ -52,6 +53,8 @@ Memory::Memory(Device device, std::size_t count, std::size_t element_size)
     state.drop();
     raise(error, attempt());
   }
+  const auto start = reinterpret_cast<std::uintptr_t>(handle_);
+  note_allocation(state, {start, start + size_, element_size});
 }
 
 // The device is copied, so that what is left behind is an empty buffer that still works.
@@ -73,6 +76,7 @@ Memory& Memory::operator=(Memory&& other) noexcept {
 Memory::~Memory() {
   DeviceState& state = *Access::state(device_);
   if (handle_ == nullptr) return;
+  if (owns_handle_) forget_allocation(handle_);
   if (owns_handle_ && state.alive()) state.plugin().release_memory(state.context(), handle_);
   state.drop();
 }

@@ -38,6 +38,7 @@ enum class Operation : std::uint8_t {
   check_driver,
   lower,
   count_resident,
+  link,
 };
 
 /// The reply to a request that has no result.

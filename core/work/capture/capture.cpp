@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <ktune/detail/units.hpp>
 
@@ -14,12 +15,18 @@
 #include "base/replacement.hpp"
 #include "base/size_limit.hpp"
 #include "base/stored_files.hpp"
+#include "core/work/kernel/step.hpp"
 
 namespace ktune::detail {
 
-KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes)
+KTUNE_FIELDS(CapturedArgument, v.kind, v.type, v.value, v.storage, v.offset, v.bytes, v.name,
+             v.lead, v.follows_formula)
+KTUNE_FIELDS(ReachedBuffer, v.where, v.path, v.kernel, v.layout)
+KTUNE_FIELDS(CapturedLaunch, v.kernel, v.size, v.shared_bytes, v.cluster, v.grid, v.block,
+             v.arguments)
+KTUNE_FIELDS(CapturedCall, v.shared, v.launches)
 KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
-             v.model, v.reference, v.expected, v.cluster)
+             v.model, v.reference, v.expected, v.cluster, v.reached, v.links, v.calls, v.workspaces)
 
 struct CaptureHeader {
   std::string spec;
@@ -34,7 +41,9 @@ namespace {
 
 constexpr std::array<char, 8> capture_magic{'k', 't', 'u', 'n', 'e', 'c', 'a', 'p'};
 static_assert(std::ranges::equal(capture_magic, capture_start));
-constexpr std::uint32_t capture_version = 1;
+/// Version 2 adds what an older reader would pass over: pointers that were followed, descriptors,
+/// launch modes and steps.
+constexpr std::uint32_t capture_version = 2;
 
 struct Preamble {
   std::array<char, 8> magic = capture_magic;
@@ -82,7 +91,50 @@ bool lies_within(const CapturedArgument& argument, const std::vector<std::string
   if (argument.storage < 0) return true;
   if (std::cmp_greater_equal(argument.storage, storages.size())) return false;
   const std::size_t length = storages[argument.storage].size();
-  return argument.offset <= length && argument.bytes <= length - argument.offset;
+  return argument.offset <= length && argument.bytes <= length - argument.offset &&
+         argument.lead <= argument.bytes;
+}
+
+/// Whether each index and offset in it leads somewhere.
+bool is_connected(const KernelSpec& spec, const Capture& capture) {
+  const std::vector<std::string>& storages = capture.storages;
+  const std::size_t kernels = spec.step ? spec.step->kernels.size() : 1;
+  const auto is_sound = [&](const CapturedArgument& each) {
+    return lies_within(each, storages) && each.type.scalar <= Scalar::long_double &&
+           (each.kind != Parameter::Kind::value || each.value.empty() ||
+            each.value.size() >= each.type.size);
+  };
+  const auto is_sound_launch = [&](const CapturedLaunch& each) {
+    const std::uint32_t dimensions = each.size.range.dimensions;
+    return each.kernel < kernels && dimensions >= 1 && dimensions <= 3 && each.block.total() != 0 &&
+           std::ranges::all_of(each.arguments, is_sound);
+  };
+  const auto is_storage = [&](std::int32_t index) {
+    return index >= 0 && std::cmp_less(index, storages.size());
+  };
+  const auto are_sound = [&](const Links& links) {
+    const auto variable = capture.variables.find(links.variable);
+    if (!is_storage(links.target) ||
+        (links.storage < 0 ? variable == capture.variables.end() : !is_storage(links.storage)))
+      return false;
+    const std::size_t size =
+        (links.storage < 0 ? variable->second : storages[links.storage]).size();
+    return std::ranges::all_of(links.places, [&](std::uint64_t place) {
+      return place <= size && size - place >= sizeof(void*);
+    });
+  };
+  return std::ranges::all_of(capture.arguments, is_sound) &&
+         std::ranges::all_of(capture.links, are_sound) &&
+         std::ranges::all_of(capture.reached,
+                             [&](const ReachedBuffer& each) {
+                               return each.kernel < kernels && is_sound(each.where);
+                             }) &&
+         std::ranges::all_of(capture.workspaces,
+                             [&](std::int32_t each) { return each == -1 || is_storage(each); }) &&
+         capture.calls.empty() == (spec.step == nullptr) &&
+         std::ranges::all_of(capture.calls, [&](const CapturedCall& call) {
+           return std::ranges::all_of(call.launches, is_sound_launch);
+         });
 }
 
 /// Whether each enumeration has one of its own values.
@@ -94,10 +146,7 @@ bool has_known_values(const KernelOptions& options, const Capture& capture) {
          std::ranges::all_of(options.variables, is_known) &&
          std::ranges::all_of(options.precisions,
                              [](Precision each) { return each <= Precision::fast; }) &&
-         capture.cache_config < cache_configs.size() &&
-         std::ranges::all_of(
-             capture.arguments,
-             [](const CapturedArgument& each) { return each.type.scalar <= Scalar::long_double; });
+         capture.cache_config < cache_configs.size();
 }
 
 KernelSpec read_parts(Parts parts) {
@@ -112,9 +161,10 @@ KernelSpec read_parts(Parts parts) {
   KernelSpec spec = decode_spec(header.spec);
   const std::uint32_t dimensions = capture.size.range.dimensions;
   if (dimensions < 1 || dimensions > 3 || !has_known_values(spec.options, capture) ||
-      !std::ranges::all_of(capture.arguments, [&](const CapturedArgument& argument) {
-        return lies_within(argument, capture.storages);
-      }))
+      !is_connected(spec, capture) ||
+      (spec.step && !std::ranges::all_of(spec.step->kernels, [&](const KernelSpec& each) {
+         return has_known_values(each.options, capture);
+       })))
     throw Error("it is malformed");
   if (!capture.reference.empty() &&
       !has_known_values(decode_spec(capture.reference).options, capture))
@@ -125,6 +175,15 @@ KernelSpec read_parts(Parts parts) {
 }
 
 }  // namespace
+
+void Links::aim(std::span<char> contents, const void* start) const {
+  for (const std::uint64_t place : places) {
+    std::uintptr_t address = 0;
+    std::memcpy(&address, &contents[place], sizeof address);
+    address += reinterpret_cast<std::uintptr_t>(start);
+    std::memcpy(&contents[place], &address, sizeof address);
+  }
+}
 
 bool is_capture_file(const fs::path& path) {
   return path.extension() == capture_extension ||

@@ -3,9 +3,12 @@
 #include <ktune/signature.hpp>
 #include <ktune/tuning.hpp>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/archive.hpp"
 #include "core/work/kernel/definition.hpp"
 
 namespace ktune::detail {
@@ -19,14 +22,55 @@ struct CapturedArgument {
   std::int32_t storage = -1;  ///< Where a buffer lies, or -1 for a null one.
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;  ///< Of a buffer or a local array.
+  std::string name;
+  std::uint64_t lead = 0;        ///< The kernel's pointer is so far beyond `offset`.
+  bool follows_formula = false;  ///< Its value is the manifest's, for each configuration.
 };
 
-/// All that an application gave one launch, but for the kernel.
+/// A buffer that a kernel reaches through another, or through a variable.
+struct ReachedBuffer {
+  CapturedArgument where;
+  std::string path;  ///< As `args` names it: "items.data" for "items[3].data".
+  std::uint32_t kernel = 0;
+  std::uint32_t layout = 0;  ///< Of the pointer, in that kernel's signature.
+};
+
+/// The pointers in one storage or variable that lead into one storage. Until they are aimed, each
+/// holds its offset in that.
+struct Links {
+  std::int32_t storage = -1;
+  std::string variable;  ///< If `storage` is -1.
+  std::int32_t target = 0;
+  std::vector<std::uint64_t> places;
+
+  /// `start` is where the target lies.
+  void aim(std::span<char> contents, const void* start) const;
+};
+KTUNE_FIELDS(Links, v.storage, v.variable, v.target, v.places)
+
+/// One of a step's launches.
+struct CapturedLaunch {
+  std::uint32_t kernel = 0;
+  Size size;
+  std::uint64_t shared_bytes = 0;
+  std::array<std::uint8_t, 3> cluster{};
+  std::optional<Grid> grid;  ///< If the step gives this and the block.
+  Block block;
+  std::vector<CapturedArgument> arguments;
+};
+
+/// What a step launches with these values of its own parameters.
+struct CapturedCall {
+  Values shared;
+  std::vector<CapturedLaunch> launches;
+};
+
+/// All that an application gave one launch or one call of a step, but for the kernels.
 struct Capture {
   Size size;
   std::uint64_t shared_bytes = 0;
-  std::vector<CapturedArgument> arguments;
-  std::vector<std::string> storages;  ///< Buffers that overlap share one.
+  std::vector<CapturedArgument> arguments;  ///< A kernel's parameters, and then their fields.
+  std::vector<std::string> storages;        ///< Buffers that overlap share one.
   std::map<std::string, std::string> variables;
   std::uint32_t cache_config = 0;
   std::string backend;
@@ -36,6 +80,11 @@ struct Capture {
   /// The manifest's `expect` by argument, if its data is that of this launch.
   std::map<std::string, std::string> expected;
   std::array<std::uint8_t, 3> cluster{};  ///< As Launch has it.
+  std::vector<ReachedBuffer> reached;
+  std::vector<Links> links;
+  // Of a step:
+  std::vector<CapturedCall> calls;
+  std::vector<std::int32_t> workspaces;  ///< The storage of each, or -1 if it is empty.
 };
 
 /// By its name or its first bytes.

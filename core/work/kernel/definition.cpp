@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "core/work/kernel/precisions.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/checks.hpp"
 #include "core/work/source/language.hpp"
 
@@ -137,6 +138,8 @@ Digest identity_of(const Definition& definition) {
          definition.sources->on_disk() ? ++readings : 0, definition.options.time.count(),
          definition.check_files);
   for (const ArgumentOptions& argument : definition.options.args) writer(argument.expect.native());
+  for (const DefinitionPtr& kernel : definition.kernels) writer(kernel->identity);
+  if (definition.step) writer(definition.step->order, definition.step->body_number);
   return hash_bytes(writer.take());
 }
 
@@ -208,6 +211,7 @@ DefinitionPtr define(KernelSpec spec) {
   KernelOptions& options = definition->options;
   definition->file = definition->sources->display(definition->sources->main().name);
   definition->place = options.place.empty() ? definition->file : options.place;
+  if (definition->step) define_kernels(*definition);
   pin_built_ins(options);
   add_precision_variant(options);
   if (options.dialect == Dialect::kernel_tuner) options.defines.emplace("kernel_tuner", 1);
@@ -303,8 +307,9 @@ std::string encode_spec(const KernelSpec& spec, bool with_text) {
   if (!with_text) {
     for (SourceFile& file : sources.files) file.text.clear();
   }
-  return encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
-                digest_of_check_files(spec));
+  const std::string own = encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
+                                 digest_of_check_files(spec));
+  return spec.step ? own + encode(encode_step(*spec.step, with_text)) : own;
 }
 
 Digest digest_of_options(const KernelSpec& spec) {
@@ -312,16 +317,23 @@ Digest digest_of_options(const KernelSpec& spec) {
 }
 
 Digest digest_of_spec(const KernelSpec& spec) {
-  return hash_values(spec.name, spec.entry, spec.options, spec.sources->digest,
-                     spec.sources->has_text(), digest_of_check_files(spec));
+  Digest digest = hash_values(spec.name, spec.entry, spec.options, spec.sources->digest,
+                              spec.sources->has_text(), digest_of_check_files(spec));
+  if (!spec.step) return digest;
+  for (const KernelSpec& kernel : spec.step->kernels)
+    digest = hash_values(digest, digest_of_spec(kernel), kernel.variant);
+  return hash_values(digest, spec.step->order);
 }
 
-KernelSpec decode_spec(std::string_view bytes) {
+KernelSpec decode_spec(std::string_view bytes, bool may_be_step) {
+  std::string step;
   KernelSpec spec;
   auto sources = std::make_shared<Sources>();
   Reader reader(bytes);
   reader(spec.name, spec.entry, spec.options, *sources, spec.set_by_source,
-         spec.check_files.emplace(unknown_files));
+         spec.check_files.emplace(unknown_files), step);
+  if (!step.empty() && !may_be_step) Reader::fail();
+  if (!step.empty()) spec.step = std::make_shared<const StepSpec>(decode_step(step));
   if (sources->root_count == 0 || sources->root_count > sources->files.size()) {
     throw Error("a stored kernel has no source");
   }

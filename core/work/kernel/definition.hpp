@@ -14,6 +14,7 @@ namespace ktune::detail {
 
 struct Capture;
 struct KernelSpec;
+struct StepSpec;
 
 /// How a kernel was come by, so that it can be read again and placed in a project. The cache stores
 /// it, with absolute paths. No bundle or capture does.
@@ -57,6 +58,7 @@ struct KernelSpec {
   std::vector<Choice> unpinned;
   Values unpinned_defaults;
   Provenance provenance;
+  std::shared_ptr<const StepSpec> step;  ///< Null for a kernel. See step.hpp.
 
   /// Chooses a variant, pins a tuning parameter, or else adds a macro, for each name.
   void define(const Values& macros);
@@ -76,6 +78,7 @@ struct Definition : KernelSpec {
   /// If the source's own values were put first in its lists: what it was before, and those values.
   std::shared_ptr<const Definition> as_listed;
   Values own_values;
+  std::vector<std::shared_ptr<const Definition>> kernels;  ///< A step's, as they are within it.
 
   /// Whether a macro has an effect through the entry, a formula or another macro's value.
   bool has_use_outside_source(const std::string& macro) const;
@@ -113,6 +116,6 @@ std::string encode_spec(const KernelSpec& spec, bool with_text = true);
 Digest digest_of_options(const KernelSpec& spec);
 /// Equal if the stored forms are, and as quick for a large source as for a small one.
 Digest digest_of_spec(const KernelSpec& spec);
-KernelSpec decode_spec(std::string_view bytes);
+KernelSpec decode_spec(std::string_view bytes, bool may_be_step = true);
 
 }  // namespace ktune::detail

@@ -231,7 +231,10 @@ bool is_compiler_setting(std::string_view name) {
 
 Values own_parameters(Values config) {
   std::erase_if(config, [](const auto& parameter) {
-    return is_built_in_parameter(parameter.first) && !is_compiler_setting(parameter.first);
+    // In a step, it may follow its kernel's name.
+    const std::string_view name =
+        std::string_view(parameter.first).substr(parameter.first.rfind('.') + 1);
+    return is_built_in_parameter(name) && !is_compiler_setting(name);
   });
   return config;
 }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "core/work/capture/capture.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/manifest.hpp"
 
 namespace ktune::detail {
@@ -27,6 +28,7 @@ void add_checks(const ArgumentOptions& options, const std::string& name, Checks&
   };
   constexpr const char* comparisons[] = {"", "sum", "min", "max", "unordered", "none"};
   add("", options.value.text);
+  add(".buffer", options.buffer);
   add(".count", options.count.text);
   add(".compare", comparisons[static_cast<std::size_t>(options.compare)]);
   add(".expect", options.expect_formula.text);
@@ -63,6 +65,11 @@ std::string digest_of_check_files(const KernelSpec& kernel) {
         if (!each.expect.empty()) writer(each.name, true, digest_of_contents(each.expect));
       }
     }
+    for (std::size_t i = 0; kernel.step && i < kernel.step->kernels.size(); ++i) {
+      const std::string own = digest_of_check_files(kernel.step->kernels[i]);
+      if (own == unknown_files) return unknown_files;
+      if (!own.empty()) writer(own);
+    }
     if (const std::optional<KernelSpec> table = reference_table(kernel)) {
       writer(table->entry, table->sources->digest, table->options.defines, table->options.options,
              table->options.defaults);
@@ -81,6 +88,13 @@ Checks checks_of(const KernelSpec& kernel) {
     add_checks(each, "args." + each.name, checks);
   for (const ArgumentOptions& each : kernel.options.variables)
     add_checks(each, "variables." + each.name, checks);
+  for (std::size_t i = 0; kernel.step && i < kernel.step->kernels.size(); ++i) {
+    const KernelSpec& own = kernel.step->kernels[i];
+    for (const ArgumentOptions& each : own.options.args)
+      add_checks(each, own.name + ".args." + each.name, checks);
+    for (const ArgumentOptions& each : own.options.variables)
+      add_checks(each, own.name + ".variables." + each.name, checks);
+  }
   return checks;
 }
 

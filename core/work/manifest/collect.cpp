@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "core/work/capture/capture.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/manifest.hpp"
 #include "core/work/manifest/provenance.hpp"
 #include "core/work/source/language.hpp"
@@ -30,6 +31,7 @@ struct Found {
   bool joined = false;  ///< Some table lists it with other files, or a T1 file names it.
   bool is_capture = false;
   std::optional<Language> language;  ///< In place of its extension's.
+  std::vector<std::pair<std::shared_ptr<const Manifest>, const StepTable*>> steps;
 };
 
 [[noreturn]] void misnamed(const fs::path& file) {
@@ -81,6 +83,7 @@ class Finder {
 
   std::vector<Found> take() {
     std::vector<Found> sources;
+    for (const auto& [manifest, tables] : tables_by_source_) add_steps(manifest);
     for (auto& [path, found] : found_) {
       if (!found.joined || !found.tables.empty()) sources.push_back(std::move(found));
     }
@@ -123,6 +126,22 @@ class Finder {
       for (const fs::path& part : table->sources) at(part, manifest).joined = true;
     }
     return !tables.empty();
+  }
+
+  void add_steps(const std::shared_ptr<const Manifest>& manifest) {
+    const auto has_table = [&](const std::string& name) {
+      return added_.contains({absolute_path(manifest->file), name});
+    };
+    for (const StepTable& step : manifest->steps) {
+      if (!std::ranges::all_of(step.kernels, has_table) ||
+          !added_steps_.emplace(absolute_path(manifest->file), step.name).second)
+        continue;
+      Found& first =
+          at(std::ranges::find(manifest->kernels, step.kernels.front(), &KernelTable::name)
+                 ->sources.back(),
+             manifest);
+      first.steps.emplace_back(manifest, &step);
+    }
   }
 
   void add_problem(const fs::path& path) {
@@ -189,6 +208,7 @@ class Finder {
 
   std::map<fs::path, Found> found_;
   std::set<std::pair<fs::path, std::string>> added_;
+  std::set<std::pair<fs::path, std::string>> added_steps_;
   std::set<std::optional<FileId>> visited_;
   std::map<fs::path, std::shared_ptr<const Manifest>> manifest_of_folder_;  ///< For named files.
   std::map<std::shared_ptr<const Manifest>, std::multimap<fs::path, const KernelTable*>>
@@ -202,11 +222,22 @@ ProjectSource read_source(const Found& found, const Project& project) {
     narrow(spec, project.defines, project.precision);
     return define(std::move(spec));
   };
+  const auto step_with_macros = [&](KernelSpec spec) {
+    narrow_step(spec, project.defines, project.precision);
+    return define(std::move(spec));
+  };
   try {
     if (found.is_capture) {
-      source.add_table(with_macros(read_capture(found.path)));
+      KernelSpec captured = read_capture(found.path);
+      if (captured.step) {
+        source.steps.push_back(step_with_macros(std::move(captured)));
+      } else {
+        source.add_table(with_macros(std::move(captured)));
+      }
       return source;
     }
+    for (const auto& [manifest, step] : found.steps)
+      source.steps.push_back(step_with_macros(manifest->read_step(*step, project.include)));
     // A file may have thousands of tables, and is read once for all that can share it.
     std::map<std::pair<std::vector<fs::path>, std::vector<fs::path>>,
              std::shared_ptr<const Sources>>

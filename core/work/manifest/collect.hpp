@@ -18,6 +18,8 @@ struct ProjectSource {
   DefinitionPtr whole;
   std::string error;                           ///< Why it could not be read.
   std::set<std::string, std::less<>> entries;  ///< Those of `tables`, with no template arguments.
+  /// Those whose first kernel is here, if the project has all their kernels. Or a capture's.
+  std::vector<DefinitionPtr> steps;
 
   void add_table(DefinitionPtr table);
 };

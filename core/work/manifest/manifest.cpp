@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "core/work/kernel/step.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -112,6 +113,33 @@ bool Manifest::excludes(const fs::path& source) const {
   return std::ranges::any_of(exclude, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), relative.c_str(), FNM_LEADING_DIR) == 0;
   });
+}
+
+const StepTable& Manifest::step_named(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const StepTable& step : steps) {
+    if (step.name == name) return step;
+    names.push_back(step.name);
+  }
+  throw InputError(
+      fmt::format("{} has no step \"{}\"{}", file.string(), name, suggest(name, names)));
+}
+
+KernelSpec Manifest::read_step(const StepTable& table,
+                               const std::vector<fs::path>& added_include) const {
+  StepSpec step;
+  for (const std::string& name : table.kernels) {
+    step.order.push_back(static_cast<std::uint32_t>(
+        std::ranges::find(step.kernels, name, &KernelSpec::name) - step.kernels.begin()));
+    if (step.order.back() < step.kernels.size()) continue;
+    step.kernels.push_back(
+        std::ranges::find(kernels, name, &KernelTable::name)->with_include(added_include).read());
+    step.kernels.back().provenance.added_include = {added_include.begin(), added_include.end()};
+  }
+  KernelSpec spec = step_spec(table.name, table.options, std::move(step), file);
+  spec.locate = table.locate;
+  spec.provenance.added_include = {added_include.begin(), added_include.end()};
+  return spec;
 }
 
 std::shared_ptr<const Manifest> load_manifest(const fs::path& file) {

@@ -27,15 +27,29 @@ struct KernelTable {
   KernelTable with_include(const std::vector<fs::path>& folders) const;
 };
 
+/// A [step.NAME] table.
+struct StepTable {
+  std::string name;
+  std::vector<std::string> kernels;  ///< The names of tables, as they are launched.
+  KernelOptions options;             ///< Its `args` are its buffers.
+  Locator locate;
+};
+
 struct Manifest {
   fs::path file;
   KernelOptions common;  ///< For every source in its folder and below.
   std::vector<std::string> exclude;
   std::vector<KernelTable> kernels;  ///< In the order written.
+  std::vector<StepTable> steps;
 
   /// The table of that source whose name is `name`, or else whose entry is. May be null.
   const KernelTable* find(const fs::path& source, std::string_view name) const;
   bool excludes(const fs::path& source) const;
+  /// Throws an InputError if there is none.
+  const StepTable& step_named(std::string_view name) const;
+  /// With these folders searched before its kernels' own.
+  KernelSpec read_step(const StepTable& table,
+                       const std::vector<fs::path>& added_include = {}) const;
 };
 
 /// A parameter with each of these values once, in the order of their first appearance.

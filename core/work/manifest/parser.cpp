@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
-#include "core/work/manifest/descriptor_tables.hpp"
+#include "core/work/manifest/argument_tables.hpp"
 #include "core/work/manifest/manifest.hpp"
 #include "core/work/manifest/toml_reader.hpp"
 #include "core/work/source/language.hpp"
@@ -67,6 +67,7 @@ class Parser : public TomlReader {
   Manifest run() {
     Manifest manifest{file()};
     const Node* kernels = nullptr;
+    const Node* steps = nullptr;
     Keys keys = common_keys(manifest.common);
     keys["exclude"] = [&](const Node& node) {
       for (const std::string& given : texts(node)) {
@@ -76,17 +77,29 @@ class Parser : public TomlReader {
       }
     };
     keys["kernel"] = [&](const Node& node) { kernels = &node; };
+    keys["step"] = [&](const Node& node) { steps = &node; };
     read_keys(root(), "the manifest", keys);
     manifest.common.place = file_name();
     parse_rules(manifest.common, file_name(), locator(root()));
+    if (steps != nullptr) {
+      for (const auto& [name, node] : entries(*steps))
+        manifest.steps.push_back(step(name, *node, manifest.common, kernels));
+    }
     if (kernels != nullptr) {
       const auto tables = entries(*kernels, most_kernels);
       if (tables.size() * bytes_of(manifest.common) > most_inherited_bytes)
         fail(*kernels, "the keys that all kernels share take more than 256 MiB, counted for each");
       for (const auto& [name, node] : tables) {
-        manifest.kernels.push_back(kernel(name, *node, manifest.common));
+        manifest.kernels.push_back(kernel(name, *node, manifest.common, manifest.steps));
         manifest.kernels.back().listing = file();
       }
+    }
+    for (StepTable& each : manifest.steps) {
+      if (each.options.sizes.empty())
+        each.options.sizes =
+            std::ranges::find(manifest.kernels, each.kernels.front(), &KernelTable::name)
+                ->options.sizes;
+      parse_rules(each.options, each.options.place, each.locate);
     }
     return manifest;
   }
@@ -154,65 +167,87 @@ class Parser : public TomlReader {
     return keys;
   }
 
-  void fill(const Node& node, ArgumentOptions& argument) const {
-    if (node.is_string()) {
-      argument.fill_file = path(node);
-      if (!argument.fill_file.has_extension() && !exists(argument.fill_file.native()))
-        fail(node, fmt::format("there is no .npy file \"{}\"; for random values, write fill = {{ "
-                               "min = 0, max = 1 }}",
-                               text(node)));
-    } else if (node.is_table()) {
-      read_keys(node, "`fill`",
-                {{"min", [&](const Node& item) { argument.fill_min = number(item); }},
-                 {"max", [&](const Node& item) { argument.fill_max = number(item); }}});
-      if (!argument.fill_min || !argument.fill_max) fail(node, "`fill` needs both min and max");
-    } else {
-      argument.fill_min = number(node);
-    }
-  }
-
-  Compare compare(const Node& node) const {
-    const std::vector<std::string> names{"each", "sum", "min", "max", "unordered", "none"};
-    const auto found = std::ranges::find(names, text(node));
-    if (found == names.end()) {
-      fail(node,
-           fmt::format("`compare` cannot be \"{}\"{}", text(node), suggest(text(node), names)));
-    }
-    return static_cast<Compare>(found - names.begin());
-  }
-
-  ArgumentOptions argument(const std::string& name, const Node& table) const {
-    ArgumentOptions result{.name = name, .place = place(table)};
-    if (!table.is_table()) {
-      result.value = formula(table);
-      return result;
-    }
-    Keys keys;
-    keys["count"] = [&](const Node& node) { result.count = formula(node); };
-    keys["local"] = [&](const Node& node) { result.local = formula(node); };
-    keys["null"] = [&](const Node& node) { result.null = flag(node); };
-    keys["fill"] = [&](const Node& node) { fill(node, result); };
-    keys["compare"] = [&](const Node& node) { result.compare = compare(node); };
-    keys["rtol"] = [&](const Node& node) { result.rtol = tolerance(node); };
-    keys["atol"] = [&](const Node& node) { result.atol = tolerance(node); };
-    keys["expect"] = [&](const Node& node) { result.expect = path(node); };
-    keys["type"] = [&](const Node& node) {
-      result.type = text(node);
-      if (!type_named(result.type)) {
-        fail(node, fmt::format("\"{}\" is not a type such as float, int or uint8_t", result.type));
+  /// The keys that a kernel and a step both have, but for `tune`.
+  void add_search_keys(KernelOptions& options, Keys& keys) const {
+    keys["default"] = [&](const Node& node) { options.defaults = values(node); };
+    keys["where"] = [&](const Node& node) { options.where = formulas(node); };
+    keys["sizes"] = [&](const Node& node) { options.sizes = list(node, &Parser::values); };
+    keys["work"] = [&](const Node& node) { options.work = formula(node); };
+    keys["strategy"] = [&](const Node& node) { options.strategy = text(node); };
+    keys["budget"] = [&](const Node& node) {
+      if (!node.is_integer() || value(node).integer() < 1)
+        fail(node, "expected a number of trials");
+      options.budget = value(node).integer();
+    };
+    keys["time"] = [&](const Node& node) {
+      const std::string duration = value(node).text();
+      try {
+        options.time = parse_duration(duration);
+      } catch (const InputError& error) {
+        fail(node, error.what());
       }
     };
-    keys["reset"] = [&](const Node& node) {
-      result.reset_each_launch = text(node) == "launch";
-      if (!result.reset_each_launch) fail(node, "`reset` can only be \"launch\"");
+  }
+
+  StepTable step(const std::string& name, const Node& table, const KernelOptions& common,
+                 const Node* kernels) {
+    StepTable result{name, {}, {.defines = common.defines, .place = place(table)}, locator(table)};
+    KernelOptions& options = result.options;
+    Keys keys;
+    add_search_keys(options, keys);
+    keys["kernels"] = [&](const Node& node) {
+      std::vector<std::string> known;
+      for (const auto& entry :
+           kernels == nullptr ? decltype(entries(node))() : entries(*kernels, most_kernels))
+        known.push_back(entry.first);
+      result.kernels = texts(node);
+      for (const std::string& kernel : result.kernels) {
+        if (!contains(known, kernel))
+          fail(node, fmt::format("there is no [kernel.{}]{}", kernel, suggest(kernel, known)));
+      }
     };
-    keys["tensor_map"] = [&](const Node& node) { read_tensor_map(*this, node, result); };
-    keys["texture"] = [&](const Node& node) { read_texture(*this, node, result); };
-    read_keys(table, "the argument " + name, keys);
+    keys["tune"] = [&](const Node& node) { options.tune = choices(node, common.defines, keys); };
+    keys["buffers"] = [&](const Node& node) {
+      for (const auto& [key, item] : entries(node)) {
+        const ArgumentOptions& buffer =
+            options.args.emplace_back(read_plain_argument(*this, key, *item));
+        if (!buffer.value.empty() || !buffer.local.empty())
+          fail(*item, "a step's buffer takes a table, such as { count = \"n\" }");
+      }
+    };
+    read_keys(table, "[step." + name + "]", keys);
+    if (result.kernels.empty()) fail(table, fmt::format("[step.{}] has no `kernels`", name));
+    for (const Choice& choice : options.tune) options.defines.erase(choice.name);
     return result;
   }
 
-  KernelTable kernel(const std::string& name, const Node& table, const KernelOptions& common) {
+  /// A table may use its steps' sizes, parameters and buffers. On its own, it has the parameters'
+  /// defaults.
+  static void take_from_steps(KernelTable& table, const std::vector<StepTable>& steps) {
+    KernelOptions& options = table.options;
+    for (const StepTable& step : steps) {
+      if (!contains(step.kernels, table.name)) continue;
+      if (options.sizes.empty()) options.sizes = step.options.sizes;
+      for (const Choice& shared : step.options.tune) {
+        const auto chosen = step.options.defaults.find(shared.name);
+        if (!is_built_in_parameter(shared.name) &&
+            std::ranges::count(options.tune, shared.name, &Choice::name) == 0 &&
+            std::ranges::count(options.variants, shared.name, &Choice::name) == 0)
+          options.defines.emplace(shared.name, chosen == step.options.defaults.end()
+                                                   ? shared.values.front()
+                                                   : chosen->second);
+      }
+      for (ArgumentOptions& argument : options.args) {
+        const auto buffer =
+            std::ranges::find(step.options.args, argument.buffer, &ArgumentOptions::name);
+        if (buffer != step.options.args.end() && argument.type.empty())
+          argument.type = buffer->type;
+      }
+    }
+  }
+
+  KernelTable kernel(const std::string& name, const Node& table, const KernelOptions& common,
+                     const std::vector<StepTable>& steps) {
     KernelTable result{name, name, {}, common, locator(table)};
     KernelOptions& options = result.options;
     options.place = place(table);
@@ -228,15 +263,11 @@ class Parser : public TomlReader {
     keys["backends"] = [&](const Node& node) { options.backends = texts(node); };
     keys["variants"] = [&](const Node& node) { varied[&options.variants] = &node; };
     keys["tune"] = [&](const Node& node) { varied[&options.tune] = &node; };
-    keys["default"] = [&](const Node& node) { options.defaults = values(node); };
-    keys["where"] = [&](const Node& node) { options.where = formulas(node); };
-    keys["sizes"] = [&](const Node& node) { options.sizes = list(node, &Parser::values); };
     keys["range"] = [&](const Node& node) { options.range = formulas(node); };
     keys["per_thread"] = [&](const Node& node) { options.per_thread = formulas(node); };
     keys["block"] = [&](const Node& node) { options.block = formulas(node); };
     keys["grid"] = [&](const Node& node) { options.grid = formulas(node); };
     keys["shared"] = [&](const Node& node) { options.shared = formula(node); };
-    keys["work"] = [&](const Node& node) { options.work = formula(node); };
     keys["cluster"] = [&](const Node& node) { options.cluster = formulas(node); };
     keys["cooperative"] = [&](const Node& node) { options.cooperative = flag(node); };
     keys["overlap"] = [&](const Node& node) {
@@ -250,28 +281,15 @@ class Parser : public TomlReader {
           fail(*item, fmt::format("`{}` is a key of the kernel, but here it would be an argument. "
                                   "Move it up under [kernel.{}]",
                                   key, name));
-        options.args.push_back(argument(key, *item));
+        read_argument(*this, key, *item, options.args);
       }
     };
     keys["variables"] = [&](const Node& node) {
       for (const auto& [key, item] : entries(node))
-        options.variables.push_back(argument(key, *item));
+        options.variables.push_back(read_plain_argument(*this, key, *item));
     };
     keys["reference"] = [&](const Node& node) { options.reference = trim(text(node)); };
-    keys["strategy"] = [&](const Node& node) { options.strategy = text(node); };
-    keys["budget"] = [&](const Node& node) {
-      if (!node.is_integer() || value(node).integer() < 1)
-        fail(node, "expected a number of trials");
-      options.budget = value(node).integer();
-    };
-    keys["time"] = [&](const Node& node) {
-      const std::string duration = value(node).text();
-      try {
-        options.time = parse_duration(duration);
-      } catch (const InputError& error) {
-        fail(node, error.what());
-      }
-    };
+    add_search_keys(options, keys);
     keys["language"] = [&](const Node& node) {
       options.language = language_named(text(node));
       if (!options.language) fail(node, "`language` must be cuda, hip, opencl, c or c++");
@@ -287,6 +305,7 @@ class Parser : public TomlReader {
         if (common.defines.contains(choice.name)) options.defines.erase(choice.name);
       }
     }
+    take_from_steps(result, steps);
     parse_rules(options, options.place, result.locate);
     return result;
   }

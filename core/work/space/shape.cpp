@@ -155,7 +155,7 @@ std::vector<Values> sizes_of(const Definition& definition) {
   return definition.options.sizes.empty() ? std::vector<Values>(1) : definition.options.sizes;
 }
 
-Problem problem_for(const Definition& definition, const Values& named) {
+Problem problem_for(const Definition& definition, const Values& named, const Values& shared) {
   const Rules& rules = definition.rules;
   Problem problem;
   problem.name(definition, named);
@@ -166,8 +166,7 @@ Problem problem_for(const Definition& definition, const Values& named) {
     problem.cluster = definition.capture->cluster;
     return problem;
   }
-  const Values no_config;
-  const Bindings bindings(definition, no_config, problem);
+  const Bindings bindings(definition, shared, problem);
   Range range;
   range.dimensions = std::max<std::uint32_t>(1, static_cast<std::uint32_t>(rules.range.size()));
   for (std::size_t axis = 0; axis < rules.range.size(); ++axis) {

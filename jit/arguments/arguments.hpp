@@ -11,12 +11,19 @@
 
 namespace ktune::detail {
 
-/// Checks an argument whose type is not exactly its parameter's, and throws an InputError that
-/// names the parameter unless the kernel would read what the caller meant. An integer of another
-/// type is put in `converted` if it fits. Returns where the value is.
-const void* adapt_argument(const Definition& definition, const Build& build, std::size_t index,
-                           const Argument& argument, const Device& device,
-                           std::uint64_t& converted);
+/// Checks that a kernel which takes this kind and type would read what the caller meant. An integer
+/// of another type is put in `converted` if it fits, and so is a double if the kernel has
+/// `other_precisions`. Returns where the value is, or else null, with what was given in `fault`.
+/// Without a device, any one's buffers pass.
+const void* adapt_argument(bool other_precisions, Parameter::Kind kind, Type wanted,
+                           const Argument& argument, const Device* device, std::uint64_t& converted,
+                           std::string& fault);
+
+/// The same for the parameter number `index` from 0, which may also be an image or a sampler.
+/// Throws an InputError that names it.
+const void* adapt_parameter(const Definition& definition, const Parameter& parameter,
+                            std::size_t index, Type wanted, const Argument& argument,
+                            const Device* device, std::uint64_t& converted);
 
 [[noreturn]] void throw_wrong_count(const Definition& definition, const Signature& signature,
                                     std::size_t count);
@@ -52,8 +59,8 @@ inline std::optional<std::int64_t> integer_in(const Argument& argument) {
   }
 }
 
-inline std::optional<std::int64_t> size_in(Arguments arguments, const SizeSource& source) {
-  const std::optional<std::int64_t> value = integer_in(arguments[source.parameter]);
+inline std::optional<std::int64_t> size_in(Arguments flat, const SizeSource& source) {
+  const std::optional<std::int64_t> value = integer_in(flat[source.parameter]);
   return value ? source.size_for(*value) : std::nullopt;
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+// The memory that this process's buffers have, by address.
+
+#include <cstdint>
+#include <optional>
+
+namespace ktune::detail {
+
+class DeviceState;
+
+struct Allocation {
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+  std::size_t element_bytes = 0;  ///< 0 if it is not known.
+};
+
+void note_allocation(const DeviceState& device, const Allocation& allocation);
+void forget_allocation(const void* start);
+
+/// The Memory of the device's back end that holds the address.
+std::optional<Allocation> own_allocation(const DeviceState& device, std::uintptr_t address);
+
+/// What the driver says holds it. That may be a pool of the application's, with many arrays in it.
+std::optional<Allocation> driver_allocation(DeviceState& device, std::uintptr_t address);
+
+}  // namespace ktune::detail

@@ -1,0 +1,98 @@
+"""A manifest's steps: several launches with shared parameters, tuned as one."""
+
+import pytest
+
+from tuner_kit import column, stage, tune
+
+SOURCE = """
+__device__ int place(int i, int n) { return LAYOUT == 0 ? i : LAYOUT == 1 ? n - 1 - i : i ^ 1; }
+__global__ void produce(const float* x, float* tmp, int n, float scale) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) tmp[place(i, n)] = scale * x[i];
+}
+struct Sink { const float* from; float* y; int n; };
+__global__ void consume(Sink sink) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < sink.n) sink.y[i] = sink.from[place(i, sink.n)] + 1;
+}
+"""
+TABLES = """
+[kernel.produce]
+source = "k.cu"
+range = ["n"]
+tune = { block_size_x = [32, 64, 128] }
+args = { x = { count = "n" }, scale = 2.0 }
+
+[kernel.consume]
+source = "k.cu"
+range = ["n"]
+tune = { block_size_x = [16, 256, 512] }
+args = { sink = { from = { buffer = "tmp" }, y = { count = "n" } } }
+
+[step.advance]
+kernels = ["produce", "consume"]
+sizes = [{ n = 4096 }]
+tune = { LAYOUT = [0, 1, 2] }
+buffers = { tmp = { count = "n", compare = "none" } }
+"""
+
+
+@pytest.fixture
+def project(box):
+    box.write("k.cu", SOURCE)
+    box.write("ktune.toml", TABLES)
+    return box
+
+
+def test_the_kernels_trials_add_up_and_the_whole_is_timed(project):
+    stage(project, "32=5 64=3 128=4 16=7 256=6 512=2")
+    report = project.json("tune", ".")
+    assert all("tuned as part of the step advance" in each for each in report["skipped"])
+    (result,) = report["results"]
+    assert result["kernel"] == "advance"
+    assert len(result["trials"]) == 3 * (1 + 2 + 2)
+    assert set(column(result, "status")) <= {"ok", "pruned"}
+    assert result["default"]["time_ms"] == pytest.approx(5 + 7)
+    assert result["best"]["time_ms"] == pytest.approx(3 + 2)
+    best = result["best"]["config"]
+    assert (best["produce.block_size_x"], best["consume.block_size_x"]) == (64, 512)
+    (record,) = project.json("show", ".")["records"]
+    assert record["config"] == best
+    ran = project.json("run", ".", "--step", "advance", "--size", "n=1000")
+    assert (ran["tuned"], ran["config"]) == (True, best)
+    again = tune(project, "--step", "advance")
+    assert sum(not reused for reused in column(again, "reused")) <= 1
+
+
+def test_a_shared_value_that_suits_only_some_sizes_serves_only_those(project):
+    result = tune(project, "--step", "advance", "--config", "LAYOUT=2")
+    assert "n % 2 == 0" in result["scope"]
+    layouts = [
+        project.json("run", ".", "--step", "advance", "--size", f"n={n}")["config"]["LAYOUT"]
+        for n in (1000, 1001)
+    ]
+    assert layouts == [2, 0]
+
+
+def test_kernels_that_disagree_on_what_they_share_cannot_win(project):
+    apart = TABLES.replace("tune = { LAYOUT = [0, 1, 2] }", "")
+    for blocks in "block_size_x = [32, 64, 128]", "block_size_x = [16, 256, 512]":
+        apart = apart.replace(blocks, "block_size_x = [64], LAYOUT = [0, 1]")
+    project.write("ktune.toml", apart)
+    error = project.ktune("tune", ".", "--step", "advance", status=1).stderr
+    assert "agree with each other and not with the default" in error
+    assert not project.json("run", ".", "--step", "advance")["tuned"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"consume"]', '"consum"]', "ktune.toml:14: there is no [kernel.consum] (did you mean"),
+        ("buffers = { tmp", "buffers = { temp", 'no kernel of the step has a parameter "temp"'),
+        ('kernels = ["produce", "consume"]', "", "[step.advance] has no `kernels`"),
+        ("step.advance", "step.advanse", 'no step "advance"'),
+    ],
+)
+def test_a_wrong_step_is_explained(project, old, new, message):
+    project.write("ktune.toml", TABLES.replace(old, new))
+    assert message in project.ktune("tune", ".", "--step", "advance", status=2).stderr

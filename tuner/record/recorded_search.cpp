@@ -1,0 +1,37 @@
+#include "tuner/record/recorded_search.hpp"
+
+#include "compile/catalog.hpp"
+
+namespace ktune::detail {
+
+SearchOutcome search_for_record(const SearchSetup& setup, Store& store, TuningDevice& tuning_device,
+                                CompileQueue& compiles, TrialLog& trial_log,
+                                const EarlierEvidence& earlier, const TuneOptions& options,
+                                Record& record, TuneResult& result) {
+  const Definition& definition = *setup.job.definition;
+  SearchOutcome outcome;
+  try {
+    search(setup, tuning_device, compiles, trial_log, options, result, outcome);
+  } catch (const TuningError& error) {
+    trial_log.end(result, error.what());
+    // If all fail on data that ktune chose boldly, they get another chance. That the caller's own
+    // choice has failed says nothing against an earlier winner.
+    if (!outcome.wrong.empty() && !setup.job.is_bold && options.config.empty()) {
+      record.has_winner = false;
+      earlier.pass_on(outcome, result.trials, record);
+      store.put(record);
+      if (!definition.step) catalog_if_new(store, definition);
+    }
+    throw;
+  }
+  earlier.pass_on(outcome, result.trials, record);
+  const std::size_t count = setup.space.count;
+  // The caller's own choice counts as a full search, so that no build replaces it.
+  if (!options.config.empty() ||
+      (outcome.finished && setup.space.is_listed_in_time &&
+       trials_planned(options, count) >= trials_planned(options_for(definition, {}), count)))
+    record.space_digest = setup.space.digest.hex();
+  return outcome;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,193 @@
+#include "tuner/step/step_tuning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "core/work/manifest/checks.hpp"
+#include "tuner/record/recorded_search.hpp"
+#include "tuner/record/store_winner.hpp"
+#include "tuner/search/first_guesses.hpp"
+#include "tuner/step/side_by_side.hpp"
+#include "tuner/step/step_job.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// A large space gets as many trials for each kernel as a kernel's would.
+TuneOptions with_step_budget(TuneOptions options, std::size_t trials, std::size_t kernels) {
+  if (options.budget == 0 && options.time <= Seconds(0))
+    options.budget =
+        std::min(trials, kernels * usual_budget(options.strategy, trials / kernels + 1));
+  return options;
+}
+
+}  // namespace
+
+StepTuning::StepTuning(const Settings& settings, Store& store, Toolchain& toolchain,
+                       Resolver& resolver, TuningDevice& tuning_device, const DefinitionPtr& step,
+                       const TuneOptions& options, Purpose purpose)
+    : store_(store),
+      toolchain_(toolchain),
+      device_(tuning_device),
+      options_(options_for(*step, options)),
+      builds_(step->kernels.size()),
+      compiles_(toolchain.processors(), settings.jobs, [this](const WantedBinary& wanted) {
+        return builds_[wanted.kernel]->obtain(wanted.macros, Purpose::trial);
+      }) {
+  if (options.reference)
+    throw InputError(step->label() +
+                     ": a step is compared with its default configuration, or by a `check`, and "
+                     "takes no `reference`");
+  if (options_.mode == TuneOptions::Mode::worker) device_.warm_up();
+  const Processors::Turn turn(toolchain.processors(), SIZE_MAX);
+  parallel_for(builds_.size(), settings.jobs, [&](std::size_t i) {
+    builds_[i] = std::make_unique<KernelBuilds>(
+        resolver, toolchain, step->kernels[i], Destination(device_.info()), purpose,
+        KernelBuilds::Hooks{.obtained = [this](const ObtainedBinary& obtained) {
+          compiled_ += obtained.layer == nullptr ? 1 : 0;
+        }});
+  });
+  for (const auto& each : builds_) {
+    pointers_.push_back(each.get());
+    defaults_.emplace_back(*each);
+  }
+  step_ = with_source_defaults(step, pointers_);
+}
+
+Digest StepTuning::space_digest() const {
+  Digest digest = shared_space(step_).digest();
+  for (const auto& each : builds_) {
+    const DefinitionPtr& kernel = each->definition();
+    digest = hash_values(digest, Space(kernel, dimensions_of(*kernel, {}), each->limits(),
+                                       each->signature(), each->first().resources)
+                                     .digest());
+  }
+  return digest;
+}
+
+Record StepTuning::blank_record(const Size& size) const {
+  const KernelBuilds& first = *builds_.front();
+  return {.job = step_job(*step_, pointers_),
+          .source = step_->sources->main().name,
+          .source_digest = step_->sources->digest.hex(),
+          .kernel = step_->name,
+          .variant = step_->variant,
+          .model = device_.info().name,
+          .target = first.obtain(first.first().macros, Purpose::trial).target->id,
+          .size = size,
+          .checks = checks_of(*step_)};
+}
+
+void StepTuning::tune(const std::function<StepInput(Filling)>& make_input, TuneResult& result) {
+  const Clock::time_point start = Clock::now();
+  const DeviceInfo& device = device_.info();
+  if (options_.mode == TuneOptions::Mode::worker) device_.warm_up();
+  for (const Filling filling : {Filling::bold, Filling::plain}) {
+    std::optional<Processors::Turn> turn(std::in_place, toolchain_.processors(), SIZE_MAX);
+    StepInput input = make_input(filling);
+    const Record record = blank_record(input.capture.size);
+    result = {step_->file, step_->name, record.variant, record.size, device.id};
+    result.model = device.name;
+    StepJob made(step_, defaults_, std::move(input),
+                 {.seed = options_.seed, .progress = options_.progress});
+    turn.reset();
+    try {
+      return search_job(made, record, start, result);
+    } catch (const UnsuitableData& error) {
+      if (!made.job().is_bold) throw;
+      log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
+    }
+  }
+}
+
+void StepTuning::search_job(StepJob& made, Record record, Clock::time_point start,
+                            TuneResult& result) {
+  const Job& job = made.job();
+  StepSpace& space = made.space();
+  const Values usual = space.combinations().front().base;
+  const TuneOptions options = with_step_budget(options_, space.trials(), builds_.size());
+  result.space_size = space.trials();
+  if (made.is_sampled()) result.space_accuracy = Accuracy::lower_bound;
+  if (!device_.partners().empty())
+    add_note(result, fmt::format("{} devices shared the trials", device_.partners().size() + 1));
+  if (options_.budget == 0 && options.config.empty() &&
+      trials_planned(options, space.trials()) < space.trials())
+    add_note(
+        result,
+        fmt::format("the search planned {} trials of {}; a budget or a time sets another limit",
+                    options.budget, space.trials()));
+
+  const EarlierEvidence earlier(valid_step_records(store_, step_, pointers_), record, options);
+  TrialLog trial_log(store_, {record, device_.info().id}, options.fresh);
+  const auto find = [&](const Values& config) {
+    return space.contains(config) ? std::optional(space.index_of(config)) : std::nullopt;
+  };
+  Values base = usual;
+  for (const StepSpace::Combination& each : space.combinations()) {
+    if (!has_all_of(each.shared, shared_config(options.config))) continue;
+    base = each.base;
+    break;
+  }
+  const auto offers = [&](const std::string& name, const Value& value) {
+    return space.offers(name, value);
+  };
+  std::vector<Values> wanted =
+      options.config.empty()
+          ? first_guesses(store_, record, trial_log.earlier().empty() && !options.fresh, offers,
+                          usual)
+          : std::vector{imposed_config(*step_, options, base)};
+  wanted.insert(wanted.begin(), usual);
+
+  RunnableConfig reference{{usual}};
+  for (const WantedBinary& binary : binaries_of(job.run_of(reference).launches)) {
+    const std::shared_ptr<CompileQueue::Order> order = compiles_.get(binary);
+    if (order->failure) std::rethrow_exception(order->failure);
+    reference.add(job, binary, order->obtained);
+  }
+  const SearchSetup setup{job,
+                          {space.trials(), !made.is_sampled(), true, space_digest(), find,
+                           [&](std::size_t index) { return ShapedConfig{space.config(index)}; },
+                           [&](std::size_t budget) {
+                             return std::make_unique<SideBySide>(space, options.strategy, budget,
+                                                                 options.seed);
+                           }},
+                          first_indices(*step_, options, wanted, find),
+                          std::nullopt,
+                          start,
+                          [&](const Problem& problem) {
+                            return laid_out_for(job, reference, problem, device_.info().limits);
+                          },
+                          earlier.binding()};
+  if (!options.check && !job.has_expected_results())
+    record.compared_with = {preferred_config(step_, pointers_)};
+  search_for_record(setup, store_, device_, compiles_, trial_log, earlier, options, record, result);
+
+  const Processors::Turn turn(toolchain_.processors(), SIZE_MAX);
+  std::vector<Values> served{result.best.config};
+  for (const ScopedConfig& other : result.otherwise) served.push_back(other.config);
+  for (const Values& config : served) {
+    for (const WantedBinary& binary : binaries_of(job.run_of({config}).launches))
+      builds_[binary.kernel]->obtain(binary.macros, Purpose::build);
+  }
+  store_winner(
+      store_, std::move(record), earlier.record(),
+      [&](const Values& config) { return space.contains(config); }, trial_log, options, result);
+  store_.flush(usual_patience);
+  trial_log.end(result, {});
+}
+
+bool StepTuning::is_tuned(const Values& sizes) const {
+  const std::string space = space_digest().hex();
+  return std::ranges::any_of(
+      valid_step_records(store_, step_, pointers_).records, [&](const Record& record) {
+        return record.model == device_.info().name && record.size.named == sizes &&
+               record.space_digest == space && record.has_winner;
+      });
+}
+
+}  // namespace ktune::detail
