@@ -9,8 +9,10 @@ from ktune._native import (
     Event,
     Function,
     Kernel,
+    Launches,
     Plan,
     Session,
+    StepPlan,
     Stream,
     write_results,
 )
@@ -32,6 +34,7 @@ from ktune.results import (
     TuneReport,
     TuneResult,
 )
+from ktune.steps import Step, StepFunction, step
 from ktune.views import View, view
 
 __all__ = [
@@ -52,11 +55,15 @@ __all__ = [
     "Grid",
     "InputError",
     "Kernel",
+    "Launches",
     "Outputs",
     "Plan",
     "Progress",
     "Record",
     "Session",
+    "Step",
+    "StepFunction",
+    "StepPlan",
     "Stream",
     "Survey",
     "Trial",
@@ -69,6 +76,7 @@ __all__ = [
     "devices",
     "get",
     "pinned",
+    "step",
     "tune",
     "view",
     "write_results",

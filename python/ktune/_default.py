@@ -7,6 +7,7 @@ from ktune import _native
 from ktune._native import Function, Kernel, Session
 from ktune.options import BuildOptions, Paths, ProjectOptions, Where
 from ktune.results import BuildReport, DeviceList, TuneReport
+from ktune.steps import Step, StepFunction
 
 
 @cache
@@ -20,8 +21,12 @@ def devices() -> DeviceList:
     return DeviceList(default_session().survey().devices)
 
 
-def get(kernel: Kernel, device: Where | None = None) -> Function:
-    """The kernel, ready to launch: from memory, a bundle, the cache or the compiler."""
+@overload
+def get(kernel: Kernel, device: Where | None = None) -> Function: ...
+@overload
+def get(kernel: Step, device: Where | None = None) -> StepFunction: ...
+def get(kernel: Kernel | Step, device: Where | None = None) -> Function | StepFunction:
+    """The kernel or step, ready to launch: from memory, a bundle, the cache or the compiler."""
     return default_session().get(kernel, device)
 
 

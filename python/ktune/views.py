@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, SupportsIndex
 
-from ktune._native import Memory
+from ktune._native import Launches, Memory
 from ktune.errors import InputError
 
 Shape = SupportsIndex | Iterable[SupportsIndex]
@@ -153,3 +153,10 @@ def view(
     if address == 0 and 0 not in shape:
         raise InputError(f"a null pointer cannot have the shape {shape}")
     return View._make(shape, dtype, owner, None, address, math.prod(shape), dtype, False)
+
+
+def _workspace(launches: Launches, shape: Shape, dtype: Any) -> View:
+    dtype = to_dtype(dtype)
+    shape = to_shape(shape, dtype)
+    count = math.prod(shape)
+    return View._make(shape, dtype, None, None, launches._reserve(count, dtype), count, dtype, True)

@@ -10,6 +10,7 @@
 #include "python/native/callee.hpp"
 #include "python/native/options.hpp"
 #include "python/native/results.hpp"
+#include "python/native/step_callee.hpp"
 
 namespace ktune::python {
 namespace {
@@ -78,6 +79,15 @@ Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handl
   return {without_gil([&] { return session->get(kernel, device); }), kernel};
 }
 
+nb::object get_step(const OwnedSession& session, nb::handle_t<Step> step, nb::handle where) {
+  const Device device = device_to_use(where);
+  const auto& native = nb::cast<const Step&>(step);
+  StepCallee callee(without_gil([&] { return session->get(native, device); }), native,
+                    nb::cast<std::vector<std::string>>(step.attr("_names")),
+                    step.attr("_body").is_none());
+  return from_package("steps", "StepFunction")(nb::cast(std::move(callee)), step);
+}
+
 void build_kernel(const OwnedSession& session, const Kernel& kernel, const std::string& target) {
   Errand().run([&] { session->build(kernel, target); });
 }
@@ -126,6 +136,7 @@ void bind_session(nb::module_& module) {
            })
       .def("get", get_function, "kernel"_a, "device"_a = nb::none(),
            "The kernel, ready to launch: from memory, a bundle, the cache or else the compiler.")
+      .def("get", get_step, "step"_a, "device"_a = nb::none(), "The same for a step.")
       .def("build", build_kernel, "kernel"_a, "target"_a, "Stores a kernel for a target.")
       .def("build", build_paths, "paths"_a, "options"_a, "Does what `ktune build` does.")
       .def("tune", tune_paths, "paths"_a, "options"_a, "Does what `ktune tune` does.")
@@ -135,6 +146,14 @@ void bind_session(nb::module_& module) {
             return without_gil([&] { return self->kernel(name); });
           },
           "name"_a, "A kernel that was built into a bundle or the cache.")
+      .def(
+          "step",
+          [](const OwnedSession& self, const std::string& name) {
+            return from_package("steps", "Step").attr("_from")(without_gil([&] {
+              return self->step(name);
+            }));
+          },
+          "name"_a, "The same for a manifest's step.")
       .def("export_cache", export_bundle, "file"_a, "options"_a, "Writes a bundle.")
       .def("import_cache", import_bundle, "file"_a, "Merges a bundle into the cache.")
       .def("survey", ask_session<&Session::survey>, "The devices and plugins.")
@@ -165,6 +184,7 @@ void bind_module(nb::module_& module) {
   bind_memory(module);
   bind_kernel(module);
   bind_functions(module);
+  bind_steps(module);
   bind_session(module);
   module.def("write_results", write_result_files, "results"_a, "file"_a,
              "Writes every trial as .csv, .json (T4) or .html, and returns the paths written.");

@@ -225,3 +225,28 @@ def test_addresses_follow_whichever_library_has_left_the_default_stream(saxpy):
         bump.launch(4, span)
     bump.launch(4, span, stream=512)
     assert last_stream() == 512
+
+
+def test_arrays_in_fields_count_as_arguments_do(saxpy):
+    y, bump = Tensor(ones()), ktune.get(ktune.Kernel.from_source(SOURCE, "bump"), "cuda:0")
+    current[Tensor, 0] = 4096
+    bump.launch(4, {"y": y, "n": 4})
+    assert (y.version, last_stream()) == (1, 4096)
+    on_host = ones()
+    bump.launch(4, (on_host, 3))
+    assert (on_host.tolist(), last_stream()) == ([2, 2, 2, 1], 0)
+
+
+def test_a_step_finds_the_stream_of_arrays_that_only_its_function_sees(saxpy):
+    state = SimpleNamespace(x=Tensor(ones()), y=Tensor(ones()))
+    twice = ktune.step(KERNEL)(lambda s, state: s.launch(KERNEL, 4, 2, state.x, state.y, 4))
+    current[Tensor, 0] = 4096
+    function = ktune.get(twice, "cuda:0")
+    function.launch(state)
+    assert (state.x.version, state.y.version, last_stream()) == (0, 1, 4096)
+    plan = function.plan(state)
+    current[Tensor, 0] = 8192
+    plan.launch()
+    assert (state.y.version, last_stream()) == (2, 8192)
+    plan.launch(stream=512)
+    assert last_stream() == 512
