@@ -51,7 +51,9 @@ StepArguments StepTracer::named(Arguments given) const {
     if (given.size() > names_.size())
       throw InputError(
           fmt::format("{}: a step may have at most {} arguments", step_->label(), names_.size()));
-    return {{given.begin(), given.end()}, {names_.begin(), names_.begin() + std::ssize(given)}};
+    // In braces, the two iterators would themselves become Arguments.
+    return {std::vector<Argument>(given.begin(), given.end()),
+            {names_.begin(), names_.begin() + std::ssize(given)}};
   }
   if (given.size() > 1 || (given.size() == 1 && given[0].kind != Parameter::Kind::fields))
     throw InputError(step_->label() +
