@@ -2,8 +2,6 @@
 
 #include <nanobind/stl/string.h>
 
-#include <array>
-
 #include "python/native/bindings.hpp"
 #include "python/native/call.hpp"
 #include "python/native/options.hpp"
@@ -93,8 +91,9 @@ nb::object tune_function(const Callee& callee, const nb::args& given, const nb::
   ArrayUse use(callee.home, stream_in(keywords.get("stream", nb::none()), *callee.home.device));
   Call call(callee, values, use);
   const auto convert = [&](const Outputs& outputs) {
-    return to_python(outputs, std::array{callee.signature},
-                     [&](std::string_view path) { return call.given_for(path); });
+    return to_python(
+        outputs, [&](std::string_view path) { return scalar_at(*callee.signature, path); },
+        [&](std::string_view path) { return call.given_for(path); });
   };
   const TuneOptions options = read_tune_options(others, convert, errand);
   // Here, since a thread's default stream is its own.

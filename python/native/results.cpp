@@ -2,7 +2,6 @@
 
 #include <ktune/detail/single.hpp>
 
-#include "python/native/place.hpp"
 #include "python/native/runtime.hpp"
 
 namespace ktune::python {
@@ -227,17 +226,14 @@ nb::object to_python(const ExportReport& report) {
   return fields.make("ExportReport");
 }
 
-nb::object to_python(const Outputs& outputs, std::span<const Signature* const> signatures,
+nb::object to_python(const Outputs& outputs,
+                     const std::function<Scalar(std::string_view)>& scalar_for,
                      const std::function<nb::handle(std::string_view)>& given_for) {
   nb::dict buffers;
   for (const auto& [path, bytes] : outputs.buffers) {
-    Scalar scalar = Scalar::other;
-    for (const Signature* signature : signatures) {
-      if (scalar == Scalar::other) scalar = scalar_at(*signature, path);
-    }
     buffers[to_python(path)] = from_package("_arrays", "from_bytes")(
         nb::bytes(bytes.data(), bytes.size()),
-        to_python(scalar_names.at(static_cast<std::size_t>(scalar))), given_for(path));
+        to_python(scalar_names.at(static_cast<std::size_t>(scalar_for(path)))), given_for(path));
   }
   return Fields()("config", outputs.config)("buffers", buffers).make("Outputs");
 }

@@ -8,7 +8,6 @@
 #include <functional>
 #include <ktune/cache.hpp>
 #include <ktune/project.hpp>
-#include <span>
 #include <string_view>
 
 namespace ktune::python {
@@ -39,8 +38,9 @@ nb::object to_python(const std::vector<Record>& records);
 nb::object to_python(const Stats& stats);
 nb::object to_python(const CacheCounts& counts);
 nb::object to_python(const ExportReport& report);
-/// `given_for` tells what the caller passed for a buffer, or None if it does not know.
-nb::object to_python(const Outputs& outputs, std::span<const Signature* const> signatures,
+/// By a buffer's name, the two tell its elements in the kernel, and what the caller passed or None.
+nb::object to_python(const Outputs& outputs,
+                     const std::function<Scalar(std::string_view)>& scalar_for,
                      const std::function<nb::handle(std::string_view)>& given_for);
 
 }  // namespace ktune::python

@@ -6,6 +6,12 @@
 namespace ktune::python {
 namespace {
 
+/// What comes before the names of a kernel's own arguments.
+std::string prefix_for(std::string kernel) {
+  std::erase(kernel, ' ');
+  return kernel + '.';
+}
+
 /// Where several parameters share a name, the highest decides.
 int rank_of(const Place& place) {
   using Kind = Place::Kind;
@@ -63,11 +69,14 @@ const Callee& StepCallee::kernel(std::string_view name) const {
   throw InputError(name_ + " has no kernel \"" + std::string(name) + "\"; it has " + known);
 }
 
-std::vector<const Signature*> StepCallee::signatures() const {
-  std::vector<const Signature*> all;
-  all.reserve(kernels_.size());
-  for (const auto& [each, callee] : kernels_) all.push_back(callee.signature);
-  return all;
+Scalar StepCallee::scalar_at(std::string_view path) const {
+  Scalar by_bare_name = Scalar::other;
+  for (const auto& [name, callee] : kernels_) {
+    if (const std::string prefix = prefix_for(name); path.starts_with(prefix))
+      return python::scalar_at(*callee.signature, path.substr(prefix.size()));
+    if (by_bare_name == Scalar::other) by_bare_name = python::scalar_at(*callee.signature, path);
+  }
+  return by_bare_name;
 }
 
 // The library matches the names. This only finds a parameter that each may be for, which tells how
@@ -76,8 +85,7 @@ Place StepCallee::manifests_argument() const {
   Place all(Place::Kind::structure, {});
   std::vector<Place>& parts = all.known_parts.emplace();
   for (const auto& [name, callee] : kernels_) {
-    std::string prefix = name + '.';
-    std::erase(prefix, ' ');
+    const std::string prefix = prefix_for(name);
     for (const Place& place : callee.places)
       offer_with_fields(parts, callee.kernel.options(), prefix, place.name, place);
     // These may bind the items of arrays, which have no places of their own.

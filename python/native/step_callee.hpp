@@ -24,7 +24,8 @@ class StepCallee {
   const Home& home() const { return home_; }
   /// Throws an InputError if the step has no such kernel.
   const Callee& kernel(std::string_view name) const;
-  std::vector<const Signature*> signatures() const;
+  /// Of the elements of a buffer such as "produce.p.u", or "u".
+  Scalar scalar_at(std::string_view path) const;
   /// For a call with so many arguments. They last as long as this does.
   std::span<const Place> places(std::size_t count);
 

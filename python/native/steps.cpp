@@ -169,8 +169,9 @@ nb::object tune_step(StepCallee& callee, nb::handle body, const nb::tuple& value
   StepRun::attempt(callee, body, items_of(values), given, [&](StepRun& run) {
     Errand errand;
     const auto convert = [&](const Outputs& outputs) {
-      return to_python(outputs, callee.signatures(),
-                       [&](std::string_view path) { return run.call().given_for(path); });
+      return to_python(
+          outputs, [&](std::string_view path) { return callee.scalar_at(path); },
+          [&](std::string_view path) { return run.call().given_for(path); });
     };
     const TuneOptions options = read_tune_options(keywords, convert, errand);
     run.arrays().use().expect_no_writes();

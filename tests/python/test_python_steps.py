@@ -104,7 +104,10 @@ def test_arrays_may_be_anywhere_in_the_arguments(session):
     misaligned = np.zeros(4 * N + 1, np.uint8)[1:].view(np.float32)
     more = {"y": [misaligned], "scale": 2, "names": np.array(["a"]), "gaps": Solver.y[::2]}
     more["itself"] = more
-    session.get(hidden, "host").launch(Solver(), more, "first")
+    function, seen = session.get(hidden, "host"), {}
+    function.tune(Solver(), more, "first", check=lambda out: not seen.update(out.buffers), budget=1)
+    function.launch(Solver(), more, "first")
+    np.testing.assert_array_equal(seen["add.y"], misaligned, strict=True)
     np.testing.assert_array_equal(misaligned, 2 * Solver.x[1:].sum(0))
 
 
