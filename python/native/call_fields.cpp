@@ -9,7 +9,8 @@
 namespace ktune::python {
 namespace {
 
-/// A step's argument is searched no further for arrays. Its launches still show those that they use.
+/// A step's argument is searched no further for arrays. Its launches still show those that they
+/// use.
 constexpr int deepest_untyped = 8;
 constexpr Py_ssize_t longest_untyped = 256;
 
@@ -75,7 +76,7 @@ bool Call::take_fields(Slot& slot) {
       take_field(slot, i, nb::borrow(name), nb::borrow(item));
     }
   } else if (family.field_names != nullptr &&
-             !(slot.place->kind == Place::Kind::array && PyTuple_Check(slot.value))) {
+             (slot.place->kind != Place::Kind::array || !PyTuple_Check(slot.value))) {
     const auto names = nb::borrow<nb::tuple>(family.field_names);
     make_room(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) {

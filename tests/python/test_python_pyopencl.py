@@ -50,6 +50,12 @@ for wrong, words in [
         add.launch(*one, x, wrong)
 add.launch(*one, x, y.with_queue(other), stream=other)
 assert y.get()[0] == 3091
+
+twice = ktune.step(kernel)(lambda s, x, y: [s.launch(kernel, *one, x, y[1024:]) for _ in "12"])
+ktune.get(twice, queue).launch(x, y)
+ktune.get(twice, queue).plan(x, y).launch()
+ktune.Event(ktune.Stream(queue, queue)).synchronize()
+assert y.get()[1024] == 1052
 with pytest.raises(ktune.InputError, match="on an OpenCL device, and this function is on host"):
     on_host = ktune.Kernel.from_source("void k(float* x) {}", "k", language="c")
     ktune.get(on_host, "host").launch(1, x)
