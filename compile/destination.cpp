@@ -18,18 +18,27 @@ std::vector<std::string> backend_names() {
   return names;
 }
 
+/// An item of `backends` is a back end, or one of its targets: "cuda" or "cuda:sm_90".
+std::string backend_in(const std::string& item) { return item.substr(0, item.find(':')); }
+
+bool lists_backend(const KernelOptions& options, const std::string& name) {
+  return std::ranges::any_of(options.backends,
+                             [&](const std::string& item) { return backend_in(item) == name; });
+}
+
 /// The list may be there to keep a kernel to a plugin that is absent, so only a near miss is surely
 /// a mistake.
-void check_backend_name(const Definition& definition, const std::string& name) {
+void check_backend_name(const Definition& definition, const std::string& item) {
+  const std::string name = backend_in(item);
   if (contains_backend(name) || contains(backend_names(), name)) return;
   if (const std::string hint = suggest_nearest(name, backend_names()); !hint.empty())
     throw InputError(fmt::format("{}: there is no back end \"{}\"{}",
-                                 definition.place_of("backends", name), name, hint));
+                                 definition.place_of("backends", item), name, hint));
 }
 
 void check_options_owner(const Definition& definition, const std::string& name) {
   if (contains_backend(name) || contains(backend_names(), name) ||
-      contains(definition.options.backends, name))
+      lists_backend(definition.options, name))
     return;
   throw InputError(fmt::format("{}: `options` go by back end, and there is no back end \"{}\"{}",
                                definition.place_of("options", name), name,
@@ -57,10 +66,10 @@ void check_compiler_name(const Definition& definition, const std::string& name) 
 
 std::string reason_to_skip(const Definition& definition, const Backend& backend) {
   const KernelOptions& options = definition.options;
-  for (const std::string& name : options.backends) check_backend_name(definition, name);
+  for (const std::string& item : options.backends) check_backend_name(definition, item);
   for (const auto& [name, flags] : options.options) check_options_owner(definition, name);
   for (const std::string& name : options.compiler) check_compiler_name(definition, name);
-  if (!options.backends.empty() && !contains(options.backends, backend.name())) {
+  if (!options.backends.empty() && !lists_backend(options, backend.name())) {
     return "its `backends` are " + join(options.backends);
   }
   const ktune_plugin& plugin = backend.table();
@@ -81,11 +90,22 @@ std::string reason_to_skip(const Definition& definition, const Backend& backend)
 std::string reason_to_skip(const Definition& definition, const Backend& backend,
                            const Destination& destination) {
   std::string reason = reason_to_skip(definition, backend);
-  if (!reason.empty() || !destination.device) return reason;
+  if (!reason.empty()) return reason;
+  if (!is_among_backends(definition, backend, destination))
+    return "its `backends` are " + join(definition.options.backends);
+  if (!destination.device) return {};
   const std::optional<Precision> precision = precision_of(definition);
   if (precision && !destination.device->has(*precision))
     return fmt::format("{} lacks {} precision", destination.device->id, to_string(*precision));
   return {};
+}
+
+bool is_among_backends(const Definition& definition, const Backend& backend,
+                       const Destination& destination) {
+  const std::vector<std::string>& items = definition.options.backends;
+  return items.empty() || std::ranges::any_of(items, [&](const std::string& item) {
+           return item == backend.name() || contains(destination.targets, item);
+         });
 }
 
 bool is_for_others(const Definition& definition, const Destination& destination) {

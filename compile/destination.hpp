@@ -27,9 +27,12 @@ struct Destination {
 
 /// Why the back end is not even asked to take the kernel, or empty.
 std::string reason_to_skip(const Definition& definition, const Backend& backend);
-/// The same, also for what the device lacks.
+/// The same, also for the target and for what the device lacks.
 std::string reason_to_skip(const Definition& definition, const Backend& backend,
                            const Destination& destination);
+/// Whether the kernel's `backends`, if it has any, name that back end or a target that runs there.
+bool is_among_backends(const Definition& definition, const Backend& backend,
+                       const Destination& destination);
 /// Whether the destination is there for other precisions than the kernel's.
 bool is_for_others(const Definition& definition, const Destination& destination);
 /// Whether that is its precision. A source that has none may need double if it names that type.

@@ -16,11 +16,11 @@ namespace {
 using Status = BuildResult::Status;
 
 /// Whether the kernel's own options say that it is not to be built so.
-bool is_left_out(const Definition& definition, const Backend& backend) {
-  const KernelOptions& options = definition.options;
+bool is_left_out(const Definition& definition, const Backend& backend,
+                 const Destination& destination) {
   const std::optional<Precision> precision = precision_of(definition);
-  return (!options.backends.empty() && !contains(options.backends, backend.name())) ||
-         (precision && !contains(options.precisions, *precision));
+  return !is_among_backends(definition, backend, destination) ||
+         (precision && !contains(definition.options.precisions, *precision));
 }
 
 /// Whether the conversion to a precision found the error, which then holds on every back end.
@@ -117,8 +117,9 @@ void Builder::run(Task& task) {
     if (!task.table && !may_have_kernels(definition))
       return end(Outcome::empty, "it has no kernels");
     if (std::string reason = reason_to_skip(definition, backend, destination); !reason.empty()) {
-      return end(is_left_out(definition, backend) ? Outcome::excluded : Outcome::refused,
-                 std::move(reason));
+      return end(
+          is_left_out(definition, backend, destination) ? Outcome::excluded : Outcome::refused,
+          std::move(reason));
     }
     task.table ? build_kernel(task, task.definition) : build_file(task);
   } catch (const UnknownTarget&) {

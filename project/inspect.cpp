@@ -50,7 +50,8 @@ class Inspector {
   void add(SourceInfo& info, const ProjectSource& source, const DefinitionPtr& definition,
            bool only_tables) const {
     const bool builds =
-        target_ != nullptr && reason_to_skip(*definition, *target_->backend).empty();
+        target_ != nullptr && reason_to_skip(*definition, *target_->backend).empty() &&
+        (!destination_ || is_among_backends(*definition, *target_->backend, *destination_));
     const std::string entry = entry_with(*definition, first_macros(definition));
     std::vector<std::pair<std::size_t, DefinitionPtr>> launchable;
     for (Signature& kernel :

@@ -60,6 +60,35 @@ def test_the_kernels_build_for_gpus_that_are_absent(box, needs):
     assert (second["compiled"], second["cached"], second["failed"]) == (0, 20, 0)
 
 
+def test_backends_can_name_targets(box, needs):
+    needs("cuda")
+    box.write("fill.cu", FILL)
+    table = """[kernel.fill]
+source = "fill.cu"
+sizes = [{ n = 64 }]
+range = ["n"]
+args = { x = { count = "n" } }
+backends = ["cuda:sm_90", "host:%s"]"""
+    box.write("ktune.toml", table % "absent")
+    places = ["--target=cuda:sm_80", "--target=cuda:sm_90", "--device=host"]
+    results = box.json("build", ".", *places)["results"]
+    assert {r["target"]: r["status"] for r in results if r["status"] != "skipped"} == {
+        "cuda:sm_90": "compiled"
+    }
+    reason = "its `backends` are cuda:sm_90, host:absent"
+    assert [r["reason"] for r in results if r["status"] == "skipped"] == [reason] * 2
+    assert (
+        box.json("inspect", ".", "--target=cuda:sm_80")["results"][0]["kernels"][0]["name"]
+        == "fill"
+    )
+    assert reason in box.ktune("tune", ".", status=2).stderr
+    assert reason in box.ktune("run", ".", status=2).stderr
+
+    # A device need not prefer the target.
+    box.write("ktune.toml", table % "x86-64")
+    assert box.json("run", ".")["kernel"] == "fill"
+
+
 def test_one_bad_kernel_does_not_stop_the_others(box):
     box.write("k/bad.cl", "kernel void bad(read_only image2d_t photo) {}")
     box.write("k/good.cu", FILL)

@@ -47,6 +47,7 @@ width = "n"
         ('"scale.cu"', "7", 2, "expected a string"),
         ("sizes =", 'entry = "scael"\nsizes =', 3, 'did you mean "scale"'),
         ("sizes =", 'backends = ["hots"]\nsizes =', 3, 'did you mean "host"'),
+        ("sizes =", 'backends = ["cdua:sm_90"]\nsizes =', 3, 'did you mean "cuda"'),
         ("sizes =", 'options = { host = ["-I/usr"] }\nsizes =', 3, "under `include`"),
         ("sizes =", "default = { TILE = 1 }\nsizes =", 3, "not a tuning parameter"),
         ("sizes =", "tune = { block_size_x = [0] }\nsizes =", 3, "positive integer"),
