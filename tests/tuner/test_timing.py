@@ -3,6 +3,8 @@
 import fcntl
 import re
 
+import pytest
+
 from sandbox import KTUNE
 from tuner_kit import ADD, add_project, column, overlap, plain_project, stage, take_calls, tune
 
@@ -123,6 +125,23 @@ def test_large_results_are_compared_on_the_device(box):
     assert result["compiled"] == 1
     whole_reads = [call for call in take_calls(box, "read") if call.detail == 400000]
     assert len(whole_reads) == 2, "the reference, and the one that differs"
+
+
+@pytest.mark.parametrize(("kind", "header"), [("__half", "fp16"), ("__nv_bfloat16", "bf16")])
+def test_16_bit_results_are_compared_on_the_device(box, kind, header):
+    """A block of 32 is off by 0.8% everywhere, 64 by 12% in one place, and 128 by a sign."""
+    source = f"""
+        #include <cuda_{header}.h>
+        __global__ void add({kind}* out, const float* in, int n) {{
+          const int i = blockIdx.x * blockDim.x + threadIdx.x, size = blockDim.x;
+          const float fault = i == 70001 && size == 64 ? 1.12f : i == 70000 && size == 128 ? -1 : 1;
+          if (i < n) out[i] = {kind}((i % 2 ? 3 : -3) * (size == 32 ? 1.008f : fault));
+        }}"""
+    add_project(box, "block_size_x = [16, 32, 64, 128]", source=source, sizes=[200000])
+    stage(box)
+    assert column(tune(box), "status") == ["ok", "ok", "wrong_result", "wrong_result"]
+    whole_reads = [call for call in take_calls(box, "read") if call.detail == 400000]
+    assert len(whole_reads) == 3, "the reference, and the two that differ"
 
 
 def test_a_terminal_shows_the_best_so_far_and_the_time_left(box):

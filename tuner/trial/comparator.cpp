@@ -20,6 +20,22 @@ float narrowed(long double tolerance) {
       std::min<long double>(0.99L * tolerance, std::numeric_limits<float>::max()));
 }
 
+/// 0 for a type that the device compares only by its bits.
+std::int32_t fraction_bits(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::bfloat16:
+      return 7;
+    case Scalar::float16:
+      return 10;
+    case Scalar::float32:
+      return 23;
+    case Scalar::float64:
+      return 52;
+    default:
+      return 0;
+  }
+}
+
 }  // namespace
 
 ComparatorCode compile_comparator(Toolchain& toolchain, const std::string& target) {
@@ -46,8 +62,8 @@ Comparator::Comparator(const Device& device, const ComparatorCode& code)
 
 bool Comparator::surely_agree(void* got, std::uint64_t offset, const Memory& want, Scalar scalar,
                               const Tolerance& tolerance) {
-  std::int32_t width = scalar == Scalar::float32 ? 1 : scalar == Scalar::float64 ? 2 : 0;
-  const std::uint64_t alignment = width == 2 ? 8 : 4;
+  std::int32_t fraction = fraction_bits(scalar);
+  const std::uint64_t alignment = scalar == Scalar::float64 ? 8 : 4;
   if (offset % alignment != 0 || want.size() % alignment != 0) return false;
   std::uint64_t skip = offset / 4;
   std::uint64_t words = want.size() / 4;
@@ -55,9 +71,9 @@ bool Comparator::surely_agree(void* got, std::uint64_t offset, const Memory& wan
   float absolute = narrowed(tolerance.absolute);
   void* wanted = want.native();
   void* flag = differs_.native();
-  void* const arguments[] = {&got, &skip, &wanted, &words, &width, &relative, &absolute, &flag};
-  const std::size_t sizes[] = {sizeof got,   sizeof skip,     sizeof wanted,   sizeof words,
-                               sizeof width, sizeof relative, sizeof absolute, sizeof flag};
+  void* const arguments[] = {&got, &skip, &wanted, &words, &fraction, &relative, &absolute, &flag};
+  const std::size_t sizes[] = {sizeof got,      sizeof skip,     sizeof wanted,   sizeof words,
+                               sizeof fraction, sizeof relative, sizeof absolute, sizeof flag};
 
   constexpr std::uint64_t blocks_for_each_unit = 16;
   const std::uint64_t blocks =
