@@ -29,16 +29,23 @@ bool is_one_integer(const Type& type) {
 }
 
 /// A tuned macro may change a buffer's vector width or an index's type, but not what the arguments
-/// mean.
-bool takes_same_arguments(const Signature& a, const Signature& b) {
-  return std::ranges::equal(
-      flat_parameters(a), flat_parameters(b), [](const FlatParameter& x, const FlatParameter& y) {
-        const bool is_field = x.place.holder >= 0 || y.place.holder >= 0;
-        if (x.kind != y.kind || x.describes != y.describes || (is_field && x.place != y.place))
-          return false;
-        if (x.kind != Parameter::Kind::value) return x.type.scalar == y.type.scalar;
-        return x.type == y.type || (!is_field && is_one_integer(x.type) && is_one_integer(y.type));
-      });
+/// mean. A reference may take a buffer in place of its descriptor.
+bool takes_same_arguments(const Signature& signature, const JobKernel& kernel, bool is_reference) {
+  const std::vector<FlatParameter> own = flat_parameters(signature);
+  std::vector<FlatParameter> usual = flat_parameters(*kernel.signature);
+  for (std::size_t i = 0; is_reference && i < std::min(own.size(), usual.size()); ++i) {
+    if (!kernel.parameters[i].has_recipe || own[i].describes != FlatParameter::Describes::nothing)
+      continue;
+    usual[i].describes = FlatParameter::Describes::nothing;
+    usual[i].type = kernel.parameters[i].type;
+  }
+  return std::ranges::equal(own, usual, [](const FlatParameter& x, const FlatParameter& y) {
+    const bool is_field = x.place.holder >= 0 || y.place.holder >= 0;
+    if (x.kind != y.kind || x.describes != y.describes || (is_field && x.place != y.place))
+      return false;
+    if (x.kind != Parameter::Kind::value) return x.type.scalar == y.type.scalar;
+    return x.type == y.type || (!is_field && is_one_integer(x.type) && is_one_integer(y.type));
+  });
 }
 
 /// Reading back a small result is quicker than compiling a kernel, and the copies need room.
@@ -106,7 +113,7 @@ TrialRunner::TrialRunner(const Job& job, TuningDevice& tuning_device, const Tune
                           is_worth_comparing_on_device(job, tuning_device.info())) {
   if (compares_on_device_) tuning_device.comparator();
   if (reference_kernel_ &&
-      !takes_same_arguments(reference_kernel_->signature(job_), job.signature())) {
+      !takes_same_arguments(reference_kernel_->signature(job_), job.kernels.front(), true)) {
     throw InputError(fmt::format("{}: its reference {} must take the same arguments",
                                  job.definition->label(), reference_kernel_->signature(job_).name));
   }
@@ -257,10 +264,20 @@ void TrialRunner::run_reference() {
 
 void TrialRunner::convert_arguments(const ReadyBinary& binary, JobLaunch& launch) const {
   const Signature& own = binary.compiled->signature;
-  const Signature& usual = *job_.kernels[launch.binary.kernel].signature;
-  if (!takes_same_arguments(own, usual))
+  const JobKernel& kernel = job_.kernels[launch.binary.kernel];
+  const Signature& usual = *kernel.signature;
+  const bool is_reference =
+      reference_kernel_ && own.name == reference_kernel_->signature(job_).name;
+  if (!takes_same_arguments(own, kernel, is_reference))
     throw Rejection(Status::invalid,
                     "its parameters differ from those of the default configuration");
+  if (is_reference) {
+    const std::vector<FlatParameter> taken = flat_parameters(own);
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      if (taken[i].describes == FlatParameter::Describes::nothing)
+        launch.arguments[i].descriptor.reset();
+    }
+  }
   for (std::size_t i = 0; i < own.parameters.size(); ++i) {
     BoundArgument& argument = launch.arguments[i];
     const Scalar given = usual.parameters[i].type.scalar;
