@@ -16,4 +16,7 @@ find_package(benchmark REQUIRED)
 ktune_add_benchmark(ktune_bench_launch ktune-bench-launch launch.cpp)
 target_link_libraries(ktune_bench_launch PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
 
+ktune_add_benchmark(ktune_bench_gemm ktune-bench-gemm gemm/main.cpp)
+target_link_libraries(ktune_bench_gemm PRIVATE ${CMAKE_DL_LIBS})
+
 add_subdirectory(host)

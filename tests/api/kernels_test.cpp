@@ -1,6 +1,7 @@
 // Each kernel in kernels/ against a reference in double precision, at sizes that fill no block.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -177,6 +178,48 @@ TEST_F(Kernels, ShallowWater) {
                 static_cast<float>(ratio));
     for (int part = 0; part < 3; ++part) expect_near(next[part].read(), want[part]);
   }
+}
+
+TEST_F(Kernels, Gemm) {
+  if (device().info().targets.front() != "cuda:sm_90") GTEST_SKIP() << "it needs a Hopper GPU";
+  // Two blocks get several tiles each, and every axis ends inside a tile.
+  const int m = 333;
+  const int n = 520;
+  const int k = 328;
+  const auto widen = [](std::uint16_t bits) { return std::bit_cast<float>(unsigned{bits} << 16); };
+  const auto random_bfloats = [](std::size_t count) {
+    std::vector<std::uint16_t> values;
+    for (const float value : random_floats(count, -1, 1))
+      values.push_back(static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(value) >> 16));
+    return values;
+  };
+  const std::vector<std::uint16_t> a = random_bfloats(m * k);
+  const std::vector<std::uint16_t> b = random_bfloats(n * k);
+  std::vector<double> want(m * n);
+  for (int i = 0; i < m * n; ++i) {
+    for (int j = 0; j < k; ++j)
+      want[i] += double{widen(a[i / n * k + j])} * widen(b[i % n * k + j]);
+  }
+  const Kernel gemm = Kernel::from_file(kernels_folder(), "gemm");
+  for (const Kernel& kernel :
+       {Kernel::from_file(kernels_folder(), "gemm_plain"), gemm,
+        gemm.with({{"BN", 256}, {"CLUSTER_M", 2}, {"BLOCKS", 2}}),
+        gemm.with({{"BM", 64}, {"BN", 64}, {"CLUSTER_N", 2}, {"BLOCKS", 2}})}) {
+    const Buffer<std::uint16_t> c = filled<std::uint16_t>(m * n, 0xffff);
+    session.get(kernel, device())
+        .launch(Range{n, m}, Buffer(device(), a), Buffer(device(), b), c, m, n, k);
+    const std::vector<std::uint16_t> got = c.read();
+    for (int i = 0; i < m * n; ++i)
+      ASSERT_NEAR(widen(got[i]), want[i], 1e-3 + std::abs(want[i]) / 256) << "at " << i;
+  }
+
+  // Its reference takes pointers in place of the tensor maps.
+  const TuneResult result =
+      session.get(gemm, device())
+          .tune({.budget = 4}, Range{n, m}, Buffer(device(), a), Buffer(device(), b),
+                filled<std::uint16_t>(m * n, 0), m, n, k);
+  EXPECT_GT(result.trials.size(), 1U);
+  for (const Trial& trial : result.trials) EXPECT_TRUE(trial.time_ms) << trial.reason;
 }
 
 TEST_F(Kernels, MatrixVectorProduct) {

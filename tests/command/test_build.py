@@ -55,9 +55,9 @@ def test_the_kernels_build_for_gpus_that_are_absent(box, needs):
     needs("cuda", "hip")
     command = ["build", ROOT / "kernels", "--target", "cuda:sm_90", "--target", "hip:gfx90a"]
     first = box.json(*command)
-    assert (first["compiled"], first["cached"], first["failed"]) == (20, 0, 0)
+    assert (first["compiled"], first["cached"], first["failed"]) == (22, 0, 0)
     second = box.json(*command, env={"KTUNE_LIBCLANG": "absent"})
-    assert (second["compiled"], second["cached"], second["failed"]) == (0, 20, 0)
+    assert (second["compiled"], second["cached"], second["failed"]) == (0, 22, 0)
 
 
 def test_backends_can_name_targets(box, needs):

@@ -138,6 +138,9 @@ TEST(ExamplesFolder, HasNoPortableSourceThatIsNotCompared) {
     if (extension == ".cu" || extension == ".hip" || extension == ".cl")
       present.insert(entry.path().filename());
   }
+  std::erase_if(present, [](const std::filesystem::path& file) {
+    return file.string().starts_with("gemm");  // For Hopper only.
+  });
   EXPECT_EQ(compared, present);
 }
 
