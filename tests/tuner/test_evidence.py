@@ -35,6 +35,32 @@ def test_a_winner_serves_only_the_divisibility_that_it_suits(box):
     assert records(box) == before
 
 
+def test_probes_give_the_reference_the_range_that_the_sizes_name(box):
+    """To its source, both sizes of the tuned kernel bound x."""
+    source = """
+        __global__ void flat(int* out, int w, int h) {
+          for (int i = blockIdx.x * 32 + threadIdx.x; i < w * h; i += gridDim.x * 32)
+            out[i] = i + 1;
+        }
+        __global__ void naive(int* out, int w, int h) {
+          const int x = blockIdx.x * blockDim.x + threadIdx.x;
+          const int y = blockIdx.y * blockDim.y + threadIdx.y;
+          if (x < w && y < h) out[y * w + x] = y * w + x + 1;
+        }"""
+    manifest = f"""
+        [kernel.flat]
+        source = "k.cu"
+        sizes = [{{ w = 128, h = 128 }}]
+        range = ["w", "h"]
+        block = [32, 1]
+        grid = [4, 1]
+        args = {{ out = {{ count = "w * h" }} }}
+        {NAIVE}"""
+    box.write("k.cu", source)
+    box.write("ktune.toml", manifest)
+    assert tune(box)["scope"] == []
+
+
 def test_a_size_that_a_scoped_winner_fails_at_does_not_cost_it_its_own(box):
     rowsum_project(box, [1, 8], "64 }, { n = 256, k = 67")
     box.ktune("tune", ".")

@@ -25,10 +25,30 @@ Number largest_index(const Job& job) {
   return largest;
 }
 
+/// The axes that the kernel's `range` says this scalar is, as uses.
+std::uint16_t axes_named_by(const Job& job, const Quantity& quantity, Number value,
+                            const Point& tuned) {
+  const Rules& rules = job.definition->rules;
+  std::uint16_t axes = 0;
+  for (const SizeSource& source : job.size_sources) {
+    if (source.parameter != quantity.index || !source.is_bare()) continue;
+    for (std::size_t axis = 0; axis < rules.range.size(); ++axis) {
+      if (rules.size_named_by(rules.range[axis]) == source.size && tuned[axis] == value)
+        axes |= bound_of(axis);
+    }
+  }
+  return axes;
+}
+
 }  // namespace
 
 ProbeVariable scalar_variable(const Job& job, const Quantity& quantity, std::size_t place,
                               const Point& tuned, std::uint16_t uses) {
+  // The `range` overrides the source, where a loop over tiles may suggest another axis.
+  if (const std::uint16_t axes = axes_named_by(job, quantity, tuned[place], tuned); axes != 0) {
+    constexpr int any_axis = Parameter::bounds_x | Parameter::bounds_y | Parameter::bounds_z;
+    uses = static_cast<std::uint16_t>((uses & ~any_axis) | axes | Parameter::steers);
+  }
   ProbeVariable variable{place, tuned[place], uses, is_floating(quantity.scalar)};
   std::tie(variable.least, variable.most) = limits_of(quantity.scalar);
   if (variable.is_real) return variable;
