@@ -327,21 +327,20 @@ void Call::take_array(Slot& slot, const Array& array) {
   // The copy of an empty array would be a null pointer, which a launch takes for no array.
   const bool stays = home.space == Space::host && array.bytes == 0;
   if (array.space == Space::host && array.bytes != Argument::unknown_length && !stays) {
-    if (host_arrays_.empty()) {
-      host_arrays_.reserve(arguments_.size());
-      host_slots_.reserve(arguments_.size());
-    }
-    host_arrays_.push_back({host_slots_.size(),
-                            &argument,
-                            {static_cast<std::byte*>(array.data), array.bytes},
-                            alignment,
-                            written});
-    host_slots_.push_back(&slot);
+    if (host_arrays_.empty()) host_arrays_.reserve(arguments_.size());
+    host_arrays_.push_back(
+        {&argument, {static_cast<std::byte*>(array.data), array.bytes}, alignment, written});
     needs_copies_ =
         needs_copies_ || is_misaligned(array.data, alignment) || home.space != Space::host;
   } else if (array.bytes != 0 && array.space != Space::opencl) {
     require_alignment(array.data, alignment);
   }
+}
+
+Call::Slot& Call::slot_of(const Argument* argument) {
+  const auto whole = std::ranges::find(slots_, argument, &Slot::argument);
+  if (whole != slots_.end()) return *whole;
+  return *std::ranges::find(field_slots_, argument, &Slot::argument);
 }
 
 void Call::plan_copies() {
@@ -353,8 +352,8 @@ void Call::plan_copies() {
   const auto clash = copies_.plan(host_arrays_, home.space == Space::host ? +misaligned : +any,
                                   has_addresses(home.space));
   if (!clash) return;
-  fail(*host_slots_[clash->second],
-       "an array that overlaps part of \"" + path_of(*host_slots_[clash->first]) +
+  fail(slot_of(clash->second),
+       "an array that overlaps part of \"" + path_of(slot_of(clash->first)) +
            (has_addresses(home.space)
                 ? "\", at a distance at which they cannot both be aligned"
                 : "\", which their copies on " + home.device->id() + " would not"));
@@ -363,7 +362,7 @@ void Call::plan_copies() {
 void Call::place_in_step() {
   step_->add(host_arrays_);
   for (const HostArray& array : host_arrays_) {
-    Slot& slot = *host_slots_[array.index];
+    Slot& slot = slot_of(array.argument);
     current_ = &slot;
     // What lies in a container may be for the host alone, so it is copied only if a launch uses it.
     if (slot.place->kind == Place::Kind::anything && slot.parent != nullptr && step_->copies()) {

@@ -107,6 +107,7 @@ class Call {
   template <class Work>
   static void forgiving(Slot& slot, const Work& work);
 
+  Slot& slot_of(const Argument* argument);
   void plan_copies();
   void place_in_step();
   /// Copies the arrays that are in place and have less than full alignment, if there are any.
@@ -126,7 +127,6 @@ class Call {
   std::pmr::forward_list<FieldSlot> field_slots_{&arena_};
   std::pmr::vector<Deferred> deferred_{&arena_};
   std::pmr::vector<HostArray> host_arrays_{&arena_};
-  std::pmr::vector<Slot*> host_slots_{&arena_};  ///< By HostArray::index.
   bool needs_copies_ = false;
   Copies copies_;
 };

@@ -1,6 +1,7 @@
 #include "python/native/copies.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace ktune::python {
 
@@ -8,9 +9,8 @@ const HostArray& Copies::Group::strictest() const {
   return *std::ranges::max_element(arrays, {}, &HostArray::alignment);
 }
 
-std::optional<std::pair<std::size_t, std::size_t>> Copies::plan(std::span<HostArray> arrays,
-                                                                bool (*is_unfit)(const HostArray&),
-                                                                bool has_addresses) {
+std::optional<std::pair<const Argument*, const Argument*>> Copies::plan(
+    std::span<HostArray> arrays, bool (*is_unfit)(const HostArray&), bool has_addresses) {
   groups_.clear();
   // An empty array overlaps nothing.
   std::ranges::sort(arrays, {}, [](const HostArray& array) {
@@ -34,7 +34,7 @@ std::optional<std::pair<std::size_t, std::size_t>> Copies::plan(std::span<HostAr
     if (misfit == group.arrays.end()) {
       groups_.push_back(std::move(group));
     } else if (std::ranges::any_of(group.arrays, &HostArray::written)) {
-      return std::minmax(anchor.index, misfit->index);
+      return std::minmax(anchor.argument, misfit->argument, std::less());
     } else {
       for (const HostArray& array : group.arrays)
         groups_.push_back({{&array, 1}, array.bytes.size()});

@@ -12,7 +12,6 @@ namespace ktune::python {
 
 /// An argument or field that is in the host's memory.
 struct HostArray {
-  std::size_t index = 0;  ///< Among the host arrays, in the order given.
   Argument* argument = nullptr;
   std::span<std::byte> bytes;
   std::uintptr_t alignment = 1;  ///< What its parameter needs.
@@ -29,11 +28,10 @@ class Copies {
   static constexpr std::uintptr_t full_alignment = 128;
 
   /// Chooses the arrays for which `is_unfit` holds, and those that overlap them. Without
-  /// `has_addresses`, an argument must be the start of an allocation. Returns the indices of two
+  /// `has_addresses`, an argument must be the start of an allocation. Returns two arguments
   /// whose overlap no copy can keep, if there are any.
-  std::optional<std::pair<std::size_t, std::size_t>> plan(std::span<HostArray> arrays,
-                                                          bool (*is_unfit)(const HostArray&),
-                                                          bool has_addresses);
+  std::optional<std::pair<const Argument*, const Argument*>> plan(
+      std::span<HostArray> arrays, bool (*is_unfit)(const HostArray&), bool has_addresses);
   /// Copies them in, and puts the copies in the arguments' places.
   void make(const Device& device);
   void copy_back() const;
