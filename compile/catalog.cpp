@@ -8,16 +8,20 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "cache/compression.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/collect.hpp"
 #include "core/work/manifest/provenance.hpp"
 
 namespace ktune::detail {
 namespace {
 
+/// A step may be called as a kernel is, so its row's name starts with this.
+constexpr std::string_view step_prefix = "step ";
+
 /// It has no payload or checksum yet.
 StoredKernel bare_row_of(const Definition& definition) {
   const Digest& digest = definition.sources->digest;
-  return {definition.name,
+  return {definition.step ? std::string(step_prefix) + definition.name : definition.name,
           definition.capture          ? definition.sources->main().name
           : definition.origin.empty() ? fmt::format("<{}>", digest.hex().substr(0, 12))
                                       : definition.origin.string(),
@@ -70,30 +74,48 @@ void add(Contents& contents, const StoredKernel& row) {
   contents.put(row);
 }
 
+/// A step's kernels as they are on their own.
+std::vector<DefinitionPtr> kernels_alone(const Definition& definition) {
+  std::vector<DefinitionPtr> kernels;
+  for (std::size_t i = 0; i < definition.kernels.size(); ++i)
+    kernels.push_back(define(definition.step->kernels[i]));
+  return kernels;
+}
+
 /// So that its winners can be exported where its source is not. A real source goes first.
 void catalog_captured(Store& store, const Definition& definition) {
-  const StoredKernel row = row_of(definition, spec_of(definition));
+  std::vector<StoredKernel> rows{row_of(definition, spec_of(definition))};
+  for (const DefinitionPtr& kernel : kernels_alone(definition)) {
+    Definition within = *kernel;
+    within.capture = definition.capture;
+    rows.push_back(row_of(within, *kernel));
+  }
   store.write(
       [&](Contents& contents) {
-        if (std::ranges::all_of(contents.kernels_named(row.name),
-                                [&](const StoredKernel& old) { return old.origin == row.origin; }))
-          contents.put(row);
+        for (const StoredKernel& row : rows) {
+          if (std::ranges::all_of(contents.kernels_named(row.name), [&](const StoredKernel& old) {
+                return old.origin == row.origin;
+              }))
+            contents.put(row);
+        }
       },
       false);
 }
 
 /// Reads the rows that `name` may mean, of those with different contents.
 std::vector<StoredKernel> matches_in(const Contents& contents, std::string_view name,
-                                     std::vector<std::string>& known) {
-  std::vector<StoredKernel> listed = contents.kernels_named(name);
+                                     Catalogued kind, std::vector<std::string>& known) {
+  const bool wants_step = kind == Catalogued::step;
+  std::vector<StoredKernel> listed =
+      contents.kernels_named(fmt::format("{}{}", wants_step ? step_prefix : "", name));
   if (listed.empty()) listed = contents.kernels();
   std::vector<StoredKernel> matches;
   std::set<Digest> seen;
   for (const StoredKernel& entry : listed) {
-    if (entry.name.empty()) continue;
-    add_once(known, entry.name);
-    if (!names_kernel(name, entry.origin, entry.name) || !seen.insert(entry.checksum).second)
-      continue;
+    const std::string own = name_of(entry);
+    if (own.empty() || is_step(entry) != wants_step) continue;
+    add_once(known, own);
+    if (!names_kernel(name, entry.origin, own) || !seen.insert(entry.checksum).second) continue;
     if (auto row = contents.kernel(entry.name, entry.origin)) matches.push_back(std::move(*row));
   }
   return matches;
@@ -138,19 +160,24 @@ std::vector<StoredKernel> rows_of_deleted_files(
   return rows;
 }
 
+bool has_all_text_of(const KernelSpec& ours, const KernelSpec& theirs) {
+  const auto has_text = [](const SourceFile& file) {
+    return !file.text.empty() && !file.is_left_out;
+  };
+  if (ours.step && theirs.step)
+    return std::ranges::equal(ours.step->kernels, theirs.step->kernels, has_all_text_of);
+  return std::ranges::equal(ours.sources->files, theirs.sources->files, std::greater_equal(),
+                            has_text, has_text);
+}
+
 /// Whether `row` is `old`, or `old` without some of its sources.
 bool adds_nothing(const StoredKernel& row, const StoredKernel& old) {
   if (old.source_digest != row.source_digest || !old.intact()) return false;
   if (frames_of(old.payload).front() == frames_of(row.payload).front()) return true;
   const KernelSpec ours = decode_spec(decompress(old.payload));
   const KernelSpec theirs = decode_spec(decompress(row.payload));
-  const auto has_text = [](const SourceFile& file) {
-    return !file.text.empty() && !file.is_left_out;
-  };
   return digest_of_options(ours) == digest_of_options(theirs) &&
-         ours.check_files == theirs.check_files &&
-         std::ranges::equal(ours.sources->files, theirs.sources->files, std::greater_equal(),
-                            has_text, has_text);
+         ours.check_files == theirs.check_files && has_all_text_of(ours, theirs);
 }
 
 /// The kernels of that name whose path ends as the bundle's does.
@@ -167,6 +194,7 @@ std::vector<StoredKernel> namesakes_of(const Contents& cache, const StoredKernel
 
 void catalog_if_new(Store& store, const Definition& definition) {
   if (definition.capture) return catalog_captured(store, definition);
+  for (const DefinitionPtr& kernel : definition.kernels) catalog_if_new(store, *kernel);
   // One that came from a bundle has neither an origin nor anything new to say.
   const bool is_text = definition.sources->main().name.starts_with('<');
   if (definition.origin.empty() && (!is_text || definition.provenance.folder.empty())) return;
@@ -177,7 +205,8 @@ void catalog_if_new(Store& store, const Definition& definition) {
       [&](Contents& contents) {
         std::optional<StoredKernel> old = contents.kernel(row.name, row.origin);
         if (!old || !old->intact() || old->source_digest != row.source_digest ||
-            (as_named && old->checksum != row.checksum && is_as_built(*old, *as_named))) {
+            ((as_named || definition.step) && old->checksum != row.checksum &&
+             is_as_built(*old, as_named ? *as_named : definition))) {
           add(contents, row);
         } else if (is_text) {
           contents.put(used_in(std::move(*old), definition.provenance.folder));
@@ -186,7 +215,16 @@ void catalog_if_new(Store& store, const Definition& definition) {
       false);
 }
 
-void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
+void catalog(Store& store, std::vector<DefinitionPtr> definitions) {
+  for (const DefinitionPtr& step : std::vector(definitions)) {
+    for (DefinitionPtr& kernel :
+         step->capture ? std::vector<DefinitionPtr>() : kernels_alone(*step)) {
+      if (std::ranges::none_of(definitions, [&](const DefinitionPtr& other) {
+            return other->name == kernel->name && other->origin == kernel->origin;
+          }))
+        definitions.push_back(std::move(kernel));
+    }
+  }
   std::vector<const Definition*> changed;
   std::map<std::string, std::set<Digest>> versions;
   for (const DefinitionPtr& definition : definitions) {
@@ -195,7 +233,9 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
       continue;
     }
     changed.push_back(definition.get());
-    versions[bare_row_of(*definition).origin].insert(definition->sources->digest);
+    // Each step of a manifest has a digest of its own.
+    if (!definition->step)
+      versions[bare_row_of(*definition).origin].insert(definition->sources->digest);
   }
   // An unchanged build must not need the write lock.
   std::vector<StoredKernel> deleted;
@@ -203,8 +243,8 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
     if (layer.kind() == LayerInfo::Kind::bundle) return;
     if (layer.kind() == LayerInfo::Kind::cache) deleted = rows_of_deleted_files(contents, versions);
     std::erase_if(changed, [&](const Definition* definition) {
-      const std::optional<StoredKernel> old =
-          contents.kernel(definition->name, bare_row_of(*definition).origin);
+      const StoredKernel bare = bare_row_of(*definition);
+      const std::optional<StoredKernel> old = contents.kernel(bare.name, bare.origin);
       return old && old->payload.ends_with(label_of(spec_of(*definition))) && old->intact();
     });
   });
@@ -227,12 +267,28 @@ void catalog(Store& store, const std::vector<DefinitionPtr>& definitions) {
       false);
 }
 
+bool is_step(const StoredKernel& row) { return row.name.starts_with(step_prefix); }
+
+std::string name_of(const StoredKernel& row) {
+  return row.name.substr(is_step(row) ? step_prefix.size() : 0);
+}
+
+std::vector<Digest> compiled_sources(const KernelSpec& spec) {
+  if (!spec.step) return {spec.sources->digest};
+  std::vector<Digest> digests;
+  for (const KernelSpec& kernel : spec.step->kernels) add_once(digests, kernel.sources->digest);
+  return digests;
+}
+
 bool is_unlisted(const StoredKernel& row) {
   const std::optional<Provenance> provenance = provenance_in(row);
+  if (!provenance || row.name.empty() || fs::path(provenance->listing).filename() != manifest_name)
+    return false;
   try {
-    return provenance && !row.name.empty() &&
-           fs::path(provenance->listing).filename() == manifest_name &&
-           exists(provenance->listing) && !table_of(row.name, *provenance);
+    const std::shared_ptr<const Manifest> manifest = load_manifest(provenance->listing);
+    return manifest &&
+           (is_step(row) ? std::ranges::count(manifest->steps, name_of(row), &StepTable::name) == 0
+                         : !table_of(row.name, *provenance));
   } catch (const InputError&) {
     return false;
   }
@@ -251,18 +307,23 @@ void refresh_catalog(Store& store, const std::function<bool(const StoredKernel&)
     }
     built = contents.sources_with_binaries();
   });
+  const auto is_built = [&](const KernelSpec& spec) {
+    return std::ranges::all_of(compiled_sources(spec),
+                               [&](const Digest& digest) { return built.contains(digest); });
+  };
   std::set<std::string> edited;
   std::vector<std::pair<const StoredKernel*, StoredKernel>> changes;
   for (const StoredKernel& row : rows) {
     try {
       const KernelSpec stored = decode_spec(decompress(row.payload));
       const std::optional<Provenance> provenance = provenance_here(row);
-      const std::optional<KernelSpec> fresh = read_again(stored, row.origin, provenance);
-      if (!fresh || is_unlisted(row)) continue;
+      const std::optional<KernelSpec> fresh =
+          is_unlisted(row) ? std::nullopt : read_again(stored, row.origin, provenance);
+      if (!fresh) continue;
       const DefinitionPtr today = define(*fresh);
       StoredKernel now = row_of(*today, *today);
-      if (now.source_digest != row.source_digest && !built.contains(now.source_digest)) {
-        if (built.contains(row.source_digest)) edited.insert(row.origin);
+      if (now.source_digest != row.source_digest && !is_built(*fresh)) {
+        if (is_built(stored)) edited.insert(row.origin);
       } else if (now.source_digest != row.source_digest ||
                  (provenance && !provenance->listing.empty() && now.checksum != row.checksum)) {
         changes.emplace_back(&row, std::move(now));
@@ -315,13 +376,13 @@ bool import_kernel(Contents& cache, const StoredKernel& row) {
   return !row.name.empty();
 }
 
-DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
+DefinitionPtr find_in_catalog(Store& store, std::string_view name, Catalogued kind) {
   std::vector<StoredKernel> matches;
   std::vector<std::string> known;
   bool follows = false;
   store.read_each([&](const Contents& contents, const LayerInfo& layer) {
     if (!matches.empty()) return;
-    matches = matches_in(contents, name, known);
+    matches = matches_in(contents, name, kind, known);
     follows = layer.kind() != LayerInfo::Kind::bundle;
     if (std::erase_if(matches, [](const StoredKernel& row) { return !row.intact(); }) != 0) {
       layer.warn_once(fmt::format("{} has a damaged entry for the kernel {}", layer.title(), name));
@@ -329,9 +390,9 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
   });
   if (matches.empty()) {
     std::erase(known, name);
-    throw InputError(fmt::format("no bundle or cache has a kernel \"{}\"{}{}", name,
-                                 suggest(name, known),
-                                 known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
+    throw InputError(fmt::format(
+        "no bundle or cache has a {} \"{}\"{}{}", kind == Catalogued::step ? "step" : "kernel",
+        name, suggest(name, known), known.empty() ? "; does KTUNE_BUNDLES name its bundle?" : ""));
   }
   KernelSpec first = read_row(matches.front(), follows);
   // Copies of one project are one kernel, for as long as they are alike.
@@ -340,7 +401,7 @@ DefinitionPtr find_in_catalog(Store& store, std::string_view name) {
       })) {
     std::vector<std::string> choices;
     choices.reserve(matches.size());
-    for (const StoredKernel& row : matches) choices.push_back(row.origin + ':' + row.name);
+    for (const StoredKernel& row : matches) choices.push_back(row.origin + ':' + name_of(row));
     throw InputError(fmt::format(
         "the name \"{}\" is ambiguous; use one of {}{}", name, join(choices),
         matches.front().origin.starts_with('<')

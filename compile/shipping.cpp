@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cache/compression.hpp"
 #include "compile/code_traces.hpp"
+#include "core/work/kernel/step.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -91,6 +92,17 @@ bool BundlePacker::pack(StoredBinary& row, const std::function<const Sources&()>
 }
 
 void BundlePacker::pack(KernelSpec& kernel) {
+  if (kernel.step) {
+    const DefinitionPtr whole = define(kernel);
+    StepSpec step = *kernel.step;
+    for (std::size_t i = 0; i < step.kernels.size(); ++i) {
+      KernelSpec within = *whole->kernels[i];
+      pack(within);
+      step.kernels[i].sources = within.sources;
+    }
+    kernel.step = std::make_shared<const StepSpec>(std::move(step));
+    return;
+  }
   if (with_sources_) {
     if (kernel.sources->files.size() > kernel.sources->root_count)
       kernel.sources = uses_[kernel.sources->digest].trimmed(toolchain_, *define(kernel));

@@ -8,5 +8,5 @@ ktune_add_layer(ktune_jit
   launch/loader.cpp launch/modules.cpp launch/problem.cpp launch/shared_variable.cpp
   launch/stream_order.cpp launch/variable_types.cpp launch/variables.cpp
   step/manifest_body.cpp step/step.cpp step/step_chooser.cpp step/step_input.cpp step/step_state.cpp
-  step/step_tracer.cpp step/step_winners.cpp step/workspaces.cpp)
+  step/step_tracer.cpp step/step_warming.cpp step/step_winners.cpp step/workspaces.cpp)
 target_link_libraries(ktune_jit PUBLIC ktune_tuner)

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <cstdlib>
 
 #include "compile/catalog.hpp"
@@ -60,6 +62,12 @@ std::shared_ptr<StepState> SessionState::load_step(const DefinitionPtr& step,
   functions.reserve(step->kernels.size());
   for (const DefinitionPtr& kernel : step->kernels) functions.push_back(get(kernel, device));
   return std::make_shared<StepState>(services_, step, std::move(functions));
+}
+
+std::shared_ptr<StepState> SessionState::load_step(
+    const DefinitionPtr& step, std::vector<std::shared_ptr<FunctionState>> functions,
+    std::vector<Record> records) {
+  return std::make_shared<StepState>(services_, step, std::move(functions), std::move(records));
 }
 
 std::shared_ptr<StepState> SessionState::get_step(const DefinitionPtr& step, const Device& device) {
@@ -145,8 +153,11 @@ Kernel Session::kernel(std::string_view name) const {
 }
 
 Step Session::step(std::string_view name) const {
-  DefinitionPtr found = find_in_catalog(state_->services().store, name);
-  if (!found->step) throw InputError(found->label() + " is a kernel, and no step");
+  DefinitionPtr found = find_in_catalog(state_->services().store, name, Catalogued::step);
+  if (found->step->has_function())
+    throw InputError(fmt::format(
+        "the step {} is a program's function, which no cache can hold; make it from its kernels",
+        name));
   return Access::make<Step>(std::move(found));
 }
 

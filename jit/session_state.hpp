@@ -31,6 +31,10 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::shared_ptr<StepState> get_step(const DefinitionPtr& step, const Device& device);
   /// A new one, which the session does not keep.
   std::shared_ptr<StepState> load_step(const DefinitionPtr& step, const Device& device);
+  /// The same from its kernels' functions. It follows these records and no others.
+  std::shared_ptr<StepState> load_step(const DefinitionPtr& step,
+                                       std::vector<std::shared_ptr<FunctionState>> functions,
+                                       std::vector<Record> records);
 
   /// Notes in the cache that its kernels from strings were used in the current folder, so that an
   /// export of that folder takes them even if they were hits.

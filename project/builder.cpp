@@ -8,7 +8,9 @@
 #include "base/text.hpp"
 #include "compile/diagnosis.hpp"
 #include "core/work/kernel/precisions.hpp"
+#include "core/work/kernel/step.hpp"
 #include "jit/config_chooser.hpp"
+#include "jit/step/step_warming.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -58,9 +60,13 @@ Builder::Builder(Resolver& resolver, Toolchain& toolchain, Store& store,
       for (DefinitionPtr& variant : all_variants(table))
         definitions.emplace_back(std::move(variant), table);
     }
-    if (definitions.empty()) {
+    if (definitions.empty() && sources[source].whole) {
       for (DefinitionPtr& variant : all_variants(sources[source].whole))
         definitions.emplace_back(std::move(variant), nullptr);
+    }
+    for (const DefinitionPtr& step : sources[source].steps) {
+      for (DefinitionPtr& variant : all_step_variants(step))
+        definitions.emplace_back(std::move(variant), step);
     }
     for (std::size_t destination = 0; destination < destinations.size(); ++destination) {
       for (const auto& [definition, table] : definitions)
@@ -70,7 +76,9 @@ Builder::Builder(Resolver& resolver, Toolchain& toolchain, Store& store,
 }
 
 void Builder::add(Task task) {
-  if (!is_for_others(*task.definition, destinations_[task.destination]))
+  if (std::ranges::none_of(kernels_in(task.definition), [&](const DefinitionPtr& kernel) {
+        return is_for_others(*kernel, destinations_[task.destination]);
+      }))
     tasks_.push_back(std::move(task));
 }
 
@@ -109,6 +117,7 @@ void Builder::run(Task& task) {
   const Definition& definition = *task.definition;
   const Backend& backend = *toolchain_.target(target_of(task)).backend;
   const Destination& destination = destinations_[task.destination];
+  const std::vector<DefinitionPtr> kernels = kernels_in(task.definition);
   const auto end = [&](Outcome outcome, std::string reason) {
     task.outcome = outcome;
     task.reason = std::move(reason);
@@ -116,11 +125,12 @@ void Builder::run(Task& task) {
   try {
     if (!task.table && !may_have_kernels(definition))
       return end(Outcome::empty, "it has no kernels");
-    if (std::string reason = reason_to_skip(definition, backend, destination); !reason.empty()) {
-      return end(
-          is_left_out(definition, backend, destination) ? Outcome::excluded : Outcome::refused,
-          std::move(reason));
+    for (const DefinitionPtr& kernel : kernels) {
+      if (std::string reason = reason_to_skip(*kernel, backend, destination); !reason.empty())
+        return end(is_left_out(*kernel, backend, destination) ? Outcome::excluded : Outcome::refused,
+                   std::move(reason));
     }
+    if (definition.step) return build_step(task);
     task.table ? build_kernel(task, task.definition) : build_file(task);
   } catch (const UnknownTarget&) {
     throw;
@@ -130,8 +140,8 @@ void Builder::run(Task& task) {
     if (!task.table && !sources_[task.source].tables.empty()) {
       end(Outcome::empty,
           "its kernels without a table do not compile: " + first_error(error.log()));
-    } else if (is_lost_in_precision(definition, error.log()) ||
-               (is_native(definition, backend) && !failed_for_double(error, destination))) {
+    } else if (is_lost_in_precision(*kernels.front(), error.log()) ||
+               (is_native(*kernels.front(), backend) && !failed_for_double(error, destination))) {
       end(Outcome::failed,
           definition.variant.empty()
               ? error.what()
@@ -172,6 +182,19 @@ void Builder::build_kernel(Task& task, const DefinitionPtr& definition) {
   task.has_others = std::ranges::any_of(first.binary->kernels, [&](const CompiledKernel& kernel) {
     return !kernel.symbol.empty() && !has_table(sources_[task.source], kernel.signature);
   });
+}
+
+void Builder::build_step(Task& task) {
+  std::deque<KernelBuilds> builds;
+  for (const DefinitionPtr& kernel : task.definition->kernels) {
+    builds.emplace_back(
+        resolver_, toolchain_, kernel, destinations_[task.destination], purpose_,
+        KernelBuilds::Hooks{
+            .obtained = [&](const ObtainedBinary& obtained) { note(task, obtained); },
+            .found = &found_});
+  }
+  warm_step(task.definition, builds, store_);
+  task.kernels.push_back(task.table);
 }
 
 void Builder::build_file(Task& task) {
@@ -270,7 +293,8 @@ BuildReport Builder::report() const {
       BuildResult& result = report.results.emplace_back(result_of(source, tasks));
       if (refused && !settled) {
         result.status = Status::failed;
-        result.reason = unbuildable(*tasks.front()->definition, result.reason, tasks.front()->log);
+        result.reason = unbuildable(*kernels_in(tasks.front()->definition).front(), result.reason,
+                                    tasks.front()->log);
       }
     }
   }

@@ -32,7 +32,7 @@ class Builder {
  private:
   enum class Outcome : std::uint8_t { built, empty, excluded, refused, failed };
 
-  /// One variant of one table, or one whole file, at one destination.
+  /// One variant of one table or step, or one whole file, at one destination.
   struct Task {
     std::size_t source;
     std::size_t destination;
@@ -52,6 +52,7 @@ class Builder {
   void run_from(std::size_t first, std::size_t jobs, const ProgressCallback& progress);
   void run(Task& task);
   void build_kernel(Task& task, const DefinitionPtr& definition);
+  void build_step(Task& task);
   void build_file(Task& task);
   void note(Task& task, const ObtainedBinary& obtained);
   BuildResult result_of(std::size_t source, const std::vector<const Task*>& tasks) const;

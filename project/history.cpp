@@ -21,10 +21,12 @@ namespace {
 std::function<bool(const Record&)> owner_test(Services& services, const Project& project) {
   if (project.paths.empty()) {
     return [&project](const Record& record) {
-      return project.kernels.empty() ||
-             std::ranges::any_of(project.kernels, [&](const std::string& name) {
-               return names_kernel(name, record.source, record.kernel);
-             });
+      const auto names_it = [&](const std::string& name) {
+        return names_kernel(name, record.source, record.kernel);
+      };
+      return (project.kernels.empty() && project.steps.empty()) ||
+             std::ranges::any_of(project.kernels, names_it) ||
+             std::ranges::any_of(project.steps, names_it);
     };
   }
   std::vector<DefinitionPtr> kernels;

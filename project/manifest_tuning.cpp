@@ -151,8 +151,10 @@ std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sou
   }
   std::vector<DefinitionPtr> tables;
   for (const ProjectSource& source : sources) {
-    for (const DefinitionPtr& table : source.tables) {
-      if (searched.contains({table->file, table->name})) tables.push_back(table);
+    for (const auto* listed : {&source.tables, &source.steps}) {
+      for (const DefinitionPtr& table : *listed) {
+        if (searched.contains({table->file, table->name})) tables.push_back(table);
+      }
     }
   }
   return tables;
@@ -168,10 +170,7 @@ std::vector<DefinitionPtr> tables_to_tune(const ProjectSource& source,
        leaves_to_steps ? std::span(all) : std::span<const ProjectSource>()) {
     for (const DefinitionPtr& step : other.steps) {
       std::erase_if(tables, [&](const DefinitionPtr& table) {
-        const auto is_it = [&](const DefinitionPtr& kernel) {
-          return kernel->name == table->name && kernel->origin == table->origin;
-        };
-        if (step->capture || std::ranges::none_of(step->kernels, is_it)) return false;
+        if (!has_kernel(*step, *table)) return false;
         skipped.push_back(
             fmt::format("{}: it is tuned as part of the step {}; -k {} tunes it on its own",
                         table->label(), step->name, table->name));

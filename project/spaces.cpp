@@ -1,12 +1,16 @@
 #include <ktune/project.hpp>
 
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/manifest.hpp"
 #include "jit/session_state.hpp"
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
+#include "project/manifest_tuning.hpp"
 #include "project/precisions.hpp"
 #include "tuner/defaults/default_configs.hpp"
 #include "tuner/job/job.hpp"
+#include "tuner/step/from_manifest.hpp"
+#include "tuner/step/step_builds.hpp"
 
 namespace ktune {
 
@@ -40,6 +44,36 @@ SpaceInfo measure_t1_space(const fs::path& file, const Project& project, const L
                        problem, options);
 }
 
+/// That of the parameters that its kernels share, and then each kernel's with those of them that it
+/// has.
+void measure_step_spaces(Services& services, const DefinitionPtr& step, const Destination& place,
+                         const ListingOptions& options, std::vector<SpaceInfo>& found) {
+  const Backend& backend = *services.toolchain.target(place.targets.front()).backend;
+  for (const DefinitionPtr& kernel : step->kernels) {
+    if (!reason_to_skip(*kernel, backend, place).empty()) return;
+  }
+  for (const Values& size : sizes_of(*step)) {
+    const Problem whole = step_problem(*step, {Range(), size});
+    const std::vector<Values> shared = shared_configs(step, whole, most_shared_configs);
+    found.push_back({step->file,
+                     step->name,
+                     step->variant,
+                     {Range(), size},
+                     step->options.tune,
+                     shared_space(step).combinations(),
+                     shared.size()});
+    for (const DefinitionPtr& kernel :
+         step->capture ? std::vector<DefinitionPtr>() : step->kernels) {
+      KernelBuilds builds(services.resolver, services.toolchain, kernel, place, Purpose::build);
+      DefaultConfigs defaults(builds);
+      const Problem problem = problem_in_step(*kernel, size, shared.front());
+      found.push_back(measure_space(*kernel, kernel->file,
+                                    defaults.space(dimensions_of(*kernel, problem)), problem,
+                                    options));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
@@ -65,7 +99,14 @@ std::vector<SpaceInfo> spaces(const Session& session, const Project& project,
   const Backend& backend = *services.toolchain.target(place.targets.front()).backend;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
-    for (const DefinitionPtr& table : source.tables) {
+    std::vector<std::string> left_to_steps;
+    for (const DefinitionPtr& table :
+         tables_to_tune(source, sources, project.kernels.empty(), left_to_steps)) {
+      if (table->step) {
+        for (const DefinitionPtr& variant : all_step_variants(table))
+          measure_step_spaces(services, variant, place, listing, found);
+        continue;
+      }
       if (!reason_it_cannot_run(*table).empty()) continue;
       for (const DefinitionPtr& variant : all_variants(table)) {
         if (!reason_to_skip(*variant, backend, place).empty()) continue;

@@ -10,6 +10,7 @@
 #include "jit/session_state.hpp"
 #include "jit/step/step_input.hpp"
 #include "jit/step/step_state.hpp"
+#include "jit/step/step_warming.hpp"
 #include "tuner/step/from_manifest.hpp"
 
 namespace ktune::detail {
@@ -73,13 +74,11 @@ RunResult run_step(const Session& session, const DefinitionPtr& listed, const De
 
   std::deque<KernelBuilds> builds;
   std::deque<DefaultConfigs> defaults;
-  std::vector<const KernelBuilds*> pointers;
   for (const DefinitionPtr& kernel : listed->kernels) {
     defaults.emplace_back(builds.emplace_back(services.resolver, services.toolchain, kernel,
                                               Destination(device.info()), Purpose::launch));
-    pointers.push_back(&builds.back());
   }
-  const DefinitionPtr step = with_source_defaults(listed, pointers);
+  const DefinitionPtr step = with_source_defaults(listed, pointers_to(builds));
   bool is_bold = false;
   Capture capture =
       step->capture ? *step->capture

@@ -30,7 +30,7 @@ int cells_from(int argc, char** argv) {
   const std::string_view text = argv[1];
   int cells = 0;
   const char* end = std::from_chars(text.begin(), text.end(), cells).ptr;
-  // The kernels index a state with an int.
+  // The kernels index the fluxes with an int.
   if (argc > 2 || end != text.end() || cells < 1 || cells > 16384) {
     throw std::invalid_argument("the one argument is the cells along a side, from 1 to 16384");
   }
@@ -60,7 +60,7 @@ double depth_error(const Strip& strip, const std::vector<float>& depths) {
   return strip.sum(error) / strip.sum(compared);
 }
 
-void print_plan(const char* name, const ktune::Plan& plan) {
+void print_plan(const char* name, const auto& plan) {
   std::printf("%s: %s (%s)\n", name, ktune::to_string(plan.config()).c_str(),
               plan.tuned() ? "tuned" : "default");
 }

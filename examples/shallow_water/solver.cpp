@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ktune/mpi.hpp>
-#include <utility>
 
 namespace {
 
@@ -15,8 +14,8 @@ ktune::Function get(const ktune::Session& session, const char* name, const ktune
 
 ktune::Range cells_of(const Strip& strip) { return {strip.nx, strip.ny}; }
 
-std::vector<float> empty_state(const Strip& strip) {
-  return std::vector<float>(3 * (strip.nx + 2) * (strip.ny + 2));
+std::vector<float> empty_cells(const Strip& strip) {
+  return std::vector<float>((strip.nx + 2) * (strip.ny + 2));
 }
 
 }  // namespace
@@ -25,53 +24,61 @@ Solver::Solver(const DamBreak& problem, const Strip& strip, const ktune::Session
                const ktune::Device& device)
     : strip_(strip),
       dx_(problem.side / strip.nx),
-      gravity_(static_cast<float>(problem.gravity)),
       pack_halo_(get(session, "pack_halo", device, strip)),
-      set_ghosts_(get(session, "set_ghosts", device, strip)),
       fastest_wave_(get(session, "fastest_wave", device, strip).plan(cells_of(strip))),
-      advance_(get(session, "advance", device, strip).plan(cells_of(strip))),
-      state_(device, empty_state(strip)),
-      next_(device, empty_state(strip)),
+      advance_(ktune::mpi::get(session.step("advance"), device, strip.communicator, session)),
+      h_(device, empty_cells(strip)),
+      hu_(device, empty_cells(strip)),
+      hv_(device, empty_cells(strip)),
+      basin_{{"h", h_},        {"hu", hu_},      {"hv", hv_},
+             {"nx", strip.nx}, {"ny", strip.ny}, {"gravity", static_cast<float>(problem.gravity)}},
       halo_(device, 2 * 3 * strip.nx),
       // One for each block, and how many those are depends on the tuning.
       speeds_(device, fastest_wave_.grid().total()),
       incoming_(halo_.size()) {
   get(session, "fill", device, strip)
-      .launch(cells_of(strip), state_, strip.nx, strip.ny, strip.first_row,
-              static_cast<float>(problem.upstream), static_cast<float>(problem.downstream));
+      .launch(cells_of(strip), basin_, strip.first_row, static_cast<float>(problem.upstream),
+              static_cast<float>(problem.downstream));
 }
 
 int Solver::run(double duration) {
   int steps = 0;
   for (; duration > 0; ++steps) {
-    update_ghosts();
+    exchange_halo();
     const double dt = std::min(stable_time_step(), duration);
-    advance_.launch(next_, state_, strip_.nx, strip_.ny, static_cast<float>(dt / dx_), gravity_);
-    std::swap(state_, next_);
+    advance_.launch(advance_arguments(dt));
     duration -= dt;
   }
   return steps;
 }
 
 std::vector<float> Solver::depths() const {
-  const std::vector<float> state = state_.read();
+  const std::vector<float> padded = h_.read();
   std::vector<float> cells;
   for (int y = 0; y < strip_.ny; ++y) {
-    const auto row = state.begin() + (y + 1) * (strip_.nx + 2) + 1;
+    const auto row = padded.begin() + (y + 1) * (strip_.nx + 2) + 1;
     cells.insert(cells.end(), row, row + strip_.nx);
   }
   return cells;
 }
 
-void Solver::update_ghosts() {
-  pack_halo_.launch(ktune::Range{strip_.nx}, halo_, state_, strip_.nx, strip_.ny);
+ktune::Fields Solver::advance_arguments(double dt) const {
+  return {{"nx", strip_.nx},
+          {"ny", strip_.ny},
+          {"basin", basin_},
+          {"halo", halo_},
+          {"south_wall", strip_.south == MPI_PROC_NULL},
+          {"north_wall", strip_.north == MPI_PROC_NULL},
+          {"dt_over_dx", static_cast<float>(dt / dx_)}};
+}
+
+void Solver::exchange_halo() {
+  pack_halo_.launch(ktune::Range{strip_.nx}, halo_, basin_);
   strip_.exchange(halo_.read(), incoming_);
   halo_.write(incoming_);
-  set_ghosts_.launch(ktune::Range{strip_.nx + strip_.ny}, state_, halo_, strip_.nx, strip_.ny,
-                     strip_.south == MPI_PROC_NULL, strip_.north == MPI_PROC_NULL);
 }
 
 double Solver::stable_time_step() {
-  fastest_wave_.launch(speeds_, state_, strip_.nx, strip_.ny, gravity_);
+  fastest_wave_.launch(speeds_, basin_);
   return courant_number * dx_ / strip_.max(std::ranges::max(speeds_.read()));
 }

@@ -17,23 +17,24 @@ class Solver {
   /// The strip's cells, row by row.
   std::vector<float> depths() const;
 
-  const ktune::Plan& advance_plan() const { return advance_; }
+  ktune::StepPlan advance_plan() const { return advance_.plan(advance_arguments(0)); }
   const ktune::Plan& fastest_wave_plan() const { return fastest_wave_; }
 
  private:
-  void update_ghosts();
+  ktune::Fields advance_arguments(double dt) const;
+  void exchange_halo();
   double stable_time_step();
 
   Strip strip_;
   double dx_;
-  float gravity_;
   ktune::Function pack_halo_;
-  ktune::Function set_ghosts_;
   ktune::Plan fastest_wave_;
-  ktune::Plan advance_;
-  // kernels/water.h has the layout of states and halos.
-  ktune::Buffer<float> state_;
-  ktune::Buffer<float> next_;
+  ktune::StepFunction advance_;
+  // kernels/water.cuh has the layout of these and of the halo.
+  ktune::Buffer<float> h_;
+  ktune::Buffer<float> hu_;
+  ktune::Buffer<float> hv_;
+  ktune::Fields basin_;
   ktune::Buffer<float> halo_;
   ktune::Buffer<float> speeds_;
   std::vector<float> incoming_;

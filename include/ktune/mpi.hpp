@@ -64,6 +64,30 @@ class Group {
   int size = 0;
 };
 
+/// `what` is a Kernel or a Step.
+template <class What>
+auto get(const What& what, const Device& device, MPI_Comm communicator, const Session& session) {
+  int size = 0;
+  check(MPI_Comm_size(communicator, &size));
+  const std::string key = ktune::detail::broadcast_key(what, device);
+  const int length = count_of(key.size());
+  std::string keys(key.size() * size, '\0');
+  MPI_Request request{};
+  check(MPI_Iallgather(key.data(), length, MPI_BYTE, keys.data(), length, MPI_BYTE, communicator,
+                       &request));
+  wait_asleep(request);
+  int first = 0;
+  while (keys.compare(key.size() * first, key.size(), key) != 0) ++first;
+
+  const Group alike(communicator, first);
+  std::string packed = alike.rank == 0 ? ktune::detail::pack_broadcast(session, what, device) : "";
+  std::uint64_t bytes = packed.size();
+  alike.broadcast(&bytes, sizeof bytes);
+  packed.resize(bytes);
+  alike.broadcast(packed.data(), packed.size());
+  return ktune::detail::open_broadcast(session, what, device, packed);
+}
+
 }  // namespace detail
 
 /// A collective Session::get. Of the ranks that ask for one kernel and target, the first compiles
@@ -71,26 +95,12 @@ class Group {
 /// that rank fails, they all throw its error. Later records apply only after another call.
 inline Function get(const Kernel& kernel, const Device& device, MPI_Comm communicator,
                     const Session& session = Jit::session()) {
-  int size = 0;
-  detail::check(MPI_Comm_size(communicator, &size));
-  const std::string key = ktune::detail::broadcast_key(kernel, device);
-  const int length = detail::count_of(key.size());
-  std::string keys(key.size() * size, '\0');
-  MPI_Request request{};
-  detail::check(MPI_Iallgather(key.data(), length, MPI_BYTE, keys.data(), length, MPI_BYTE,
-                               communicator, &request));
-  detail::wait_asleep(request);
-  int first = 0;
-  while (keys.compare(key.size() * first, key.size(), key) != 0) ++first;
+  return detail::get(kernel, device, communicator, session);
+}
 
-  const detail::Group alike(communicator, first);
-  std::string packed =
-      alike.rank == 0 ? ktune::detail::pack_broadcast(session, kernel, device) : "";
-  std::uint64_t bytes = packed.size();
-  alike.broadcast(&bytes, sizeof bytes);
-  packed.resize(bytes);
-  alike.broadcast(packed.data(), packed.size());
-  return ktune::detail::open_broadcast(session, kernel, device, packed);
+inline StepFunction get(const Step& step, const Device& device, MPI_Comm communicator,
+                        const Session& session = Jit::session()) {
+  return detail::get(step, device, communicator, session);
 }
 
 /// For share_work, which needs MPI_THREAD_FUNNELED. Making and destroying one are collective.

@@ -22,25 +22,30 @@ std::vector<const KernelBuilds*> builds_of(
 }  // namespace
 
 StepState::StepState(std::shared_ptr<Services> services, const DefinitionPtr& step,
-                     std::vector<std::shared_ptr<FunctionState>> functions)
+                     std::vector<std::shared_ptr<FunctionState>> functions,
+                     std::optional<std::vector<Record>> broadcast)
     : services_(std::move(services)),
       functions_(std::move(functions)),
       builds_(builds_of(functions_)),
       listed_(step),
+      broadcast_(std::move(broadcast)),
       tracer_(with_source_defaults(step, builds_), builds_, &device()),
       chooser_(
           tracer_, functions_, services_->store, [this] { return records(); },
-          services_->settings.use_records),
+          services_->settings.use_records || broadcast_),
       pool_(device()),
       capturer_(Capturer::for_kernel(step)) {
-  if (const std::optional<Seconds> time = services_->settings.first_launch_time)
+  if (const std::optional<Seconds> time = services_->settings.first_launch_time;
+      time && !broadcast_)
     first_launch_.emplace(
         *step, device().name(), [this](std::uint32_t) { return records(); }, services_->store,
         *time);
 }
 
 ValidRecords StepState::records() const {
-  return valid_step_records(services_->store, tracer_.definition(), builds_);
+  const DefinitionPtr& step = tracer_.definition();
+  return broadcast_ ? valid_records(*broadcast_, *step, preferred_config(step, builds_))
+                    : valid_step_records(services_->store, step, builds_);
 }
 
 void StepState::set_formulas(DecidedCall& call) const {

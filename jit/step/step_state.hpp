@@ -12,9 +12,11 @@ namespace ktune::detail {
 /// What a StepFunction refers to.
 class StepState {
  public:
-  /// There is a function for each of the step's kernels.
+  /// There is a function for each of the step's kernels. With `broadcast` it follows those records,
+  /// and not the store's.
   StepState(std::shared_ptr<Services> services, const DefinitionPtr& step,
-            std::vector<std::shared_ptr<FunctionState>> functions);
+            std::vector<std::shared_ptr<FunctionState>> functions,
+            std::optional<std::vector<Record>> broadcast = {});
 
   const Device& device() const { return functions_.front()->device(); }
   const StepTracer& tracer() const { return tracer_; }
@@ -41,6 +43,7 @@ class StepState {
   const std::vector<std::shared_ptr<FunctionState>> functions_;
   const std::vector<const KernelBuilds*> builds_;
   const DefinitionPtr listed_;  ///< Without the sources' own values.
+  const std::optional<std::vector<Record>> broadcast_;
   const StepTracer tracer_;
   StepChooser chooser_;
   WorkspacePool pool_;

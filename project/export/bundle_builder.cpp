@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cache/compression.hpp"
+#include "compile/catalog.hpp"
 #include "core/runtime/device/backend.hpp"
 
 namespace ktune::detail {
@@ -94,7 +95,11 @@ StoredKernel BundleBuilder::read(const StoredKernel& listed) {
 CacheCounts BundleBuilder::finish() {
   std::vector<StoredKernel> packed;
   for (const StoredKernel& listed : selection_.kernels()) {
-    if (!shipped_.contains(listed.source_digest)) continue;
+    const std::vector<Digest> needed =
+        !is_step(listed) ? std::vector{listed.source_digest}
+                         : compiled_sources(decode_spec(decompress(read(listed).payload)));
+    if (!std::ranges::all_of(needed, [&](const Digest& each) { return shipped_.contains(each); }))
+      continue;
     kernels_.push_back(listed);
     StoredKernel& row = packed.emplace_back(read(listed));
     const std::string before = decompress(row.payload);

@@ -108,7 +108,7 @@ class Exporter {
     std::set<std::string> files;
     for (const StoredKernel& row : kernels) {
       if (row.name.empty()) continue;
-      labels.insert(label(row.origin, row.name));
+      labels.insert(label(row.origin, name_of(row)));
       files.insert(row.origin);
     }
     // A file's text is shipped even if it has no kernel with a name.
@@ -117,7 +117,7 @@ class Exporter {
     }
     std::map<std::pair<std::string, std::string>, std::string> origins;
     for (const StoredKernel& row : selection_.kernels())
-      origins[{row.source_digest.hex(), row.name}] = row.origin;
+      origins[{row.source_digest.hex(), name_of(row)}] = row.origin;
     for (const Record& record : selection_.records()) {
       const auto origin = origins.find({record.source_digest, record.kernel});
       labels.insert(label(origin == origins.end() ? record.source : origin->second, record.kernel));

@@ -12,6 +12,7 @@
 #include "compile/ownership.hpp"
 #include "core/runtime/device/backend.hpp"
 #include "core/work/capture/capture.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/collect.hpp"
 
 namespace ktune::detail {
@@ -58,6 +59,7 @@ std::vector<DefinitionPtr> kernels_on_disk(const fs::path& scope,
     try {
       for (const ProjectSource& source : collect({.paths = {file}}, 1)) {
         found.insert(found.end(), source.tables.begin(), source.tables.end());
+        found.insert(found.end(), source.steps.begin(), source.steps.end());
         if (source.whole) found.push_back(source.whole);
       }
     } catch (const InputError& error) {
@@ -109,22 +111,58 @@ bool Selection::is_named(const std::string& file, const std::string& kernel) {
 void Selection::pick_kernels() {
   std::vector<StoredKernel> rows = listed_;
   drop_rebuilt_files(rows);
+  // The steps come last, since they go where their kernels do.
+  std::ranges::stable_partition(rows, [](const StoredKernel& row) { return !is_step(row); });
   for (const StoredKernel& row : rows) {
     const std::vector<fs::path> paths = scope_.paths_holding(row.origin, [&] {
       const std::optional<StoredKernel> whole = cache_.kernel(row.name, row.origin);
       return whole && whole->intact() ? provenance_in(*whole) : std::nullopt;
     });
-    if (paths.empty() && !scope_.is_whole_cache()) {
-      has_more_ = true;
-      continue;
-    }
     matched_scopes_.insert(paths.begin(), paths.end());
+    const bool is_in_scope = !paths.empty() || scope_.is_whole_cache();
+    has_more_ = has_more_ || !is_in_scope;
+    if (is_step(row)) pick_step(row, is_in_scope);
+    if (!is_in_scope || is_step(row)) continue;
     const std::optional<StoredKernel> whole = cache_.kernel(row.name, row.origin);
     if ((whole && whole->intact() && is_unlisted(*whole)) || !is_named(row.origin, row.name))
       continue;
-    kernels_.push_back(row);
-    names_[row.source_digest.hex()].insert(row.name);
+    pick(row);
   }
+}
+
+void Selection::pick(const StoredKernel& row) {
+  kernels_.push_back(row);
+  names_[row.source_digest.hex()].emplace(name_of(row));
+}
+
+void Selection::pick_step(const StoredKernel& listed, bool is_in_scope) {
+  const auto read = [&](const StoredKernel& each) {
+    const std::optional<StoredKernel> row = cache_.kernel(each.name, each.origin);
+    return row && row->intact() && !is_unlisted(*row)
+               ? define(decode_spec(decompress(row->payload)))
+               : nullptr;
+  };
+  const DefinitionPtr step = read(listed);
+  if (!step) return;
+  const bool is_wanted = is_in_scope && is_named(listed.origin, step->name);
+  std::vector<const StoredKernel*> lacking;
+  for (const KernelSpec& kernel : step->step->kernels) {
+    const auto is_it = [&](const StoredKernel& row) {
+      return row.name == kernel.name && row.source_digest == kernel.sources->digest;
+    };
+    const auto picked = std::ranges::find_if(kernels_, is_it);
+    const auto known = std::ranges::find_if(listed_, is_it);
+    if (is_wanted && picked != kernels_.end()) continue;
+    if (is_wanted && known != listed_.end()) {
+      lacking.push_back(&*known);
+      continue;
+    }
+    // Another project's step must not bring that project's macros along.
+    const DefinitionPtr own = picked == kernels_.end() ? nullptr : read(*picked);
+    if (!own || digest_of_options(*own) != digest_of_options(*define(kernel))) return;
+  }
+  for (const StoredKernel* row : lacking) pick(*row);
+  pick(listed);
 }
 
 /// Reads the kernels that share their sources with one that the filter left out.
@@ -222,7 +260,7 @@ std::vector<const Record*> Selection::records_of_no_kernel() const {
   // The others are of a known kernel's earlier versions, or of a namesake's. A bundle has no use
   // for them.
   std::set<std::pair<std::string, std::string>> known;
-  for (const StoredKernel& row : listed_) known.emplace(tail_of(row.origin, 1), row.name);
+  for (const StoredKernel& row : listed_) known.emplace(tail_of(row.origin, 1), name_of(row));
   std::vector<const Record*> found;
   for (const Record& record : cached_) {
     if (!names_.contains(record.source_digest) &&

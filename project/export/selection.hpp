@@ -46,6 +46,9 @@ class Selection {
   };
 
   void pick_kernels();
+  void pick(const StoredKernel& row);
+  /// One that is asked for brings its kernels. Any other is taken if all its kernels are.
+  void pick_step(const StoredKernel& listed, bool is_in_scope);
   void find_twins();
   void pick_records();
   /// The records that no picked kernel has, but that belong to files within the paths.

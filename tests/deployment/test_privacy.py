@@ -31,6 +31,17 @@ def paths_in(data):
     return re.findall(rb"/(?:tmp|usr|opt|home|root|proc|build)/[ -~]*", data)
 
 
+def test_a_step_ships_neither_paths_nor_its_kernels_text(box):
+    box.write("f.c", "void f(int* out) { *out = V; /* SECRET */ }")
+    tables = '[kernel.f]\nsource = "f.c"\n[step.f]\nkernels = ["f"]\ntune = { V = [1, 2] }\n'
+    box.write("ktune.toml", tables + "buffers = { out = { count = 1 } }")
+    box.ktune("build", ".")
+    for options, has_text in ([], True), (["--no-sources"], False):
+        assert "ktune.toml:f" in box.ktune("cache", "export", "app.ktune", *options).stdout
+        data = unpacked(box.path / "app.ktune")
+        assert (b"SECRET" in data, paths_in(data)) == (has_text, [])
+
+
 def test_only_the_headers_that_some_build_reads_are_shipped(box):
     box.write("k/used.h", "#ifndef STEP\n#define STEP 1\n#endif\n#define BASE 3")
     box.write("k/wide.h", "#define WIDE_ONLY")

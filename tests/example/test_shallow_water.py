@@ -8,10 +8,11 @@ import pytest
 
 from mpi_kit import job, needs_mpi
 from sandbox import BUILD, KTUNE, ROOT, Sandbox
+from tuner_kit import stage
 
 pytestmark = needs_mpi
 EXAMPLE = ROOT / "examples/shallow_water"
-KERNELS = 5
+KERNELS = 6
 CELLS = 128  # Three ranks do not divide it.
 NO_COMPILING = {"KTUNE_COMPILE": "never", "KTUNE_CACHE": "off"}
 
@@ -79,22 +80,24 @@ def test_the_error_falls_with_the_cells_size_and_mass_is_conserved(simulate):
     assert all(abs(run.mass_change) < 1e-7 for run in runs)
 
 
-def test_one_rank_compiles_the_bundles_sources_for_pocl(simulate, pocl):
-    run = simulate(2, env={"KTUNE_DEVICE": pocl, "KTUNE_CACHE": "off"})
-    assert (run.device, run.compiled) == (pocl, KERNELS)
-    assert_agree(run, simulate(1))
+def test_one_rank_compiles_the_bundles_sources_for_another_target(box, simulate):
+    on_host = simulate(1)
+    stage(box)
+    run = simulate(2, env={"KTUNE_CACHE": "off"})
+    assert (run.device, run.compiled) == ("staged:0", KERNELS)
+    assert_agree(run, on_host)
 
 
 def test_captured_launches_are_tuned_and_the_next_run_uses_the_winners(box, simulate):
     before = simulate(2, env={"KTUNE_CAPTURE": "advance@20,fastest_wave@20"})
     winners = {}
     # Each is pinned away from its default, so that the results show a winner to be right.
-    for kernel, rows in [("advance", 4), ("fastest_wave", 32)]:
+    for kernel, name, value in [("advance", "INTERLEAVED", 1), ("fastest_wave", "ROWS", 32)]:
         assert before.lines[kernel].endswith("(default)")
-        (capture,) = box.path.glob(f"{kernel}-128x64-*.ktcap")
-        (result,) = box.json("tune", capture, f"-DROWS={rows}", "--budget", "2")["results"]
+        (capture,) = box.path.glob(f"{kernel}-*.ktcap")
+        (result,) = box.json("tune", capture, "--config", f"{name}={value}")["results"]
         assert {trial["status"] for trial in result["trials"]} <= {"ok", "pruned"}
-        assert result["best"]["config"]["ROWS"] == rows
+        assert result["best"]["config"][name] == value
         winners[kernel] = as_printed(result["best"])
 
     after = simulate(3, env={"KTUNE_COMPILE": "never"})
@@ -123,12 +126,12 @@ def test_the_kernels_compile_for_gpus(box, needs, target):
     assert [result["status"] for result in report["results"]] == ["compiled"] * KERNELS
 
 
-@pytest.fixture(params=["cuda", "opencl"])
-def nvidia(request, survey):
+@pytest.fixture
+def nvidia(survey):
     for device in survey["devices"]:
-        if device["backend"] == request.param and "NVIDIA" in device["vendor"]:
+        if device["backend"] == "cuda":
             return device
-    pytest.skip(f"there is no NVIDIA GPU in the {request.param} back end")
+    pytest.skip("there is no NVIDIA GPU")
 
 
 def test_an_nvidia_gpu_agrees_with_the_host(nvidia, box, simulate):

@@ -84,6 +84,26 @@ def test_kernels_that_disagree_on_what_they_share_cannot_win(project):
     assert not project.json("run", ".", "--step", "advance")["tuned"]
 
 
+def test_a_build_takes_the_kernels_as_the_step_has_them_and_a_bundle_its_winner(project):
+    # This kernel has no use for the step's second parameter, which only a source's text shows.
+    project.write("ktune.toml", TABLES.replace("[0, 1, 2] }", "[0, 1, 2], SPARE = [0, 1] }"))
+    assert project.json("build", ".")["failed"] == 0
+    spaces = {each["kernel"]: each["valid"] for each in project.json("space", ".")["results"]}
+    assert spaces == {"advance": 6, "produce": 9, "consume": 9}
+    chosen = tune(project, "--step", "advance", "--config", "LAYOUT=1")["best"]["config"]
+    project.ktune("cache", "export", "records.json")
+    project.ktune("cache", "export", "bare.ktune", "--no-sources", "-k", "advance")
+    never = {"KTUNE_COMPILE": "never", "KTUNE_CACHE": "off", "KTUNE_BUNDLES": "bare.ktune"}
+    assert project.json("run", ".", "--step", "advance", env=never)["config"] == chosen
+
+    # Elsewhere, the records alone tell a build which binaries to make.
+    project.env["KTUNE_CACHE"] = project.path / "other.db"
+    project.ktune("cache", "import", "records.json")
+    project.ktune("build", ".", "--step", "advance")
+    ran = project.json("run", ".", "--step", "advance", env={"KTUNE_COMPILE": "never"})
+    assert ran["config"] == chosen
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

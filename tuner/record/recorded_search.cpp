@@ -20,7 +20,7 @@ SearchOutcome search_for_record(const SearchSetup& setup, Store& store, TuningDe
       record.has_winner = false;
       earlier.pass_on(outcome, result.trials, record);
       store.put(record);
-      if (!definition.step) catalog_if_new(store, definition);
+      catalog_if_new(store, definition);
     }
     throw;
   }

@@ -94,6 +94,8 @@ void take_step_options(const Job& job, const Capture& capture, JobArgument& stre
     const auto options = std::ranges::find(listed, given.name, &ArgumentOptions::name);
     if (options == listed.end()) continue;
     if (options->compare != Compare::each) stretch.check.compare = options->compare;
+    // With no results to compare, only its length shows that a probe wrote too far.
+    if (options->compare == Compare::none) stretch.length_follows_configuration = true;
     if (options->rtol) stretch.check.rtol = options->rtol;
     if (options->atol) stretch.check.atol = options->atol;
     stretch.reset_each_launch = stretch.reset_each_launch || options->reset_each_launch;

@@ -80,8 +80,12 @@ Values preferred_config(const DefinitionPtr& step, StepBuilds builds) {
   return config;
 }
 
+std::vector<Record> stored_step_records(Store& store, const Definition& step, StepBuilds builds) {
+  return stored_records(store, step_job(step, builds), *builds.front());
+}
+
 ValidRecords valid_step_records(Store& store, const DefinitionPtr& step, StepBuilds builds) {
-  std::vector<Record> stored = stored_records(store, step_job(*step, builds), *builds.front());
+  std::vector<Record> stored = stored_step_records(store, *step, builds);
   return stored.empty() ? ValidRecords()
                         : valid_records(std::move(stored), *step, preferred_config(step, builds));
 }

@@ -39,6 +39,8 @@ std::vector<Values> shared_configs(const DefinitionPtr& step, const Problem& pro
 /// The whole configuration that is preferred without tuning, whether or not it suits any problem.
 Values preferred_config(const DefinitionPtr& step, StepBuilds builds);
 
+std::vector<Record> stored_step_records(Store& store, const Definition& step, StepBuilds builds);
+
 /// What the stored records say of the step as it is today.
 ValidRecords valid_step_records(Store& store, const DefinitionPtr& step, StepBuilds builds);
 

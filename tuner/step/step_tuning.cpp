@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/values.hpp"
+#include "compile/catalog.hpp"
 #include "core/work/manifest/checks.hpp"
 #include "tuner/record/recorded_search.hpp"
 #include "tuner/record/store_winner.hpp"
@@ -177,6 +178,7 @@ void StepTuning::search_job(StepJob& made, Record record, Clock::time_point star
   store_winner(
       store_, std::move(record), earlier.record(),
       [&](const Values& config) { return space.contains(config); }, trial_log, options, result);
+  catalog_if_new(store_, *step_);
   store_.flush(usual_patience);
   trial_log.end(result, {});
 }

@@ -313,7 +313,11 @@ std::string encode_spec(const KernelSpec& spec, bool with_text) {
 }
 
 Digest digest_of_options(const KernelSpec& spec) {
-  return hash_values(spec.name, spec.entry, spec.options);
+  Digest digest = hash_values(spec.name, spec.entry, spec.options);
+  if (!spec.step) return digest;
+  for (const KernelSpec& kernel : spec.step->kernels)
+    digest = hash_values(digest, digest_of_options(kernel), kernel.variant);
+  return hash_values(digest, spec.step->order);
 }
 
 Digest digest_of_spec(const KernelSpec& spec) {

@@ -83,6 +83,7 @@ KernelSpec step_spec(std::string name, KernelOptions options, StepSpec step,
   KernelSpec spec = read_spec({{listing.empty() ? "<step>" : listing.filename(), text}}, name, name,
                               std::move(options));
   spec.step = std::make_shared<const StepSpec>(std::move(step));
+  if (!listing.empty()) spec.origin = absolute_path(listing);
   spec.provenance.listing = listing;
   spec.provenance.follows_manifest = !listing.empty();
   return spec;
@@ -98,6 +99,8 @@ void narrow_step(KernelSpec& step, const Values& macros, std::optional<Precision
       kernel.options.defaults.erase(name);
     }
     kernel.define(macros);
+    kernel.provenance.macros.insert(macros.begin(), macros.end());
+    if (precision) kernel.provenance.precision = precision;
     for (Choice& choice : kernel.options.variants) {
       if (macros.contains(choice.name) || (precision && choice.name == precision_variant))
         choice.values = {kernel.variant.at(choice.name)};
@@ -145,6 +148,12 @@ void define_kernels(Definition& step) {
     const DefinitionPtr& kernel = step.kernels.emplace_back(within_step(step, listed));
     step.variant.insert(kernel->variant.begin(), kernel->variant.end());
   }
+}
+
+bool has_kernel(const Definition& step, const Definition& table) {
+  return !step.capture && std::ranges::any_of(step.kernels, [&](const DefinitionPtr& kernel) {
+    return kernel->name == table.name && kernel->origin == table.origin;
+  });
 }
 
 std::string encode_step(const StepSpec& step, bool with_text) {

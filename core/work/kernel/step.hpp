@@ -39,6 +39,14 @@ std::vector<DefinitionPtr> all_step_variants(const DefinitionPtr& step);
 /// parameters tunes that as the step does.
 void define_kernels(Definition& step);
 
+/// A step's kernels, or else the kernel itself.
+inline std::vector<DefinitionPtr> kernels_in(const DefinitionPtr& definition) {
+  return definition->step ? definition->kernels : std::vector{definition};
+}
+
+/// Whether it is a manifest's step that launches this table.
+bool has_kernel(const Definition& step, const Definition& table);
+
 std::string encode_step(const StepSpec& step, bool with_text);
 StepSpec decode_step(std::string_view bytes);
 

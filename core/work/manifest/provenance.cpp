@@ -1,6 +1,8 @@
 #include "core/work/manifest/provenance.hpp"
 
+#include "base/text.hpp"
 #include "core/work/kernel/precisions.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/manifest/manifest.hpp"
 #include "core/work/source/language.hpp"
 
@@ -51,6 +53,20 @@ std::optional<KernelSpec> read_with_no_provenance(const KernelSpec& stored,
   return with_fresh_sources(stored, roots, now.include);
 }
 
+std::optional<KernelSpec> read_step_again(const KernelSpec& stored, const Provenance& provenance) {
+  const auto manifest = provenance.follows_manifest ? load_manifest(provenance.listing) : nullptr;
+  if (!manifest) return std::nullopt;
+  const StepTable& table = manifest->step_named(stored.name);
+  for (const KernelTable& kernel : manifest->kernels) {
+    if (contains(table.kernels, kernel.name) && !exists(kernel.sources.front().native()))
+      return std::nullopt;
+  }
+  KernelSpec spec = manifest->read_step(
+      table, {provenance.added_include.begin(), provenance.added_include.end()});
+  narrow_step(spec, provenance.macros, provenance.precision);
+  return spec;
+}
+
 }  // namespace
 
 void narrow(KernelSpec& spec, const Values& macros, std::optional<Precision> precision) {
@@ -89,6 +105,7 @@ std::optional<KernelTable> table_of(const std::string& name, const Provenance& p
 
 std::optional<KernelSpec> read_again(const KernelSpec& stored, const fs::path& origin,
                                      const std::optional<Provenance>& provenance) {
+  if (stored.step) return provenance ? read_step_again(stored, *provenance) : std::nullopt;
   if (!exists(origin.native())) {
     // Its table may name another file now.
     const std::optional<KernelTable> table =

@@ -22,4 +22,11 @@ KTUNE_API std::string pack_broadcast(const Session& session, const Kernel& kerne
 KTUNE_API Function open_broadcast(const Session& session, const Kernel& kernel,
                                   const Device& device, std::string_view broadcast);
 
+/// The same three for a step, with all its kernels.
+KTUNE_API std::string broadcast_key(const Step& step, const Device& device);
+KTUNE_API std::string pack_broadcast(const Session& session, const Step& step,
+                                     const Device& device);
+KTUNE_API StepFunction open_broadcast(const Session& session, const Step& step,
+                                      const Device& device, std::string_view broadcast);
+
 }  // namespace ktune::detail
