@@ -24,6 +24,7 @@ Solver::Solver(const DamBreak& problem, const Strip& strip, const ktune::Session
                const ktune::Device& device)
     : strip_(strip),
       dx_(problem.side / strip.nx),
+      gravity_(static_cast<float>(problem.gravity)),
       pack_halo_(get(session, "pack_halo", device, strip)),
       fastest_wave_(get(session, "fastest_wave", device, strip).plan(cells_of(strip))),
       advance_(ktune::mpi::get(session.step("advance"), device, strip.communicator, session)),
@@ -31,7 +32,7 @@ Solver::Solver(const DamBreak& problem, const Strip& strip, const ktune::Session
       hu_(device, empty_cells(strip)),
       hv_(device, empty_cells(strip)),
       basin_{{"h", h_},        {"hu", hu_},      {"hv", hv_},
-             {"nx", strip.nx}, {"ny", strip.ny}, {"gravity", static_cast<float>(problem.gravity)}},
+             {"nx", strip.nx}, {"ny", strip.ny}, {"gravity", gravity_}},
       halo_(device, 2 * 3 * strip.nx),
       // One for each block, and how many those are depends on the tuning.
       speeds_(device, fastest_wave_.grid().total()),
@@ -62,10 +63,14 @@ std::vector<float> Solver::depths() const {
   return cells;
 }
 
+/// ktune puts these into each kernel's Basin, by their names.
 ktune::Fields Solver::advance_arguments(double dt) const {
   return {{"nx", strip_.nx},
           {"ny", strip_.ny},
-          {"basin", basin_},
+          {"h", h_},
+          {"hu", hu_},
+          {"hv", hv_},
+          {"basin.gravity", gravity_},
           {"halo", halo_},
           {"south_wall", strip_.south == MPI_PROC_NULL},
           {"north_wall", strip_.north == MPI_PROC_NULL},

@@ -27,6 +27,7 @@ class Solver {
 
   Strip strip_;
   double dx_;
+  float gravity_;
   ktune::Function pack_halo_;
   ktune::Plan fastest_wave_;
   ktune::StepFunction advance_;

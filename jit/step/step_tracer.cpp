@@ -97,6 +97,7 @@ std::vector<StepLaunch> StepTracer::trace(const Values& shared, const StepArgume
 Size StepTracer::size_of(const Problem& problem, std::span<const StepLaunch> launches) const {
   Size size{launches.empty() ? Range(0) : range_of(launches.front().shape),
             problem.to_size(step_->rules).named};
+  if (manifest_ && !size.named.empty()) return {Range(), std::move(size.named)};
   std::vector<bool> is_seen(trees_.size(), manifest_ != nullptr);
   for (const StepLaunch& launch : launches) {
     const ArgumentTrees& own = trees_[launch.kernel];

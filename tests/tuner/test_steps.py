@@ -74,6 +74,13 @@ def test_a_shared_value_that_suits_only_some_sizes_serves_only_those(project):
     assert layouts == [2, 0]
 
 
+def test_a_kernels_own_integers_are_probed_too(project):
+    forgets = SOURCE.replace("scale * x[i]", "x[LAYOUT == 1 ? i : i / by]")
+    project.write("k.cu", forgets.replace("float scale", "int by"))
+    project.write("ktune.toml", TABLES.replace("scale = 2.0", "by = 1"))
+    assert "produce.by == 1" in tune(project, "--config", "LAYOUT=1")["scope"]
+
+
 def test_kernels_that_disagree_on_what_they_share_cannot_win(project):
     apart = TABLES.replace("tune = { LAYOUT = [0, 1, 2] }", "")
     for blocks in "block_size_x = [32, 64, 128]", "block_size_x = [16, 256, 512]":

@@ -92,9 +92,10 @@ std::vector<StepNumber> step_numbers(const Job& job, const StepInput& input,
   for (std::uint32_t kernel = 0; kernel < job.kernels.size(); ++kernel) {
     const std::vector<FlatParameter>& parameters = job.kernels[kernel].parameters;
     for (std::size_t i = 0; i < parameters.size() && numbers.size() < most_numbers; ++i) {
-      if (!parameters[i].is_one_number() || (parameters[i].uses & steering_uses) != 0 ||
-          moved.contains({kernel, i}))
-        continue;
+      // A function may have worked out its ranges and workspaces from a number that steers.
+      const bool is_tied =
+          job.definition->step->has_function() && (parameters[i].uses & steering_uses) != 0;
+      if (!parameters[i].is_one_number() || is_tied || moved.contains({kernel, i})) continue;
       const std::string name = prefix_of(*job.kernels[kernel].definition) + parameters[i].name;
       const std::optional<std::string> value = constant_value(calls, kernel, i);
       if (!value || std::ranges::count(numbers, name, &StepNumber::name) != 0) continue;

@@ -72,10 +72,10 @@ std::vector<std::string> HeldLaunches::scope() const {
       } else if (quantity.kind == Quantity::Kind::buffer) {
         clause = clause_on_buffer(*launch, kernel.parameters[quantity.index], quantities, i);
         if (contains(workspaces, launch->arguments[quantity.index].storage)) clause.reset();
-      } else if (job.definition->step->has_function() &&
-                 (quantity.kind == Quantity::Kind::axis
-                      ? quantity.index < launch->range.dimensions
-                      : is_steering(kernel.parameters[quantity.index]))) {
+      } else if (quantity.kind == Quantity::Kind::axis
+                     ? job.definition->step->has_function() &&
+                           quantity.index < launch->range.dimensions
+                     : is_steering(kernel.parameters[quantity.index])) {
         // A function may take a size from where no probe can change it, such as an array's length.
         const Number value = value_in(*launch, quantity);
         const auto moves = [&](const std::vector<JobLaunch>& launches) {
