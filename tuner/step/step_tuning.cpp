@@ -15,6 +15,7 @@
 #include "tuner/search/first_guesses.hpp"
 #include "tuner/step/side_by_side.hpp"
 #include "tuner/step/step_job.hpp"
+#include "tuner/trial/residence.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -55,7 +56,7 @@ StepTuning::StepTuning(const Settings& settings, Store& store, Toolchain& toolch
   });
   for (const auto& each : builds_) {
     pointers_.push_back(each.get());
-    defaults_.emplace_back(*each);
+    defaults_.emplace_back(*each, residence_counter(device_, options_.mode));
   }
   step_ = with_source_defaults(step, pointers_);
 }
