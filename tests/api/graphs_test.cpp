@@ -53,6 +53,32 @@ TEST_F(Graphs, RecordALaunchThatWasMadeBefore) {
   EXPECT_THAT(x.read(), Each(4));
 }
 
+TEST_F(Graphs, RecordAStepWhoseWorkspaceOutlastsLaterCalls) {
+  const char* source = R"(
+    __global__ void put(int* tmp, int n) { if (threadIdx.x < n) tmp[threadIdx.x] = n; }
+    __global__ void add(int* x, const int* tmp, int n) { if (threadIdx.x < n) x[threadIdx.x] += tmp[threadIdx.x]; })";
+  const Step step("both", {Kernel::from_source(source, "put"), Kernel::from_source(source, "add")},
+                  {}, [](Launches& launches, View<int> x, int n, int room) {
+                    const View<int> tmp = launches.workspace<int>(room);
+                    launches.launch("put", Launch(Grid{1}, Block{n}), tmp, n);
+                    launches.launch("add", Launch(Grid{1}, Block{n}), x, tmp, n);
+                  });
+  const Stream stream(device());
+  const StepFunction function = session.get(step, device()).on(stream);
+  const Buffer<int> x = filled(32, 0);
+  const Buffer<int> other = filled(64, 0);
+  const StepPlan plan = function.plan(x, 32, 32);
+  capture_and_replay(
+      stream,
+      [&] {
+        function.launch(x, 32, 32);
+        plan.launch();
+      },
+      [&] { function.launch(other, 64, 1 << 20); });
+  EXPECT_THAT(x.read(), Each(6 * 32));
+  EXPECT_THAT(other.read(), Each(3 * 64));
+}
+
 TEST_F(Graphs, RecordAFirstLaunchThatLoadsAModuleAndOptsInToSharedMemory) {
   const Function function = get(R"(KERNEL void k(int* x) {
     extern __shared__ int room[];

@@ -182,7 +182,7 @@ def flip(data, at):
         (lambda data: data[:-1], "it is cut short"),
         (lambda data: b"", "it is cut short"),
         (lambda data: flip(data, 0), "it is not a capture"),
-        (lambda data: flip(data, 8), "it is from a newer release"),
+        (lambda data: flip(data, 9), "it is from a newer release"),
         (lambda data: flip(data, 15), "it is cut short"),
         (lambda data: flip(data, 100), "it is damaged"),
         (lambda data: flip(data, len(data) - 2), "it is damaged"),

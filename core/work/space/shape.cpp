@@ -166,7 +166,11 @@ Problem problem_for(const Definition& definition, const Values& named, const Val
     problem.cluster = definition.capture->cluster;
     return problem;
   }
-  const Bindings bindings(definition, shared, problem);
+  Values config = shared;
+  config.insert(definition.options.defaults.begin(), definition.options.defaults.end());
+  for (const Choice& choice : definition.options.tune)
+    config.emplace(choice.name, choice.values.front());
+  const Bindings bindings(definition, config, problem);
   Range range;
   range.dimensions = std::max<std::uint32_t>(1, static_cast<std::uint32_t>(rules.range.size()));
   for (std::size_t axis = 0; axis < rules.range.size(); ++axis) {

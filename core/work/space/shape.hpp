@@ -33,7 +33,7 @@ struct Problem {
 /// The capture's size, the manifest's `sizes`, or else one with no names.
 std::vector<Values> sizes_of(const Definition& definition);
 /// The problem for one of those, with its range worked out. In a step, that may go by the `shared`
-/// parameters.
+/// parameters, which otherwise have their defaults.
 Problem problem_for(const Definition& definition, const Values& named, const Values& shared = {});
 
 /// The axes of the block that no option states, so that the source decides them.
