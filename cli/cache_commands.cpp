@@ -40,7 +40,9 @@ ExitStatus run_clear(const Invocation& invocation) {
 
 ExitStatus run_export(const Invocation& invocation) {
   const std::vector<std::string> from = invocation.all("from");
-  const ExportOptions options{{from.begin(), from.end()},    invocation.all("kernel"),
+  std::vector<std::string> names = invocation.all("kernel");
+  for (const std::string& step : invocation.all("step")) names.push_back(step);
+  const ExportOptions options{{from.begin(), from.end()},    names,
                               invocation.all("target"),      invocation.all("device"),
                               !invocation.has("no-sources"), invocation.has("all")};
   print(invocation, export_cache(Session(), invocation.operands.front(), options));
@@ -82,6 +84,7 @@ std::vector<Command> cache_commands() {
        "FILE",
        "Write a bundle of the kernels under this folder, or to a .json FILE their tuning records.",
        {{"kernel,k", "NAME", "Only this kernel.", true},
+        {"step", "NAME", "Only this step, with its kernels.", true},
         {"target,t", "TARGET", "Only this target, or all of a back end's.", true},
         {"device,d", "NAME",
          "Only this device's records and binaries: an id, or part of a model's name.", true},

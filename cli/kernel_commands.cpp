@@ -158,6 +158,11 @@ ExitStatus run_build(const Invocation& invocation, const Session& session) {
 ExitStatus run_tune(const Invocation& invocation, const Session& session) {
   ProgressBar bar;
   TuneOptions options = search_of(invocation, bar);
+  for (const std::string& each : invocation.all("config")) {
+    if (each.find('=') == std::string::npos)
+      throw InputError("--config " + each +
+                       ": write NAME=VALUE, and repeat the option for each parameter");
+  }
   options.config = invocation.definitions("config");
   const TuneReport report =
       tune(session, project_of(invocation), destinations_of(invocation), options);

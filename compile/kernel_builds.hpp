@@ -54,6 +54,7 @@ class KernelBuilds {
   const Destination& destination() const { return destination_; }
   /// The destination's best target. A binary may be for its specific form, or for a lesser one.
   const Target& target() const { return target_; }
+  bool has_addresses() const { return !target_.backend->has(KTUNE_PLUGIN_OPAQUE_MEMORY); }
   const Limits& limits() const { return limits_; }
   Purpose purpose() const { return purpose_; }
   const Build& first() const { return *first_; }

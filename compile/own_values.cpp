@@ -27,7 +27,7 @@ std::optional<Value> as_choice(const OwnValue& own, const std::vector<Value>& li
 
 DefinitionPtr with_own_values(Resolver& resolver, const DefinitionPtr& definition,
                               const Destination& destination, Purpose purpose) {
-  if (definition->set_by_source.empty() || definition->as_listed) return definition;
+  if (definition->asked_of_source.empty() || definition->as_listed) return definition;
   Values values;
   for (const auto& [name, own] :
        resolver.own_values(*definition, first_macros(definition, destination.limits()),
@@ -43,7 +43,7 @@ DefinitionPtr with_own_values(Resolver& resolver, const DefinitionPtr& definitio
 }
 
 DefinitionPtr with_own_values(const DefinitionPtr& definition, const Values& values) {
-  if (definition->set_by_source.empty() || definition->as_listed) return definition;
+  if (definition->asked_of_source.empty() || definition->as_listed) return definition;
   KernelSpec spec = *definition;
   for (const auto& [name, value] : values) {
     const auto choice = std::ranges::find(spec.options.tune, name, &Choice::name);

@@ -110,10 +110,10 @@ void Resolver::add_facts(const Definition& definition, const Values& tuned, Purp
 std::map<std::string, OwnValue> Resolver::own_values(const Definition& definition, Values tuned,
                                                      std::span<const std::string> targets,
                                                      Purpose purpose) {
-  for (const std::string& name : definition.set_by_source) tuned.erase(name);
+  for (const std::string& name : definition.asked_of_source) tuned.erase(name);
   const auto inputs_for = [&](const Target& target) {
     CompileInputs inputs = compile_inputs(definition, tuned, target);
-    inputs.asked = definition.set_by_source;
+    inputs.asked = definition.asked_of_source;
     inputs.instances.clear();
     return inputs;
   };

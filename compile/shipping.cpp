@@ -91,14 +91,25 @@ bool BundlePacker::pack(StoredBinary& row, const std::function<const Sources&()>
   return true;
 }
 
+void BundlePacker::note_step(const Definition& step) {
+  for (const DefinitionPtr& kernel : step.kernels) {
+    WithinSteps& within = within_steps_[kernel->sources->digest];
+    for (const std::string& name : kernel->set_by_source) add_once(within.set_by_source, name);
+    for (const Choice& shared : step.options.tune)
+      add_once(kernel->sources->may_name(shared.name) ? within.tuned : within.unnamed_by_source,
+               shared.name);
+  }
+}
+
 void BundlePacker::pack(KernelSpec& kernel) {
   if (kernel.step) {
     const DefinitionPtr whole = define(kernel);
     StepSpec step = *kernel.step;
     for (std::size_t i = 0; i < step.kernels.size(); ++i) {
+      // The headers that are needed are those of all its configurations in the step.
       KernelSpec within = *whole->kernels[i];
-      pack(within);
-      step.kernels[i].sources = within.sources;
+      pack(with_sources_ ? within : step.kernels[i]);
+      if (with_sources_) step.kernels[i].sources = within.sources;
     }
     kernel.step = std::make_shared<const StepSpec>(std::move(step));
     return;
@@ -108,9 +119,15 @@ void BundlePacker::pack(KernelSpec& kernel) {
       kernel.sources = uses_[kernel.sources->digest].trimmed(toolchain_, *define(kernel));
     return;
   }
+  const WithinSteps& within = within_steps_[kernel.sources->digest];
+  for (const std::string& name : within.set_by_source) add_once(kernel.set_by_source, name);
+  for (const std::string& name : within.unnamed_by_source) add_once(kernel.unnamed_by_source, name);
+  const IsTuned is_own = is_tuned_in(kernel.options);
   auto bare = std::make_shared<Sources>(*kernel.sources);
   for (SourceFile& file : bare->files) {
-    drop_text(file, is_tuned_in(kernel.options));
+    drop_text(file, [&](const std::string& name) {
+      return is_own(name) || contains(within.tuned, name);
+    });
     file.is_left_out = false;
   }
   kernel.sources = std::move(bare);

@@ -16,10 +16,19 @@ class BundlePacker {
 
   /// Changes the payload. Returns false if the binary must be left out.
   bool pack(StoredBinary& row, const std::function<const Sources&()>& sources);
+  /// Before any kernel is packed. One without its text must still be what it was within this step.
+  void note_step(const Definition& step);
   /// Only after all the binaries, which tell what the kernel's builds read.
   void pack(KernelSpec& kernel);
 
  private:
+  struct WithinSteps {
+    std::vector<std::string> tuned;
+    std::vector<std::string> set_by_source;
+    std::vector<std::string> unnamed_by_source;
+  };
+
+  std::map<Digest, WithinSteps> within_steps_;  ///< By the digest of the sources.
   Toolchain& toolchain_;
   bool with_sources_;
   std::map<Digest, HeaderUse> uses_;  ///< By the digest of the sources.

@@ -105,7 +105,7 @@ ConfigChooser::Recorded& ConfigChooser::recorded_for(std::uint32_t dimensions, b
   const ValidRecords valid =
       valid_records(std::move(stored), definition_, defaults_.preferred(dimensions, is_explicit));
   recorded.wrong = kept_in(wrong_, valid.wrong);
-  Clauses clauses{quantities_of(builds_.signature())};
+  Clauses clauses{quantities_of(builds_.signature(), builds_.has_addresses())};
   for (const Record& record : valid.records)
     add_winners(recorded, space, record, valid, clauses, dimensions);
   if (!clauses.all.empty()) recorded.clauses = &kept_in(clauses_, std::move(clauses));

@@ -8,6 +8,7 @@
 #include "jit/launch/function_state.hpp"
 #include "jit/session_state.hpp"
 #include "jit/step/step_state.hpp"
+#include "jit/step/step_warming.hpp"
 
 namespace ktune {
 namespace detail {
@@ -77,7 +78,9 @@ std::shared_ptr<StepState> SessionState::get_step(const DefinitionPtr& step, con
   std::unique_lock lock(mutex_);
   if (const auto known = steps_.find(key); known != steps_.end()) return known->second;
   lock.unlock();
+  const std::size_t compiled = services_->resolver.compiled();
   std::shared_ptr<StepState> loaded = load_step(step, device);
+  if (services_->resolver.compiled() != compiled) catalog_if_new(services_->store, *step);
   lock.lock();
   if (steps_.size() >= kept_steps) {
     std::erase_if(steps_, [&](const auto& entry) {
@@ -135,17 +138,29 @@ StepFunction Session::get(const Step& step, const Device& device) const {
   return Access::make<StepFunction>(state_->get_step(Access::state(step), device));
 }
 
-void Session::build(const Kernel& kernel, std::string_view target) const {
-  Services& services = state_->services();
+namespace {
+
+void build_for(Services& services, const DefinitionPtr& definition, std::string_view target) {
   const std::size_t failures = services.store.failures().first;
-  const DefinitionPtr& definition = Access::state(kernel);
-  KernelBuilds builds(services.resolver, services.toolchain, definition,
-                      destination_for_target(services.toolchain, std::string(target)),
-                      Purpose::build);
-  warm(builds, services.store);
+  const Destination destination = destination_for_target(services.toolchain, std::string(target));
+  std::deque<KernelBuilds> builds;
+  for (const DefinitionPtr& kernel : kernels_in(definition))
+    builds.emplace_back(services.resolver, services.toolchain, kernel, destination, Purpose::build);
+  definition->step ? warm_step(definition, builds, services.store)
+                   : warm(builds.front(), services.store);
   catalog(services.store, {definition});
   if (const std::string error = finish_storing(services, failures); !error.empty())
     throw CacheError(error);
+}
+
+}  // namespace
+
+void Session::build(const Kernel& kernel, std::string_view target) const {
+  build_for(state_->services(), Access::state(kernel), target);
+}
+
+void Session::build(const Step& step, std::string_view target) const {
+  build_for(state_->services(), Access::state(step), target);
 }
 
 Kernel Session::kernel(std::string_view name) const {

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "compile/diagnosis.hpp"
 #include "compile/kernel_builds.hpp"
+#include "core/work/arguments/flat_parameters.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/session_state.hpp"
 #include "project/kernels.hpp"
@@ -37,34 +38,47 @@ std::string commented(const std::string& text) {
   return lines;
 }
 
+/// Those that a manifest gives one by one, which are the fields in place of a structure.
+std::vector<FlatParameter> given_parameters(const Signature& kernel) {
+  std::vector<FlatParameter> parameters = flat_parameters(kernel);
+  std::erase_if(parameters, [](const FlatParameter& each) { return each.has_fields; });
+  return parameters;
+}
+
 /// The parameters that bound the axes, or else the first integers, as a guess.
 std::vector<std::string> guess_extents(const Signature& kernel) {
+  std::vector<FlatParameter> integers = given_parameters(kernel);
+  std::erase_if(integers, [](const FlatParameter& each) {
+    return !each.is_one_number() || !is_integer(each.type.scalar) || each.type.size < 4 ||
+           !is_identifier(each.own_name());
+  });
   std::vector<std::string> extents;
   for (std::size_t axis = 0; axis < kernel.dimensions; ++axis) {
-    const auto bound = std::ranges::find_if(kernel.parameters, [&](const Parameter& each) {
-      return (each.uses & Parameter::bounds_x << axis) != 0 && is_integer(each.type.scalar) &&
-             each.type.size >= 4 && each.type.size == size_of(each.type.scalar) &&
-             !contains(extents, each.name);
+    const auto bound = std::ranges::find_if(integers, [&](const FlatParameter& each) {
+      return (each.uses & Parameter::bounds_x << axis) != 0 && !contains(extents, each.own_name());
     });
-    if (bound != kernel.parameters.end()) extents.push_back(bound->name);
+    if (bound != integers.end()) extents.emplace_back(bound->own_name());
   }
   if (extents.size() == kernel.dimensions) return extents;
   extents.clear();
-  for (const Parameter& parameter : kernel.parameters) {
-    if (parameter.kind == Kind::value && is_integer(parameter.type.scalar) &&
-        parameter.type.size >= 4 && parameter.type.size == size_of(parameter.type.scalar) &&
-        !parameter.name.empty() && extents.size() < kernel.dimensions) {
-      extents.push_back(parameter.name);
-    }
+  for (const FlatParameter& parameter : integers) {
+    if (extents.size() < kernel.dimensions) add_once(extents, std::string(parameter.own_name()));
   }
   return extents;
 }
 
-/// Empty if a manifest cannot give it.
-std::string guess_argument(const Parameter& parameter, const std::vector<std::string>& extents,
-                           const std::string& count) {
+/// Empty if there is no guess.
+std::string guess_argument(const Signature& kernel, const FlatParameter& parameter,
+                           const std::vector<std::string>& extents, const std::string& count) {
   const Scalar scalar = parameter.type.scalar;
-  if (parameter.name.empty() || parameter.kind == Kind::handle) return {};
+  if (parameter.name.empty() || parameter.kind == Kind::handle || parameter.is_bit_field) return {};
+  if (parameter.describes == FlatParameter::Describes::texture)
+    return "{ texture = { shape = [1024], type = \"float\" } }  # To be corrected.";
+  if (parameter.describes != FlatParameter::Describes::nothing)
+    return "{ tensor_map = { shape = [1024, 1024], box = [32, 32], type = \"float\" } }  # To be "
+           "corrected.";
+  if (parameter.kind == Kind::buffer && holds_addresses(kernel, element_layout(kernel, parameter)))
+    return "{ count = 1 }  # It holds pointers: say with `each` what they lead to.";
   if (parameter.kind == Kind::local) return "{ local = \"block_size_x * block_size_y\" }";
   if (parameter.kind == Kind::buffer) {
     return fmt::format("{{ count = {}{} }}", in_quotes(count),
@@ -72,8 +86,8 @@ std::string guess_argument(const Parameter& parameter, const std::vector<std::st
                        : is_integer(scalar)     ? ", fill = { min = 0, max = 100 }"
                                                 : "");
   }
-  if (scalar == Scalar::other || parameter.type.size != size_of(scalar)) return {};
-  if (contains(extents, parameter.name)) return in_quotes(parameter.name);
+  if (scalar == Scalar::other) return "0";
+  if (contains(extents, parameter.own_name())) return in_quotes(std::string(parameter.own_name()));
   return is_floating(scalar) ? "0.5" : "1";
 }
 
@@ -120,8 +134,8 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
         "shared = \"8 * block_size_x * block_size_y\"  # Bytes of `extern __shared__` memory.\n";
   }
   text += fmt::format("\n[kernel.{}.args]\n", name);
-  for (const Parameter& parameter : kernel.parameters) {
-    const std::string value = guess_argument(parameter, extents, join(range, " * "));
+  for (const FlatParameter& parameter : given_parameters(kernel)) {
+    const std::string value = guess_argument(kernel, parameter, extents, join(range, " * "));
     if (value.empty()) {
       return fmt::format("# A manifest cannot give its {} {}, so tune it with Function::tune.\n",
                          parameter.spelling, parameter.name);

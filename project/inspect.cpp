@@ -97,11 +97,21 @@ class Inspector {
 std::vector<SourceInfo> inspect(const Session& session, const Project& project,
                                 const Destinations& destination) {
   Services& services = services_of(session);
-  const std::vector<ProjectSource> sources = select_sources(services, project);
+  std::vector<ProjectSource> sources = select_sources(services, project);
+  for (const ProjectSource& source : std::vector(sources)) {
+    for (const DefinitionPtr& step : source.steps) {
+      if (project.steps.empty() && !step->capture) continue;  // Its tables are there.
+      for (const DefinitionPtr& kernel : step->kernels) {
+        const auto own = std::ranges::find(sources, kernel->file, &ProjectSource::file);
+        (own != sources.end() ? *own : sources.emplace_back(ProjectSource{kernel->file}))
+            .add_table(kernel);
+      }
+    }
+  }
   const Inspector inspector(session, destination, project.precision);
   std::vector<SourceInfo> infos(sources.size());
   parallel_for(sources.size(), services.settings.jobs, [&](std::size_t i) {
-    infos[i] = inspector.inspect(sources[i], !project.kernels.empty());
+    infos[i] = inspector.inspect(sources[i], !project.kernels.empty() || !project.steps.empty());
   });
   return infos;
 }

@@ -143,6 +143,14 @@ void tune_table(Services& services, TuningDevice& tuning_device, const Assignmen
   }
 }
 
+/// To tune one variant must not make the name stand for that one.
+bool picks_variant(const DefinitionPtr& table) {
+  return table->provenance.precision ||
+         std::ranges::any_of(table->provenance.macros, [&](const auto& macro) {
+           return table->variant.contains(macro.first);
+         });
+}
+
 std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sources,
                                            const TuneReport& report) {
   std::set<std::pair<std::string_view, std::string_view>> searched;
@@ -153,7 +161,8 @@ std::vector<DefinitionPtr> searched_tables(const std::vector<ProjectSource>& sou
   for (const ProjectSource& source : sources) {
     for (const auto* listed : {&source.tables, &source.steps}) {
       for (const DefinitionPtr& table : *listed) {
-        if (searched.contains({table->file, table->name})) tables.push_back(table);
+        if (searched.contains({table->file, table->name}) && !picks_variant(table))
+          tables.push_back(table);
       }
     }
   }

@@ -23,17 +23,20 @@ namespace {
 DefinitionPtr only_kernel(const std::vector<ProjectSource>& sources) {
   std::vector<DefinitionPtr> tables;
   std::vector<std::string> names;
+  std::vector<std::string> steps;
   for (const ProjectSource& source : sources) {
     if (!source.error.empty()) throw InputError(source.error);
     tables.insert(tables.end(), source.tables.begin(), source.tables.end());
     tables.insert(tables.end(), source.steps.begin(), source.steps.end());
-    for (const DefinitionPtr& step : source.steps) add_once(names, "--step " + step->name);
+    for (const DefinitionPtr& step : source.steps) add_once(steps, step->name);
     for (const DefinitionPtr& table : source.tables) add_once(names, table->name);
   }
   if (tables.empty())
     throw InputError(
         "no ktune.toml has a table for a kernel there; `ktune init --print` drafts one");
-  if (tables.size() > 1) throw InputError("name one kernel of " + join(names));
+  if (tables.size() > 1)
+    throw InputError("name one kernel of " + join(names) +
+                     (steps.empty() ? "" : ", or with --step one of " + join(steps)));
   return tables.front();
 }
 

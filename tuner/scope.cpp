@@ -33,6 +33,17 @@ std::optional<Number> number_in(const std::string& text) {
 
 }  // namespace
 
+bool share_memory(const Argument& a, const Argument& b, bool has_addresses) {
+  if (a.kind != Parameter::Kind::buffer || b.kind != a.kind || a.data == nullptr) return false;
+  const auto starts_within = [](const Argument& inner, const Argument& outer) {
+    return outer.bytes != Argument::unknown_length &&
+           reinterpret_cast<std::uintptr_t>(inner.data) -
+                   reinterpret_cast<std::uintptr_t>(outer.data) <
+               outer.bytes;
+  };
+  return a.data == b.data || (has_addresses && (starts_within(a, b) || starts_within(b, a)));
+}
+
 Number Quantity::in(const Range& range, Arguments arguments) const {
   if (kind == Kind::axis) return static_cast<Number>(range[index]);
   if (kind == Kind::addresses) {
@@ -47,11 +58,13 @@ Number Quantity::in(const Range& range, Arguments arguments) const {
   if (kind == Kind::buffer) {
     if (argument.kind != Parameter::Kind::buffer) return unknown_number;
     if (argument.data == nullptr) return -1;
+    bool is_overlapped = false;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (i != index && arguments[i].data == argument.data && arguments[i].kind == argument.kind)
-        return static_cast<Number>(i + 1);
+      if (i == index || !share_memory(argument, arguments[i], has_addresses)) continue;
+      if (arguments[i].data == argument.data) return static_cast<Number>(i + 1);
+      is_overlapped = true;
     }
-    return 0;
+    return is_overlapped ? 0.5 : 0;
   }
   if (argument.kind != Parameter::Kind::value) return unknown_number;
   // A launch converts an integer of another type, and a double for another precision.
@@ -79,7 +92,7 @@ Value Quantity::value_of(Number number) const {
   return static_cast<std::int64_t>(number);
 }
 
-std::vector<Quantity> quantities_of(const Signature& signature) {
+std::vector<Quantity> quantities_of(const Signature& signature, bool has_addresses) {
   std::vector<Quantity> quantities;
   const std::vector<FlatParameter> parameters = flat_parameters(signature);
   quantities.reserve(4 + parameters.size());
@@ -92,7 +105,10 @@ std::vector<Quantity> quantities_of(const Signature& signature) {
                             parameter.name == "addresses";
     const std::string name = is_unnamed ? fmt::format("#{}", i + 1) : parameter.name;
     if (parameter.kind == Parameter::Kind::buffer)
-      quantities.push_back({name, Quantity::Kind::buffer, i});
+      quantities.push_back({.name = name,
+                            .kind = Quantity::Kind::buffer,
+                            .index = i,
+                            .has_addresses = has_addresses});
     if (parameter.is_one_number() &&
         (parameter.place.holder < 0 || ++fields[parameter.place.holder] <= most_fields))
       quantities.push_back(

@@ -19,18 +19,21 @@ struct Quantity {
   enum class Kind : std::uint8_t {
     axis,    ///< The range's extent.
     number,  ///< A scalar argument, or a field of a structure that is one.
-    /// -1 if it is null, or the number from 1 of the first other argument at its address, or else
-    /// 0.
+    /// -1 if it is null, or the number from 1 of the first other argument at its address, or 0.5 if
+    /// another overlaps it, or else 0.
     buffer,
     addresses,  ///< Those of all the buffers, ORed together.
+    launches,   ///< How many a step makes, of one kernel or of all.
+    overlaps,   ///< How many pairs of a step's buffers share memory.
   };
 
   std::string name;  ///< "range_x", "k", "p.rows"
   Kind kind = Kind::number;
   std::uint32_t index = 0;  ///< Of the axis or the flat parameter.
   Scalar scalar = Scalar::int64;
-  bool shares_uses = false;  ///< As its flat parameter does.
-  int kernel = -1;  ///< In a step: whose first launch it is of, if it is no argument of the step.
+  bool shares_uses = false;    ///< As its flat parameter does.
+  int kernel = -1;             ///< In a step: whose launches it is of, unless it is the step's own.
+  bool has_addresses = false;  ///< The device's buffers are no mere handles.
 
   /// The arguments are a flat list. Allocates nothing.
   Number in(const Range& range, Arguments arguments) const;
@@ -39,8 +42,11 @@ struct Quantity {
   Value value_of(Number number) const;
 };
 
+/// Whether two buffers are known to share memory.
+bool share_memory(const Argument& a, const Argument& b, bool has_addresses);
+
 /// The three axes, those of the flat parameters in order, and the addresses.
-std::vector<Quantity> quantities_of(const Signature& signature);
+std::vector<Quantity> quantities_of(const Signature& signature, bool has_addresses = false);
 
 /// One condition of a scope. It refers to quantities by their places in such a list.
 struct Clause {
@@ -52,7 +58,7 @@ struct Clause {
     power_of_two,
     equal_to_other,
     is_other,  ///< Two buffers start at one address.
-    is_apart,  ///< No other buffer starts at its address.
+    is_apart,  ///< No other buffer is known to overlap it.
     is_given,
     is_null,
   };

@@ -70,7 +70,7 @@ ktune::Fields Solver::advance_arguments(double dt) const {
           {"h", h_},
           {"hu", hu_},
           {"hv", hv_},
-          {"basin.gravity", gravity_},
+          {"gravity", gravity_},
           {"halo", halo_},
           {"south_wall", strip_.south == MPI_PROC_NULL},
           {"north_wall", strip_.north == MPI_PROC_NULL},

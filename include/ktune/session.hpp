@@ -72,6 +72,7 @@ class KTUNE_API Session {
   /// Stores the kernel's default and tuned configurations for a target such as "cuda:sm_90".
   /// Needs no device. Throws CacheError if they could not be stored.
   void build(const Kernel& kernel, std::string_view target) const;
+  void build(const Step& step, std::string_view target) const;
   /// A kernel that was built into a bundle or the cache. It needs no files, but one from the cache
   /// follows its files where they are still there. The name is "saxpy", or "saxpy.cu:saxpy" where
   /// that alone is ambiguous.
@@ -104,6 +105,7 @@ class KTUNE_API Jit {
   static void build(const Kernel& kernel, std::string_view target) {
     session().build(kernel, target);
   }
+  static void build(const Step& step, std::string_view target) { session().build(step, target); }
   static Kernel kernel(std::string_view name) { return session().kernel(name); }
   static Step step(std::string_view name) { return session().step(name); }
   static Stats stats() { return session().stats(); }

@@ -135,6 +135,8 @@ class KTUNE_API Step {
 
   /// The same step with these macros, for each kernel that has a use for them.
   Step with(const Values& macros) const;
+  /// The same step with all its kernels, which are written in double, in another precision.
+  Step with(Precision precision) const;
 
   const std::string& name() const;
   std::vector<Kernel> kernels() const;

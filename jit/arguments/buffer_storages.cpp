@@ -83,11 +83,15 @@ std::optional<CapturedArgument> BufferFinder::locate(const void* pointer) const 
 
 void BufferFinder::read_into(Capture& capture) const {
   DeviceState& state = *Access::state(device_);
-  for (const auto& [memory, bytes] : origins_) {
+  for (const auto& origin : origins_) {
+    void* memory = origin.first;
+    const std::uint64_t bytes = origin.second;
     std::string& storage =
         capture.storages.emplace_back(bytes, memory == nullptr ? workspace_byte : '\0');
-    if (bytes != 0 && memory != nullptr)
-      check(state.plugin().read(state.context(), storage.data(), memory, 0, bytes), device_.id());
+    if (memory == nullptr) continue;
+    for_each_allocation(state, memory, 0, bytes, [&](std::uint64_t at, std::uint64_t length) {
+      check(state.plugin().read(state.context(), &storage[at], memory, at, length), device_.id());
+    });
   }
   std::map<std::tuple<std::string, std::int32_t, std::int32_t>, std::vector<std::uint64_t>> places;
   for (const Link& link : links_) {

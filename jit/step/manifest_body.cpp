@@ -6,14 +6,40 @@
 
 #include "base/text.hpp"
 #include "core/work/source/language.hpp"
+#include "jit/arguments/arguments.hpp"
 #include "tuner/job/arguments.hpp"
 #include "tuner/step/from_manifest.hpp"
 
 namespace ktune::detail {
 
+namespace {
+
+struct FirstUse {
+  std::string name;
+  Scalar scalar = Scalar::other;
+};
+
+void check_same_type(const Definition& step, const ArgumentOptions& buffer, const std::string& name,
+                     const FlatParameter& parameter, FirstUse& first) {
+  const Scalar scalar = parameter.type.scalar;
+  if (scalar == Scalar::other || size_of(scalar) == 1) return;
+  if (first.name.empty()) first = {name, scalar};
+  if (first.scalar == scalar ||
+      (is_integer(scalar) && is_integer(first.scalar) && size_of(scalar) == size_of(first.scalar)))
+    return;
+  throw InputError(fmt::format(
+      "{}: the buffer \"{}\" holds {} for {}, but {} for {}",
+      buffer.place.empty() ? step.place : buffer.place, buffer.name,
+      describe(Type{first.scalar, static_cast<std::uint32_t>(size_of(first.scalar))}), first.name,
+      describe(Type{scalar, static_cast<std::uint32_t>(size_of(scalar))}), name));
+}
+
+}  // namespace
+
 ManifestBody::ManifestBody(const StepTracer& tracer)
     : tracer_(tracer), step_(*tracer.definition()), names_(step_.rules.sizes) {
   const std::vector<ArgumentOptions>& buffers = step_.options.args;
+  std::vector<FirstUse> first_uses(buffers.size());
   for (const ArgumentOptions& buffer : buffers) names_.push_back(buffer.name);
   for (std::size_t kernel = 0; kernel < step_.kernels.size(); ++kernel) {
     const ArgumentTrees& trees = tracer.trees(kernel);
@@ -31,6 +57,9 @@ ManifestBody::ManifestBody(const StepTracer& tracer)
           std::ranges::count(buffers, parameter.name, &ArgumentOptions::name) == 0;
       names_.push_back(origin.qualified);
       add_once(names_, parameter.name);
+      if (parameter.is_one_number()) add_once(names_, std::string(parameter.own_name()));
+      if (origin.buffer >= 0 && buffer->type.empty())
+        check_same_type(step_, *buffer, origin.qualified, parameter, first_uses[origin.buffer]);
     }
   }
 }
@@ -53,8 +82,7 @@ Argument ManifestBody::buffer_for(Given& given, std::size_t buffer,
       formula ? Bindings(step_, given.call.shared(), given.problem).count(*formula) : 0;
   const std::uint64_t each = type_named(options.type).value_or(parameter.type).size;
   const Argument* own = given.arguments.find(options.name);
-  const bool is_workspace =
-      formula && options.compare == Compare::none && !options.fill_min && options.fill_file.empty();
+  const bool is_workspace = step_.step->is_workspace(options);
   if (own == nullptr && options.null) return known.emplace(nullptr);
   if (own == nullptr && is_workspace)
     return known.emplace(View<std::byte>{given.call.workspace(count, each), count * each});
@@ -65,7 +93,13 @@ Argument ManifestBody::buffer_for(Given& given, std::size_t buffer,
                     step_.label(), options.name));
   }
   Argument& given_buffer = known.emplace(*own);
-  if (!formula || own->kind != Parameter::Kind::buffer || each == 0) return given_buffer;
+  // The launch says what is wrong with another type.
+  const bool has_other_type = own->type.size > 1 && own->type.scalar != parameter.type.scalar &&
+                              own->type.scalar != Scalar::other &&
+                              parameter.type.scalar != Scalar::other && parameter.type.size > 1;
+  if (!formula || own->kind != Parameter::Kind::buffer || each == 0 ||
+      (has_other_type && own->bytes / each < count && own->bytes / own->type.size >= count))
+    return given_buffer;
   if (own->bytes / each < count) {
     throw InputError(fmt::format(
         "{}: the buffer \"{}\" has {} elements, but this step needs {} (count = \"{}\", {})",
@@ -89,6 +123,9 @@ void ManifestBody::launch(Given& given, std::uint32_t kernel) const {
     const Origin& origin = origins_[kernel][i];
     const Argument* own = given.arguments.find(origin.qualified);
     if (own == nullptr && origin.takes_bare_name) own = given.arguments.find(parameter.name);
+    if (own == nullptr && parameter.is_one_number() &&
+        !contains(step_.rules.sizes, parameter.own_name()))
+      own = given.arguments.find(parameter.own_name());
     const ArgumentRule none;
     const std::optional<Expression>& formula =
         (parameter.listed < 0 ? none : definition.rules.args[parameter.listed]).value;

@@ -59,7 +59,7 @@ const Values& Launches::config() const { return state_->shared(); }
 std::int64_t Launches::operator[](std::string_view parameter) const {
   const Definition& step = *state_->tracer().definition();
   std::vector<std::string> names;
-  for (const Values* values : {&state_->shared(), &step.options.defines}) {
+  for (const Values* values : {&state_->shared(), &step.options.defines, &step.variant}) {
     if (const auto found = values->find(parameter); found != values->end())
       return found->second.integer();
     for (const auto& [name, value] : *values) names.push_back(name);
@@ -124,6 +124,12 @@ Step Step::with(const Values& macros) const {
   }
   KernelSpec spec = *state_;
   narrow_step(spec, macros);
+  return Step(define(std::move(spec)));
+}
+
+Step Step::with(Precision precision) const {
+  KernelSpec spec = *state_;
+  narrow_step(spec, {}, precision);
   return Step(define(std::move(spec)));
 }
 

@@ -24,17 +24,21 @@ std::shared_ptr<const StepWinners> StepChooser::winners_for(const StepArguments&
   const std::scoped_lock lock(mutex_);
   if (!winners_ || version != version_ || !winners_->suits(arguments)) {
     winners_ = std::make_shared<const StepWinners>(tracer_, records_(),
-                                                   functions_.front()->device().name(), arguments);
+                                                   functions_.front()->device().name(), arguments,
+                                                   functions_.front()->builds().has_addresses());
     version_ = version;
     latest_.clear();
   }
   return winners_;
 }
 
-std::vector<std::uint64_t> StepChooser::outline_of(const Problem& problem,
+std::vector<std::uint64_t> StepChooser::outline_of(const StepArguments& arguments,
+                                                   const Problem& problem,
                                                    std::span<const StepLaunch> launches) const {
   std::vector<std::uint64_t> outline(
       problem.sizes.begin(), problem.sizes.begin() + std::ssize(tracer_.definition()->rules.sizes));
+  // The default's launches may go by these where the winner's do not.
+  for (const Argument& given : arguments.values) outline.push_back(given.bytes);
   for (const StepLaunch& launch : launches) {
     const Launch& shape = launch.shape;
     const Range range = range_of(shape);
@@ -56,12 +60,14 @@ std::vector<std::uint64_t> StepChooser::outline_of(const Problem& problem,
   return outline;
 }
 
+std::vector<StepLaunch> StepChooser::usual_launches(const StepArguments& arguments,
+                                                    const Problem& problem) const {
+  return tracer_.trace(shared_configs(tracer_.definition(), problem, 1).front(), arguments,
+                       [](std::size_t ordinal, std::uint64_t) { return made_up_address(ordinal); });
+}
+
 Size StepChooser::size_of(const StepArguments& arguments, const Problem& problem) const {
-  const Values shared = shared_configs(tracer_.definition(), problem, 1).front();
-  return tracer_.size_of(problem,
-                         tracer_.trace(shared, arguments, [](std::size_t ordinal, std::uint64_t) {
-                           return made_up_address(ordinal);
-                         }));
+  return tracer_.size_of(problem, usual_launches(arguments, problem));
 }
 
 std::optional<DecidedCall> StepChooser::recall(const StepArguments& arguments,
@@ -81,8 +87,8 @@ std::optional<DecidedCall> StepChooser::recall(const StepArguments& arguments,
   } catch (const InputError&) {
     return std::nullopt;  // Another configuration may suit these arguments.
   }
-  const std::vector<std::uint64_t> outline = outline_of(problem, launches);
-  const std::uint64_t holding = winners->holding(arguments, launches);
+  const std::vector<std::uint64_t> outline = outline_of(arguments, problem, launches);
+  const std::vector<bool> holding = winners->holding(arguments, launches);
   lock.lock();
   const auto known = std::ranges::find_if(latest_, [&](const auto& each) {
     return each->winners == winners && each->holding == holding && each->outline == outline &&
@@ -152,14 +158,17 @@ DecidedCall StepChooser::decide(const StepArguments& arguments, const Problem& p
   std::vector<StepLaunch> launches;
   std::optional<StepChoice> choice;
   const bool follows = use_winners_ && !winners->winners.empty();
-  for (const StepWinners::Winner* winner : follows
-                                               ? winners->nearest_first(size_of(arguments, problem))
-                                               : std::vector<const StepWinners::Winner*>()) {
+  const std::vector<StepLaunch> usual =
+      follows ? usual_launches(arguments, problem) : std::vector<StepLaunch>();
+  const std::vector<bool> usually_holding = winners->holding(arguments, usual);
+  for (const StepWinners::Winner* winner :
+       winners->nearest_first(tracer_.size_of(problem, usual))) {
+    if (!follows || !winner->is_met_by(usually_holding)) continue;
     StepChoice tuned{shared_config(winner->config), winner->config, true};
     if (check_constraints(step.rules, {step, tuned.shared, problem})) continue;
     try {
       launches = tracer_.trace(tuned.shared, arguments, allocate);
-      if ((winner->needs & ~winners->holding(arguments, launches)) != 0 ||
+      if (!winner->is_met_by(winners->holding(arguments, launches)) ||
           !prepare_winner(launches, tuned))
         continue;
     } catch (const InputError&) {
@@ -178,7 +187,7 @@ DecidedCall StepChooser::decide(const StepArguments& arguments, const Problem& p
     if (const WrongConfig* wrong = objection_to(winners->wrong, choice->config, nullptr))
       refuse_wrong(step, choice->config, *wrong);
   }
-  choice->outline = outline_of(problem, launches);
+  choice->outline = outline_of(arguments, problem, launches);
   choice->holding = winners->holding(arguments, launches);
   choice->winners = winners;
   const auto made = std::make_shared<const StepChoice>(std::move(*choice));

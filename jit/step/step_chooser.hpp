@@ -20,7 +20,7 @@ struct StepChoice {
   std::vector<Prepared> prepared;  ///< For each launch.
   std::vector<std::uint64_t> outline;
   std::shared_ptr<const StepWinners> winners;
-  std::uint64_t holding = 0;
+  std::vector<bool> holding;
 };
 
 /// A call that is ready to be started.
@@ -56,8 +56,11 @@ class StepChooser {
   Size size_of(const StepArguments& arguments, const Problem& problem) const;
 
  private:
+  /// Those of the first configuration that meets the constraints, with made-up workspaces.
+  std::vector<StepLaunch> usual_launches(const StepArguments& arguments,
+                                         const Problem& problem) const;
   std::shared_ptr<const StepWinners> winners_for(const StepArguments& arguments);
-  std::vector<std::uint64_t> outline_of(const Problem& problem,
+  std::vector<std::uint64_t> outline_of(const StepArguments& arguments, const Problem& problem,
                                         std::span<const StepLaunch> launches) const;
   /// Returns false if the winner does not suit them.
   bool prepare_winner(std::span<const StepLaunch> launches, StepChoice& choice) const;

@@ -93,8 +93,10 @@ void StepState::launch(Arguments given, void* stream) {
 
 DecidedCall StepState::decide(Arguments given, Workspaces& workspaces) {
   const StepArguments arguments = tracer_.named(given);
-  DecidedCall call = chooser_.decide(arguments, tracer_.problem_of(arguments),
-                                     std::bind_front(&Workspaces::get, &workspaces), false);
+  const Problem problem = tracer_.problem_of(arguments);
+  if (capturer_) capture(arguments, problem, nullptr);
+  DecidedCall call =
+      chooser_.decide(arguments, problem, std::bind_front(&Workspaces::get, &workspaces), false);
   set_formulas(call);
   return call;
 }

@@ -3,29 +3,65 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.hpp"
+#include "core/work/kernel/step.hpp"
 #include "core/work/space/space.hpp"
+#include "jit/arguments/argument_trees.hpp"
 #include "jit/launch/problem.hpp"
 #include "tuner/record/sizes.hpp"
 #include "tuner/step/step_quantities.hpp"
 
 namespace ktune::detail {
 
+namespace {
+
+void add_given_buffers(const Argument& given, bool with_fields,
+                       std::vector<const Argument*>& buffers) {
+  if (given.kind == Parameter::Kind::buffer) buffers.push_back(&given);
+  if (given.kind != Parameter::Kind::fields || !with_fields) return;
+  for (const Field& field : fields_in(given)) add_given_buffers(field.value, true, buffers);
+}
+
+Number count_overlaps(const StepWinners& winners, const StepArguments& arguments) {
+  std::vector<const Argument*> buffers;
+  buffers.reserve(arguments.values.size());
+  // A function's launches have clauses of their own, which cover the fields.
+  for (const Argument& given : arguments.values)
+    add_given_buffers(given, !winners.has_function, buffers);
+  std::size_t pairs = 0;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j)
+      pairs += share_memory(*buffers[i], *buffers[j], winners.has_addresses) ? 1 : 0;
+  }
+  return static_cast<Number>(pairs);
+}
+
+}  // namespace
+
+bool StepWinners::Winner::is_met_by(const std::vector<bool>& holding) const {
+  return std::ranges::all_of(needs, [&](std::size_t clause) { return holding[clause]; });
+}
+
 StepWinners::StepWinners(const StepTracer& tracer, const ValidRecords& valid,
-                         const std::string& model, const StepArguments& arguments)
-    : wrong(valid.wrong) {
+                         const std::string& model, const StepArguments& arguments,
+                         bool are_addresses)
+    : wrong(valid.wrong),
+      quantities{all_launches, overlapping_buffers},
+      has_addresses(are_addresses),
+      has_function(tracer.definition()->step->has_function()) {
   for (std::uint32_t i = 0; i < arguments.values.size(); ++i) {
     const Argument& given = arguments.values[i];
     parameters.emplace_back(arguments.names[i], given.type);
     if (given.kind == Parameter::Kind::value && given.type.scalar != Scalar::other)
-      clauses.quantities.push_back(
+      quantities.push_back(
           {std::string(arguments.names[i]), Quantity::Kind::number, i, given.type.scalar});
   }
   const DefinitionPtr& step = tracer.definition();
   for (std::size_t kernel = 0; kernel < step->kernels.size(); ++kernel) {
     const ArgumentTrees& trees = tracer.trees(kernel);
-    std::ranges::move(
-        launch_quantities(trees.definition(), trees.signature(), static_cast<int>(kernel)),
-        std::back_inserter(clauses.quantities));
+    std::ranges::move(launch_quantities(trees.definition(), trees.signature(),
+                                        static_cast<int>(kernel), has_addresses),
+                      std::back_inserter(quantities));
   }
   for (const Record& record : valid.records) {
     std::vector<ScopedConfig> choices{{record.config, record.scope}};
@@ -33,10 +69,16 @@ StepWinners::StepWinners(const StepTracer& tracer, const ValidRecords& valid,
     for (std::size_t rank = 0; record.has_winner && rank < choices.size(); ++rank) {
       const ScopedConfig& choice = choices[rank];
       if (!shared_space(step).contains(shared_config(choice.config)) ||
-          valid.objection_to(choice, clauses.quantities) != nullptr)
+          valid.objection_to(choice, quantities) != nullptr)
         continue;
-      if (const std::optional<std::uint64_t> needs = clauses.add(choice.scope))
-        winners.push_back({choice.config, record.size, record.model == model, rank, *needs});
+      Winner winner{choice.config, record.size, record.model == model, rank};
+      for (const std::string& text : choice.scope) {
+        const std::optional<Clause> clause = Clause::parse(text, quantities);
+        if (!clause) break;
+        add_once(clauses, *clause);
+        winner.needs.push_back(std::ranges::find(clauses, *clause) - clauses.begin());
+      }
+      if (winner.needs.size() == choice.scope.size()) winners.push_back(std::move(winner));
     }
   }
 }
@@ -52,15 +94,46 @@ bool StepWinners::suits(const StepArguments& arguments) const {
          });
 }
 
-std::uint64_t StepWinners::holding(const StepArguments& arguments,
-                                   std::span<const StepLaunch> launches) const {
-  return clauses.holding([&](const Quantity& quantity) {
+std::vector<bool> StepWinners::holding(const StepArguments& arguments,
+                                       std::span<const StepLaunch> launches) const {
+  const auto is_of = [](const Quantity& quantity) {
+    return [&](const StepLaunch& launch) {
+      return quantity.kernel < 0 || std::cmp_equal(launch.kernel, quantity.kernel);
+    };
+  };
+  const auto read = [&](const Quantity& quantity, const StepLaunch* launch) {
+    if (quantity.kind == Quantity::Kind::launches)
+      return static_cast<Number>(std::ranges::count_if(launches, is_of(quantity)));
+    if (quantity.kind == Quantity::Kind::overlaps) return count_overlaps(*this, arguments);
     if (quantity.kernel < 0) return quantity.in(Range(), arguments.values);
-    const auto first = std::ranges::find(launches, static_cast<std::uint32_t>(quantity.kernel),
-                                         &StepLaunch::kernel);
-    return first == launches.end() ? unknown_number
-                                   : quantity.in(range_of(first->shape), first->arguments.list);
-  });
+    if (launch == nullptr || !is_of(quantity)(*launch)) {
+      const auto first = std::ranges::find_if(launches, is_of(quantity));
+      if (first == launches.end()) return unknown_number;
+      launch = &*first;
+    }
+    return quantity.in(range_of(launch->shape), launch->arguments.list);
+  };
+  std::vector<bool> holds;
+  holds.reserve(clauses.size());
+  for (const Clause& clause : clauses) {
+    const auto holds_in = [&](const StepLaunch* launch) {
+      return clause.holds(quantities,
+                          [&](const Quantity& quantity) { return read(quantity, launch); });
+    };
+    const Quantity& subject = quantities[clause.subject];
+    const Quantity& varying =
+        subject.kernel < 0 && clause.relation == Clause::Relation::equal_to_other
+            ? quantities[clause.other]
+            : subject;
+    holds.push_back(varying.kernel < 0 || varying.kind == Quantity::Kind::launches
+                        ? holds_in(nullptr)
+                        : std::ranges::all_of(
+                              launches,
+                              [&](const StepLaunch& launch) {
+                                return !is_of(varying)(launch) || holds_in(&launch);
+                              }));
+  }
+  return holds;
 }
 
 std::vector<const StepWinners::Winner*> StepWinners::nearest_first(const Size& size) const {

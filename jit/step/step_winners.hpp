@@ -15,21 +15,27 @@ struct StepWinners {
     Values config;
     Size size;  ///< That it was tuned for.
     bool same_model = false;
-    std::size_t rank = 0;     ///< Among its record's configurations.
-    std::uint64_t needs = 0;  ///< The clauses that must hold.
+    std::size_t rank = 0;            ///< Among its record's configurations.
+    std::vector<std::size_t> needs;  ///< The clauses that must hold.
+
+    bool is_met_by(const std::vector<bool>& holding) const;
   };
 
   StepWinners(const StepTracer& tracer, const ValidRecords& valid, const std::string& model,
-              const StepArguments& arguments);
+              const StepArguments& arguments, bool are_addresses);
 
   bool suits(const StepArguments& arguments) const;
-  /// The set of clauses that holds for a call.
-  std::uint64_t holding(const StepArguments& arguments, std::span<const StepLaunch> launches) const;
+  /// For each clause, whether it holds for a call, and for every launch in that.
+  std::vector<bool> holding(const StepArguments& arguments,
+                            std::span<const StepLaunch> launches) const;
   std::vector<const Winner*> nearest_first(const Size& size) const;
 
   std::vector<Winner> winners;
   std::vector<WrongConfig> wrong;
-  Clauses clauses;
+  std::vector<Quantity> quantities;
+  std::vector<Clause> clauses;
+  bool has_addresses = false;
+  bool has_function = false;
   std::vector<std::pair<std::string, Type>> parameters;
 };
 

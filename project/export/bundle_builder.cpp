@@ -93,6 +93,9 @@ StoredKernel BundleBuilder::read(const StoredKernel& listed) {
 }
 
 CacheCounts BundleBuilder::finish() {
+  for (const StoredKernel& listed : selection_.kernels()) {
+    if (is_step(listed)) packer_.note_step(*define(decode_spec(decompress(read(listed).payload))));
+  }
   std::vector<StoredKernel> packed;
   for (const StoredKernel& listed : selection_.kernels()) {
     const std::vector<Digest> needed =

@@ -67,7 +67,14 @@ class Step(StepBase):
 
     def with_macros(self, **macros: Value) -> Self:
         """The same step with these macros, for each kernel that has a use for them."""
-        made = self._from(self._with_macros(macros))
+        return self._changed(self._with_macros(macros))
+
+    def with_precision(self, precision: str) -> Self:
+        """The same step with all its kernels, which are written in double, in another precision."""
+        return self._changed(self._with_precision(precision))
+
+    def _changed(self, native: StepBase) -> Self:
+        made = self._from(native)
         vars(made).update(vars(self))
         return made
 

@@ -88,8 +88,9 @@ nb::object get_step(const OwnedSession& session, nb::handle_t<Step> step, nb::ha
   return from_package("steps", "StepFunction")(nb::cast(std::move(callee)), step);
 }
 
-void build_kernel(const OwnedSession& session, const Kernel& kernel, const std::string& target) {
-  Errand().run([&] { session->build(kernel, target); });
+template <class What>
+void build_one(const OwnedSession& session, const What& what, const std::string& target) {
+  Errand().run([&] { session->build(what, target); });
 }
 
 nb::object build_paths(const OwnedSession& session, nb::handle paths, const nb::kwargs& keywords) {
@@ -137,7 +138,8 @@ void bind_session(nb::module_& module) {
       .def("get", get_function, "kernel"_a, "device"_a = nb::none(),
            "The kernel, ready to launch: from memory, a bundle, the cache or else the compiler.")
       .def("get", get_step, "step"_a, "device"_a = nb::none(), "The same for a step.")
-      .def("build", build_kernel, "kernel"_a, "target"_a, "Stores a kernel for a target.")
+      .def("build", build_one<Kernel>, "kernel"_a, "target"_a, "Stores a kernel for a target.")
+      .def("build", build_one<Step>, "kernel"_a, "target"_a, "The same for a step.")
       .def("build", build_paths, "paths"_a, "options"_a, "Does what `ktune build` does.")
       .def("tune", tune_paths, "paths"_a, "options"_a, "Does what `ktune tune` does.")
       .def(

@@ -47,6 +47,10 @@ void bind_step(nb::module_& module) {
                     const std::filesystem::path file = read_path(path, "path");
                     return without_gil([&] { return Step::from_file(file, name); });
                   })
+      .def("_with_precision",
+           [](const Step& self, const std::string& precision) {
+             return without_gil([&] { return self.with(parse_precision(precision)); });
+           })
       .def("_with_macros",
            [](const Step& self, const nb::dict& keywords) {
              const Values macros = read_values(keywords, "macros");

@@ -81,6 +81,12 @@ def test_a_kernels_own_integers_are_probed_too(project):
     assert "produce.by == 1" in tune(project, "--config", "LAYOUT=1")["scope"]
 
 
+def test_a_buffer_has_one_type_in_all_the_kernels(project):
+    project.write("k.cu", SOURCE.replace("const float* from", "const double* from"))
+    error = project.ktune("run", ".", "--step", "advance", status=2).stderr
+    assert '"tmp" holds float for produce.tmp, but double for consume.sink.from' in error
+
+
 def test_kernels_that_disagree_on_what_they_share_cannot_win(project):
     apart = TABLES.replace("tune = { LAYOUT = [0, 1, 2] }", "")
     for blocks in "block_size_x = [32, 64, 128]", "block_size_x = [16, 256, 512]":

@@ -89,6 +89,14 @@ def test_a_wrong_field_is_named_with_its_line(project, old, new, message):
     assert "ktune.toml:" in error
 
 
+def test_a_first_manifest_has_the_fields(box):
+    source = "struct F { const float* a; float* b[2]; struct { int n; } size; float2 w; };"
+    body = "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < f.size.n) f.b[1][i] = f.a[i];"
+    box.write("k.cu", f"{source} __global__ void k(F f) {{ {body} }}")
+    box.ktune("init")
+    assert box.json("run", ".", "--size", "n=100")["range"] == [100]
+
+
 def test_a_configuration_of_the_users_choice_is_checked_and_recorded(project):
     project.write("ktune.toml", TABLES.replace("[64]", "[64, 1]"))
     result = tune(project, "-k", "add", "--config", "block_size_x=1")

@@ -140,7 +140,7 @@ std::string_view describe(ProbeData kind) {
                                         "on data with zeros, ",
                                         "on larger data, ",
                                         "with other indices, ",
-                                        "with smaller integers in its variables, ",
+                                        "with smaller integers in its variables or structures, ",
                                         "with other settings in its variables, "};
   return words[static_cast<std::size_t>(kind)];
 }
@@ -231,6 +231,10 @@ void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& c
                     std::uint16_t uses, ProbeData kind, std::uint64_t seed) {
   const bool is_written = (uses & Parameter::writes) != 0;
   const bool steers = (uses & Parameter::steers) != 0;
+  // Scratch space may hold anything, and a minimum or maximum passes over the NaN of a trial.
+  if (is_written && check.compare == Compare::none && (uses & Parameter::reads) == 0 &&
+      kind != ProbeData::as_given)
+    return (void)std::ranges::fill(bytes, kind == ProbeData::negative ? '\xF7' : '\x77');
   if (check.scalar == Scalar::other || (is_written && check.compare != Compare::each)) return;
   Random random(seed);
   if ((uses & Parameter::reads) == 0) {
@@ -250,6 +254,16 @@ void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& c
   }
 }
 
+void lower_sizes(std::span<char> elements, const InnerSizes& sizes) {
+  for (; !sizes.fields.empty() && elements.size() >= sizes.element_bytes;
+       elements = elements.subspan(sizes.element_bytes)) {
+    for (const auto& [offset, scalar] : sizes.fields)
+      write_number(&elements[offset], scalar,
+                   varied_setting(read_number(&elements[offset], scalar), scalar,
+                                  ProbeData::smaller_variables));
+  }
+}
+
 void vary_for_probe(std::map<std::string, std::string>& variables, const std::string& prefix,
                     const Signature& signature, ProbeData kind, std::set<std::string>& varied) {
   constexpr std::size_t most_sizes = 32;
@@ -257,8 +271,8 @@ void vary_for_probe(std::map<std::string, std::string>& variables, const std::st
   for (const DeviceVariable& variable : signature.variables) {
     const auto known = variables.find(prefix + variable.name);
     const std::vector<Leaf> leaves = leaves_of(signature, variable.layout);
-    if (known == variables.end() || variable.is_written || leaves.size() > most_sizes ||
-        !varied.insert(known->first).second)
+    if (known == variables.end() || (variable.is_written && !variable.is_constant) ||
+        leaves.size() > most_sizes || !varied.insert(known->first).second)
       continue;
     for (const Leaf& leaf : leaves) {
       std::string& bytes = known->second;

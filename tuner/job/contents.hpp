@@ -31,7 +31,7 @@ enum class ProbeData : std::uint8_t {
   sparse,         ///< Some elements are zero.
   large,          ///< Reals are some hundred times their size.
   other_indices,  ///< Indices change places, and offsets keep only their order.
-  smaller_variables,  ///< Sizes that are passed in variables are one less.
+  smaller_variables,  ///< Sizes in variables and in buffers of structures are one less.
   other_variables,    ///< Settings that are passed in variables are not 0 or 1.
 };
 
@@ -44,6 +44,9 @@ bool affects(ProbeData kind, Scalar scalar, std::uint16_t uses);
 /// `own_bytes`, and may be repeated beyond those.
 void vary_for_probe(std::span<char> bytes, std::size_t own_bytes, const Check& check,
                     std::uint16_t uses, ProbeData kind, std::uint64_t seed);
+
+/// Changes structures as `smaller_variables` does variables.
+void lower_sizes(std::span<char> elements, const InnerSizes& sizes);
 
 /// The same for what the host has written to a kernel's variables, whose names follow `prefix`. It
 /// passes over those in `varied`, and adds the others.

@@ -59,6 +59,11 @@ JobArgument describe_argument(const Definition& definition, const Signature& sig
         holds_addresses(signature, element_layout(signature, parameter)))
       argument.uses |= Parameter::steers;
     argument.check.scalar = common_scalar(argument.fields);
+    for (const Leaf& leaf : argument.fields) {
+      if (parameter.read_only && argument.has(Parameter::steers) && is_integer(leaf.scalar))
+        argument.inner_sizes.fields.push_back({leaf.offset, leaf.scalar});
+    }
+    argument.inner_sizes.element_bytes = parameter.type.size;
   }
   argument.multiple = parameter.multiple;
   // A counter that gives out places would soon give those beyond its buffer.

@@ -28,6 +28,19 @@ struct ShapedConfigs {
   std::function<ShapedConfig(std::size_t)> at;
 };
 
+/// The integers in a buffer's structures, if they decide which memory the kernel reaches.
+struct InnerSizes {
+  struct Field {
+    std::uint32_t offset = 0;
+    Scalar scalar = Scalar::other;
+  };
+
+  std::uint32_t element_bytes = 0;
+  std::vector<Field> fields;
+};
+KTUNE_FIELDS(InnerSizes::Field, v.offset, v.scalar)
+KTUNE_FIELDS(InnerSizes, v.element_bytes, v.fields)
+
 /// One argument as a launch of some configuration gets it.
 struct BoundArgument {
   std::string name;
@@ -45,9 +58,15 @@ struct BoundArgument {
   ArgumentPlace slot;
   std::optional<DescriptorShape> descriptor;  ///< What the kernel gets in place of the pointer.
 
+  InnerSizes inner_sizes;
+
   bool is_output() const { return storage >= 0 && !read_only; }
   bool has_address_of(const BoundArgument& other) const {
     return storage == other.storage && offset + lead == other.offset + other.lead;
+  }
+  bool overlaps(const BoundArgument& other) const {
+    return storage == other.storage && offset < other.offset + other.bytes &&
+           other.offset < offset + bytes;
   }
   bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };
@@ -124,6 +143,12 @@ struct RunSetting {
 
 struct RunnableConfig;
 
+/// What a configuration and the default launched in a trial or probe in which they agreed.
+struct AgreedLaunches {
+  std::vector<JobLaunch> own;
+  std::vector<JobLaunch> usual;
+};
+
 /// What a job of several launches adds to that of a single kernel. Thread-safe.
 class StepLaunches {
  public:
@@ -136,10 +161,9 @@ class StepLaunches {
   virtual std::vector<JobLaunch> launches(const Values& config,
                                           std::vector<BoundArgument>& arguments,
                                           const SettleLaunch& settle) const = 0;
-  /// What a configuration's launches must keep as it was tuned, given those of the probes that it
-  /// passed.
+  /// The scope of the launches that are like those. The first are the ones that were tuned.
   virtual std::vector<std::string> held(const RunnableConfig& runnable,
-                                        std::span<const std::vector<JobLaunch>> probed) const = 0;
+                                        std::span<const AgreedLaunches> agreed) const = 0;
 };
 
 /// A list of launches, a size and argument contents: all that a search needs but its space. A

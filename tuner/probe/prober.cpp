@@ -60,8 +60,12 @@ class ConfigProbing {
       relax();
     }
     if (!tried_.empty() &&
-        std::ranges::all_of(tried_, [](const auto& each) { return each.second.is_same_launch; }))
+        std::ranges::all_of(tried_, [](const auto& each) { return each.second.is_same_launch; })) {
+      // A step's function may still launch something else for other arguments.
+      const auto usual = setup_.reference_at(job_.problem);
+      if (usual && usual->config != candidate_.config) add_held_launches(findings.untried);
       return findings;
+    }
     std::vector<bool> is_untried(variables_.size());
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       is_untried[i] =
@@ -92,13 +96,22 @@ class ConfigProbing {
   /// What a step's launches must keep as it was tuned.
   void add_held_launches(std::vector<std::string>& scope) const {
     if (job_.step == nullptr) return;
-    std::vector<std::vector<JobLaunch>> passed;
+    std::vector<AgreedLaunches> agreed;
+    const auto add = [&](const Point& point) {
+      const auto reference = setup_.reference_at(probes_.problem_at(point));
+      auto own = probes_.launches_at(candidate_, point);
+      auto usual = reference ? probes_.launches_at(*reference, point) : std::nullopt;
+      if (own) agreed.push_back({*own, usual.value_or(*own)});
+    };
+    add(points_.tuned());
+    if (agreed.empty())
+      throw Error(job_.definition->label() + " does not launch the same each time");
     for (const auto& [probe, result] : tried_) {
-      if (result.outcome != ProbeOutcome::passed || probe.data != ProbeData::varied) continue;
-      if (auto launches = probes_.launches_at(candidate_, probe.point))
-        passed.push_back(std::move(*launches));
+      if (result.outcome == ProbeOutcome::passed && probe.data == ProbeData::varied &&
+          lies_in(region_, probe.point))
+        add(probe.point);
     }
-    for (const std::string& clause : job_.step->held(candidate_, passed)) add_once(scope, clause);
+    for (const std::string& clause : job_.step->held(candidate_, agreed)) add_once(scope, clause);
   }
 
   bool lies_in(const Region& region, const Point& point) const {
@@ -223,6 +236,9 @@ class ConfigProbing {
   bool is_affected_by(ProbeData data) const {
     const bool may_crash = data >= ProbeData::other_indices;
     if (may_crash && !probes_.runs_in_worker()) return false;
+    const auto has_sizes = [](const JobArgument& each) { return !each.inner_sizes.fields.empty(); };
+    if (data == ProbeData::smaller_variables && std::ranges::any_of(job_.arguments, has_sizes))
+      return true;
     if (data >= ProbeData::smaller_variables) return !job_.variables.empty();
     const auto has_tolerance = [](const JobArgument& each) {
       return each.check.rtol || each.check.atol;
@@ -293,6 +309,14 @@ class ConfigProbing {
     return true;
   }
 
+  /// The length of a pointer in a structure may be a guess.
+  bool was_overlapped(const JobArgument& own) const {
+    return std::ranges::any_of(job_.arguments, [&](const JobArgument& other) {
+      return &other != &own && own.slot.holder < 0 && other.slot.holder < 0 && other.path.empty() &&
+             own.overlaps(other);
+    });
+  }
+
   void add_aliasing(const Point& point, std::vector<std::string>& scope) {
     for (std::size_t i = 0; i < quantities_.size(); ++i) {
       if (quantities_[i].kind != Quantity::Kind::buffer) continue;
@@ -310,7 +334,7 @@ class ConfigProbing {
         scope.push_back(
             Clause{i, Relation::is_other, 0, static_cast<std::size_t>(twin - quantities_.begin())}
                 .text(quantities_));
-      } else if (!may_be_joined(point, quantities_[i].index)) {
+      } else if (!was_overlapped(own) && !may_be_joined(point, quantities_[i].index)) {
         scope.push_back(Clause{i, Relation::is_apart}.text(quantities_));
       }
     }

@@ -45,7 +45,7 @@ bool is_written(const JobArgument& argument) {
   return !argument.read_only && argument.has(Parameter::writes);
 }
 
-void describe_stretch(JobArgument& stretch, std::span<const BufferUse> uses) {
+void describe_stretch(JobArgument& stretch, std::span<const BufferUse> uses, std::size_t calls) {
   const BufferUse* model = nullptr;
   const JobArgument* first = nullptr;
   std::map<std::size_t, std::uint64_t> ends;  // In each call.
@@ -69,6 +69,10 @@ void describe_stretch(JobArgument& stretch, std::span<const BufferUse> uses) {
   stretch.type = own.type;
   stretch.place = own.place;
   stretch.check = own.check;
+  stretch.inner_sizes = own.inner_sizes;
+  // Inputs that only some configurations read may be forms of the same data, so no probe changes
+  // them.
+  if (stretch.read_only && ends.size() < calls) stretch.check.scalar = Scalar::other;
   stretch.lead = own.offset + own.lead - stretch.offset;
   // What is read only after the step has written it does not come from the caller.
   if (first != nullptr && is_written(*first) && !first->has(Parameter::reads) &&
@@ -83,10 +87,12 @@ void describe_stretch(JobArgument& stretch, std::span<const BufferUse> uses) {
 }
 
 void take_step_options(const Job& job, const Capture& capture, JobArgument& stretch) {
-  if (contains(capture.workspaces, stretch.storage)) {
+  const auto take_as_workspace = [&] {
     stretch.check.compare = Compare::none;
+    stretch.uses &= ~(Parameter::reads | Parameter::steers);
     stretch.length_follows_configuration = true;
-  }
+  };
+  if (contains(capture.workspaces, stretch.storage)) take_as_workspace();
   const std::vector<ArgumentOptions>& listed = job.definition->options.args;
   for (const CapturedArgument& given : capture.arguments) {
     if (given.storage < 0 || !overlap(stretch, given)) continue;
@@ -96,6 +102,7 @@ void take_step_options(const Job& job, const Capture& capture, JobArgument& stre
     if (options->compare != Compare::each) stretch.check.compare = options->compare;
     // With no results to compare, only its length shows that a probe wrote too far.
     if (options->compare == Compare::none) stretch.length_follows_configuration = true;
+    if (job.definition->step->is_workspace(*options)) take_as_workspace();
     if (options->rtol) stretch.check.rtol = options->rtol;
     if (options->atol) stretch.check.atol = options->atol;
     stretch.reset_each_launch = stretch.reset_each_launch || options->reset_each_launch;
@@ -126,7 +133,7 @@ std::vector<JobArgument> step_buffers(const Job& job, const Capture& capture,
   }
   std::vector<JobArgument> stretches = stretches_of(uses);
   for (JobArgument& stretch : stretches) {
-    describe_stretch(stretch, uses);
+    describe_stretch(stretch, uses, calls.size());
     take_step_options(job, capture, stretch);
   }
   return stretches;

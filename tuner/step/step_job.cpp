@@ -243,7 +243,8 @@ std::vector<JobLaunch> StepJob::launches(const Values& config,
     own.arguments = bind_arguments(*kernel.definition, launch.arguments, {own.config, own.shape},
                                    launch.problem);
     for (std::size_t i = 0; i < numbers_.size(); ++i) {
-      if (numbers_[i].argument < 0 && numbers_[i].kernel == launch.kernel)
+      if (numbers_[i].argument < 0 && numbers_[i].kernel == launch.kernel &&
+          arguments[i].value != numbers_[i].value)
         own.arguments[numbers_[i].parameter].value = arguments[i].value;
     }
     add_descriptors(kernel, own);
@@ -255,10 +256,8 @@ std::vector<JobLaunch> StepJob::launches(const Values& config,
 }
 
 std::vector<std::string> StepJob::held(const RunnableConfig& runnable,
-                                       std::span<const std::vector<JobLaunch>> probed) const {
-  return HeldLaunches{job_, runnable, job_.run_of(runnable).launches, probed,
-                      input_.capture.workspaces}
-      .scope();
+                                       std::span<const AgreedLaunches> agreed) const {
+  return HeldLaunches{job_, input_.capture, runnable, agreed}.scope();
 }
 
 }  // namespace ktune::detail

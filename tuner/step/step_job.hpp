@@ -32,7 +32,7 @@ class StepJob final : public StepLaunches {
   std::vector<JobLaunch> launches(const Values& config, std::vector<BoundArgument>& arguments,
                                   const SettleLaunch& settle) const override;
   std::vector<std::string> held(const RunnableConfig& runnable,
-                                std::span<const std::vector<JobLaunch>> probed) const override;
+                                std::span<const AgreedLaunches> agreed) const override;
 
  private:
   /// Each kernel's own values for the first call that can be launched, which is moved to the front.

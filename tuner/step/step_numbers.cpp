@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "core/work/kernel/step.hpp"
 
 namespace ktune::detail {
@@ -13,12 +14,12 @@ constexpr std::size_t most_numbers = 32;
 /// A kernel, and one of its flat parameters.
 using Scalars = std::set<std::pair<std::uint32_t, std::size_t>>;
 
-std::string other_value(std::string bytes, Scalar scalar) {
+std::string other_value(std::string bytes, Scalar scalar, bool may_grow) {
   const long double value = read_number(bytes.data(), scalar);
   const long double doubled =
       is_floating(scalar) ? (value == 0 ? 0.5L : value * 0.75L) : std::max(2 * value, value + 1);
   write_number(bytes.data(), scalar,
-               doubled <= limits_of(scalar).second ? doubled : std::floor(value / 2));
+               may_grow && doubled <= limits_of(scalar).second ? doubled : std::floor(value / 2));
   return bytes;
 }
 
@@ -49,20 +50,21 @@ std::uint16_t uses_between(const CallLaunches& usual, const CallLaunches& other,
       bounds == 0 ? uses & ~all_bounds : (uses & ~all_bounds) | bounds | Parameter::steers);
 }
 
-/// Its value, if all the kernel's launches have the same.
-std::optional<std::string> constant_value(std::span<const CallLaunches> calls, std::size_t kernel,
-                                          std::size_t index) {
-  std::optional<std::string> value;
+/// Its value in the kernel's first launch, unless it follows the configuration.
+std::optional<std::string> first_value(std::span<const CallLaunches> calls, std::size_t kernel,
+                                       std::size_t index) {
+  std::vector<std::string> first;
   for (const CallLaunches& call : calls) {
+    std::vector<std::string> values;
     for (const CallLaunch& launch : call) {
       if (launch.kernel != kernel) continue;
-      const JobArgument& argument = launch.arguments[index];
-      if (argument.value_formula != nullptr || (value && *value != argument.value))
-        return std::nullopt;
-      value = argument.value;
+      if (launch.arguments[index].value_formula != nullptr) return std::nullopt;
+      add_once(values, launch.arguments[index].value);
     }
+    if (first.empty()) first = values;
+    if (!values.empty() && values != first) return std::nullopt;
   }
-  return value;
+  return first.empty() ? std::nullopt : std::optional(first.front());
 }
 
 }  // namespace
@@ -77,15 +79,19 @@ std::vector<StepNumber> step_numbers(const Job& job, const StepInput& input,
                       given[i].value,
                       static_cast<int>(i)};
     if (!number.is_one_number()) continue;
-    std::vector<CapturedArgument> changed = given;
-    changed[i].value = other_value(number.value, number.type.scalar);
-    try {
-      number.uses = uses_between(
-          calls.front(),
-          call_launches(job.kernels, input.retrace(input.capture.calls.front().shared, changed)),
-          moved);
-    } catch (const std::exception&) {
-      number.uses = Parameter::steers | Parameter::bounds_x;  // Its buffers have no room for more.
+    number.uses = Parameter::steers | Parameter::bounds_x;
+    for (const bool may_grow : {true, false}) {
+      std::vector<CapturedArgument> changed = given;
+      changed[i].value = other_value(number.value, number.type.scalar, may_grow);
+      try {
+        number.uses = uses_between(
+            calls.front(),
+            call_launches(job.kernels, input.retrace(input.capture.calls.front().shared, changed)),
+            moved);
+        break;
+      } catch (const std::exception&) {
+        continue;  // Its buffers may have no room for more.
+      }
     }
     numbers.push_back(std::move(number));
   }
@@ -97,7 +103,7 @@ std::vector<StepNumber> step_numbers(const Job& job, const StepInput& input,
           job.definition->step->has_function() && (parameters[i].uses & steering_uses) != 0;
       if (!parameters[i].is_one_number() || is_tied || moved.contains({kernel, i})) continue;
       const std::string name = prefix_of(*job.kernels[kernel].definition) + parameters[i].name;
-      const std::optional<std::string> value = constant_value(calls, kernel, i);
+      const std::optional<std::string> value = first_value(calls, kernel, i);
       if (!value || std::ranges::count(numbers, name, &StepNumber::name) != 0) continue;
       numbers.push_back({{{.name = name, .type = parameters[i].type, .uses = parameters[i].uses}},
                          *value,

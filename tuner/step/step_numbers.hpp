@@ -8,7 +8,8 @@
 namespace ktune::detail {
 
 /// A number that probes of a step may change: one of its arguments, or else a scalar that it gives
-/// a kernel, which follows from none of those and decides no address.
+/// a kernel, which follows from none of those. Another value for that goes to all the kernel's
+/// launches.
 struct StepNumber : FlatParameter {
   std::string value;
   int argument = -1;  ///< Among the step's.

@@ -1,6 +1,7 @@
 #include "tuner/step/step_quantities.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "core/work/kernel/step.hpp"
@@ -11,42 +12,116 @@ namespace {
 
 using Relation = Clause::Relation;
 
-const JobLaunch* first_in(const std::vector<JobLaunch>& launches, std::uint32_t kernel) {
-  const auto found = std::ranges::find_if(
-      launches, [&](const JobLaunch& each) { return each.binary.kernel == kernel; });
-  return found == launches.end() ? nullptr : &*found;
+/// One for each of the kernel's launches, or else their number.
+std::vector<Number> values_in(const std::vector<JobLaunch>& launches, const Quantity& quantity) {
+  std::vector<Number> values;
+  for (const JobLaunch& launch : launches) {
+    if (quantity.kernel >= 0 && !std::cmp_equal(launch.binary.kernel, quantity.kernel)) continue;
+    values.push_back(
+        quantity.kind == Quantity::Kind::number
+            ? read_number(launch.arguments[quantity.index].value.data(), quantity.scalar)
+            : static_cast<Number>(launch.range[quantity.index]));
+  }
+  if (quantity.kind == Quantity::Kind::launches) return {static_cast<Number>(values.size())};
+  return values;
 }
 
-Number value_in(const JobLaunch& launch, const Quantity& quantity) {
-  return quantity.kind == Quantity::Kind::axis
-             ? static_cast<Number>(launch.range[quantity.index])
-             : read_number(launch.arguments[quantity.index].value.data(), quantity.scalar);
+/// What all the values that were seen have in common. One that no probe has changed keeps its
+/// bounds.
+std::vector<Clause> clauses_on_number(std::span<const AgreedLaunches> agreed,
+                                      const Quantity& quantity, std::size_t i) {
+  std::vector<Number> seen;
+  bool has_moved = false;
+  for (const AgreedLaunches& each : agreed) {
+    const std::vector<Number> own = values_in(each.own, quantity);
+    has_moved = has_moved || own != values_in(agreed.front().own, quantity);
+    std::ranges::copy(own, std::back_inserter(seen));
+    std::ranges::copy(values_in(each.usual, quantity), std::back_inserter(seen));
+  }
+  if (seen.empty()) return {};
+  const auto [least, most] = std::ranges::minmax(seen);
+  if (least == most) return {{i, Relation::equal, least}};
+  std::uint64_t divisor = 0;
+  for (const Number value : seen)
+    divisor = std::gcd(divisor, static_cast<std::uint64_t>(std::abs(value)));
+  std::vector<Clause> clauses;
+  if (divisor > 1) clauses.push_back({i, Relation::multiple_of, static_cast<Number>(divisor)});
+  if (!has_moved || least > static_cast<Number>(std::max<std::uint64_t>(divisor, 3)))
+    clauses.push_back({i, Relation::at_least, least});
+  if (!has_moved) clauses.push_back({i, Relation::at_most, most});
+  return clauses;
 }
 
-/// How a buffer lies among the launch's others, if a configuration could count on that.
-std::optional<Clause> clause_on_buffer(const JobLaunch& launch, const FlatParameter& parameter,
-                                       const std::vector<Quantity>& quantities, std::size_t i) {
+/// How a buffer lies among the launch's others.
+Clause place_among_buffers(const JobLaunch& launch, const std::vector<Quantity>& quantities,
+                           std::size_t i) {
   const BoundArgument& own = launch.arguments[quantities[i].index];
-  if (own.kind != Parameter::Kind::buffer || own.descriptor) return std::nullopt;
-  if (own.storage < 0) return Clause{i, Relation::is_null};
-  if (own.has(Parameter::is_optional)) return Clause{i, Relation::is_given};
-  if (!own.is_output() || !own.has(Parameter::writes) ||
-      parameter.spelling.find("restrict") != std::string::npos)
-    return std::nullopt;
   for (std::size_t other = 0; other < quantities.size(); ++other) {
     if (other != i && quantities[other].kind == Quantity::Kind::buffer &&
         !launch.arguments[quantities[other].index].descriptor &&
         launch.arguments[quantities[other].index].has_address_of(own))
-      return Clause{i, Relation::is_other, 0, other};
+      return {i, Relation::is_other, 0, other};
   }
-  return Clause{i, Relation::is_apart};
+  return {i, Relation::is_apart};
+}
+
+/// What held of a buffer in every launch, and a configuration could count on.
+std::vector<Clause> clauses_on_buffer(const HeldLaunches& held,
+                                      const std::vector<Quantity>& quantities, std::size_t i,
+                                      bool follows_arguments) {
+  const Quantity& quantity = quantities[i];
+  const FlatParameter& parameter = held.job.kernels[quantity.kernel].parameters[quantity.index];
+  std::optional<std::vector<Clause>> common;
+  for (const auto* launches : {&held.agreed.front().own, &held.agreed.front().usual}) {
+    for (const JobLaunch& launch : *launches) {
+      if (!std::cmp_equal(launch.binary.kernel, quantity.kernel)) continue;
+      const BoundArgument& own = launch.arguments[quantity.index];
+      if (own.kind != Parameter::Kind::buffer || own.descriptor) return {};
+      std::vector<Clause> clauses;
+      if (own.storage < 0) clauses.push_back({i, Relation::is_null});
+      if (own.storage >= 0 && own.has(Parameter::is_optional))
+        clauses.push_back({i, Relation::is_given});
+      if (!follows_arguments && own.is_output() && own.has(Parameter::writes) &&
+          !contains(held.capture.workspaces, own.storage) &&
+          parameter.spelling.find("restrict") == std::string::npos)
+        clauses.push_back(place_among_buffers(launch, quantities, i));
+      if (common)
+        std::erase_if(clauses, [&](const Clause& each) { return !contains(*common, each); });
+      common = std::move(clauses);
+    }
+  }
+  return common.value_or(std::vector<Clause>());
+}
+
+std::uint32_t alignment_needed_by(const HeldLaunches& held, std::uint32_t kernel) {
+  std::uint32_t alignment = 1;
+  for (const JobLaunch& launch : held.agreed.front().own) {
+    if (launch.binary.kernel != kernel) continue;
+    alignment = std::max(
+        alignment, alignment_needed(held.runnable.binary_for(held.job, launch).compiled->signature,
+                                    *held.job.kernels[kernel].signature));
+  }
+  return alignment;
+}
+
+std::size_t overlaps_among(std::span<const CapturedArgument> arguments) {
+  std::size_t pairs = 0;
+  for (const CapturedArgument& a : arguments) {
+    for (const CapturedArgument& b : std::span(arguments.data(), &a))
+      pairs += a.storage >= 0 && a.storage == b.storage && a.offset < b.offset + b.bytes &&
+                       b.offset < a.offset + a.bytes
+                   ? 1
+                   : 0;
+  }
+  return pairs;
 }
 
 }  // namespace
 
 std::vector<Quantity> launch_quantities(const Definition& definition, const Signature& signature,
-                                        int kernel) {
-  std::vector<Quantity> quantities = quantities_of(signature);
+                                        int kernel, bool has_addresses) {
+  std::vector<Quantity> quantities = quantities_of(signature, has_addresses);
+  quantities.push_back(all_launches);
   for (Quantity& quantity : quantities) {
     quantity.name.insert(0, prefix_of(definition));
     quantity.kernel = kernel;
@@ -55,39 +130,42 @@ std::vector<Quantity> launch_quantities(const Definition& definition, const Sign
 }
 
 std::vector<std::string> HeldLaunches::scope() const {
-  std::vector<std::string> clauses;
+  // A manifest's ranges and launches follow from its sizes alone.
+  const bool has_function = job.definition->step->has_function();
+  const std::size_t overlaps = overlaps_among(capture.arguments);
+  std::vector<std::string> texts{
+      Clause{0, Relation::equal, static_cast<Number>(overlaps)}.text({overlapping_buffers})};
+  for (const Clause& clause :
+       has_function ? clauses_on_number(agreed, all_launches, 0) : std::vector<Clause>())
+    texts.push_back(clause.text({all_launches}));
   for (std::uint32_t k = 0; k < job.kernels.size(); ++k) {
     const JobKernel& kernel = job.kernels[k];
-    const JobLaunch* launch = first_in(own, k);
-    if (launch == nullptr) continue;
     const std::vector<Quantity> quantities =
         launch_quantities(*kernel.definition, *kernel.signature, static_cast<int>(k));
+    std::uint32_t dimensions = 0;
+    for (const AgreedLaunches& each : agreed) {
+      for (const JobLaunch& launch : each.own)
+        dimensions = std::max(dimensions, launch.binary.kernel == k ? launch.range.dimensions : 0);
+    }
     for (std::size_t i = 0; i < quantities.size(); ++i) {
       const Quantity& quantity = quantities[i];
-      std::optional<Clause> clause;
+      std::vector<Clause> clauses;
       if (quantity.kind == Quantity::Kind::addresses) {
-        const std::uint32_t alignment = alignment_needed(
-            runnable.binary_for(job, *launch).compiled->signature, *kernel.signature);
-        if (alignment > 1) clause = {i, Relation::multiple_of, static_cast<Number>(alignment)};
+        if (const std::uint32_t alignment = alignment_needed_by(*this, k); alignment > 1)
+          clauses = {{i, Relation::multiple_of, static_cast<Number>(alignment)}};
       } else if (quantity.kind == Quantity::Kind::buffer) {
-        clause = clause_on_buffer(*launch, kernel.parameters[quantity.index], quantities, i);
-        if (contains(workspaces, launch->arguments[quantity.index].storage)) clause.reset();
-      } else if (quantity.kind == Quantity::Kind::axis
-                     ? job.definition->step->has_function() &&
-                           quantity.index < launch->range.dimensions
-                     : is_steering(kernel.parameters[quantity.index])) {
-        // A function may take a size from where no probe can change it, such as an array's length.
-        const Number value = value_in(*launch, quantity);
-        const auto moves = [&](const std::vector<JobLaunch>& launches) {
-          const JobLaunch* other = first_in(launches, k);
-          return other != nullptr && value_in(*other, quantity) != value;
-        };
-        if (std::ranges::none_of(probed, moves)) clause = {i, Relation::equal, value};
+        clauses = clauses_on_buffer(*this, quantities, i, !has_function && overlaps == 0);
+      } else if (quantity.kind == Quantity::Kind::number
+                     ? is_steering(kernel.parameters[quantity.index])
+                 : quantity.kind == Quantity::Kind::axis
+                     ? has_function && quantity.index < dimensions
+                     : dimensions == 0) {
+        clauses = clauses_on_number(agreed, quantity, i);
       }
-      if (clause) clauses.push_back(clause->text(quantities));
+      for (const Clause& clause : clauses) texts.push_back(clause.text(quantities));
     }
   }
-  return clauses;
+  return texts;
 }
 
 }  // namespace ktune::detail

@@ -8,6 +8,7 @@
 #include "base/access.hpp"
 #include "base/log.hpp"
 #include "core/runtime/device/identity.hpp"
+#include "tuner/job/contents.hpp"
 
 namespace ktune::detail {
 
@@ -89,6 +90,14 @@ void TrialExecutor::set_windows(const ProbeSetting& setting) {
     if (check)
       vary_for_probe(std::span(contents).first(varied), storage.size(), *check, uses, setting.data,
                      index);
+    for (const BoundArgument& argument : staged_.arguments) {
+      if (setting.data == ProbeData::smaller_variables && std::cmp_equal(argument.storage, index)) {
+        const std::uint64_t start = argument.offset + argument.lead;
+        lower_sizes(std::span(contents).subspan(
+                        start, std::min(varied, argument.offset + argument.bytes) - start),
+                    argument.inner_sizes);
+      }
+    }
     storage.set_window(std::move(contents));
   }
 }

@@ -12,7 +12,7 @@ namespace ktune::detail {
 KTUNE_FIELDS(Check, v.scalar, v.compare, v.rtol, v.atol, v.in_place, v.rigour)
 KTUNE_FIELDS(BoundArgument, v.name, v.kind, v.value, v.storage, v.offset, v.bytes, v.read_only,
              v.reset_each_launch, v.check, v.uses, v.length_follows_configuration, v.lead, v.slot,
-             v.descriptor)
+             v.descriptor, v.inner_sizes)
 KTUNE_FIELDS(Shape, v.grid, v.block, v.shared_bytes, v.cache_config, v.shared_carveout, v.modes)
 
 KTUNE_FIELDS(ComparatorCode, v.code, v.symbol)

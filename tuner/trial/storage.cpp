@@ -1,6 +1,7 @@
 #include "tuner/trial/storage.hpp"
 
 #include "base/access.hpp"
+#include "core/runtime/device/allocations.hpp"
 #include "core/runtime/device/context.hpp"
 
 namespace ktune::detail {
@@ -49,14 +50,21 @@ std::span<char> Storage::edit(std::uint64_t offset, std::uint64_t bytes) {
 
 void Storage::write(std::uint64_t begin, std::string_view bytes) {
   DeviceState& state = *Access::state(device_);
-  if (!bytes.empty())
-    check(state.plugin().write(state.context(), whole_, begin, bytes.data(), bytes.size()));
+  for_each_allocation(
+      state, whole_, begin, bytes.size(), [&](std::uint64_t at, std::uint64_t length) {
+        check(state.plugin().write(state.context(), whole_, at, &bytes[at - begin], length));
+      });
 }
 
 void Storage::restore() {
   if (changed_ && copy_) {
     DeviceState& state = *Access::state(device_);
-    check(state.plugin().copy(state.context(), whole_, copy_->native(), first_.size()));
+    char* from = static_cast<char*>(copy_->native());
+    for_each_allocation(state, whole_, 0, first_.size(),
+                        [&](std::uint64_t at, std::uint64_t length) {
+                          check(state.plugin().copy(
+                              state.context(), static_cast<char*>(whole_) + at, from + at, length));
+                        });
   } else if (changed_ || overwritten_ != 0) {
     write(0, std::string_view(first_).substr(0, changed_ ? first_.size() : front_ + overwritten_));
   }
@@ -103,7 +111,10 @@ std::string_view Storage::fetch(std::uint64_t begin, std::uint64_t end) {
   if (begin == end) return {};
   if (fetched_.size() < end - begin) fetched_.resize(end - begin);
   DeviceState& state = *Access::state(device_);
-  check(state.plugin().read(state.context(), fetched_.data(), whole_, begin, end - begin));
+  for_each_allocation(
+      state, whole_, begin, end - begin, [&](std::uint64_t at, std::uint64_t length) {
+        check(state.plugin().read(state.context(), &fetched_[at - begin], whole_, at, length));
+      });
   return std::string_view(fetched_).substr(0, end - begin);
 }
 

@@ -61,4 +61,21 @@ std::optional<Allocation> driver_allocation(DeviceState& device, std::uintptr_t 
                     reinterpret_cast<std::uintptr_t>(start) + size};
 }
 
+void for_each_allocation(DeviceState& device, const void* memory, std::uint64_t offset,
+                         std::uint64_t bytes,
+                         const std::function<void(std::uint64_t, std::uint64_t)>& copy) {
+  const bool has_addresses = !device.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY);
+  while (bytes != 0) {
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(memory) + offset;
+    const std::optional<Allocation> known =
+        has_addresses ? driver_allocation(device, address) : std::nullopt;
+    const std::uint64_t part = known && known->end > address
+                                   ? std::min<std::uint64_t>(bytes, known->end - address)
+                                   : bytes;
+    copy(offset, part);
+    offset += part;
+    bytes -= part;
+  }
+}
+
 }  // namespace ktune::detail

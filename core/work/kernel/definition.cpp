@@ -123,8 +123,9 @@ std::vector<std::string> parameters_set_by_source(const Definition& definition) 
   std::erase_if(names, [&](const std::string& name) {
     if (options.defaults.contains(name) || !is_identifier(name)) return true;
     // The list is part of a key, so it must not change when a header is left out.
-    return definition.sources->is_whole() ? !may_set(*definition.sources, name)
-                                          : !contains(definition.set_by_source, name);
+    return definition.sources->has_text() && definition.sources->is_whole()
+               ? !may_set(*definition.sources, name)
+               : !contains(definition.set_by_source, name);
   });
   return names;
 }
@@ -233,8 +234,8 @@ DefinitionPtr define(KernelSpec spec) {
   }
   definition->mentions = mentions_of(*definition);
   definition->language = language_for(*definition);
-  if (definition->sources->has_text())
-    definition->set_by_source = parameters_set_by_source(*definition);
+  definition->asked_of_source = parameters_set_by_source(*definition);
+  if (definition->sources->has_text()) definition->set_by_source = definition->asked_of_source;
   definition->identity = identity_of(*definition);
   return definition;
 }
@@ -309,7 +310,9 @@ std::string encode_spec(const KernelSpec& spec, bool with_text) {
   }
   const std::string own = encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
                                  digest_of_check_files(spec));
-  return spec.step ? own + encode(encode_step(*spec.step, with_text)) : own;
+  if (!spec.step && spec.unnamed_by_source.empty()) return own;
+  return own + encode(spec.step ? encode_step(*spec.step, with_text) : std::string(),
+                      spec.unnamed_by_source);
 }
 
 Digest digest_of_options(const KernelSpec& spec) {
@@ -335,7 +338,7 @@ KernelSpec decode_spec(std::string_view bytes, bool may_be_step) {
   auto sources = std::make_shared<Sources>();
   Reader reader(bytes);
   reader(spec.name, spec.entry, spec.options, *sources, spec.set_by_source,
-         spec.check_files.emplace(unknown_files), step);
+         spec.check_files.emplace(unknown_files), step, spec.unnamed_by_source);
   if (!step.empty() && !may_be_step) Reader::fail();
   if (!step.empty()) spec.step = std::make_shared<const StepSpec>(decode_step(step));
   if (sources->root_count == 0 || sources->root_count > sources->files.size()) {

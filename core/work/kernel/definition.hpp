@@ -48,8 +48,11 @@ struct KernelSpec {
   std::shared_ptr<const Capture> capture;
   Locator locate;  ///< Empty unless its options came from a file.
   /// The parameters that the source may have a value of its own for, which is then their default.
-  /// It is worked out anew wherever the source's text is at hand.
+  /// It is worked out anew wherever the source's text is at hand. Without that, it also has those
+  /// of the kernel's steps.
   std::vector<std::string> set_by_source;
+  /// Without the text: the parameters of its steps that the source does not name.
+  std::vector<std::string> unnamed_by_source;
   /// For one that was stored: the digest that the files of its checks had. See checks_of.
   std::optional<std::string> check_files;
   /// Parameters that change the result, and are held at these values while the rest are tuned.
@@ -74,7 +77,8 @@ struct Definition : KernelSpec {
   Rules rules;
   std::map<std::string, CompilerOptions, std::less<>> compiler_options;  ///< By back end.
   Mentions mentions;  ///< By the sources, the entry and the values of macros.
-  Digest identity;    ///< Equal for two definitions only if they behave alike.
+  std::vector<std::string> asked_of_source;  ///< Its own parameters among `set_by_source`.
+  Digest identity;  ///< Equal for two definitions only if they behave alike.
   /// If the source's own values were put first in its lists: what it was before, and those values.
   std::shared_ptr<const Definition> as_listed;
   Values own_values;

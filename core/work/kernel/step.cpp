@@ -35,8 +35,9 @@ bool has_use_for(const Definition& kernel, const std::string& name) {
   };
   if (contains(block_names, name))
     return kernel.options.block.empty() || lists(kernel.options.tune, name);
-  return kernel.sources->may_name(name) || kernel.has_use_outside_source(name) ||
-         std::ranges::any_of(kernel.rules.where, names_it) || lists(kernel.options.tune, name);
+  return (kernel.sources->may_name(name) && !contains(kernel.unnamed_by_source, name)) ||
+         kernel.has_use_outside_source(name) || std::ranges::any_of(kernel.rules.where, names_it) ||
+         lists(kernel.options.tune, name);
 }
 
 DefinitionPtr within_step(const Definition& step, const KernelSpec& listed) {
@@ -91,15 +92,24 @@ KernelSpec step_spec(std::string name, KernelOptions options, StepSpec step,
 
 void narrow_step(KernelSpec& step, const Values& macros, std::optional<Precision> precision) {
   StepSpec changed = *step.step;
+  const auto is_variant = [&](const std::string& name) {
+    return std::ranges::any_of(changed.kernels, [&](const KernelSpec& kernel) {
+      return lists(kernel.options.variants, name);
+    });
+  };
   for (KernelSpec& kernel : changed.kernels) {
     if (precision) choose_precision(kernel, *precision);
     add_precision_variant(kernel.options);
-    for (const auto& [name, value] : macros) {
+    Values own = macros;
+    std::erase_if(own, [&](const auto& macro) {
+      return is_variant(macro.first) && !lists(kernel.options.variants, macro.first);
+    });
+    for (const auto& [name, value] : own) {
       erase_choice(kernel.options.tune, name);
       kernel.options.defaults.erase(name);
     }
-    kernel.define(macros);
-    kernel.provenance.macros.insert(macros.begin(), macros.end());
+    kernel.define(own);
+    kernel.provenance.macros.insert(own.begin(), own.end());
     if (precision) kernel.provenance.precision = precision;
     for (Choice& choice : kernel.options.variants) {
       if (macros.contains(choice.name) || (precision && choice.name == precision_variant))
@@ -110,7 +120,7 @@ void narrow_step(KernelSpec& step, const Values& macros, std::optional<Precision
     erase_choice(step.options.tune, name);
     step.options.defaults.erase(name);
     step.provenance.macros[name] = value;
-    if (!is_built_in_parameter(name)) step.options.defines[name] = value;
+    if (!is_built_in_parameter(name) && !is_variant(name)) step.options.defines[name] = value;
   }
   if (precision) step.provenance.precision = precision;
   step.step = std::make_shared<const StepSpec>(std::move(changed));

@@ -22,6 +22,11 @@ struct StepSpec {
   std::uint64_t body_number = 0;  ///< Tells it from other functions in this process.
 
   bool has_function() const { return order.empty(); }
+  /// Whether ktune may allocate one of a manifest's buffers itself.
+  bool is_workspace(const ArgumentOptions& buffer) const {
+    return !has_function() && !buffer.count.empty() && buffer.compare == Compare::none &&
+           !buffer.fill_min && buffer.fill_file.empty();
+  }
 };
 
 /// `options.args` are the step's buffers. `listing` is its manifest, if it has one.
