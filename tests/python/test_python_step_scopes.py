@@ -108,11 +108,11 @@ def test_a_winner_cannot_count_on_what_a_workspace_held(session):
 
 def test_the_sizes_in_a_buffer_of_structures_are_probed(session):
     function = session.get(ktune.Kernel.from_source(SOURCE, "batch", tune={"V": [1, 4]}), "host")
-    x, y = (ktune.Buffer(function.device, np.ones(N, np.float32)) for _ in range(2))
+    x, y = (ktune.Buffer(function.device, np.ones(8192, np.float32)) for _ in range(2))
     layout = np.dtype([("x", "u8"), ("y", "u8"), ("n", "i4")], align=True)
-    job = ktune.Buffer(function.device, np.array([(x.native, y.native, N)], layout))
+    job = ktune.Buffer(function.device, np.array([(x.native, y.native, 8192)], layout))
     with pytest.raises(ktune.TuningError, match="with smaller integers"):
-        function.tune(N, job, config={"V": 4})
+        function.tune(8192, job, config={"V": 4})
 
 
 def test_steps_run_by_name_from_a_bundle_with_no_sources(box, python):

@@ -258,7 +258,12 @@ class ConfigProbing {
     using enum ProbeData;
     for (const ProbeData data : {both_signs, negative, from_zero, sparse, large, other_indices,
                                  smaller_variables, other_variables}) {
-      if (is_affected_by(data) && !passes({point, data})) return result_of({point, data}).how;
+      // Only the tuned launch reaches the end of a size that lies in memory.
+      wants_whole_ = data == smaller_variables;
+      const Probe probe{wants_whole_ ? points_.tuned() : point, data};
+      const bool fails = is_affected_by(data) && !passes(probe);
+      wants_whole_ = false;
+      if (fails) return result_of(probe).how;
     }
     return {};
   }
