@@ -97,7 +97,7 @@ class GridStrideReader {
            std::ranges::any_of(flow_.accesses, [&](const MemoryAccess& access) {
              return access.object == object && access.reads &&
                     has_guard(access, [&](const Polynomial& negative) {
-                      return symbols_.taint_of(negative)[taint::grid_size + axis_];
+                      return symbols_.taint_of(negative).test(taint::grid_size + axis_);
                     });
            });
   }
