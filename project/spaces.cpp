@@ -53,15 +53,11 @@ void measure_step_spaces(Services& services, const DefinitionPtr& step, const De
     if (!reason_to_skip(*kernel, backend, place).empty()) return;
   }
   for (const Values& size : sizes_of(*step)) {
-    const Problem whole = step_problem(*step, {Range(), size});
+    const Size own{Range(), size};
+    const Problem whole = step_problem(*step, own);
     const std::vector<Values> shared = shared_configs(step, whole, most_shared_configs);
-    found.push_back({step->file,
-                     step->name,
-                     step->variant,
-                     {Range(), size},
-                     step->options.tune,
-                     shared_space(step).combinations(),
-                     shared.size()});
+    found.push_back({step->file, step->name, step->variant, own, step->options.tune,
+                     shared_space(step).combinations(), shared.size()});
     for (const DefinitionPtr& kernel :
          step->capture ? std::vector<DefinitionPtr>() : step->kernels) {
       KernelBuilds builds(services.resolver, services.toolchain, kernel, place, Purpose::build);

@@ -183,12 +183,12 @@ JobRun Job::run_of(const ShapedConfig& shaped, const RunSetting& setting) const 
     run.launches = step->launches(shaped.config, run.arguments, setting.settle);
     return run;
   }
-  JobLaunch& launch = run.launches.emplace_back(
-      JobLaunch{{0, tuned_macros(*definition, shaped.config, shaped.shape)},
-                shaped.config,
-                size,
-                size.range.value_or(Range()),
-                shaped.shape});
+  JobLaunch& launch = run.launches.emplace_back();
+  launch.binary.macros = tuned_macros(*definition, shaped.config, shaped.shape);
+  launch.config = shaped.config;
+  launch.problem = size;
+  launch.range = size.range.value_or(Range());
+  launch.shape = shaped.shape;
   if (setting.settle) setting.settle(launch);
   run.arguments = bind_arguments(*definition, arguments, {shaped.config, launch.shape}, size);
   if (setting.change) setting.change(run.arguments);

@@ -25,7 +25,10 @@ std::optional<RunnableConfig> laid_out_for(const Job& job, RunnableConfig runnab
   try {
     if (lay_out(definition, runnable.config, problem, limits, runnable.shape)) return std::nullopt;
     if (job.step != nullptr) return runnable;  // Its launches depend on more than its sizes.
-    JobLaunch launch{.config = runnable.config, .problem = problem, .shape = runnable.shape};
+    JobLaunch launch;
+    launch.config = runnable.config;
+    launch.problem = problem;
+    launch.shape = runnable.shape;
     runnable.settle(job, launch, limits);
     runnable.shape = launch.shape;
   } catch (const InputError&) {
