@@ -78,6 +78,7 @@ TEST_P(Lists, RecordsAGraphWhileAnotherThreadGoesOn) {
 
 using Modes = DeviceTest;
 INSTANTIATE_TEST_SUITE_P(, Modes, testing::ValuesIn(on_devices(KTUNE_LANGUAGE_CUDA)), label_of);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Modes);
 
 std::uint64_t resident_blocks(const Function& function, const Shape& shape) {
   std::uint64_t blocks = 0;
