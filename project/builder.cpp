@@ -127,8 +127,9 @@ void Builder::run(Task& task) {
       return end(Outcome::empty, "it has no kernels");
     for (const DefinitionPtr& kernel : kernels) {
       if (std::string reason = reason_to_skip(*kernel, backend, destination); !reason.empty())
-        return end(is_left_out(*kernel, backend, destination) ? Outcome::excluded : Outcome::refused,
-                   std::move(reason));
+        return end(
+            is_left_out(*kernel, backend, destination) ? Outcome::excluded : Outcome::refused,
+            std::move(reason));
     }
     if (definition.step) return build_step(task);
     task.table ? build_kernel(task, task.definition) : build_file(task);
