@@ -21,7 +21,7 @@ const char* what_it_takes(const ArgumentOptions& options, const FlatParameter& p
   if (parameter.describes == Describes::texture)
     return options.texture
                ? nullptr
-               : "a `texture`, such as { texture = { shape = [\"n\"], type = \"float\" } }";
+               : R"(a `texture`, such as { texture = { shape = ["n"], type = "float" } })";
   if (parameter.describes != Describes::nothing) {
     return options.tensor_map ||
                    (options.null && parameter.describes == Describes::tensor_map_address)

@@ -77,6 +77,7 @@ void add(Contents& contents, const StoredKernel& row) {
 /// A step's kernels as they are on their own.
 std::vector<DefinitionPtr> kernels_alone(const Definition& definition) {
   std::vector<DefinitionPtr> kernels;
+  kernels.reserve(definition.kernels.size());
   for (std::size_t i = 0; i < definition.kernels.size(); ++i)
     kernels.push_back(define(definition.step->kernels[i]));
   return kernels;

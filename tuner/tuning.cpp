@@ -94,6 +94,19 @@ std::vector<Values> first_configs(Store& store, const Definition& definition, co
   return configs;
 }
 
+/// Searches again on plain data if the reference does not bear the job's bold data.
+SearchOutcome on_suitable_data(Job& job, const JobMaker& make_job, const ShapedConfigs& configs,
+                               const std::function<SearchOutcome()>& run_search) {
+  try {
+    return run_search();
+  } catch (const UnsuitableData& error) {
+    if (!job.is_bold) throw;
+    log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
+  }
+  job = make_job(configs, Filling::plain);
+  return run_search();
+}
+
 SearchSpace search_space(const Space& space, const Listing& listing,
                          std::function<ShapedConfig(std::size_t)> config_at,
                          const TuneOptions& options) {
@@ -282,20 +295,11 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   if (!setup.reference_kernel && !options_.check && !job.has_expected_results() && !is_replaced)
     record.compared_with = {space.defaults(1).front()};
   turn.reset();
-  const auto run_search = [&] {
+  const SearchOutcome outcome = on_suitable_data(job, make_job, configs, [&] {
+    result.trials.clear();
     return search_for_record(setup, store_, device_, compiles_, trial_log, earlier, options_,
                              record, result);
-  };
-  SearchOutcome outcome;
-  try {
-    outcome = run_search();
-  } catch (const UnsuitableData& error) {
-    if (!job.is_bold) throw;
-    log(Level::info, fmt::format("plainer data is used, since {}", error.what()));
-    job = make_job(configs, Filling::plain);
-    result.trials.clear();
-    outcome = run_search();
-  }
+  });
   ahead_.clear();
   turn.emplace(toolchain_.processors(), SIZE_MAX);
   const bool is_held = usual && usual->confine(record, outcome.differs_from_unpinned, result);

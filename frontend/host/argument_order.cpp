@@ -40,9 +40,12 @@ bool takes_initializer_list(const clang::CXXRecordDecl& record) {
 
 /// The `p` of `p->f()`, where that calls an operator of p's class.
 const clang::Expr& before_arrow(const clang::Expr& object) {
-  const auto* call = dyn_cast<clang::CXXOperatorCallExpr>(object.IgnoreImplicit());
-  return call != nullptr && call->getOperator() == clang::OO_Arrow ? before_arrow(*call->getArg(0))
-                                                                   : object;
+  const clang::Expr* inner = &object;
+  while (const auto* call = dyn_cast<clang::CXXOperatorCallExpr>(inner->IgnoreImplicit())) {
+    if (call->getOperator() != clang::OO_Arrow) break;
+    inner = call->getArg(0);
+  }
+  return *inner;
 }
 
 bool names_this(const clang::Stmt& statement) {

@@ -12,7 +12,7 @@ using clang::Expr;
 using llvm::dyn_cast;
 
 bool is_in_instance(const Site& site) {
-  const clang::DeclContext* scope = dyn_cast<clang::DeclContext>(&site.owner);
+  const auto* scope = dyn_cast<clang::DeclContext>(&site.owner);
   for (scope = scope != nullptr ? scope : site.owner.getDeclContext(); scope != nullptr;
        scope = scope->getParent()) {
     const auto* function = dyn_cast<clang::FunctionDecl>(scope);

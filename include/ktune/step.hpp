@@ -129,8 +129,9 @@ class KTUNE_API Step {
 
   /// `function` is a StepBody, or takes `Launches&` and then the step's arguments.
   template <class Body>
-  Step(std::string name, const std::vector<Kernel>& kernels, StepOptions options, Body function)
-      : Step(from_body(std::move(name), kernels, std::move(options),
+  Step(const std::string& name, const std::vector<Kernel>& kernels, StepOptions options,
+       Body function)
+      : Step(from_body(name, kernels, std::move(options),
                        detail::step_body(std::function(std::move(function))))) {}
 
   /// The same step with these macros, for each kernel that has a use for them.
@@ -143,8 +144,8 @@ class KTUNE_API Step {
 
  private:
   friend detail::Access;
-  static Step from_body(std::string name, const std::vector<Kernel>& kernels, StepOptions options,
-                        StepBody body);
+  static Step from_body(const std::string& name, const std::vector<Kernel>& kernels,
+                        StepOptions options, StepBody body);
   explicit Step(std::shared_ptr<const detail::Definition> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const detail::Definition> state_;

@@ -27,11 +27,10 @@ void check_same_type(const Definition& step, const ArgumentOptions& buffer, cons
   if (first.scalar == scalar ||
       (is_integer(scalar) && is_integer(first.scalar) && size_of(scalar) == size_of(first.scalar)))
     return;
-  throw InputError(fmt::format(
-      "{}: the buffer \"{}\" holds {} for {}, but {} for {}",
-      buffer.place.empty() ? step.place : buffer.place, buffer.name,
-      describe(Type{first.scalar, static_cast<std::uint32_t>(size_of(first.scalar))}), first.name,
-      describe(Type{scalar, static_cast<std::uint32_t>(size_of(scalar))}), name));
+  throw InputError(fmt::format("{}: the buffer \"{}\" holds {} for {}, but {} for {}",
+                               buffer.place.empty() ? step.place : buffer.place, buffer.name,
+                               describe(Type{first.scalar, size_of(first.scalar)}), first.name,
+                               describe(Type{scalar, size_of(scalar)}), name));
 }
 
 }  // namespace
@@ -102,7 +101,7 @@ Argument ManifestBody::buffer_for(Given& given, std::size_t buffer,
     return given_buffer;
   if (own->bytes / each < count) {
     throw InputError(fmt::format(
-        "{}: the buffer \"{}\" has {} elements, but this step needs {} (count = \"{}\", {})",
+        R"({}: the buffer "{}" has {} elements, but this step needs {} (count = "{}", {}))",
         step_.label(), options.name, own->bytes / each, count, formula->text(), formula->place()));
   }
   given_buffer.bytes = count * each;

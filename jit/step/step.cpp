@@ -88,8 +88,8 @@ Step Step::from_file(const fs::path& path, std::string_view name) {
   return Step(define(manifest->read_step(manifest->step_named(name))));
 }
 
-Step Step::from_body(std::string name, const std::vector<Kernel>& kernels, StepOptions options,
-                     StepBody body) {
+Step Step::from_body(const std::string& name, const std::vector<Kernel>& kernels,
+                     StepOptions options, StepBody body) {
   static std::atomic<std::uint64_t> functions{0};
   if (trim(name).empty()) throw InputError("a step's name cannot be empty");
   StepSpec step{.names = options.names,
@@ -113,7 +113,7 @@ Step Step::from_body(std::string name, const std::vector<Kernel>& kernels, StepO
       own.args.push_back({.name = argument, .value = Formula(argument)});
   }
   own.place = "the step " + name;
-  return Step(define(step_spec(std::move(name), std::move(own), std::move(step))));
+  return Step(define(step_spec(name, std::move(own), std::move(step))));
 }
 
 Step Step::with(const Values& macros) const {

@@ -215,6 +215,8 @@ StepInput input_from_capture(const StepTracer& tracer, Capture capture) {
   if (tracer.definition()->step->has_function()) return {std::move(capture)};
   std::vector<std::uint64_t> sizes;
   std::vector<std::uint64_t> lengths;
+  sizes.reserve(capture.storages.size());
+  lengths.reserve(capture.workspaces.size());
   for (const std::string& storage : capture.storages) sizes.push_back(storage.size());
   for (const std::int32_t storage : capture.workspaces)
     lengths.push_back(storage < 0 ? 0 : sizes[storage]);

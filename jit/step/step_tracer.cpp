@@ -57,7 +57,7 @@ StepArguments StepTracer::named(Arguments given) const {
   }
   if (given.size() > 1 || (given.size() == 1 && given[0].kind != Parameter::Kind::fields))
     throw InputError(step_->label() +
-                     " takes its sizes and buffers by name, as Fields{{\"n\", n}, {\"x\", x}}");
+                     R"( takes its sizes and buffers by name, as Fields{{"n", n}, {"x", x}})");
   for (const Field& field : given.empty() ? std::span<const Field>() : fields_in(given[0])) {
     if (contains(arguments.names, field.name))
       throw InputError(fmt::format("{} was given \"{}\" twice", step_->label(), field.name));

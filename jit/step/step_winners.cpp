@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "core/work/kernel/step.hpp"
@@ -84,14 +85,9 @@ StepWinners::StepWinners(const StepTracer& tracer, const ValidRecords& valid,
 }
 
 bool StepWinners::suits(const StepArguments& arguments) const {
-  std::size_t i = 0;
-  return parameters.size() == arguments.values.size() &&
-         std::ranges::all_of(parameters, [&](const auto& parameter) {
-           const bool is_same = parameter.first == arguments.names[i] &&
-                                parameter.second == arguments.values[i].type;
-           ++i;
-           return is_same;
-         });
+  return std::ranges::equal(parameters | std::views::keys, arguments.names) &&
+         std::ranges::equal(parameters | std::views::values, arguments.values, {}, {},
+                            &Argument::type);
 }
 
 std::vector<bool> StepWinners::holding(const StepArguments& arguments,

@@ -85,7 +85,7 @@ TEST_F(Structures, FieldsAreCheckedConvertedAndPacked) {
           "\"s.v\", has type const float *, but was given a buffer of double");
   refuses(state(v, 1LL << 40),
           "\"s.extent.n\", has type int, but was given 1099511627776, which does not fit");
-  refuses(state(v, 100, "lable"), "was not given its field \"label\" (is it \"lable\"?)");
+  refuses(state(v, 100, "lable"), R"(was not given its field "label" (is it "lable"?))");
   refuses(state(filled(99, 1.0F), 100), "\"s.v\", has 99 elements, but this launch needs 100");
   EXPECT_EQ(u.read()[99], 8);
 }

@@ -46,7 +46,7 @@ class ManifestArguments {
     }
     // Expected results go with the data that they were made from.
     const bool is_bold = filling == Filling::bold && !has_expect(definition_);
-    // The list grows as elements lead to further buffers.
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows as elements lead to further buffers.
     for (std::size_t n = 0; n < own_.size(); ++n) {
       const auto [index, parameter] = own_[n];
       if (is_bold) embolden(job_.arguments[index], parameter);

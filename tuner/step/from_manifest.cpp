@@ -49,7 +49,7 @@ Signature signature_of_buffers(const Definition& step, std::deque<DefaultConfigs
     }
     if (own.spelling.empty()) {
       throw InputError(fmt::format(
-          "{}: no kernel of the step has a parameter \"{}\", or says {{ buffer = \"{}\" }} of one",
+          R"({}: no kernel of the step has a parameter "{}", or says {{ buffer = "{}" }} of one)",
           buffer.place.empty() ? step.place : buffer.place, buffer.name, buffer.name));
     }
     all.parameters.push_back(std::move(own));

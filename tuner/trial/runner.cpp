@@ -324,9 +324,11 @@ void TrialRunner::stage(const RunnableConfig& runnable, JobRun run, bool restore
   std::set<std::string> varied;
   for (const ReadyBinary& binary : runnable.binaries)
     request.binaries.push_back(staged_binary(job_.kernels[binary.kernel], binary));
-  for (const JobKernel& kernel : probe ? std::span(job_.kernels) : std::span<const JobKernel>())
-    vary_for_probe(request.variables, kernel.variable_prefix, *kernel.signature, probe->data,
-                   varied);
+  for (const JobKernel& kernel : job_.kernels) {
+    if (probe)
+      vary_for_probe(request.variables, kernel.variable_prefix, *kernel.signature, probe->data,
+                     varied);
+  }
   for (JobLaunch& launch : run.launches) {
     const ReadyBinary& binary = runnable.binary_for(job_, launch);
     convert_arguments(binary, launch);

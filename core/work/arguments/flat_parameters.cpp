@@ -24,9 +24,9 @@ Describes descriptor_in(const Signature& signature, const Layout& layout) {
 }
 
 const Layout& without_extents(const Signature& signature, const Layout& layout) {
-  return layout.kind == Layout::Kind::array
-             ? without_extents(signature, signature.layouts[layout.element])
-             : layout;
+  const Layout* inner = &layout;
+  while (inner->kind == Layout::Kind::array) inner = &signature.layouts[inner->element];
+  return *inner;
 }
 
 void add_fields(const Signature& signature, std::uint32_t index, const std::string& name,

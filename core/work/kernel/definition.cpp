@@ -308,8 +308,8 @@ std::string encode_spec(const KernelSpec& spec, bool with_text) {
   if (!with_text) {
     for (SourceFile& file : sources.files) file.text.clear();
   }
-  const std::string own = encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
-                                 digest_of_check_files(spec));
+  std::string own = encode(spec.name, spec.entry, spec.options, sources, spec.set_by_source,
+                           digest_of_check_files(spec));
   if (!spec.step && spec.unnamed_by_source.empty()) return own;
   return own + encode(spec.step ? encode_step(*spec.step, with_text) : std::string(),
                       spec.unnamed_by_source);

@@ -66,7 +66,7 @@ DefinitionPtr within_step(const Definition& step, const KernelSpec& listed) {
 
 }  // namespace
 
-KernelSpec step_spec(std::string name, KernelOptions options, StepSpec step,
+KernelSpec step_spec(const std::string& name, KernelOptions options, StepSpec step,
                      const fs::path& listing) {
   const std::string place = options.place.empty() ? "the step " + name : options.place;
   if (step.kernels.empty()) throw InputError(place + ": a step needs at least one kernel");

@@ -30,7 +30,7 @@ struct StepSpec {
 };
 
 /// `options.args` are the step's buffers. `listing` is its manifest, if it has one.
-KernelSpec step_spec(std::string name, KernelOptions options, StepSpec step,
+KernelSpec step_spec(const std::string& name, KernelOptions options, StepSpec step,
                      const fs::path& listing = {});
 
 /// Chooses variants, and defines other macros for all the kernels. A parameter that is among the
