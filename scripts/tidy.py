@@ -38,11 +38,14 @@ def main(program: str, builds: list[Path], wanted: set[Path]) -> int:
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(commands))
 
+    # With huge pages for its heap, clang-tidy takes up to a third less time.
+    environment = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ}
+
     def passes(file: str) -> bool:
         # The compiler's own warnings are checked by the build.
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-w"]
         command = [program, *options, "-p", str(database), file]
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = subprocess.run(command, capture_output=True, text=True, env=environment)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
         return result.returncode == 0
