@@ -138,6 +138,13 @@ StepFunction Session::get(const Step& step, const Device& device) const {
   return Access::make<StepFunction>(state_->get_step(Access::state(step), device));
 }
 
+Signature Session::signature(const Kernel& kernel, const Device& device) const {
+  Services& services = state_->services();
+  return KernelBuilds(services.resolver, services.toolchain, Access::state(kernel),
+                      Destination(device.info()), Purpose::launch)
+      .signature();
+}
+
 namespace {
 
 void build_for(Services& services, const DefinitionPtr& definition, std::string_view target) {

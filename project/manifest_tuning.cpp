@@ -195,6 +195,8 @@ void tune_tables(Services& services, const std::vector<Assignment>& assignments,
                  const TuneOptions& options, bool only_missing, TuneReport& report) {
   if (options.mode != TuneOptions::Mode::worker)
     throw InputError("only Function::tune can tune in the caller's process");
+  if (!options.expect.empty())
+    throw InputError("only a function's tune() takes `expect`. A manifest has it in `args`");
   std::mutex reporting;
   TuneOptions shared = options;
   if (options.progress) {

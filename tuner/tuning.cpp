@@ -243,8 +243,8 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   const References references(resolver_, toolchain_, definition_, builds_.destination(), counter());
   const ReferenceAt reference_kernel_at =
       references.reference_kernel(options_.reference, problem, *preferred.config);
-  const bool has_own_check =
-      reference_kernel_at || options_.check || (has_expect(definition) && !definition.capture);
+  const bool has_own_check = reference_kernel_at || options_.check || !options_.expect.empty() ||
+                             (has_expect(definition) && !definition.capture);
   // A default that is known to be wrong cannot be the reference.
   const std::vector<WrongConfig> wrong =
       has_own_check || !earlier.knows_wrong()

@@ -69,6 +69,8 @@ class KTUNE_API Session {
   Function get(const Kernel& kernel, const Device& device) const;
   /// The same for each of a step's kernels.
   StepFunction get(const Step& step, const Device& device) const;
+  /// What get() would give as its signature. It loads nothing, so the device needs no context.
+  Signature signature(const Kernel& kernel, const Device& device) const;
   /// Stores the kernel's default and tuned configurations for a target such as "cuda:sm_90".
   /// Needs no device. Throws CacheError if they could not be stored.
   void build(const Kernel& kernel, std::string_view target) const;

@@ -75,6 +75,9 @@ struct TuneOptions {
   /// In place of a search: check this configuration and record it, however fast it is. What it
   /// leaves out has its default.
   Values config;
+  /// The right results, in place of the reference's: all that a buffer is to hold after the launch,
+  /// under a name such as "y" or "p.planes[1]". The bytes must last as long as the search.
+  std::map<std::string, std::span<const std::byte>, std::less<>> expect;
 };
 
 /// One configuration, tried.

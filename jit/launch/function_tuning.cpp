@@ -11,6 +11,7 @@
 #include "jit/launch/function_state.hpp"
 #include "jit/start_tuning.hpp"
 #include "tuner/job/arguments.hpp"
+#include "tuner/job/expected.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -96,6 +97,8 @@ TuneResult FunctionState::tune_flat(const TuneOptions& options, const Launch& sh
   }
   BufferFinder finder(device_);
   Capture capture = outline_of(shape, problem, measured, finder);
+  const std::vector<ExpectedBytes> expected =
+      place_expected(definition(), options, capture.arguments);
 
   // It has builds of its own, so that other threads go on launching meanwhile.
   TuningDevice tuning_device(services_->settings, services_->ranks.own(), device_.info(), device_);
@@ -103,11 +106,14 @@ TuneResult FunctionState::tune_flat(const TuneOptions& options, const Launch& sh
       start_tuning(*services_, tuning_device, builds_.definition(), options, Purpose::launch);
   const auto make_job = [&](const ShapedConfigs& configs, Filling) {
     finder.read_into(capture);
-    add_expected_results(builds_.definition(), builds_.signature(), problem, configs,
-                         device_.info(), capture);
+    if (expected.empty()) {
+      add_expected_results(builds_.definition(), builds_.signature(), problem, configs,
+                           device_.info(), capture);
+    }
     Job job = job_from_capture(builds_.definition(), builds_.signature(), problem, configs,
                                std::move(capture));
     job.origins = finder.origins();
+    add_expected(job, expected);
     return job;
   };
   TuneResult result;

@@ -87,18 +87,28 @@ void* within_room(std::span<const std::uint64_t> lengths, std::size_t ordinal,
   return made_up_address(ordinal);
 }
 
-void add_known_buffers(const Argument& given, BufferFinder& finder) {
-  for (const Field& field :
-       given.kind == Kind::fields ? fields_in(given) : std::span<const Field>()) {
-    if (field.value.kind == Kind::buffer && field.value.data != nullptr &&
-        field.value.bytes != Argument::unknown_length)
-      finder.add_buffer(field.value);
-    add_known_buffers(field.value, finder);
+/// Adds the buffers of known length that an argument is or holds, each with its Handle.
+void add_known_buffers(const Argument& given, const std::string& path, BufferFinder& finder,
+                       std::vector<CapturedArgument>& buffers) {
+  if (given.kind == Kind::buffer && given.bytes != Argument::unknown_length) {
+    CapturedArgument& own =
+        buffers.emplace_back(CapturedArgument{.kind = given.kind, .name = path});
+    if (given.data != nullptr) own.storage = static_cast<std::int32_t>(finder.add_buffer(given));
+  }
+  if (given.kind != Kind::fields) return;
+  std::size_t index = 0;
+  for (const Field& field : fields_in(given)) {
+    add_known_buffers(field.value,
+                      field.name.empty() ? fmt::format("{}[{}]", path, index)
+                                         : fmt::format("{}.{}", path, field.name),
+                      finder, buffers);
+    ++index;
   }
 }
 
 std::vector<CapturedArgument> outline_step_arguments(const StepArguments& arguments,
-                                                     BufferFinder& finder) {
+                                                     BufferFinder& finder,
+                                                     std::vector<CapturedArgument>& buffers) {
   std::vector<CapturedArgument> captured;
   captured.reserve(arguments.values.size());
   for (const Argument& given : arguments.values) {
@@ -109,10 +119,9 @@ std::vector<CapturedArgument> outline_step_arguments(const StepArguments& argume
     // A structure may hold addresses, and what the launches take from it is kept with them.
     if (given.kind == Kind::value && given.type.scalar != Scalar::other)
       own.value.assign(static_cast<const char*>(given.data), given.type.size);
-    if (given.kind == Kind::buffer && given.data != nullptr &&
-        given.bytes != Argument::unknown_length)
-      own.storage = static_cast<std::int32_t>(finder.add_buffer(given));
-    add_known_buffers(given, finder);
+    add_known_buffers(given, own.name, finder, buffers);
+    if (given.kind == Kind::buffer && given.bytes != Argument::unknown_length)
+      own.storage = buffers.back().storage;
   }
   return captured;
 }
@@ -157,7 +166,7 @@ StepInput input_from_call(const StepTracer& tracer, const Device& device,
   const auto finder = std::make_shared<BufferFinder>(device);
   StepInput input{blank_capture(device)};
   Capture& capture = input.capture;
-  capture.arguments = outline_step_arguments(arguments, *finder);
+  capture.arguments = outline_step_arguments(arguments, *finder, input.buffers);
   capture.variables = std::move(variables);
 
   std::vector<std::uint64_t> lengths;
@@ -193,6 +202,7 @@ StepInput input_from_call(const StepTracer& tracer, const Device& device,
     capture.workspaces.push_back(workspace.storage);
   }
   for (CapturedArgument& argument : capture.arguments) finder->settle(argument);
+  for (CapturedArgument& buffer : input.buffers) finder->settle(buffer);
   for (CapturedCall& call : capture.calls) {
     for (CapturedLaunch& launch : call.launches) {
       for (CapturedArgument& argument : launch.arguments) finder->settle(argument);

@@ -14,7 +14,9 @@ void place_as(const CapturedArgument& given, JobArgument& argument) {
   if (argument.kind == Kind::buffer &&
       (!argument.length_follows_configuration || given.kind != Kind::buffer))
     argument.count_formula = nullptr;
-  if (argument.check.scalar == Scalar::other && argument.fields.size() <= 1 &&
+  // Elements that are passed as raw memory are still compared as the numbers that they are.
+  const bool is_raw = given.type.size == 0 && size_of(given.type.scalar) > 1;
+  if ((is_raw || (argument.check.scalar == Scalar::other && argument.fields.size() <= 1)) &&
       std::ranges::none_of(argument.fields, &Leaf::is_pointer))
     argument.check.scalar = given.type.scalar;
   argument.kind = given.kind;

@@ -15,7 +15,7 @@ EarlierEvidence::EarlierEvidence(ValidRecords valid, const Record& slot,
   if (record_) cleared_ = record_->cleared;
   // A configuration is not cleared by passing on other data. It is by passing the caller's own
   // reference or check does.
-  const bool has_own_check = options.reference || options.check;
+  const bool has_own_check = options.reference || options.check || !options.expect.empty();
   for (WrongConfig& wrong : valid.wrong) {
     const bool is_own = record_ && contains(record_->wrong, wrong);
     if (contains(valid.inherited, wrong)) {

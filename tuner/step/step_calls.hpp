@@ -24,6 +24,7 @@ struct StepInput {
   Origins origins;
   Retrace retrace;  ///< Empty if the step's function is not at hand.
   bool is_bold = false;
+  std::vector<CapturedArgument> buffers;  ///< The caller's, with those in its structures.
 };
 
 /// One launch of a call, which the kernel's own parameters are yet to shape.

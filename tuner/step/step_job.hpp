@@ -23,6 +23,7 @@ class StepJob final : public StepLaunches {
   StepJob(const StepJob&) = delete;
   StepJob& operator=(const StepJob&) = delete;
 
+  Job& job() { return job_; }
   const Job& job() const { return job_; }
   StepSpace& space() { return *space_; }
   /// Whether some kernel's list is only a sample of its space.

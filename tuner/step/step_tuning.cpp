@@ -10,6 +10,7 @@
 #include "base/values.hpp"
 #include "compile/catalog.hpp"
 #include "core/work/manifest/checks.hpp"
+#include "tuner/job/expected.hpp"
 #include "tuner/record/recorded_search.hpp"
 #include "tuner/record/store_winner.hpp"
 #include "tuner/search/first_guesses.hpp"
@@ -42,9 +43,9 @@ StepTuning::StepTuning(const Settings& settings, Store& store, Toolchain& toolch
         return builds_[wanted.kernel]->obtain(wanted.macros, Purpose::trial);
       }) {
   if (options.reference)
-    throw InputError(step->label() +
-                     ": a step is compared with its default configuration, or by a `check`, and "
-                     "takes no `reference`");
+    throw InputError(
+        step->label() +
+        ": a kernel cannot be the `reference` of a step. Give its results with `expect`");
   if (options_.mode == TuneOptions::Mode::worker) device_.warm_up();
   const Processors::Turn turn(toolchain.processors(), SIZE_MAX);
   parallel_for(builds_.size(), settings.jobs, [&](std::size_t i) {
@@ -95,8 +96,10 @@ void StepTuning::tune(const std::function<StepInput(Filling)>& make_input, TuneR
     const Record record = blank_record(input.capture.size);
     result = {step_->file, step_->name, record.variant, record.size, device.id};
     result.model = device.name;
+    const std::vector<ExpectedBytes> expected = place_expected(*step_, options_, input.buffers);
     StepJob made(step_, defaults_, std::move(input),
                  {.seed = options_.seed, .progress = options_.progress});
+    add_expected(made.job(), expected);
     turn.reset();
     try {
       return search_job(made, record, start, result);

@@ -112,6 +112,7 @@ Change ResultChecker::adopt(References& references, const Variables& now, const 
     if (is_compared || !staged_.probe)
       change = std::max(change, change_between(argument.check.scalar, before(argument), results));
     if (!is_compared) continue;
+    if (!staged_.probe) unscramble_untouched(i, results);
     const bool is_expected = !staged_.probe && expected_.contains(i);
     // The length of this one is that of the reference's launch, and another's may be longer.
     const Storage& storage = storages_[argument.storage];
@@ -152,7 +153,7 @@ bool ResultChecker::scramble(bool changed_nothing) {
   bool scrambled = false;
   for (const auto& [index, reference] : of_job_.buffers) {
     const BoundArgument& argument = staged_.arguments[index];
-    if (expected_.contains(index) || !argument.has(Parameter::writes) ||
+    if (!argument.has(Parameter::writes) ||
         std::ranges::count(staged_.arguments, argument.storage, &BoundArgument::storage) > 1)
       continue;
     const bool is_each = argument.check.compare == Compare::each;
@@ -162,6 +163,10 @@ bool ResultChecker::scramble(bool changed_nothing) {
                 : !is_idle && (!is_each || argument.check.scalar == Scalar::other ||
                                !reference.expectation.forgives_idleness()))
       continue;
+    if (expected_.contains(index)) {
+      if (!is_each) continue;
+      unscrambled_[index] = before(argument);
+    }
     const std::span<char> bytes = storages_[argument.storage].edit(argument.offset, argument.bytes);
     // What nobody writes counts in a sum, and an update of a large value may be rounded away.
     if (!is_each || (is_read && !all_zero(before(argument)))) {
@@ -172,6 +177,16 @@ bool ResultChecker::scramble(bool changed_nothing) {
     scrambled = true;
   }
   return scrambled;
+}
+
+void ResultChecker::unscramble_untouched(std::size_t index, std::string_view results) {
+  const auto first = unscrambled_.extract(index);
+  if (!first) return;
+  const BoundArgument& argument = staged_.arguments[index];
+  const std::span<char> bytes = storages_[argument.storage].edit(argument.offset, argument.bytes);
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    if (results[at] == bytes[at]) bytes[at] = first.mapped()[at];
+  }
 }
 
 bool ResultChecker::surely_agrees(const BoundArgument& argument, const Reference& reference) {

@@ -17,7 +17,7 @@ class ResultChecker {
   ResultChecker(std::deque<Storage>& storages, const Stage& staged)
       : storages_(storages), staged_(staged) {}
 
-  /// Appends to what the manifest expects of an argument.
+  /// Appends to what is expected of an argument.
   void expect(std::size_t argument, std::string_view bytes) { expected_[argument] += bytes; }
   /// Compares and restores on the device from now on, as far as there is room.
   void use_device(const Device& device, const ComparatorCode& code);
@@ -47,12 +47,15 @@ class ResultChecker {
   std::string why_useless(Change change);
   /// Returns whether there was an output to give other first contents.
   bool scramble(bool changed_nothing);
+  /// Expected results have the first contents wherever nothing is written, so those are put back.
+  void unscramble_untouched(std::size_t index, std::string_view results);
   bool surely_agrees(const BoundArgument& argument, const Reference& reference);
   CheckOutcome compare(const References& references, const Variables& now);
 
   std::deque<Storage>& storages_;
   const Stage& staged_;
   std::map<std::size_t, std::string> expected_;
+  std::map<std::size_t, std::string> unscrambled_;  ///< What those arguments held at first.
   References of_job_;
   References of_probe_;
   std::optional<Comparator> comparator_;
