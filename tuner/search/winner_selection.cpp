@@ -178,7 +178,8 @@ void WinnerSelection::draw(const std::string& subject, TuneResult& result, Searc
   quantities_ = quantities_of(job_.signature());
   const auto check_reference = [&] {
     // A caller's check that refuses everything has no place in a manifest to be corrected in.
-    if (!votes && (!options_.check || std::ranges::any_of(states_, was_timed)))
+    const bool is_callers = options_.check || !options_.expect.empty();
+    if (!votes && (!is_callers || std::ranges::any_of(states_, was_timed)))
       outcome.wrong = list_wrong();
     check_that_reference_is_credible(states_, definition, votes, subject);
   };

@@ -6,6 +6,7 @@
 
 #include "base/fields.hpp"
 #include "base/text.hpp"
+#include "base/values.hpp"
 #include "compile/inputs.hpp"
 #include "tuner/step/step_buffers.hpp"
 #include "tuner/step/step_builds.hpp"
