@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from collections import Counter
+from importlib.util import find_spec
 
 import pytest
 from pages import BLOCKS, PAGES
@@ -26,6 +27,7 @@ COMMANDS_NOT_RUN = {
     "docs/performance.md": "they are benchmarks",
     "docs/plugins.md": "tests/install/ runs them",
     "docs/python.md": "they compile the package, as scripts/python-package and check-install do",
+    "examples/pytorch/README.md": "tests/python/ runs the example, at a small size",
     "examples/shallow_water/README.md": "tests/example/ builds, runs and tunes the example",
 }
 # Whole files, each of which a test builds: the README's below, and the others in tests/install/.
@@ -188,6 +190,8 @@ def test_recorded_space(box, block):
 def test_python(folder, page):
     """A page's blocks are one program."""
     pytest.importorskip("ktune")
+    if any("import torch" in block.text for block in PYTHON[page]) and not find_spec("torch"):
+        pytest.skip("there is no PyTorch")
     script = folder.write("app.py", "".join(block.text for block in PYTHON[page]))
     printed = folder.run(sys.executable, script).stdout
     for shown in re.findall(r"^print\(.*\)  # (.*)", script.read_text(), re.MULTILINE):

@@ -1,0 +1,214 @@
+"""What a call of an operator does: it makes the missing values, and launches.
+
+The values of a call are one list, with the inputs and then what each rule makes.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import torch
+
+from ktune._native import Kernel, Session, raw, strided
+from ktune.errors import InputError
+from ktune.results import TuneResult
+from ktune.torch import _layouts
+from ktune.torch._declaration import Declaration
+
+Values = list[Any]
+FULL_ALIGNMENT = 128
+
+
+def _is_tensor(value: object) -> bool:
+    return isinstance(value, torch.Tensor)
+
+
+class Runner:
+    def __init__(self, declaration: Declaration, session: Session) -> None:
+        self.declaration, self._session = declaration, session
+        own = declaration
+        self._names = [*own.inputs, *own.rules]
+        self._rules = [(rule.make, self._picker(rule.needs)) for rule in own.rules.values()]
+        self._packed = self._places(name for name in own.tensor_inputs if name not in own.strides)
+        self._mutated = self._places(own.mutated)
+        self._outputs = operator.itemgetter(*self._places(own.outputs)) if own.outputs else None
+        self._is_kernel = isinstance(own.kernel, Kernel)
+        self._arguments = self._picker([own.range] * self._is_kernel + [*own.parameters])
+        self._marks = [
+            (position, mark)
+            for position, name in enumerate(own.parameters, 1)
+            for mark, names in ((raw, own.raw), (strided, own.strides))
+            if name in names and self._is_kernel
+        ]
+        # Its device is the launch's.
+        required = (n for n, each in (own.inputs | own.parameters).items() if each.type == "Tensor")
+        self._anchor = self._places([*required, *own.outputs, *own.mutated])[0]
+        self._launchers: dict[int, Callable[..., None]] = {}
+
+    def _places(self, names: Iterable[str]) -> list[int]:
+        return [self._names.index(name) for name in names]
+
+    def _picker(self, names: Iterable[str]) -> Callable[[Values], Sequence[Any]]:
+        places = self._places(names)
+        if len(places) > 1:
+            return operator.itemgetter(*places)
+        return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+
+    def run(self, *inputs: Any) -> Any:
+        values = self._values(inputs, self._rules)
+        try:
+            self._launch(values)
+        except InputError:
+            # A slice may start where the kernel's wide loads cannot.
+            aligned = [self._aligned(value) for value in values[: len(inputs)]]
+            if all(map(operator.is_, aligned, values)):
+                raise
+            values = self._values(aligned, self._rules)
+            self._launch(values)
+        for place in self._mutated:
+            if values[place] is not inputs[place]:
+                inputs[place].copy_(values[place])
+        return self._outputs(values) if self._outputs else None
+
+    def fake(self, *inputs: Any) -> Any:
+        """For tracing. It leaves out the rules that only the launch needs."""
+        own = self.declaration
+        if not self._outputs:
+            return None
+        needed = {*own.outputs, *own.strides, *own.axes}
+        for name, rule in reversed(own.rules.items()):
+            needed.update(rule.needs if name in needed else ())
+        rules = [
+            (make if name in needed else lambda *_: None, pick)
+            for name, (make, pick) in zip(own.rules, self._rules, strict=True)
+        ]
+        return self._outputs(self._values(inputs, rules))
+
+    def tune(self, inputs: Sequence[Any], options: dict[str, Any]) -> TuneResult:
+        own = self.declaration
+        values = self._values([self._aligned(value) for value in inputs], self._rules)
+        if callable(options.get("reference")):
+            copies = [value.clone() if _is_tensor(value) else value for value in inputs]
+            returned = options.pop("reference")(*copies)
+            outputs = returned if isinstance(returned, tuple | list) else [returned]
+            if own.outputs and (returned is None or len(outputs) > len(own.outputs)):
+                raise InputError(f"{own.name}: `reference` must return {', '.join(own.outputs)}")
+            results = dict(zip(own.outputs, outputs, strict=False))
+            results |= {name: copies[self._names.index(name)] for name in own.mutated}
+            options["expect"] = {
+                own.parameters[name].own_name: tensor
+                for name, tensor in results.items()
+                if tensor is not None and name in own.parameters
+            }
+            if not options["expect"]:
+                raise InputError(f"{own.name}: `reference` gave none of the kernel's outputs")
+        function = self._function(values[self._anchor].get_device())
+        arguments = self._marked(self._arguments(values))
+        if self._is_kernel:
+            return function.tune(*arguments, **options)  # type: ignore[no-any-return]
+        step = function.step
+        return function._callee.tune(  # type: ignore[no-any-return]
+            step._body, self._for_step(arguments), None, options, step._expected
+        )
+
+    def _values(self, inputs: Sequence[Any], rules: list[tuple[Any, Any]]) -> Values:
+        values = [*inputs]
+        for place in self._packed:
+            if (tensor := values[place]) is not None:
+                values[place] = tensor.contiguous()
+        if self.declaration.strides:
+            return self._with_strides(values, rules)
+        for make, pick in rules:
+            values.append(make(*pick(values)))
+        return values
+
+    def _with_strides(self, inputs: Values, rules: list[tuple[Any, Any]]) -> Values:
+        own = self.declaration
+        for packs_all in (False, True):
+            values = [*inputs]
+            for place, name in enumerate(own.inputs):
+                if name in own.strides and (
+                    packs_all or not _layouts.suits(own, name, values[place], name in own.mutated)
+                ):
+                    values[place] = _layouts.packed(own, name, values[place])
+            for make, pick in rules:
+                values.append(make(*pick(values)))
+            fault = _layouts.disagreement(own, dict(zip(self._names, values, strict=True)))
+            if not fault:
+                return values
+        raise InputError(f"{own.name}: {fault}")
+
+    @staticmethod
+    def _aligned(value: Any) -> Any:
+        return value.clone() if _is_tensor(value) and value.data_ptr() % FULL_ALIGNMENT else value
+
+    def _marked(self, arguments: Sequence[Any]) -> Values:
+        marked = [*arguments]
+        for position, mark in self._marks:
+            marked[position] = mark(marked[position])
+        return marked
+
+    def _launch(self, values: Values) -> None:
+        gpu = values[self._anchor].get_device()
+        launch = self._launchers.get(gpu) or self._launchers.setdefault(gpu, self._launcher(gpu))
+        arguments = self._arguments(values)
+        launch(*(self._marked(arguments) if self._marks else arguments))
+
+    def _function(self, gpu: int) -> Any:
+        device = "host" if gpu < 0 else f"{'hip' if torch.version.hip else 'cuda'}:{gpu}"
+        return self._session.get(self.declaration.kernel, device)
+
+    def _launcher(self, gpu: int) -> Callable[..., None]:
+        own, function = self.declaration, self._function(gpu)
+        if self._is_kernel:
+            return function.launch  # type: ignore[no-any-return]
+        unwritten = sum(
+            1 << position
+            for position, name in enumerate([*own.parameters][:64])
+            if name in own.tensor_inputs and name not in own.mutated
+        )
+        launch, body = function._callee.launch, function.step._body
+        return lambda *arguments: launch(body, self._for_step(arguments), None, unwritten)
+
+    def _for_step(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        own = self.declaration
+        if getattr(own.kernel, "function", None):
+            return tuple(arguments)
+        names = (each.own_name for each in own.parameters.values())
+        return (dict(zip(names, arguments, strict=True)),)
+
+
+class Variants:
+    """Runners for each dtype of an operator's first tensor."""
+
+    def __init__(self, name: str, runners: dict[Any, Runner]) -> None:
+        if not runners or not all(isinstance(dtype, torch.dtype) for dtype in runners):
+            raise InputError(f"{name}: the keys of its kernels must be dtypes, like torch.float32")
+        self._runners = runners
+        self.declaration = next(iter(runners.values())).declaration
+        schemas = sorted({each.declaration.schema for each in runners.values()})
+        if len(schemas) > 1:
+            raise InputError(f"{name}: its kernels differ: {' and '.join(schemas)}")
+        types = [each.type for each in self.declaration.inputs.values()]
+        if "Tensor" not in types:
+            raise InputError(f"{name} takes no tensor by which to choose a kernel")
+        self._first = types.index("Tensor")
+
+    def _for(self, inputs: Sequence[Any]) -> Runner:
+        dtype = inputs[self._first].dtype
+        try:
+            return self._runners[dtype]
+        except KeyError:
+            known = ", ".join(map(str, self._runners))
+            raise InputError(f"{self.declaration.name} takes {known}, and not {dtype}") from None
+
+    def run(self, *inputs: Any) -> Any:
+        return self._for(inputs).run(*inputs)
+
+    def fake(self, *inputs: Any) -> Any:
+        return self._for(inputs).fake(*inputs)
+
+    def tune(self, inputs: Sequence[Any], options: dict[str, Any]) -> TuneResult:
+        return self._for(inputs).tune(inputs, options)
