@@ -1,5 +1,6 @@
 """Compiles, caches and tunes CUDA, HIP, OpenCL and C/C++ kernels at run time."""
 
+import importlib
 from typing import Any
 
 from ktune import _native
@@ -14,6 +15,8 @@ from ktune._native import (
     Session,
     StepPlan,
     Stream,
+    raw,
+    strided,
     write_results,
 )
 from ktune.buffer import Buffer
@@ -76,12 +79,21 @@ __all__ = [
     "devices",
     "get",
     "pinned",
+    "raw",
     "step",
+    "strided",
     "tune",
     "view",
     "write_results",
 ]
 __version__ = _native.version
+
+
+def __getattr__(name: str) -> Any:
+    # These two take a while to import, and the first needs PyTorch.
+    if name in ("torch", "kernel_tuner"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def load_ipython_extension(shell: Any) -> None:

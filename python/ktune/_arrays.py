@@ -11,13 +11,10 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ktune._elements import CTYPES_ADDRESSES, CTYPES_DATA, Element, element_of, element_of_ctype
 from ktune.errors import InputError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 DLPACK_SPACES = {1: "host", 2: "cuda", 3: "host", 10: "hip", 11: "host", 13: "cuda"}
 
@@ -113,45 +110,14 @@ def family_of(cls: type) -> Family:
     return Family(is_mapping=issubclass(cls, Mapping))
 
 
-def _widened(contents: bytes, kind: str) -> NDArray[Any] | None:
-    """As float32, which holds each exactly, if they are reals of a kind that NumPy lacks."""
-    import numpy
-
-    if kind == "bfloat16":
-        return numpy.asarray(numpy.frombuffer(contents, "u2").astype("u4") << 16).view("f4")
-    if kind not in ("e4m3", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0"):
-        return None
-    codes, exponent_bits, digits = numpy.arange(256), int(kind[1]), int(kind[3])
-    exponent, fraction = (codes >> digits) % 2**exponent_bits, codes % 2**digits / 2**digits
-    bias = 2 ** (exponent_bits - 1) - (not kind.endswith("fnuz"))
-    if kind == "e8m0":
-        values = numpy.where(codes == 255, numpy.nan, 2.0 ** (exponent - bias))
-    else:
-        values = ((exponent > 0) + fraction) * 2.0 ** (numpy.maximum(exponent, 1) - bias)
-        if kind == "e5m2":
-            values[exponent == 31] = [numpy.inf, numpy.nan, numpy.nan, numpy.nan] * 2
-        else:
-            values[[127, 255] if kind == "e4m3" else [128]] = numpy.nan
-        values[128:] *= -1
-    return values.astype("f4")[numpy.frombuffer(contents, "u1")]  # type: ignore[no-any-return]
-
-
-def from_bytes(contents: bytes, scalar: str, given: Any) -> NDArray[Any]:
-    """As like the array that was given as NumPy can make it."""
-    import numpy
-
-    dtype = getattr(given, "dtype", None)
-    array: NDArray[Any] | None
-    if isinstance(dtype, numpy.dtype) and len(contents) % dtype.itemsize == 0:
-        array = numpy.frombuffer(contents, dtype)
-    else:
-        own = element_of(dtype).scalar if hasattr(dtype, "itemsize") else scalar
-        array = _widened(contents, own)
-    if array is None:
-        plain = {"other": "uint8", "bfloat16": "uint16"}.get(scalar, scalar)
-        array = numpy.frombuffer(contents, plain)
-    shape = tuple(getattr(given, "shape", array.shape))
-    return array.reshape(shape) if math.prod(shape) == array.size else array
+def shape_and_strides(array: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The strides are in bytes, and empty if the array does not tell them."""
+    if callable(getattr(array, "stride", None)):
+        return tuple(array.shape), tuple(each * array.element_size() for each in array.stride())
+    if not hasattr(array, "strides") and hasattr(array, "__cuda_array_interface__"):
+        facts = array.__cuda_array_interface__
+        return tuple(facts["shape"]), tuple(facts.get("strides") or ())
+    return tuple(array.shape), tuple(getattr(array, "strides", None) or ())
 
 
 class Interface(NamedTuple):

@@ -62,7 +62,7 @@ class ArgumentOptions(TypedDict, total=False):
     compare: Literal["each", "sum", "min", "max", "unordered", "none"]
     rtol: float
     atol: float
-    expect: Path
+    expect: Any  # A .npy file, or an array.
     reset: Literal["launch"]
     buffer: str
     each: "Argument"
@@ -150,7 +150,8 @@ class TuneOptions(SearchOptions, total=False):
     """For `Function.tune`."""
 
     mode: Literal["worker", "in_process", "in_place"]
-    reference: Kernel
+    reference: Kernel | Callable[..., object]
+    expect: Any  # An array, or a dict of them.
     check: Callable[[Outputs], object]
 
 

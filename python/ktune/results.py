@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ktune import _html
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Value = bool | int | float | str
 Values = dict[str, Value]
@@ -131,6 +128,11 @@ class Parameter:
     scalar: str
     size: int
     read_only: bool
+    # What the kernel may do with a buffer. An optional one is tested for null.
+    is_read: bool = field(repr=False)
+    is_written: bool = field(repr=False)
+    is_optional: bool = field(repr=False)
+    format: str = field(repr=False)  # Such as "e4m3", "tensor_map" or "texture".
 
 
 @dataclass(frozen=True)
@@ -171,10 +173,10 @@ class Progress:
 
 @dataclass(frozen=True)
 class Outputs:
-    """What a candidate left in the non-const buffers, as NumPy arrays by parameter name."""
+    """What a candidate left in the non-const buffers, as the caller's kind of array, by name."""
 
     config: Values
-    buffers: dict[str, NDArray[Any]]
+    buffers: dict[str, Any]
 
 
 @dataclass(frozen=True)

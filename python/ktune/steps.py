@@ -6,7 +6,8 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, Unpack
 
-from ktune._native import Device, Function, Kernel, Launches, StepBase, StepCallee, StepPlan
+from ktune._native import Device, Function, Kernel, StepBase, StepCallee, StepPlan
+from ktune._references import take_expected
 from ktune._versions import version_of
 from ktune.errors import InputError
 from ktune.options import Path, StepOptions, TuneOptions
@@ -24,6 +25,8 @@ class Step(StepBase):
     _body: Body | None = None
     _names: tuple[str, ...] = ()
     _signature: inspect.Signature
+    _by_position: int = 0  # How many of the names a call can give by position.
+    _expected: dict[str, Any] | None = None  # The arrays that `buffers` gives as `expect`.
     _positional: int = 0  # How many arguments a call has if all are given, and by position.
 
     def __init__(
@@ -35,6 +38,7 @@ class Step(StepBase):
             raise InputError(f"{name}: its first parameter must be for what it launches through")
         self._read_parameters(name, function, parameters[1:])
         settings = {"names": self._names, **options}
+        self._expected = take_expected(settings, "buffers")
         settings["version"] = options.get("version") or version_of(function)
         super().__init__(name, [kernels] if isinstance(kernels, Kernel) else [*kernels], settings)
 
@@ -45,14 +49,23 @@ class Step(StepBase):
         names = tuple(each.name for each in parameters if each.kind != each.VAR_POSITIONAL)
         count = len(names) - kinds.count(_Parameter.KEYWORD_ONLY)
 
-        def with_keywords(launches: Launches, *values: object) -> None:
-            keywords = dict(zip(names[count:], values[count:], strict=False))
-            function(launches, *values[:count], *values[len(names) :], **keywords)
-
-        self.function, self._names = function, names
+        self.function, self._names, self._by_position = function, names, count
         self._signature = inspect.Signature(parameters)
-        self._body = function if count == len(names) else with_keywords
+        self._body = function if count == len(names) else self._listwise(function, 1)
         self._positional = count if count == len(names) else -1
+
+    def _listwise(self, function: Body, leading: int = 0) -> Body:
+        """It takes `leading` others, and then the arguments as the library sees them."""
+        if self.function is None:
+            return lambda named: function(**named)
+        keywords, start, end = self._names[self._by_position :], self._by_position, len(self._names)
+
+        def with_keywords(*values: object) -> object:
+            own = values[leading:]
+            named = dict(zip(keywords, own[start:], strict=False))
+            return function(*values[:leading], *own[:start], *own[end:], **named)
+
+        return with_keywords
 
     @classmethod
     def _from(cls, native: StepBase) -> Self:
@@ -132,13 +145,12 @@ class StepFunction:
         if step._body is None:
             names = [name for name in keywords if name not in TuneOptions.__optional_keys__]
         else:
-            kinds = (each.kind for each in step._signature.parameters.values())
-            by_position = sum(kind <= _Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
-            names = [
-                name for name in step._names[min(len(args), by_position) :] if name in keywords
-            ]
+            unnamed = step._names[min(len(args), step._by_position) :]
+            names = [name for name in unnamed if name in keywords]
         values = step._arrange(args, {name: keywords.pop(name) for name in names})
-        return self._callee.tune(step._body, values, stream, keywords)
+        if callable(keywords.get("reference")):
+            keywords["reference"] = step._listwise(keywords["reference"])
+        return self._callee.tune(step._body, values, stream, keywords, step._expected)
 
     def function(self, kernel: Kernel | str) -> Function:
         """One of its kernels, for its signature and its variables."""

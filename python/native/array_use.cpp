@@ -55,7 +55,7 @@ void* ArrayUse::stream_now() const {
 
 void ArrayUse::add_written(PyObject* array, PyObject* note) {
   note_writes_ = note;
-  if (notes_writes_ && std::ranges::find(written_, array, &nb::object::ptr) == written_.end())
+  if (!is_for_tuning_ && std::ranges::find(written_, array, &nb::object::ptr) == written_.end())
     written_.push_back(nb::borrow(array));
 }
 

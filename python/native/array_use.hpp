@@ -57,7 +57,8 @@ class ArrayUse {
   void take_stream(void* stream);
 
   /// For tuning, which calls a step's function many times and changes no array.
-  void expect_no_writes() { notes_writes_ = false; }
+  void set_for_tuning() { is_for_tuning_ = true; }
+  bool is_for_tuning() const { return is_for_tuning_; }
   /// `note` is its Family's note_writes.
   void add_written(PyObject* array, PyObject* note);
   void add_pyopencl(PyObject* array, bool written);
@@ -78,7 +79,7 @@ class ArrayUse {
   std::optional<void*> stream_;
   bool stream_given_;
   bool has_addresses_ = false;
-  bool notes_writes_ = true;
+  bool is_for_tuning_ = false;
   std::optional<void*> named_stream_;
   std::array<PyObject*, 2> asked_{};  ///< CuPy's and PyTorch's current_stream, if they have been.
   /// Enough that a launch which writes to a dozen tensors allocates nothing.

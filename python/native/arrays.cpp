@@ -6,6 +6,7 @@
 #include <ktune/error.hpp>
 #include <vector>
 
+#include "python/native/marks.hpp"
 #include "python/native/memory.hpp"
 #include "python/native/options.hpp"
 
@@ -41,6 +42,7 @@ struct Names {
   PyObject* get_device = PyUnicode_InternFromString("get_device");
   PyObject* is_contiguous = PyUnicode_InternFromString("is_contiguous");
   PyObject* is_cuda = PyUnicode_InternFromString("is_cuda");
+  PyObject* is_neg = PyUnicode_InternFromString("is_neg");
   PyObject* numel = PyUnicode_InternFromString("numel");
   PyObject* ptr = PyUnicode_InternFromString("ptr");
   PyObject* shape = PyUnicode_InternFromString("shape");
@@ -78,8 +80,38 @@ void* address(nb::handle value) {
   return pointer;
 }
 
-void require_contiguous(bool contiguous) {
-  if (!contiguous) throw Unsuitable{"an array that is not C-contiguous; make a copy that is"};
+/// Sets its length, from strides that count `unit` bytes each.
+template <class Number>
+void measure(Array& array, int axes, const Number* shape, const Number* strides,
+             std::int64_t unit) {
+  const std::int64_t size = array.element.type.size;
+  std::int64_t packed = size;
+  std::int64_t span = size;
+  bool runs_backwards = false;
+  for (int axis = axes - 1; axis >= 0; --axis) {
+    const std::int64_t stride = strides == nullptr ? packed : strides[axis] * unit;
+    if (shape[axis] > 1) {
+      array.is_strided = array.is_strided || stride != packed;
+      runs_backwards = runs_backwards || stride < 0;
+      span += (shape[axis] - 1) * stride;
+    }
+    packed *= shape[axis];
+  }
+  array.is_strided = array.is_strided && packed != 0;
+  if (array.is_strided && runs_backwards)
+    throw Unsuitable{"an array with a negative stride; make a copy that is C-contiguous"};
+  array.bytes = static_cast<std::size_t>(array.is_strided ? span : packed);
+  array.row = axes > 1 ? shape[axes - 1] : 0;
+}
+
+/// The same for an array that says that it is not contiguous, and has no quicker way to tell more.
+void measure_strided(Array& array, nb::handle value) {
+  const nb::object found = from_package("_arrays", "shape_and_strides")(value);
+  std::array<std::vector<std::int64_t>, 2> lists;
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    for (const nb::handle each : found[i]) lists.at(i).push_back(number(each));
+  }
+  measure(array, static_cast<int>(lists[0].size()), lists[0].data(), lists[1].data(), 1);
 }
 
 Space space_named(std::string_view name) {
@@ -95,12 +127,13 @@ bool is_complex(const Type& type) {
 
 Array describe_cupy(PyObject* value, const Family& family) {
   const Names& name = names();
-  require_contiguous(get(value, name.c_contiguous).is(Py_True));
   const Element element = element_of(get(value, name.dtype).ptr());
   const nb::object memory = get(value, name.data);
-  return {address(get(memory, name.ptr)),
-          static_cast<std::size_t>(number(get(value, name.size))) * element.type.size, element,
-          family.space, number(get(memory, name.device_id))};
+  Array array{address(get(memory, name.ptr)),
+              static_cast<std::size_t>(number(get(value, name.size))) * element.type.size, element,
+              family.space, number(get(memory, name.device_id))};
+  if (!get(value, name.c_contiguous).is(Py_True)) measure_strided(array, value);
+  return array;
 }
 
 Element element_in(const DlTensor& tensor) {
@@ -116,22 +149,9 @@ Element element_in(const DlTensor& tensor) {
 }
 
 Array describe_tensor(const DlTensor& tensor, Space space) {
-  std::int64_t count = 1;
-  bool contiguous = true;
-  for (std::int32_t axis = tensor.dimensions - 1; axis >= 0; --axis) {
-    if (tensor.strides != nullptr && tensor.shape[axis] > 1 && tensor.strides[axis] != count)
-      contiguous = false;
-    count *= tensor.shape[axis];
-  }
-  require_contiguous(contiguous || count == 0);
-  Array array{tensor.data == nullptr ? nullptr : tensor.data + tensor.offset,
-              0,
-              {},
-              space,
-              tensor.device_index};
-  array.row = tensor.dimensions > 1 ? tensor.shape[tensor.dimensions - 1] : 0;
-  array.element = element_in(tensor);
-  array.bytes = static_cast<std::size_t>(count) * array.element.type.size;
+  Array array{tensor.data == nullptr ? nullptr : tensor.data + tensor.offset, 0, element_in(tensor),
+              space, tensor.device_index};
+  measure(array, tensor.dimensions, tensor.shape, tensor.strides, array.element.type.size);
   return array;
 }
 
@@ -150,11 +170,11 @@ std::optional<Array> describe_by_exchange(PyObject* value, const Family& family)
 
 Array describe_by_methods(nb::handle tensor, const Family& family) {
   const Names& name = names();
-  require_contiguous(call(tensor, name.is_contiguous).is(Py_True));
   const Element element = element_of(get(tensor, name.dtype).ptr());
   Array array{address(call(tensor, name.data_ptr)),
               static_cast<std::size_t>(number(call(tensor, name.numel))) * element.type.size,
               element};
+  if (!call(tensor, name.is_contiguous).is(Py_True)) measure_strided(array, tensor);
   if (get(tensor, name.is_cuda).is(Py_True)) {
     array.space = family.space;
     array.index = number(call(tensor, name.get_device));
@@ -171,6 +191,10 @@ Array describe_torch(PyObject* value, const Family& family) {
   Array array = quick ? *quick : describe_by_methods(tensor, family);
   if (is_complex(array.element.type) && tensor.attr("is_conj")().is(Py_True))
     throw Unsuitable{"a tensor whose conjugation is pending; call resolve_conj()"};
+  // Only the imaginary parts of such a tensor have this, and those lie apart.
+  if ((array.is_strided || array.bytes == array.element.type.size) &&
+      call(tensor, names().is_neg).is(Py_True))
+    throw Unsuitable{"a tensor whose negation is pending; call resolve_neg()"};
   // A view of a tensor with no memory gives its offset for an address.
   const auto place = reinterpret_cast<std::uintptr_t>(array.data);
   if (family.may_be_wrapper || place <= UINT32_MAX) {
@@ -184,12 +208,12 @@ Array describe_torch(PyObject* value, const Family& family) {
 
 Array describe_interface(PyObject* value) {
   const nb::object facts = from_package("_arrays", "read_cuda_interface")(nb::handle(value));
-  require_contiguous(facts.attr("contiguous").is(Py_True));
   Array array{
       address(facts.attr("address")),    nb::cast<std::size_t>(facts.attr("bytes")),
       to_element(facts.attr("element")), space_named(read_text(facts.attr("space"), "space")),
       number(facts.attr("gpu")),         facts.attr("read_only").is(Py_True)};
   array.row = nb::cast<std::size_t>(facts.attr("row"));
+  if (!facts.attr("contiguous").is(Py_True)) measure_strided(array, value);
   if (const nb::object stream = facts.attr("stream"); !stream.is_none())
     array.stream = address(stream);
   return array;
@@ -228,7 +252,6 @@ Space space_of(const Device& device) { return space_named(device.info().backend)
 
 const Py_buffer& Lease::take(PyObject* exporter) {
   if (PyObject_GetBuffer(exporter, &view_, PyBUF_STRIDES) != 0) throw nb::python_error();
-  require_contiguous(PyBuffer_IsContiguous(&view_, 'C') != 0);
   return view_;
 }
 
@@ -237,6 +260,7 @@ Family family_of(PyObject* value) {
   const nb::handle type = nb::handle(value).type();
   return families.get(type.ptr(), [&] {
     if (nb::isinstance<TypedMemory>(value)) return Family{Family::Kind::memory};
+    if (nb::isinstance<Marked>(value)) return Family{Family::Kind::marked};
     return read_family(from_package("_arrays", "family_of")(type));
   });
 }
@@ -260,6 +284,8 @@ Array describe_buffer(PyObject* value, const Family& family, Lease& lease) {
   array.bytes = static_cast<std::size_t>(view.len);
   array.read_only = view.readonly != 0;
   array.row = view.ndim > 1 ? view.shape[view.ndim - 1] : 0;
+  if (PyBuffer_IsContiguous(&view, 'C') == 0)
+    measure(array, view.ndim, view.shape, view.strides, 1);
   return array;
 }
 
@@ -277,7 +303,6 @@ std::optional<Array> describe_array(PyObject* value, const Family& family, Lease
 
 OpenclArray describe_pyopencl(PyObject* value) {
   const nb::object facts = from_package("_opencl", "describe")(nb::handle(value));
-  require_contiguous(facts.attr("contiguous").is(Py_True));
   const auto size = [&](const char* name) { return nb::cast<std::size_t>(facts.attr(name)); };
   Array array{.data = address(facts.attr("handle")),
               .bytes = size("bytes"),
@@ -286,15 +311,18 @@ OpenclArray describe_pyopencl(PyObject* value) {
               .row = size("row")};
   if (const nb::object dtype = facts.attr("dtype"); !dtype.is_none())
     array.element = element_of(dtype.ptr());
+  if (!facts.attr("contiguous").is(Py_True)) measure_strided(array, value);
   if (void* queue = address(facts.attr("queue"))) array.stream = queue;
   return {array, size("whole_bytes"), size("offset"), address(facts.attr("context"))};
 }
 
 Array describe_on_host(PyObject* value, const Family& family, Lease& lease) {
-  if (family.kind != Family::Kind::cupy && PyObject_CheckBuffer(value) != 0)
-    return describe_buffer(value, family, lease);
-  const std::optional<Array> described = describe_array(value, family, lease);
+  const std::optional<Array> described =
+      family.kind != Family::Kind::cupy && PyObject_CheckBuffer(value) != 0
+          ? describe_buffer(value, family, lease)
+          : describe_array(value, family, lease);
   const Array array = described ? *described : describe_dlpack(value, nullptr, lease);
+  require_contiguous(array);
   if (array.space != Space::host || (array.data == nullptr && array.bytes != 0))
     throw Unsuitable{"an array that is not in the host's memory"};
   return array;
@@ -323,6 +351,10 @@ Array describe_dlpack(PyObject* value, void* stream, Lease& lease) {
   return array;
 }
 
+void require_contiguous(const Array& array) {
+  if (array.is_strided) throw Unsuitable{"an array that is not C-contiguous; make a copy that is"};
+}
+
 void check_elements(const Expected& expected, const Array& array, PyObject* value) {
   if (!expected.check(array.element) || array.bytes == Argument::unknown_length) return;
   std::size_t row = array.row;
@@ -342,6 +374,13 @@ void note_writes(PyObject* note, std::span<const nb::object> arrays) {
 }
 
 void* current_stream(const Family& family, long index) {
+  if (family.exchange != nullptr) {
+    void* stream = nullptr;
+    if (family.exchange->current_stream(family.space == Space::hip ? dl_rocm : dl_cuda,
+                                        static_cast<std::int32_t>(index), &stream) != 0)
+      throw nb::python_error();
+    return stream;
+  }
   const nb::object stream =
       checked(PyObject_CallOneArg(family.current_stream, nb::int_(index).ptr()));
   return address(family.kind == Family::Kind::cupy ? get(stream, names().ptr) : stream);

@@ -27,7 +27,7 @@ inline bool has_addresses(Space space) { return space <= Space::hip; }
 /// What the arrays of one Python type have in common.
 struct Family {
   /// An `address` is a ctypes pointer.
-  enum class Kind : std::uint8_t { other, numpy, cupy, torch, address, pyopencl, memory };
+  enum class Kind : std::uint8_t { other, numpy, cupy, torch, address, pyopencl, memory, marked };
 
   Kind kind = Kind::other;
   Space space = Space::other;   ///< Of those that are on a GPU.
@@ -53,6 +53,8 @@ struct Array {
   bool read_only = false;
   std::optional<void*> stream;    ///< The one on which it says that it is in use.
   std::size_t row = unknown_row;  ///< The length of its last axis, or 0 if it has no other.
+  /// It is not C-contiguous, and `bytes` reach from its first element to its last.
+  bool is_strided = false;
 };
 
 /// PyOpenCL's, which may be a part of the buffer whose handle is `array.data`.
@@ -73,7 +75,7 @@ class Lease {
     if (view_.obj != nullptr) PyBuffer_Release(&view_);
   }
 
-  /// By the buffer protocol. Throws Unsuitable unless the bytes are contiguous.
+  /// By the buffer protocol.
   const Py_buffer& take(PyObject* exporter);
   void keep(nb::object owner) { owner_ = std::move(owner); }
 
@@ -86,7 +88,7 @@ Family family_of(PyObject* value);
 /// Of a NumPy or PyTorch dtype.
 Element element_of(PyObject* dtype);
 
-// These throw Unsuitable for what is not a contiguous array of plain data.
+// These throw Unsuitable for what is not an array of plain data.
 
 /// Empty for an object that only DLPack can describe.
 std::optional<Array> describe_array(PyObject* value, const Family& family, Lease& lease);
@@ -95,9 +97,11 @@ Array describe_dlpack(PyObject* value, void* stream, Lease& lease);
 /// Of an object with the buffer protocol.
 Array describe_buffer(PyObject* value, const Family& family, Lease& lease);
 OpenclArray describe_pyopencl(PyObject* value);
-/// Of any kind of array, which must be in the host's memory.
+/// Of any kind of array, which must be contiguous and in the host's memory.
 Array describe_on_host(PyObject* value, const Family& family, Lease& lease);
 
+/// Throws Unsuitable if it is strided.
+void require_contiguous(const Array& array);
 /// Throws Unsuitable unless the array holds what is expected.
 void check_elements(const Expected& expected, const Array& array, PyObject* value);
 inline bool is_misaligned(const void* data, std::uintptr_t alignment) {

@@ -162,6 +162,7 @@ void Call::take_bytes(Slot& slot) {
   const Type& type = place.type;
   const Expected& expected = place.expected;
   const Array array = describe_buffer(slot.value, family_of(slot.value), slot.lease);
+  require_contiguous(array);
   const bool is_triple =
       place.kind == Place::Kind::vector && array.bytes == expected.lanes() * bytes_in(type.scalar);
   if (type.size != 0 && array.bytes != type.size && !is_triple)
@@ -200,6 +201,13 @@ void Call::take_buffer(Slot& slot) {
   }
   if (slot.place->holds_addresses && !is_described(*slot.place)) use_.follow_any_library();
   const Family family = family_of(value);
+  if (family.kind == Family::Kind::marked) {
+    if (!nb::inst_ready(value)) throw Unsuitable{"a Marked that was never initialised"};
+    const Marked& marked = *nb::inst_ptr<Marked>(value);
+    slot.value = marked.array.ptr();
+    slot.marks = marked.marks;
+    return take_buffer(slot);
+  }
   if (family.kind == Family::Kind::memory) return take_memory(slot);
   if (family.kind == Family::Kind::pyopencl) return take_pyopencl(slot);
   if (family.kind == Family::Kind::address || PyLong_CheckExact(value)) {
@@ -287,6 +295,8 @@ Type Call::checked_type(const Slot& slot, const Array& array) {
   const Type& given = array.element.type;
   if (array.element.is_void) return {};
   if (is_described(place)) return given;
+  // With no size it suits any pointer, and tuning still compares its numbers as what they are.
+  if (slot.marks.is_raw) return {given.scalar, 0};
   refuse_complex_for_real(given, place.type);
   check_elements(place.expected, array, slot.value);
   // C++ knows no formats, and would not let single ones pass for a vector of them.
@@ -304,6 +314,11 @@ bool Call::may_write(const Slot& slot, const Array& array) {
 void Call::take_array(Slot& slot, const Array& array) {
   const Home& home = use_.home;
   const bool written = may_write(slot, array);
+  if (array.is_strided && !slot.marks.is_strided && slot.place->kind != Place::Kind::anything) {
+    throw Unsuitable{
+        "an array that is not C-contiguous; make a copy that is, or pass ktune.strided(array) if "
+        "the kernel takes its strides"};
+  }
   // An empty array may have no memory, and so no device.
   const bool elsewhere = array.index >= 0 && array.bytes != 0 && array.index != home.index;
   if (array.space != Space::host &&
@@ -364,8 +379,10 @@ void Call::place_in_step() {
   for (const HostArray& array : host_arrays_) {
     Slot& slot = slot_of(array.argument);
     current_ = &slot;
-    // What lies in a container may be for the host alone, so it is copied only if a launch uses it.
-    if (slot.place->kind == Place::Kind::anything && slot.parent != nullptr && step_->copies()) {
+    // What lies in a container may be for the host alone, so it is copied only if a launch uses it,
+    // or for tuning, where a reference may give its results.
+    if (slot.place->kind == Place::Kind::anything && slot.parent != nullptr && step_->copies() &&
+        !use_.is_for_tuning()) {
       *slot.argument = nullptr;
     } else {
       forgiving(slot, [&] { step_->place(array); });

@@ -13,6 +13,7 @@
 #include "python/native/array_use.hpp"
 #include "python/native/callee.hpp"
 #include "python/native/copies.hpp"
+#include "python/native/marks.hpp"
 #include "python/native/step_arrays.hpp"
 
 namespace ktune::python {
@@ -20,7 +21,8 @@ namespace ktune::python {
 using Objects = std::span<PyObject* const>;
 
 /// Python's values as the arguments of one launch. Make and destroy it with the GIL. call.cpp takes
-/// numbers and arrays, and call_fields.cpp what has fields or items.
+/// numbers and arrays, call_fields.cpp what has fields or items, and call_arrays.cpp lists the
+/// arrays.
 class Call {
  public:
   Call(const Callee& callee, Objects values, ArrayUse& use)
@@ -33,8 +35,13 @@ class Call {
   ~Call();
 
   Arguments arguments() const { return arguments_; }
-  /// The value that was given for "x" or "p.planes[2]", or None.
-  nb::handle given_for(std::string_view path) const;
+  /// Each array that has elements, as a ktune._references.Given.
+  nb::list arrays() const;
+  /// Where the arrays start that it may write to.
+  std::vector<const void*> written() const;
+  /// The name of the array that an address lies in, if that and any others that it lies in are
+  /// among `indices`. That has a bit for each argument, or for each field of a manifest's step.
+  std::optional<std::string> only_among(const void* address, std::uint64_t indices) const;
 
   // These three need no GIL, and have nothing to do in a step.
 
@@ -68,7 +75,13 @@ class Call {
     const Slot* parent;    ///< Null for a whole argument.
     std::uint32_t index;   ///< Among the arguments, or its parent's fields.
     std::uint32_t offset;  ///< In its parameter.
+    Marks marks;
     Lease lease;
+
+    bool has_array() const {
+      return argument->kind == Parameter::Kind::buffer && argument->data != nullptr &&
+             argument->bytes != 0;
+    }
   };
   struct FieldSlot : Slot {
     // Another thread may change the container while the launch is under way.
@@ -107,6 +120,8 @@ class Call {
   template <class Work>
   static void forgiving(Slot& slot, const Work& work);
 
+  template <class Visit>
+  void for_each_array(const Visit& visit) const;
   Slot& slot_of(const Argument* argument);
   void plan_copies();
   void place_in_step();

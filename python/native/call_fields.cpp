@@ -153,14 +153,4 @@ std::string Call::path_of(const Slot& slot) {
   return path.append(name);
 }
 
-nb::handle Call::given_for(std::string_view path) const {
-  for (const Slot& slot : slots_) {
-    if (slot.place->name == path) return slot.value;
-  }
-  for (const Slot& slot : field_slots_) {
-    if (path_of(slot) == path) return slot.value;
-  }
-  return Py_None;
-}
-
 }  // namespace ktune::python

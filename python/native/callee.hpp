@@ -22,7 +22,8 @@ struct Callee {
   Kernel kernel;
   const Signature* signature;
   Home home;
-  std::vector<Place> places;                                    ///< For each parameter.
+  std::vector<Place> places;         ///< For each parameter.
+  nb::object expected = nb::none();  ///< The arrays that the kernel's `args` give as `expect`.
   mutable std::map<const DeviceVariable*, Expected> variables;  ///< Those that have been copied.
 };
 

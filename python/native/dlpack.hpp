@@ -42,6 +42,8 @@ struct DlExchange {
   void* import_owned;
   /// May be null. It waits for nothing, and returns 0 or sets Python's error.
   int (*describe)(void* array, DlTensor* tensor);
+  /// The stream on which its library now works. It returns likewise.
+  int (*current_stream)(std::int32_t device_type, std::int32_t device_index, void** stream);
 };
 
 enum DlDevice : std::uint8_t { dl_cpu = 1, dl_cuda = 2, dl_rocm = 10 };

@@ -4,6 +4,7 @@
 
 #include "python/native/bindings.hpp"
 #include "python/native/call.hpp"
+#include "python/native/checks.hpp"
 #include "python/native/options.hpp"
 #include "python/native/results.hpp"
 #include "python/native/shapes.hpp"
@@ -90,19 +91,18 @@ nb::object tune_function(const Callee& callee, const nb::args& given, const nb::
   }
   ArrayUse use(callee.home, stream_in(keywords.get("stream", nb::none()), *callee.home.device));
   Call call(callee, values, use);
-  const auto convert = [&](const Outputs& outputs) {
-    return to_python(
-        outputs, [&](std::string_view path) { return scalar_at(*callee.signature, path); },
-        [&](std::string_view path) { return call.given_for(path); });
-  };
-  const TuneOptions options = read_tune_options(others, convert, errand);
-  // Here, since a thread's default stream is its own.
-  without_gil([&] { Stream(*callee.home.device, use.stream()).synchronize(); });
-  TuneResult result;
-  errand.run([&] {
+  without_gil([&] {
+    // On this thread, since a thread's default stream is its own.
+    Stream(*callee.home.device, use.stream()).synchronize();
     call.make_copies();
-    result = callee.function->tune_with(options, shape, call.arguments());
   });
+  Keys keys(others);
+  TuneOptions options = read_tune_options(keys, errand);
+  Checks checks(call, values, *callee.home.device,
+                [&](std::string_view path) { return scalar_at(*callee.signature, path); });
+  checks.read(keys, callee.expected, options, errand);
+  TuneResult result;
+  errand.run([&] { result = callee.function->tune_with(options, shape, call.arguments()); });
   return to_python(result);
 }
 

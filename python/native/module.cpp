@@ -26,20 +26,40 @@ Kernel kernel_from_file(nb::handle path, const std::string& name) {
   return without_gil([&] { return Kernel::from_file(file, name); });
 }
 
-Kernel kernel_from_files(nb::handle paths, const std::string& entry, const nb::kwargs& keywords) {
-  const std::vector<std::filesystem::path> files = read_paths(paths, "paths");
-  const KernelOptions options = read_kernel_options(keywords);
-  return without_gil([&] { return Kernel::from_files(files, entry, options); });
+/// An array that `args` gives as `expect` stays in Python, with the kernel and those made from it.
+nb::object expected_by(nb::handle kernel) { return nb::getattr(kernel, "_expected", nb::none()); }
+
+template <class Make>
+nb::object make_kernel(nb::handle expected, const Make& make) {
+  nb::object kernel = nb::cast(without_gil(make));
+  if (!expected.is_none()) kernel.attr("_expected") = expected;
+  return kernel;
 }
 
-Kernel kernel_from_source(nb::handle text, const std::string& entry, const nb::kwargs& keywords) {
-  const std::string source = read_text(text, "text");
+nb::object take_expected(const nb::kwargs& keywords) {
+  if (!keywords.contains("args")) return nb::none();
+  return from_package("_references", "take_expected")(keywords, "args");
+}
+
+nb::object kernel_from_files(nb::handle paths, const std::string& entry,
+                             const nb::kwargs& keywords) {
+  const std::vector<std::filesystem::path> files = read_paths(paths, "paths");
+  const nb::object expected = take_expected(keywords);
   const KernelOptions options = read_kernel_options(keywords);
-  return without_gil([&] { return Kernel::from_source(source, entry, options); });
+  return make_kernel(expected, [&] { return Kernel::from_files(files, entry, options); });
+}
+
+nb::object kernel_from_source(nb::handle text, const std::string& entry,
+                              const nb::kwargs& keywords) {
+  const std::string source = read_text(text, "text");
+  const nb::object expected = take_expected(keywords);
+  const KernelOptions options = read_kernel_options(keywords);
+  return make_kernel(expected, [&] { return Kernel::from_source(source, entry, options); });
 }
 
 void bind_kernel(nb::module_& module) {
-  nb::class_<Kernel>(module, "Kernel", "One kernel's source and options. It never changes.")
+  nb::class_<Kernel>(module, "Kernel", nb::dynamic_attr(),
+                     "One kernel's source and options. It never changes.")
       .def_static("from_file", kernel_from_file, "path"_a, "name"_a,
                   "A kernel in a file or folder, with what the nearest ktune.toml says of it.")
       .def_static("from_files", kernel_from_files, "paths"_a, "entry"_a, "options"_a,
@@ -50,13 +70,14 @@ void bind_kernel(nb::module_& module) {
           "with_macros",
           [](const Kernel& self, const nb::kwargs& keywords) {
             const Values macros = read_values(keywords, "macros");
-            return without_gil([&] { return self.with(macros); });
+            return make_kernel(expected_by(nb::find(self)), [&] { return self.with(macros); });
           },
           "The same kernel with values of its variants, or further definitions.")
       .def(
           "with_precision",
           [](const Kernel& self, const std::string& precision) {
-            return without_gil([&] { return self.with(parse_precision(precision)); });
+            return make_kernel(expected_by(nb::find(self)),
+                               [&] { return self.with(parse_precision(precision)); });
           },
           "precision"_a, "The same kernel, written in double, in another precision.")
       .def_prop_ro("name", [](const Kernel& self) { return to_python(self.name()); })
@@ -76,7 +97,14 @@ Device device_to_use(nb::handle where) {
 
 Callee get_function(const OwnedSession& session, const Kernel& kernel, nb::handle where) {
   const Device device = device_to_use(where);
-  return {without_gil([&] { return session->get(kernel, device); }), kernel};
+  Callee callee(without_gil([&] { return session->get(kernel, device); }), kernel);
+  callee.expected = expected_by(nb::find(kernel));
+  return callee;
+}
+
+nb::object get_signature(const OwnedSession& session, const Kernel& kernel, nb::handle where) {
+  const Device device = read_device(where);
+  return to_python(without_gil([&] { return session->signature(kernel, device); }));
 }
 
 nb::object get_step(const OwnedSession& session, nb::handle_t<Step> step, nb::handle where) {
@@ -138,6 +166,8 @@ void bind_session(nb::module_& module) {
       .def("get", get_function, "kernel"_a, "device"_a = nb::none(),
            "The kernel, ready to launch: from memory, a bundle, the cache or else the compiler.")
       .def("get", get_step, "step"_a, "device"_a = nb::none(), "The same for a step.")
+      .def("signature", get_signature, "kernel"_a, "device"_a = nb::none(),
+           "The signature that its function would have. Nothing is loaded on the device.")
       .def("build", build_one<Kernel>, "kernel"_a, "target"_a, "Stores a kernel for a target.")
       .def("build", build_one<Step>, "kernel"_a, "target"_a, "The same for a step.")
       .def("build", build_paths, "paths"_a, "options"_a, "Does what `ktune build` does.")
@@ -184,6 +214,7 @@ void bind_module(nb::module_& module) {
   find_shape_types();
   bind_devices(module);
   bind_memory(module);
+  bind_marks(module);
   bind_kernel(module);
   bind_functions(module);
   bind_steps(module);

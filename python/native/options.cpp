@@ -26,13 +26,6 @@ std::vector<Choice> read_choices(const Field& table) {
   return choices;
 }
 
-nb::handle read_callback(Keys& keys, const char* key) {
-  const Field* field = keys.find(key);
-  if (field == nullptr) return {};
-  if (PyCallable_Check(field->value.ptr()) == 0) field->fail("a function");
-  return field->value;
-}
-
 /// There is always one, since it is also where a search learns that it is to stop.
 ProgressCallback read_progress(Keys& keys, Errand& errand) {
   return [&errand, callback = read_callback(keys, "progress")](const Progress& progress) {
@@ -80,6 +73,13 @@ Trial read_trial(const Field& from) {
 }  // namespace
 
 std::string type_name(nb::handle value) { return nb::inst_name(value).c_str(); }
+
+nb::handle read_callback(Keys& keys, const char* key) {
+  const Field* field = keys.find(key);
+  if (field == nullptr) return {};
+  if (PyCallable_Check(field->value.ptr()) == 0) field->fail("a function");
+  return field->value;
+}
 
 std::string read_text(nb::handle value, const char* name) {
   return read_as<std::string>({nb::borrow(value), name});
@@ -183,29 +183,11 @@ std::vector<TuneResult> read_tune_results(nb::handle results) {
   return all;
 }
 
-TuneOptions read_tune_options(const nb::dict& keywords,
-                              std::function<nb::object(const Outputs&)> convert, Errand& errand) {
+TuneOptions read_tune_options(Keys& keys, Errand& errand) {
   TuneOptions to;
-  Keys keys(keywords);
   read_search(keys, to, errand);
   keys.choose("mode", to.mode, {"worker", "in_process", "in_place"});
-  if (const Field* field = keys.find("reference")) {
-    if (!nb::isinstance<Kernel>(field->value)) field->fail("a Kernel");
-    to.reference = nb::cast<Kernel>(field->value);
-  }
-  if (const nb::handle check = read_callback(keys, "check"); check.is_valid()) {
-    to.check = [&errand, convert = std::move(convert), check](const Outputs& outputs) {
-      bool right = false;
-      errand.ask([&] {
-        const nb::object verdict = check(convert(outputs));
-        if (verdict.is_none()) throw InputError("`check` must return True or False, not None");
-        right = static_cast<bool>(nb::bool_(verdict));
-      });
-      return right;
-    };
-  }
   keys.find("stream");  // It belongs to the launch.
-  keys.finish();
   return to;
 }
 

@@ -2,13 +2,12 @@
 
 // Python's values as ktune's. What does not suit is an InputError that names the keyword.
 
-#include <functional>
 #include <ktune/cache.hpp>
 #include <ktune/project.hpp>
 #include <ktune/step.hpp>
 #include <string>
 
-#include "python/native/runtime.hpp"
+#include "python/native/field.hpp"
 
 namespace ktune::python {
 
@@ -19,6 +18,8 @@ std::string read_text(nb::handle value, const char* name);
 std::filesystem::path read_path(nb::handle value, const char* name);
 std::vector<std::filesystem::path> read_paths(nb::handle value, const char* name);
 Values read_values(nb::handle value, const char* name);
+/// Invalid if there is none.
+nb::handle read_callback(Keys& keys, const char* key);
 
 KernelOptions read_kernel_options(const nb::dict& keywords);
 StepOptions read_step_options(const nb::dict& keywords);
@@ -28,9 +29,8 @@ std::vector<TuneResult> read_tune_results(nb::handle results);
 
 // The callbacks in the following refer to `keywords` and `errand`, which must outlive them.
 
-/// Those of Function::tune. `convert` makes what a check is given.
-TuneOptions read_tune_options(const nb::dict& keywords,
-                              std::function<nb::object(const Outputs&)> convert, Errand& errand);
+/// Those of Function::tune, but for what Checks reads.
+TuneOptions read_tune_options(Keys& keys, Errand& errand);
 
 /// Work on files and folders.
 template <class Options>

@@ -45,14 +45,25 @@ nb::object convert(const PluginInfo& plugin) {
   return fields.make("PluginInfo");
 }
 
-nb::object convert(const Parameter& parameter) {
+nb::object convert(const Signature& signature, const Parameter& parameter) {
   constexpr std::array kinds{"value", "buffer", "local", "handle"};
   Fields fields;
   fields("name", parameter.name)("spelling", parameter.spelling);
   fields("kind", kinds.at(static_cast<std::size_t>(parameter.kind)));
   fields("scalar", scalar_names.at(static_cast<std::size_t>(parameter.type.scalar)));
   fields("size", parameter.type.size)("read_only", parameter.read_only);
-  return fields.make("Parameter");
+  const bool is_buffer = parameter.kind == Parameter::Kind::buffer;
+  const auto has = [&](Parameter::Use use) { return is_buffer && (parameter.uses & use) != 0; };
+  fields("is_read", has(Parameter::reads));
+  fields("is_written", has(Parameter::writes) && !parameter.read_only);
+  fields("is_optional", has(Parameter::is_optional));
+  std::string format;
+  if (!signature.layouts.empty()) {
+    const Layout& own = signature.layouts.at(parameter.layout);
+    format =
+        own.kind == Layout::Kind::pointer ? signature.layouts.at(own.element).format : own.format;
+  }
+  return fields("format", format).make("Parameter");
 }
 
 nb::object convert(const Trial& trial) {
@@ -153,10 +164,11 @@ nb::object to_python(const Survey& survey) {
 }
 
 nb::object to_python(const Signature& signature) {
+  nb::list parameters;
+  for (const Parameter& each : signature.parameters) parameters.append(convert(signature, each));
   Fields fields;
   fields("name", signature.name)("file", signature.file)("line", signature.line);
-  fields("parameters", signature.parameters);
-  return fields.make("Signature");
+  return fields("parameters", parameters).make("Signature");
 }
 
 nb::object to_python(const Resources& resources) {
@@ -224,18 +236,6 @@ nb::object to_python(const ExportReport& report) {
   fields("binaries", report.binaries)("records", report.records);
   fields("kernels", report.kernels)("bytes", report.bytes)("taken", report.taken);
   return fields.make("ExportReport");
-}
-
-nb::object to_python(const Outputs& outputs,
-                     const std::function<Scalar(std::string_view)>& scalar_for,
-                     const std::function<nb::handle(std::string_view)>& given_for) {
-  nb::dict buffers;
-  for (const auto& [path, bytes] : outputs.buffers) {
-    buffers[to_python(path)] = from_package("_arrays", "from_bytes")(
-        nb::bytes(bytes.data(), bytes.size()),
-        to_python(scalar_names.at(static_cast<std::size_t>(scalar_for(path)))), given_for(path));
-  }
-  return Fields()("config", outputs.config)("buffers", buffers).make("Outputs");
 }
 
 }  // namespace ktune::python

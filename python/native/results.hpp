@@ -5,7 +5,6 @@
 #include <nanobind/nanobind.h>
 
 #include <array>
-#include <functional>
 #include <ktune/cache.hpp>
 #include <ktune/project.hpp>
 #include <string_view>
@@ -38,9 +37,5 @@ nb::object to_python(const std::vector<Record>& records);
 nb::object to_python(const Stats& stats);
 nb::object to_python(const CacheCounts& counts);
 nb::object to_python(const ExportReport& report);
-/// By a buffer's name, the two tell its elements in the kernel, and what the caller passed or None.
-nb::object to_python(const Outputs& outputs,
-                     const std::function<Scalar(std::string_view)>& scalar_for,
-                     const std::function<nb::handle(std::string_view)>& given_for);
 
 }  // namespace ktune::python

@@ -41,10 +41,12 @@ StepRun::StepRun(StepCallee& callee, nb::handle function, Objects values,
       stream_(arrays_->use().stream()) {}
 
 void StepRun::attempt(StepCallee& callee, nb::handle function, Objects values,
-                      std::optional<void*> stream, const std::function<void(StepRun&)>& work) {
+                      std::optional<void*> stream, const std::function<void(StepRun&)>& work,
+                      bool is_for_tuning) {
   std::optional<void*> found;
   for (bool copies_all = false;;) {
     const auto arrays = std::make_shared<StepArrays>(callee.home(), stream, copies_all);
+    if (is_for_tuning) arrays->use().set_for_tuning();
     if (found) arrays->use().take_stream(*found);
     std::optional<StepRun> run;
     try {
@@ -64,6 +66,21 @@ void StepRun::attempt(StepCallee& callee, nb::handle function, Objects values,
   }
 }
 
+void StepRun::protect(std::uint64_t arguments) {
+  protected_ = arguments;
+  check_writes(call_);
+}
+
+void StepRun::check_writes(const Call& call) const {
+  if (protected_ == 0) return;
+  for (const void* address : call.written()) {
+    if (const std::optional<std::string> name = call_.only_among(address, protected_)) {
+      throw InputError(callee_.name() + " writes to \"" + *name +
+                       "\", which its operator must list in `mutates` or `outputs`");
+    }
+  }
+}
+
 void StepRun::enter_library(const std::function<void(const StepFunction&)>& work) {
   const Setting<StepRun*> current(current_run, this);
   work(callee_.function().on(stream_));
@@ -76,8 +93,6 @@ void StepRun::launch(const std::function<void(const StepFunction&)>& work) {
 
 void StepRun::tune(Errand& errand, const std::function<void(const StepFunction&)>& work) {
   errand_ = &errand;
-  // Here, since a thread's default stream is its own.
-  without_gil([&] { Stream(*callee_.home().device, stream_).synchronize(); });
   errand.run([&] { enter_library(work); });
 }
 

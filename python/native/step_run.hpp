@@ -36,7 +36,14 @@ class StepRun {
   /// Calls `work`, which calls the library through launch() or tune(). It starts again if the
   /// function shows that the arrays are on another stream, or need to be aligned.
   static void attempt(StepCallee& callee, nb::handle function, Objects values,
-                      std::optional<void*> stream, const std::function<void(StepRun&)>& work);
+                      std::optional<void*> stream, const std::function<void(StepRun&)>& work,
+                      bool is_for_tuning = false);
+
+  /// Lets no launch write to some arguments, as Call::only_among() has them. PyTorch counts on an
+  /// operator's word for that.
+  void protect(std::uint64_t arguments);
+  /// Throws an InputError if the call would write to one of those.
+  void check_writes(const Call& call) const;
 
   /// Runs `work` without the GIL.
   void launch(const std::function<void(const StepFunction&)>& work);
@@ -60,6 +67,7 @@ class StepRun {
   std::shared_ptr<StepArrays> arrays_;
   Call call_;
   void* stream_;  ///< The one that the library has been told.
+  std::uint64_t protected_ = 0;
   Errand* errand_ = nullptr;
   std::exception_ptr raised_;  ///< The function's last exception.
   std::string refusal_;        ///< What the library was told of it, unless it was told to stop.

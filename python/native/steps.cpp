@@ -5,6 +5,7 @@
 #include <ktune/step.hpp>
 
 #include "python/native/bindings.hpp"
+#include "python/native/checks.hpp"
 #include "python/native/options.hpp"
 #include "python/native/results.hpp"
 #include "python/native/shapes.hpp"
@@ -91,6 +92,7 @@ PyObject* note_launch(PyObject* self, PyObject* const* given, Py_ssize_t count,
                      "`: a step's launch takes `shared` and `cluster`, and has the step's stream");
   }
   const Call call(callee.signature->name, callee.places, values, open.run->arrays());
+  open.run->check_writes(call);
   run_released([&] { launches.launch_with(name, shape, call.arguments()); });
   Py_RETURN_NONE;
 } catch (...) {
@@ -139,9 +141,11 @@ void bind_launches(nb::module_& module) {
           "kernel"_a);
 }
 
-void launch_step(StepCallee& callee, nb::handle body, const nb::tuple& values, nb::handle stream) {
+void launch_step(StepCallee& callee, nb::handle body, const nb::tuple& values, nb::handle stream,
+                 std::uint64_t unwritten) {
   const std::optional<void*> given = stream_in(stream, *callee.home().device);
-  StepRun::attempt(callee, body, items_of(values), given, [](StepRun& run) {
+  StepRun::attempt(callee, body, items_of(values), given, [&](StepRun& run) {
+    run.protect(unwritten);
     ArrayUse& use = run.arrays().use();
     run.launch([&](const StepFunction& step) {
       step.launch_with(run.call().arguments());
@@ -167,22 +171,24 @@ nb::object plan_step(StepCallee& callee, nb::handle body, const nb::tuple& value
 }
 
 nb::object tune_step(StepCallee& callee, nb::handle body, const nb::tuple& values,
-                     nb::handle stream, const nb::dict& keywords) {
+                     nb::handle stream, const nb::dict& keywords, nb::handle expected) {
   const std::optional<void*> given = stream_in(stream, *callee.home().device);
   TuneResult result;
-  StepRun::attempt(callee, body, items_of(values), given, [&](StepRun& run) {
+  const auto work = [&](StepRun& run) {
+    const Device& device = *callee.home().device;
+    // On this thread, since a thread's default stream is its own.
+    without_gil([&] { Stream(device, run.arrays().use().stream()).synchronize(); });
     Errand errand;
-    const auto convert = [&](const Outputs& outputs) {
-      return to_python(
-          outputs, [&](std::string_view path) { return callee.scalar_at(path); },
-          [&](std::string_view path) { return run.call().given_for(path); });
-    };
-    const TuneOptions options = read_tune_options(keywords, convert, errand);
-    run.arrays().use().expect_no_writes();
+    Keys keys(keywords);
+    TuneOptions options = read_tune_options(keys, errand);
+    Checks checks(run.call(), items_of(values), device,
+                  [&](std::string_view path) { return callee.scalar_at(path); });
+    checks.read(keys, expected, options, errand);
     run.tune(errand, [&](const StepFunction& step) {
       result = step.tune_with(options, run.call().arguments());
     });
-  });
+  };
+  StepRun::attempt(callee, body, items_of(values), given, work, true);
   return to_python(result);
 }
 
@@ -229,9 +235,10 @@ void bind_steps(nb::module_& module) {
   bind_launches(module);
   bind_step_plan(module);
   nb::class_<StepCallee>(module, "StepCallee")
-      .def("launch", launch_step, "body"_a.none(), "values"_a, "stream"_a.none())
+      .def("launch", launch_step, "body"_a.none(), "values"_a, "stream"_a.none(), "unwritten"_a = 0)
       .def("plan", plan_step, "body"_a.none(), "values"_a, "stream"_a.none())
-      .def("tune", tune_step, "body"_a.none(), "values"_a, "stream"_a.none(), "options"_a)
+      .def("tune", tune_step, "body"_a.none(), "values"_a, "stream"_a.none(), "options"_a,
+           "expected"_a.none())
       .def("function",
            [](const StepCallee& self, nb::handle kernel) {
              const Callee& own = self.kernel(name_of_kernel(kernel));

@@ -87,6 +87,7 @@ void read_variable(const Callee& callee, const std::string& name, nb::handle out
 void copy_memory(const TypedMemory& buffer, nb::handle array, bool to_host) {
   Lease lease;
   const Py_buffer& view = lease.take(array.ptr());
+  if (PyBuffer_IsContiguous(&view, 'C') == 0) throw InputError("the array is not C-contiguous");
   const auto copy = copier(buffer, to_host, nb::none());
   without_gil([&] { copy(std::span(static_cast<std::byte*>(view.buf), view.len)); });
 }

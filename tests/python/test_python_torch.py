@@ -85,6 +85,8 @@ def test_what_does_not_suit(get):
         (torch.ones(4, dtype=torch.float64), "double"),
         (torch.ones(2, 2).T, "contiguous"),
         (torch.ones(2, dtype=torch.complex64).conj(), "conjugation"),
+        (ktune.strided(torch.ones(2, dtype=torch.complex64).conj().imag), "negation"),
+        (torch.ones(1, dtype=torch.complex64).conj().imag, "negation"),
         (torch.ones(2).to_sparse(), ""),
     ]:
         with pytest.raises(ktune.InputError, match=f'"y".*{words}'):
@@ -97,7 +99,7 @@ def test_what_does_not_suit(get):
 @pytest.mark.parametrize(
     "name", ["bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz"]
 )
-def test_a_check_gets_the_values_of_types_that_numpy_lacks(session, name):
+def test_a_check_gets_tensors_of_types_that_numpy_lacks(session, name):
     source = """
         void k(void* y) { for (int i = 0; i < 256; ++i) ((unsigned char*)y)[i] = i * (WAY > 0); }"""
     kernel = ktune.Kernel.from_source(source, "k", language="c", tune={"WAY": [1, 2]})
@@ -108,5 +110,20 @@ def test_a_check_gets_the_values_of_types_that_numpy_lacks(session, name):
         seen.append(outputs.buffers["y"])
         return True
 
-    session.get(kernel, "host").tune(1, torch.zeros_like(right), check=check, fresh=True)
-    np.testing.assert_array_equal(seen[0], right.float().numpy(), strict=True)
+    function = session.get(kernel, "host")
+    function.tune(1, torch.zeros_like(right), check=check, fresh=True)
+    assert (seen[0].dtype, seen[0].shape) == (right.dtype, right.shape)
+    assert torch.equal(seen[0].view(torch.uint8), right.view(torch.uint8))
+
+    function.tune(1, ktune.Buffer.empty("host", right.shape, name), check=check, fresh=True)
+    np.testing.assert_array_equal(seen[-1], right.float().numpy(), strict=True)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_expected_reals_are_rounded_as_pytorch_does(name):
+    from ktune._array_kinds import Form
+
+    dtype = getattr(torch, name)
+    reals = torch.cat([torch.linspace(-400, 400, 3201), torch.linspace(0.001, 2, 4000)])
+    form = Form(torch.zeros(len(reals), dtype=dtype), len(reals) * dtype.itemsize, "other")
+    assert form.opaque(reals.numpy(), "").tobytes() == bytes(reals.to(dtype).untyped_storage())
