@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -54,13 +53,16 @@ class Arguments:
     def __init__(self, device: Device, values: list[object], arrays: list[Given]) -> None:
         self._device, self._values = device, values
         self._arrays = {each.path: each for each in arrays}
-        self._contents = functools.cache(self._read)
+        self._read: dict[str, bytes] = {}
 
-    def _read(self, path: str) -> bytes:
+    def _contents(self, path: str) -> bytes:
         from ktune.buffer import Buffer
 
-        given = self._arrays[path]
-        return Buffer.adopt(self._device, given.address, given.size, "uint8").read().tobytes()
+        if path not in self._read:
+            given = self._arrays[path]
+            whole = Buffer.adopt(self._device, given.address, given.size, "uint8")
+            self._read[path] = whole.read().tobytes()
+        return self._read[path]
 
     def _form(self, path: str, size: int, scalar: str) -> Form:
         from ktune._array_kinds import Form
@@ -81,7 +83,7 @@ class Arguments:
         images = {path: bytearray(self._contents(path)) for path in results}
         for path, array in results.items():
             self._enter(self._arrays[path], array, images)
-        self._contents.cache_clear()
+        self._read.clear()
         return {path: bytes(image) for path, image in images.items()}
 
     def _by_path(self, expect: Any) -> dict[str, Any]:
