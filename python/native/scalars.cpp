@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "python/native/options.hpp"
 
@@ -105,7 +106,15 @@ std::size_t bytes_in(Scalar scalar) {
 }
 
 Type write_number(PyObject* value, Scalar scalar, std::byte* to) {
-  if (!holds_reals(scalar)) return {write_whole(value, to), sizeof(std::int64_t)};
+  if (!holds_reals(scalar)) {
+    const Scalar written = write_whole(value, to);
+    std::int64_t whole = 0;
+    std::memcpy(&whole, to, sizeof whole);
+    // The usual case saves the launch a conversion.
+    if (scalar == Scalar::int32 && written == Scalar::int64 && std::in_range<std::int32_t>(whole))
+      return {scalar, sizeof(std::int32_t)};
+    return {written, sizeof whole};
+  }
   write_real(value, scalar, to);
   return {scalar, static_cast<std::uint32_t>(bytes_in(scalar))};
 }

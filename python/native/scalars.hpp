@@ -20,7 +20,7 @@ inline constexpr std::size_t most_scalar_bytes = 16;
 
 std::size_t bytes_in(Scalar scalar);
 
-/// Writes a number for a parameter, and returns the type written. An integer is written at full
+/// Writes a number for a parameter, and returns the type written. An integer may be written at full
 /// width, since its parameter's may depend on the configuration, and the launch checks that it
 /// fits.
 Type write_number(PyObject* value, Scalar scalar, std::byte* to);
