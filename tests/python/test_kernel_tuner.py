@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from ktune.kernel_tuner import file_utils, run_kernel, strategies, tune_kernel, 
 from ktune.kernel_tuner.accuracy import AccuracyObserver, TunablePrecision  # noqa: E402
 from ktune.kernel_tuner.kernelbuilder import PythonKernel  # noqa: E402
 from ktune.kernel_tuner.observers import BenchmarkObserver  # noqa: E402
+from ktune.kernel_tuner.observers.nvml import NVMLObserver  # noqa: E402
 
 SOURCE = """
 __constant__ float weights[4];
@@ -246,6 +249,8 @@ def test_opencl_compares_large_outputs_on_the_device(pocl, monkeypatch):
             tune(error, got)
 
     monkeypatch.delenv("KTUNE_DEVICE")
+    [doubled, _] = run_kernel("copy", source, 64, [x[:64], x[:64]], {"block_size_x": 64})
+    assert (doubled == 2 * x[:64]).all()
     with pytest.raises(ValueError, match="platform=99"):
         run_kernel("copy", source, 64, [x, x], {}, platform=99)
 
@@ -346,3 +351,35 @@ def test_a_python_kernel_keeps_what_is_no_input():
 def test_errors_name_their_cause(options, error, words):
     with pytest.raises(error, match=words):
         tune_add(**options)
+
+
+def test_energy_is_power_times_time(monkeypatch):
+    nvml = mock.Mock(
+        **{"nvmlDeviceGetPowerUsage.return_value": 250_000},
+        **{"nvmlDeviceGetTemperature.return_value": 60},
+    )
+    monkeypatch.setitem(sys.modules, "pynvml", nvml)
+    observer = NVMLObserver(["nvml_energy", "temperature"], device=1, continuous_duration=0.001)
+    for result in tune_add(observers=[observer])[0]:
+        assert result["nvml_energy"] == pytest.approx(0.25 * result["time"])
+        assert result["temperature"] == 60 and "nvml_power" not in result
+    nvml.nvmlDeviceGetHandleByIndex.assert_called_once_with(1)
+
+
+def test_a_source_with_a_library_sees_the_same_macros():
+    source = """
+    #include <math.h>
+    #ifndef GUARDED
+    #define GUARDED 1
+    #endif
+    #undef OWN
+    #define OWN 7
+    __global__ void k(int* out) {
+      *out = 1000 * GUARDED + 100 * OWN + 10 * PLAIN + block_size_x;
+    }"""
+    space = {"GUARDED": [2], "OWN": [3], "PLAIN": [4], "block_size_x": [5, 6]}
+    seen = []
+    tune_kernel(
+        "k", source, 1, [np.zeros(1, "i")], space, verify=lambda _, got: not seen.append(got[0][0])
+    )
+    assert seen == [2745, 2746]

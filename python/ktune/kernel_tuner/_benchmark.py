@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 # After a launch this long, the next gains nothing from another to warm up.
 _SELF_WARMING_MS = 20
+_LEAST_MS = 0.1  # What a launch counts for in warming up, however short it is.
 _HICCUP = 1.5
 _POLL_SECONDS = 1e-4
 
@@ -66,12 +67,17 @@ class Benchmark:
         if device.iterations < 1:
             raise ValueError(f"iterations must be at least 1, not {device.iterations}")
         self._device, self._observers = device, observers
+        self._warming_ms: float = _SELF_WARMING_MS
         for observer in observers:
             observer.register_device(device)
 
     def measure(self, params: Params, launch: Launch, is_warm: bool) -> Result:
         """The mean `time` of the `times`, and what the observers add."""
         self._device.num_regs = launch.plan.resources.registers
+        # An idle GPU has lowered its clocks, which would count against the first configuration.
+        while self._warming_ms > 0:
+            self._warming_ms -= max(launch.time(), _LEAST_MS)
+            is_warm = True
         if self._observers:
             return self._observe(params, launch)
         times = [] if is_warm or (first := launch.time()) < _SELF_WARMING_MS else [first]

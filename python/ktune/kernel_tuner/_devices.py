@@ -20,7 +20,7 @@ LANGUAGES: dict[str, Language] = {
     "OPENCL": "opencl",
     "C": "c++",
 }
-_CL_DEVICE_TYPE_ALL = ctypes.c_uint64(0xFFFFFFFF)
+_CPU, _GPU, _ANY = 2, 4, 0xFFFFFFFF  # OpenCL's types of devices.
 
 
 def select_device(language: Language, device: int, platform: int) -> Device:
@@ -34,24 +34,36 @@ def select_device(language: Language, device: int, platform: int) -> Device:
 
 
 def _opencl_device(device: int, platform: int) -> Device:
-    """A script counts in the loader's order, whereas ktune puts the GPUs first."""
+    """A script counts as PyOpenCL's own loader does, and the system's may have another order."""
     Device.select("opencl")  # If there is none, ktune says why.
     loader = ctypes.CDLL("libOpenCL.so.1")
-    chosen = _pick(loader.clGetPlatformIDs, platform, "platform")
-    list_devices = partial(loader.clGetDeviceIDs, ctypes.c_void_p(chosen), _CL_DEVICE_TYPE_ALL)
-    handle = _pick(list_devices, device, "device")
+
+    def devices_of(owner: int, kind: int) -> list[int]:
+        return _handles(
+            partial(loader.clGetDeviceIDs, ctypes.c_void_p(owner), ctypes.c_uint64(kind))
+        )
+
+    platforms = sorted(
+        dict.fromkeys(_handles(loader.clGetPlatformIDs)),
+        key=lambda owner: [-len(devices_of(owner, kind)) for kind in (_GPU, _CPU, _ANY)],
+    )
+    handle = _pick(devices_of(_pick(platforms, platform, "platform"), _ANY), device, "device")
     candidates = (Device.select(f"opencl:{index}") for index in itertools.count())
     return next(each for each in candidates if each.native.device == handle)
 
 
-def _pick(list_handles: Callable[..., int], index: int, role: str) -> int:
+def _handles(list_them: Callable[..., int]) -> list[int]:
     count = ctypes.c_uint32()
-    list_handles(0, None, ctypes.byref(count))
-    if not 0 <= index < count.value:
-        raise InputError(f"{role}={index}, but the number of OpenCL {role}s is {count.value}")
-    handles = (ctypes.c_void_p * count.value)()
-    list_handles(count, handles, None)
-    return handles[index] or 0
+    list_them(0, None, ctypes.byref(count))
+    handles = (ctypes.c_size_t * count.value)()
+    list_them(count, handles, None)
+    return list(handles)
+
+
+def _pick(handles: list[int], index: int, role: str) -> int:
+    if not 0 <= index < len(handles):
+        raise InputError(f"{role}={index}, but the number of OpenCL {role}s is {len(handles)}")
+    return handles[index]
 
 
 def environment(device: Device) -> dict[str, Any]:
