@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from unittest import mock
 
 import numpy as np
@@ -11,6 +12,10 @@ import pytest
 ktune = pytest.importorskip("ktune")
 
 from ktune.kernel_tuner import file_utils, run_kernel, strategies, tune_kernel, util  # noqa: E402
+from ktune.kernel_tuner._arguments import Arguments  # noqa: E402
+from ktune.kernel_tuner._formulas import BLOCK_NAMES, Geometry  # noqa: E402
+from ktune.kernel_tuner._program import Program  # noqa: E402
+from ktune.kernel_tuner._source import Source  # noqa: E402
 from ktune.kernel_tuner.accuracy import AccuracyObserver, TunablePrecision  # noqa: E402
 from ktune.kernel_tuner.kernelbuilder import PythonKernel  # noqa: E402
 from ktune.kernel_tuner.observers import BenchmarkObserver  # noqa: E402
@@ -362,7 +367,9 @@ def test_energy_is_power_times_time(monkeypatch):
     observer = NVMLObserver(["nvml_energy", "temperature"], device=1, continuous_duration=0.001)
     for result in tune_add(observers=[observer])[0]:
         assert result["nvml_energy"] == pytest.approx(0.25 * result["time"])
-        assert result["temperature"] == 60 and "nvml_power" not in result
+        assert (
+            result["temperature"] == result["pwr_temperature"] == 60 and "nvml_power" not in result
+        )
     nvml.nvmlDeviceGetHandleByIndex.assert_called_once_with(1)
 
 
@@ -383,3 +390,31 @@ def test_a_source_with_a_library_sees_the_same_macros():
         "k", source, 1, [np.zeros(1, "i")], space, verify=lambda _, got: not seen.append(got[0][0])
     )
     assert seen == [2745, 2746]
+
+
+def test_too_much_local_memory_is_skipped(pocl, monkeypatch):
+    monkeypatch.setenv("KTUNE_DEVICE", pocl)
+    source = """__kernel void k(__global char* y) {
+      __local char staged[ROOM];
+      staged[y[0]] = 1;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      y[0] = staged[y[1]]; }"""
+    space = {"block_size_x": [1], "ROOM": [2 * ktune.Device.select().info.limits.max_shared_bytes]}
+    [result], _ = tune_kernel("k", source, 1, [np.zeros(2, np.int8)], space)
+    assert isinstance(result["__error__"], util.ErrorConfig)
+
+
+@pytest.mark.parametrize(("lang", "kib"), [("CUDA", 80), ("cupy", 80)])
+def test_static_shared_memory_on_hopper(needs, lang, kib):
+    """As far as it can be told with no GPU."""
+    needs("cuda")
+    text = "__global__ void k(int* y) { __shared__ int s[256 * KIB]; s[y[0]] = 1; y[0] = s[y[1]]; }"
+    hopper = mock.Mock(target="cuda:sm_90")
+    hopper.info = mock.Mock(backend="cuda", targets=["cuda:sm_90", "cuda:sm_90a"])
+    geometry = Geometry(1, (None, None, None), BLOCK_NAMES, None)
+    source = Source("k", text, lang, None, None, ["-O3", "-arch=sm_52", "-Xptxas", "-O2,-v"])
+    program = Program(source, geometry, hopper, Arguments(hopper, [], False), None, None)
+    shape = geometry.shape({})
+    fits = (lang, kib) == ("CUDA", 80)
+    with nullcontext() if fits else pytest.raises(ktune.CompileError, match="too much shared"):
+        assert program.compile(program.unit({"KIB": kib}, shape), shape.block).entry == "k"

@@ -58,9 +58,7 @@ def test_the_options_of_nvcc(tmp_path):
         ],
         is_cuda=True,
     )
-    assert options.flags == [
-        *("--use_fast_math", "-maxrregcount=32", "-Xptxas=-O2", "-Xptxas=-v", "--std=c++20")
-    ]
+    assert options.flags == [*("--use_fast_math", "-maxrregcount=32", "-Xptxas=-O2", "--std=c++20")]
     assert options.directives == [
         *("#define TEXT a + b", "#define ON 1", "#undef OFF", '#include "all.h"')
     ]

@@ -33,6 +33,7 @@ _IMPLIED = re.compile(r"-m64|-march=native|-fPIC|-shared|--?std=c\+\+(03|11|14|1
 _FOR_NVCC_ALONE = re.compile(
     r"-O\d|-g|-[lL].+|-Wall|-Wno-deprecated-gpu-targets|--?(expt-)?extended-lambda"
     r"|--?expt-relaxed-constexpr|-default-device|--device-as-default-execution-space"
+    r"|-Xptxas=(-v|--verbose)"  # Nothing shows what it prints, which would displace an error.
 )
 
 

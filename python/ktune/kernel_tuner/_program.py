@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy
@@ -19,6 +19,9 @@ from ktune.kernel_tuner._source import Source, Unit
 _TOO_MUCH_SHARED = re.compile(
     r"too much shared data|local memory limit exceeded|local memory \(\d+\) exceeds limit"
 )
+# Kernel Tuner leaves PTX to the driver, which on Hopper allows over 48 KiB of static shared memory.
+# So does the target sm_90a, which ktune takes for a source that tests for it.
+_FOR_THIS_CHIP = "\n\n#ifdef __CUDA_ARCH_SPECIFIC__\n#endif\n"
 
 
 def needs_too_much_shared(error: Exception) -> bool:
@@ -73,6 +76,16 @@ class Program:
 
     def compile(self, unit: Unit, block: Block) -> Kernel:
         """From any thread. It does not disturb a launch that is being timed on a GPU."""
+        try:
+            return self._compile_with_any(unit, block)
+        except CompileError as error:
+            has_specific_target = f"{self.device.target}a" in self.info.targets
+            is_as_ptx = self.source.lang in ("CUDA", "NVCUDA")
+            if not (has_specific_target and is_as_ptx and needs_too_much_shared(error)):
+                raise
+        return self._compile_with_any(replace(unit, text=unit.text + _FOR_THIS_CHIP), block)
+
+    def _compile_with_any(self, unit: Unit, block: Block) -> Kernel:
         # One that includes a library may need nvcc, which NVRTC would be slow to find out.
         compiler = [] if "#include" in unit.text else self._compiler
         try:

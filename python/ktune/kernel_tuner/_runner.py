@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from ktune import Error, InputError, Kernel
+from ktune import DeviceError, Error, InputError, Kernel
 from ktune.kernel_tuner._benchmark import Benchmark
 from ktune.kernel_tuner._formulas import Params, Shape
 from ktune.kernel_tuner._program import Program, needs_too_much_shared
@@ -28,7 +28,11 @@ from ktune.kernel_tuner.util import (
 CORES = len(os.sched_getaffinity(0))
 
 _MOST_REMEMBERED = 1024
-_LACKS_RESOURCES = ("too many resources", "OUT_OF_RESOURCES", "INVALID_WORK_GROUP_SIZE")
+_LACKS_RESOURCES = (
+    *("too many resources", "OUT_OF_RESOURCES", "INVALID_WORK_GROUP_SIZE"),
+    "bytes of __local memory",
+)
+_USUAL_SHARED_BYTES = 48 << 10
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,11 @@ class Runner:
                 charge("verification_time")
             found = self._benchmark.measure(trial.params, launch, self._verification.is_wanted)
         except Error as error:
-            if not any(words in str(error) for words in _LACKS_RESOURCES):
+            lacks_room = any(words in str(error) for words in _LACKS_RESOURCES) or (
+                program.info.backend == "cuda"
+                and (plan.resources.shared_bytes or 0) > _USUAL_SHARED_BYTES
+            )
+            if not (isinstance(error, DeviceError) and lacks_room):
                 raise
             raise _Skipped(RuntimeFailedConfig(), str(error)) from None
         charge("benchmark_time")

@@ -67,10 +67,10 @@ class Source:
         self._text = self._file.read_text(errors="replace") if self._file else first
         if lang is None and self._generator:
             raise TypeError("a code generator needs `lang`")
-        self._lang = (lang or _language_of(self._text)).upper()
-        if self._lang not in LANGUAGES:
+        self.lang = (lang or _language_of(self._text)).upper()
+        if self.lang not in LANGUAGES:
             raise NotImplementedError(f"ktune has no equivalent of lang={lang!r}")
-        self.language: Language = LANGUAGES[self._lang]
+        self.language: Language = LANGUAGES[self.lang]
         if self.language == "c++":
             self._refuse_other_compilers(compiler)
         self._options = translate(compiler_options, self.language == "cuda")
@@ -109,7 +109,7 @@ class Source:
             if "loop_unroll_factor" in name:
                 if value == "0":
                     text = re.sub(rf"(?m)^[ \t]*#[ \t]*pragma[ \t]+unroll[ \t]+{name}\b", "", text)
-                is_constant = self._lang in ("CUDA", "HIP")
+                is_constant = self.lang in ("CUDA", "HIP")
                 form = "constexpr int {} = {};" if is_constant else "#define {} {}"
                 lines.append(form.format(name, value))
             elif shares_headers and (

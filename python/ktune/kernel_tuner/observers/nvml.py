@@ -3,7 +3,7 @@
 import importlib
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ktune.kernel_tuner.observers.observer import BenchmarkObserver
@@ -15,23 +15,26 @@ _OF_STATE = ("core_freq", "mem_freq", "temperature")
 class _PowerObserver(BenchmarkObserver):
     """Watches launches that follow each other for `continuous_duration` seconds."""
 
-    def __init__(self, wanted: Sequence[str], watts: Callable[[], float], seconds: float) -> None:
-        self._wanted, self._watts, self.continuous_duration = wanted, watts, seconds
+    def __init__(self, wanted: Sequence[str], parent: "NVMLObserver", seconds: float) -> None:
+        self._wanted, self._parent, self.continuous_duration = wanted, parent, seconds
         self.results: dict[str, Any] = {}
 
     def after_start(self) -> None:
         self._start = time.perf_counter()
-        self._readings = [[0.0, self._watts()]]
+        self._readings = [[0.0, self._parent.read_power()]]
+        self._parent.after_start()
 
     def during(self) -> None:
         now = time.perf_counter() - self._start
         if now - self._readings[-1][0] > 0.01:
-            self._readings.append([now, self._watts()])
+            self._readings.append([now, self._parent.read_power()])
+            self._parent.after_start()
 
     def get_results(self) -> dict[str, Any]:
         power = statistics.median(watts for _, watts in self._readings)
         values = power, power * self.results["time"] / 1000, self._readings
-        return {k: v for k, v in zip(_OF_POWER, values, strict=True) if k in self._wanted}
+        found = {k: v for k, v in zip(_OF_POWER, values, strict=True) if k in self._wanted}
+        return found | {f"pwr_{name}": state for name, state in self._parent.get_results().items()}
 
 
 class NVMLObserver(BenchmarkObserver):
@@ -53,19 +56,19 @@ class NVMLObserver(BenchmarkObserver):
         self._index, self._save_all = device, save_all
         self._readings: dict[str, list[float]] = {n: [] for n in observables if n in _OF_STATE}
         if any(name in _OF_POWER for name in observables):
-            self.continuous_observer = _PowerObserver(observables, self._watts, continuous_duration)
+            self.continuous_observer = _PowerObserver(observables, self, continuous_duration)
 
     def register_device(self, dev: Any) -> None:
-        if self._index is None and "pci_bus_id" not in dev.env:
-            raise ValueError(f"NVMLObserver cannot tell which GPU {dev.name} is; give `device`")
         self._nvml.nvmlInit()
-        self._gpu = (
-            self._nvml.nvmlDeviceGetHandleByPciBusId(dev.env["pci_bus_id"])
-            if self._index is None
-            else self._nvml.nvmlDeviceGetHandleByIndex(self._index)
-        )
+        if self._index is not None:
+            self._gpu = self._nvml.nvmlDeviceGetHandleByIndex(self._index)
+            return
+        try:
+            self._gpu = self._nvml.nvmlDeviceGetHandleByPciBusId(dev.env["pci_bus_id"])
+        except (KeyError, self._nvml.NVMLError) as error:
+            raise ValueError(f"NVMLObserver cannot find {dev.name}; give it `device`") from error
 
-    def _watts(self) -> float:
+    def read_power(self) -> float:
         return float(self._nvml.nvmlDeviceGetPowerUsage(self._gpu)) / 1000
 
     def after_start(self) -> None:
