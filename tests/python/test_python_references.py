@@ -53,9 +53,9 @@ def twice(session):
     return session.get(kernel("twice"), "host")
 
 
-@pytest.mark.parametrize("holds_the_result", [False, True])
-def test_a_function_says_what_is_right(twice, x, holds_the_result):
-    y = 2 * x if holds_the_result else np.full(N, 7, np.float32)
+@pytest.mark.parametrize("factor", [7, 2, 5], ids=["other", "the right", "the default's"])
+def test_a_function_says_what_is_right_whatever_results_the_output_holds(twice, x, factor):
+    y = factor * x
     first, seen = y.copy(), []
 
     def reference(own_x, own_y, n):

@@ -109,19 +109,18 @@ Change ResultChecker::adopt(References& references, const Variables& now, const 
     if (!argument.is_output() || before(argument).empty()) continue;
     const std::string_view results = after(argument);
     const bool is_compared = argument.check.compare != Compare::none;
+    const bool is_expected = is_compared && !staged_.probe && expected_.contains(i);
+    if (is_expected) unscramble_untouched(i, results);
+    const std::string_view right = is_expected ? expected_[i] : results;
     if (is_compared || !staged_.probe)
-      change = std::max(change, change_between(argument.check.scalar, before(argument), results));
+      change = std::max(change, change_between(argument.check.scalar, before(argument), right));
     if (!is_compared) continue;
-    if (!staged_.probe) unscramble_untouched(i, results);
-    const bool is_expected = !staged_.probe && expected_.contains(i);
     // The length of this one is that of the reference's launch, and another's may be longer.
     const Storage& storage = storages_[argument.storage];
     const std::string_view all =
         staged_.probe ? storage.window().substr(argument.offset)
                       : storage.first(argument.offset, storage.size() - argument.offset);
-    references.buffers.emplace(
-        i, Reference{
-               {adapted(argument.check), is_expected ? expected_[i] : std::string(results), all}});
+    references.buffers.emplace(i, Reference{{adapted(argument.check), std::string(right), all}});
   }
   for (const auto& [name, bytes] : now) {
     const Check& check = staged_.written_variables.at(name);
