@@ -252,6 +252,19 @@ class StepCallee:
     @property
     def device(self) -> Device: ...
 
+class Shortcut:
+    def __init__(
+        self,
+        tensors: list[int],
+        rules: list[tuple[Callable[..., Any], list[int]]],
+        arguments: list[int],
+        outputs: list[int],
+        launchers: dict[int, Callable[..., None]],
+        general: Callable[..., Any],
+        /,
+    ) -> None: ...
+    def run(self, *inputs: Any) -> Any: ...
+
 class Session:
     def __init__(self, **options: Unpack[SessionOptions]) -> None: ...
     @overload

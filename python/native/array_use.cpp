@@ -55,8 +55,8 @@ void* ArrayUse::stream_now() const {
 
 void ArrayUse::add_written(PyObject* array, PyObject* note) {
   note_writes_ = note;
-  if (!is_for_tuning_ && std::ranges::find(written_, array, &nb::object::ptr) == written_.end())
-    written_.push_back(nb::borrow(array));
+  if (!is_for_tuning_ && std::ranges::find(written_, array) == written_.end())
+    Py_INCREF(written_.emplace_back(array));
 }
 
 void ArrayUse::add_pyopencl(PyObject* array, bool written) {

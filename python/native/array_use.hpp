@@ -35,6 +35,9 @@ class ArrayUse {
       : home(where), stream_(stream), stream_given_(stream.has_value()) {}
   ArrayUse(const ArrayUse&) = delete;
   ArrayUse& operator=(const ArrayUse&) = delete;
+  ~ArrayUse() {
+    for (PyObject* array : written_) Py_DECREF(array);
+  }
 
   void* stream() const { return stream_.value_or(nullptr); }
   /// The same, if the libraries are asked again.
@@ -85,7 +88,7 @@ class ArrayUse {
   /// Enough that a launch which writes to a dozen tensors allocates nothing.
   alignas(std::max_align_t) std::array<std::byte, 256> room_;
   std::pmr::monotonic_buffer_resource arena_{room_.data(), room_.size()};
-  std::pmr::vector<nb::object> written_{&arena_};
+  std::pmr::vector<PyObject*> written_{&arena_};  ///< It owns them.
   PyObject* note_writes_ = nullptr;
   nb::object pyopencl_;  ///< What ktune/_opencl.py keeps of them.
   std::map<std::tuple<void*, std::size_t, std::size_t>, Owned<Memory>> parts_;

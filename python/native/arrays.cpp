@@ -366,10 +366,10 @@ void check_elements(const Expected& expected, const Array& array, PyObject* valu
   expected.check_shape(array.element, array.bytes, row);
 }
 
-void note_writes(PyObject* note, std::span<const nb::object> arrays) {
+void note_writes(PyObject* note, std::span<PyObject* const> arrays) {
   const nb::object all = checked(PyTuple_New(std::ssize(arrays)));
   for (Py_ssize_t i = 0; i < std::ssize(arrays); ++i)
-    PyTuple_SET_ITEM(all.ptr(), i, Py_NewRef(arrays[i].ptr()));
+    PyTuple_SET_ITEM(all.ptr(), i, Py_NewRef(arrays[i]));
   checked(PyObject_CallOneArg(note, all.ptr()));
 }
 

@@ -113,7 +113,7 @@ inline void require_alignment(const void* data, std::uintptr_t alignment) {
                    " bytes; make a copy that is"};
 }
 /// Tells their library, which needs it to find a gradient.
-void note_writes(PyObject* note, std::span<const nb::object> arrays);
+void note_writes(PyObject* note, std::span<PyObject* const> arrays);
 
 void* current_stream(const Family& family, long index);
 /// From a ktune, CuPy or PyTorch stream, one with `__cuda_stream__`, a PyOpenCL queue, or a handle

@@ -13,6 +13,7 @@ void bind_devices(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_marks(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_operators(nb::module_& module);
 void bind_steps(nb::module_& module);
 void find_shape_types();
 

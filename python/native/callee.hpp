@@ -6,6 +6,7 @@
 
 #include "python/native/array_use.hpp"
 #include "python/native/place.hpp"
+#include "python/native/quick_call.hpp"
 
 namespace ktune::python {
 
@@ -16,13 +17,15 @@ struct Callee {
         kernel(std::move(source)),
         signature(&function->signature()),
         home(function->device()),
-        places(places_of(*signature, kernel.options())) {}
+        places(places_of(*signature, kernel.options())),
+        quick(quick_places(places)) {}
 
   Owned<Function> function;
   Kernel kernel;
   const Signature* signature;
   Home home;
-  std::vector<Place> places;         ///< For each parameter.
+  std::vector<Place> places;  ///< For each parameter.
+  std::vector<QuickPlace> quick;
   nb::object expected = nb::none();  ///< The arrays that the kernel's `args` give as `expect`.
   mutable std::map<const DeviceVariable*, Expected> variables;  ///< Those that have been copied.
 };

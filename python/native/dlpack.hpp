@@ -18,6 +18,16 @@ struct DlTensor {
   const std::int64_t* shape;
   const std::int64_t* strides;
   std::uint64_t offset;
+
+  /// The number of its elements if it is C-contiguous, and else -1.
+  std::int64_t packed_count() const {
+    std::int64_t count = 1;
+    for (std::int32_t axis = dimensions - 1; axis >= 0; --axis) {
+      if (strides != nullptr && shape[axis] > 1 && strides[axis] != count) return -1;
+      count *= shape[axis];
+    }
+    return count;
+  }
 };
 
 /// A DLManagedTensorVersioned.
@@ -46,6 +56,7 @@ struct DlExchange {
   int (*current_stream)(std::int32_t device_type, std::int32_t device_index, void** stream);
 };
 
+enum DlCode : std::uint8_t { dl_int = 0, dl_uint = 1, dl_float = 2, dl_bfloat = 4, dl_bool = 6 };
 enum DlDevice : std::uint8_t { dl_cpu = 1, dl_cuda = 2, dl_rocm = 10 };
 
 }  // namespace ktune::python

@@ -22,6 +22,20 @@ struct Planned {
   nb::object stream_owner;
 };
 
+/// Returns false, having launched nothing, unless it is a QuickCall that the library takes.
+template <class Start>
+bool launch_quickly(const Callee& callee, Objects values, const Start& start) {
+  QuickCall call;
+  if (!call.take(callee.quick, callee.home, values)) return false;
+  try {
+    run_released([&] { start(call.stream(), call.arguments()); });
+  } catch (const InputError&) {
+    return false;
+  }
+  call.after_launch();
+  return true;
+}
+
 PyObject* launch_function(PyObject* self, PyObject* const* given, Py_ssize_t count,
                           PyObject* keywords) noexcept try {
   const auto& callee = instance<Callee>(self);
@@ -38,6 +52,11 @@ PyObject* launch_function(PyObject* self, PyObject* const* given, Py_ssize_t cou
                        "position");
     }
   }
+  const auto start = [&](void* current, Arguments arguments) {
+    shape.stream = stream.value_or(current);
+    callee.function->launch_with(shape, arguments);
+  };
+  if (launch_quickly(callee, values, start)) Py_RETURN_NONE;
   ArrayUse use(callee.home, stream);
   Call call(callee, values, use);
   shape.stream = use.stream();
@@ -56,6 +75,10 @@ template <bool timed>
 PyObject* launch_plan(PyObject* self, PyObject* const* given, Py_ssize_t count) noexcept try {
   const auto& planned = instance<Planned>(self);
   const bool fixed = !planned.stream_owner.is_none();
+  const auto start = [&](void* current, Arguments arguments) {
+    planned.plan->on(fixed ? planned.stream : current).launch_with(arguments);
+  };
+  if (!timed && launch_quickly(planned.callee, Objects(given, count), start)) Py_RETURN_NONE;
   ArrayUse use(planned.callee.home, fixed ? std::optional(planned.stream) : std::nullopt);
   Call call(planned.callee, Objects(given, count), use);
   double milliseconds = 0;

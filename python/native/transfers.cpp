@@ -23,8 +23,7 @@ void transfer(const std::string& subject, nb::handle value, bool written, const 
     throw InputError(subject + " was given " + unsuitable.given);
   }
   without_gil([&] { copy(std::span(static_cast<std::byte*>(array.data), array.bytes)); });
-  if (written && family.note_writes != nullptr)
-    note_writes(family.note_writes, std::array{nb::borrow(value)});
+  if (written && family.note_writes != nullptr) note_writes(family.note_writes, std::array{object});
 }
 
 template <class Copy>

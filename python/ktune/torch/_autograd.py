@@ -5,7 +5,6 @@ Every operator has one, since PyTorch would otherwise only warn of a missing gra
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -71,11 +70,13 @@ class Backward:
         return [found.get(name) for name in own.inputs]
 
 
-@functools.cache
-def _leads_to_device(keys: int) -> bool:
-    """Whether nothing lies between autograd and the kernel, as a tracer or a subclass would."""
+# The sets of dispatch keys with nothing between autograd and the kernel, as a tracer would be.
+_direct: set[int] = set()
+
+
+def _leads_to_device(keys: Any) -> bool:
     key = torch._C.DispatchKey
-    below = torch._C.DispatchKeySet.from_raw_repr(keys) & torch._C._after_autograd_keyset
+    below = keys & torch._C._after_autograd_keyset
     first = below.remove(key.ADInplaceOrView).remove(key.BackendSelect).highestPriorityTypeId()
     return first in (key.CPU, key.CUDA)
 
@@ -86,7 +87,8 @@ def autograd_kernel(operator: Any, run: Callable[..., Any], backward: Backward) 
 
     def below(keys: Any, inputs: Sequence[Any]) -> Any:
         # That saves a second trip from Python through the dispatcher.
-        if _leads_to_device(keys.raw_repr()):
+        if keys.raw_repr() in _direct or _leads_to_device(keys):
+            _direct.add(keys.raw_repr())
             return run(*inputs)
         with torch._C._AutoDispatchBelowAutograd():
             return operator.redispatch(keys & torch._C._after_autograd_keyset, *inputs)
@@ -105,8 +107,8 @@ def autograd_kernel(operator: Any, run: Callable[..., Any], backward: Backward) 
     def kernel(keys: Any, *inputs: Any) -> Any:
         if forward_ad._current_level >= 0 and any(map(_has_tangent, inputs)):
             raise NotImplementedError(f"{own.name} has no derivative in forward mode")
-        if not is_grad_enabled() or not any_requires_grad(*inputs):
-            return below(keys, inputs)
+        if not any_requires_grad(*inputs) or not is_grad_enabled():
+            return run(*inputs) if keys.raw_repr() in _direct else below(keys, inputs)
         if own.mutated:
             raise RuntimeError(
                 f'{own.name} writes to "{own.mutated[0]}", which autograd cannot follow, and an '

@@ -11,13 +11,14 @@ from typing import Any
 
 import torch
 
-from ktune._native import Kernel, Session, raw, strided
+from ktune._native import Kernel, Session, Shortcut, raw, strided
 from ktune.errors import InputError
 from ktune.results import TuneResult
 from ktune.torch import _layouts
-from ktune.torch._declaration import Declaration
+from ktune.torch._declaration import Declaration, Rule
 
 Values = list[Any]
+Rules = list[tuple[Callable[..., Any], list[int]]]  # Each with the places of what it needs.
 FULL_ALIGNMENT = 128
 
 
@@ -25,38 +26,51 @@ def _is_tensor(value: object) -> bool:
     return isinstance(value, torch.Tensor)
 
 
+def _followed(values: Values, rules: Rules) -> Values:
+    for make, needs in rules:
+        values.append(make(*[values[place] for place in needs]))
+    return values
+
+
 class Runner:
     def __init__(self, declaration: Declaration, session: Session) -> None:
         self.declaration, self._session = declaration, session
         own = declaration
-        self._names = [*own.inputs, *own.rules]
-        self._rules = [(rule.make, self._picker(rule.needs)) for rule in own.rules.values()]
-        self._packed = self._places(name for name in own.tensor_inputs if name not in own.strides)
-        self._mutated = self._places(own.mutated)
-        self._outputs = operator.itemgetter(*self._places(own.outputs)) if own.outputs else None
         self._is_kernel = isinstance(own.kernel, Kernel)
-        self._arguments = self._picker([own.range] * self._is_kernel + [*own.parameters])
-        self._marks = [
-            (position, mark)
-            for position, name in enumerate(own.parameters, 1)
-            for mark, names in ((raw, own.raw), (strided, own.strides))
-            if name in names and self._is_kernel
-        ]
+        rules, passed = {**own.rules}, [*own.parameters]
+        for mark, names in ((raw, own.raw), (strided, own.strides)) if self._is_kernel else ():
+            for position, name in enumerate(own.parameters):
+                if name in names:
+                    marked = f"{mark.__name__}({name})"
+                    rules[marked], passed[position] = Rule(mark, (passed[position],)), marked
+        self._names = [*own.inputs, *rules]
+        self._rules = [(rule.make, self._places(rule.needs)) for rule in rules.values()]
+        self._arguments = self._places([own.range] * self._is_kernel + passed)
+        self._outputs = self._places(own.outputs)
+        self._mutated = self._places(own.mutated)
         # Its device is the launch's.
         required = (n for n, each in (own.inputs | own.parameters).items() if each.type == "Tensor")
         self._anchor = self._places([*required, *own.outputs, *own.mutated])[0]
+        self._packed = self._places(name for name in own.tensor_inputs if name not in own.strides)
+        self._packed.sort(key=lambda place: place != self._anchor)
         self._launchers: dict[int, Callable[..., None]] = {}
+
+        self.run = self._run
+        first_type = [each.type for each in own.inputs.values()][self._anchor : self._anchor + 1]
+        if first_type == ["Tensor"] and not own.strides:
+            self.run = Shortcut(
+                self._packed,
+                self._rules,
+                self._arguments,
+                self._outputs,
+                self._launchers,
+                self._run,
+            ).run
 
     def _places(self, names: Iterable[str]) -> list[int]:
         return [self._names.index(name) for name in names]
 
-    def _picker(self, names: Iterable[str]) -> Callable[[Values], Sequence[Any]]:
-        places = self._places(names)
-        if len(places) > 1:
-            return operator.itemgetter(*places)
-        return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
-
-    def run(self, *inputs: Any) -> Any:
+    def _run(self, *inputs: Any) -> Any:
         values = self._values(inputs, self._rules)
         try:
             self._launch(values)
@@ -70,7 +84,11 @@ class Runner:
         for place in self._mutated:
             if values[place] is not inputs[place]:
                 inputs[place].copy_(values[place])
-        return self._outputs(values) if self._outputs else None
+        return self._results(values)
+
+    def _results(self, values: Values) -> Any:
+        outputs = tuple(values[place] for place in self._outputs)
+        return outputs[0] if len(outputs) == 1 else outputs or None
 
     def fake(self, *inputs: Any) -> Any:
         """For tracing. It leaves out the rules that only the launch needs."""
@@ -81,10 +99,10 @@ class Runner:
         for name, rule in reversed(own.rules.items()):
             needed.update(rule.needs if name in needed else ())
         rules = [
-            (make if name in needed else lambda *_: None, pick)
-            for name, (make, pick) in zip(own.rules, self._rules, strict=True)
+            (make if name in needed else lambda *_: None, needs)
+            for name, (make, needs) in zip(own.rules, self._rules, strict=False)
         ]
-        return self._outputs(self._values(inputs, rules))
+        return self._results(self._values(inputs, rules))
 
     def tune(self, inputs: Sequence[Any], options: dict[str, Any]) -> TuneResult:
         own = self.declaration
@@ -105,7 +123,7 @@ class Runner:
             if not options["expect"]:
                 raise InputError(f"{own.name}: `reference` gave none of the kernel's outputs")
         function = self._function(values[self._anchor].get_device())
-        arguments = self._marked(self._arguments(values))
+        arguments = [values[place] for place in self._arguments]
         if self._is_kernel:
             return function.tune(*arguments, **options)  # type: ignore[no-any-return]
         step = function.step
@@ -113,18 +131,16 @@ class Runner:
             step._body, self._for_step(arguments), None, options, step._expected
         )
 
-    def _values(self, inputs: Sequence[Any], rules: list[tuple[Any, Any]]) -> Values:
+    def _values(self, inputs: Sequence[Any], rules: Rules) -> Values:
         values = [*inputs]
         for place in self._packed:
             if (tensor := values[place]) is not None:
                 values[place] = tensor.contiguous()
         if self.declaration.strides:
             return self._with_strides(values, rules)
-        for make, pick in rules:
-            values.append(make(*pick(values)))
-        return values
+        return _followed(values, rules)
 
-    def _with_strides(self, inputs: Values, rules: list[tuple[Any, Any]]) -> Values:
+    def _with_strides(self, inputs: Values, rules: Rules) -> Values:
         own = self.declaration
         for packs_all in (False, True):
             values = [*inputs]
@@ -133,9 +149,8 @@ class Runner:
                     packs_all or not _layouts.suits(own, name, values[place], name in own.mutated)
                 ):
                     values[place] = _layouts.packed(own, name, values[place])
-            for make, pick in rules:
-                values.append(make(*pick(values)))
-            fault = _layouts.disagreement(own, dict(zip(self._names, values, strict=True)))
+            values = _followed(values, rules)
+            fault = _layouts.disagreement(own, dict(zip(self._names, values, strict=False)))
             if not fault:
                 return values
         raise InputError(f"{own.name}: {fault}")
@@ -144,17 +159,10 @@ class Runner:
     def _aligned(value: Any) -> Any:
         return value.clone() if _is_tensor(value) and value.data_ptr() % FULL_ALIGNMENT else value
 
-    def _marked(self, arguments: Sequence[Any]) -> Values:
-        marked = [*arguments]
-        for position, mark in self._marks:
-            marked[position] = mark(marked[position])
-        return marked
-
     def _launch(self, values: Values) -> None:
         gpu = values[self._anchor].get_device()
         launch = self._launchers.get(gpu) or self._launchers.setdefault(gpu, self._launcher(gpu))
-        arguments = self._arguments(values)
-        launch(*(self._marked(arguments) if self._marks else arguments))
+        launch(*[values[place] for place in self._arguments])
 
     def _function(self, gpu: int) -> Any:
         device = "host" if gpu < 0 else f"{'hip' if torch.version.hip else 'cuda'}:{gpu}"
