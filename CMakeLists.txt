@@ -65,6 +65,7 @@ add_subdirectory(tuner)
 add_subdirectory(jit)
 add_subdirectory(project)
 include(cmake/Library.cmake)
+add_subdirectory(c)
 add_subdirectory(worker)
 add_subdirectory(cli)
 

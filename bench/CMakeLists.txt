@@ -14,7 +14,7 @@ target_link_libraries(ktune_bench_cache PRIVATE ktune_cache ktune_runtime)
 
 find_package(benchmark REQUIRED)
 ktune_add_benchmark(ktune_bench_launch ktune-bench-launch launch.cpp)
-target_link_libraries(ktune_bench_launch PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
+target_link_libraries(ktune_bench_launch PRIVATE ktune_c benchmark::benchmark ${CMAKE_DL_LIBS})
 
 ktune_add_benchmark(ktune_bench_gemm ktune-bench-gemm gemm/main.cpp)
 target_link_libraries(ktune_bench_gemm PRIVATE ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <ktune/ktune.h>
 
 #include <algorithm>
 #include <array>
@@ -130,6 +131,26 @@ Case raw_case(std::string name, const Driver& driver, const ktune::Plan& plan,
   });
 }
 
+/// The launch of saxpy from C. Its handles last to the end of the program.
+Case c_case() {
+  ktune_device_t* device = nullptr;
+  ktune_kernel_t* kernel = nullptr;
+  ktune_function_t* saxpy = nullptr;
+  ktune_buffer_t* x = nullptr;
+  ktune_buffer_t* y = nullptr;
+  const std::vector<float> ones(length, 1);
+  ktune_check(ktune_device_select("cuda", &device));
+  ktune_check(ktune_kernel_from_source(source, "saxpy", nullptr, &kernel));
+  ktune_check(ktune_get(nullptr, kernel, device, &saxpy));
+  ktune_check(ktune_buffer_create(device, KTUNE_FLOAT, length, ones.data(), &x));
+  ktune_check(ktune_buffer_create(device, KTUNE_FLOAT, length, ones.data(), &y));
+  return make_case("ktune_function_launch, from C", [=](int) {
+    ktune_check(ktune_function_launch(
+        saxpy, KTUNE_RANGE(length),
+        KTUNE_ARGS(ktune_float(2), ktune_buffer(x), ktune_buffer(y), ktune_int(length))));
+  });
+}
+
 void richer_launches(benchmark::State& state) {
   const ktune::Device device = ktune::Device::select("cuda");
   const auto get = [&](const char* text, const char* name, ktune::KernelOptions options = {}) {
@@ -211,6 +232,7 @@ void launches(benchmark::State& state) {
       make_case(
           "Function::launch, constrained, a new size",
           [&](int i) { constrained.launch(ktune::Range{length - i}, 2.0F, x, y, length - i); }),
+      c_case(),
       make_case("Function::launch, no context current", same)};
 
   // The cases take turns, so that the machine's drift touches them all alike.

@@ -12,8 +12,8 @@ set(CPACK_PACKAGE_CONTACT ktune CACHE STRING "The packages' maintainer, as NAME 
 set(CPACK_PACKAGE_DESCRIPTION [[
 ktune compiles CUDA, HIP, OpenCL and C/C++ kernels at run time, keeps the
 binaries in SQLite, finds each kernel's fastest configuration on each device,
-and ships both in one file. This package has the command, the C++ library with
-its headers, and the back ends.]])
+and ships both in one file. This package has the command, the libraries for
+C++, C and Fortran, and the back ends.]])
 
 # These are read or run. PrepareDeb.cmake adds what is linked.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libclang-common-${KTUNE_CLANG_VERSION}-dev, g++ | clang")
@@ -28,7 +28,8 @@ file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
 get_target_property(abi ktune SOVERSION)
 set(CPACK_DEBIAN_PACKAGE_PROVIDES "libktune${abi} (= ${PROJECT_VERSION})")
 file(CONFIGURE OUTPUT ${control}/shlibs
-  CONTENT "libktune ${abi} libktune${abi} (>= ${PROJECT_VERSION})\n")
+  CONTENT "libktune ${abi} libktune${abi} (>= ${PROJECT_VERSION})
+libktune-c 1 ktune (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/triggers ${control}/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS

@@ -9,7 +9,7 @@ set(usr "${root}${CPACK_PACKAGING_INSTALL_PREFIX}")
 # Debian's zsh looks elsewhere than others do, and its man pages are compressed.
 if(EXISTS "${usr}/share/zsh/site-functions")
   file(RENAME "${usr}/share/zsh/site-functions" "${usr}/share/zsh/vendor-completions")
-  execute_process(COMMAND gzip -9n "${usr}/share/man/man1/ktune.1" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND gzip -9nr "${usr}/share/man" COMMAND_ERROR_IS_FATAL ANY)
 endif()
 
 # CPack's own use of dpkg-shlibdeps would make MPI a dependency, though only --mpi opens it.

@@ -19,8 +19,10 @@ COMMANDS_NOT_RUN = {
     "README.md#ktune": "they build ktune and run the tests",
     "docs/architecture.md": "they build ktune and run the tests",
     "docs/backends/host.md#debugging": "tests/host/test_debugging.py does the same",
+    "docs/c.md": "tests/c/ runs them",
     "docs/cache.md#damage": "it runs a test",
     "docs/deployment.md#the-example": "tests/deployment/test_cmake.py builds and runs the example",
+    "docs/fortran.md": "tests/c/ runs them",
     "docs/hardware.md": "they need a GPU",
     "docs/install.md": "tests/install/ runs them",
     "docs/limits.md#fuzzing": "they build the fuzzer",
@@ -30,10 +32,13 @@ COMMANDS_NOT_RUN = {
     "examples/pytorch/README.md": "tests/python/ runs the example, at a small size",
     "examples/shallow_water/README.md": "tests/example/ builds, runs and tunes the example",
 }
-# Whole files, each of which a test builds: the README's below, and the others in tests/install/.
+# Whole files, each of which a test builds: the README's below, and the others in tests/install/
+# and tests/c/.
 BUILT_BY_NAME = [
     ("README.md#the-library", "cpp"),
     ("README.md#the-library", "cmake"),
+    ("docs/c.md#building", "cmake"),
+    ("docs/fortran.md#building", "cmake"),
     ("docs/install.md#find_package", "cmake"),
     ("docs/install.md#fetchcontent", "cmake"),
 ]
@@ -83,6 +88,7 @@ def folder(box):
 def test_every_block_is_of_a_kind_that_is_checked():
     kinds = {"sh", "console", "cmake", "cpp", "cuda", "toml", "csv", "python", "ipython", "text"}
     kinds.add("opencl")  # A file for its page's commands.
+    kinds |= {"c", "fortran"}  # tests/c/ compiles these.
     others = [block for block in BLOCKS if block.page != TUTORIAL and block.language not in kinds]
     assert [f"{block}: ```{block.language}" for block in others] == []
 

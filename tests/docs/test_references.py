@@ -10,7 +10,9 @@ from pages import BLOCKS, PAGES
 from sandbox import ROOT, Sandbox
 
 # In the manual, kernels/ and include/ are mostly the reader's own.
-FOLDERS = ".ci base bench cache cli cmake compile core examples frontend include/ktune jit plugins "
+FOLDERS = (
+    ".ci base bench c cache cli cmake compile core examples frontend include/ktune jit plugins "
+)
 FOLDERS = (FOLDERS + "project python scripts tests tuner worker").split()
 SCRIPTS = [(str(block), script) for block in BLOCKS for script, _ in block.steps]
 SPANS = [(page.name, span) for page in PAGES.values() for span in page.spans]

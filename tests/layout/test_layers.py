@@ -14,6 +14,7 @@ MAY_INCLUDE = {folder: LIBRARY[:place] for place, folder in enumerate(LIBRARY)} 
     "worker": [*LIBRARY[: LIBRARY.index("jit")], "frontend"],
     "cli": ["base"],
     "python": [],
+    "c": [],
     "include": [],
     "plugins": ["base"],
 }
