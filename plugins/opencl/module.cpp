@@ -41,6 +41,8 @@ void Function::validate(const ktune_launch& launch) const {
   // PoCL aborts on too much __local memory, and drops work-groups past 2^32 in all.
   const std::uint64_t most = device().limits.max_shared_bytes;
   std::uint64_t local_bytes = std::max<std::int64_t>(resources_.shared_bytes, 0);
+  // NVIDIA's driver runs kernels with larger arrays than it states, and itself refuses the rest.
+  if (device().driver == Driver::nvidia) local_bytes = std::min(local_bytes, most);
   for (std::uint32_t i = 0; i < launch.argument_count; ++i) {
     if (launch.arguments[i] == nullptr) local_bytes += std::min(launch.argument_sizes[i], most + 1);
   }
