@@ -1,5 +1,6 @@
 """What `ktune devices` and `ktune doctor` say."""
 
+import os
 import shutil
 import socket
 
@@ -120,6 +121,18 @@ def test_the_doctor_survives_each_fault_and_says_how_to_mend_it(box):
         assert detail in check["detail"] and remedy in check["remedy"]
     remedies = [c["remedy"] for c in report["checks"] if c["subject"] == "cache"]
     assert "KTUNE_CACHE" in remedies[0] and "KTUNE_BUNDLES" in remedies[1]
+
+
+def test_the_doctor_gets_by_with_one_core(box):
+    """A back end then has one worker, so no request may hold that while it waits for another."""
+    pretend(box, cuda=["name=A,fault=busy"])
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        report = box.json("doctor", status=1, env={"KTUNE_DISABLE": "host,hip,opencl"})
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert "busy" in findings(report)["cuda:0"]["detail"]
 
 
 def test_the_doctor_names_a_missing_compiler(box):

@@ -51,13 +51,16 @@ class Toolchain {
   template <class Request>
   Request::Reply call(const Backend* backend, const Request& request,
                       const std::function<void()>& waiting = {}) {
-    Lease lease(*this, backend, waiting);
+    const auto ask = [&](const Request& complete) {
+      Lease lease(*this, backend, waiting);
+      return call_on(lease.worker, backend, complete, time_limit_, waiting);
+    };
     if constexpr (Request::operation == Operation::probe_device) {
       Request described = request;
-      described.device = device_at(*backend, request.index);
-      return call_on(lease.worker, backend, described, time_limit_, waiting);
+      described.device = device_at(*backend, request.index);  // This may need a lease too.
+      return ask(described);
     } else {
-      return call_on(lease.worker, backend, request, time_limit_, waiting);
+      return ask(request);
     }
   }
   /// The same on the caller's worker. If that fails because it does not see the devices that were
@@ -89,7 +92,8 @@ class Toolchain {
   void stop_idle_workers() { pool_.end_idle_workers(); }
 
  private:
-  /// One that always has a worker.
+  /// One that always has a worker. A thread must not ask for a second while it holds one, since all
+  /// the holders could then be waiting for each other.
   struct Lease : WorkerPool::Lease {
     Lease(Toolchain& owner, const Backend* backend, const std::function<void()>& waiting = {})
         : WorkerPool::Lease(owner.pool_, backend, waiting) {

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ktune/stop.hpp>
+#include <thread>
 #include <utility>
 
 #include "base/process.hpp"
@@ -25,6 +26,8 @@ constexpr std::size_t user_time_field = 11;
 constexpr std::size_t system_time_field = 12;
 /// A worker that uses no processor time for this long is not said to be at work.
 constexpr Seconds longest_idleness{15};
+/// A process that hangs in a driver does not end even when it is killed.
+constexpr Seconds longest_ending{10};
 
 fs::path make_private_folder() {
   std::vector<std::string> parents{environment("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
@@ -147,7 +150,11 @@ std::string ChildWorker::end() {
   kill(-process, SIGKILL);
   int status = 0;
   pid_t reaped = 0;
-  while ((reaped = waitpid(process, &status, 0)) < 0 && errno == EINTR) continue;
+  constexpr Seconds nap{0.0002};
+  for (Seconds waited{0}; (reaped = waitpid(process, &status, WNOHANG)) == 0; waited += nap) {
+    if (waited > longest_ending) return "hangs, and cannot be ended";
+    std::this_thread::sleep_for(nap);
+  }
   if (reaped < 0) return "ended";  // The application reaps children itself.
   if (WIFSIGNALED(status)) return fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
   return fmt::format("exited with status {}", WEXITSTATUS(status));
@@ -157,17 +164,16 @@ std::string ChildWorker::exchange(const std::string& request, Seconds limit,
                                   const std::function<void()>& waiting) {
   using std::chrono::milliseconds;
   if (stop_requested()) throw Stopped();
-  const Channel channel(socket_.get());
-  std::optional<std::string> reply;
-  if (process_ != 0 && channel.send(request)) {
-    std::string times;
-    Seconds looked{0};
-    Seconds worked{0};
+  std::string times;
+  Seconds waited{0};
+  Seconds looked{0};
+  Seconds worked{0};
+  const auto await = [&](Channel::Direction direction) {
     // Time is counted in slices, so that a spell with this process suspended counts as one.
-    for (Seconds waited{0};;) {
+    while (true) {
       const auto slice = std::chrono::ceil<milliseconds>(std::min(Seconds(0.05), limit - waited));
       const Clock::time_point start = Clock::now();
-      if (channel.wait(slice)) break;
+      if (Channel(socket_.get()).wait(slice, direction)) return;
       waited += std::min<Seconds>(Clock::now() - start, Seconds(0.4));
       if (stop_requested()) {
         end();
@@ -183,6 +189,11 @@ std::string ChildWorker::exchange(const std::string& request, Seconds limit,
       if (std::exchange(times, latest) != latest) worked = waited;
       if (waited - worked < longest_idleness && !is_stopped()) waiting();
     }
+  };
+  const Channel channel(socket_.get(), std::cref(await));
+  std::optional<std::string> reply;
+  if (process_ != 0 && channel.send(request)) {
+    await(Channel::Direction::in);
     reply = channel.receive();
   }
   if (!reply || reply->empty()) {
