@@ -79,6 +79,17 @@ std::string runtime_for(const LowerRequest& request) {
   return text;
 }
 
+/// CUDA allows `__shared__ alignas(16) T x`, where C++ takes only an attribute in GNU's form.
+std::string with_gnu_alignments(std::string text) {
+  for (std::size_t at = 0; (at = text.find("alignas", at)) != std::string::npos; ++at) {
+    const std::string_view before = trim(std::string_view(text).substr(0, at));
+    if (before.ends_with("__shared__") || before.ends_with("__device__") ||
+        before.ends_with("__constant__"))
+      text.insert(at, "__ktune_");
+  }
+  return text;
+}
+
 /// The steps from one tree to its Lowering.
 class Lowerer {
  public:
@@ -235,7 +246,7 @@ Lowering lower(const LowerRequest& request) {
   const MemoryAllowance allowance;
   const Setup setup = setup_for_lowering(request.environment);
   const std::string runtime = runtime_for(request);
-  std::string rest = "#line 1 \"<source>\"\n" + request.unit.source + "\n\n";
+  std::string rest = "#line 1 \"<source>\"\n" + with_gnu_alignments(request.unit.source) + "\n\n";
   for (std::size_t index = 0; index < request.kernels.size(); ++index) {
     rest += fmt::format(
         "#line 1 \"<entries>\"\n[[__maybe_unused__]] static constexpr auto __ktune_kernel_{} = "
@@ -250,7 +261,8 @@ Lowering lower(const LowerRequest& request) {
   for (const UnitFile& header : setup.headers)
     files.emplace(std::string(system_folder) + header.name, header.text);
   for (const UnitFile& header : request.unit.headers)
-    files.emplace((fs::path(unit_folder) / header.name).lexically_normal(), header.text);
+    files.emplace((fs::path(unit_folder) / header.name).lexically_normal(),
+                  with_gnu_alignments(header.text));
 
   ExpandedSource source;
   ErrorList errors(source);

@@ -94,6 +94,21 @@ TEST(Lowering, KeepsAWarpInStepAtEveryFormOfVolatileAccess) {
                   {"locked", Ints(64, 64)}});
 }
 
+TEST(Lowering, TakesAnAlignmentAfterAKeywordOfCuda) {
+  expect_results(R"(
+    __device__ alignas(256) char table[3];
+    __global__ void aligned(int* out) {
+      __shared__ char odd[3];
+      __shared__ alignas(512) int s[64];
+      static __shared__ alignas(double) char bytes[8];
+      s[threadIdx.x] = odd[0] = 7;
+      __syncthreads();
+      volatile size_t rest[] = {size_t(s), size_t(bytes), size_t(table)};
+      out[threadIdx.x] = s[63 - threadIdx.x] + rest[0] % 512 + rest[1] % 8 + rest[2] % 256;
+    })",
+                 {{"aligned", Ints(64, 7)}});
+}
+
 TEST(Lowering, EvaluatesArgumentsFromLeftToRight) {
   expect_results(R"(
     __device__ int next(int& state) { return ++state; }

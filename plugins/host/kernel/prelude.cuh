@@ -20,10 +20,20 @@
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
+#define __ktune_alignas(...) __align__(__ktune_alignment<__VA_ARGS__>())
 #define __maxnreg__(count)
 #ifndef __clang__
 #define __builtin_assume(condition) static_cast<void>(0)
 #endif
+
+template <class __Type>
+constexpr size_t __ktune_alignment() {
+  return alignof(__Type);
+}
+template <size_t __bytes>
+constexpr size_t __ktune_alignment() {
+  return __bytes;
+}
 
 typedef unsigned short ushort;
 typedef unsigned int uint;
