@@ -63,8 +63,7 @@ void ConfigChooser::add_winners(Recorded& recorded, const Space& space, const Re
   if (!record.has_winner || dimensions_of(definition_, problem) != dimensions) return;
   const std::optional<DeviceInfo>& device = builds_.destination().device;
   const bool has_evidence = !record.checks.empty();
-  std::vector<ScopedConfig> choices{{record.config, record.scope}};
-  choices.insert(choices.end(), record.otherwise.begin(), record.otherwise.end());
+  std::vector<ScopedConfig> choices = winners_of(record);
   // A record without checks serves only its own size. If it is the only one, a clause can say so,
   // and launches of other ranges then need not come back here.
   for (std::size_t axis = 0; !has_evidence && valid.records.size() == 1 && axis < 3; ++axis)
@@ -119,8 +118,7 @@ bool ConfigChooser::fits(Winner& winner, const Problem& problem, ChosenConfig& c
   } catch (const Error& error) {
     if (builds_.purpose() == Purpose::check) throw;
     winner.broken = true;
-    log(Level::warning, fmt::format("{}: the tuned configuration ({}) gives way to the default: {}",
-                                    definition_.label(), to_string(winner.config), error.what()));
+    warn_of_broken_winner(definition_, winner.config, error);
     return false;
   }
 }
@@ -205,6 +203,11 @@ void ConfigChooser::warm() {
     }
   }
   for (const auto& [build, sizes] : blocks) builds_.specialize(*build, sizes);
+}
+
+void warn_of_broken_winner(const Definition& definition, const Values& config, const Error& error) {
+  log(Level::warning, fmt::format("{}: the tuned configuration ({}) gives way to the default: {}",
+                                  definition.label(), to_string(config), error.what()));
 }
 
 void warm(KernelBuilds& builds, Store& store) {

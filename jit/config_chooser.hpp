@@ -82,6 +82,9 @@ class ConfigChooser {
   std::list<std::vector<WrongConfig>> wrong_;
 };
 
+/// Warns that a tuned configuration cannot be used.
+void warn_of_broken_winner(const Definition& definition, const Values& config, const Error& error);
+
 /// ConfigChooser::warm, for a kernel that is not launched here.
 void warm(KernelBuilds& builds, Store& store);
 

@@ -3,7 +3,8 @@ ktune_add_layer(ktune_tuner
   defaults/config_fitter.cpp defaults/default_configs.cpp
   job/contents.cpp job/from_capture.cpp job/from_manifest.cpp job/job.cpp job/job_for.cpp
   job/expected.cpp job/filler.cpp job/runnable.cpp job/size_sources.cpp
-  probe/points.cpp probe/probe_runner.cpp probe/prober.cpp probe/variables.cpp
+  probe/aliasing.cpp probe/points.cpp probe/probe_runner.cpp probe/prober.cpp probe/scratch.cpp
+  probe/variables.cpp
   record/earlier_evidence.cpp record/recorded_search.cpp record/sizes.cpp record/store_winner.cpp
   record/valid_records.cpp
   search/compile_queue.cpp search/final_round.cpp search/first_guesses.cpp search/measurer.cpp

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "core/runtime/device/allocations.hpp"
 #include "core/work/arguments/flat_parameters.hpp"
 #include "core/work/kernel/rules.hpp"
 #include "core/work/source/language.hpp"
@@ -31,17 +32,53 @@ std::optional<Number> number_in(const std::string& text) {
   return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 
+/// The memory of a buffer argument.
+struct BufferExtent {
+  BufferExtent(const Argument& buffer, bool has_addresses)
+      : start(has_addresses ? PlaceInBuffer{nullptr, reinterpret_cast<std::uintptr_t>(buffer.data)}
+                            : place_in_buffer(buffer.data)),
+        bytes(buffer.bytes == Argument::unknown_length ? 0 : buffer.bytes) {}
+
+  /// How many bytes it starts after the other, if the two are known to share memory.
+  std::optional<std::int64_t> distance_from(const BufferExtent& other) const {
+    const std::uint64_t after = start.offset - other.start.offset;
+    if (start.whole != other.start.whole || (after != 0 && after >= other.bytes && -after >= bytes))
+      return std::nullopt;
+    return static_cast<std::int64_t>(after);
+  }
+
+  PlaceInBuffer start;
+  std::uint64_t bytes;
+};
+
+bool is_given_buffer(const Argument& argument) {
+  return argument.kind == Parameter::Kind::buffer && argument.data != nullptr;
+}
+
+/// The value of a quantity of the kind `buffer` or `distance`.
+Number place_among(Arguments arguments, const Quantity& quantity) {
+  const bool wants_distance = quantity.kind == Quantity::Kind::distance;
+  const Argument& argument = arguments[quantity.index];
+  if (argument.kind != Parameter::Kind::buffer) return unknown_number;
+  if (argument.data == nullptr) return wants_distance ? unknown_number : -1;
+  const BufferExtent own(argument, quantity.has_addresses);
+  std::optional<std::int64_t> nearest;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (i == quantity.index || !is_given_buffer(arguments[i])) continue;
+    const auto distance = own.distance_from({arguments[i], quantity.has_addresses});
+    if (!distance) continue;
+    if (*distance == 0) return wants_distance ? 0 : static_cast<Number>(i + 1);
+    if (!nearest || std::abs(*distance) < std::abs(*nearest)) nearest = distance;
+  }
+  if (!wants_distance) return nearest ? 0.5 : 0;
+  return nearest ? static_cast<Number>(*nearest) : unknown_number;
+}
+
 }  // namespace
 
 bool share_memory(const Argument& a, const Argument& b, bool has_addresses) {
-  if (a.kind != Parameter::Kind::buffer || b.kind != a.kind || a.data == nullptr) return false;
-  const auto starts_within = [](const Argument& inner, const Argument& outer) {
-    return outer.bytes != Argument::unknown_length &&
-           reinterpret_cast<std::uintptr_t>(inner.data) -
-                   reinterpret_cast<std::uintptr_t>(outer.data) <
-               outer.bytes;
-  };
-  return a.data == b.data || (has_addresses && (starts_within(a, b) || starts_within(b, a)));
+  return is_given_buffer(a) && is_given_buffer(b) &&
+         BufferExtent(a, has_addresses).distance_from({b, has_addresses});
 }
 
 Number Quantity::in(const Range& range, Arguments arguments) const {
@@ -54,18 +91,8 @@ Number Quantity::in(const Range& range, Arguments arguments) const {
     return static_cast<Number>(static_cast<std::uint16_t>(bits));
   }
   if (index >= arguments.size()) return unknown_number;
+  if (kind == Kind::buffer || kind == Kind::distance) return place_among(arguments, *this);
   const Argument& argument = arguments[index];
-  if (kind == Kind::buffer) {
-    if (argument.kind != Parameter::Kind::buffer) return unknown_number;
-    if (argument.data == nullptr) return -1;
-    bool is_overlapped = false;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (i == index || !share_memory(argument, arguments[i], has_addresses)) continue;
-      if (arguments[i].data == argument.data) return static_cast<Number>(i + 1);
-      is_overlapped = true;
-    }
-    return is_overlapped ? 0.5 : 0;
-  }
   if (argument.kind != Parameter::Kind::value) return unknown_number;
   // A launch converts an integer of another type, and a double for another precision.
   const bool converts =
@@ -133,6 +160,8 @@ bool Clause::holds_for(Number value, Number other_value) const {
       return value > 0 && std::has_single_bit(whole());
     case Relation::is_apart:
       return !(value > 0);
+    case Relation::overlaps_only_at:
+      return std::isnan(value) || value == operand;
     case Relation::is_given:
       return value != -1;
     case Relation::is_null:
@@ -143,10 +172,17 @@ bool Clause::holds_for(Number value, Number other_value) const {
 }
 
 std::string Clause::text(const std::vector<Quantity>& quantities) const {
-  constexpr std::string_view forms[] = {
-      "{0} == {1}",          "{0} <= {1}", "{0} >= {1}", "{0} % {1} == 0",
-      "{0} is a power of 2", "{0} == {2}", "{0} is {2}", "{0} is no other argument",
-      "{0} is not null",     "{0} is null"};
+  constexpr std::string_view forms[] = {"{0} == {1}",
+                                        "{0} <= {1}",
+                                        "{0} >= {1}",
+                                        "{0} % {1} == 0",
+                                        "{0} is a power of 2",
+                                        "{0} == {2}",
+                                        "{0} is {2}",
+                                        "{0} is no other argument",
+                                        "{0} starts {1} bytes after what it overlaps",
+                                        "{0} is not null",
+                                        "{0} is null"};
   const Quantity& quantity = quantities[subject];
   const std::string number = is_floating(quantity.scalar)
                                  ? fmt::format("{}", static_cast<double>(operand))

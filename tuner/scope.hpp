@@ -22,6 +22,9 @@ struct Quantity {
     /// -1 if it is null, or the number from 1 of the first other argument at its address, or 0.5 if
     /// another overlaps it, or else 0.
     buffer,
+    /// How many bytes a buffer starts after the nearest argument that it overlaps. It is not known
+    /// if there is none.
+    distance,
     addresses,  ///< Those of all the buffers, ORed together.
     launches,   ///< How many a step makes, of one kernel or of all.
     overlaps,   ///< How many pairs of a step's buffers share memory.
@@ -38,6 +41,10 @@ struct Quantity {
   /// The arguments are a flat list. Allocates nothing.
   Number in(const Range& range, Arguments arguments) const;
   Number in(const Values& by_name) const;
+  /// The `distance` of this buffer. It has no name.
+  Quantity distance() const {
+    return {{}, Kind::distance, index, scalar, false, kernel, has_addresses};
+  }
   /// The number as a record has it.
   Value value_of(Number number) const;
 };
@@ -57,8 +64,9 @@ struct Clause {
     multiple_of,
     power_of_two,
     equal_to_other,
-    is_other,  ///< Two buffers start at one address.
-    is_apart,  ///< No other buffer is known to overlap it.
+    is_other,          ///< Two buffers start at one address.
+    is_apart,          ///< No other buffer is known to overlap it.
+    overlaps_only_at,  ///< The same, unless the nearest starts so many bytes before it.
     is_given,
     is_null,
   };
@@ -74,6 +82,8 @@ struct Clause {
   /// `read` gives a quantity's value.
   template <class Read>
   bool holds(const std::vector<Quantity>& quantities, const Read& read) const {
+    if (relation == Relation::overlaps_only_at)
+      return holds_for(read(quantities[subject].distance()), 0);
     return holds_for(read(quantities[subject]), relation == Relation::equal_to_other
                                                     ? read(quantities[other])
                                                     : quantities[other].index + 1);

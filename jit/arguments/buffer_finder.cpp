@@ -44,8 +44,32 @@ BufferFinder::BufferFinder(const Device& device)
     : device_(device),
       has_addresses_(!Access::state(device)->backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)) {}
 
+std::optional<std::uintptr_t> BufferFinder::known_address_of(const void* buffer) const {
+  const auto address = reinterpret_cast<std::uintptr_t>(buffer);
+  if (has_addresses_ || is_made_up(address)) return address;
+  const PlaceInBuffer place = place_in_buffer(buffer);
+  const auto whole = std::ranges::find(wholes_, place.whole);
+  if (whole == wholes_.end()) return std::nullopt;
+  return (static_cast<std::uintptr_t>(whole - wholes_.begin() + 1) << made_up_length_bits) +
+         place.offset;
+}
+
+std::uintptr_t BufferFinder::address_of(const void* buffer) {
+  if (const std::optional<std::uintptr_t> known = known_address_of(buffer)) return *known;
+  const PlaceInBuffer place = place_in_buffer(buffer);
+  wholes_.push_back(place.whole);
+  return (wholes_.size() << made_up_length_bits) + place.offset;
+}
+
+PlaceInBuffer BufferFinder::memory_at(std::uintptr_t address) const {
+  if (is_made_up(address)) return {};
+  if (has_addresses_) return {reinterpret_cast<void*>(address)};
+  const std::size_t number = address >> made_up_length_bits;
+  return {wholes_[number - 1], address - (number << made_up_length_bits)};
+}
+
 BufferFinder::Handle BufferFinder::add_buffer(const Argument& buffer) {
-  const auto address = reinterpret_cast<std::uintptr_t>(buffer.data);
+  const std::uintptr_t address = address_of(buffer.data);
   Allocation all{address, address + buffer.bytes, buffer.type.size};
   regions_.push_back({address, all});
   for (auto other = given_.upper_bound(all.start);
@@ -72,7 +96,9 @@ std::vector<CapturedArgument> BufferFinder::add_launch(std::uint32_t kernel,
     if (parameter.describes != Describes::nothing && is_made)
       refuse_descriptor(trees.definition(), parameter.name);
     if (given.kind != Kind::buffer || given.data == nullptr) continue;
-    const auto address = reinterpret_cast<std::uintptr_t>(given.data);
+    const std::uintptr_t address = given.bytes == Argument::unknown_length
+                                       ? reinterpret_cast<std::uintptr_t>(given.data)
+                                       : address_of(given.data);
     const auto [known, is_new] = known_.try_emplace(
         {address, given.bytes, &trees.signature(), parameter.layout, parameter.uses},
         regions_.size());
@@ -247,9 +273,9 @@ void BufferFinder::follow_elements(const Scan& scan) {
       part.resize(std::min((to - at) / size,
                            elements = std::min(elements * 4, (std::size_t{1} << 22) / size + 1)) *
                   size);
-      check(state.plugin().read(state.context(), part.data(),
-                                reinterpret_cast<void*>(scan.bounds.start), at - scan.bounds.start,
-                                part.size()),
+      const PlaceInBuffer start = memory_at(scan.bounds.start);
+      check(state.plugin().read(state.context(), part.data(), start.whole,
+                                start.offset + at - scan.bounds.start, part.size()),
             device_.id());
       used = 0;
     }

@@ -81,6 +81,12 @@ class BufferFinder {
     bool is_strict = false;  ///< All that lies there is known to be of its type.
   };
 
+  /// A buffer that has only a handle gets an address here, at which its parts lie as in memory.
+  std::uintptr_t address_of(const void* buffer);
+  /// Empty for the handle of a buffer that has got none.
+  std::optional<std::uintptr_t> known_address_of(const void* buffer) const;
+  /// What the device knows that address by.
+  PlaceInBuffer memory_at(std::uintptr_t address) const;
   std::optional<Allocation> allocation_at(std::uintptr_t address) const;
   std::optional<Allocation> allocation_of(std::uintptr_t address) const;
   [[noreturn]] void fail(const Lead& lead, std::uintptr_t address) const;
@@ -96,6 +102,7 @@ class BufferFinder {
 
   const Device& device_;
   const bool has_addresses_;
+  std::vector<void*> wholes_;  ///< The handles that have got addresses, in the order of those.
   std::vector<Region> regions_;
   std::map<std::tuple<std::uintptr_t, std::size_t, const Signature*, std::uint32_t, std::uint16_t>,
            Handle>
@@ -114,6 +121,7 @@ class BufferFinder {
       given_;  ///< The buffers of known length, joined, by their ends.
   std::vector<Link> links_;
   Origins origins_;
+  std::vector<Memory> parts_;           ///< The origins that start within a buffer with no address.
   std::vector<std::uintptr_t> starts_;  ///< Of the storages, rising.
 };
 

@@ -47,16 +47,22 @@ void BufferFinder::make_storages() {
     Region& region = regions_[handle];
     const std::uintptr_t start = region.bounds.start;
     const std::uintptr_t end = starts_.empty() ? 0 : starts_.back() + origins_.back().second;
-    const bool joins =
-        !starts_.empty() && (start == starts_.back() ||
-                             (has_addresses_ && start < end + (may_be_an_end(region) ? 1 : 0)));
+    const bool joins = !starts_.empty() &&
+                       (start == starts_.back() || start < end + (may_be_an_end(region) ? 1 : 0));
     if (!joins) {
       starts_.push_back(start);
-      origins_.emplace_back(is_made_up(start) ? nullptr : reinterpret_cast<void*>(start), 0);
+      origins_.emplace_back(nullptr, 0);
     }
     region.storage = static_cast<std::int32_t>(origins_.size() - 1);
     origins_.back().second =
         std::max<std::uint64_t>(origins_.back().second, region.bounds.end - starts_.back());
+  }
+  for (std::size_t i = 0; i < origins_.size(); ++i) {
+    auto& [memory, bytes] = origins_[i];
+    const auto [whole, offset] = memory_at(starts_[i]);
+    if (offset != 0)
+      parts_.push_back(Memory::adopt(device_, whole, offset + bytes).part(offset, bytes));
+    memory = offset == 0 ? whole : parts_.back().native();
   }
 }
 
@@ -71,10 +77,9 @@ void BufferFinder::settle(CapturedArgument& argument) const {
 }
 
 std::optional<CapturedArgument> BufferFinder::locate(const void* pointer) const {
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  const std::uintptr_t address = known_address_of(pointer).value_or(0);
   const auto storage = std::ranges::upper_bound(starts_, address) - starts_.begin() - 1;
-  if (storage < 0 || address - starts_[storage] > (has_addresses_ ? origins_[storage].second : 0))
-    return std::nullopt;
+  if (storage < 0 || address - starts_[storage] > origins_[storage].second) return std::nullopt;
   const std::uint64_t offset = address - starts_[storage];
   return CapturedArgument{.storage = static_cast<std::int32_t>(storage),
                           .offset = offset,

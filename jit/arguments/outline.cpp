@@ -68,9 +68,14 @@ Argument LoadedStorages::argument(const CapturedArgument& captured) const {
     return argument;
   }
   if (captured.storage < 0) return nullptr;
-  argument = Argument(memory_[captured.storage]);
-  argument.data = static_cast<const char*>(argument.data) + captured.offset + captured.lead;
-  argument.bytes -= captured.offset + captured.lead;
+  const Memory& whole = memory_[captured.storage];
+  const std::uint64_t start = captured.offset + captured.lead;
+  argument = Argument(whole);
+  argument.bytes -= start;
+  argument.data =
+      start != 0 && Access::state(whole.device())->backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)
+          ? parts_.emplace_back(whole.part(start, argument.bytes)).native()
+          : static_cast<const char*>(argument.data) + start;
   return argument;
 }
 

@@ -51,6 +51,7 @@ class LoadedStorages {
 
  private:
   std::vector<Memory> memory_;
+  mutable std::vector<Memory> parts_;
   std::vector<void*> addresses_;
   std::span<const Links> links_;
 };

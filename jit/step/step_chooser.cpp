@@ -1,13 +1,11 @@
 #include "jit/step/step_chooser.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <mutex>
 #include <ranges>
 
-#include "base/log.hpp"
 #include "jit/arguments/outline.hpp"
+#include "jit/config_chooser.hpp"
 #include "jit/launch/problem.hpp"
 #include "tuner/step/step_calls.hpp"
 
@@ -151,37 +149,41 @@ StepChoice StepChooser::choose_default(const StepArguments& arguments, const Pro
   }
 }
 
+std::optional<StepChoice> StepChooser::choose_winner(const StepWinners& winners,
+                                                     const StepArguments& arguments,
+                                                     const Problem& problem,
+                                                     const AllocateWorkspace& allocate,
+                                                     std::vector<StepLaunch>& launches) const {
+  if (!use_winners_ || winners.winners.empty()) return std::nullopt;
+  const Definition& step = *tracer_.definition();
+  const std::vector<StepLaunch> usual = usual_launches(arguments, problem);
+  const std::vector<bool> usually_holding = winners.holding(arguments, usual);
+  for (const StepWinners::Winner* winner : winners.nearest_first(tracer_.size_of(problem, usual))) {
+    if (!winner->is_met_by(usually_holding)) continue;
+    StepChoice tuned{shared_config(winner->config), winner->config, true};
+    if (check_constraints(step.rules, {step, tuned.shared, problem})) continue;
+    try {
+      launches = tracer_.trace(tuned.shared, arguments, allocate);
+      if (winner->is_met_by(winners.holding(arguments, launches)) &&
+          prepare_winner(launches, tuned))
+        return tuned;
+    } catch (const InputError&) {
+      continue;
+    } catch (const Error& error) {
+      warn_of_broken_winner(step, winner->config, error);
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
 DecidedCall StepChooser::decide(const StepArguments& arguments, const Problem& problem,
                                 const AllocateWorkspace& allocate, bool remembers) {
   const Definition& step = *tracer_.definition();
   const std::shared_ptr<const StepWinners> winners = winners_for(arguments);
   std::vector<StepLaunch> launches;
-  std::optional<StepChoice> choice;
-  const bool follows = use_winners_ && !winners->winners.empty();
-  const std::vector<StepLaunch> usual =
-      follows ? usual_launches(arguments, problem) : std::vector<StepLaunch>();
-  const std::vector<bool> usually_holding = winners->holding(arguments, usual);
-  for (const StepWinners::Winner* winner :
-       winners->nearest_first(tracer_.size_of(problem, usual))) {
-    if (!follows || !winner->is_met_by(usually_holding)) continue;
-    StepChoice tuned{shared_config(winner->config), winner->config, true};
-    if (check_constraints(step.rules, {step, tuned.shared, problem})) continue;
-    try {
-      launches = tracer_.trace(tuned.shared, arguments, allocate);
-      if (!winner->is_met_by(winners->holding(arguments, launches)) ||
-          !prepare_winner(launches, tuned))
-        continue;
-    } catch (const InputError&) {
-      continue;
-    } catch (const Error& error) {
-      log(Level::warning,
-          fmt::format("{}: the tuned configuration ({}) gives way to the default: {}", step.label(),
-                      to_string(winner->config), error.what()));
-      break;
-    }
-    choice = std::move(tuned);
-    break;
-  }
+  std::optional<StepChoice> choice =
+      choose_winner(*winners, arguments, problem, allocate, launches);
   if (!choice) {
     choice = choose_default(arguments, problem, allocate, launches);
     if (const WrongConfig* wrong = objection_to(winners->wrong, choice->config, nullptr))

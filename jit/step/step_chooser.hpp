@@ -64,6 +64,11 @@ class StepChooser {
                                         std::span<const StepLaunch> launches) const;
   /// Returns false if the winner does not suit them.
   bool prepare_winner(std::span<const StepLaunch> launches, StepChoice& choice) const;
+  /// These two leave the launches of what they choose in `launches`.
+  std::optional<StepChoice> choose_winner(const StepWinners& winners,
+                                          const StepArguments& arguments, const Problem& problem,
+                                          const AllocateWorkspace& allocate,
+                                          std::vector<StepLaunch>& launches) const;
   StepChoice choose_default(const StepArguments& arguments, const Problem& problem,
                             const AllocateWorkspace& allocate,
                             std::vector<StepLaunch>& launches) const;

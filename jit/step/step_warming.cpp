@@ -1,8 +1,5 @@
 #include "jit/step/step_warming.hpp"
 
-#include <fmt/core.h>
-
-#include "base/log.hpp"
 #include "core/work/kernel/step.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/config_chooser.hpp"
@@ -28,8 +25,7 @@ void build_winner(const Definition& step, KernelBuilds& builds, const Values& si
     builds.specialize(builds.build(tuned_macros(kernel, config, shape)),
                       {std::to_array(to_launch(shape).block)});
   } catch (const CompileError& error) {
-    log(Level::warning, fmt::format("{}: the tuned configuration ({}) gives way to the default: {}",
-                                    step.label(), to_string(whole), error.what()));
+    warn_of_broken_winner(step, whole, error);
   }
 }
 
@@ -46,6 +42,7 @@ void warm_step(const DefinitionPtr& listed, std::deque<KernelBuilds>& builds, St
   const std::vector<const KernelBuilds*> pointers = pointers_to(builds);
   const DefinitionPtr step = with_source_defaults(listed, pointers);
   const std::vector<Record> records = valid_step_records(store, step, pointers).records;
+  const Space space = shared_space(step);
   for (KernelBuilds& own : builds) {
     const Definition& kernel = *own.definition();
     warm(own, store);
@@ -57,10 +54,8 @@ void warm_step(const DefinitionPtr& listed, std::deque<KernelBuilds>& builds, St
       own.specialize(*chosen.build, {std::to_array(to_launch(chosen.shape).block)});
     }
     for (const Record& record : records) {
-      std::vector<ScopedConfig> choices = record.otherwise;
-      choices.push_back({record.config});
-      for (const ScopedConfig& choice : choices) {
-        if (record.has_winner && shared_space(step).contains(shared_config(choice.config)))
+      for (const ScopedConfig& choice : winners_of(record)) {
+        if (space.contains(shared_config(choice.config)))
           build_winner(*step, own, record.size.named, choice.config);
       }
     }

@@ -64,12 +64,13 @@ StepWinners::StepWinners(const StepTracer& tracer, const ValidRecords& valid,
                                         static_cast<int>(kernel), has_addresses),
                       std::back_inserter(quantities));
   }
+  if (valid.records.empty()) return;
+  const Space shared = shared_space(step);
   for (const Record& record : valid.records) {
-    std::vector<ScopedConfig> choices{{record.config, record.scope}};
-    choices.insert(choices.end(), record.otherwise.begin(), record.otherwise.end());
-    for (std::size_t rank = 0; record.has_winner && rank < choices.size(); ++rank) {
+    const std::vector<ScopedConfig> choices = winners_of(record);
+    for (std::size_t rank = 0; rank < choices.size(); ++rank) {
       const ScopedConfig& choice = choices[rank];
-      if (!shared_space(step).contains(shared_config(choice.config)) ||
+      if (!shared.contains(shared_config(choice.config)) ||
           valid.objection_to(choice, quantities) != nullptr)
         continue;
       Winner winner{choice.config, record.size, record.model == model, rank};

@@ -107,6 +107,7 @@ def test_arrays_may_be_anywhere_in_the_arguments(session):
     function, seen = session.get(hidden, "host"), {}
     function.tune(Solver(), more, "first", check=lambda out: not seen.update(out.buffers), budget=1)
     function.launch(Solver(), more, "first")
+    assert list(seen) == ["add.y"]  # A workspace is no result.
     np.testing.assert_array_equal(seen["add.y"], misaligned, strict=True)
     np.testing.assert_array_equal(misaligned, 2 * Solver.x[1:].sum(0))
 

@@ -81,6 +81,15 @@ def test_a_kernels_own_integers_are_probed_too(project):
     assert "produce.by == 1" in tune(project, "--config", "LAYOUT=1")["scope"]
 
 
+def test_an_input_that_is_reached_through_a_table_is_probed_on_other_data(project):
+    source = SOURCE.replace("const float* x", "const float* const* x")
+    project.write("k.cu", source.replace("x[i]", "x[1][LAYOUT == 1 ? i / 2 : i]"))
+    table = 'x = { count = 2, each = { count = "n", fill = 1 } }'
+    project.write("ktune.toml", TABLES.replace('x = { count = "n" }', table))
+    error = project.ktune("tune", ".", "--config", "LAYOUT=1", status=1).stderr
+    assert "is not recorded: on other data" in error
+
+
 def test_a_buffer_has_one_type_in_all_the_kernels(project):
     project.write("k.cu", SOURCE.replace("const float* from", "const double* from"))
     error = project.ktune("run", ".", "--step", "advance", status=2).stderr
@@ -103,7 +112,10 @@ def test_a_build_takes_the_kernels_as_the_step_has_them_and_a_bundle_its_winner(
     assert project.json("build", ".")["failed"] == 0
     spaces = {each["kernel"]: each["valid"] for each in project.json("space", ".")["results"]}
     assert spaces == {"advance": 6, "produce": 9, "consume": 9}
-    chosen = tune(project, "--step", "advance", "--config", "LAYOUT=1")["best"]["config"]
+    result = tune(project, "--step", "advance", "--config", "LAYOUT=1")
+    assert "no kernel uses SPARE" in result["note"] and "LAYOUT" not in result["note"]
+    assert result["best"]["status"] == "ok"
+    chosen = result["best"]["config"]
     project.ktune("cache", "export", "records.json")
     project.ktune("cache", "export", "bare.ktune", "--no-sources", "-k", "advance")
     never = {"KTUNE_COMPILE": "never", "KTUNE_CACHE": "off", "KTUNE_BUNDLES": "bare.ktune"}

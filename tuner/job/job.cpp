@@ -86,7 +86,7 @@ JobArgument describe_argument(const Definition& definition, const Signature& sig
                     argument.check.in_place};
   argument.reset_each_launch = argument.reset_each_launch || options.reset_each_launch;
   if (rule.value) argument.value_formula = &*rule.value;
-  if (rule.count) argument.count_formula = &*rule.count;
+  if (rule.count) argument.count_formula = argument.listed_count = &*rule.count;
   if (rule.local) argument.count_formula = &*rule.local;
   argument.length_follows_configuration =
       rule.count && depends_on_configuration(definition, rule.count->names());

@@ -64,12 +64,15 @@ struct BoundArgument {
   bool has_address_of(const BoundArgument& other) const {
     return storage == other.storage && offset + lead == other.offset + other.lead;
   }
-  bool overlaps(const BoundArgument& other) const {
-    return storage == other.storage && offset < other.offset + other.bytes &&
-           other.offset < offset + bytes;
-  }
   bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };
+
+/// Whether two bound or captured arguments share memory.
+template <class A, class B>
+bool overlap(const A& a, const B& b) {
+  return a.storage >= 0 && a.storage == b.storage && a.offset < b.offset + b.bytes &&
+         b.offset < a.offset + a.bytes;
+}
 
 /// An argument, and what it takes from each configuration.
 struct JobArgument : BoundArgument {
@@ -78,6 +81,9 @@ struct JobArgument : BoundArgument {
   std::vector<Leaf> fields;  ///< Of an element, if that is a structure.
   const Expression* value_formula = nullptr;
   const Expression* count_formula = nullptr;
+  /// Its `count`, also where the caller's buffer has taken the place of that.
+  const Expression* listed_count = nullptr;
+  bool is_workspace = false;  ///< Of a step.
   std::optional<std::string> expected;
   std::uint16_t multiple = 1;  ///< As the default configuration's parameter has it.
   // Of one that is reached through another buffer, as ReachedBuffer has them:

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
+#include "tuner/probe/scratch.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -14,6 +16,29 @@ constexpr std::size_t most_lost_workers = 3;
 
 bool same_point(const Point& a, const Point& b) {
   return std::ranges::equal(a, b, [](Number x, Number y) { return x == y || std::isnan(x); });
+}
+
+/// Most kernels race when two of their pointers are the same, and then no result is the right one.
+/// A difference is a fault only if it is steady, and either launch gives what the reference does
+/// with a separate copy. The launches follow `redirection`, and are compared with the last that was
+/// made `as_reference`.
+bool may_be_a_race(Redirection& redirection,
+                   const std::function<CheckOutcome(bool as_reference)>& reference,
+                   const std::function<CheckOutcome()>& candidate) {
+  constexpr int rounds = 3;
+  const auto with_copy = [&](bool as_reference) {
+    redirection.to_copy = true;
+    const bool agrees = reference(as_reference).wrong.empty();
+    redirection.to_copy = false;
+    return agrees;
+  };
+  if (!with_copy(false) &&
+      (!with_copy(true) || !candidate().wrong.empty() || !reference(true).wrong.empty()))
+    return true;
+  for (int round = 0; round < rounds; ++round) {
+    if (!reference(false).wrong.empty() || candidate().wrong.empty()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -43,7 +68,7 @@ std::optional<RunnableConfig> laid_out_for(const Job& job, RunnableConfig runnab
 
 bool Probe::is_like(const Probe& other) const {
   return same_point(point, other.point) && data == other.data && joined == other.joined &&
-         without == other.without;
+         without == other.without && redirection == other.redirection;
 }
 
 ProbeRunner::ProbeRunner(ProbeSetup setup, TrialRunner& runner)
@@ -84,10 +109,13 @@ RunSetting ProbeRunner::setting_for(const Probe& probe, const Problem& problem) 
     }
     if (probe.without) arguments[*probe.without].storage = -1;
     if (!probe.joined) return;
-    BoundArgument& output = arguments[probe.joined->first];
-    const BoundArgument& input = arguments[probe.joined->second];
-    std::tie(output.storage, output.offset, output.lead) =
-        std::tie(input.storage, input.offset, input.lead);
+    const BoundArgument output = arguments[probe.joined->first];
+    const BoundArgument input = arguments[probe.joined->second];
+    for (BoundArgument& each : arguments) {
+      if (each.has_address_of(output))
+        std::tie(each.storage, each.offset, each.lead) =
+            std::tie(input.storage, input.offset, input.lead);
+    }
   };
   return {&problem, change};
 }
@@ -116,6 +144,15 @@ bool ProbeRunner::admits(const RunnableConfig& runnable, const Point& point) con
   return laid_out_for(job, runnable, problem_at(point), setup_.limits).has_value();
 }
 
+bool ProbeRunner::is_deadly(const Probe& probe) const {
+  if (probe.redirection && (deadly_redirections_.size() >= most_lost_workers ||
+                            contains(deadly_redirections_, *probe.redirection)))
+    return true;
+  const auto is_here = [&](const Point& point) { return same_point(point, probe.point); };
+  return deadly_.size() >= most_lost_workers ||
+         (probe.data == ProbeData::varied && std::ranges::any_of(deadly_, is_here));
+}
+
 ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe, bool whole) {
   const Job& job = setup_.job;
   const Problem problem = problem_at(probe.point);
@@ -124,7 +161,9 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
     if (!what) return std::nullopt;
     what->shape.shared_bytes = std::max(what->shape.shared_bytes, setup_.shared_bytes);
     try {
-      return Prepared(*what, runner_.prepare(*what, setting_for(probe, problem)));
+      JobRun run = runner_.prepare(*what, setting_for(probe, problem));
+      hold_scratch_to_counts(job, problem, run);
+      return Prepared(*what, std::move(run));
     } catch (const Rejection&) {
       return std::nullopt;  // No launch would get it at that size.
     }
@@ -136,16 +175,13 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
   if (reference->first.key() == own->first.key() &&
       digest_of(reference->second, false) == digest_of(own->second, false))
     return {.outcome = ProbeOutcome::passed, .is_same_launch = true};
-  const auto is_here = [&](const Point& point) { return same_point(point, probe.point); };
-  if (deadly_.size() >= most_lost_workers ||
-      (probe.data == ProbeData::varied && std::ranges::any_of(deadly_, is_here)))
-    return {};
+  if (is_deadly(probe)) return {};
 
   const bool is_plain_probe = probe.data == ProbeData::varied;
   if (!is_plain_probe && bears_variation_ == false) return {};
   ProbeSetting setting{
       is_plain_probe && bears_variation_ == false ? ProbeData::as_given : probe.data, whole,
-      probe.moves_buffers()};
+      probe.joined || probe.without, probe.redirection};
   const auto launch = [&](const Prepared& what, bool as_reference) {
     try {
       return runner_.probe(what.first, what.second, setting, as_reference, setup_.limit);
@@ -167,7 +203,8 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
     }
     if (is_usable(wanted)) bears_variation_ = setting.data == ProbeData::varied;
   }
-  if (wanted.overran) deadly_.push_back(probe.point);
+  if (wanted.overran && probe.redirection) deadly_redirections_.push_back(*probe.redirection);
+  if (wanted.overran && !probe.redirection) deadly_.push_back(probe.point);
   const CheckOutcome got = wanted.wrong.empty() ? launch(*own, false) : CheckOutcome();
   if (logs(Level::debug)) {
     log(Level::debug,
@@ -183,7 +220,12 @@ ProbeResult ProbeRunner::run(const RunnableConfig& runnable, const Probe& probe,
     return {wanted.useless.empty() ? ProbeOutcome::passed : ProbeOutcome::unproven};
   // A reference that does not repeat its own results there proves nothing.
   if (!got.overran && !probe.moves_buffers() && !launch(*reference, false).wrong.empty()) return {};
-  if (!is_plain_probe && setup_.untuned) {
+  if (setting.redirection && !got.overran &&
+      may_be_a_race(
+          *setting.redirection, [&](bool as_reference) { return launch(*reference, as_reference); },
+          [&] { return launch(*own, false); }))
+    return {};
+  if ((!is_plain_probe || probe.redirection) && setup_.untuned) {
     const auto untuned = prepared(laid_out_for(job, *setup_.untuned, problem, setup_.limits));
     if (untuned && !got.overran && !launch(*untuned, false).wrong.empty()) return {};
   }

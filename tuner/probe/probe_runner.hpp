@@ -42,8 +42,9 @@ struct Probe {
   std::optional<std::pair<std::size_t, std::size_t>>
       joined;                          ///< An output, and the input that is passed for it.
   std::optional<std::size_t> without;  ///< A buffer that is passed as null.
+  std::optional<Redirection> redirection;
 
-  bool moves_buffers() const { return joined || without; }
+  bool moves_buffers() const { return joined || without || redirection; }
   bool is_like(const Probe& other) const;
 };
 
@@ -80,13 +81,16 @@ class ProbeRunner {
 
  private:
   RunSetting setting_for(const Probe& probe, const Problem& problem) const;
+  /// Whether it would only cost another worker.
+  bool is_deadly(const Probe& probe) const;
 
   ProbeSetup setup_;
   TrialRunner& runner_;
   std::vector<Quantity> quantities_;
 
   Grid usual_grid_;
-  std::vector<Point> deadly_;  ///< Where the reference has crashed or hung.
+  std::vector<Point> deadly_;                     ///< Where the reference has crashed or hung.
+  std::vector<Redirection> deadly_redirections_;  ///< These say nothing of their points.
   /// Whether the reference works on data that has been varied. Not known at first.
   std::optional<bool> bears_variation_;
 };

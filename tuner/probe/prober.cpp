@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "core/work/source/language.hpp"
+#include "tuner/probe/aliasing.hpp"
 #include "tuner/probe/points.hpp"
 
 namespace ktune::detail {
@@ -81,6 +82,7 @@ class ConfigProbing {
     });
     const Point point = plain == tried_.end() ? points_.tuned() : plain->first.point;
     findings.wrong = fault_on_other_data(point);
+    if (findings.wrong.empty()) findings.wrong = fault_with_hidden_aliases(point);
     if (!findings.wrong.empty()) return findings;
     add_limits_of_grid(findings.untried);
     findings.is_narrowed = !findings.untried.empty();
@@ -268,6 +270,27 @@ class ConfigProbing {
     return {};
   }
 
+  /// No scope can keep a winner from such pointers, so it must bear what the default bears.
+  std::string fault_with_hidden_aliases(const Point& point) {
+    if (job_.links.empty() || !probes_.runs_in_worker()) return {};
+    const auto launches = probes_.launches_at(candidate_, points_.tuned());
+    if (!launches) return {};
+    for (const HiddenAlias& alias : hidden_aliases(job_, *launches)) {
+      const auto result_at = [&](const Point& where) {
+        const bool is_small = points_.is_small(where);
+        if (!is_small && !alias.has_room) return ProbeResult();
+        return probes_.run(candidate_, {.point = where, .redirection = alias.redirection},
+                           !is_small);
+      };
+      const ProbeResult result = result_at(point);
+      // A race may not show while all the blocks of a small launch run at once.
+      if (result.outcome == ProbeOutcome::failed &&
+          (!alias.has_room || result_at(points_.tuned()).outcome != ProbeOutcome::unproven))
+        return "with " + alias.names + " at one address, " + result.how;
+    }
+    return {};
+  }
+
   /// A grid that stops growing covers a larger range only if the kernel loops over that.
   void add_limits_of_grid(std::vector<std::string>& scope) const {
     const Definition& definition = *job_.definition;
@@ -294,54 +317,47 @@ class ConfigProbing {
     }
   }
 
-  /// Whether it is right when an output is also passed for an input of its type.
-  bool may_be_joined(const Point& point, std::size_t output) {
-    const std::vector<FlatParameter>& parameters = job_.kernels.front().parameters;
+  /// The quantities of the inputs of its type for which an output cannot be passed, as far as
+  /// probes show. Unless `wants_all`, it stops at the first.
+  std::vector<std::size_t> inputs_to_keep_from(const Point& point, std::size_t output,
+                                               bool wants_all) {
     const JobArgument& own = job_.arguments[output];
+    std::vector<std::size_t> kept;
     std::size_t probes = 0;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const JobArgument& input = job_.arguments[i];
-      if (i == output || input.storage < 0 || !input.has(Parameter::reads) ||
+    for (std::size_t i = 0; i < quantities_.size() && (wants_all || kept.empty()); ++i) {
+      if (quantities_[i].kind != Quantity::Kind::buffer) continue;
+      const std::size_t index = quantities_[i].index;
+      const JobArgument& input = job_.arguments[index];
+      if (input.storage < 0 || input.has_address_of(own) || !input.has(Parameter::reads) ||
           input.check.scalar != own.check.scalar ||
-          parameters[i].spelling.find("restrict") != std::string::npos)
+          is_restricted(job_.kernels.front().parameters[index]))
         continue;
       if (++probes > most_joined_buffers || !probes_.runs_in_worker() ||
           input.has(Parameter::steers) || (input.bytes < own.bytes && !points_.is_small(point)) ||
-          result_of({point, ProbeData::varied, std::pair(output, i)}).outcome !=
+          result_of({point, ProbeData::varied, std::pair(output, index)}).outcome !=
               ProbeOutcome::passed)
-        return false;
+        kept.push_back(i);
     }
-    return true;
-  }
-
-  /// The length of a pointer in a structure may be a guess.
-  bool was_overlapped(const JobArgument& own) const {
-    return std::ranges::any_of(job_.arguments, [&](const JobArgument& other) {
-      return &other != &own && own.slot.holder < 0 && other.slot.holder < 0 && other.path.empty() &&
-             own.overlaps(other);
-    });
+    return kept;
   }
 
   void add_aliasing(const Point& point, std::vector<std::string>& scope) {
+    const std::vector<BoundArgument> arguments(job_.arguments.begin(), job_.arguments.end());
     for (std::size_t i = 0; i < quantities_.size(); ++i) {
       if (quantities_[i].kind != Quantity::Kind::buffer) continue;
-      const JobArgument& own = job_.arguments[quantities_[i].index];
-      const std::string& spelling = job_.kernels.front().parameters[quantities_[i].index].spelling;
-      // Such a pointer is the author's promise, and results by block cannot take an input's place.
+      const std::size_t index = quantities_[i].index;
+      const JobArgument& own = job_.arguments[index];
+      // Results by block cannot take an input's place.
       if (!own.is_output() || !own.has(Parameter::writes) || own.length_follows_configuration ||
-          spelling.find("restrict") != std::string::npos)
+          is_restricted(job_.kernels.front().parameters[index]))
         continue;
-      const auto twin = std::ranges::find_if(quantities_, [&](const Quantity& other) {
-        return other.kind == Quantity::Kind::buffer && &other != &quantities_[i] &&
-               job_.arguments[other.index].has_address_of(own);
-      });
-      if (twin != quantities_.end()) {
-        scope.push_back(
-            Clause{i, Relation::is_other, 0, static_cast<std::size_t>(twin - quantities_.begin())}
-                .text(quantities_));
-      } else if (!was_overlapped(own) && !may_be_joined(point, quantities_[i].index)) {
-        scope.push_back(Clause{i, Relation::is_apart}.text(quantities_));
-      }
+      const Clause place = place_among_buffers(arguments, quantities_, i);
+      const bool has_twin = place.relation == Relation::is_other;
+      const std::vector<std::size_t> inputs = inputs_to_keep_from(point, index, has_twin);
+      if (has_twin || !inputs.empty()) add_once(scope, place.text(quantities_));
+      // That clause then says nothing of a third argument.
+      for (const std::size_t input : has_twin ? inputs : std::vector<std::size_t>())
+        add_once(scope, place_among_buffers(arguments, quantities_, input).text(quantities_));
     }
   }
 

@@ -25,8 +25,6 @@ SearchOutcome search_for_record(const SearchSetup& setup, Store& store, TuningDe
     throw;
   }
   earlier.pass_on(outcome, result.trials, record);
-  if (!options.config.empty())
-    result.best.status = Trial::Status::ok;  // Even if it was the slower.
   const std::size_t count = setup.space.count;
   // The caller's own choice counts as a full search, so that no build replaces it.
   if (!options.config.empty() ||

@@ -75,6 +75,19 @@ ValidRecords valid_records(std::vector<Record> stored, const Definition& definit
   return valid;
 }
 
+std::vector<ScopedConfig> winners_of(const TuneResult& result) {
+  std::vector<ScopedConfig> winners = result.otherwise;
+  winners.insert(winners.begin(), {result.best.config, result.scope});
+  return winners;
+}
+
+std::vector<ScopedConfig> winners_of(const Record& record) {
+  if (!record.has_winner) return {};
+  std::vector<ScopedConfig> winners = record.otherwise;
+  winners.insert(winners.begin(), {record.config, record.scope});
+  return winners;
+}
+
 std::vector<Record> stored_records(Store& store, const KernelBuilds& builds) {
   return stored_records(store, builds.job(), builds);
 }

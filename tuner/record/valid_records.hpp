@@ -26,6 +26,11 @@ struct ValidRecords {
                                   const std::vector<Quantity>& quantities) const;
 };
 
+/// The winner, and then those that serve the launches outside its scope.
+std::vector<ScopedConfig> winners_of(const TuneResult& result);
+/// The same. Empty if the record has no winner.
+std::vector<ScopedConfig> winners_of(const Record& record);
+
 /// The kernel's records for its destination's targets. Thread-safe.
 std::vector<Record> stored_records(Store& store, const KernelBuilds& builds);
 /// The same for those of another job, whose targets are that kernel's.

@@ -24,7 +24,8 @@ std::vector<TrialState*> fastest_first(std::deque<TrialState>& states) {
 }
 
 /// The fastest few unless they are far behind, and more that are close. Each code goes once.
-std::vector<TrialState*> choose_finalists(std::deque<TrialState>& states) {
+/// The default and an `imposed` one are always among them.
+std::vector<TrialState*> choose_finalists(std::deque<TrialState>& states, TrialState* imposed) {
   constexpr std::size_t few = 4;
   constexpr std::size_t most = 8;
   constexpr double far = 1.5;
@@ -35,6 +36,7 @@ std::vector<TrialState*> choose_finalists(std::deque<TrialState>& states) {
     if (codes.insert(state->row.code).second) finalists.push_back(state);
   };
   if (is_running(states.front())) admit(&states.front());
+  if (imposed != nullptr && is_running(*imposed)) admit(imposed);
   const std::vector<TrialState*> timed = fastest_first(states);
   for (TrialState* state : timed) {
     if (finalists.size() > most ||
@@ -62,7 +64,8 @@ void FinalRound::share_with_twins(const TrialState& state) {
 }
 
 TrialState* FinalRound::time_the_fastest() {
-  for (std::vector<TrialState*> finalists; !(finalists = choose_finalists(states_)).empty();) {
+  for (std::vector<TrialState*> finalists;
+       !(finalists = choose_finalists(states_, imposed_)).empty();) {
     get_binaries(finalists);
     const std::map<TrialState*, Samples> field = scheduler_.time_in_turns(finalists);
     for (const TrialState* finalist : finalists) share_with_twins(*finalist);

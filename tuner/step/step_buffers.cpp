@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "core/work/kernel/step.hpp"
@@ -16,9 +17,22 @@ struct BufferUse {
   std::size_t call;
 };
 
-template <class A, class B>
-bool overlap(const A& a, const B& b) {
-  return a.storage == b.storage && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
+/// The storages that a call is given, and those that pointers in them or in variables lead to.
+std::set<std::int32_t> storages_reached_by(const CallLaunches& call,
+                                           const std::multimap<std::int32_t, std::int32_t>& links) {
+  std::vector<std::int32_t> pending{-1};
+  for (const CallLaunch& launch : call) {
+    for (const JobArgument& argument : launch.arguments) pending.push_back(argument.storage);
+  }
+  std::set<std::int32_t> reached;
+  while (!pending.empty()) {
+    const std::int32_t storage = pending.back();
+    pending.pop_back();
+    if (!reached.insert(storage).second) continue;
+    for (auto [link, end] = links.equal_range(storage); link != end; ++link)
+      pending.push_back(link->second);
+  }
+  return reached;
 }
 
 /// The stretches of the storages that the arguments cover, with nothing else set.
@@ -88,6 +102,7 @@ void describe_stretch(JobArgument& stretch, std::span<const BufferUse> uses, std
 
 void take_step_options(const Job& job, const Capture& capture, JobArgument& stretch) {
   const auto take_as_workspace = [&] {
+    stretch.is_workspace = true;
     stretch.check.compare = Compare::none;
     stretch.uses &= ~(Parameter::reads | Parameter::steers);
     stretch.length_follows_configuration = true;
@@ -126,14 +141,23 @@ std::vector<JobArgument> step_buffers(const Job& job, const Capture& capture,
   }
   std::vector<JobArgument> reached;
   reached.reserve(capture.reached.size());
-  for (const ReachedBuffer& buffer : capture.reached) {
-    const JobKernel& kernel = job.kernels[buffer.kernel];
-    reached.push_back(reached_argument(kernel, buffer));
-    if (buffer.where.bytes != 0) uses.push_back({&reached.back(), &kernel, 0});
+  for (const ReachedBuffer& buffer : capture.reached)
+    reached.push_back(reached_argument(job.kernels[buffer.kernel], buffer));
+  std::multimap<std::int32_t, std::int32_t> links;
+  for (const Links& each : job.links) links.emplace(each.storage, each.target);
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    const std::set<std::int32_t> storages = storages_reached_by(calls[call], links);
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      if (reached[i].bytes != 0 && storages.contains(reached[i].storage))
+        uses.push_back({&reached[i], &job.kernels[capture.reached[i].kernel], call});
+    }
   }
+  const auto storage_of = [](const BufferUse& use) { return use.argument->storage; };
+  std::ranges::stable_sort(uses, {}, storage_of);
   std::vector<JobArgument> stretches = stretches_of(uses);
   for (JobArgument& stretch : stretches) {
-    describe_stretch(stretch, uses, calls.size());
+    describe_stretch(stretch, std::ranges::equal_range(uses, stretch.storage, {}, storage_of),
+                     calls.size());
     take_step_options(job, capture, stretch);
   }
   return stretches;

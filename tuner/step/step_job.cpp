@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/fields.hpp"
 #include "base/text.hpp"
@@ -171,6 +172,36 @@ std::vector<StepSpace::Combination> StepJob::list_combinations(const ListingOpti
   }
   listings_.clear();
   return combinations;
+}
+
+std::vector<std::string> StepJob::idle_parameters() const {
+  const auto digest_of_call = [](const CapturedCall& call) {
+    Writer writer;
+    for (const CapturedLaunch& launch : call.launches) {
+      writer(launch.kernel, launch.size, launch.shared_bytes, launch.cluster, launch.grid,
+             launch.block);
+      for (const CapturedArgument& each : launch.arguments)
+        writer(each.value, each.storage, each.offset, each.bytes);
+    }
+    return hash_bytes(writer.take());
+  };
+  std::vector<std::string> idle;
+  for (const Choice& choice : job_.definition->options.tune) {
+    const auto has_it = [&](const JobKernel& kernel) {
+      return std::ranges::count(kernel.definition->options.tune, choice.name, &Choice::name) != 0;
+    };
+    if (std::ranges::any_of(job_.kernels, has_it)) continue;
+    std::map<std::string, std::set<Digest>> by_others;
+    for (const CapturedCall& call : input_.capture.calls) {
+      Values others = call.shared;
+      others.erase(choice.name);
+      by_others[encode(others)].insert(digest_of_call(call));
+    }
+    if (by_others.size() < input_.capture.calls.size() &&
+        std::ranges::all_of(by_others, [](const auto& each) { return each.second.size() == 1; }))
+      idle.push_back(choice.name);
+  }
+  return idle;
 }
 
 const CallLaunches& StepJob::call_for(const Values& shared,

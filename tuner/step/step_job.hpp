@@ -29,6 +29,9 @@ class StepJob final : public StepLaunches {
   /// Whether some kernel's list is only a sample of its space.
   bool is_sampled() const { return is_sampled_; }
 
+  /// The shared parameters with several values, that no kernel has and that change no launch.
+  std::vector<std::string> idle_parameters() const;
+
   const Signature& signature() const override { return signature_; }
   std::vector<JobLaunch> launches(const Values& config, std::vector<BoundArgument>& arguments,
                                   const SettleLaunch& settle) const override;

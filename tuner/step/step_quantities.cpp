@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "core/work/kernel/step.hpp"
+#include "tuner/probe/aliasing.hpp"
 #include "tuner/step/step_calls.hpp"
 
 namespace ktune::detail {
@@ -52,19 +53,6 @@ std::vector<Clause> clauses_on_number(std::span<const AgreedLaunches> agreed,
   return clauses;
 }
 
-/// How a buffer lies among the launch's others.
-Clause place_among_buffers(const JobLaunch& launch, const std::vector<Quantity>& quantities,
-                           std::size_t i) {
-  const BoundArgument& own = launch.arguments[quantities[i].index];
-  for (std::size_t other = 0; other < quantities.size(); ++other) {
-    if (other != i && quantities[other].kind == Quantity::Kind::buffer &&
-        !launch.arguments[quantities[other].index].descriptor &&
-        launch.arguments[quantities[other].index].has_address_of(own))
-      return {i, Relation::is_other, 0, other};
-  }
-  return {i, Relation::is_apart};
-}
-
 /// What held of a buffer in every launch, and a configuration could count on.
 std::vector<Clause> clauses_on_buffer(const HeldLaunches& held,
                                       const std::vector<Quantity>& quantities, std::size_t i,
@@ -82,9 +70,8 @@ std::vector<Clause> clauses_on_buffer(const HeldLaunches& held,
       if (own.storage >= 0 && own.has(Parameter::is_optional))
         clauses.push_back({i, Relation::is_given});
       if (!follows_arguments && own.is_output() && own.has(Parameter::writes) &&
-          !contains(held.capture.workspaces, own.storage) &&
-          parameter.spelling.find("restrict") == std::string::npos)
-        clauses.push_back(place_among_buffers(launch, quantities, i));
+          !contains(held.capture.workspaces, own.storage) && !is_restricted(parameter))
+        clauses.push_back(place_among_buffers(launch.arguments, quantities, i));
       if (common)
         std::erase_if(clauses, [&](const Clause& each) { return !contains(*common, each); });
       common = std::move(clauses);
@@ -108,12 +95,19 @@ std::size_t overlaps_among(std::span<const CapturedArgument> arguments) {
   std::size_t pairs = 0;
   for (const CapturedArgument& a : arguments) {
     for (const CapturedArgument& b : std::span(arguments.data(), &a))
-      pairs += a.storage >= 0 && a.storage == b.storage && a.offset < b.offset + b.bytes &&
-                       b.offset < a.offset + a.bytes
-                   ? 1
-                   : 0;
+      pairs += overlap(a, b) ? 1 : 0;
   }
   return pairs;
+}
+
+/// Whether a scope bounds this number, axis or count of a kernel's launches. The winner's launches
+/// of that kernel have so many `dimensions`, which are 0 if there are none.
+bool is_bounded(const Quantity& quantity, const JobKernel& kernel, std::uint32_t dimensions,
+                bool has_function) {
+  if (quantity.kind == Quantity::Kind::number)
+    return is_steering(kernel.parameters[quantity.index]);
+  if (quantity.kind == Quantity::Kind::axis) return has_function && quantity.index < dimensions;
+  return dimensions == 0;
 }
 
 }  // namespace
@@ -155,11 +149,7 @@ std::vector<std::string> HeldLaunches::scope() const {
           clauses = {{i, Relation::multiple_of, static_cast<Number>(alignment)}};
       } else if (quantity.kind == Quantity::Kind::buffer) {
         clauses = clauses_on_buffer(*this, quantities, i, !has_function && overlaps == 0);
-      } else if (quantity.kind == Quantity::Kind::number
-                     ? is_steering(kernel.parameters[quantity.index])
-                 : quantity.kind == Quantity::Kind::axis
-                     ? has_function && quantity.index < dimensions
-                     : dimensions == 0) {
+      } else if (is_bounded(quantity, kernel, dimensions, has_function)) {
         clauses = clauses_on_number(agreed, quantity, i);
       }
       for (const Clause& clause : clauses) texts.push_back(clause.text(quantities));

@@ -118,6 +118,9 @@ void StepTuning::search_job(StepJob& made, Record record, Clock::time_point star
   const TuneOptions options = with_step_budget(options_, space.trials(), builds_.size());
   result.space_size = space.trials();
   if (made.is_sampled()) result.space_accuracy = Accuracy::lower_bound;
+  for (const std::string& name : made.idle_parameters())
+    add_note(result,
+             fmt::format("no kernel uses {}, and it changes no launch. Is it misspelt?", name));
   if (!device_.partners().empty())
     add_note(result, fmt::format("{} devices shared the trials", device_.partners().size() + 1));
   if (options_.budget == 0 && options.config.empty() &&
@@ -173,10 +176,8 @@ void StepTuning::search_job(StepJob& made, Record record, Clock::time_point star
   search_for_record(setup, store_, device_, compiles_, trial_log, earlier, options, record, result);
 
   const Processors::Turn turn(toolchain_.processors(), SIZE_MAX);
-  std::vector<Values> served{result.best.config};
-  for (const ScopedConfig& other : result.otherwise) served.push_back(other.config);
-  for (const Values& config : served) {
-    for (const WantedBinary& binary : binaries_of(job.run_of({config}).launches))
+  for (const ScopedConfig& served : winners_of(result)) {
+    for (const WantedBinary& binary : binaries_of(job.run_of({served.config}).launches))
       builds_[binary.kernel]->obtain(binary.macros, Purpose::build);
   }
   store_winner(

@@ -11,6 +11,13 @@
 #include "tuner/job/contents.hpp"
 
 namespace ktune::detail {
+namespace {
+
+std::string bytes_of_pointer(const void* address) {
+  return {reinterpret_cast<const char*>(&address), sizeof address};
+}
+
+}  // namespace
 
 TrialExecutor::TrialExecutor(const Backend& backend, const OpenTrials& request)
     : TrialExecutor(device_like(backend, request.device), request.sizes) {}
@@ -52,18 +59,17 @@ Done TrialExecutor::serve(const UseComparator& request) {
 }
 
 Done TrialExecutor::serve(Link request) {
-  for (Links& links : request.links) {
-    if (links.storage < 0) {
-      variable_links_.push_back(std::move(links));
-    } else {
-      Storage& storage = storages_.at(links.storage);
-      links.aim(storage.edit(0, storage.size()), storages_.at(links.target).handle(0));
-    }
+  links_ = std::move(request.links);
+  for (const Links& links : links_) {
+    if (links.storage < 0) continue;
+    Storage& storage = storages_.at(links.storage);
+    links.aim(storage.edit(0, storage.size()), storages_.at(links.target).handle(0));
   }
   return {};
 }
 
-void TrialExecutor::set_windows(const ProbeSetting& setting) {
+void TrialExecutor::set_windows(ProbeSetting setting) {
+  setting.redirection.reset();
   if (std::exchange(windows_, setting) == setting) return;
   for (std::size_t index = 0; index < storages_.size(); ++index) {
     Storage& storage = storages_[index];
@@ -102,12 +108,58 @@ void TrialExecutor::set_windows(const ProbeSetting& setting) {
   }
 }
 
+void TrialExecutor::redirect(const Redirection& redirection) {
+  const JobAddress from = redirection.from;
+  JobAddress to = redirection.to;
+  if (redirection.to_copy) {
+    const Storage& original = storages_.at(to.storage);
+    const std::string_view window = original.window();
+    Storage& copy = storages_.emplace_back(device_, original.room());
+    has_copy_ = true;
+    copy.append(window);
+    if (window.size() < original.size())
+      copy.append(original.first(window.size(), original.size() - window.size()));
+    to.storage = static_cast<std::int32_t>(storages_.size() - 1);
+  }
+  old_address_ = storages_.at(from.storage).handle(from.offset);
+  new_address_ = storages_.at(to.storage).handle(to.offset);
+  for (StagedLaunch& launch : staged_.launches) {
+    for (BoundArgument& argument : launch.arguments) {
+      if (from == JobAddress{argument.storage, argument.offset + argument.lead})
+        std::tie(argument.storage, argument.offset, argument.lead) =
+            std::tuple(to.storage, to.offset, 0);
+    }
+  }
+  for (const Links& links : links_) {
+    if (links.target != from.storage) continue;
+    for (const std::uint64_t place : links.places) {
+      if (links.storage >= 0) {
+        if (storages_[links.storage].first(place, sizeof(void*)) == bytes_of_pointer(old_address_))
+          redirected_.push_back({links.storage, place});
+      } else if (std::string& bytes = staged_.variables.at(links.variable);
+                 bytes.substr(place, sizeof(void*)) == bytes_of_pointer(old_address_)) {
+        bytes.replace(place, sizeof(void*), bytes_of_pointer(new_address_));
+      }
+    }
+  }
+}
+
+void TrialExecutor::aim_redirected(const void* address) {
+  for (const JobAddress& place : redirected_)
+    storages_[place.storage].overwrite(place.offset, bytes_of_pointer(address));
+}
+
 std::vector<Resources> TrialExecutor::serve(Stage request) {
   staged_ = std::move(request);
-  for (const Links& links : variable_links_)
-    links.aim(staged_.variables.at(links.variable), storages_.at(links.target).handle(0));
-  std::vector<Resources> resources = launches_.load();
+  redirected_.clear();
+  if (std::exchange(has_copy_, false)) storages_.pop_back();
+  for (const Links& links : links_) {
+    if (links.storage < 0)
+      links.aim(staged_.variables.at(links.variable), storages_.at(links.target).handle(0));
+  }
   if (staged_.probe) set_windows(*staged_.probe);
+  if (staged_.probe && staged_.probe->redirection) redirect(*staged_.probe->redirection);
+  std::vector<Resources> resources = launches_.load();
   for (Storage& storage : storages_) {
     if (staged_.probe) {
       storage.restore_window();
@@ -145,10 +197,17 @@ double TrialExecutor::serve(const TimeLaunch& request) {
     if (argument.is_output()) storages_[argument.storage].mark_changed();
   }
   if (request.flush_l2) flush_l2();
+  aim_redirected(new_address_);
   try {
-    return launches_.run(request.repeats);
+    const double milliseconds = launches_.run(request.repeats);
+    aim_redirected(old_address_);
+    return milliseconds;
   } catch (const InputError& error) {
+    aim_redirected(old_address_);
     throw PluginFailure(KTUNE_ERROR_LAUNCH, error.what());  // The device cannot make a descriptor.
+  } catch (const PluginFailure& failure) {
+    if (failure.code() != KTUNE_ERROR_FAULT) aim_redirected(old_address_);
+    throw;
   }
 }
 

@@ -36,12 +36,21 @@ class TrialExecutor {
  private:
   void flush_l2();
 
-  void set_windows(const ProbeSetting& setting);
+  void set_windows(ProbeSetting setting);
+  /// Redirects the staged arguments and variables, and notes the pointers in the storages.
+  void redirect(const Redirection& redirection);
+  void aim_redirected(const void* address);
 
   Device device_;
   HeldContext context_;
   std::deque<Storage> storages_;
-  std::vector<Links> variable_links_;
+  std::vector<Links> links_;
+  bool has_copy_ = false;  ///< The last storage is not the job's, but a redirection's copy.
+  /// Where the redirected pointers lie. They hold `new_address_` only during a launch, so that
+  /// they do not count as results.
+  std::vector<JobAddress> redirected_;
+  const void* old_address_ = nullptr;
+  const void* new_address_ = nullptr;
   std::optional<ProbeSetting> windows_;  ///< What the storages' windows were made for.
   std::vector<Memory> flushers_;
   Stage staged_;

@@ -53,15 +53,35 @@ struct Link {
 };
 KTUNE_FIELDS(Link, v.links)
 
+/// Where a pointer leads.
+struct JobAddress {
+  std::int32_t storage = -1;
+  std::uint64_t offset = 0;
+
+  friend bool operator==(const JobAddress&, const JobAddress&) = default;
+};
+KTUNE_FIELDS(JobAddress, v.storage, v.offset)
+
+/// Gives every pointer that has one address another, be it an argument or in a buffer or variable.
+struct Redirection {
+  JobAddress from;
+  JobAddress to;
+  bool to_copy = false;  ///< They lead to a copy of that memory, and so share nothing.
+
+  friend bool operator==(const Redirection&, const Redirection&) = default;
+};
+KTUNE_FIELDS(Redirection, v.from, v.to, v.to_copy)
+
 /// How a probe sets up the buffers, in place of their first contents.
 struct ProbeSetting {
   ProbeData data = ProbeData::varied;
   bool whole = false;  ///< All of each output is restored and compared, and not only its window.
   bool moves_buffers = false;  ///< An argument is null, or lies in another's storage.
+  std::optional<Redirection> redirection;
 
   friend bool operator==(const ProbeSetting&, const ProbeSetting&) = default;
 };
-KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.moves_buffers)
+KTUNE_FIELDS(ProbeSetting, v.data, v.whole, v.moves_buffers, v.redirection)
 
 struct StagedBinary {
   std::string code;

@@ -65,13 +65,19 @@ std::string ResultChecker::stray_write() {
   return {};
 }
 
+bool ResultChecker::is_intact_after(const BoundArgument& argument, std::uint64_t bytes) {
+  Storage& storage = storages_[argument.storage];
+  const std::uint64_t end =
+      std::min<std::uint64_t>(argument.offset + bytes, storage.window().size());
+  const std::string_view rest = storage.window().substr(end);
+  return storage.read(end, rest.size()) == rest;
+}
+
 std::string ResultChecker::stray_write_of_probe() {
   for (const BoundArgument& argument : staged_.arguments) {
     if (!argument.is_output()) continue;
     Storage& storage = storages_[argument.storage];
-    const std::uint64_t end = argument.offset + before(argument).size();
-    const std::string_view rest = storage.window().substr(end);
-    if (!storage.intact_after_window() || storage.read(end, rest.size()) != rest)
+    if (!storage.intact_after_window() || !is_intact_after(argument, before(argument).size()))
       return fmt::format("it wrote past the end of {}", argument.name);
     if (!storage.intact_before(0))
       return fmt::format("it wrote before the start of {}", argument.name);
@@ -114,6 +120,9 @@ Change ResultChecker::adopt(References& references, const Variables& now, const 
     const std::string_view right = is_expected ? expected_[i] : results;
     if (is_compared || !staged_.probe)
       change = std::max(change, change_between(argument.check.scalar, before(argument), right));
+    // If the reference goes beyond a length, that is not the buffer's at this size.
+    if (!is_compared && staged_.probe && is_intact_after(argument, argument.bytes))
+      references.bounded.push_back(i);
     if (!is_compared) continue;
     // The length of this one is that of the reference's launch, and another's may be longer.
     const Storage& storage = storages_[argument.storage];
@@ -200,6 +209,11 @@ bool ResultChecker::surely_agrees(const BoundArgument& argument, const Reference
 }
 
 CheckOutcome ResultChecker::compare(const References& references, const Variables& now) {
+  for (const std::size_t index : references.bounded) {
+    const BoundArgument& argument = staged_.arguments[index];
+    if (!is_intact_after(argument, argument.bytes))
+      return {fmt::format("it wrote past the end of {}", argument.name)};
+  }
   for (const auto& [index, reference] : references.buffers) {
     const BoundArgument& argument = staged_.arguments[index];
     if (surely_agrees(argument, reference)) continue;

@@ -34,10 +34,15 @@ class ResultChecker {
     std::map<std::size_t, Reference> buffers;  ///< By argument.
     std::map<std::string, RightResults> variables;
     Variables first_variables;
+    /// The arguments that are not compared, and within whose lengths a probe's reference has
+    /// stayed.
+    std::vector<std::size_t> bounded;
   };
 
   std::string stray_write();
   std::string stray_write_of_probe();
+  /// Whether the rest of its window is as it was before a probe.
+  bool is_intact_after(const BoundArgument& argument, std::uint64_t bytes);
   /// What the argument held before the launch, as far as it is compared.
   std::string_view before(const BoundArgument& argument) const;
   std::string_view after(const BoundArgument& argument);

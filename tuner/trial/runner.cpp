@@ -358,7 +358,7 @@ void TrialRunner::ask_callback(const RunnableConfig& runnable,
   Outputs outputs{runnable.config};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BoundArgument& argument = arguments[i];
-    if (argument.storage < 0 || argument.read_only) continue;
+    if (!argument.is_output() || job_.arguments[i].is_workspace) continue;
     // Even a short one must be on the heap, which aligns it for any element type.
     contents[i].reserve(std::max<std::size_t>(argument.bytes, 2 * sizeof(std::string)));
     for (std::uint64_t at = argument.lead; at < argument.bytes; at += message_bytes)

@@ -19,10 +19,6 @@ Storage::Storage(const Device& device, std::uint64_t size) : device_(device), si
   front_ = opaque && state.plugin().create_view == nullptr ? 0 : guard_bytes;
   whole_ = own_.emplace(device, front_ + std::max(size, window_bytes) + guard_bytes).native();
   first_.assign(front_ + size + guard_bytes, guard_pattern);
-  if (!opaque || front_ == 0) return;
-  ktune_memory view = nullptr;
-  check(state.plugin().create_view(state.context(), whole_, front_, room() + guard_bytes, &view));
-  view_ = own_handle(device, view, state.plugin().release_memory);
 }
 
 Storage::Storage(Device device, std::uint64_t size, void* borrowed)
@@ -48,23 +44,27 @@ std::span<char> Storage::edit(std::uint64_t offset, std::uint64_t bytes) {
   return std::span(first_).subspan(front_ + offset, bytes);
 }
 
+void Storage::in_pieces(std::uint64_t begin, std::uint64_t bytes,
+                        const std::function<void(std::uint64_t, std::uint64_t)>& copy) const {
+  if (own_ && bytes != 0) return copy(begin, bytes);
+  for_each_allocation(*Access::state(device_), whole_, begin, bytes, copy);
+}
+
 void Storage::write(std::uint64_t begin, std::string_view bytes) {
   DeviceState& state = *Access::state(device_);
-  for_each_allocation(
-      state, whole_, begin, bytes.size(), [&](std::uint64_t at, std::uint64_t length) {
-        check(state.plugin().write(state.context(), whole_, at, &bytes[at - begin], length));
-      });
+  in_pieces(begin, bytes.size(), [&](std::uint64_t at, std::uint64_t length) {
+    check(state.plugin().write(state.context(), whole_, at, &bytes[at - begin], length));
+  });
 }
 
 void Storage::restore() {
   if (changed_ && copy_) {
     DeviceState& state = *Access::state(device_);
     char* from = static_cast<char*>(copy_->native());
-    for_each_allocation(state, whole_, 0, first_.size(),
-                        [&](std::uint64_t at, std::uint64_t length) {
-                          check(state.plugin().copy(
-                              state.context(), static_cast<char*>(whole_) + at, from + at, length));
-                        });
+    in_pieces(0, first_.size(), [&](std::uint64_t at, std::uint64_t length) {
+      check(
+          state.plugin().copy(state.context(), static_cast<char*>(whole_) + at, from + at, length));
+    });
   } else if (changed_ || overwritten_ != 0) {
     write(0, std::string_view(first_).substr(0, changed_ ? first_.size() : front_ + overwritten_));
   }
@@ -96,7 +96,19 @@ bool Storage::intact_after_window() {
 }
 
 void* Storage::handle(std::uint64_t offset) const {
-  return view_ ? view_.get() : static_cast<char*>(whole_) + front_ + offset;
+  DeviceState& state = *Access::state(device_);
+  const std::uint64_t start = front_ + offset;
+  if (start == 0 || !state.backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY))
+    return static_cast<char*>(whole_) + start;
+  std::shared_ptr<void>& view = views_[offset];
+  if (view) return view.get();
+  if (state.plugin().create_view == nullptr)
+    throw PluginFailure(KTUNE_ERROR_UNSUPPORTED, device_.id() + " has no parts of buffers");
+  ktune_memory made = nullptr;
+  check(state.plugin().create_view(state.context(), whole_, start,
+                                   (own_ ? own_->size() : size_) - start, &made));
+  view = own_handle(device_, made, state.plugin().release_memory);
+  return made;
 }
 
 std::string_view Storage::first(std::uint64_t offset, std::uint64_t bytes) const {
@@ -111,10 +123,9 @@ std::string_view Storage::fetch(std::uint64_t begin, std::uint64_t end) {
   if (begin == end) return {};
   if (fetched_.size() < end - begin) fetched_.resize(end - begin);
   DeviceState& state = *Access::state(device_);
-  for_each_allocation(
-      state, whole_, begin, end - begin, [&](std::uint64_t at, std::uint64_t length) {
-        check(state.plugin().read(state.context(), &fetched_[at - begin], whole_, at, length));
-      });
+  in_pieces(begin, end - begin, [&](std::uint64_t at, std::uint64_t length) {
+    check(state.plugin().read(state.context(), &fetched_[at - begin], whole_, at, length));
+  });
   return std::string_view(fetched_).substr(0, end - begin);
 }
 

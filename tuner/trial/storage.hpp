@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <ktune/buffer.hpp>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,6 +44,8 @@ class Storage {
   std::string_view window() const { return std::string_view(window_).substr(0, window_size_); }
   /// Puts that in place of the start of the contents.
   void restore_window();
+  /// Changes what the device holds, but neither the first contents nor the window.
+  void overwrite(std::uint64_t offset, std::string_view bytes) { write(front_ + offset, bytes); }
   /// Whether nothing was written past a window that takes all the room.
   bool intact_after_window();
   std::uint64_t room() const { return own_ ? std::max(size_, window_bytes) : size_; }
@@ -63,6 +67,9 @@ class Storage {
 
  private:
   std::string_view fetch(std::uint64_t begin, std::uint64_t end);
+  /// Calls `copy` with the start and the length of each piece that a driver takes at once.
+  void in_pieces(std::uint64_t begin, std::uint64_t bytes,
+                 const std::function<void(std::uint64_t, std::uint64_t)>& copy) const;
   void write(std::uint64_t begin, std::string_view bytes);
   bool intact(std::uint64_t begin, std::uint64_t end);
 
@@ -71,7 +78,8 @@ class Storage {
   std::uint64_t front_ = 0;
   std::optional<Memory> own_;
   std::optional<Memory> copy_;
-  std::shared_ptr<void> view_;  ///< Past the front guard, where no offset can be added to a handle.
+  /// By offset, where none can be added to a handle.
+  mutable std::map<std::uint64_t, std::shared_ptr<void>> views_;
   void* whole_;
   std::string first_;  ///< With the guards.
   std::uint64_t filled_ = 0;

@@ -13,6 +13,7 @@ namespace {
 struct Allocations {
   std::mutex mutex;
   std::map<std::uintptr_t, std::pair<const Backend*, Allocation>> by_start;
+  std::map<const void*, PlaceInBuffer> parts;
 };
 
 Allocations& allocations() {
@@ -36,6 +37,21 @@ void note_allocation(const DeviceState& device, const Allocation& allocation) {
 void forget_allocation(const void* start) {
   const std::scoped_lock lock(allocations().mutex);
   allocations().by_start.erase(reinterpret_cast<std::uintptr_t>(start));
+  if (allocations().parts.erase(start) != 0) --parts_like(start);
+}
+
+void note_part(const void* part, const void* buffer, std::uint64_t offset) {
+  PlaceInBuffer place = place_in_buffer(buffer);
+  place.offset += offset;
+  const std::scoped_lock lock(allocations().mutex);
+  if (allocations().parts.insert_or_assign(part, place).second) ++parts_like(part);
+}
+
+PlaceInBuffer look_up_part(const void* handle) {
+  const std::scoped_lock lock(allocations().mutex);
+  const auto part = allocations().parts.find(handle);
+  return part == allocations().parts.end() ? PlaceInBuffer{const_cast<void*>(handle)}
+                                           : part->second;
 }
 
 std::optional<Allocation> own_allocation(const DeviceState& device, std::uintptr_t address) {

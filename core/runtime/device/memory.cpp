@@ -112,6 +112,7 @@ Memory Memory::part(std::size_t offset, std::size_t size) const {
   }
   Memory memory = adopt(device_, handle, size);
   memory.owns_handle_ = true;
+  note_part(handle, handle_, offset);
   return memory;
 }
 
