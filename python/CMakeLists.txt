@@ -25,7 +25,7 @@ nanobind_add_module(ktune_python NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN ktune
   native/array_use.cpp native/arrays.cpp native/call.cpp native/call_arrays.cpp
   native/call_fields.cpp native/checks.cpp native/copies.cpp native/marks.cpp
   native/elements.cpp native/functions.cpp native/operators.cpp native/quick_call.cpp
-  native/place.cpp native/scalars.cpp native/shapes.cpp
+  native/autograd_gate.cpp native/place.cpp native/scalars.cpp native/shapes.cpp
   native/step_arrays.cpp native/step_callee.cpp native/step_run.cpp native/steps.cpp
   native/argument_options.cpp native/devices.cpp native/field.cpp native/memory.cpp
   native/module.cpp native/options.cpp native/results.cpp native/runtime.cpp native/transfers.cpp)

@@ -265,6 +265,18 @@ class Shortcut:
     ) -> None: ...
     def run(self, *inputs: Any) -> Any: ...
 
+class AutogradGate:
+    def __init__(
+        self,
+        run: Callable[..., Any],
+        general: Callable[..., Any],
+        direct: set[int],
+        forward_mode: dict[str, Any],
+        is_grad_enabled: Callable[[], bool],
+        /,
+    ) -> None: ...
+    def enter(self, keys: object, /, *inputs: Any) -> Any: ...
+
 class Session:
     def __init__(self, **options: Unpack[SessionOptions]) -> None: ...
     @overload

@@ -14,6 +14,7 @@ void bind_memory(nb::module_& module);
 void bind_marks(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_operators(nb::module_& module);
+void bind_autograd_gate(nb::module_& module);
 void bind_steps(nb::module_& module);
 void find_shape_types();
 

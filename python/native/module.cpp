@@ -219,6 +219,7 @@ void bind_module(nb::module_& module) {
   bind_functions(module);
   bind_steps(module);
   bind_operators(module);
+  bind_autograd_gate(module);
   bind_session(module);
   module.def("write_results", write_result_files, "results"_a, "file"_a,
              "Writes every trial as .csv, .json (T4) or .html, and returns the paths written.");

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from ktune._native import AutogradGate
 from ktune.errors import InputError
 from ktune.torch._declaration import Declaration, named_by
 
@@ -83,7 +84,6 @@ def _leads_to_device(keys: Any) -> bool:
 
 def autograd_kernel(operator: Any, run: Callable[..., Any], backward: Backward) -> Any:
     own = backward.declaration
-    is_grad_enabled, any_requires_grad = torch.is_grad_enabled, torch._C._any_requires_grad
 
     def below(keys: Any, inputs: Sequence[Any]) -> Any:
         # That saves a second trip from Python through the dispatcher.
@@ -107,8 +107,8 @@ def autograd_kernel(operator: Any, run: Callable[..., Any], backward: Backward) 
     def kernel(keys: Any, *inputs: Any) -> Any:
         if forward_ad._current_level >= 0 and any(map(_has_tangent, inputs)):
             raise NotImplementedError(f"{own.name} has no derivative in forward mode")
-        if not any_requires_grad(*inputs) or not is_grad_enabled():
-            return run(*inputs) if keys.raw_repr() in _direct else below(keys, inputs)
+        if not torch.is_grad_enabled() or not torch._C._any_requires_grad(*inputs):
+            return below(keys, inputs)
         if own.mutated:
             raise RuntimeError(
                 f'{own.name} writes to "{own.mutated[0]}", which autograd cannot follow, and an '
@@ -116,7 +116,7 @@ def autograd_kernel(operator: Any, run: Callable[..., Any], backward: Backward) 
             )
         return node.apply(*inputs, keys)
 
-    return kernel
+    return AutogradGate(run, kernel, _direct, vars(forward_ad), torch.is_grad_enabled).enter
 
 
 def _has_tangent(value: Any) -> bool:
