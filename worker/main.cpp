@@ -168,9 +168,20 @@ class Server {
   SystemFiles system_files_;
 };
 
+/// close_range would need glibc 2.34 and Linux 5.9, which is more than the portable wheel may ask.
+void close_descriptors_above(int last_kept) {
+  std::vector<int> numbers;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd", ignored))
+    numbers.push_back(std::stoi(entry.path().filename()));
+  for (const int number : numbers) {
+    if (number > last_kept) close(number);
+  }
+}
+
 [[noreturn]] void run(const fs::path& scratch, const char* plugin) {
   constexpr int socket = Channel::worker_descriptor;
-  close_range(socket + 1, ~0U, 0);
+  close_descriptors_above(socket);
   const rlimit no_core_dumps{0, 0};  // Configurations are expected to crash.
   setrlimit(RLIMIT_CORE, &no_core_dumps);
   scrub(compiler_variables);
