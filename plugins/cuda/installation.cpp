@@ -88,6 +88,15 @@ Strings header_set(const std::string& folder) {
       folders.push_back(real_path(fmt::format("{}/../../{}/include", folder, wheel)));
     std::erase(folders, "");
   }
+  // Where one Python environment sees another's packages, pip adds to it only the wheels that the
+  // other lacks, so a set may lie in two folders.
+  constexpr std::string_view wheels = "/nvidia/cu13/include";
+  if (folder.ends_with(wheels) && !is_file(folder + "/crt/host_defines.h")) {
+    for (const std::string& rest : toolkit().find_headers(folder + "/.", "crt/host_defines.h")) {
+      if (rest.ends_with(wheels) && !is_file(rest + "/cuda_fp16.h"))
+        return folders + header_set(rest);
+    }
+  }
   return folders;
 }
 
@@ -163,8 +172,8 @@ SecondCompiler find_nvcc(const Architecture& architecture) {
   }
   if (path.empty()) {
     return {.remedy = chosen.empty()
-                          ? "install the CUDA toolkit or run `pip install nvidia-cuda-nvcc "
-                            "nvidia-cuda-cccl`, or set KTUNE_NVCC to its path"
+                          ? "install the CUDA toolkit or run `pip install 'cuda-toolkit[nvcc,"
+                            "nvvm,cudart,crt,cccl]'`, or set KTUNE_NVCC to its path"
                           : "KTUNE_NVCC is \"" + chosen +
                                 "\", which is not a program: correct or unset it. The CUDA toolkit "
                                 "has nvcc, and so has `pip install nvidia-cuda-nvcc`"};

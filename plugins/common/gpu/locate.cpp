@@ -89,6 +89,18 @@ Strings library_folders(const Strings& roots) {
 
 std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+/// The prefix of the Python whose packages a virtual environment sees too, or empty.
+std::string base_prefix(const std::string& site_folder) {
+  const MappedFile file(site_folder + "/../../../pyvenv.cfg");
+  const std::string settings(file.bytes());
+  if (!contains(settings, "include-system-site-packages = true")) return {};
+  constexpr std::string_view home = "home = ";
+  for (const std::string& line : split(settings, "\n")) {
+    if (line.starts_with(home)) return folder_of(line.substr(home.size()));
+  }
+  return {};
+}
+
 /// The site-packages folders of the Python that runs in this process, that ktune is installed in,
 /// or that the environment leads to. No Python is started.
 Strings site_folders() {
@@ -101,9 +113,11 @@ Strings site_folders() {
     if (const std::size_t at = path.find(packages); at != std::string::npos)
       add(path.substr(0, at + packages.size() - 1));
   }
+  Strings prefixes;
+  std::ranges::transform(folders, std::back_inserter(prefixes), base_prefix);
   std::ranges::for_each(split(environment("PYTHONPATH"), ":"), add);
-  Strings prefixes{environment("VIRTUAL_ENV"), environment("CONDA_PREFIX"),
-                   environment("HOME") + "/.local"};
+  prefixes = prefixes + Strings{environment("VIRTUAL_ENV"), environment("CONDA_PREFIX"),
+                                environment("HOME") + "/.local"};
   const Strings path = split(environment("PATH"), ":");
   const auto python =
       std::ranges::find_if(path, [](auto& bin) { return is_file(bin + "/python3"); });
