@@ -1,10 +1,21 @@
+# For scripts/wheel. Such a build holds Clang and fmt, and remembers no folder of this machine.
+option(KTUNE_PORTABLE "Build for machines that have none of ktune's dependencies" OFF)
+mark_as_advanced(KTUNE_PORTABLE)
+
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+if(KTUNE_PORTABLE)
+  # The linker then drops the library as unused.
+  set_property(TARGET fmt::fmt PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 
-# Linked statically, so that an installation runs where Boost is absent.
-set(Boost_USE_STATIC_LIBS ON)
+# Linked statically, so that an installation runs where Boost is absent. conda-forge has no such
+# libraries, so a portable wheel carries the shared ones.
+if(NOT KTUNE_PORTABLE)
+  set(Boost_USE_STATIC_LIBS ON)
+endif()
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options context)
 
 find_path(KTUNE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -37,14 +48,26 @@ if(KTUNE_CLANG_VERSION LESS 16)
     "later: run scripts/install-packages, or set KTUNE_LLVM_ROOT")
 endif()
 add_library(ktune_clang INTERFACE)
-foreach(name clang-cpp LLVM)
-  unset(library)
-  find_library(library NAMES ${name}-${KTUNE_CLANG_VERSION} ${name} NAMES_PER_DIR
-    HINTS ${KTUNE_LLVM_ROOT} PATH_SUFFIXES lib lib64 NO_CACHE REQUIRED)
-  target_link_libraries(ktune_clang INTERFACE ${library})
-endforeach()
-cmake_path(GET library PARENT_PATH llvm_libraries)
 target_include_directories(ktune_clang SYSTEM INTERFACE ${KTUNE_LLVM_ROOT}/include)
+if(KTUNE_PORTABLE)
+  # The linker takes what the front end uses, which is a fraction of the shared libraries.
+  file(GLOB archives ${KTUNE_LLVM_ROOT}/lib/libclang[A-Z]*.a ${KTUNE_LLVM_ROOT}/lib/libLLVM*.a)
+  find_library(KTUNE_ZLIB_LIBRARY libz.a REQUIRED)
+  target_link_libraries(ktune_clang INTERFACE
+    -Wl,--start-group ${archives} -Wl,--end-group ${KTUNE_ZSTD_LIBRARY} ${KTUNE_ZLIB_LIBRARY})
+  # The front end looks for Clang's own headers beside the file that holds Clang.
+  file(COPY ${KTUNE_LLVM_ROOT}/lib/clang/${KTUNE_CLANG_VERSION}/include
+    DESTINATION ${PROJECT_BINARY_DIR}/${KTUNE_PRIVATE_DIR}/clang/${KTUNE_CLANG_VERSION})
+  set(llvm_libraries /usr/lib/llvm-${KTUNE_CLANG_VERSION}/lib)
+else()
+  foreach(name clang-cpp LLVM)
+    unset(library)
+    find_library(library NAMES ${name}-${KTUNE_CLANG_VERSION} ${name} NAMES_PER_DIR
+      HINTS ${KTUNE_LLVM_ROOT} PATH_SUFFIXES lib lib64 NO_CACHE REQUIRED)
+    target_link_libraries(ktune_clang INTERFACE ${library})
+  endforeach()
+  cmake_path(GET library PARENT_PATH llvm_libraries)
+endif()
 target_compile_definitions(ktune_clang
   INTERFACE KTUNE_CLANG_RESOURCE_DIR="${llvm_libraries}/clang/${KTUNE_CLANG_VERSION}")
 

@@ -52,8 +52,20 @@ install(PROGRAMS ${private_dir}/ktune-worker ${private_dir}/ktune-frontend.so
 install(PROGRAMS ${private_dir}/ktune-mpi.so DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
 install(DIRECTORY ${private_dir}/plugins DESTINATION ktune/lib/ktune USE_SOURCE_PERMISSIONS
   ${into_package})
+# Clang's own headers, which only a portable build has.
+install(DIRECTORY ${private_dir}/clang DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
 
-include(../cmake/Notices.cmake)
-ktune_install_notices(ktune/notices ${into_package})
+set(KTUNE_NOTICES "" CACHE PATH "The licences of what is inside, if it is not from Debian")
+if(KTUNE_NOTICES)
+  install(DIRECTORY ${KTUNE_NOTICES}/ DESTINATION ktune/notices ${into_package})
+else()
+  include(../cmake/Notices.cmake)
+  ktune_install_notices(ktune/notices ${into_package})
+endif()
 file(GLOB notice ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${notice} DESTINATION ktune/notices RENAME nanobind.txt ${into_package})
+# nanobind holds this library, whose licence is at the head of its headers.
+file(READ ${nanobind_DIR}/../ext/robin_map/include/tsl/robin_map.h notice LIMIT 4096)
+string(REGEX REPLACE "\\*/.*" "*/\n" notice "${notice}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin_map.txt "${notice}")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin_map.txt DESTINATION ktune/notices ${into_package})

@@ -7,6 +7,9 @@ if(NOT KTUNE_HIP_INCLUDE_DIR OR NOT EXISTS ${KTUNE_HIP_INCLUDE_DIR}/hip/hip_runt
   return()
 endif()
 cmake_path(GET KTUNE_HIP_INCLUDE_DIR PARENT_PATH rocm_root)
+if(KTUNE_PORTABLE)
+  set(rocm_root /usr)
+endif()
 
 if(NOT TARGET ktune_plugin_gpu)
   add_subdirectory(../common/gpu ../gpu)

@@ -10,20 +10,20 @@ import sys
 from pathlib import Path
 
 import pytest
-from installing import APP, build_and_tune, follow, launch, require, snippets, write_kernels
+from installing import (
+    APP,
+    LONG,
+    PYTHON_APP,
+    bootstrap,
+    build_and_tune,
+    enter,
+    follow,
+    launch,
+    snippets,
+    write_kernels,
+)
 
 from sandbox import BUILD, ROOT
-
-LONG = 3600
-PYTHON_APP = """
-    import ktune, numpy as np
-
-    triple = ktune.get(ktune.Kernel.from_file("kernels/triple.cu", "triple"))
-    x = np.full(1000, 2, np.float32)
-    triple.launch(1000, x, 1000)
-    compiled = ktune.default_session().stats().compiled
-    print(int(x[999]), "tuned" if triple.plan(1000).tuned else "default", compiled)
-"""
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_pip(box, commit, route):
     box.run(sys.executable, "-m", "venv", "venv")
     box.env["PATH"] = f"{box.path}/venv/bin:{os.environ['PATH']}"
     if route == "git":
-        follow(box, "pip", env={"url": f"{ROOT.as_uri()}@{commit}"}, timeout=LONG)
+        follow(box, "pip from source", env={"url": f"{ROOT.as_uri()}@{commit}"}, timeout=LONG)
     else:
         # By way of an sdist, which must then lack nothing.
         box.run("git", "clone", "--quiet", ROOT, "clone")
@@ -107,7 +107,7 @@ def test_pip(box, commit, route):
         box.run(sys.executable, "-c", script, cwd=box.path / "clone")
         (sdist,) = box.path.glob("ktune-*.tar.gz")
         box.run("tar", "-xf", sdist, "--one-top-level=source", "--strip-components=1")
-        follow(box, "pip", block=1, cwd=box.path / "source", timeout=LONG)
+        follow(box, "pip from source", block=1, cwd=box.path / "source", timeout=LONG)
         shutil.rmtree(box.path / "source")
     assert all(
         Path(path).is_relative_to(box.path / "venv") for path in build_and_tune(box, "ktune")
@@ -117,25 +117,10 @@ def test_pip(box, commit, route):
 
 def test_the_deb_on_a_minimal_system(box):
     """With only what it depends on, so no OpenCL, MPI or vendor's library."""
-    require("debootstrap")
-    if os.geteuid() != 0:
-        pytest.skip("debootstrap needs root")
-    release = box.run("sh", "-c", ". /etc/os-release; echo $VERSION_CODENAME").stdout.strip()
     system = box.path / "system"
-    box.run("debootstrap", "--variant=minbase", release, system, timeout=LONG)
-    box.write(system / "etc/apt/apt.conf.d/minimal", 'APT::Install-Recommends "false";')
+    bootstrap(box, system)
     box.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", system / "job")
-
-    box.path = system / "job"
-    box.env |= {
-        "HOME": "/root",
-        "KTUNE_CACHE": None,
-        "KTUNE_LOCK_DIR": None,
-        "TMPDIR": None,
-        "LC_ALL": "C",
-    }
-    box.env["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
-    inside = ["unshare", "--mount-proc", f"--root={system}", "--wd=/job"]
+    inside = enter(box, system)
     box.run(
         *inside, "sh", "-c", snippets("install.md", "The Debian package", "sh")[0], timeout=LONG
     )

@@ -1,6 +1,7 @@
 """The main job, and the manual's own commands, with which each way to install is tried."""
 
 import json
+import os
 import re
 import shutil
 
@@ -8,6 +9,7 @@ import pytest
 
 from sandbox import ROOT
 
+LONG = 3600
 APP = """
     #include <iostream>
     #include <ktune/ktune.hpp>
@@ -22,6 +24,15 @@ APP = """
       std::cout << x.read()[999] << (tuned ? " tuned " : " default ")
                 << ktune::Jit::stats().compiled << '\\n';
     }
+"""
+PYTHON_APP = """
+    import ktune, numpy as np
+
+    triple = ktune.get(ktune.Kernel.from_file("kernels/triple.cu", "triple"))
+    x = np.full(1000, 2, np.float32)
+    triple.launch(1000, x, 1000)
+    compiled = ktune.default_session().stats().compiled
+    print(int(x[999]), "tuned" if triple.plan(1000).tuned else "default", compiled)
 """
 
 
@@ -42,6 +53,29 @@ def require(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+def bootstrap(box, system, *options):
+    """Makes a minimal root of this machine's release of Debian or Ubuntu."""
+    require("debootstrap")
+    if os.geteuid() != 0:
+        pytest.skip("debootstrap needs root")
+    release = box.run("sh", "-c", ". /etc/os-release; echo $VERSION_CODENAME").stdout.strip()
+    box.run("debootstrap", "--variant=minbase", *options, release, system, timeout=LONG)
+    box.write(system / "etc/apt/apt.conf.d/minimal", 'APT::Install-Recommends "false";')
+
+
+def enter(box, system):
+    """Moves the box to /job in that root. Gives the words that run a command there."""
+    box.path = system / "job"
+    box.path.mkdir(exist_ok=True)
+    box.env = {
+        "HOME": "/root",
+        "KTUNE_DEVICE": "host",
+        "LC_ALL": "C",
+        "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+    }
+    return ["unshare", "--mount-proc", f"--root={system}", "--wd=/job"]
 
 
 def write_kernels(box):
