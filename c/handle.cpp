@@ -64,8 +64,8 @@ void c::refuse(std::string_view name, std::string_view is_what) {
 }
 
 void c::refuse_size(const char* name, std::size_t given, std::size_t wanted) {
-  refuse(name, "has the struct_size " + std::to_string(given) + ", and this library knows only " +
-                   std::to_string(wanted));
+  refuse(name, "has the struct_size " + std::to_string(given) +
+                   "; set that to its sizeof, which for this library is " + std::to_string(wanted));
 }
 
 std::string c::fault_of(const Handle* given, Handle::Sort wanted) {

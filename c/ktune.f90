@@ -491,10 +491,10 @@ module ktune
       type(c_reference), intent(inout) :: reference
       type(c_ptr), value :: handle
     end function
-    type(c_ptr) function c_fortran_assign(reference, handle) bind(c, name="ktune_fortran_assign")
+    type(c_ptr) function c_fortran_assign(reference, source) bind(c, name="ktune_fortran_assign")
       import
       type(c_reference), intent(inout) :: reference
-      type(c_ptr), value :: handle
+      type(c_reference), intent(in) :: source
     end function
     type(c_ptr) function c_fortran_finalise(reference) bind(c, name="ktune_fortran_finalise")
       import
@@ -533,8 +533,12 @@ contains
     if (present(errmsg)) errmsg = message
     call c_release(error)
     if (present(stat)) return
-    message = "ktune: "//message
-    error stop message
+    ! gfortran's ERROR STOP reads every library for a backtrace, and a host kernel's file is gone.
+    block
+      use, intrinsic :: iso_fortran_env, only: error_unit
+      write (error_unit, "(2a)") "ktune: ", message
+    end block
+    stop 1
   end subroutine
 
   recursive subroutine from_c(pointer, text)
@@ -607,7 +611,7 @@ contains
   recursive subroutine handle_assign(self, other)
     class(ktune_handle), intent(inout) :: self
     class(ktune_handle), intent(in) :: other
-    call ktune_report(c_fortran_assign(self%reference, handle_of(other)))
+    call ktune_report(c_fortran_assign(self%reference, other%reference))
   end subroutine
 
   impure elemental subroutine session_assign(self, other)
