@@ -141,6 +141,7 @@ class Signature:
     file: str
     line: int
     parameters: list[Parameter]
+    variables: list[str]  # The __device__ and __constant__ ones that it can reach.
 
 
 @dataclass(frozen=True)

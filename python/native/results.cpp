@@ -168,7 +168,9 @@ nb::object to_python(const Signature& signature) {
   for (const Parameter& each : signature.parameters) parameters.append(convert(signature, each));
   Fields fields;
   fields("name", signature.name)("file", signature.file)("line", signature.line);
-  return fields("parameters", parameters).make("Signature");
+  nb::list variables;
+  for (const DeviceVariable& each : signature.variables) variables.append(to_python(each.name));
+  return fields("parameters", parameters)("variables", variables).make("Signature");
 }
 
 nb::object to_python(const Resources& resources) {

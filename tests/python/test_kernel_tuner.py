@@ -47,6 +47,7 @@ BLOCKS = {"block_size_x": [32, 64, 128]}
 def own_session(session, monkeypatch, tmp_path):
     monkeypatch.setattr("ktune._default.default_session", lambda: session)
     monkeypatch.setenv("KTUNE_DEVICE", "host")
+    monkeypatch.setenv("KTUNE_CACHE", str(tmp_path / "cache.db"))
     monkeypatch.chdir(tmp_path)
 
 
@@ -161,6 +162,19 @@ def test_arrays_are_passed_as_bytes_and_keep_their_shape():
         got = run_kernel("add", SOURCE, 6, [c, bits, np.int32(6)], {"block_size_x": 2})
     assert got[0].tolist() == [[1, 3, 5], [2, 4, 6]]
     assert got[2] == 6 and (c == 1).all()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__device__ int next; __global__ void k(int* y) { *y = ++next; }",
+        "__global__ void k(int* y) { static int next; *y = ++next; }",
+        'extern "C" float k(int* y) { static int next; *y = ++next; return 1; }',
+    ],
+)
+def test_each_run_starts_with_the_sources_own_variables(source):
+    for _ in range(2):
+        assert run_kernel("k", source, 1, [np.zeros(1, np.int32)], {"block_size_x": 1})[0] == 1
 
 
 def test_tensors_come_back_as_tensors():

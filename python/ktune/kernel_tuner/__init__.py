@@ -8,6 +8,8 @@ from ktune.kernel_tuner._tune_kernel import tune_kernel
 
 __all__ = ["accuracy", "file_utils", "observers", "run_kernel", "strategies", "tune_kernel", "util"]
 
+__version__ = "1.5.0"  # The release whose interface this is.
+
 _ALTERNATIVES = {
     "tune_kernel_T1": "give the T1 file to ktune.tune()",
     "tune_cache": "give the file to `ktune replay`, or to tune_kernel with simulation_mode=True",

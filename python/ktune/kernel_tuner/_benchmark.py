@@ -29,6 +29,11 @@ class ObservedDevice:
     iterations: int
     num_regs: int | None = None
 
+    @property
+    def func(self) -> "ObservedDevice":
+        """Observers ask the back end's function for its `num_regs`."""
+        return self
+
 
 def make_observers(given: Sequence[Any] | None, **settings: Any) -> list[Any]:
     """An item may also be a function of the settings that makes an observer."""

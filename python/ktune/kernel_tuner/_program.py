@@ -110,6 +110,9 @@ class Program:
 
     def load(self, kernel: Kernel) -> Function:
         function = ktune.get(kernel, self.device)
+        # Each configuration starts with its variables as the source has them, in a new session.
+        if self.source.language == "c++" or function.signature.variables:
+            function = ktune.Session().get(kernel, self.device)
         for name, contents in self._constants.items():
             function.write_variable(name, contents)
         return function

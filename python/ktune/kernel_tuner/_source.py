@@ -126,6 +126,8 @@ class Source:
         for name in words & own.keys():
             if macros.get(name) != own[name]:
                 text = re.sub(rf"\b{name}\b", f"{name}_", text)
+        if _QUOTED_INCLUDE.search(everything):  # A header must not see them either.
+            text = "".join(f"#undef {n}\n" for n in BLOCK_NAMES if macros.get(n) != own[n]) + text
         entry = fill_in(self.name, params)
         if self.language == "c++":
             return Unit(text + _host_function.wrapper(entry, arguments), _host_function.ENTRY)
