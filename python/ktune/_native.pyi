@@ -256,11 +256,13 @@ class Shortcut:
     def __init__(
         self,
         tensors: list[int],
+        optional: list[int],
         rules: list[tuple[Callable[..., Any], list[int]]],
         arguments: list[int],
         outputs: list[int],
         launchers: dict[int, Callable[..., None]],
         general: Callable[..., Any],
+        explain: Callable[..., None],
         /,
     ) -> None: ...
     def run(self, *inputs: Any) -> Any: ...

@@ -89,8 +89,9 @@ class Arguments:
     def _by_path(self, expect: Any) -> dict[str, Any]:
         outputs = [path for path, each in self._arrays.items() if each.may_be_written]
         if not isinstance(expect, Mapping):
-            if len(outputs) != 1:
-                raise InputError(f"`expect` must be a dict, which names some of {outputs}")
+            is_mixed = isinstance(expect, list | tuple) and any(each is None for each in expect)
+            if len(outputs) != 1 or is_mixed:
+                raise InputError(f"`expect` must be a dict of arrays, for some of {outputs}")
             return {outputs[0]: expect}
         for path, array in expect.items():
             if path not in outputs and 0 not in getattr(array, "shape", ()):

@@ -21,6 +21,10 @@ void find_shape_types();
 /// From a Device, a DeviceInfo, a selection, a PyOpenCL queue, or None for the default.
 Device read_device(nb::handle value);
 
+/// The __deepcopy__ of what never changes, or is a handle, so that a model which holds one can be
+/// copied.
+inline nb::object itself(nb::handle self, nb::handle /*memo*/) { return nb::borrow(self); }
+
 /// For a PyMethodDef.
 template <class Method>
 PyCFunction as_method(Method method) {

@@ -26,6 +26,10 @@ void Checks::read(Keys& keys, nb::handle listed, TuneOptions& to, Errand& errand
   const Field* reference = keys.find("reference");
   const Field* expect = keys.find("expect");
   const nb::handle check = read_callback(keys, "check");
+  if (keys.find("rtol") != nullptr || keys.find("atol") != nullptr) {
+    throw InputError(
+        R"(tolerances belong to a kernel's `args` or a step's `buffers`, as in {"y": {"rtol": 1e-3}})");
+  }
   keys.finish();
 
   if (reference != nullptr && nb::isinstance<Kernel>(reference->value)) {

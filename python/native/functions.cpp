@@ -191,6 +191,7 @@ void bind_functions(nb::module_& module) {
            "Sets a __constant__ or __device__ variable to an array of its type.")
       .def("read_variable", read_variable, "name"_a, "out"_a,
            "Fills an array from such a variable.")
+      .def("__deepcopy__", itself)
       .def_prop_ro("signature", [](const Callee& self) { return to_python(*self.signature); })
       .def_prop_ro("resources",
                    [](const Callee& self) { return to_python(self.function->resources()); })

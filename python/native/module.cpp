@@ -21,7 +21,10 @@ using OwnedSession = Owned<Session>;
 /// Those that have had a function, and so may have had a fault. It lives for ever.
 nb::handle devices_used;
 
-Kernel kernel_from_file(nb::handle path, const std::string& name) {
+Kernel kernel_from_file(nb::handle path, const std::string& name, const nb::kwargs& keywords) {
+  if (keywords.size() != 0)
+    throw InputError(
+        "from_file takes its options from a manifest. To give them here, use from_files");
   const std::filesystem::path file = read_path(path, "path");
   return without_gil([&] { return Kernel::from_file(file, name); });
 }
@@ -60,7 +63,7 @@ nb::object kernel_from_source(nb::handle text, const std::string& entry,
 void bind_kernel(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel", nb::dynamic_attr(),
                      "One kernel's source and options. It never changes.")
-      .def_static("from_file", kernel_from_file, "path"_a, "name"_a,
+      .def_static("from_file", kernel_from_file, "path"_a, "name"_a, "options"_a,
                   "A kernel in a file or folder, with what the nearest ktune.toml says of it.")
       .def_static("from_files", kernel_from_files, "paths"_a, "entry"_a, "options"_a,
                   "A kernel in these files joined in order. The options are a manifest's keys.")
@@ -80,6 +83,7 @@ void bind_kernel(nb::module_& module) {
                                [&] { return self.with(parse_precision(precision)); });
           },
           "precision"_a, "The same kernel, written in double, in another precision.")
+      .def("__deepcopy__", itself)
       .def_prop_ro("name", [](const Kernel& self) { return to_python(self.name()); })
       .def_prop_ro("entry", [](const Kernel& self) { return to_python(self.entry()); })
       .def_prop_ro("file", [](const Kernel& self) { return to_python(self.file()); })

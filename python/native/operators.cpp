@@ -19,12 +19,14 @@ using Indices = std::vector<std::size_t>;
 struct Shortcut {
   static constexpr std::size_t most_values = 64;
 
-  Indices tensors;  ///< The inputs that must be contiguous. The first is on the launch's device.
+  Indices tensors;   ///< The inputs that must be contiguous. The first is on the launch's device.
+  Indices optional;  ///< Those of them that may be None.
   std::vector<std::pair<nb::object, Indices>> rules;
   Indices arguments;
   Indices outputs;
   nb::dict launchers;  ///< By the index of a GPU, or -1.
   nb::object general;
+  nb::object explain;  ///< Takes the inputs that a launch has refused. It may raise a better error.
 };
 
 /// Owns what the rules make.
@@ -58,7 +60,7 @@ class CallValues {
 PyObject* launcher_for(const Shortcut& own, PyObject* const* inputs, bool& is_aligned) {
   long gpu = -1;
   for (const std::size_t& index : own.tensors) {
-    if (inputs[index] == Py_None) continue;
+    if (inputs[index] == Py_None && std::ranges::count(own.optional, index) != 0) continue;
     const Family* family = quick_family(inputs[index]);
     DlTensor tensor;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     if (family == nullptr || family->exchange->describe(inputs[index], &tensor) != 0 ||
@@ -88,7 +90,11 @@ PyObject* run_operator(PyObject* self, PyObject* const* inputs, Py_ssize_t count
   }
   if (!values.add(launcher, own.arguments)) {
     nb::python_error error;
-    if (!is_aligned && error.matches(from_package("errors", "InputError"))) return general();
+    if (error.matches(from_package("errors", "InputError"))) {
+      if (!is_aligned) return general();
+      if (!nb::steal(PyObject_Vectorcall(own.explain.ptr(), inputs, count, nullptr)).is_valid())
+        return nullptr;
+    }
     error.restore();
     return nullptr;
   }
@@ -109,8 +115,8 @@ void bind_operators(nb::module_& module) {
   static PyMethodDef methods[] = {{"run", as_method(run_operator), METH_FASTCALL, nullptr}, {}};
   static PyType_Slot slots[] = {{Py_tp_methods, methods}, {}};
   nb::class_<Shortcut>(module, "Shortcut", nb::type_slots(slots))
-      .def(nb::init<Indices, std::vector<std::pair<nb::object, Indices>>, Indices, Indices,
-                    nb::dict, nb::object>());
+      .def(nb::init<Indices, Indices, std::vector<std::pair<nb::object, Indices>>, Indices, Indices,
+                    nb::dict, nb::object, nb::object>());
 }
 
 }  // namespace ktune::python

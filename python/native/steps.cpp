@@ -43,6 +43,7 @@ void bind_step(nb::module_& module) {
   nb::class_<Step>(module, "StepBase")
       .def("__init__", make_step)
       .def(nb::init<const Step&>())
+      .def("__deepcopy__", itself)
       .def_static("_from_file",
                   [](nb::handle path, const std::string& name) {
                     const std::filesystem::path file = read_path(path, "path");
@@ -236,6 +237,7 @@ void bind_steps(nb::module_& module) {
   bind_step_plan(module);
   nb::class_<StepCallee>(module, "StepCallee")
       .def("launch", launch_step, "body"_a.none(), "values"_a, "stream"_a.none(), "unwritten"_a = 0)
+      .def("__deepcopy__", itself)
       .def("plan", plan_step, "body"_a.none(), "values"_a, "stream"_a.none())
       .def("tune", tune_step, "body"_a.none(), "values"_a, "stream"_a.none(), "options"_a,
            "expected"_a.none())

@@ -27,6 +27,9 @@ __global__ void offsets(const float* x, float* y, long sn, long sc, long sh, lon
   y[at] = x[at] + i;
 }
 __global__ void rows(float* x, int pitch, int w, int n) { ID; x[i / w * pitch + i % w] += pitch; }
+__global__ void both(float* x, float* y, int n) { ID; x[i] += 1; y[i] += 10; }
+__global__ void pairs(const float* x, float2* y, int n) { ID; y[i] = {x[i], x[i]}; }
+__global__ void cheat(const float* x, int n) { ID; const_cast<float*>(x)[i] = 5; }
 template <class T> __global__ void size(const T* x, T* y, int n) { ID; y[i] = x[i] + sizeof(T); }
 """
 COUNT = {"range": "n", "derived": {"n": lambda x: x.numel()}}
@@ -124,6 +127,40 @@ def test_no_gradient_is_lost_in_silence(op, product, device):
         total(x).sum().backward()
 
 
+def test_arguments_that_the_kernel_cannot_take(op, device):
+    saxpy, x = op("saxpy", **COUNT, outputs={"y": "x"}), torch.ones(4, device=device)
+    saxpy(1.0, x)
+    with pytest.raises(ktune.InputError, match='tests::saxpy: "x" cannot be None'):
+        saxpy(1.0, None)
+    with pytest.raises(ktune.InputError, match='"x" must be a tensor of torch.float32, not'):
+        saxpy(1.0, x.bfloat16())
+    counted = kernel("saxpy", sizes={"n": 8}, range="n", args={"y": {"count": "n"}})
+    with pytest.raises(ktune.InputError, match='"y", has 2 elements'):
+        op("saxpy", counted, **COUNT)(1.0, x, x[:2].clone())
+
+
+def test_a_shape_of_the_kernels_own(op, device):
+    source = """
+        __global__ void flip(float* x) {
+          extern __shared__ float row[];
+          x += blockIdx.x * blockDim.x;
+          row[threadIdx.x] = x[threadIdx.x];
+          __syncthreads();
+          x[threadIdx.x] = row[blockDim.x - 1 - threadIdx.x];
+        }"""
+    flip = op(
+        "flip",
+        ktune.Kernel.from_source(source, "flip"),
+        derived={"width": lambda x: x.shape[1]},
+        grid=lambda x: len(x),
+        block="width",
+        shared=lambda width: 4 * width,
+    )
+    x = torch.arange(6.0, device=device).view(2, 3)
+    flip(x)
+    assert x.tolist() == [[2, 1, 0], [5, 4, 3]]
+
+
 def test_an_output_that_is_added_to_starts_from_zero(op, device):
     total = op("total", **COUNT, outputs={"sum": "x"})
     with torch.inference_mode():
@@ -140,6 +177,53 @@ def test_what_is_not_contiguous_or_aligned_is_copied(op, device):
     copy = op("copy", range="n", derived=words, outputs={"y": "x"}, raw=["x", "y"])
     x = torch.arange(33, device=device).bfloat16()[1:]
     torch.testing.assert_close(copy(x), x)
+
+
+def test_copies_keep_the_writes_of_tensors_that_overlap(op, device):
+    both, table = op("both", **COUNT), torch.zeros(2, 2, device=device)
+    both(table.T, table.T)
+    assert table.tolist() == [[11, 11], [11, 11]]
+    table = torch.zeros(3, 3, device=device)
+    both(table[0, :2], table[1:, 1])
+    both(table[:, 0], table[:, 2])
+    assert table.tolist() == [[2, 1, 10], [1, 10, 10], [1, 10, 10]]
+
+
+def test_no_rule_hides_a_write(op, device):
+    x, state = torch.ones(2, device=device), torch.ones(2, device=device)
+    options = {"range": "n", "inputs": {"state": torch.Tensor}}
+    added = op("saxpy", **options, outputs={"y": lambda state: state.contiguous()})
+    assert added(1.0, x, 2, state).tolist() == [2, 2] and state.tolist() == [1, 1]
+
+    options["derived"] = {"y": lambda state: state.view(-1)}
+    op("saxpy", **options, mutates="state")(1.0, x, 2, state)
+    assert state.tolist() == [2, 2]
+    hiding = {"range": "n", "derived": {"y": lambda x: x.view(-1)}}
+    with pytest.raises(ktune.InputError, match='writes to "y", and so to "x"'):
+        op("saxpy", **hiding, inputs={"state": torch.Tensor}, mutates="state")(1.0, x, 2, state)
+
+    op("cheat", **COUNT, mutates="x")(x)
+    assert (x.tolist(), x._version) == ([5, 5], 1)
+
+
+def test_a_parameter_with_a_default_gets_its_value(op, device):
+    def backward(dy, unrelated=3, *, a=1.0):
+        return dy * a * unrelated / 3
+
+    scale = op("saxpy", **COUNT, outputs={"y": "x"}, backward=backward)
+    x = torch.ones(1, device=device, requires_grad=True)
+    scale(4.0, x).backward()
+    assert x.grad == 4
+
+
+def test_an_operator_outlives_its_definition(op):
+    old, x = op("saxpy", **COUNT, outputs={"y": "x"}), torch.ones(2)
+    with pytest.raises(ktune.InputError, match="cannot be defined"):
+        op("saxpy", **COUNT, outputs={"y": "x"}, inputs={"a-b": int})
+    assert old(2.0, x).tolist() == [2, 2]
+    op("saxpy", **COUNT, outputs={"y": lambda x: torch.ones_like(x)})
+    op("total", **COUNT)
+    assert old(2.0, x).tolist() == [3, 3]
 
 
 def test_strides_that_two_tensors_share(op, device):
@@ -282,6 +366,7 @@ def test_tuning_against_pytorch(op, device):
         ("saxpy", {"range": "n", "derived": {"n": "a", "a": "n"}}, "cycle"),
         ("saxpy", {"range": "n", "backward": lambda dy: dy}, 'writes to its input "y"'),
         ("saxpy", COUNT | {"outputs": {"y": "x"}, "backward": lambda d, n: d}, "It takes d, n"),
+        ("pairs", COUNT | {"outputs": {"y": "x"}}, '"y" has vectors or structures'),
         ("line", {"range": "n"}, 'cannot take the structure "of"'),
     ],
 )

@@ -98,6 +98,8 @@ def test_what_cannot_be_the_right_results(twice, x):
 
     for options, error, words in [
         ({"reference": lambda x, y, n: 2 * x}, ktune.InputError, "must write the right results"),
+        ({"expect": [None, x, None]}, ktune.InputError, "a dict of arrays"),
+        ({"expect": x, "rtol": 0.1}, ktune.InputError, "tolerances belong to a kernel's `args`"),
         ({"reference": fails}, KeyError, "mine"),
         ({"reference": 3}, ktune.InputError, "a Kernel or a function"),
         ({"expect": x[1:]}, ktune.InputError, r"shape \(4095,\)"),

@@ -142,16 +142,19 @@ Change ResultChecker::adopt(References& references, const Variables& now, const 
 
 std::string ResultChecker::why_useless(Change change) {
   if (change == Change::none)
-    return "it changed no buffer. Give the inputs values that produce a result, with `fill`";
+    return "it changed no buffer. Give the inputs values that produce a result (in a manifest, "
+           "with `fill`)";
   if (change == Change::only_to_nan)
-    return "it wrote only NaN. Give the inputs values that the kernel is meant for, with `fill`";
+    return "it wrote only NaN. Give the inputs values that the kernel is meant for (in a manifest, "
+           "with `fill`)";
   if (change == Change::some || staged_.probe) return {};
   for (const BoundArgument& input : staged_.arguments) {
     if (input.storage < 0 || input.bytes == 0 || !input.has(Parameter::reads) ||
         !all_zero(before(input)))
       continue;
     return fmt::format(
-        "it wrote only zeros, and {} is all zeros. Give that other values, with `fill`",
+        "it wrote only zeros, and {} is all zeros. Give that other values (in a manifest, with "
+        "`fill`)",
         input.name);
   }
   return {};

@@ -247,8 +247,11 @@ void TrialRunner::run_reference() {
       }
       if (outcome.overran) throw Rejection(Status::wrong_result, outcome.wrong);
       if (!outcome.useless.empty() && !options_.check)
-        throw UnsuitableData(fmt::format("{} gives results that cannot tell right from wrong: {}",
-                                         subject, outcome.useless));
+        throw UnsuitableData(fmt::format(
+            "{} gives results that cannot tell right from wrong: {}",
+            job_.has_expected_results() ? job_.definition->label() + ": the `reference` or `expect`"
+                                        : subject,
+            outcome.useless));
     }
     if (compares_on_device_ && !device_.comparator().get().code.empty())
       call(UseComparator{device_.comparator().get()});

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
@@ -20,6 +21,8 @@ from ktune.torch._runner import Runner, Variants
 __all__ = ["OpOptions", "op", "tune"]
 
 _defined: dict[str, tuple[Any, Runner | Variants]] = {}
+# PyTorch frees an operator that has nothing registered, though a caller may still hold it.
+_anchors: dict[str, Any] = {}
 
 
 def op(
@@ -46,13 +49,22 @@ def op(
     runner = Variants(name, runners) if isinstance(kernel, Mapping) else runners[None]
     gradient = Backward(runner.declaration, backward)
 
-    if name in _defined:
-        _defined.pop(name)[0]._destroy()
-    library = torch.library.Library(namespace, "FRAGMENT")
+    schema = own_name + runner.declaration.schema
     try:
-        library.define(own_name + runner.declaration.schema, tags=[torch.Tag.pt2_compliant_tag])
+        torch._C.parse_schema(schema)
+        if name in _defined:
+            _defined.pop(name)[0]._destroy()
+        library = torch.library.Library(namespace, "FRAGMENT")
+        library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     except RuntimeError as error:
         raise InputError(f"{name} cannot be defined: {error}") from None
+    if name not in _anchors:
+        _anchors[name] = torch.library.Library(namespace, "IMPL")
+        _anchors[name].impl(own_name, torch.library.fallthrough_kernel, "Lazy")
+    if backward is not None:
+        # That cache knows only an operator's name, and would keep a `backward` that has changed.
+        settings: Any = importlib.import_module("torch._functorch.config")
+        settings.enable_autograd_cache = False
     operator = getattr(getattr(torch.ops, namespace), own_name).default
     library.impl(own_name, runner.run, "CompositeExplicitAutograd")
     library.impl(
@@ -68,12 +80,15 @@ def tune(operator: Any, /, *args: Any, **options: Unpack[TuneOptions]) -> TuneRe
 
     A `reference` that is a function is called as the operator is, and returns what that should.
     """
+    operator = getattr(operator, "default", operator)
     name = operator.name() if isinstance(operator, torch._ops.OpOverload) else repr(operator)
     if name not in _defined:
         raise InputError(f"{name} is not an operator that ktune.torch.op has returned")
     runner = _defined[name][1]
     inputs = runner.declaration.inputs
     if len(args) != len(inputs):
-        raise InputError(f"{name} takes ({', '.join(inputs)}), and was given {len(args)} arguments")
+        raise InputError(
+            f"{name} takes ({', '.join(inputs)}) by position, and was given {len(args)}"
+        )
     with torch.no_grad():
         return runner.tune(args, {**options})

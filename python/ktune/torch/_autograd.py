@@ -13,16 +13,21 @@ from torch.autograd import forward_ad
 
 from ktune._native import AutogradGate
 from ktune.errors import InputError
-from ktune.torch._declaration import Declaration, named_by
+from ktune.torch import _rules
+from ktune.torch._declaration import Declaration
 
 
 class Backward:
-    """The user's function. Those of its parameters that name no input or output get gradients."""
+    """The user's function. Its first parameters, which name no input or output, get gradients."""
 
     def __init__(self, declaration: Declaration, function: Callable[..., Any] | None) -> None:
-        self.declaration, self._function = declaration, function
+        self.declaration = declaration
         self._names = [*declaration.inputs, *declaration.outputs]
-        self._parameters = named_by(function) if function else ()
+        rule = (
+            _rules.of_function(function, {*self._names, *declaration.rules}) if function else None
+        )
+        self._function = rule.make if rule else None
+        self._parameters = rule.needs if rule else ()
         self._saved = [name for name in self._parameters if name in self._names]
         self._gradients = [name for name in self._parameters if name not in self._names]
         if function is None:
@@ -32,11 +37,14 @@ class Backward:
                 f'{declaration.name} writes to its input "{declaration.mutated[0]}", so it can '
                 "have no `backward`. List that in `outputs`"
             )
-        if not 1 <= len(self._gradients) <= len(declaration.outputs):
+        count = len(self._gradients)
+        are_first = [*self._parameters[:count]] == self._gradients
+        is_derived = any(name in declaration.rules for name in self._gradients)
+        if not 1 <= count <= len(declaration.outputs) or not are_first or is_derived:
             raise InputError(
                 f"{declaration.name}: `backward` must take the gradients of "
-                f"{', '.join(declaration.outputs)}, and by name any of {', '.join(self._names)}. "
-                f"It takes {', '.join(self._parameters) or 'nothing'}"
+                f"{', '.join(declaration.outputs)}, and then by name any of "
+                f"{', '.join(self._names)}. It takes {', '.join(self._parameters) or 'nothing'}"
             )
 
     def remember(self, context: Any, inputs: Sequence[Any], result: Any) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import graphlib
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
@@ -12,31 +11,30 @@ import torch
 
 from ktune._native import Kernel, Session
 from ktune.errors import InputError
+from ktune.geometry import Block, Grid
 from ktune.options import Names
 from ktune.steps import Step
-from ktune.torch import _parameters
+from ktune.torch import _parameters, _rules
 from ktune.torch._parameters import Taken, python_name
+from ktune.torch._rules import Rule
 
-RANGE = "<range>"
+SHARED = "<shared>"
+Extent = str | int | Sequence[str | int] | Callable[..., Any]
 
 
 class OpOptions(TypedDict, total=False):
     """A function among these gets the values that its parameters name."""
 
-    range: str | int | Sequence[str | int] | Callable[..., Any]
+    range: Extent
+    grid: Extent
+    block: Extent
+    shared: str | int | Callable[..., Any]
     outputs: Mapping[str, str | Callable[..., Any]]
     derived: Mapping[str, Any]
     inputs: Mapping[str, Any]
     mutates: Names
     strides: Mapping[str, Any]
     raw: Names
-
-
-class Rule(NamedTuple):
-    """How one value follows from others."""
-
-    make: Callable[..., Any]
-    needs: tuple[str, ...]
 
 
 class Axis(NamedTuple):
@@ -52,34 +50,6 @@ def _names(given: Names) -> list[str]:
 
 def _table(given: Mapping[str, Any] | None) -> dict[str, Any]:
     return {python_name(name): value for name, value in (given or {}).items()}
-
-
-def named_by(function: Callable[..., Any]) -> tuple[str, ...]:
-    """Its parameters that have no default."""
-    if isinstance(function, torch._ops.OpOverload):
-        return tuple(each.name for each in function._schema.arguments)
-    parameters = inspect.signature(function).parameters.values()
-    return tuple(
-        each.name
-        for each in parameters
-        if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
-    )
-
-
-def _rule(given: Any) -> Rule:
-    if callable(given):
-        return Rule(given, named_by(given))
-    if isinstance(given, str):
-        return Rule(lambda value: value, (python_name(given),))
-    if isinstance(given, tuple | list) and any(isinstance(item, str) for item in given):
-        names = [item for item in given if isinstance(item, str)]
-        if len(names) == len(given):
-            return Rule(lambda *values: values, tuple(_names(names)))
-        return Rule(
-            lambda *values: [values[names.index(x)] if x in names else x for x in given],
-            tuple(_names(names)),
-        )
-    return Rule(lambda: given, ())
 
 
 class Declaration:
@@ -104,20 +74,32 @@ class Declaration:
         self._require_known("tensor", [*self.raw, *self.strides], tensors)
         self.axes = self._read_axes()
 
-        self.rules = {name: _rule(given) for name, given in derived.items()}
+        self._known = {*self.parameters, *derived, *_table(options.get("inputs"))}
+        self.rules = {name: _rules.of(rule, self._known - {name}) for name, rule in derived.items()}
         for parameter, axes in self.axes.items():
             self.rules[parameter] = self._stride_rule(axes[0])
         self.inputs = self._read_inputs(_table(options.get("inputs")))
+        self.mutated = self._read_mutated(options.get("mutates"))
+        unwritten = [name for name in self.tensor_inputs if name not in self.mutated]
+        for written in derived:
+            # A step's launch sees for itself what is written.
+            if (
+                isinstance(kernel, Kernel)
+                and self.parameters.get(written, Taken("", "")).is_written
+            ):
+                refusal = f'{name} writes to "{written}", and so to'
+                self.rules[written] = _rules.apart_from(unwritten, self.rules[written], refusal)
         for output, given in outputs.items():
             self.rules[output] = (
-                self._like(output, given) if isinstance(given, str) else _rule(given)
+                self._like(output, given)
+                if isinstance(given, str)
+                else _rules.apart_from(self.tensor_inputs, _rules.of(given, self._known - {output}))
             )
-        self._add_range(options.get("range"))
+        self.shape = self._add_shape(options)
         self._order_rules()
-        self.mutated = self._read_mutated(options.get("mutates"))
 
     def _require_known(self, kind: str, names: Iterable[str], known: Iterable[str]) -> None:
-        choices = sorted(each for each in known if each != RANGE)
+        choices = sorted(each for each in known if not each.startswith("<"))
         for name in names:
             if name not in choices:
                 near = difflib.get_close_matches(name, choices, 1)
@@ -191,31 +173,48 @@ class Declaration:
         own, make = self.parameters[output], torch.empty_like
         if own.starts_from_zero:
             make = torch.zeros_like
-        keywords = {}
-        if own.dtype and own.elements != known[model].elements and output not in self.raw:
-            keywords["dtype"] = own.dtype
+        keywords: dict[str, Any] = {}
+        if own.elements and own.elements[1] and output not in self.raw:
+            is_same = own.elements == known[model].elements and model not in self.raw
+            if not is_same and own.dtype is None:
+                raise InputError(
+                    f'{self.name}: "{output}" has vectors or structures, unlike "{model}". Give a '
+                    "function that makes it"
+                )
+            keywords |= {} if is_same else {"dtype": own.dtype}
         layout = self.strides.get(output, torch.contiguous_format)
         # The model is contiguous by now, unless it has `strides`.
         if isinstance(layout, torch.memory_format) and {output, model} & self.strides.keys():
             keywords["memory_format"] = layout
         return Rule((lambda like: make(like, **keywords)) if keywords else make, (model,))
 
-    def _add_range(self, given: Any) -> None:
-        self.range = python_name(given) if isinstance(given, str) else RANGE
+    def _add_shape(self, options: Mapping[str, Any]) -> list[str]:
+        """Gives the values that a launch takes before the kernel's arguments."""
+        keys = [key for key in ("shared", "range", "grid", "block") if key in options]
         if isinstance(self.kernel, Step):
-            if given is not None:
-                raise InputError(f"{self.name}: a step takes no `range`, since it has its own")
-        elif given is None:
-            raise InputError(f'{self.name} needs the `range` of its launch, such as range="n"')
-        elif isinstance(given, str):
-            self._require_known("value", [self.range], self.inputs.keys() | self.rules.keys())
-        else:
-            self.rules[RANGE] = _rule(given)
+            if keys:
+                raise InputError(f"{self.name}: a step takes no `{keys[0]}`, since it has its own")
+            return []
+        if {*keys} - {"shared"} not in ({"range"}, {"grid", "block"}):
+            raise InputError(
+                f'{self.name} needs the `range` of its launch, such as range="n", or else a '
+                "`grid` and a `block`"
+            )
+        if keys == ["range"] and isinstance(options["range"], str):
+            self._require_known("value", _names(options["range"]), [*self.inputs, *self.rules])
+            return _names(options["range"])
+        for key in keys:
+            rule, kind = (
+                _rules.of(options[key], self._known),
+                {"grid": Grid, "block": Block}.get(key),
+            )
+            self.rules[f"<{key}>"] = _rules.as_extent(kind, rule) if kind else rule
+        return [f"<{key}>" for key in keys]
 
     def _order_rules(self) -> None:
         needed = {name for rule in self.rules.values() for name in rule.needs}
         self._require_known("value", needed, self.inputs.keys() | self.rules.keys())
-        unused = (name for name in self.rules if name not in {*needed, self.range})
+        unused = (name for name in self.rules if name not in {*needed, *self.shape})
         self._require_known("parameter", unused, self.parameters)
         graph = graphlib.TopologicalSorter({name: rule.needs for name, rule in self.rules.items()})
         try:

@@ -39,11 +39,10 @@ def suits(declaration: Declaration, name: str, tensor: Any, is_written: bool) ->
     return not is_broadcast and _is_packed_where_unnamed(tensor, layout)
 
 
-def packed(declaration: Declaration, name: str, tensor: Any) -> Any:
-    """With the usual strides, also for its axes of length 1."""
+def packed_format(declaration: Declaration, name: str) -> Any:
+    """The layout of a copy."""
     layout = declaration.strides[name]
-    layout = layout if isinstance(layout, torch.memory_format) else torch.contiguous_format
-    return None if tensor is None else tensor.clone(memory_format=layout)
+    return layout if isinstance(layout, torch.memory_format) else torch.contiguous_format
 
 
 def disagreement(declaration: Declaration, values: dict[str, Any]) -> str:

@@ -15,6 +15,8 @@ from ktune.errors import DeviceError, InputError
 from ktune.results import Parameter
 from ktune.steps import Step
 
+_FORMATS = {"e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
+
 
 class Taken(NamedTuple):
     """One parameter."""
@@ -32,8 +34,8 @@ class Taken(NamedTuple):
     @property
     def dtype(self) -> Any:
         """Of its elements, if they are single numbers that PyTorch has."""
-        scalar, size, _ = self.elements or ("", 0, "")
-        dtype = getattr(torch, scalar, None)
+        scalar, size, format = self.elements or ("", 0, "")
+        dtype = getattr(torch, _FORMATS.get(format, scalar), None)
         return dtype if isinstance(dtype, torch.dtype) and dtype.itemsize == size else None
 
 
@@ -100,6 +102,10 @@ def of_step(step: Step, session: Session, names: Iterable[str], has_outputs: boo
         kind = schema_type(own.annotation) or schema_type(type(own.default))
         kind = kind or next((each.type for each in namesakes), "Tensor")
         is_written = any(each.is_written for each in namesakes) if namesakes else not has_outputs
-        from_zero = not namesakes or any(each.starts_from_zero for each in namesakes)
-        found.append(Taken(name, kind, is_written and kind.startswith("Tensor"), from_zero))
+        elements = {each.elements for each in namesakes}
+        # A namesake may be given another buffer, so it does not tell whether this one is read.
+        is_written = is_written and kind.startswith("Tensor")
+        found.append(
+            Taken(name, kind, is_written, True, elements.pop() if len(elements) == 1 else None)
+        )
     return found

@@ -14,12 +14,12 @@ import torch
 from ktune._native import Kernel, Session, Shortcut, raw, strided
 from ktune.errors import InputError
 from ktune.results import TuneResult
-from ktune.torch import _layouts
-from ktune.torch._declaration import Declaration, Rule
+from ktune.torch import _copies, _layouts
+from ktune.torch._declaration import SHARED, Declaration
+from ktune.torch._rules import Rule
 
 Values = list[Any]
 Rules = list[tuple[Callable[..., Any], list[int]]]  # Each with the places of what it needs.
-FULL_ALIGNMENT = 128
 
 
 def _is_tensor(value: object) -> bool:
@@ -45,7 +45,7 @@ class Runner:
                     rules[marked], passed[position] = Rule(mark, (passed[position],)), marked
         self._names = [*own.inputs, *rules]
         self._rules = [(rule.make, self._places(rule.needs)) for rule in rules.values()]
-        self._arguments = self._places([own.range] * self._is_kernel + passed)
+        self._arguments = self._places(own.shape + passed)
         self._outputs = self._places(own.outputs)
         self._mutated = self._places(own.mutated)
         # Its device is the launch's.
@@ -55,36 +55,61 @@ class Runner:
         self._packed.sort(key=lambda place: place != self._anchor)
         self._launchers: dict[int, Callable[..., None]] = {}
 
+        # A launch raises the versions of those that the kernel is known to write to.
+        self._unnoticed = [
+            n for n in own.mutated if not own.parameters.get(n, own.inputs[n]).is_written
+        ]
+
         self.run = self._run
         first_type = [each.type for each in own.inputs.values()][self._anchor : self._anchor + 1]
-        if first_type == ["Tensor"] and not own.strides:
+        if (
+            first_type == ["Tensor"]
+            and not own.strides
+            and not (self._is_kernel and self._unnoticed)
+        ):
+            optional = self._places(n for n, each in own.inputs.items() if each.type == "Tensor?")
+            places = self._arguments, self._outputs
             self.run = Shortcut(
                 self._packed,
+                optional,
                 self._rules,
-                self._arguments,
-                self._outputs,
+                *places,
                 self._launchers,
                 self._run,
+                self._explain,
             ).run
 
     def _places(self, names: Iterable[str]) -> list[int]:
         return [self._names.index(name) for name in names]
 
     def _run(self, *inputs: Any) -> Any:
+        inputs = _copies.with_twins_joined(inputs)
         values = self._values(inputs, self._rules)
         try:
-            self._launch(values)
+            self._launch(inputs, values)
         except InputError:
             # A slice may start where the kernel's wide loads cannot.
-            aligned = [self._aligned(value) for value in values[: len(inputs)]]
+            aligned = _copies.aligned(values[: len(inputs)])
+            self._explain(*inputs)
             if all(map(operator.is_, aligned, values)):
                 raise
             values = self._values(aligned, self._rules)
-            self._launch(values)
-        for place in self._mutated:
-            if values[place] is not inputs[place]:
-                inputs[place].copy_(values[place])
+            self._launch(inputs, values)
+        for place in self._places(self._unnoticed):
+            if inputs[place] is not None:
+                torch.autograd.graph.increment_version(inputs[place])
         return self._results(values)
+
+    def _explain(self, *inputs: Any) -> None:
+        """An output takes on an input's wrong type, and the launch would blame that."""
+        own = self.declaration
+        for (name, taken), value in zip(own.inputs.items(), inputs, strict=True):
+            is_real = taken.dtype and taken.dtype.is_floating_point and self._is_kernel
+            is_real = is_real and name not in own.raw
+            if is_real and _is_tensor(value) and value.dtype != taken.dtype:
+                raise InputError(
+                    f'{own.name}: "{name}" must be a tensor of {taken.dtype}, not of {value.dtype}'
+                ) from None
 
     def _results(self, values: Values) -> Any:
         outputs = tuple(values[place] for place in self._outputs)
@@ -106,7 +131,7 @@ class Runner:
 
     def tune(self, inputs: Sequence[Any], options: dict[str, Any]) -> TuneResult:
         own = self.declaration
-        values = self._values([self._aligned(value) for value in inputs], self._rules)
+        values = self._values(_copies.aligned(_copies.with_twins_joined(inputs)), self._rules)
         if callable(options.get("reference")):
             copies = [value.clone() if _is_tensor(value) else value for value in inputs]
             returned = options.pop("reference")(*copies)
@@ -114,6 +139,13 @@ class Runner:
             if own.outputs and (returned is None or len(outputs) > len(own.outputs)):
                 raise InputError(f"{own.name}: `reference` must return {', '.join(own.outputs)}")
             results = dict(zip(own.outputs, outputs, strict=False))
+            for name, result in results.items():
+                shape = getattr(values[self._names.index(name)], "shape", None)
+                if _is_tensor(result) and shape is not None and result.numel() != shape.numel():
+                    raise InputError(
+                        f'{own.name}: `reference` gave "{name}" the shape {tuple(result.shape)}, '
+                        f"and the operator gives it {tuple(shape)}"
+                    )
             results |= {name: copies[self._names.index(name)] for name in own.mutated}
             options["expect"] = {
                 own.parameters[name].own_name: tensor
@@ -124,6 +156,8 @@ class Runner:
                 raise InputError(f"{own.name}: `reference` gave none of the kernel's outputs")
         function = self._function(values[self._anchor].get_device())
         arguments = [values[place] for place in self._arguments]
+        if SHARED in own.shape:
+            options["shared"] = arguments.pop(0)
         if self._is_kernel:
             return function.tune(*arguments, **options)  # type: ignore[no-any-return]
         step = function.step
@@ -133,9 +167,15 @@ class Runner:
 
     def _values(self, inputs: Sequence[Any], rules: Rules) -> Values:
         values = [*inputs]
+        for (name, taken), value in zip(self.declaration.inputs.items(), inputs, strict=True):
+            if value is None and taken.type == "Tensor":
+                raise InputError(
+                    f'{self.declaration.name}: "{name}" cannot be None, since the kernel does not '
+                    "test it for null"
+                )
+        contiguous = _copies.once(lambda tensor: tensor.contiguous())
         for place in self._packed:
-            if (tensor := values[place]) is not None:
-                values[place] = tensor.contiguous()
+            values[place] = contiguous(values[place])
         if self.declaration.strides:
             return self._with_strides(values, rules)
         return _followed(values, rules)
@@ -144,25 +184,29 @@ class Runner:
         own = self.declaration
         for packs_all in (False, True):
             values = [*inputs]
+            made: dict[tuple[int, object], Any] = {}
             for place, name in enumerate(own.inputs):
                 if name in own.strides and (
                     packs_all or not _layouts.suits(own, name, values[place], name in own.mutated)
                 ):
-                    values[place] = _layouts.packed(own, name, values[place])
+                    layout = _layouts.packed_format(own, name)
+                    key, tensor = (id(values[place]), layout), values[place]
+                    if tensor is not None and key not in made:
+                        made[key] = tensor.clone(memory_format=layout)
+                    values[place] = made.get(key)
             values = _followed(values, rules)
             fault = _layouts.disagreement(own, dict(zip(self._names, values, strict=False)))
             if not fault:
                 return values
         raise InputError(f"{own.name}: {fault}")
 
-    @staticmethod
-    def _aligned(value: Any) -> Any:
-        return value.clone() if _is_tensor(value) and value.data_ptr() % FULL_ALIGNMENT else value
-
-    def _launch(self, values: Values) -> None:
+    def _launch(self, inputs: Sequence[Any], values: Values) -> None:
         gpu = values[self._anchor].get_device()
         launch = self._launchers.get(gpu) or self._launchers.setdefault(gpu, self._launcher(gpu))
-        launch(*[values[place] for place in self._arguments])
+        _copies.run_and_copy_back(
+            lambda: launch(*[values[place] for place in self._arguments]),
+            [(inputs[place], values[place]) for place in self._mutated],
+        )
 
     def _function(self, gpu: int) -> Any:
         device = "host" if gpu < 0 else f"{'hip' if torch.version.hip else 'cuda'}:{gpu}"
@@ -170,6 +214,8 @@ class Runner:
 
     def _launcher(self, gpu: int) -> Callable[..., None]:
         own, function = self.declaration, self._function(gpu)
+        if SHARED in own.shape:
+            return lambda shared, *arguments: function.launch(*arguments, shared=shared)
         if self._is_kernel:
             return function.launch  # type: ignore[no-any-return]
         unwritten = sum(
@@ -205,7 +251,7 @@ class Variants:
         self._first = types.index("Tensor")
 
     def _for(self, inputs: Sequence[Any]) -> Runner:
-        dtype = inputs[self._first].dtype
+        dtype = getattr(inputs[self._first], "dtype", None)
         try:
             return self._runners[dtype]
         except KeyError:
