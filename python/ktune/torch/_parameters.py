@@ -99,8 +99,8 @@ def of_step(step: Step, session: Session, names: Iterable[str], has_outputs: boo
     for name in step._names if step.function else names:
         namesakes = [each for each in inner if each.own_name == name.rpartition(".")[2]]
         own = declared.get(name, inspect.Parameter("_", inspect.Parameter.KEYWORD_ONLY))
-        kind = schema_type(own.annotation) or schema_type(type(own.default))
-        kind = kind or next((each.type for each in namesakes), "Tensor")
+        kind = schema_type(own.annotation) or next((each.type for each in namesakes), "")
+        kind = kind or schema_type(type(own.default)) or "Tensor"
         is_written = any(each.is_written for each in namesakes) if namesakes else not has_outputs
         elements = {each.elements for each in namesakes}
         # A namesake may be given another buffer, so it does not tell whether this one is read.
