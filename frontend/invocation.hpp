@@ -22,8 +22,15 @@ inline constexpr std::string_view system_folder = "/ktune-system/";
 inline constexpr std::string_view source_path = "/ktune-unit/.source";
 inline constexpr std::string_view prelude_path = "/ktune-system/.prelude";
 
-/// By path. Each text is followed by a zero byte.
-using Files = std::map<std::string, std::string_view, std::less<>>;
+/// Clang reads it in place, so it must outlive the run. A zero byte follows it.
+struct FileText : std::string_view {
+  FileText(std::string_view text) : std::string_view(text) {}
+  FileText(const std::string& text) : std::string_view(text) {}
+  FileText(const std::string&&) = delete;
+};
+
+/// By path.
+using Files = std::map<std::string, FileText, std::less<>>;
 
 struct Invocation {
   const Unit& unit;  ///< For its language and its folders. Its text is among the files.

@@ -260,9 +260,11 @@ Lowering lower(const LowerRequest& request) {
               {std::string(prelude_path), marking_macros}};
   for (const UnitFile& header : setup.headers)
     files.emplace(std::string(system_folder) + header.name, header.text);
-  for (const UnitFile& header : request.unit.headers)
-    files.emplace((fs::path(unit_folder) / header.name).lexically_normal(),
-                  with_gnu_alignments(header.text));
+  std::vector<UnitFile> headers = request.unit.headers;
+  for (UnitFile& header : headers) {
+    header.text = with_gnu_alignments(std::move(header.text));
+    files.emplace((fs::path(unit_folder) / header.name).lexically_normal(), header.text);
+  }
 
   ExpandedSource source;
   ErrorList errors(source);

@@ -287,6 +287,21 @@ TEST(Lowering, TakesFromAProgramWhatItsKernelsReach) {
                  {{"k", Ints(64, 6)}});
 }
 
+TEST(Lowering, ReadsEachHeadersOwnText) {
+  // Of one size, so that the memory of one would be used for the next if it were freed.
+  Request made = request(KTUNE_LANGUAGE_CUDA, R"(
+    #include "a.h"
+    #include "b.h"
+    __global__ void k(int* out) { *out = 0 A B; })",
+                         {"k"});
+  made.headers = {{"a.h", "#define A + 1 // and enough to need the heap\n"},
+                  {"b.h", "#define B + 2 // and enough to need the heap\n"}};
+  const Module module(context(), host().compile(made));
+  const Buffer<int> out(context(), 1);
+  module.function("k").launch(linear(1, 1), {out});
+  EXPECT_EQ(out.read(), Ints{3});
+}
+
 TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
   const PluginError error = error_of([] {
     host().compile(request(KTUNE_LANGUAGE_CUDA, R"(int main() { cudaFree(0); }
