@@ -5,10 +5,17 @@
 
 namespace ktune::detail::frontend::host {
 
+/// What Clang made of a source.
+struct ParsedSource {
+  const std::vector<const clang::Decl*>& declarations;
+  const Analysis& analysis;                ///< It has reached all that the kernels need.
+  const std::vector<std::size_t>& errors;  ///< Tokens.
+  bool has_all_kernels;                    ///< If not, any device function may be needed.
+};
+
 /// Takes out what the kernels do not need and the host back end could not compile or should not
-/// run: a program's host code, and functions with errors that no kernel reaches. A source with
-/// neither is left whole. `errors` are tokens, and the analysis has reached all that is needed.
-void drop_host_code(const std::vector<const clang::Decl*>& declarations, const Analysis& analysis,
-                    const std::vector<std::size_t>& errors, ExpandedSource& source);
+/// run: a program's host code, and whatever has errors and no kernel reaches. A source with neither
+/// is left whole.
+void drop_host_code(const ParsedSource& parsed, ExpandedSource& source);
 
 }  // namespace ktune::detail::frontend::host

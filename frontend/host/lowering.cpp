@@ -46,8 +46,8 @@ class ErrorList : public clang::DiagnosticConsumer {
     errors.push_back({diagnostic.getLocation(), message.str().str()});
     const bool is_users_text = !diagnostic.hasSourceManager() ||
                                is_users(diagnostic.getSourceManager(), diagnostic.getLocation());
-    if (id < diag::DIAG_START_PARSE && (is_users_text || id == diag::err_pp_hash_error) &&
-        lost_text.empty())
+    if (id < diag::DIAG_START_PARSE && !is_of_syntax(diagnostic) &&
+        (is_users_text || id == diag::err_pp_hash_error) && lost_text.empty())
       lost_text = errors.back().message;
     has_lost_braces |= id == diag::err_function_definition_not_allowed;
   }
@@ -58,6 +58,21 @@ class ErrorList : public clang::DiagnosticConsumer {
   std::set<clang::SourceLocation> hiding;  ///< Declarations with the name of a template parameter.
 
  private:
+  /// The parser shares some messages with the preprocessor, and gives them for host code whose
+  /// types it does not know. Its own are at or just after a token that it was given.
+  bool is_of_syntax(const clang::Diagnostic& diagnostic) const {
+    namespace diag = clang::diag;
+    constexpr unsigned shared[] = {diag::err_expected, diag::err_expected_after,
+                                   diag::err_expected_either, diag::err_expected_namespace_name};
+    const clang::SourceLocation at = diagnostic.getLocation();
+    if (!contains(shared, diagnostic.getID()) || at.isInvalid() ||
+        errors.back().message == "expected '}'")
+      return false;
+    return source_.index_of(at) ||
+           source_.index_of(clang::Lexer::GetBeginningOfToken(
+               at.getLocWithOffset(-1), diagnostic.getSourceManager(), clang::LangOptions()));
+  }
+
   ExpandedSource& source_;
 };
 
@@ -114,8 +129,9 @@ class Lowerer {
     }
     // A brace too few would make the kernels after it part of some function that is dropped.
     const bool has_kernels = count > 0 || has_token(clang::tok::lesslessless);
-    if (has_kernels && !contains(kernels, nullptr) && !errors_.has_lost_braces)
-      drop_host_code(declarations_, analysis_, wrong_tokens, source_);
+    if (has_kernels && !errors_.has_lost_braces)
+      drop_host_code({declarations_, analysis_, wrong_tokens, !contains(kernels, nullptr)},
+                     source_);
     const std::string complaint = first_error_left(errors, wrong_tokens);
 
     Lowering lowering;

@@ -287,6 +287,41 @@ TEST(Lowering, TakesFromAProgramWhatItsKernelsReach) {
                  {{"k", Ints(64, 6)}});
 }
 
+TEST(Lowering, DropsHostCodeThatOnlyNamesTypes) {
+  expect_results(R"(
+    #include <cublas_v2.h>
+    #include <cufft.h>
+    #include <nvtx3/nvToolsExtCudaRt.h>
+    #include <thrust/device_vector.h>
+    cudaDeviceProp prop;
+    int cores = prop.multiProcessorCount;
+    typedef cudaError_t Status;
+    using Kind = cudaMemcpyKind;
+    namespace fe = cudnn_frontend;
+    void check(cudaError_t error) {}
+    void* none() { return (cudaArray_t)0; }
+    inline Status last(Kind kind = {});
+    inline auto major() { return prop.major; }
+    template <class T> cudaError_t upload(T* to) { return {}; }
+    template cudaError_t upload(float*);
+    template <class T> void fill(T* to, cudaMemcpyKind kind) {}
+    template <class T> thrust::device_vector<T> zeros(int count) { return {}; }
+    thrust::device_vector<int> primes{2, 3, 5};
+    struct Plan {
+      static cudaDeviceProp device;
+      cublasHandle_t handle;
+      cufftComplex shift;
+    };
+    __device__ float check(float x) { return x + 1; }
+    template <class T> __device__ T checked(T x) { return check(x); }
+    __global__ void k(int* out) {
+      const Plan plan{nullptr, {2, 0}};
+      const int prop = float(__nv_bfloat16(plan.shift.x)) + float(half(3));
+      out[threadIdx.x] = checked(prop);
+    })",
+                 {{"k", Ints(64, 6)}});
+}
+
 TEST(Lowering, ReadsEachHeadersOwnText) {
   // Of one size, so that the memory of one would be used for the next if it were freed.
   Request made = request(KTUNE_LANGUAGE_CUDA, R"(
@@ -300,6 +335,21 @@ TEST(Lowering, ReadsEachHeadersOwnText) {
   const Buffer<int> out(context(), 1);
   module.function("k").launch(linear(1, 1), {out});
   EXPECT_EQ(out.read(), Ints{3});
+}
+
+TEST(Lowering, ShowsAKernelsErrorsWithoutThoseOfHostCode) {
+  for (const std::string kernel :
+       {"__global__ void k(flaot* x) {}",
+        "int n; namespace inner { flaot n; __device__ int f() { return n; } }\n"
+        "__global__ void k(int* x) { *x = inner::f(); }"}) {
+    const PluginError error = error_of([&] {
+      host().compile(request(KTUNE_LANGUAGE_CUDA,
+                             "cudaDeviceProp prop;\nint main() { cudaFree(0); }\n" + kernel,
+                             {"k"}));
+    });
+    EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "flaot")) << kernel;
+    EXPECT_FALSE(fails(error, KTUNE_ERROR_COMPILE, "cuda")) << kernel;
+  }
 }
 
 TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
@@ -318,6 +368,7 @@ TEST(Lowering, DropsNothingThatTheKernelMayHaveMeant) {
        {"__device__ float square(flaot v) { return v * v; }",
         "typedef flaot Real; __device__ Real square(Real v) { return v * v; }",
         "template <> struct Scale<float> { static constexpr flaot by = 2; };",
+        "__device__ flaot::Real<1> square(float v) { return v * v; }",
         "__global__ void other(flaot* x) {}"}) {
     const PluginError error = error_of([&] {
       host().compile(

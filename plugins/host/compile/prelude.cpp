@@ -1,7 +1,9 @@
 #include "plugins/host/compile/prelude.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <span>
+#include <sstream>
 
 namespace ktune::plugin::host {
 namespace {
@@ -70,6 +72,11 @@ constexpr Header gpu_headers[] = {
 constexpr const char* runtime_stand_ins[] = {"cuda.h",
                                              "cuda_runtime.h",
                                              "cuda_runtime_api.h",
+                                             "builtin_types.h",
+                                             "channel_descriptor.h",
+                                             "cuda_device_runtime_api.h",
+                                             "driver_functions.h",
+                                             "driver_types.h",
                                              "device_atomic_functions.h",
                                              "device_functions.h",
                                              "device_launch_parameters.h",
@@ -111,11 +118,12 @@ constexpr StandIn library_stand_ins[] = {
 struct RarePart {
   const char* header;
   const char* words;
+  const char* stand_in = "";  ///< A library that brings this header along counts as a word.
 };
 constexpr RarePart rare_parts[] = {{"constants.cuh", "INFINITY NAN M_PI INT_M LONG_M CHAR_ SHRT_M"},
-                                   {"half.cuh", "__half _fp16.h"},
-                                   {"bfloat16.cuh", "_bf16.h hip_bfloat16.h"},
-                                   {"complex.cuh", "cuComplex.h hip_complex.h"},
+                                   {"half.cuh", "__half _fp16.h", "cuda_fp16.h"},
+                                   {"bfloat16.cuh", "_bf16.h hip_bfloat16.h", "cuda_bf16.h"},
+                                   {"complex.cuh", "cuComplex.h hip_complex.h", "cuComplex.h"},
                                    {"math_constants.cuh", "math_constants.h"},
                                    {"special.cuh", "erfcx erfinv erfcinv cyl_bessel_i norm"},
                                    {"rounding.cuh", "_rz _ru _rd"},
@@ -136,32 +144,53 @@ constexpr const char* unsupported_headers[] = {"cuda_fp8.h",
                                                "cub/block/block_scan.cuh",
                                                "cub/warp/warp_reduce.cuh",
                                                "mma.h"};
-/// Only host code uses these, and that is dropped, so they are empty.
-constexpr const char* host_libraries[] = {"cublas.h",
-                                          "cublas_v2.h",
-                                          "cublasLt.h",
-                                          "cuda_profiler_api.h",
-                                          "cudnn.h",
-                                          "cufft.h",
-                                          "curand.h",
-                                          "cusolverDn.h",
-                                          "cusparse.h",
-                                          "nccl.h",
-                                          "nvml.h",
-                                          "nvToolsExt.h",
-                                          "nvtx3/nvToolsExt.h",
-                                          "hipblas/hipblas.h",
-                                          "hipfft/hipfft.h",
-                                          "rocblas/rocblas.h",
-                                          "thrust/copy.h",
-                                          "thrust/device_ptr.h",
-                                          "thrust/device_vector.h",
-                                          "thrust/fill.h",
-                                          "thrust/host_vector.h",
-                                          "thrust/reduce.h",
-                                          "thrust/scan.h",
-                                          "thrust/sequence.h",
-                                          "thrust/sort.h"};
+
+/// Only host code calls these, and that is dropped. What is left is what a kernel may count on: the
+/// headers that they include, and the types that a structure may share with host code.
+struct HostLibrary {
+  const char* headers;
+  const char* includes = "";
+  const char* declarations = "";
+};
+constexpr const char* blas_includes = "cuda_runtime.h cuComplex.h cuda_fp16.h cuda_bf16.h";
+constexpr HostLibrary host_libraries[] = {
+    {"cublas.h cublas_api.h cublas_v2.h cublasLt.h cublasXt.h", blas_includes,
+     "typedef struct cublasContext* cublasHandle_t;\n"
+     "typedef struct cublasLtContext* cublasLtHandle_t;\n"},
+    {"cusolverDn.h cusolverSp.h", blas_includes,
+     "typedef struct cublasContext* cublasHandle_t;\n"
+     "typedef struct cusolverDnContext* cusolverDnHandle_t;\n"},
+    {"cusparse.h cusparse_v2.h", "cuda_runtime.h cuComplex.h cuda_fp16.h",
+     "typedef struct cusparseContext* cusparseHandle_t;\n"},
+    {"cufft.h cufftXt.h", "cuda_runtime.h cuComplex.h",
+     "typedef int cufftHandle;\ntypedef float cufftReal;\ntypedef double cufftDoubleReal;\n"
+     "typedef float2 cufftComplex;\ntypedef double2 cufftDoubleComplex;\n"},
+    {"curand.h", "cuda_runtime.h", "typedef struct curandGenerator_st* curandGenerator_t;\n"},
+    {"cudnn.h", "cuda_runtime.h", "typedef struct cudnnContext* cudnnHandle_t;\n"},
+    {"nccl.h", "cuda_runtime.h cuda_fp16.h cuda_bf16.h", "typedef struct ncclComm* ncclComm_t;\n"},
+    {"cuda_gl_interop.h cuda_occupancy.h cuda_profiler_api.h cudaProfiler.h cudnn_frontend.h "
+     "cupti.h nvml.h nvrtc.h nvToolsExt.h nvToolsExtCuda.h nvToolsExtCudaRt.h nvtx3/nvToolsExt.h "
+     "nvtx3/nvToolsExtCuda.h nvtx3/nvToolsExtCudaRt.h nvtx3/nvtx3.hpp"},
+    {"hipblas/hipblas.h hipfft/hipfft.h rocblas/rocblas.h"},
+    {"thrust/binary_search.h thrust/copy.h thrust/count.h thrust/device_ptr.h "
+     "thrust/device_vector.h thrust/execution_policy.h thrust/extrema.h thrust/fill.h "
+     "thrust/for_each.h thrust/functional.h thrust/generate.h thrust/host_vector.h "
+     "thrust/inner_product.h thrust/reduce.h thrust/remove.h thrust/scan.h thrust/sequence.h "
+     "thrust/sort.h thrust/transform.h thrust/transform_reduce.h thrust/unique.h"}};
+
+Strings words_in(const char* text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+std::string words_for(const RarePart& part) {
+  std::string words = part.words;
+  for (const HostLibrary& library : host_libraries) {
+    if (std::ranges::count(words_in(library.includes), part.stand_in) != 0)
+      words += std::string(" ") + library.headers;
+  }
+  return words;
+}
 
 Headers stand_ins() {
   Headers headers;
@@ -169,7 +198,13 @@ Headers stand_ins() {
   for (const char* name : half_stand_ins) headers[name] = half_names;
   for (const StandIn& header : library_stand_ins) headers[header.name] = header.declarations;
   for (const char* name : group_stand_ins) headers[name] = "#include <__ktune/groups.cuh>\n";
-  for (const char* name : host_libraries) headers[name] = "";
+  for (const HostLibrary& library : host_libraries) {
+    // As text, since a stand-in is written only for a source that names it.
+    std::string text;
+    for (const std::string& name : words_in(library.includes)) text += headers.at(name);
+    for (const std::string& name : words_in(library.headers))
+      headers[name] = text + library.declarations;
+  }
   for (const std::string name : unsupported_headers)
     headers[name] = "#error \"the host back end does not support <" + name + ">\"\n";
   return headers;
@@ -206,7 +241,7 @@ void describe_prelude(std::uint32_t language, const std::string& macros, Environ
   }
   described.lowering_parts = {{"", "#include <__ktune/prelude.cuh>\n"}};
   for (const RarePart& part : rare_parts)
-    described.lowering_parts.emplace_back(part.words,
+    described.lowering_parts.emplace_back(words_for(part),
                                           std::string("#include <__ktune/") + part.header + ">\n");
   described.lowering_parts.emplace_back("", "#line 1 \"<options>\"\n" + macros);
 }
