@@ -35,6 +35,24 @@ const clang::Decl* without_template(const clang::Decl* declaration) {
                                                                       : declaration;
 }
 
+/// A source may refuse a configuration this way.
+bool is_false_assertion(const clang::Decl& declaration) {
+  const auto* assertion = dyn_cast<clang::StaticAssertDecl>(&declaration);
+  return assertion != nullptr && assertion->isFailed() && assertion->getAssertExpr() != nullptr &&
+         !assertion->getAssertExpr()->containsErrors();
+}
+
+/// Whether a name that Clang does not know may come from a header that nvcc or hipcc would read.
+bool is_librarys_name(const ExpandedSource& source, std::size_t at) {
+  constexpr std::string_view prefixes[] = {"cu", "CU",  "hip", "HIP",   "nccl",
+                                           "nv", "roc", "std", "thrust"};
+  while (at >= 2 && source.kind(at - 1) == tok::coloncolon &&
+         source.kind(at - 2) == tok::identifier)
+    at -= 2;
+  return std::ranges::any_of(
+      prefixes, [&](std::string_view prefix) { return source.spelling(at).starts_with(prefix); });
+}
+
 class HostCode {
  public:
   HostCode(const ParsedSource& parsed, ExpandedSource& source) : parsed_(parsed), source_(source) {
@@ -113,6 +131,7 @@ class HostCode {
     item.is_needed = (function != nullptr && reached_.contains(function->getCanonicalDecl())) ||
                      (variable != nullptr && parsed_.analysis.is_reached(*variable)) ||
                      name_of(item).starts_with("__ktune_kernel_") ||
+                     is_false_assertion(*declaration) ||
                      (!parsed_.has_all_kernels && (is_for_device(item) || is_a_kernel(item)));
     items_.push_back(item);
     const auto* record = dyn_cast<clang::CXXRecordDecl>(declaration);
@@ -394,7 +413,10 @@ class HostCode {
 
 void drop_host_code(const ParsedSource& parsed, ExpandedSource& source) {
   if (HostCode code(parsed, source); code.is_program()) return code.drop();
-  if (parsed.errors.empty()) return;
+  // With no sign of host code, an error is a slip that any compiler would report.
+  if (std::ranges::none_of(parsed.errors,
+                           [&](std::size_t at) { return is_librarys_name(source, at); }))
+    return;
   // If an error is left, Clang may have missed what a kernel needs, and the compiler may find none.
   ExpandedSource trial = source;
   HostCode code(parsed, trial);

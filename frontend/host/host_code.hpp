@@ -14,8 +14,8 @@ struct ParsedSource {
 };
 
 /// Takes out what the kernels do not need and the host back end could not compile or should not
-/// run: a program's host code, and whatever has errors and no kernel reaches. A source with neither
-/// is left whole.
+/// run: host code, and whatever else has errors and no kernel reaches. A source with no sign of
+/// host code is left whole.
 void drop_host_code(const ParsedSource& parsed, ExpandedSource& source);
 
 }  // namespace ktune::detail::frontend::host

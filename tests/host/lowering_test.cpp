@@ -352,6 +352,13 @@ TEST(Lowering, ShowsAKernelsErrorsWithoutThoseOfHostCode) {
   }
 }
 
+TEST(Lowering, ReportsAnyErrorInASourceWithoutHostCode) {
+  const PluginError error = error_of([] {
+    host().compile(request(KTUNE_LANGUAGE_CUDA, "flaot unused; __global__ void k() {}", {"k"}));
+  });
+  EXPECT_TRUE(fails(error, KTUNE_ERROR_COMPILE, "flaot"));
+}
+
 TEST(Lowering, LeavesAnErrorInWhatIsReachedToTheCompiler) {
   const PluginError error = error_of([] {
     host().compile(request(KTUNE_LANGUAGE_CUDA, R"(int main() { cudaFree(0); }
@@ -369,7 +376,7 @@ TEST(Lowering, DropsNothingThatTheKernelMayHaveMeant) {
         "typedef flaot Real; __device__ Real square(Real v) { return v * v; }",
         "template <> struct Scale<float> { static constexpr flaot by = 2; };",
         "__device__ flaot::Real<1> square(float v) { return v * v; }",
-        "__global__ void other(flaot* x) {}"}) {
+        "static_assert(sizeof(int) == 3, \"flaot\");", "__global__ void other(flaot* x) {}"}) {
     const PluginError error = error_of([&] {
       host().compile(
           request(KTUNE_LANGUAGE_CUDA,
