@@ -29,6 +29,7 @@ Json trial_json(const Trial& trial) {
           {"status", to_string(trial.status)},
           {"samples", trial.samples.size()},
           {"reason", trial.reason},
+          {"compile_ms", trial.compile_ms},
           {"reused", trial.reused}};
 }
 

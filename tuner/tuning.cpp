@@ -14,6 +14,7 @@
 #include "tuner/record/store_winner.hpp"
 #include "tuner/references.hpp"
 #include "tuner/search/first_guesses.hpp"
+#include "tuner/strategy/priors.hpp"
 #include "tuner/trial/residence.hpp"
 
 namespace ktune::detail {
@@ -107,17 +108,29 @@ SearchOutcome on_suitable_data(Job& job, const JobMaker& make_job, const ShapedC
   return run_search();
 }
 
+std::vector<Prior> priors_of(Store& store, const Record& slot, const Listing& listing,
+                             std::size_t threads) {
+  std::vector<Prior> priors;
+  for (const std::vector<Trial>& trials : neighbours_trials(store, slot)) {
+    // A binary that was stored, or that another trial had paid for, does not tell its cost.
+    priors.push_back(as_prior(listing, trials, [&](const Trial& trial) {
+      return trial.compile_ms > 0 ? cost_of(trial, threads) : 0;
+    }));
+  }
+  return priors;
+}
+
 SearchSpace search_space(const Space& space, const Listing& listing,
                          std::function<ShapedConfig(std::size_t)> config_at,
-                         const TuneOptions& options) {
+                         const TuneOptions& options, std::function<std::vector<Prior>()> priors) {
   return {listing.count,
           !listing.sampled(),
           listing.ending != Listing::Ending::out_of_time,
           space.digest(),
           std::bind_front(&Listing::find, &listing),
           std::move(config_at),
-          [&](std::size_t budget) {
-            return make_strategy(options.strategy, listing, budget, options.seed);
+          [&, priors = std::move(priors)](std::size_t budget) {
+            return make_strategy(options.strategy, listing, budget, options.seed, priors);
           }};
 }
 
@@ -281,7 +294,9 @@ void Tuning::tune(const Problem& problem, const JobMaker& make_job, TuneResult& 
   };
   const ShapedConfigs configs{listing.count + (extra ? 1 : 0), with_room};
   Job job = make_job(configs, Filling::bold);
-  const SearchSpace listed = search_space(space, listing, config_at, options_);
+  const SearchSpace listed = search_space(space, listing, config_at, options_, [&] {
+    return priors_of(store_, record, listing, compiles_.threads());
+  });
   const SearchSetup setup{
       job,
       listed,

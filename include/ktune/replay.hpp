@@ -16,6 +16,8 @@ struct ReplayOptions {
   std::size_t budget = 0;         ///< The most trials. 0 is what the strategy usually tries.
   std::size_t batch = 1;          ///< How many trials are chosen before any of their times is seen.
   std::uint64_t seed = 0;
+  /// Trials of the same kernel on other devices or at other sizes, in the formats of the space.
+  std::vector<std::filesystem::path> priors;
 };
 
 struct ReplayResult {

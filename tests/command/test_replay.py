@@ -287,3 +287,30 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(box, contents, messa
 def test_bad_usage(box, arguments, message):
     grid(box, 2)
     assert message in box.json("replay", *arguments, status=2)["error"]
+
+
+def bowl(box, name, centre, scale=1, extra=""):
+    rows = (
+        f"{x},{y},{extra and '1,'}{scale * (1 + (x - centre) ** 2 + (y - 5) ** 2)},{10 * y + 10}\n"
+        for x in range(30)
+        for y in range(30)
+    )
+    return box.write(name, f"x,y,{extra}time_ms,compile_ms\n" + "".join(rows))
+
+
+def test_the_cost_of_a_compile_is_read(box):
+    best = box.json("replay", bowl(box, "here.csv", 9), "--budget", "60")["best"]
+    assert (best["time_ms"], best["compile_ms"]) == (1, 60)
+    refusal = box.ktune(
+        "replay", box.write("bad.csv", "x,time_ms,compile_ms\n1,2,long\n"), status=2
+    )
+    assert 'bad.csv:2: compile_ms is "long"' in refusal.stderr
+
+
+def test_priors(box):
+    space = bowl(box, "here.csv", 9)
+    priors = ["--prior", bowl(box, "a.csv", 8, 7), "--prior", bowl(box, "b.csv", 10, 1, "z,")]
+    assert box.json("replay", space, "--budget", "6", *priors)["best"]["time_ms"] <= 2
+    other = box.write("other.csv", "x,y,time_ms\n99,99,1\n")
+    refusal = box.ktune("replay", space, "--prior", other, status=2).stderr
+    assert "other.csv has none of the space's configurations" in refusal

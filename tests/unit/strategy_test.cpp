@@ -64,7 +64,7 @@ Indices run_search(Strategy& strategy, const ConfigList& configs, const Timer& t
     if (next.empty()) break;
     tried.insert(tried.end(), next.begin(), next.end());
     for (; told + lag < tried.size(); ++told)
-      strategy.tell(tried[told], timer(configs.config(tried[told])));
+      strategy.tell({tried[told], timer(configs.config(tried[told]))});
   }
   return tried;
 }
@@ -106,7 +106,7 @@ TEST(Strategy, EachProposesEveryPointOnceButThoseClaimedOrTold) {
     for (const Timer& timer : timers) {
       const auto strategy = make_strategy(name, configs, 0, 1);
       strategy->claim(3);
-      strategy->tell(40, timer(configs.config(40)));
+      strategy->tell({40, timer(configs.config(40))});
       Indices tried = run_search(*strategy, configs, timer, 12, 4, 2);
       const Indices rest = strategy->propose(1000);
       tried.insert(tried.end(), rest.begin(), rest.end());
@@ -180,9 +180,47 @@ TEST(Guided, ResumesFromAThousandOutcomes) {
   const auto strategy = make_strategy("auto", configs, 0, 1);
   for (const std::size_t index : make_strategy("random", configs, 0, 2)->propose(1000)) {
     const std::optional<double> time = bowl(configs.config(index));
-    if (time > 1.02) strategy->tell(index, time);
+    if (time > 1.02) strategy->tell({index, time});
   }
   EXPECT_LE(least_time(configs, bowl, strategy->propose(8)), 1.02);
+}
+
+TEST(Guided, TakesTheCheapWayToLikeResults) {
+  const ConfigList configs = all_configs({counting("x", 40), counting("unrolled", 40)});
+  const auto spent = [&](bool is_told) {
+    double sum = 0;
+    for (std::uint64_t seed = 0; seed < 4; ++seed) {
+      const auto strategy = make_strategy("auto", configs, 0, seed);
+      for (int trial = 0; trial < 24; ++trial) {
+        const std::size_t index = strategy->propose(1).front();
+        const Values config = configs.config(index);
+        const double cost = std::exp(config.at("unrolled").real() / 10);
+        strategy->tell({index, 1 + std::abs(config.at("x").real() - 27), is_told ? cost : 0});
+        sum += cost;
+      }
+    }
+    return sum;
+  };
+  EXPECT_LT(spent(true), 0.6 * spent(false));
+}
+
+TEST(Guided, FollowsAPriorOnlyAsFarAsThatHolds) {
+  const ConfigList configs = mixed_configs();
+  const auto least_with = [&](const Timer& other, std::size_t budget) {
+    Prior prior;
+    for (const std::size_t index :
+         run_search(*make_strategy("auto", configs, 0, 7), configs, other, 60))
+      prior.push_back({index, other(configs.config(index))});
+    const auto strategy =
+        make_strategy("auto", configs, 0, 1, [&] { return std::vector<Prior>{prior}; });
+    return least_time(configs, bowl, run_search(*strategy, configs, bowl, budget));
+  };
+  const auto slower = [](const Values& config) {
+    return 3 * bowl(config).value_or(0) + config.at("x").real() / 10;
+  };
+  EXPECT_LE(least_with(slower, 10), 1.02);
+  EXPECT_LE(least_with([](const Values& config) { return 1 / bowl(config).value_or(1); }, 56),
+            1.02);
 }
 
 TEST(History, ALongOneKeepsTheQuickestAndTheLatest) {

@@ -36,6 +36,7 @@ struct CsvLayout {
   std::size_t time;  ///< The parameters are the columns before it.
   std::optional<std::size_t> status;
   std::optional<std::size_t> reason;
+  std::optional<std::size_t> compile;
   char decimal_mark = 0;
   std::size_t blamed_line = 0;  ///< Where an error lies, if not in the last row read.
 };
@@ -62,7 +63,8 @@ CsvLayout find_header(std::string_view text, const std::string& file) {
         if (!time || rows.line() != line) continue;
         const auto status = column_named(header, "status", *time);
         const auto reason = column_named(header, "reason", *time);
-        return {rows, separator, std::move(header), *time, status, reason};
+        const auto compile = column_named(header, "compilems", *time);
+        return {rows, separator, std::move(header), *time, status, reason, compile};
       } catch (const InputError&) {
         continue;  // A stray quote in a title.
       }
@@ -171,6 +173,12 @@ Recorded read_outcome(const Cells& row, const CsvLayout& layout) {
         "time_ms is \"{:.100}\", which is not a number such as 1{}5; leave it empty for a failure",
         time, layout.decimal_mark == ',' ? ',' : '.'));
   }
+  if (const std::string cost = cell(layout.compile); !contains(no_time, lower_case(cost))) {
+    const std::optional<Value> number = read_number(cost, layout);
+    if (!number)
+      throw InputError(fmt::format("compile_ms is \"{:.100}\", which is not a number", cost));
+    outcome.compile_ms = number->real();
+  }
   if (const std::string word = cell(layout.status); !word.empty()) {
     const std::optional<Trial::Status> status = status_named(word);
     if (!status && !contains(no_time, lower_case(word)))
@@ -183,7 +191,7 @@ Recorded read_outcome(const Cells& row, const CsvLayout& layout) {
 
 /// The first named column after the time that ktune does not write itself.
 std::optional<std::size_t> foreign_column(const CsvLayout& layout) {
-  const Cells own{"", "status", "samples", "reason"};
+  const Cells own{"", "status", "samples", "reason", "compilems"};
   for (std::size_t column = layout.time + 1; column < layout.header.size(); ++column) {
     if (!contains(own, plain_name(layout.header[column]))) return column;
   }

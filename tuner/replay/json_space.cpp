@@ -68,6 +68,7 @@ void add_t4_result(const Tree& result, const std::string& file_unit, Recorder& r
 
   const StatedTime time = time_in_t4_result(result, file_unit);
   take_time(*time.value, time.ms_per_unit, outcome);
+  outcome.compile_ms = compile_ms_in_t4_result(result, file_unit);
   recorder.add(config, std::move(outcome));
 }
 
@@ -81,6 +82,8 @@ void add_cache_entry(const Tree& entry, const Tree& names, Recorder& recorder) {
   Recorded outcome;
   const Tree& error = member_of(entry, "__error__");
   take_time(error.is_string() ? error : member_of(entry, "time"), 1, outcome);
+  if (const Tree& cost = member_of(entry, "compile_time"); cost.is_number())
+    outcome.compile_ms = cost.get<double>();
   recorder.add(config, std::move(outcome));
 }
 

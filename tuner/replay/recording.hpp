@@ -17,6 +17,7 @@ struct Recorded {
   Trial::Status status = Trial::Status::ok;
   std::optional<double> time_ms;
   std::string reason;
+  double compile_ms = 0;  ///< 0 if it is not known.
 };
 
 /// A space with the outcome of each configuration, in the order of its file.

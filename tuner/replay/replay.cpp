@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 #include "tuner/replay/formats.hpp"
-#include "tuner/strategy/strategy.hpp"
+#include "tuner/strategy/priors.hpp"
 
 namespace ktune {
 namespace {
@@ -22,6 +22,17 @@ detail::Recording read_recording(const std::filesystem::path& path) {
                             : detail::read_csv_space(text, file);
 }
 
+detail::Prior read_prior(const std::filesystem::path& path, const detail::ConfigList& configs) {
+  const detail::Recording recording = read_recording(path);
+  std::vector<Trial> trials;
+  trials.reserve(recording.configs.count);
+  for (std::size_t i = 0; i < recording.configs.count; ++i) trials.push_back(recording.trial(i));
+  detail::Prior prior = detail::as_prior(configs, trials, &Trial::compile_ms);
+  if (prior.empty())
+    throw InputError(path.string() + " has none of the space's configurations, so it is no prior");
+  return prior;
+}
+
 }  // namespace
 
 ReplayResult replay(const std::filesystem::path& space, const ReplayOptions& options) {
@@ -32,13 +43,19 @@ ReplayResult replay(const std::filesystem::path& space, const ReplayOptions& opt
   const std::size_t budget = options.budget == 0 ? detail::usual_budget(options.strategy, configs)
                                                  : std::min(options.budget, configs);
 
-  const auto strategy =
-      detail::make_strategy(options.strategy, recording.configs, budget, options.seed);
+  std::vector<detail::Prior> priors;
+  priors.reserve(options.priors.size());
+  for (const std::filesystem::path& path : options.priors)
+    priors.push_back(read_prior(path, recording.configs));
+
+  const auto strategy = detail::make_strategy(options.strategy, recording.configs, budget,
+                                              options.seed, [&] { return priors; });
   std::vector<std::size_t> tried;
   while (tried.size() < budget) {
     for (const std::size_t index :
          strategy->propose(std::min(options.batch, budget - tried.size()))) {
-      strategy->tell(index, recording.outcomes[index].time_ms);
+      const detail::Recorded& outcome = recording.outcomes[index];
+      strategy->tell({index, outcome.time_ms, outcome.compile_ms});
       tried.push_back(index);
     }
   }

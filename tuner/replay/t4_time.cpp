@@ -47,6 +47,14 @@ bool sums_up(const nlohmann::json& value, const nlohmann::json& runtimes) {
 
 }  // namespace
 
+double compile_ms_in_t4_result(const nlohmann::json& result, const std::string& file_unit) {
+  for (const char* key : {"compilation", "compilation_time"}) {
+    if (const nlohmann::json& time = member_of(member_of(result, "times"), key); time.is_number())
+      return time.get<double>() * as_unit_of_time(lower_case(trim(file_unit))).value_or(1);
+  }
+  return 0;
+}
+
 StatedTime time_in_t4_result(const nlohmann::json& result, const std::string& file_unit) {
   const nlohmann::json& measurements = member_of(result, "measurements");
   const nlohmann::json& runtimes = member_of(member_of(result, "times"), "runtimes");

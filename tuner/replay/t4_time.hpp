@@ -15,4 +15,7 @@ struct StatedTime {
 /// `file_unit` is the file's `timeunit`, or empty. Throws InputError for a time in an unknown unit.
 StatedTime time_in_t4_result(const nlohmann::json& result, const std::string& file_unit);
 
+/// 0 if the result does not tell.
+double compile_ms_in_t4_result(const nlohmann::json& result, const std::string& file_unit);
+
 }  // namespace ktune::detail

@@ -16,4 +16,8 @@ std::vector<Values> first_guesses(
     const std::function<bool(const std::string&, const Value&)>& offers,
     const Values& default_config);
 
+/// The stored trials of the few searches of the same kernel that are most like this one: those of
+/// other sizes, variants, devices and versions of its source.
+std::vector<std::vector<Trial>> neighbours_trials(Store& store, const Record& slot);
+
 }  // namespace ktune::detail

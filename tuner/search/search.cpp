@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "base/values.hpp"
@@ -98,6 +99,10 @@ class Search {
     return trial_log_.recall(wanted, setup_.reference_kernel.has_value());
   }
 
+  Tried outcome_of(std::size_t index, const Trial& trial) const {
+    return {index, trial.time_ms, cost_of(trial, compiles_.threads())};
+  }
+
   TrialOrder make_order() {
     const std::size_t count = setup_.space.count;
     trial_log_.begin(
@@ -110,7 +115,7 @@ class Search {
     for (const StoredTrial& row : trial_log_.earlier()) {
       const std::optional<std::size_t> index = setup_.space.find(row.trial.config);
       if (index && recall(describe(*index).row) == &row)
-        recalled.push_back({*index, row.trial.time_ms, row.space == setup_.space.digest});
+        recalled.push_back({outcome_of(*index, row.trial), row.space == setup_.space.digest});
     }
     const std::size_t budget = trials_planned(options_, count);
     const bool time_decides = options_.time > Seconds(0) && budget == count;
@@ -146,7 +151,7 @@ class Search {
     state.row = *stored;
     state.row.trial.reused = state.decided = true;
     if (stored->trial.time_ms) scheduler_.note_time(*stored->trial.time_ms);
-    order_.tell(index, stored->trial.time_ms);
+    order_.tell(outcome_of(index, stored->trial));
   }
 
   /// Returns whether there is anything left to do.
@@ -183,7 +188,11 @@ class Search {
     for (TrialState* state : scheduler_.collect()) {
       std::erase(pending_, state);
       state->orders.clear();
-      order_.tell(state->index, state->trial().time_ms);
+      // Configurations that share a binary would each have had to wait for it.
+      Trial trial = state->trial();
+      double& compile_ms = compile_ms_[encode(state->binaries)];
+      trial.compile_ms = compile_ms = std::max(compile_ms, trial.compile_ms);
+      order_.tell(outcome_of(state->index, trial));
       ++examined_;
     }
     if (default_is_reference(setup_, options_))
@@ -255,6 +264,7 @@ class Search {
   std::vector<TrialState*> pending_;  ///< Being compiled or examined.
   std::size_t examined_ = 0;
   bool many_binaries_ = false;
+  std::map<std::string, double> compile_ms_;  ///< By the binaries of a trial, encoded.
   bool finished_ = false;
 };
 
@@ -310,6 +320,12 @@ std::vector<std::size_t> first_indices(
     }
   }
   return indices;
+}
+
+double cost_of(const Trial& trial, std::size_t threads) {
+  constexpr double checking_ms = 2;
+  return trial.compile_ms / static_cast<double>(std::max<std::size_t>(threads, 1)) +
+         std::accumulate(trial.samples.begin(), trial.samples.end(), checking_ms);
 }
 
 std::size_t trials_planned(const TuneOptions& options, std::size_t count) {

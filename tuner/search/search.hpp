@@ -21,6 +21,9 @@ TuneOptions options_for(const Definition& definition, TuneOptions options);
 /// How many of a space's configurations a search with these options tries, if time allows.
 std::size_t trials_planned(const TuneOptions& options, std::size_t count);
 
+/// The milliseconds that a trial adds to a search in which `threads` compile side by side.
+double cost_of(const Trial& trial, std::size_t threads);
+
 /// The configurations that a search chooses from, each known by an index.
 struct SearchSpace {
   std::size_t count = 0;  ///< How many an exhaustive search tries.

@@ -22,7 +22,7 @@ TrialOrder::TrialOrder(std::unique_ptr<Strategy> strategy, std::size_t budget,
   };
   // A strategy that does not learn retraces its own steps, and meets the stored trials on its way.
   if (!learns()) recalled.clear();
-  for (const EarlierTrial& trial : recalled) tell(trial.index, trial.time);
+  for (const EarlierTrial& trial : recalled) tell(trial);
   take(first.front());
 
   std::vector<EarlierTrial> others;
@@ -50,8 +50,8 @@ std::vector<std::size_t> TrialOrder::next(std::size_t count) {
   return indices;
 }
 
-void TrialOrder::tell(std::size_t index, std::optional<double> time) {
-  if (told_.insert(index).second) strategy_->tell(index, time);
+void TrialOrder::tell(const Tried& outcome) {
+  if (told_.insert(outcome.index).second) strategy_->tell(outcome);
 }
 
 }  // namespace ktune::detail

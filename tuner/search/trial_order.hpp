@@ -9,9 +9,7 @@
 namespace ktune::detail {
 
 /// A configuration that an earlier search has tried.
-struct EarlierTrial {
-  std::size_t index = 0;
-  std::optional<double> time;
+struct EarlierTrial : Tried {
   bool same_space = false;  ///< If so, that search is being resumed.
 };
 
@@ -25,7 +23,7 @@ class TrialOrder {
 
   /// Up to `count` more. None once the budget is spent.
   std::vector<std::size_t> next(std::size_t count);
-  void tell(std::size_t index, std::optional<double> time);
+  void tell(const Tried& outcome);
 
   std::size_t budget() const { return budget_; }
   bool learns() const { return strategy_->learns(); }

@@ -38,7 +38,7 @@ bool SideBySide::advance(Line& line, std::size_t count, std::vector<std::size_t>
     std::erase_if(line.awaited, [&](const auto& each) {
       const auto time = times_.find(each.second);
       if (time == times_.end()) return false;
-      line.strategy->tell(each.first, time->second);
+      line.strategy->tell({each.first, time->second});
       on_time(each.first, each.second, time->second);
       return true;
     });
@@ -78,7 +78,7 @@ bool SideBySide::advance(Track& track, std::size_t count, std::vector<std::size_
         line_for(list, 1 + (track.allowance * (list.count - 1) + combination.own_trials() - 1) /
                                combination.own_trials());
     track.line.strategy->claim(0);
-    track.line.strategy->tell(0, track.best_time);
+    track.line.strategy->tell({0, track.best_time});
     --track.line.left;
   }
   return false;

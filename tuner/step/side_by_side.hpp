@@ -24,7 +24,7 @@ class SideBySide : public Strategy {
 
   std::vector<std::size_t> propose(std::size_t count) override;
   void claim(std::size_t index) override { given_.insert(index); }
-  void tell(std::size_t index, std::optional<double> time) override { times_[index] = time; }
+  void tell(const Tried& outcome) override { times_[outcome.index] = outcome.time; }
   /// A resumed search takes the same way again, since it is told the same.
   bool learns() const override { return false; }
 

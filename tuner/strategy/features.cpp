@@ -70,7 +70,7 @@ void Features::add_parameter(std::size_t parameter, Terms& logarithms) {
   const bool has_order = std::ranges::all_of(used, is_ordered, value);
   if (has_order) std::ranges::stable_sort(used, {}, number);
   const Term ranks = term([](std::size_t rank) { return rank; });
-  features_.push_back({{ranks}, identity_weight});
+  features_.push_back({{ranks}, identity_weight, used.size() > 2});
   if (!has_order || used.size() == 2) return;
 
   add_scaled({ranks}, order_weight);

@@ -21,6 +21,8 @@ class Features {
   }
   /// How much a difference in the feature is expected to matter, before anything is measured.
   double usual_weight(std::size_t feature) const { return features_[feature].weight; }
+  /// Whether it only tells values apart. The others lie between 0 and 1.
+  bool is_identity(std::size_t feature) const { return features_[feature].is_identity; }
   /// How many of the configuration's values are not powers of two, of parameters that have both
   /// kinds.
   float uneven_values(std::size_t index) const { return sum(uneven_, index); }
@@ -35,6 +37,7 @@ class Features {
   struct Feature {
     Terms terms;
     double weight;
+    bool is_identity = false;
   };
 
   float sum(const Terms& terms, std::size_t index) const {

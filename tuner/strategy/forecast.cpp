@@ -13,8 +13,10 @@ float lane_at(const std::vector<Lanes>& groups, std::size_t index) {
 
 }  // namespace
 
-Forecast::Forecast(const Model& model, std::span<const std::size_t> configs)
+Forecast::Forecast(const Model& model, std::span<const std::size_t> configs,
+                   std::vector<double> hinted)
     : model_(model),
+      hinted_(std::move(hinted)),
       table_(model.features_, configs),
       shifts_(table_.groups()),
       explained_(table_.groups()) {
@@ -52,7 +54,9 @@ void Forecast::add_row(std::vector<Lanes> row, std::span<const float> earlier, d
   rows_.push_back(std::move(row));
 }
 
-double Forecast::mean(std::size_t index) const { return model_.mean_ + lane_at(shifts_, index); }
+double Forecast::mean(std::size_t index) const {
+  return model_.mean_ + hinted_[index] + lane_at(shifts_, index);
+}
 
 double Forecast::deviation(std::size_t index) const {
   return std::sqrt(model_.variance_ * std::max(1.0 - lane_at(explained_, index), 1e-6));

@@ -12,8 +12,9 @@ namespace ktune::detail {
 /// list.
 class Forecast {
  public:
-  /// The model must outlive it, unchanged.
-  Forecast(const Model& model, std::span<const std::size_t> configs);
+  /// The model must outlive it, unchanged. `hinted` has the part of each score that like problems
+  /// account for.
+  Forecast(const Model& model, std::span<const std::size_t> configs, std::vector<double> hinted);
 
   double mean(std::size_t index) const;
   double deviation(std::size_t index) const;
@@ -29,6 +30,7 @@ class Forecast {
                double surprise);
 
   const Model& model_;
+  std::vector<double> hinted_;
   FeatureTable table_;
   std::vector<std::vector<Lanes>> rows_;
   std::vector<Lanes> shifts_;     ///< Of each configuration's mean from the model's.

@@ -12,6 +12,11 @@ constexpr double usual_noise = 0.02;      // As a share of the scores' variance.
 constexpr double least_variance = 1e-12;  // All scores may be equal.
 /// Keeps the matrix positive definite, though its cells are rounded to floats.
 constexpr double least_noise = 1e-4;
+/// With hints, the variance is estimated as if it had been the usual one in so many more outcomes.
+constexpr double imagined_outcomes = 2;
+constexpr double usual_variance = 0.15;  // About that of scores that come from ranks.
+/// How strongly the trust in a hint is drawn to where it started.
+constexpr double firmness = 0.5;
 constexpr double longest_stride = 0.5;
 constexpr double shortest_stride = 0.05;
 
@@ -26,7 +31,8 @@ Lanes slope_at(Lanes distance) { return -correlation_at(distance) * 16 / (16 + d
 
 }  // namespace
 
-Model::Model(const Features& features) : features_(features), known_(features, {}) {
+Model::Model(const Features& features, double hope)
+    : features_(features), hope_(hope), known_(features, {}) {
   for (std::size_t feature = 0; feature < features.size(); ++feature)
     usual_.push_back(std::log(features.usual_weight(feature)));
   usual_.push_back(std::log(usual_noise));
@@ -80,14 +86,60 @@ void Model::solve(const std::vector<double>& scores) {
   }
   factor_ = Cholesky(std::move(matrix));
 
-  // Far from all that is known, the model expects the upper quartile. Such hope keeps it exploring.
-  mean_ = scores[count / 4];
   surprises_ = scores;
+  weigh_hints(scores);
+  for (std::size_t hint = 0; hint < hints_.size(); ++hint) {
+    for (std::size_t i = 0; i < count; ++i) surprises_[i] -= trust_[hint] * hints_[hint][i];
+  }
+  std::vector<double> sorted = surprises_;
+  std::ranges::sort(sorted, std::greater());
+  mean_ = sorted[static_cast<std::size_t>(static_cast<double>(count) * hope_)];
   for (double& score : surprises_) score -= mean_;
   surprises_ = factor_.solve(std::move(surprises_));
-  variance_ = std::inner_product(surprises_.begin(), surprises_.end(), surprises_.begin(), 0.0) /
-                  static_cast<double>(count) +
+  const double unexplained =
+      std::inner_product(surprises_.begin(), surprises_.end(), surprises_.begin(), 0.0);
+  // Hints may explain the first few scores by chance.
+  const double imagined = hints_.empty() ? 0 : imagined_outcomes;
+  variance_ = (unexplained + imagined * usual_variance) / (static_cast<double>(count) + imagined) +
               least_variance;
+}
+
+/// A regression of the scores on the hints and a constant, under the process's own correlations.
+/// The shares start out equal, with a sum of 1. That of a misleading hint turns negative.
+void Model::weigh_hints(const std::vector<double>& scores) {
+  const std::size_t count = hints_.size();
+  if (count == 0) return;
+  std::vector<std::vector<double>> columns;
+  for (const std::vector<double>& hint : hints_) columns.push_back(factor_.solve(hint));
+  columns.push_back(factor_.solve(std::vector<double>(scores.size(), 1)));
+  const std::vector<double> target = factor_.solve(scores);
+  const auto dot = [](const std::vector<double>& a, const std::vector<double>& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  SquareMatrix products(count + 1);
+  std::vector<double> sums(count + 1);
+  for (std::size_t i = 0; i <= count; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) products[i][j] = dot(columns[i], columns[j]);
+    sums[i] = dot(columns[i], target);
+    if (i == count) break;
+    products[i][i] += firmness;
+    sums[i] += firmness / static_cast<double>(count);
+  }
+  const Cholesky factor(std::move(products));
+  trust_ = factor.solve_transposed(factor.solve(std::move(sums)));
+  trust_.pop_back();
+}
+
+std::vector<double> Model::means(std::span<const std::size_t> configs) const {
+  const FeatureTable table(features_, configs);
+  const std::vector<double> pull = factor_.solve_transposed(surprises_);
+  std::vector<double> result(configs.size(), mean_);
+  for (std::size_t known = 0; known < known_.size(); ++known) {
+    const std::vector<Lanes> row = correlations(known_.row(known), table);
+    for (std::size_t i = 0; i < result.size(); ++i)
+      result[i] += pull[known] * row[i / lane_count][i % lane_count];
+  }
+  return result;
 }
 
 /// Of the logarithm of the weights' posterior density.
@@ -122,7 +174,8 @@ std::vector<double> Model::gradient() const {
   return slopes;
 }
 
-void Model::fit(const Scored& scored, std::size_t steps) {
+void Model::fit(const Scored& scored, std::size_t steps, std::vector<std::vector<double>> hints) {
+  hints_ = std::move(hints);
   known_ = FeatureTable(features_, scored.configs);
   solve(scored.scores);
   for (std::size_t step = 0; step < steps; ++step) {

@@ -17,7 +17,7 @@ class Shuffled final : public Strategy {
     return batch;
   }
   void claim(std::size_t index) override { untried_.take(index); }
-  void tell(std::size_t index, std::optional<double> /*time*/) override { claim(index); }
+  void tell(const Tried& outcome) override { claim(outcome.index); }
   bool learns() const override { return false; }
 
  private:

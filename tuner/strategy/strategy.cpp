@@ -25,12 +25,13 @@ std::size_t usual_budget(std::string_view strategy, std::size_t configs) {
 }
 
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const ConfigList& configs,
-                                        std::size_t budget, std::uint64_t seed) {
+                                        std::size_t budget, std::uint64_t seed,
+                                        const std::function<std::vector<Prior>()>& priors) {
   check_strategy(name);
   if (name == "random") return std::make_unique<Shuffled>(configs.count, seed);
   if (name == "exhaustive" || budget >= configs.count)
     return std::make_unique<Exhaustive>(configs.count);
-  return std::make_unique<Guided>(configs, seed);
+  return std::make_unique<Guided>(configs, seed, priors ? priors() : std::vector<Prior>());
 }
 
 }  // namespace ktune::detail

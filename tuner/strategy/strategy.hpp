@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -10,6 +11,16 @@
 #include "core/work/space/config_list.hpp"
 
 namespace ktune::detail {
+
+/// A trial of a configuration. It has no time if it failed.
+struct Tried {
+  std::size_t index = 0;
+  std::optional<double> time;
+  double cost = 0;  ///< What it took to compile and measure, in any unit. 0 if that is not known.
+};
+
+/// The trials of a like problem, such as another size or device, that are in this space too.
+using Prior = std::vector<Tried>;
 
 /// Decides what a search tries next. It sees nothing but configurations and their times, so a
 /// recorded space can stand in for a device. For one thread at a time.
@@ -23,9 +34,9 @@ class Strategy {
   /// The search will try this configuration of its own accord, as it does the default and earlier
   /// winners.
   virtual void claim(std::size_t index) = 0;
-  /// The outcome of a configuration, with no time if it failed. Outcomes come in any order, at most
-  /// once for each configuration, and also for configurations that were never proposed or claimed.
-  virtual void tell(std::size_t index, std::optional<double> time) = 0;
+  /// Outcomes come in any order, at most once for each configuration, and also for configurations
+  /// that were never proposed or claimed.
+  virtual void tell(const Tried& outcome) = 0;
   /// Whether what it proposes depends on what it is told.
   virtual bool learns() const = 0;
 };
@@ -38,8 +49,9 @@ std::size_t usual_budget(std::string_view strategy, std::size_t configs);
 
 /// `budget` is how many configurations the search expects to try in all, or 0 if it cannot tell.
 /// "auto" is exhaustive if that covers all configurations. The configurations must outlive the
-/// strategy.
+/// strategy. Only one that learns asks for the `priors`.
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const ConfigList& configs,
-                                        std::size_t budget, std::uint64_t seed);
+                                        std::size_t budget, std::uint64_t seed,
+                                        const std::function<std::vector<Prior>()>& priors = {});
 
 }  // namespace ktune::detail
