@@ -413,6 +413,9 @@ def test_too_much_local_memory_is_skipped(pocl, monkeypatch):
       staged[y[0]] = 1;
       barrier(CLK_LOCAL_MEM_FENCE);
       y[0] = staged[y[1]]; }"""
+    small = ktune.get(ktune.Kernel.from_source(source, "k", defines={"ROOM": 2}, block=1))
+    if small.resources.shared_bytes is None:
+        pytest.skip("this PoCL does not tell a kernel's __local memory, and aborts on too much")
     space = {"block_size_x": [1], "ROOM": [2 * ktune.Device.select().info.limits.max_shared_bytes]}
     [result], _ = tune_kernel("k", source, 1, [np.zeros(2, np.int8)], space)
     assert isinstance(result["__error__"], util.ErrorConfig)

@@ -118,6 +118,14 @@ def test_a_guided_search_keeps_to_its_budget_and_goes_on_from_where_it_stopped(b
     assert (len(fewer["trials"]), fewer["best"]["time_ms"]) == (3, more["best"]["time_ms"])
 
 
+def test_a_search_learns_from_the_trials_of_another_size(box):
+    add_project(box, 'block_size_x = "range(1, 1025)"', sizes=[4, 8])
+    stage(box, " ".join(f"{x}={1 + abs(x - 700) / 100}" for x in range(1, 1025)))
+    _, second = box.json("tune", ".", "--budget", "24")["results"]
+    # After the default and the other's winner, a search with nothing to go on would look far away.
+    assert [abs(x - 700) < 100 for x in column(second, "block_size_x")[2:4]] == [True, True]
+
+
 def test_a_time_limit_ends_a_search_and_its_compiles(box):
     body = f'#if V\n__asm__(".incbin \\"{box.path}/pipe\\"");\n#endif\n*out = 1;'
     plain_project(box, body, "V = [0, 1]")
