@@ -17,6 +17,7 @@ current = {}  # By library and GPU.
 class CupyArray:
     def __init__(self, values, gpu=0):
         self.values, self.size, self.dtype = values, values.size, values.dtype
+        self.shape, self.strides = values.shape, values.strides
         self._c_contiguous = values.flags.c_contiguous
         self.data = SimpleNamespace(ptr=values.ctypes.data, device_id=gpu)
 
@@ -37,6 +38,9 @@ class Tensor:
         self.version = 0
         self.numel = lambda: values.size
         self.is_contiguous = lambda: values.flags.c_contiguous
+        self.is_neg = lambda: False
+        self.shape, self.element_size = values.shape, lambda: values.itemsize
+        self.stride = lambda: tuple(each // values.itemsize for each in values.strides)
 
 
 class Interface:
