@@ -25,7 +25,7 @@ bool is_one_number(const Type& type) {
   return type.scalar != Scalar::other && type.size == size_of(type.scalar);
 }
 
-std::optional<Number> number_in(const std::string& text) {
+std::optional<Number> number_of(const std::string& text) {
   Number number = 0;
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number);
@@ -200,7 +200,7 @@ std::optional<Clause> Clause::parse(const std::string& text,
                                     quantities.begin());
   };
   Clause clause{.subject = place_of(words[0]),
-                .operand = number_in(words[2]).value_or(0),
+                .operand = number_of(words[2]).value_or(0),
                 .other = place_of(words.back()) % quantities.size()};
   if (clause.subject == quantities.size()) return std::nullopt;
   const Scalar scalar = quantities[clause.subject].scalar;
