@@ -22,7 +22,7 @@ using OwnedSession = Owned<Session>;
 nb::handle devices_used;
 
 Kernel kernel_from_file(nb::handle path, const std::string& name, const nb::kwargs& keywords) {
-  if (keywords.size() != 0)
+  if (!keywords.empty())
     throw InputError(
         "from_file takes its options from a manifest. To give them here, use from_files");
   const std::filesystem::path file = read_path(path, "path");

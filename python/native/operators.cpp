@@ -47,7 +47,9 @@ class CallValues {
     std::array<PyObject*, Shortcut::most_values> picked;
     for (std::size_t i = 0; i < needs.size(); ++i) picked[i] = values_[needs[i]];
     values_[count_] = PyObject_Vectorcall(function, picked.data(), needs.size(), nullptr);
-    return values_[count_] != nullptr && ++count_ != 0;
+    if (values_[count_] == nullptr) return false;
+    ++count_;
+    return true;
   }
 
  private:

@@ -45,10 +45,10 @@ void add_expected(Job& job, std::span<const ExpectedBytes> expected) {
       const std::uint64_t end =
           std::min(own.offset + own.bytes.size(), argument.offset + argument.bytes);
       if (own.storage != argument.storage || begin >= end) continue;
-      if (!argument.expected)
-        argument.expected = job.storages[own.storage].substr(argument.offset, argument.bytes);
+      auto& whole = argument.expected;
+      if (!whole) whole.emplace(job.storages[own.storage].substr(argument.offset, argument.bytes));
       const std::string_view part = own.bytes.substr(begin - own.offset, end - begin);
-      argument.expected->replace(begin - argument.offset, part.size(), part);
+      whole->replace(begin - argument.offset, part.size(), part);
       job.data = hash_values(job.data, argument.name, hash_bytes(part));
       is_used = true;
     }

@@ -16,7 +16,8 @@ constexpr std::size_t most_columns = 256;
 
 void settle(Recorded& outcome) {
   constexpr double failure_mark = 1e20;  // Older releases of Kernel Tuner give a failure this time.
-  if (!(outcome.compile_ms > 0 && outcome.compile_ms < failure_mark)) outcome.compile_ms = 0;
+  const bool has_cost = outcome.compile_ms > 0 && outcome.compile_ms < failure_mark;
+  if (!has_cost) outcome.compile_ms = 0;
   const bool ran = outcome.status == Trial::Status::ok || outcome.status == Trial::Status::pruned;
   if (ran && outcome.time_ms && *outcome.time_ms > 0 && *outcome.time_ms < failure_mark) return;
   if (outcome.reason.empty()) {

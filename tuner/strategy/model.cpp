@@ -110,6 +110,7 @@ void Model::weigh_hints(const std::vector<double>& scores) {
   const std::size_t count = hints_.size();
   if (count == 0) return;
   std::vector<std::vector<double>> columns;
+  columns.reserve(count + 1);
   for (const std::vector<double>& hint : hints_) columns.push_back(factor_.solve(hint));
   columns.push_back(factor_.solve(std::vector<double>(scores.size(), 1)));
   const std::vector<double> target = factor_.solve(scores);

@@ -29,7 +29,7 @@ Prior as_prior(const ConfigList& configs, std::span<const Trial> trials,
           parameter.values.begin()));
     }
     const Trial*& kept = unmatched[position];
-    if (kept == nullptr || (trial.time_ms && (!kept->time_ms || *trial.time_ms < *kept->time_ms)))
+    if (kept == nullptr || (trial.time_ms && (!kept->time_ms || trial.time_ms < kept->time_ms)))
       kept = &trial;
   }
 
