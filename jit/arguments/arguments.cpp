@@ -63,7 +63,7 @@ std::optional<double> convert_real(double value, const Type& wanted, std::uint64
   return static_cast<double>(half);
 }
 
-std::string describe(const Argument& argument) {
+std::string in_words(const Argument& argument) {
   if (argument.kind == Kind::local) return "a local array";
   if (argument.kind == Kind::fields) return "a structure's fields";
   if (argument.kind == Kind::handle)
@@ -90,7 +90,7 @@ std::string fault_of_handle(const Parameter& parameter, const Argument& argument
     return "a buffer; it takes a ktune::Image or ktune::Sampler";
   if (argument.kind == Kind::buffer) return argument.data == nullptr ? "a null pointer" : "";
   if (argument.kind != Kind::handle || !suits_handle(parameter.spelling, argument))
-    return describe(argument);
+    return in_words(argument);
   const bool is_here =
       argument.owner == nullptr || device == nullptr || share_context(*argument.owner, *device);
   return is_here ? "" : fmt::format("one from another context, on {}", argument.owner->id());
@@ -105,7 +105,7 @@ const void* adapt_argument(bool other_precisions, Kind kind, Type wanted, const 
     return nullptr;
   };
   if (argument.kind != kind || (kind == Kind::value && argument.data == nullptr))
-    return fail(describe(argument));
+    return fail(in_words(argument));
   if (kind == Kind::value) {
     if (other_precisions && argument.type == type_of<double>()) {
       double given = 0;
@@ -118,7 +118,7 @@ const void* adapt_argument(bool other_precisions, Kind kind, Type wanted, const 
     }
     if (argument.type == wanted) return argument.data;
     if (!is_whole(argument.type) || !is_whole(wanted))
-      return same_value(argument.type, wanted) ? argument.data : fail(describe(argument));
+      return same_value(argument.type, wanted) ? argument.data : fail(in_words(argument));
     const std::optional<std::int64_t> value = integer_in(argument);
     if (!value || !fits(*value, wanted))
       return fail(fmt::format("{}, which does not fit",
@@ -127,7 +127,7 @@ const void* adapt_argument(bool other_precisions, Kind kind, Type wanted, const 
     return &converted;
   }
   if (kind == Kind::buffer && !same_elements(argument.type, wanted))
-    return fail(describe(argument));
+    return fail(in_words(argument));
   if (device == nullptr) return static_cast<const void*>(&argument.data);
   if (argument.owner != nullptr && !share_context(*argument.owner, *device)) {
     return fail(fmt::format("a buffer on {}, and this function is on {}{}", argument.owner->id(),

@@ -106,6 +106,8 @@ def test_a_winner_must_bear_the_tables_that_the_default_bears(project):
 def test_a_winner_serves_only_the_overlaps_that_it_was_tuned_with(project):
     pytest.importorskip("ktune")
     script = """
+        import os  # With one core, threads that share memory run in the same order each time.
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
         k = ktune.get(ktune.Kernel.from_file(".", "plain"), "host")
         x, y, fast = np.ones(512, "f4"), np.ones(256, "f4"), dict(block_size_x=64)
         def launch(out, a, b):
