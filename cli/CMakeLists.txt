@@ -1,7 +1,7 @@
 add_executable(ktune_cli
   device_commands.cpp device_output.cpp table.cpp
   cache_commands.cpp command.cpp crash.cpp json_output.cpp kernel_commands.cpp main.cpp
-  mpi.cpp progress.cpp replay_command.cpp text_output.cpp
+  capture_command.cpp mpi.cpp program_output.cpp progress.cpp replay_command.cpp text_output.cpp
   # The library does not export its helpers for text.
   ../base/text.cpp)
 add_executable(ktune::cli ALIAS ktune_cli)

@@ -91,6 +91,11 @@ std::vector<std::string> Option::spellings() const {
   return {"-" + short_name(), "--" + long_name()};
 }
 
+std::string Command::synopsis() const {
+  if (operands.starts_with("--")) return "[OPTIONS] " + operands;
+  return operands.empty() ? "[OPTIONS]" : operands + " [OPTIONS]";
+}
+
 Options common_options() {
   return {{"json", "", "Print one JSON object."}, {"help,h", "", "Show the command's help."}};
 }
@@ -158,8 +163,7 @@ Invocation parse(const Command& command, const std::vector<std::string>& argumen
 
 std::string help_for(const Command& command) {
   std::ostringstream text;
-  text << "Usage: ktune " << command.name << (command.operands.empty() ? "" : " ")
-       << command.operands << " [OPTIONS]\n\n"
+  text << "Usage: ktune " << command.name << ' ' << command.synopsis() << "\n\n"
        << command.summary << "\n\n"
        << describe(command);
   return text.str();
@@ -169,7 +173,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> all;
   for (const std::vector<Command>& some : {device_commands(),
                                            kernel_commands(),
-                                           {replay_command()},
+                                           {capture_command(), replay_command()},
                                            cache_commands(),
                                            usage_commands()})
     std::ranges::copy(some, std::back_inserter(all));

@@ -52,12 +52,17 @@ struct Invocation {
   Values definitions(const std::string& name) const;
 };
 
+inline bool is_manifest_name(std::string_view file) { return file.ends_with(".toml"); }
+
 struct Command {
   std::string name;      ///< "build", "cache export"
   std::string operands;  ///< As the help shows them: "PATH...", "[DIR]", "FILE" or nothing.
   std::string summary;
   Options options;
   ExitStatus (*run)(const Invocation&);
+
+  /// The operands, and where the options go.
+  std::string synopsis() const;
 };
 
 /// Throws InputError for bad usage.
@@ -66,6 +71,7 @@ std::string help_for(const Command& command);
 
 std::vector<Command> device_commands();
 std::vector<Command> kernel_commands();
+Command capture_command();
 Command replay_command();
 std::vector<Command> cache_commands();
 std::vector<Command> usage_commands();

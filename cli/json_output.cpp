@@ -207,6 +207,7 @@ std::string as_json(const BuildReport& report) {
 std::string as_json(const TuneReport& report) {
   return to_text({{"results", array_of(report.results, tuned_json)},
                   {"skipped", report.skipped},
+                  {"advice", advice_as_json(report.advice)},
                   {"error", or_null(report.error)}});
 }
 

@@ -43,7 +43,10 @@ const Options search_options{
     {"seed", "N", "Of the search's random choices."},
     {"flush-l2", "", "Empty the device's last level of cache before each timed launch."},
     {"fresh", "", "Forget the stored trials and measure again, rather than resume."},
-    {"output,o", "FILE", "Also write every trial to a .csv, .json (T4) or .html file.", true},
+    {"output,o", "FILE",
+     "Also write every trial to a .csv, .json (T4) or .html file, or to a .toml file the manifest "
+     "that `capture` has inferred.",
+     true},
 };
 
 SessionOptions session_options_of(const Invocation& invocation) {
@@ -93,8 +96,14 @@ Destinations destinations_of(const Invocation& invocation) {
 }
 
 TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
-  for (const std::string& file : invocation.all("output")) check_results_file(file);
   if (invocation.number("budget") == 0U) throw InputError("--budget must be at least 1");
+  for (const std::string& file : invocation.all("output")) {
+    if (is_manifest_name(file)) {
+      write_inferred_manifest(project_of(invocation), file, invocation.text("from").value_or(""));
+    } else {
+      check_results_file(file);
+    }
+  }
   const TuneOptions usual;
   return {invocation.text("strategy").value_or(usual.strategy),
           invocation.number("budget").value_or(usual.budget),
@@ -108,6 +117,7 @@ TuneOptions search_of(const Invocation& invocation, ProgressBar& bar) {
 
 void write_outputs(const Invocation& invocation, const std::vector<TuneResult>& results) {
   for (const std::string& file : invocation.all("output")) {
+    if (is_manifest_name(file)) continue;
     const WrittenResults written{write_results(results, file)};
     // A T4 file holds one search, so several get names of their own.
     if (written.files != std::vector<std::filesystem::path>{file})
@@ -265,6 +275,9 @@ std::vector<Command> kernel_commands() {
            Options{
                {"vary", "NAME",
                 "This parameter changes the result, so tune each of its values on its own.", true},
+               {"from", "DIR",
+                "For a .toml --output: where a captured program's sources are, if they have "
+                "moved."},
                {"within", "SHARE",
                 "Record the fewest configurations that are this near, such as 2%, to the best at "
                 "every size."},

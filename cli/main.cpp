@@ -44,7 +44,8 @@ std::string suggest_command(const std::vector<Command>& commands, const std::str
 ExitStatus dispatch(Words words) {
   const std::vector<Command> commands = all_commands();
   // --json may also come before the command.
-  std::ranges::stable_partition(words, [](const std::string& word) { return word != "--json"; });
+  std::stable_partition(words.begin(), std::ranges::find(words, "--"),
+                        [](const std::string& word) { return word != "--json"; });
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
@@ -80,7 +81,7 @@ ExitStatus run_reporting_errors(const Words& words) {
     const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     const std::string message = no_memory ? "out of host memory" : error.what();
     complain(message);
-    if (std::ranges::find(words, "--json") != words.end())
+    if (std::ranges::find(words, "--json") < std::ranges::find(words, "--"))
       std::fputs(as_json(Failure{message}).c_str(), stdout);
     return dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : failed;
   }

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <ktune/ktune.hpp>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,8 @@ std::string as_text(const DeviceListing& listing);
 std::string as_text(const std::vector<Finding>& findings);
 std::string as_text(const BuildReport& report);
 std::string as_text(const TuneReport& report);
+std::string as_text(const ProgramReport& report);
+std::string as_text(const std::vector<Advice>& advice);
 std::string as_text(const std::vector<SpaceInfo>& spaces);
 std::string as_text(const WrittenResults& written);
 std::string as_text(const RunResult& result);
@@ -59,6 +62,8 @@ std::string as_json(const DeviceListing& listing);
 std::string as_json(const std::vector<Finding>& findings);
 std::string as_json(const BuildReport& report);
 std::string as_json(const TuneReport& report);
+std::string as_json(const ProgramReport& report);
+nlohmann::ordered_json advice_as_json(const std::vector<Advice>& advice);
 std::string as_json(const std::vector<SpaceInfo>& spaces);
 std::string as_json(const WrittenResults& written);
 std::string as_json(const RunResult& result);

@@ -243,7 +243,7 @@ std::string as_text(const TuneReport& report) {
   std::string text = tuned_table(report.results);
   for (const std::string& reason : report.skipped)
     text += "skipped " + reason.substr(0, reason.find('\n')) + '\n';
-  return text;
+  return text + as_text(report.advice);
 }
 
 std::string as_text(const std::vector<SpaceInfo>& spaces) {

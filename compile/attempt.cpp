@@ -143,6 +143,7 @@ void CompileAttempt::inspect(std::vector<std::string> folders) {
   request_.macros = macros_for(definition_, inputs_);
   request_.translates = is_translated_;
   request_.precision = inputs_.precision;
+  if (context_.reads_launches) request_.launched = definition_.entry;
   request_.is_for_second_compiler = plan_.is_second;
   request_.stops_at_missing_header = plan_.may_stop;
   request_.repeats = inputs_.compiles() && has_many_binaries(definition_, context_.jobs);

@@ -26,7 +26,7 @@ class Compilation {
       settled_ = context_.choices->find(choice_key_);
   }
 
-  std::vector<Signature> signatures() { return read_for_best_compiler(false).inspection().kernels; }
+  Inspection inspection() { return read_for_best_compiler(false).inspection(); }
 
   /// A binary with no code.
   Binary reading() { return read_for_best_compiler(false).finished({}); }
@@ -167,7 +167,16 @@ std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& defi
   if (target == nullptr) target = &none;
   const CompileContext context{toolchain, toolchain, nullptr, nullptr, SIZE_MAX};
   return Compilation(context, definition, compile_inputs(definition, tuned, *target), *target)
-      .signatures();
+      .inspection()
+      .kernels;
+}
+
+Inspection inspect_launches(Toolchain& toolchain, const Definition& definition,
+                            const Target& target) {
+  const CompileContext context{
+      .toolchain = toolchain, .own_toolchain = toolchain, .jobs = SIZE_MAX, .reads_launches = true};
+  return Compilation(context, definition, compile_inputs(definition, {}, target), target)
+      .inspection();
 }
 
 Binary read_only(Toolchain& toolchain, const Definition& definition, const CompileInputs& inputs,

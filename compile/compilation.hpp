@@ -55,6 +55,7 @@ struct CompileContext {
   SystemFiles* files = nullptr;   ///< Hashes embedded files.
   std::size_t jobs = 1;           ///< How many compiles may run at once.
   std::function<void()> waiting;  ///< Called now and then while a worker is busy.
+  bool reads_launches = false;    ///< Those of the definition's entry.
 };
 
 /// Whether a failure to compile there is the source's fault.
@@ -66,6 +67,10 @@ std::string failure_summary(const Definition& definition, const Target& target);
 /// usual one of its language's own back end.
 std::vector<Signature> inspect_only(Toolchain& toolchain, const Definition& definition,
                                     const Values& tuned, const Target* target);
+
+/// Reads how the source's own host code launches the definition's entry.
+Inspection inspect_launches(Toolchain& toolchain, const Definition& definition,
+                            const Target& target);
 
 /// The usual target of the back end whose language the source is in, if that has a compiler here.
 const Target* usual_target_for(Toolchain& toolchain, const Definition& definition);

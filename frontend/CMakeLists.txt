@@ -5,6 +5,8 @@ add_library(ktune_frontend STATIC
   flow/grid_strides.cpp
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
   flow/parameters.cpp flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
+  launches/launches.cpp launches/leaves.cpp launches/terms.cpp launches/tiles.cpp
+  launches/users.cpp launches/writes.cpp
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
   opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp
   opencl/translate.cpp opencl/translator.cpp opencl/types.cpp

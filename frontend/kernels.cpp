@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "core/work/source/language.hpp"
 #include "frontend/flow/facts.hpp"
+#include "frontend/launches/launches.hpp"
 #include "frontend/numbers.hpp"
 #include "frontend/reach.hpp"
 #include "frontend/survey.hpp"
@@ -328,8 +329,13 @@ class KernelReader {
     types.read_parameters(function);
     const std::vector<const clang::VarDecl*> variables = reach_.trace(function, naming, kernel);
     for (const clang::VarDecl* variable : variables) types.add_variable(*variable);
-    for (auto [each, end] = launches_.equal_range(function.getCanonicalDecl()); each != end; ++each)
-      kernel.launches.push_back(each->second);
+    if (kernel.name == parsed_.request.launched && !function.isTemplated()) {
+      inspection_.launch_reading = encode(read_launches(parsed_, function));
+    } else {
+      for (auto [each, end] = launches_.equal_range(function.getCanonicalDecl()); each != end;
+           ++each)
+        kernel.launches.push_back(each->second);
+    }
     if (!function.isTemplated()) analyse(function, variables, kernel);
     if (types.has_foreign_layout() &&
         parsed_.compiler.getPreprocessor().isMacroDefined("__KTUNE_FOREIGN_LAYOUTS__"))

@@ -11,8 +11,7 @@ namespace {
 
 using Scope = Placement::Scope;
 
-/// NVRTC has no push_macro, so a macro that is put aside has its value under this name.
-std::string value_name(const Macro& macro) { return "__KTUNE_VALUE_" + macro.name; }
+std::string value_name(const Macro& macro) { return std::string(value_prefix) + macro.name; }
 
 /// `site` tells apart the places that can lie inside each other.
 std::string hide(const Macro& macro, std::string_view site) {

@@ -115,6 +115,9 @@ class Renderer {
   std::map<std::size_t, Outline> outlines_;
 };
 
+/// NVRTC has no push_macro, so a macro that is put aside has its value under a name with this.
+inline constexpr std::string_view value_prefix = "__KTUNE_VALUE_";
+
 /// The macro that keeps the body of a #define which was replaced.
 inline std::string own_name(const Macro& macro) { return "__KTUNE_OWN_" + macro.name; }
 

@@ -1,6 +1,7 @@
 #include "frontend/survey.hpp"
 
 #include "base/text.hpp"
+#include "frontend/launches/writes.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -24,24 +25,7 @@ const clang::VarDecl* unchanged_variable(const clang::Expr& expression) {
   const auto* variable = use == nullptr ? nullptr : dyn_cast<clang::VarDecl>(use->getDecl());
   if (variable == nullptr || !variable->hasInit() || llvm::isa<clang::ParmVarDecl>(variable))
     return nullptr;
-  if (variable->getType().isConstQualified()) return variable;
-  const auto* function =
-      llvm::dyn_cast_or_null<clang::FunctionDecl>(variable->getParentFunctionOrMethod());
-  if (function == nullptr || variable->getType()->isReferenceType()) return nullptr;
-  bool is_changed = false;
-  walk(*function, {.statement = [&](const clang::Stmt& statement) {
-    if (const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&statement);
-        cast != nullptr &&
-        (cast->getCastKind() == clang::CK_LValueToRValue || cast->getType().isConstQualified())) {
-      const clang::Expr* read = cast->getSubExpr()->IgnoreParens();
-      if (const auto* field = dyn_cast<clang::MemberExpr>(read)) read = field->getBase();
-      return !llvm::isa<clang::DeclRefExpr>(read);
-    }
-    const auto* other = dyn_cast<clang::DeclRefExpr>(&statement);
-    is_changed = is_changed || (other != nullptr && other->getDecl() == variable);
-    return !is_changed;
-  }});
-  return is_changed ? nullptr : variable;
+  return writes_to(*variable).empty() ? variable : nullptr;
 }
 
 /// 0 if it is not a constant, or made of variables that keep one.

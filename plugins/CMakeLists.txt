@@ -1,7 +1,7 @@
 add_library(ktune_plugin_common STATIC
   common/environment.cpp common/failure.cpp common/fingerprint.cpp
   common/library.cpp common/memory.cpp common/nvml.cpp common/options.cpp
-  common/variable_symbols.cpp
+  common/symbol_names.cpp common/variable_symbols.cpp
   common/tools/compiler.cpp common/tools/system_files.cpp common/tools/workspace.cpp)
 target_link_libraries(ktune_plugin_common
   PUBLIC ktune_system fmt::fmt ktune_xxhash Threads::Threads ${CMAKE_DL_LIBS})

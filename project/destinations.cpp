@@ -63,24 +63,28 @@ std::vector<RankDevice> rank_devices_for(Ranks& ranks, const Destinations& wante
 
 }  // namespace
 
+std::string selection_like(Toolchain& toolchain, const std::string& backend,
+                           const std::string& model) {
+  if (!environment("KTUNE_DEVICE").empty()) return {};
+  try {
+    const std::vector<DeviceInfo> devices = toolchain.devices(backend_named(backend));
+    const bool all_alike = std::ranges::all_of(
+        devices, [&](const DeviceInfo& device) { return device.name == model; });
+    const auto same = std::ranges::find(devices, model, &DeviceInfo::name);
+    return all_alike || same == devices.end() ? backend : same->id;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources) {
   const auto capture_of = [](const ProjectSource& source) {
     const std::vector<DefinitionPtr>& own = source.tables.empty() ? source.steps : source.tables;
     return own.empty() ? nullptr : own.front()->capture.get();
   };
-  if (sources.empty() || std::ranges::count(sources, nullptr, capture_of) != 0 ||
-      !environment("KTUNE_DEVICE").empty())
-    return {};
+  if (sources.empty() || std::ranges::count(sources, nullptr, capture_of) != 0) return {};
   const Capture& capture = *capture_of(sources.front());
-  try {
-    const std::vector<DeviceInfo> devices = toolchain.devices(backend_named(capture.backend));
-    const bool all_alike = std::ranges::all_of(
-        devices, [&](const DeviceInfo& device) { return device.name == capture.model; });
-    const auto same = std::ranges::find(devices, capture.model, &DeviceInfo::name);
-    return all_alike || same == devices.end() ? capture.backend : same->id;
-  } catch (const Error&) {
-    return {};
-  }
+  return selection_like(toolchain, capture.backend, capture.model);
 }
 
 std::vector<Destination> resolve(Ranks& ranks, const Destinations& wanted,

@@ -14,6 +14,11 @@ inline bool names_nothing(const Destinations& wanted) {
   return !wanted.all_devices && wanted.devices.empty() && wanted.targets.empty();
 }
 
+/// Selects the device most like that one. Empty if KTUNE_DEVICE is set, or this machine lacks the
+/// back end.
+std::string selection_like(Toolchain& toolchain, const std::string& backend,
+                           const std::string& model);
+
 /// Where the sources are captures and nothing selects a device: the one most like theirs, if this
 /// machine has their back end. Otherwise empty.
 std::string captured_device(Toolchain& toolchain, const std::vector<ProjectSource>& sources);

@@ -11,6 +11,7 @@
 #include "compile/diagnosis.hpp"
 #include "compile/kernel_builds.hpp"
 #include "core/work/arguments/flat_parameters.hpp"
+#include "core/work/manifest/writer.hpp"
 #include "core/work/source/language.hpp"
 #include "jit/session_state.hpp"
 #include "project/kernels.hpp"
@@ -22,10 +23,6 @@ using namespace detail;
 namespace {
 
 using Kind = Parameter::Kind;
-
-std::string in_quotes(const std::string& text) {
-  return '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"';
-}
 
 std::string as_key(std::string name) {
   std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
@@ -81,13 +78,14 @@ std::string guess_argument(const Signature& kernel, const FlatParameter& paramet
     return "{ count = 1 }  # It holds pointers: say with `each` what they lead to.";
   if (parameter.kind == Kind::local) return "{ local = \"block_size_x * block_size_y\" }";
   if (parameter.kind == Kind::buffer) {
-    return fmt::format("{{ count = {}{} }}", in_quotes(count),
+    return fmt::format("{{ count = {}{} }}", toml_string(count),
                        parameter.type.size == 0 ? ", type = \"float\""
                        : is_integer(scalar)     ? ", fill = { min = 0, max = 100 }"
                                                 : "");
   }
   if (scalar == Scalar::other) return "0";
-  if (contains(extents, parameter.own_name())) return in_quotes(std::string(parameter.own_name()));
+  if (contains(extents, parameter.own_name()))
+    return toml_string(std::string(parameter.own_name()));
   return is_floating(scalar) ? "0.5" : "1";
 }
 
@@ -140,21 +138,19 @@ std::string launch_keys(const std::string& name, const Signature& kernel) {
       return fmt::format("# A manifest cannot give its {} {}, so tune it with Function::tune.\n",
                          parameter.spelling, parameter.name);
     }
-    text += fmt::format("{} = {}\n",
-                        is_identifier(parameter.name) ? parameter.name : in_quotes(parameter.name),
-                        value);
+    text += fmt::format("{} = {}\n", toml_key(parameter.name), value);
   }
   return text;
 }
 
 std::string table_for(const std::string& name, const std::string& source, const Signature& kernel) {
-  std::string text = fmt::format("[kernel.{}]\nsource = {}\n", name, in_quotes(source));
+  std::string text = fmt::format("[kernel.{}]\nsource = {}\n", name, toml_string(source));
   if (kernel.is_template) {
     return commented(fmt::format(
         "{} is a template. Choose its arguments, and remove the comment marks.\n{}entry = {}\n{}",
-        kernel.name, text, in_quotes(kernel.name + "<float>"), launch_keys(name, kernel)));
+        kernel.name, text, toml_string(kernel.name + "<float>"), launch_keys(name, kernel)));
   }
-  if (name != kernel.name) text += fmt::format("entry = {}\n", in_quotes(kernel.name));
+  if (name != kernel.name) text += fmt::format("entry = {}\n", toml_string(kernel.name));
   return text + launch_keys(name, kernel);
 }
 
@@ -211,15 +207,9 @@ std::string draft_manifest(const Session& session, const Project& project) {
   std::vector<std::string> items;
   items.reserve(searched.include.size());
   for (const fs::path& path : searched.include)
-    items.push_back(in_quotes(absolute_path(path).lexically_relative(folder)));
+    items.push_back(toml_string(absolute_path(path).lexically_relative(folder)));
   if (!items.empty()) text += fmt::format("include = [{}]\n", join(items));
-  items.clear();
-  for (const auto& [name, value] : project.defines) {
-    const bool is_text = std::holds_alternative<std::string>(value.variant());
-    items.push_back(fmt::format("{} = {}", is_identifier(name) ? name : in_quotes(name),
-                                is_text ? in_quotes(value.text()) : value.text()));
-  }
-  if (!items.empty()) text += fmt::format("defines = {{ {} }}\n", join(items));
+  if (!project.defines.empty()) text += fmt::format("defines = {}\n", toml_table(project.defines));
 
   Services& services = services_of(session);
   std::vector<std::string> taken;

@@ -13,6 +13,7 @@
 #include "project/destinations.hpp"
 #include "project/kernels.hpp"
 #include "project/precisions.hpp"
+#include "project/program/advice.hpp"
 #include "project/size_tuning.hpp"
 #include "tuner/search/search.hpp"
 #include "tuner/vary.hpp"
@@ -189,6 +190,7 @@ TuneReport tune(const Session& session, const Project& project, const Destinatio
     }
   }
   tune_tables(services, assignments, options, false, report);
+  add_advice(services, assignments, options, report);
   // As after a build, a kernel's name now stands for what its manifest says today.
   catalog(services.store, searched_tables(sources, report));
   report.error = finish_storing(services, failures);

@@ -14,6 +14,7 @@
 #include <ktune/kernel.hpp>
 #include <ktune/log.hpp>
 #include <ktune/precision.hpp>
+#include <ktune/program.hpp>
 #include <ktune/project.hpp>
 #include <ktune/replay.hpp>
 #include <ktune/results.hpp>

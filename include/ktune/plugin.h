@@ -112,6 +112,17 @@ typedef struct ktune_compiler_info {
   const char* remedy;   /* How to get it, as an instruction. */
 } ktune_compiler_info;
 
+/* How to watch a program that knows nothing of ktune. docs/plugins.md describes the files that the
+ * program's processes are then to write. Each list ends in NULL. */
+typedef struct ktune_interception {
+  size_t struct_size;
+  const char* const* variables; /* NAME=value, for the program's environment. */
+  /* The second compiler's options that change a kernel's code. One that ends in '=' has a value,
+   * which a build may also give as the next word. */
+  const char* const* code_options;
+  const char* likely_option; /* One of those to try if a build's options are unknown, or NULL. */
+} ktune_interception;
+
 typedef struct ktune_file {
   size_t struct_size;
   const char* name; /* As an #include spells it. May hold folders, and "..". */
@@ -704,6 +715,11 @@ typedef struct ktune_plugin {
   ktune_error* (*create_texture)(ktune_context* context, const ktune_texture_info* info,
                                  void** texture);
   void (*release_texture)(ktune_context* context, void* texture);
+
+  /* Fails as KTUNE_ERROR_UNAVAILABLE, with the remedy, if a part is missing. It opens no driver.
+   * Optional. */
+  ktune_error* (*describe_interception)(void* user,
+                                        void (*receive)(void* user, const ktune_interception* how));
 } ktune_plugin;
 
 /* The one symbol that a plugin exports. The table lives as long as the process. */

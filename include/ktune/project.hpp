@@ -71,11 +71,34 @@ struct BuildReport {
   bool ok() const { return failed == 0 && error.empty(); }
 };
 
+/// A line of a program's source, and what to do there.
+struct SourceChange {
+  std::string file;  ///< Empty for the build's options, or if the place is not known.
+  std::uint32_t line = 0;
+  std::string text;         ///< The line as it was captured.
+  std::string replacement;  ///< The whole new line, or empty if there is only the remark.
+  std::string remark;
+};
+
+/// How to speed up one kernel of a program that capture_program has watched.
+struct Advice {
+  std::string kernel;
+  std::string device;
+  double share = 0;  ///< Of the time that the program's kernels took.
+  double gain = 1;   ///< The kernel's present time over its time with the changes.
+  Values config;
+  std::vector<SourceChange> changes;      ///< Empty if it is best left as it is.
+  std::vector<SourceChange> shared_with;  ///< Host code that uses what is changed.
+  std::vector<std::string> scope;         ///< The launches that the changes are known to suit.
+  std::vector<std::string> notes;
+};
+
 struct TuneReport {
   std::vector<TuneResult> results;
   std::vector<std::string> skipped;  ///< Kernels that were passed over, each with the reason.
   std::string error;                 ///< Why the records could not be stored.
   bool bad_input = false;            ///< Some failure is a mistake in a manifest.
+  std::vector<Advice> advice;        ///< For the captures of whole programs.
 
   bool ok() const {
     return error.empty() &&

@@ -41,9 +41,12 @@ bool is_dereferenced(const FlatParameter& pointer) {
 }  // namespace
 
 BufferFinder::BufferFinder(const Device& device, const Contents* guesses)
-    : device_(device),
+    : device_(&device),
       has_addresses_(!Access::state(device)->backend().has(KTUNE_PLUGIN_OPAQUE_MEMORY)),
       guesses_(guesses) {}
+
+BufferFinder::BufferFinder(const Contents& allocations)
+    : has_addresses_(true), guesses_(&allocations) {}
 
 std::optional<std::uintptr_t> BufferFinder::known_address_of(const void* buffer) const {
   const auto address = reinterpret_cast<std::uintptr_t>(buffer);
@@ -107,7 +110,7 @@ std::vector<CapturedArgument> BufferFinder::add_launch(std::uint32_t kernel,
     if (!is_new) continue;
     if (given.bytes != Argument::unknown_length) {
       add_buffer(given);
-    } else if (parameter.place.holder >= 0) {
+    } else if (parameter.place.holder >= 0 || device_ == nullptr) {
       regions_.push_back({.address = address, .length = Region::Length::unknown});
     } else {
       throw InputError(
@@ -137,7 +140,16 @@ void BufferFinder::add_variables(std::uint32_t kernel, const ArgumentTrees& tree
 }
 
 std::optional<Allocation> BufferFinder::allocation_at(std::uintptr_t address) const {
-  DeviceState& state = *Access::state(device_);
+  if (device_ == nullptr) {
+    const auto next = guesses_->upper_bound(address);
+    if (next == guesses_->begin()) return std::nullopt;
+    const auto& [start, bytes] = *std::prev(next);
+    // It must not pass for the end of the one before.
+    if (bytes.empty() && address == start) throw LostPointer({}, address);
+    return address - start < bytes.size() ? std::optional(Allocation{start, start + bytes.size()})
+                                          : std::nullopt;
+  }
+  DeviceState& state = *Access::state(*device_);
   if (std::optional<Allocation> own = own_allocation(state, address)) return own;
   const auto given = given_.upper_bound(address);
   const bool is_given = given != given_.end() && given->second.start <= address;
@@ -154,13 +166,14 @@ std::optional<Allocation> BufferFinder::allocation_of(std::uintptr_t address) co
 }
 
 void BufferFinder::fail(const Lead& lead, std::uintptr_t address) const {
+  if (device_ == nullptr) throw LostPointer(lead.shown, address);
   throw InputError(fmt::format(
       "{}: {} ({}) cannot be followed to tune or capture the launch: its address, {:#x}, is in no "
       "buffer "
       "that ktune or the driver of {} knows. Keep the data in a Buffer, {}or make the pointer null "
       "if it "
       "is not used",
-      lead.trees->definition().label(), lead.shown, lead.pointer.spelling, address, device_.id(),
+      lead.trees->definition().label(), lead.shown, lead.pointer.spelling, address, device_->id(),
       lead.pointer.place.holder < 0
           ? ""
           : "give the structure by field with a view, give the field a `count`, "));
@@ -255,11 +268,11 @@ bool BufferFinder::follow_element(const Lead& outer, const std::vector<FlatParam
 
 bool BufferFinder::read_part(const Scan& scan, std::uintptr_t address, std::string& part) {
   if (guesses_ == nullptr) {
-    DeviceState& state = *Access::state(device_);
+    DeviceState& state = *Access::state(*device_);
     const PlaceInBuffer start = memory_at(scan.bounds.start);
     check(state.plugin().read(state.context(), part.data(), start.whole,
                               start.offset + address - scan.bounds.start, part.size()),
-          device_.id());
+          device_->id());
     return true;
   }
   tables_.push_back(address);

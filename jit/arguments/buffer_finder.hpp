@@ -11,6 +11,12 @@
 
 namespace ktune::detail {
 
+/// A pointer of another process leads into none of the allocations that were kept.
+struct LostPointer : InputError {
+  LostPointer(const std::string& name, std::uintptr_t value) : InputError(name), address(value) {}
+  std::uintptr_t address;
+};
+
 /// Finds all the memory that some launches can reach. It follows each pointer, by the types of the
 /// kernels' signatures, to the buffer that it lies in, and from there to any depth. Buffers that
 /// overlap share a storage.
@@ -27,6 +33,9 @@ class BufferFinder {
   /// The device must have finished its work by the time of follow(), unless there are `guesses`.
   /// Those then stand in for the memory that holds pointers, and must last until then.
   explicit BufferFinder(const Device& device, const Contents* guesses = nullptr);
+  /// For a launch of another process, with all the allocations that it may reach. They must outlive
+  /// this. One that was not kept is empty. No pointer needs a length.
+  explicit BufferFinder(const Contents& allocations);
 
   /// A buffer of a known length that is no argument of a launch, though pointers may lie in it. One
   /// with a made-up address has no contents.
@@ -54,6 +63,9 @@ class BufferFinder {
   void link_into(Capture& capture) const;
   /// Lets go of the application's memory. The origins are of no use from then on.
   void let_go() { parts_.clear(); }
+
+  /// What some allocations hold in so many bytes from an address.
+  static std::string read(const Contents& allocations, std::uintptr_t address, std::uint64_t bytes);
 
   /// Whether the pointers in such a capture are those that were guessed.
   bool has_guessed_right(const Capture& capture) const;
@@ -123,7 +135,7 @@ class BufferFinder {
   void share_out_allocations();
   void make_storages();
 
-  const Device& device_;
+  const Device* device_ = nullptr;  ///< Null if `guesses_` are all the memory that there is.
   const bool has_addresses_;
   const Contents* guesses_;
   std::vector<Guess> guessed_;

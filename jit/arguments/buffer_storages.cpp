@@ -61,7 +61,7 @@ void BufferFinder::make_storages() {
     auto& [memory, bytes] = origins_[i];
     const auto [whole, offset] = memory_at(starts_[i]);
     if (offset != 0)
-      parts_.push_back(Memory::adopt(device_, whole, offset + bytes).part(offset, bytes));
+      parts_.push_back(Memory::adopt(*device_, whole, offset + bytes).part(offset, bytes));
     memory = offset == 0 ? whole : parts_.back().native();
   }
 }
@@ -86,16 +86,29 @@ std::optional<CapturedArgument> BufferFinder::locate(const void* pointer) const 
                           .bytes = origins_[storage].second - offset};
 }
 
+std::string BufferFinder::read(const Contents& allocations, std::uintptr_t address,
+                               std::uint64_t bytes) {
+  std::string found;
+  found.reserve(bytes);
+  for (auto each = std::prev(allocations.upper_bound(address)); found.size() < bytes; ++each)
+    found.append(each->second, address + found.size() - each->first, bytes - found.size());
+  return found;
+}
+
 void BufferFinder::read_into(Capture& capture) const {
-  DeviceState& state = *Access::state(device_);
   for (const auto& origin : origins_) {
     void* memory = origin.first;
     const std::uint64_t bytes = origin.second;
+    if (device_ == nullptr) {
+      capture.storages.push_back(read(*guesses_, reinterpret_cast<std::uintptr_t>(memory), bytes));
+      continue;
+    }
+    DeviceState& state = *Access::state(*device_);
     std::string& storage =
         capture.storages.emplace_back(bytes, memory == nullptr ? workspace_byte : '\0');
     if (memory == nullptr) continue;
     for_each_allocation(state, memory, 0, bytes, [&](std::uint64_t at, std::uint64_t length) {
-      check(state.plugin().read(state.context(), &storage[at], memory, at, length), device_.id());
+      check(state.plugin().read(state.context(), &storage[at], memory, at, length), device_->id());
     });
   }
   link_into(capture);

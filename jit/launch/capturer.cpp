@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <deque>
 #include <ktune/detail/units.hpp>
@@ -16,9 +15,7 @@
 namespace ktune::detail {
 
 /// One item of KTUNE_CAPTURE.
-struct CaptureWish {
-  std::string name;
-  std::uint64_t first_launch = 1;
+struct CaptureWish : CaptureRequest {
   bool matched = false;
   std::atomic<bool> reached{false};
 };
@@ -26,25 +23,12 @@ struct CaptureWish {
 namespace {
 
 constexpr std::size_t most_captured_sizes = 8;
-constexpr std::uint64_t default_capture_bytes = std::uint64_t{1} << 30;
-
-void parse_wish(const std::string& text, CaptureWish& wish) {
-  const std::size_t at = text.rfind('@');
-  wish.name = text.substr(0, at);
-  if (at == std::string::npos) return;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data() + at + 1, last, wish.first_launch);
-  if (error != std::errc() || end != last || wish.first_launch == 0) {
-    throw InputError(fmt::format(
-        "KTUNE_CAPTURE: in \"{}\", @ must be followed by a launch's number, from 1", text));
-  }
-}
 
 /// What the environment asks of this process. Never destroyed.
 struct CaptureSettings {
   std::deque<CaptureWish> wishes;
   fs::path folder;
-  std::uint64_t most_bytes = default_capture_bytes;
+  std::uint64_t most_bytes = 0;
   std::uint32_t generation = fork_generation();
   std::mutex mutex;
   std::vector<std::string> seen;
@@ -56,15 +40,10 @@ struct CaptureSettings {
 
   CaptureSettings() {
     for (const std::string& text : split(environment("KTUNE_CAPTURE"), ','))
-      parse_wish(text, wishes.emplace_back());
+      wishes.emplace_back(parse_capture_request(text, "KTUNE_CAPTURE"));
     if (wishes.empty()) return;
-    folder = absolute_path(fs::path(environment("KTUNE_CAPTURE_DIR")) / ".");
-    try {
-      const std::string limit = environment("KTUNE_CAPTURE_SIZE");
-      if (!limit.empty()) most_bytes = parse_bytes(limit);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("KTUNE_CAPTURE_SIZE: {}", error.what()));
-    }
+    folder = capture_folder();
+    most_bytes = most_captured_bytes();
     std::atexit([] { get().warn_of_unmatched(); });
   }
 
@@ -80,16 +59,6 @@ struct CaptureSettings {
     }
   }
 };
-
-/// "blur-1024x768-3f2a9c1e.ktcap". The digits tell variants, back ends and named sizes apart.
-std::string capture_name(const Definition& definition, const Capture& capture) {
-  std::string name = definition.name;
-  std::ranges::replace_if(name, std::not_fn(is_word_character), '_');
-  const Digest digest = hash_values(encode_spec(definition, false), definition.variant,
-                                    capture.backend, capture.size);
-  return fmt::format("{:.100}-{}-{:.8}{}", name, to_string(capture.size.range), digest.hex(),
-                     capture_extension);
-}
 
 }  // namespace
 

@@ -1,12 +1,9 @@
 #include "plugins/common/variable_symbols.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "base/system/elf.hpp"
+#include "plugins/common/symbol_names.hpp"
 
 namespace ktune::plugin {
 namespace {
@@ -40,28 +37,6 @@ std::vector<VariableSymbol> variables_in_ptx(std::string_view text) {
   return found;
 }
 
-/// Without blanks, which no two printers of template arguments agree on, and without what a source
-/// cannot write: unnamed namespaces, NVIDIA's for static variables, and functions' parameters.
-std::string plain_name(std::string_view name) {
-  std::string plain;
-  int depth = 0;
-  for (const char letter : name) {
-    if (letter == '(') ++depth;
-    if (depth == 0 && letter != ' ') plain += letter;
-    if (letter == ')') --depth;
-  }
-  if (plain.starts_with("_INTERNAL_")) plain.erase(0, plain.find("::"));
-  for (std::size_t at = 0; (at = plain.find("::::")) != std::string::npos;) plain.erase(at, 2);
-  return plain.starts_with("::") ? plain.substr(2) : plain;
-}
-
-std::string demangled(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text ? text.get() : symbol;
-}
-
 }  // namespace
 
 std::vector<VariableSymbol> variable_symbols(std::string_view binary) {
@@ -70,10 +45,10 @@ std::vector<VariableSymbol> variable_symbols(std::string_view binary) {
 
 const VariableSymbol* find_variable(const std::vector<VariableSymbol>& symbols,
                                     std::string_view name) {
-  const std::string wanted = plain_name(name);
+  const std::string wanted = variable_name(std::string(name));
   const VariableSymbol* found = nullptr;
   for (const VariableSymbol& each : symbols) {
-    if (plain_name(demangled(each.symbol)) != wanted) continue;
+    if (variable_name(each.symbol) != wanted) continue;
     if (found != nullptr) return nullptr;
     found = &each;
   }

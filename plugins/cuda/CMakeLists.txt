@@ -33,7 +33,10 @@ ktune_embed(ktune_cuda_compilers headers/nvrtc_runtime.cuh nvrtc_runtime.inc)
 ktune_embed(ktune_cuda_compilers headers/hip_prelude.cuh hip_prelude.inc)
 ktune_embed(ktune_cuda_compilers ../common/hip_vectors.cuh hip_vectors.inc)
 
-ktune_add_plugin(ktune_plugin_cuda ktune-10-cuda descriptors.cpp driver.cpp plugin.cpp)
+ktune_add_plugin(ktune_plugin_cuda ktune-10-cuda descriptors.cpp driver.cpp interception.cpp
+  plugin.cpp)
 target_link_libraries(ktune_plugin_cuda PRIVATE ktune_cuda_compilers)
 target_include_directories(ktune_plugin_cuda SYSTEM PRIVATE ${KTUNE_CUDA_INCLUDE_DIR})
 ktune_install_plugin(cuda)
+
+add_subdirectory(intercept)

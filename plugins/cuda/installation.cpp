@@ -152,6 +152,24 @@ std::optional<Compiler> find_host_compiler() {
   return found || chosen.empty() ? found : Compiler::find(chosen + "/g++");
 }
 
+std::string find_cupti() {
+  constexpr const char* variable = "KTUNE_CUPTI";
+  Toolkit places = toolkit();
+  places.wheels.emplace_back("nvidia/cuda_cupti");
+  for (const std::string& root : Strings{environment("CUDA_HOME")} + toolkit().roots) {
+    if (!root.empty()) places.roots.push_back(root + "/extras/CUPTI");
+  }
+  const int driver = driver_release(false) / 100;
+  const std::string path = places.find_compiler(
+      variable, {"libcupti.so.13", "libcupti.so.12"}, [&](const std::string& each) {
+        return driver != 0 && version_number(version_in_name(each)) / 100 > driver ? 1 : 0;
+      });
+  if (path.empty())
+    fail_without_compiler("CUPTI", variable,
+                          "install the CUDA toolkit or run `pip install nvidia-cuda-cupti`");
+  return path;
+}
+
 SecondCompiler find_nvcc(const Architecture& architecture) {
   const std::string chosen = environment("KTUNE_NVCC");
   if (chosen.empty() && !environment(nvrtc_variable).empty() &&

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding NVRTC, nvcc and the toolkit's headers, without loading or running any of them.
+// Finding NVRTC, nvcc, CUPTI and the toolkit's headers, without loading or running any of them.
 
 #include "plugins/common/gpu/compiler.hpp"
 #include "plugins/common/tools/compiler.hpp"
@@ -27,5 +27,8 @@ struct NvrtcFiles {
 std::optional<Compiler> find_host_compiler();
 
 gpu::SecondCompiler find_nvcc(const Architecture& architecture);
+
+/// One that the driver can serve, if possible. Fails if there is none.
+std::string find_cupti();
 
 }  // namespace ktune::plugin::cuda

@@ -102,6 +102,7 @@ Job job_from_capture(const DefinitionPtr& definition, const Signature& signature
           .storages = std::move(capture.storages),
           .links = std::move(capture.links),
           .variables = std::move(capture.variables),
+          .expected_variables = std::move(capture.expected_variables),
           .cache_config = capture.cache_config};
   job.arguments = captured_arguments(job.kernels.front(), capture.arguments);
   for (const ReachedBuffer& buffer : capture.reached)

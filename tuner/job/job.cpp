@@ -199,8 +199,9 @@ JobRun Job::run_of(const ShapedConfig& shaped, const RunSetting& setting) const 
 }
 
 bool Job::has_expected_results() const {
-  return std::ranges::any_of(arguments,
-                             [](const JobArgument& a) { return a.expected.has_value(); });
+  return !expected_variables.empty() || std::ranges::any_of(arguments, [](const JobArgument& a) {
+    return a.expected.has_value();
+  });
 }
 
 double Job::work(const ShapedConfig& shaped) const {

@@ -185,6 +185,7 @@ struct Job {
   std::vector<Links> links;
   Origins origins;
   std::map<std::string, std::string> variables;
+  std::map<std::string, std::string> expected_variables;  ///< After the launches.
   std::uint32_t cache_config = 0;  ///< The application's, which stands in for PREFER_NONE.
   Digest data;                     ///< Of the contents, whatever room the configurations need.
   /// Some contents that the manifest leaves open were chosen boldly, and may not suit the kernel.

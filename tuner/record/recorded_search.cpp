@@ -12,9 +12,22 @@ SearchOutcome search_for_record(const SearchSetup& setup, Store& store, TuningDe
                                 Record& record, TuneResult& result) {
   const Definition& definition = *setup.job.definition;
   SearchOutcome outcome;
+  const auto add_faults_to_earlier_record = [&] {
+    if (!earlier.record() || outcome.wrong.empty()) return;
+    Record kept = *earlier.record();
+    earlier.pass_on(outcome, result.trials, kept);
+    store.put(kept);
+  };
   try {
     search(setup, tuning_device, compiles, trial_log, options, result, outcome);
   } catch (const TuningError& error) {
+    if (setup.revisit != nullptr && !setup.revisit->imposed.empty() &&
+        dynamic_cast<const UnsuitableData*>(&error) == nullptr) {
+      // Another size's record may have that configuration as its winner.
+      add_faults_to_earlier_record();
+      trial_log.end(setup.revisit->earlier, {});
+      throw;
+    }
     trial_log.end(result, error.what());
     // If all fail on data that ktune chose boldly, they get another chance. That the caller's own
     // choice has failed says nothing against an earlier winner.
@@ -26,6 +39,10 @@ SearchOutcome search_for_record(const SearchSetup& setup, Store& store, TuningDe
       catalog_if_new(store, definition);
     }
     throw;
+  }
+  if (setup.revisit != nullptr && setup.revisit->records == Revisit::Records::faults) {
+    add_faults_to_earlier_record();
+    outcome.leaves_record = true;
   }
   if (outcome.leaves_record) {
     trial_log.end(setup.revisit->earlier, {});

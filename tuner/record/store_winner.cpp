@@ -25,8 +25,7 @@ void store_winner(Store& store, Record record, const std::optional<Record>& earl
       old != nullptr && !old->checks.empty() && is_in_space(old->config) &&
       !trial_log.is_outdated(old->config) &&
       std::ranges::find(result.trials, old->config, &Trial::config) == result.trials.end();
-  if (untried && old->time_ms < record.time_ms && !options.fresh && options.config.empty() &&
-      !options.within) {
+  if (untried && old->time_ms < record.time_ms && !options.fresh && options.config.empty()) {
     add_note(result,
              "an earlier record is faster than all that this partial search tried, so it stays");
     Record kept = *old;

@@ -248,7 +248,8 @@ class Search {
 
   /// Whether it is a revisit in which no rival was faster than the winner, and none was wrong.
   bool leaves_record() const {
-    if (setup_.revisit == nullptr || setup_.revisit->rivals.empty()) return false;
+    if (setup_.revisit == nullptr || setup_.revisit->records != Revisit::Records::news)
+      return false;
     const double mark = (1 - least_gain) * setup_.revisit->earlier.best.time_ms.value_or(INFINITY);
     return std::ranges::none_of(states_, [&](const TrialState& state) {
       const Trial& trial = state.trial();

@@ -25,8 +25,13 @@ std::size_t trials_planned(const TuneOptions& options, std::size_t count);
 /// trials, which it need not run again.
 struct Revisit {
   const TuneResult& earlier;
-  std::vector<Values> rivals;  ///< If there are any, one must win or be wrong to change the record.
-  Values imposed;              ///< As TuneOptions::config.
+  std::vector<Values> rivals;
+  Values imposed;  ///< As TuneOptions::config.
+  enum class Records : std::uint8_t {
+    always,
+    news,    ///< Only if a rival wins or is wrong.
+    faults,  ///< Only what was found wrong.
+  } records = Records::always;
 
   TuneOptions applied_to(TuneOptions options) const;
   /// All that it tries but the default, the imposed one first.
@@ -79,7 +84,7 @@ struct SearchOutcome {
   bool finished = false;              ///< It tried all that it planned to.
   std::vector<WrongConfig> wrong;     ///< At the tuned size or in a probe.
   std::string differs_from_unpinned;  ///< How, if a winner does.
-  bool leaves_record = false;         ///< It was a revisit that found nothing new.
+  bool leaves_record = false;         ///< It was a revisit whose winner is not to be recorded.
 };
 
 /// Tries configurations, and fills in the result's trials, default, winners and scope. Throws

@@ -190,9 +190,10 @@ void WinnerSelection::draw(const std::string& subject, TuneResult& result, Searc
   TrialState* imposed =
       options_.config.empty() || place >= states_.size() ? nullptr : &states_[place];
   const auto check_imposed = [&] {
-    if (imposed != nullptr && !was_timed(*imposed))
-      throw TuningError(fmt::format("{}: {} is not recorded: {}", subject,
-                                    to_string(imposed->shaped.config), imposed->trial().reason));
+    if (imposed == nullptr || was_timed(*imposed)) return;
+    outcome.wrong = list_wrong();
+    throw TuningError(fmt::format("{}: {} is not recorded: {}", subject,
+                                  to_string(imposed->shaped.config), imposed->trial().reason));
   };
   check_imposed();
   const std::vector<const TrialState*> winners =

@@ -32,12 +32,19 @@ class ManySizes {
     return all;
   }
 
-  /// Times these wherever they have not been tried.
-  void try_everywhere(const std::vector<Values>& configs) {
+  /// Times these wherever they have not been tried. One that was `recorded` before the searches is
+  /// still a size's record if its search did not get to it.
+  void try_everywhere(const std::vector<Values>& configs,
+                      const std::vector<Values>& recorded = {}) {
     for (OneSize& size : sizes_) {
       std::vector<Values> rivals = configs;
       std::erase_if(rivals, [&](const Values& each) { return trial_in(size.result, each); });
-      if (!rivals.empty()) revisit(size, {size.result, std::move(rivals)});
+      if (rivals.empty()) continue;
+      const bool may_be_record = std::ranges::find_first_of(rivals, recorded) != rivals.end();
+      revisit(size, {size.result,
+                     std::move(rivals),
+                     {},
+                     may_be_record ? Revisit::Records::always : Revisit::Records::news});
     }
     replace_refuted();
   }
@@ -181,7 +188,7 @@ void reconcile_sizes(std::span<TuneResult> results, const TuneOptions& options,
   if (options.within || (options.budget == 0 && options.time <= Seconds(0))) {
     std::vector<Values> winners = sizes.winners();
     for (const Values& config : recorded) add_once(winners, config);
-    sizes.try_everywhere(winners);
+    sizes.try_everywhere(winners, recorded);
   }
   if (options.within) sizes.keep_fewest(*options.within);
 }

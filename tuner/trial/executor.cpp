@@ -227,6 +227,9 @@ std::string TrialExecutor::serve(const Fetch& request) {
 
 CheckOutcome TrialExecutor::serve(const Verify& request) {
   const auto [first, now] = launches_.written_variables();
+  for (const Links& links : links_) {
+    if (request.as_reference && !staged_.probe && links.storage >= 0) checker_.keep_pointers(links);
+  }
   return checker_.verify(request, first, now);
 }
 

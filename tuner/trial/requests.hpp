@@ -111,9 +111,10 @@ struct Stage {
   bool restore = true;  ///< Put back the buffers' first contents, as a check needs.
   std::map<std::string, Check> written_variables;  ///< These are restored and compared too.
   std::optional<ProbeSetting> probe;
+  std::map<std::string, std::string> expected_variables;  ///< For a reference to take.
 };
 KTUNE_FIELDS(Stage, v.binaries, v.launches, v.arguments, v.variables, v.restore,
-             v.written_variables, v.probe)
+             v.written_variables, v.probe, v.expected_variables)
 
 /// Equal for two runs of the same binaries only if they do the same. The cache configuration, which
 /// changes nothing but their speed, counts only `for_timing`.

@@ -45,6 +45,19 @@ void ResultChecker::use_device(const Device& device, const ComparatorCode& code)
   }
 }
 
+void ResultChecker::keep_pointers(const Links& links) {
+  for (auto& [index, bytes] : expected_) {
+    const BoundArgument& argument = staged_.arguments[index];
+    if (argument.storage != links.storage) continue;
+    for (const std::uint64_t place : links.places) {
+      if (place >= argument.offset && place - argument.offset + sizeof(void*) <= bytes.size())
+        storages_[links.storage]
+            .first(place, sizeof(void*))
+            .copy(&bytes[place - argument.offset], sizeof(void*));
+    }
+  }
+}
+
 std::string ResultChecker::stray_write() {
   for (std::size_t index = 0; index < storages_.size(); ++index) {
     std::vector<const BoundArgument*> users;
@@ -134,8 +147,11 @@ Change ResultChecker::adopt(References& references, const Variables& now, const 
   for (const auto& [name, bytes] : now) {
     const Check& check = staged_.written_variables.at(name);
     const std::string& old = references.first_variables.at(name);
-    change = std::max(change, change_between(check.scalar, old, bytes));
-    references.variables.emplace(name, RightResults(adapted(check), bytes, old));
+    const auto expected = staged_.expected_variables.find(name);
+    const std::string& right =
+        expected == staged_.expected_variables.end() ? bytes : expected->second;
+    change = std::max(change, change_between(check.scalar, old, right));
+    references.variables.emplace(name, RightResults(adapted(check), right, old));
   }
   return change;
 }

@@ -19,6 +19,9 @@ class ResultChecker {
 
   /// Appends to what is expected of an argument.
   void expect(std::size_t argument, std::string_view bytes) { expected_[argument] += bytes; }
+  /// Expects these pointers to stay as they are here, since they were others where the results came
+  /// from.
+  void keep_pointers(const Links& links);
   /// Compares and restores on the device from now on, as far as there is room.
   void use_device(const Device& device, const ComparatorCode& code);
   /// The written variables held `first_variables` before the launches, and hold `now`.

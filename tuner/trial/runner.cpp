@@ -322,6 +322,7 @@ void TrialRunner::stage(const RunnableConfig& runnable, JobRun run, bool restore
                 .restore = restore,
                 .written_variables = written_variables_,
                 .probe = probe};
+  if (restore && !probe) request.expected_variables = job_.expected_variables;
   if (reference_kernel_) {
     const std::vector<FlatParameter> others = flat_parameters(reference_kernel_->signature(job_));
     for (std::size_t i = 0; i < others.size(); ++i) request.arguments[i].uses |= others[i].uses;

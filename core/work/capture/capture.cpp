@@ -26,7 +26,8 @@ KTUNE_FIELDS(CapturedLaunch, v.kernel, v.size, v.shared_bytes, v.cluster, v.grid
              v.arguments)
 KTUNE_FIELDS(CapturedCall, v.shared, v.launches)
 KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
-             v.model, v.reference, v.expected, v.cluster, v.reached, v.links, v.calls, v.workspaces)
+             v.model, v.reference, v.expected, v.cluster, v.reached, v.links, v.calls, v.workspaces,
+             v.expected_variables, v.program)
 
 struct CaptureHeader {
   std::string spec;
@@ -42,7 +43,7 @@ namespace {
 constexpr std::array<char, 8> capture_magic{'k', 't', 'u', 'n', 'e', 'c', 'a', 'p'};
 static_assert(std::ranges::equal(capture_magic, capture_start));
 /// Version 2 adds what an older reader would pass over: pointers that were followed, descriptors,
-/// launch modes and steps.
+/// launch modes, steps and whole programs.
 constexpr std::uint32_t capture_version = 2;
 
 struct Preamble {

@@ -85,7 +85,26 @@ struct Capture {
   // Of a step:
   std::vector<CapturedCall> calls;
   std::vector<std::int32_t> workspaces;  ///< The storage of each, or -1 if it is empty.
+  // Of a program that knows nothing of ktune, whose own results are in `expected`:
+  std::map<std::string, std::string> expected_variables;
+  std::string program;  ///< Its encoded ProgramFacts.
 };
+
+/// The most bytes that the buffers of a captured launch may have. A meaningless
+/// KTUNE_CAPTURE_SIZE is an InputError.
+std::uint64_t most_captured_bytes();
+/// Where captures go.
+fs::path capture_folder();
+/// "blur-1024x768-3f2a9c1e.ktcap". The digits tell variants, back ends and named sizes apart.
+std::string capture_name(const Definition& definition, const Capture& capture);
+
+/// A kernel that is to be captured.
+struct CaptureRequest {
+  std::string name;
+  std::uint64_t first_launch = 1;
+};
+/// "blur" or "blur@100". An InputError starts with `place`.
+CaptureRequest parse_capture_request(const std::string& text, std::string_view place);
 
 /// By its name or its first bytes.
 bool is_capture_file(const fs::path& path);

@@ -58,10 +58,12 @@ struct InspectRequest {
   bool guesses =
       false;  ///< Nothing is parsed, and the answer is only the likely unit with its macros.
   bool translates = false;  ///< It is OpenCL C, and the compiler takes CUDA C++.
+  /// The kernel whose launches are to be read, in place of their saying what its block must be.
+  std::string launched;
 };
 KTUNE_FIELDS(InspectRequest, v.unit, v.environment, v.macros, v.instances, v.entry, v.precision,
              v.prologue, v.opencl_standard, v.is_for_second_compiler, v.stops_at_missing_header,
-             v.repeats, v.guesses, v.translates)
+             v.repeats, v.guesses, v.translates, v.launched)
 
 /// An "#include MACRO" that the preprocessor reached.
 struct ComputedInclude {
@@ -113,10 +115,11 @@ struct Inspection {
   std::string foreign_layout;
   std::vector<std::string> headers_read;  ///< The unit's, by their names in it.
   Translation translation;
+  std::string launch_reading;  ///< An encoded LaunchReading, if one was asked for.
 };
 KTUNE_FIELDS(Inspection, v.kernels, v.expressions, v.synonyms, v.computed_includes, v.source,
              v.changed_headers, v.macros_size, v.preamble_size, v.own_values, v.embedded_files,
              v.library_macros, v.missing_header, v.host_code, v.foreign_layout, v.headers_read,
-             v.translation)
+             v.translation, v.launch_reading)
 
 }  // namespace ktune::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "frontend/launches/leaves.hpp"
+
+namespace ktune::detail::frontend {
+
+/// The calls in the user's host code, by the first declaration of what they call. Null stands for
+/// those through a pointer.
+using HostCalls = std::multimap<const clang::FunctionDecl*, const clang::CallExpr*>;
+
+/// Reads host code's expressions as terms. It follows a variable that is set only once, a parameter
+/// for which all calls give the same, and a function that is one return statement.
+class TermReader {
+ public:
+  TermReader(const clang::ASTContext& context, Leaves& leaves, const HostCalls& calls)
+      : context_(context), leaves_(leaves), calls_(calls) {}
+
+  Term number(const clang::Expr& expression);
+  /// One axis of a dim3, or of what is converted to that.
+  Term extent(const clang::Expr& expression, unsigned axis);
+  /// Adds the term's leaves, and those that its unknowns are worked out from.
+  void add_inputs(const Term& term, std::set<std::size_t>& found);
+
+ private:
+  /// A whole variable, or one of its fields.
+  struct Part {
+    std::string_view field;
+    unsigned axis = 0;
+  };
+
+  Term read(const clang::Expr& expression, const Part& part);
+  std::optional<Term> arithmetic(const clang::Expr& expression);
+  std::optional<Term> call(const clang::CallExpr& call);
+  Term variable(const clang::ValueDecl& declaration, const Part& part);
+  /// The expressions that a variable may have got its value from. Null stands for any other.
+  std::vector<const clang::Expr*> sources_of(const clang::VarDecl& variable,
+                                             const Part& part) const;
+  Term opaque(const clang::Expr& expression, const Part& part);
+  bool has_nameless_unknown(const Term& term);
+
+  const clang::ASTContext& context_;
+  Leaves& leaves_;
+  const HostCalls& calls_;
+  std::map<const clang::ValueDecl*, Term> arguments_;  ///< Of the functions being written out.
+  std::map<std::pair<const clang::ValueDecl*, std::string_view>, std::optional<Term>> variables_;
+  std::map<std::size_t, std::vector<const clang::Expr*>> origins_;  ///< Of each unknown.
+  int depth_ = 0;
+};
+
+}  // namespace ktune::detail::frontend

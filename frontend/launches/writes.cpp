@@ -1,0 +1,50 @@
+#include "frontend/launches/writes.hpp"
+
+namespace ktune::detail::frontend {
+namespace {
+
+/// The two sides of a plain assignment.
+std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& statement) {
+  if (const auto* plain = llvm::dyn_cast<clang::BinaryOperator>(&statement);
+      plain != nullptr && plain->getOpcode() == clang::BO_Assign)
+    return {plain->getLHS()->IgnoreParens(), plain->getRHS()};
+  if (const auto* call = llvm::dyn_cast<clang::CXXOperatorCallExpr>(&statement);
+      call != nullptr && call->getOperator() == clang::OO_Equal)
+    return {call->getArg(0)->IgnoreParens(), call->getArg(1)};
+  return {};
+}
+
+}  // namespace
+
+Writes writes_to(const clang::VarDecl& variable) {
+  using llvm::dyn_cast;
+  if (variable.getType().getNonReferenceType().isConstQualified()) return {};
+  const auto* function =
+      llvm::dyn_cast_or_null<clang::FunctionDecl>(variable.getParentFunctionOrMethod());
+  if (function == nullptr || variable.getType()->isReferenceType()) return {.has_others = true};
+  Writes writes;
+  std::set<const clang::Stmt*> explained;
+  walk(*function, {.statement = [&](const clang::Stmt& statement) {
+    if (const auto* cast = dyn_cast<clang::ImplicitCastExpr>(&statement);
+        cast != nullptr &&
+        (cast->getCastKind() == clang::CK_LValueToRValue || cast->getType().isConstQualified())) {
+      const clang::Expr* read = cast->getSubExpr()->IgnoreParens();
+      if (const auto* field = dyn_cast<clang::MemberExpr>(read)) read = field->getBase();
+      explained.insert(read);
+    }
+    if (const auto [target, value] = sides_of(statement); target != nullptr) {
+      const auto* field = dyn_cast<clang::MemberExpr>(target);
+      const auto* use = dyn_cast<clang::DeclRefExpr>(field != nullptr ? field->getBase() : target);
+      if (use != nullptr && use->getDecl() == &variable && explained.insert(use).second)
+        writes.assignments.push_back(
+            {field != nullptr ? identifier_of(*field->getMemberDecl()) : "", value});
+    }
+    const auto* use = dyn_cast<clang::DeclRefExpr>(&statement);
+    if (use != nullptr && use->getDecl() == &variable && !explained.contains(use))
+      writes.has_others = true;
+    return true;
+  }});
+  return writes;
+}
+
+}  // namespace ktune::detail::frontend

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "frontend/tree.hpp"
+
+namespace ktune::detail::frontend {
+
+/// What happens to a local variable or a parameter after its declaration.
+struct Writes {
+  struct Assignment {
+    std::string_view field;  ///< Empty for the whole variable.
+    const clang::Expr* value;
+  };
+
+  std::vector<Assignment> assignments;
+  bool has_others = false;  ///< It is updated, or something may hold on to its address.
+
+  bool empty() const { return assignments.empty() && !has_others; }
+};
+
+Writes writes_to(const clang::VarDecl& variable);
+
+}  // namespace ktune::detail::frontend

@@ -1,0 +1,275 @@
+#include "project/program/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "jit/start_tuning.hpp"
+#include "project/program/changes.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// A further change to the source must gain this much.
+constexpr double worth_a_change = 1.02;
+constexpr int most_rounds = 16;
+
+/// The same in all the captures whose kernels have that value of the source.
+std::string identity_of(const ParameterFacts& parameter) {
+  return parameter.is_build_option
+             ? parameter.name
+             : encode(parameter.origin, parameter.origin.length == 0 ? parameter.title : "");
+}
+
+/// A kernel that has been tuned.
+struct Advised {
+  struct Checked {
+    double gain = 1;
+    std::vector<std::string> scope;
+  };
+
+  const Assignment& assignment;
+  ProgramFacts facts;
+  const TuneResult& result;
+  std::vector<Values> struck_out;          ///< With no cache configuration.
+  std::map<std::string, Checked> checked;  ///< By configuration.
+  std::vector<std::string> notes;
+
+  const Values& usual() const { return result.default_trial.config; }
+  double usual_ms() const { return result.default_trial.time_ms.value_or(0); }
+  std::string generic_name() const { return facts.kernel.substr(0, facts.kernel.find('<')); }
+  bool has(const std::string& identity) const {
+    return std::ranges::count(facts.parameters, identity, identity_of) != 0;
+  }
+
+  /// The trial with these values, by identity, that is fastest for the changes that it takes.
+  const Trial* best_with(const Values& fixed) const {
+    const auto cost = [&](const Trial& trial) {
+      const auto changes = std::ranges::count_if(
+          trial.config, [&](const auto& each) { return usual().at(each.first) != each.second; });
+      return trial.time_ms.value_or(0) * std::pow(worth_a_change, changes);
+    };
+    const Trial* best = nullptr;
+    for (const Trial& trial : result.trials) {
+      const auto agrees = [&](const ParameterFacts& each) {
+        const auto value = fixed.find(identity_of(each));
+        return value == fixed.end() || has_all_of(trial.config, {{each.name, value->second}});
+      };
+      const auto is_struck = [&](const Values& each) { return has_all_of(trial.config, each); };
+      if (trial.time_ms && std::ranges::all_of(facts.parameters, agrees) &&
+          std::ranges::none_of(struck_out, is_struck) &&
+          (best == nullptr || cost(trial) < cost(*best)))
+        best = &trial;
+    }
+    return best;
+  }
+};
+
+class Adviser {
+ public:
+  Adviser(Services& services, const TuneOptions& options, std::vector<Advised> kernels)
+      : services_(services),
+        options_(options),
+        kernels_(std::move(kernels)),
+        device_(kernels_.front().assignment.destination->device.value_or(DeviceInfo())),
+        tuning_device_(services.settings, services.ranks.own(), device_) {
+    std::ranges::stable_sort(order_ = pointers(), std::greater(),
+                             [](const Advised* each) { return each->facts.share; });
+    for (const Advised& kernel : kernels_) {
+      for (const ParameterFacts& parameter : kernel.facts.parameters)
+        look_at_users(kernel, parameter);
+    }
+  }
+
+  void run(std::vector<Advice>& all) {
+    Values fixed = present_;
+    for (int round = 0; round < most_rounds; ++round) {
+      fixed = best_together();
+      if (std::ranges::all_of(order_, [&](Advised* kernel) {
+            return holds(*kernel, kernel->best_with(fixed)->config);
+          }))
+        break;
+      fixed = present_;
+    }
+    for (Advised* kernel : order_) all.push_back(advice_for(*kernel, fixed));
+  }
+
+ private:
+  std::vector<Advised*> pointers() {
+    std::vector<Advised*> all;
+    all.reserve(kernels_.size());
+    for (Advised& kernel : kernels_) all.push_back(&kernel);
+    return all;
+  }
+
+  void look_at_users(const Advised& kernel, const ParameterFacts& parameter) {
+    const std::string identity = identity_of(parameter);
+    const auto shares_it = [&](const Advised& other) {
+      return &other != &kernel && other.has(identity);
+    };
+    for (const OtherUser& user : parameter.sharers) {
+      const auto is_that_user = [&](const Advised& other) {
+        return user.kernel.empty() ? shares_it(other) && other.facts.roots.back() == user.at.file &&
+                                         kernel.facts.roots != other.facts.roots
+                                   : shares_it(other) && other.generic_name() == user.kernel;
+      };
+      if (std::ranges::none_of(kernels_, is_that_user)) held_.emplace(identity, user);
+    }
+    if ((held_.contains(identity) || std::ranges::any_of(kernels_, shares_it)) &&
+        kernel.usual().contains(parameter.name))
+      present_[identity] = kernel.usual().at(parameter.name);
+  }
+
+  double time_with(const Values& fixed) const {
+    double sum = 0;
+    for (const Advised& kernel : kernels_) {
+      const Trial* best = kernel.best_with(fixed);
+      sum += best == nullptr ? INFINITY
+                             : std::max(kernel.facts.share, 1e-6) * best->time_ms.value_or(0) /
+                                   kernel.usual_ms();
+    }
+    return sum;
+  }
+
+  /// The dearest kernel first, each proposes the values that it has tried.
+  Values best_together() const {
+    Values fixed = present_;
+    double least = time_with(fixed);
+    for (const Advised* kernel : order_) {
+      const Values before = fixed;
+      const double mark = least - (worth_a_change - 1) * kernel->facts.share;
+      for (const Trial& trial : kernel->result.trials) {
+        Values proposed = before;
+        for (const ParameterFacts& each : kernel->facts.parameters) {
+          if (fixed.contains(identity_of(each)) && !held_.contains(identity_of(each)) &&
+              trial.config.contains(each.name))
+            proposed[identity_of(each)] = trial.config.at(each.name);
+        }
+        if (const double time = proposed == before ? INFINITY : time_with(proposed);
+            time < std::min(least, mark))
+          std::tie(fixed, least) = std::tie(proposed, time);
+      }
+    }
+    return fixed;
+  }
+
+  /// Times it with care and probes it, as is done for a winner, and strikes it out if it fails.
+  bool holds(Advised& kernel, const Values& config) {
+    if (config == kernel.usual() || kernel.checked.contains(to_string(config))) return true;
+    const DefinitionPtr& definition = kernel.assignment.table;
+    TuneResult own = kernel.result;
+    std::string fault;
+    try {
+      const std::unique_ptr<Tuning> tuning =
+          start_tuning(services_, tuning_device_, definition, options_, Purpose::build);
+      const Revisit revisit{
+          .earlier = kernel.result, .imposed = config, .records = Revisit::Records::faults};
+      if (config != own.best.config)
+        tuning->tune(problem_for(*definition, definition->capture->size.named), own, &revisit);
+      const std::vector<Quantity> quantities =
+          quantities_of(tuning->defaults().builds().signature(), true);
+      if (std::ranges::any_of(kernel.facts.launches, [&](const Values& each) {
+            return excludes(own.scope, quantities, each);
+          }))
+        fault = fmt::format("it suits only launches with {}, and the program has others",
+                            join(own.scope, " and "));
+    } catch (const Error& error) {
+      log(Level::info, error.what());
+      fault = "it has failed a further check";
+    }
+    if (fault.empty()) {
+      kernel.checked[to_string(config)] = {
+          own.default_trial.time_ms.value_or(1) / own.best.time_ms.value_or(1), own.scope};
+      return true;
+    }
+    Values code = config;
+    if (std::ranges::any_of(config, [&](const auto& each) {
+          return each.first != cache_config_name && each.second != kernel.usual().at(each.first);
+        }))
+      code.erase(std::string(cache_config_name));
+    if (kernel.struck_out.empty())
+      kernel.notes.push_back(fmt::format("{} is passed over, since {}", to_string(code), fault));
+    kernel.struck_out.push_back(std::move(code));
+    return false;
+  }
+
+  void note_shared_values(const Advised& kernel, const Values& fixed, Advice& advice) const {
+    const Trial& free = *kernel.best_with({});
+    const double free_gain = kernel.usual_ms() / free.time_ms.value_or(1);
+    for (const ParameterFacts& each : kernel.facts.parameters) {
+      const auto value = fixed.find(identity_of(each));
+      if (value == fixed.end() || value->second == free.config.at(each.name) ||
+          free_gain < advice.gain * worth_a_change)
+        continue;
+      const auto user = held_.find(value->first);
+      const std::string obstacle =
+          user == held_.end()
+              ? "other kernels use it too, and this is best for all together"
+              : fmt::format("{} at {} uses it too, and has not been checked with that",
+                            user->second.kernel.empty() ? "the code" : user->second.kernel,
+                            file_and_line(user->second.at,
+                                          source_folder(*kernel.assignment.table, kernel.facts)));
+      advice.notes.push_back(fmt::format(
+          "with a {} of its own at {}, it would gain {:.2f}x ({}). As it is, {}", each.title,
+          free.config.at(each.name).text(), free_gain, to_string(free.config), obstacle));
+    }
+  }
+
+  Advice advice_for(Advised& kernel, const Values& fixed) {
+    Advice advice{kernel.facts.kernel, kernel.result.device, kernel.facts.share, 1, kernel.usual()};
+    const Values& config = kernel.best_with(fixed)->config;
+    const bool is_needed =
+        std::ranges::any_of(kernel.facts.parameters, [&](const ParameterFacts& each) {
+          return fixed.contains(identity_of(each)) &&
+                 config.at(each.name) != kernel.usual().at(each.name);
+        });
+    if (const auto found = kernel.checked.find(to_string(config));
+        found != kernel.checked.end() && (is_needed || found->second.gain >= worth_a_change)) {
+      advice.config = config;
+      advice.gain = found->second.gain;
+      advice.scope = found->second.scope;
+      add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits, advice);
+    }
+    advice.notes = kernel.facts.notes;
+    advice.notes.insert(advice.notes.end(), kernel.notes.begin(), kernel.notes.end());
+    note_shared_values(kernel, fixed, advice);
+    return advice;
+  }
+
+  Services& services_;
+  const TuneOptions& options_;
+  std::vector<Advised> kernels_;
+  std::vector<Advised*> order_;
+  DeviceInfo device_;
+  TuningDevice tuning_device_;
+  Values present_;  ///< By identity: the values that several kernels have, or that are held.
+  std::map<std::string, OtherUser> held_;  ///< With a user that has not been checked.
+};
+
+}  // namespace
+
+void add_advice(Services& services, std::span<const Assignment> assignments,
+                const TuneOptions& options, TuneReport& report) {
+  std::map<const Destination*, std::vector<Advised>> by_device;
+  std::set<const TuneResult*> taken;
+  for (const Assignment& assignment : assignments) {
+    const Definition& definition = *assignment.table;
+    std::optional<ProgramFacts> facts = facts_of(definition);
+    // With pins, the default is no longer what the program does.
+    if (!facts || !definition.provenance.macros.empty() || !assignment.destination->device)
+      continue;
+    const auto result = std::ranges::find_if(report.results, [&](const TuneResult& each) {
+      return each.source == definition.file && each.kernel == definition.name &&
+             each.device == assignment.destination->device->id && taken.insert(&each).second;
+    });
+    if (result != report.results.end() && result->error.empty() && result->default_trial.time_ms)
+      by_device[assignment.destination].push_back({assignment, std::move(*facts), *result});
+  }
+  for (auto& [destination, kernels] : by_device)
+    Adviser(services, options, std::move(kernels)).run(report.advice);
+}
+
+}  // namespace ktune::detail

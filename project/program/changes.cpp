@@ -1,0 +1,153 @@
+#include "project/program/changes.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "compile/inputs.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// In the order of cache_configs.
+constexpr const char* cache_preferences[] = {"None", "Shared", "L1", "Equal"};
+
+class ChangeWriter {
+ public:
+  ChangeWriter(const Definition& definition, const ProgramFacts& facts, Advice& advice)
+      : definition_(definition),
+        facts_(facts),
+        advice_(advice),
+        folder_(source_folder(definition, facts)) {}
+
+  void add_parameter(const ParameterFacts& parameter, std::int64_t value) {
+    if (parameter.is_build_option) {
+      advice_.changes.push_back(
+          {.remark = fmt::format("build with -D{}={}", parameter.name, value)});
+    } else if (parameter.origin.length == 0) {
+      remark(parameter.origin.at, fmt::format("make {} {}", parameter.title, value));
+    }
+    for (const LinePart& part : parameter.parts) {
+      const std::string old =
+          part.at.text.substr(std::min<std::size_t>(part.start, part.at.text.size()), part.length);
+      // A number keeps its type.
+      const std::string suffix = old.substr(old.find_last_not_of("uUlL") + 1);
+      edits_[part.at][part.start] = {part.length,
+                                     std::to_string(part.scale * value + part.offset) + suffix};
+    }
+    for (const ProgramLine& use : parameter.host_uses) {
+      const SourceChange shared = change_at(use);
+      const auto is_same = [&](const SourceChange& each) {
+        return each.file == shared.file && each.line == shared.line;
+      };
+      if (use != parameter.origin.at && std::ranges::none_of(advice_.shared_with, is_same))
+        advice_.shared_with.emplace_back(shared).remark = parameter.title;
+    }
+  }
+
+  void add_register_cap(std::int64_t cap) {
+    const LinePart& name = facts_.definition;
+    const std::string attribute = fmt::format("__maxnreg__({})", cap);
+    const std::string generic = facts_.kernel.substr(0, facts_.kernel.find('<'));
+    if (name.start < name.at.text.size() &&
+        name.at.text.substr(name.start).starts_with(generic.substr(generic.rfind(':') + 1))) {
+      edits_[name.at][name.start] = {0, attribute + ' '};
+    } else {
+      remark(name.at, fmt::format("put {} before the kernel's name", attribute));
+    }
+  }
+
+  void add_cache_config(const std::string& preference) {
+    const auto index = std::ranges::find(cache_configs, preference) - cache_configs.begin();
+    remark(facts_.launch,
+           fmt::format("before the launch, call cudaFuncSetCacheConfig({}, cudaFuncCachePrefer{});",
+                       entry_with(definition_, advice_.config), cache_preferences[index]));
+  }
+
+  /// Says what the source does not show to follow by itself.
+  void add_shape(const Limits& limits, bool has_grid) {
+    Shape shape;
+    lay_out(definition_, advice_.config, problem_for(definition_, definition_.capture->size.named),
+            limits, shape);
+    const auto written = [&](const Formula& formula) {
+      Values values = advice_.config;
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        values[std::string(range_names[axis])] = definition_.capture->size.range[axis];
+      return replace_words(
+          replace_all(formula.text, "//", "/"), [&](std::string_view word, std::size_t) {
+            const auto value = values.find(word);
+            return value == values.end() ? std::nullopt : std::optional(value->second.text());
+          });
+    };
+    std::vector<std::string> formulas;
+    std::ranges::transform(definition_.options.grid, std::back_inserter(formulas), written);
+    if (has_grid)
+      remark(facts_.launch,
+             fmt::format("see that the grid is {}, which is {} blocks in the captured launch",
+                         join(formulas, " by "), to_string(shape.grid)));
+    if (facts_.guesses_shared)
+      remark(facts_.launch,
+             fmt::format("see that it gets {} bytes of dynamic shared memory", shape.shared_bytes));
+  }
+
+  void finish() {
+    for (const auto& [line, parts] : edits_) {
+      SourceChange& change = advice_.changes.emplace_back(change_at(line));
+      change.replacement = line.text;
+      for (const auto& [start, edit] : parts)
+        change.replacement.replace(std::min<std::size_t>(start, line.text.size()), edit.first,
+                                   edit.second);
+      std::erase_if(advice_.shared_with, [&](const SourceChange& each) {
+        return each.file == change.file && each.line == change.line;
+      });
+    }
+    std::ranges::stable_sort(advice_.changes, {}, [](const SourceChange& each) {
+      return std::tie(each.file, each.line);
+    });
+  }
+
+ private:
+  SourceChange change_at(const ProgramLine& line) const {
+    return {line.file.empty() ? "" : (folder_ / line.file).lexically_normal().string(), line.line,
+            line.text};
+  }
+  void remark(const ProgramLine& line, std::string text) {
+    advice_.changes.emplace_back(change_at(line)).remark = std::move(text);
+  }
+
+  const Definition& definition_;
+  const ProgramFacts& facts_;
+  Advice& advice_;
+  fs::path folder_;
+  /// By line, from the right: how many bytes give way to which text.
+  std::map<ProgramLine,
+           std::map<std::uint32_t, std::pair<std::uint32_t, std::string>, std::greater<>>>
+      edits_;
+};
+
+}  // namespace
+
+std::string file_and_line(const ProgramLine& line, const fs::path& folder) {
+  return fmt::format("{}:{}", (folder / line.file).lexically_normal().string(), line.line);
+}
+
+void add_changes(const Definition& definition, const ProgramFacts& facts, const Values& usual,
+                 const Limits& limits, Advice& advice) {
+  ChangeWriter writer(definition, facts, advice);
+  bool changes_shape = false;
+  bool needs_new_grid = false;
+  for (const auto& [name, value] : advice.config) {
+    if (value == usual.at(name)) continue;
+    if (const auto parameter = std::ranges::find(facts.parameters, name, &ParameterFacts::name);
+        parameter != facts.parameters.end()) {
+      writer.add_parameter(*parameter, value.integer());
+      changes_shape = true;
+      needs_new_grid = needs_new_grid || parameter->needs_new_grid;
+    }
+    if (name == register_cap_name) writer.add_register_cap(value.integer());
+    if (name == cache_config_name) writer.add_cache_config(value.text());
+  }
+  if (changes_shape) writer.add_shape(limits, needs_new_grid);
+  writer.finish();
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+// What a capture holds of the program that it comes from, so that advice needs no sources.
+
+#include <ktune/value.hpp>
+
+#include "base/fields.hpp"
+#include "core/work/capture/capture.hpp"
+
+namespace ktune::detail {
+
+struct ProgramLine {
+  std::string file;  ///< From the folder of the program's sources. Empty if it is not known.
+  std::uint32_t line = 0;
+  std::string text;
+
+  friend auto operator<=>(const ProgramLine&, const ProgramLine&) = default;
+};
+KTUNE_FIELDS(ProgramLine, v.file, v.line, v.text)
+
+/// Part of a line, which must be `scale` times some value, plus `offset`.
+struct LinePart {
+  ProgramLine at;
+  std::uint32_t start = 0;
+  std::uint32_t length = 0;
+  std::int64_t scale = 1;
+  std::int64_t offset = 0;
+};
+KTUNE_FIELDS(LinePart, v.at, v.start, v.length, v.scale, v.offset)
+
+struct OtherUser {
+  std::string kernel;  ///< Empty for some kernel of another file, or another launch of this one.
+  ProgramLine at;
+};
+KTUNE_FIELDS(OtherUser, v.kernel, v.at)
+
+struct ParameterFacts {
+  std::string name;   ///< In `tune`.
+  std::string title;  ///< In the source.
+  bool is_build_option = false;
+  LinePart origin;              ///< Where it gets its value.
+  std::vector<LinePart> parts;  ///< Empty if the program works the value out.
+  bool needs_new_grid = false;  ///< The source does not show that the grid follows it.
+  std::vector<ProgramLine> host_uses;
+  std::vector<OtherUser> sharers;
+};
+KTUNE_FIELDS(ParameterFacts, v.name, v.title, v.is_build_option, v.origin, v.parts,
+             v.needs_new_grid, v.host_uses, v.sharers)
+
+struct ProgramFacts {
+  std::string kernel;  ///< As the program has it, with its template arguments.
+  double share = 0;
+  /// The folder of the sources, from that of the capture. Left out if it would tell where they lie
+  /// on their machine, as are such folders in `include`.
+  std::optional<std::string> folder;
+  std::vector<std::string> roots;
+  std::vector<std::string> include;
+  LinePart definition;  ///< Where the kernel's name starts.
+  ProgramLine launch;
+  bool guesses_shared = false;
+  std::vector<ParameterFacts> parameters;
+  std::vector<Values> launches;  ///< What a scope may test of the program's launches.
+  std::vector<std::string> notes;
+};
+KTUNE_FIELDS(ProgramFacts, v.kernel, v.share, v.folder, v.roots, v.include, v.definition, v.launch,
+             v.guesses_shared, v.parameters, v.launches, v.notes)
+
+/// Empty unless the definition is that of a capture of a whole program.
+std::optional<ProgramFacts> facts_of(const Definition& definition);
+
+/// The folder of the sources from the current one, as far as the capture tells.
+fs::path source_folder(const Definition& definition, const ProgramFacts& facts);
+
+}  // namespace ktune::detail

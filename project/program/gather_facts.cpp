@@ -1,0 +1,130 @@
+#include "project/program/gather_facts.hpp"
+
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace ktune::detail {
+namespace {
+
+/// Empty if the way leads through the top of the file system, or names the home folder.
+std::optional<std::string> way_between(const fs::path& from, const fs::path& to) {
+  fs::path common = from;
+  while (!is_within(to, common) && common.has_filename()) common = common.parent_path();
+  const fs::path home = absolute_path(environment("HOME") + "/.");
+  const bool names_home = is_within(to, home) && !is_within(common, home);
+  if (!common.has_filename() || names_home) return std::nullopt;
+  return to.lexically_relative(from);
+}
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+class FactGatherer {
+ public:
+  FactGatherer(const SourceTree& tree, const ProgramUnit& unit) : tree_(tree), unit_(unit) {}
+
+  std::string name_of(const fs::path& file) const {
+    return way_between(tree_.folder(), absolute_path(file)).value_or(file.filename());
+  }
+
+  const SourceFile* file_of(const SourcePlace& place) const {
+    const auto file = std::ranges::find(unit_.sources->files, place.file, &SourceFile::name);
+    return file == unit_.sources->files.end() ? nullptr : &*file;
+  }
+
+  ProgramLine line_at(const SourcePlace& place) {
+    const SourceFile* file = file_of(place);
+    if (file == nullptr) return {};
+    const auto [known, is_new] = lines_.try_emplace(file);
+    if (is_new) known->second = lines_of(file->text);
+    return {name_of(file->path), place.line,
+            place.line - 1 < known->second.size() ? known->second[place.line - 1] : ""};
+  }
+
+  LinePart part_at(const TiedText& text) {
+    return {line_at(text.place), std::max(text.place.column, 1U) - 1, text.place.length, text.scale,
+            text.offset};
+  }
+
+  ParameterFacts of(const InferredParameter& parameter, const LaunchModel& model) {
+    const TermLeaf& leaf = parameter.leaf;
+    ParameterFacts facts{parameter.name, parameter.title(),
+                         unit_.flags.defines.contains(parameter.name), part_at({leaf.place})};
+    for (const TiedText& text : parameter.texts) {
+      if (file_of(text.place) != nullptr) facts.parts.push_back(part_at(text));
+    }
+    facts.needs_new_grid = !parameter.grid_axes.empty() ||
+                           std::ranges::any_of(model.axes, &LaunchModel::Axis::is_open);
+    for (const SourcePlace& use : leaf.host_uses) add_once(facts.host_uses, line_at(use));
+    for (const Sharer& sharer : leaf.sharers)
+      facts.sharers.push_back({sharer.kernel, line_at(sharer.place)});
+    if (const SourceFile* header = file_of(leaf.place);
+        header != nullptr && leaf.kind == TermLeaf::Kind::constant) {
+      for (const ProgramUnit& other : includers_of(*header)) add_uses(*other.sources, leaf, facts);
+    }
+    return facts;
+  }
+
+ private:
+  const std::vector<ProgramUnit>& includers_of(const SourceFile& header) {
+    const auto [known, is_new] = includers_.try_emplace(&header);
+    if (is_new) known->second = tree_.others_that_include(header.path, unit_);
+    return known->second;
+  }
+
+  /// The front end has not read that source, so any kernel there may be what uses the constant.
+  void add_uses(const Sources& other, const TermLeaf& leaf, ParameterFacts& facts) const {
+    for (const SourceFile& file : other.files) {
+      if (std::ranges::count(unit_.sources->files, file.id, &SourceFile::id) != 0) continue;
+      const bool has_device_code = has_outside_comments(file.text, "__global__") ||
+                                   has_outside_comments(file.text, "__device__") ||
+                                   has_outside_comments(file.text, "<<<");
+      const std::vector<std::string> lines = lines_of(file.text);
+      for (std::uint32_t i = 0; i < lines.size(); ++i) {
+        const std::string_view code = std::string_view(lines[i]).substr(0, lines[i].find("//"));
+        if (std::ranges::none_of(leaf.carriers,
+                                 [&](const std::string& name) { return has_word(code, name); }))
+          continue;
+        const ProgramLine use{name_of(file.path), i + 1, lines[i]};
+        if (has_device_code) {
+          facts.sharers.push_back({{}, use});
+          break;
+        }
+        add_once(facts.host_uses, use);
+      }
+    }
+  }
+
+  const SourceTree& tree_;
+  const ProgramUnit& unit_;
+  std::map<const SourceFile*, std::vector<std::string>> lines_;
+  std::map<const SourceFile*, std::vector<ProgramUnit>> includers_;
+};
+
+}  // namespace
+
+ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit,
+                          const LaunchReading& reading, const LaunchModel& model) {
+  FactGatherer gatherer(tree, unit);
+  ProgramFacts facts{.kernel = model.kernel,
+                     .folder = way_between(capture_folder(), tree.folder()),
+                     .definition = gatherer.part_at({reading.kernel}),
+                     .launch = gatherer.line_at(model.launch),
+                     .guesses_shared = model.guesses_shared,
+                     .notes = model.notes};
+  for (const SourceFile& root : std::span(unit.sources->files).first(unit.sources->root_count))
+    facts.roots.push_back(gatherer.name_of(root.path));
+  for (const fs::path& folder : unit.flags.include) {
+    if (const auto way = way_between(tree.folder(), folder)) facts.include.push_back(*way);
+  }
+  for (const InferredParameter& parameter : model.parameters)
+    facts.parameters.push_back(gatherer.of(parameter, model));
+  return facts;
+}
+
+}  // namespace ktune::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "project/program/facts.hpp"
+#include "project/program/launch_model.hpp"
+#include "project/program/source_tree.hpp"
+
+namespace ktune::detail {
+
+/// All but the kernel's share and launches.
+ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit,
+                          const LaunchReading& reading, const LaunchModel& model);
+
+}  // namespace ktune::detail
