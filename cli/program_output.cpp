@@ -39,7 +39,7 @@ std::string one_advice(const Advice& advice) {
   if (uses > most_listed_uses)
     text += fmt::format("    and {} more lines, which --json lists\n", uses - most_listed_uses);
   if (!advice.scope.empty())
-    text += fmt::format("  This holds for launches with {}, as the program's were.\n",
+    text += fmt::format("  This holds for launches in which, as in the program's, {}.\n",
                         detail::join(advice.scope, " and "));
   for (const std::string& note : advice.notes) text += fmt::format("  Note: {}\n", note);
   return text;

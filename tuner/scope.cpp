@@ -158,6 +158,8 @@ bool Clause::holds_for(Number value, Number other_value) const {
       return !std::isnan(value) && whole() % static_cast<std::uint64_t>(operand) == 0;
     case Relation::power_of_two:
       return value > 0 && std::has_single_bit(whole());
+    case Relation::below_other:
+      return value < other_value;
     case Relation::is_apart:
       return !(value > 0);
     case Relation::overlaps_only_at:
@@ -178,6 +180,7 @@ std::string Clause::text(const std::vector<Quantity>& quantities) const {
                                         "{0} % {1} == 0",
                                         "{0} is a power of 2",
                                         "{0} == {2}",
+                                        "{0} < {2}",
                                         "{0} is {2}",
                                         "{0} is no other argument",
                                         "{0} starts {1} bytes after what it overlaps",

@@ -64,6 +64,7 @@ struct Clause {
     multiple_of,
     power_of_two,
     equal_to_other,
+    below_other,
     is_other,          ///< Two buffers start at one address.
     is_apart,          ///< No other buffer is known to overlap it.
     overlaps_only_at,  ///< The same, unless the nearest starts so many bytes before it.
@@ -78,15 +79,17 @@ struct Clause {
 
   friend bool operator==(const Clause&, const Clause&) = default;
 
+  bool compares_two() const {
+    return relation == Relation::equal_to_other || relation == Relation::below_other;
+  }
   /// What is not known meets no clause, but buffers are taken to suit, unless two must be one.
   /// `read` gives a quantity's value.
   template <class Read>
   bool holds(const std::vector<Quantity>& quantities, const Read& read) const {
     if (relation == Relation::overlaps_only_at)
       return holds_for(read(quantities[subject].distance()), 0);
-    return holds_for(read(quantities[subject]), relation == Relation::equal_to_other
-                                                    ? read(quantities[other])
-                                                    : quantities[other].index + 1);
+    return holds_for(read(quantities[subject]),
+                     compares_two() ? read(quantities[other]) : quantities[other].index + 1);
   }
   bool holds_for(Number value, Number other_value) const;
   /// "k % 8 == 0"

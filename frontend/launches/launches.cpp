@@ -115,6 +115,7 @@ class SiteReader {
   }
 
   void add_sharer(const LaunchSite& site, const std::string& kernel) {
+    if (kernel == qualified_name(kernel_)) reading_.has_other_instances = true;
     std::set<std::size_t> inputs;
     for (const auto* terms : {&site.grid, &site.block}) {
       for (const Term& term : *terms) terms_.add_inputs(term, inputs);

@@ -119,9 +119,7 @@ std::vector<bool> StepWinners::holding(const StepArguments& arguments,
     };
     const Quantity& subject = quantities[clause.subject];
     const Quantity& varying =
-        subject.kernel < 0 && clause.relation == Clause::Relation::equal_to_other
-            ? quantities[clause.other]
-            : subject;
+        subject.kernel < 0 && clause.compares_two() ? quantities[clause.other] : subject;
     holds.push_back(varying.kernel < 0 || varying.kind == Quantity::Kind::launches
                         ? holds_in(nullptr)
                         : std::ranges::all_of(

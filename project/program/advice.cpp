@@ -82,6 +82,7 @@ class Adviser {
       for (const ParameterFacts& parameter : kernel.facts.parameters)
         look_at_users(kernel, parameter);
     }
+    for (const Advised& kernel : kernels_) present_.merge(bound_by(kernel));
   }
 
   void run(std::vector<Advice>& all) {
@@ -118,9 +119,24 @@ class Adviser {
       };
       if (std::ranges::none_of(kernels_, is_that_user)) held_.emplace(identity, user);
     }
-    if ((held_.contains(identity) || std::ranges::any_of(kernels_, shares_it)) &&
-        kernel.usual().contains(parameter.name))
-      present_[identity] = kernel.usual().at(parameter.name);
+  }
+
+  /// A value that only shapes the launch need not be held, since the launch can have its own.
+  bool is_by_launch(const ParameterFacts& parameter) const {
+    return !parameter.changes_code && held_.contains(identity_of(parameter));
+  }
+
+  /// Those of the values that are one for several kernels, or must stay.
+  Values bound_by(const Advised& kernel) const {
+    Values values;
+    for (const ParameterFacts& parameter : kernel.facts.parameters) {
+      const std::string identity = identity_of(parameter);
+      const auto has_it = [&](const Advised& each) { return each.has(identity); };
+      if (!is_by_launch(parameter) &&
+          (held_.contains(identity) || std::ranges::count_if(kernels_, has_it) > 1))
+        values[identity] = kernel.usual().at(parameter.name);
+    }
+    return values;
   }
 
   double time_with(const Values& fixed) const {
@@ -231,7 +247,8 @@ class Adviser {
       advice.config = config;
       advice.gain = found->second.gain;
       advice.scope = found->second.scope;
-      add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits, advice);
+      add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits,
+                  std::bind_front(&Adviser::is_by_launch, this), advice);
     }
     advice.notes = kernel.facts.notes;
     advice.notes.insert(advice.notes.end(), kernel.notes.begin(), kernel.notes.end());

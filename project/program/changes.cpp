@@ -63,28 +63,27 @@ class ChangeWriter {
                        entry_with(definition_, advice_.config), cache_preferences[index]));
   }
 
-  /// Says what the source does not show to follow by itself.
-  void add_shape(const Limits& limits, bool has_grid) {
+  /// Says what does not follow by itself. `left` are the values that stay in the source.
+  void add_shape(const Limits& limits, const Values& usual, bool has_grid,
+                 const std::vector<std::string>& left) {
+    const Problem problem = problem_for(definition_, definition_.capture->size.named);
     Shape shape;
-    lay_out(definition_, advice_.config, problem_for(definition_, definition_.capture->size.named),
-            limits, shape);
-    const auto written = [&](const Formula& formula) {
-      Values values = advice_.config;
-      for (std::size_t axis = 0; axis < 3; ++axis)
-        values[std::string(range_names[axis])] = definition_.capture->size.range[axis];
-      return replace_words(
-          replace_all(formula.text, "//", "/"), [&](std::string_view word, std::size_t) {
-            const auto value = values.find(word);
-            return value == values.end() ? std::nullopt : std::optional(value->second.text());
-          });
-    };
-    std::vector<std::string> formulas;
-    std::ranges::transform(definition_.options.grid, std::back_inserter(formulas), written);
-    if (has_grid)
+    Shape present;
+    lay_out(definition_, advice_.config, problem, limits, shape);
+    lay_out(definition_, usual, problem, limits, present);
+    const KernelOptions& options = definition_.options;
+    if (!left.empty()) {
       remark(facts_.launch,
-             fmt::format("see that the grid is {}, which is {} blocks in the captured launch",
-                         join(formulas, " by "), to_string(shape.grid)));
-    if (facts_.guesses_shared)
+             fmt::format("give this launch a block of {}, and leave {} to the other launches",
+                         to_string(shape.block), join(left, " and ")));
+      for (const ArgumentOptions& argument : options.args) {
+        if (written(argument.value) != replace_all(argument.value.text, "//", "/"))
+          remark(facts_.launch,
+                 fmt::format("pass {} for {}", written(argument.value), argument.name));
+      }
+    }
+    if (has_grid || !left.empty()) remark(facts_.launch, grid_remark(shape.grid, present.grid));
+    if (facts_.guesses_shared || (!left.empty() && shape.shared_bytes != present.shared_bytes))
       remark(facts_.launch,
              fmt::format("see that it gets {} bytes of dynamic shared memory", shape.shared_bytes));
   }
@@ -100,12 +99,35 @@ class ChangeWriter {
         return each.file == change.file && each.line == change.line;
       });
     }
-    std::ranges::stable_sort(advice_.changes, {}, [](const SourceChange& each) {
-      return std::tie(each.file, each.line);
-    });
+    for (std::vector<SourceChange>* list : {&advice_.changes, &advice_.shared_with})
+      std::ranges::stable_sort(
+          *list, {}, [](const SourceChange& each) { return std::tie(each.file, each.line); });
   }
 
  private:
+  /// As C++, with the advised values.
+  std::string written(const Formula& formula) const {
+    return replace_words(
+        replace_all(formula.text, "//", "/"), [&](std::string_view word, std::size_t) {
+          const auto value = advice_.config.find(word);
+          return value == advice_.config.end() ? std::nullopt : std::optional(value->second.text());
+        });
+  }
+
+  std::string grid_remark(const Grid& grid, const Grid& present) const {
+    if (grid == present)
+      return fmt::format("see that its grid stays as it is, which is {} in the captured launch",
+                         to_string(grid));
+    std::vector<std::string> formulas;
+    for (const Formula& formula : definition_.options.grid) formulas.push_back(written(formula));
+    const std::string all = join(formulas, " by ");
+    const bool has_range = std::ranges::any_of(
+        range_names, [&](std::string_view name) { return has_word(all, name); });
+    return fmt::format("see that its grid becomes {}{} in place of {} in the captured launch{}",
+                       has_range ? "" : all + ", which is ", to_string(grid), to_string(present),
+                       has_range ? ", and likewise in others, rounding up" : "");
+  }
+
   SourceChange change_at(const ProgramLine& line) const {
     return {line.file.empty() ? "" : (folder_ / line.file).lexically_normal().string(), line.line,
             line.text};
@@ -131,22 +153,27 @@ std::string file_and_line(const ProgramLine& line, const fs::path& folder) {
 }
 
 void add_changes(const Definition& definition, const ProgramFacts& facts, const Values& usual,
-                 const Limits& limits, Advice& advice) {
+                 const Limits& limits,
+                 const std::function<bool(const ParameterFacts&)>& is_by_launch, Advice& advice) {
   ChangeWriter writer(definition, facts, advice);
   bool changes_shape = false;
   bool needs_new_grid = false;
+  std::vector<std::string> left;
   for (const auto& [name, value] : advice.config) {
     if (value == usual.at(name)) continue;
-    if (const auto parameter = std::ranges::find(facts.parameters, name, &ParameterFacts::name);
-        parameter != facts.parameters.end()) {
-      writer.add_parameter(*parameter, value.integer());
-      changes_shape = true;
-      needs_new_grid = needs_new_grid || parameter->needs_new_grid;
-    }
     if (name == register_cap_name) writer.add_register_cap(value.integer());
     if (name == cache_config_name) writer.add_cache_config(value.text());
+    const auto parameter = std::ranges::find(facts.parameters, name, &ParameterFacts::name);
+    if (parameter == facts.parameters.end()) continue;
+    if (is_by_launch(*parameter)) {
+      left.push_back(parameter->title);
+    } else {
+      writer.add_parameter(*parameter, value.integer());
+    }
+    changes_shape = true;
+    needs_new_grid = needs_new_grid || parameter->needs_new_grid;
   }
-  if (changes_shape) writer.add_shape(limits, needs_new_grid);
+  if (changes_shape) writer.add_shape(limits, usual, needs_new_grid, left);
   writer.finish();
 }
 

@@ -43,9 +43,10 @@ struct ParameterFacts {
   bool needs_new_grid = false;  ///< The source does not show that the grid follows it.
   std::vector<ProgramLine> host_uses;
   std::vector<OtherUser> sharers;
+  bool changes_code = false;  ///< If not, it only shapes the launch.
 };
 KTUNE_FIELDS(ParameterFacts, v.name, v.title, v.is_build_option, v.origin, v.parts,
-             v.needs_new_grid, v.host_uses, v.sharers)
+             v.needs_new_grid, v.host_uses, v.sharers, v.changes_code)
 
 struct ProgramFacts {
   std::string kernel;  ///< As the program has it, with its template arguments.

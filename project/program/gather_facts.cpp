@@ -61,8 +61,16 @@ class FactGatherer {
     facts.needs_new_grid = !parameter.grid_axes.empty() ||
                            std::ranges::any_of(model.axes, &LaunchModel::Axis::is_open);
     for (const SourcePlace& use : leaf.host_uses) add_once(facts.host_uses, line_at(use));
-    for (const Sharer& sharer : leaf.sharers)
-      facts.sharers.push_back({sharer.kernel, line_at(sharer.place)});
+    facts.changes_code = parameter.changes_code() || !parameter.twin.empty();
+    // A block that changes together with a template argument is what picks among the instances.
+    const auto is_with_argument = [&](const InferredParameter& each) {
+      return each.is_in_entry && !each.twin.empty() && each.twin == parameter.twin;
+    };
+    const bool picks_instance = std::ranges::any_of(model.parameters, is_with_argument);
+    for (const Sharer& sharer : leaf.sharers) {
+      if (!picks_instance || !model.kernel.starts_with(sharer.kernel + '<'))
+        facts.sharers.push_back({sharer.kernel, line_at(sharer.place)});
+    }
     if (const SourceFile* header = file_of(leaf.place);
         header != nullptr && leaf.kind == TermLeaf::Kind::constant) {
       for (const ProgramUnit& other : includers_of(*header)) add_uses(*other.sources, leaf, facts);

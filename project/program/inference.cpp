@@ -46,7 +46,8 @@ class SiteInference {
         site_(std::move(site)),
         signature_(signature),
         launch_(launch),
-        flat_(flat_parameters(signature)) {
+        flat_(flat_parameters(signature)),
+        has_other_instances_(reading.has_other_instances) {
     for (std::size_t i = 0; i < flat_.size(); ++i) {
       if (!flat_[i].is_one_number() || !is_integer(flat_[i].type.scalar)) continue;
       const long double number =
@@ -98,8 +99,9 @@ class SiteInference {
     return Term::leaf(leaves_.size() - 1);
   }
 
-  /// Returns the leaf that this gives a value, if any.
-  std::optional<std::size_t> solve(const Term& term, std::int64_t result) {
+  /// Returns the leaf that this gives a value, if any. No more than `doubt` other values may do
+  /// too.
+  std::optional<std::size_t> solve(const Term& term, std::int64_t result, std::int64_t doubt) {
     const Term rest = with_known(term);
     const std::vector<std::size_t> open = leaves_in(rest);
     if (open.size() != 1) return std::nullopt;
@@ -108,21 +110,26 @@ class SiteInference {
     });
     const auto range =
         is_leaf(rest) ? std::pair(result, result) : solve_for(sought, equation, {}, result);
-    if (!range) return std::nullopt;
+    if (!range || range->second - range->first > doubt) return std::nullopt;
     leaves_[open.front()].value = is_leaf(rest) ? result : roundest_in(*range);
     return open.front();
   }
 
+  /// What an argument or the block is itself comes first, and then what they leave least doubt
+  /// about.
   void solve_unknowns() {
-    for (const bool takes_any : {false, true, true}) {
+    for (const std::int64_t doubt :
+         {std::int64_t{-1}, std::int64_t{0}, std::int64_t{3}, INT64_MAX, INT64_MAX}) {
+      const auto solves = [&](const Term& term, std::int64_t result) {
+        return doubt >= 0 || is_leaf(term) ? solve(term, result, std::max<std::int64_t>(doubt, 0))
+                                           : std::nullopt;
+      };
       for (const auto& [index, value] : integers_) {
-        if (index >= site_.arguments.size() || (!takes_any && !is_leaf(site_.arguments[index])))
-          continue;
-        if (const auto leaf = solve(site_.arguments[index], value)) told_by_[*leaf] = index;
+        if (const auto leaf = index < site_.arguments.size() ? solves(site_.arguments[index], value)
+                                                             : std::nullopt)
+          told_by_[*leaf] = index;
       }
-      for (std::size_t axis = 0; axis < 3; ++axis) {
-        if (takes_any || is_leaf(site_.block[axis])) solve(site_.block[axis], launch_.block[axis]);
-      }
+      for (std::size_t axis = 0; axis < 3; ++axis) solves(site_.block[axis], launch_.block[axis]);
     }
   }
 
@@ -131,14 +138,14 @@ class SiteInference {
                                [&](std::size_t leaf) { return chosen_.contains(leaf); });
   }
 
-  /// Whether the argument is as its term says.
+  /// Whether nothing speaks against the argument's term.
   bool is_explained(std::size_t index) const {
     return index < site_.arguments.size() && !leaves_in(site_.arguments[index]).empty() &&
-           known(site_.arguments[index]) == integers_.at(index);
+           known(site_.arguments[index]).value_or(integers_.at(index)) == integers_.at(index);
   }
   bool follows_parameters(std::size_t index) const {
     return is_explained(index) && has_parameter(site_.arguments[index]) &&
-           !flat_[index].name.empty();
+           known(site_.arguments[index]) && !flat_[index].name.empty();
   }
 
   /// `name` is for one that is no constant.
@@ -155,7 +162,13 @@ class SiteInference {
     chosen_[index] = model_.parameters.size();
     InferredParameter& parameter =
         model_.parameters.emplace_back(InferredParameter{std::move(name), value, leaf});
-    if (leaf.place.length != 0) parameter.texts.push_back({leaf.place});
+    // Where host code picks among instances, to edit one branch would break that branch.
+    if (has_other_instances_ && leaf.kind == LeafKind::literal && leaf.name.empty() &&
+        !contains(block_names, parameter.name)) {
+      parameter.leaf.place.length = 0;
+      parameter.leaf.name = "the template argument " + parameter.name;
+    }
+    if (parameter.leaf.place.length != 0) parameter.texts.push_back({leaf.place});
   }
 
   void note_inner(const TermLeaf& leaf) {
@@ -205,7 +218,6 @@ class SiteInference {
 
   void name_sizes(const Values& taken) {
     for (const auto& [index, value] : integers_) {
-      if (follows_parameters(index) || flat_[index].name.empty()) continue;
       std::string name(flat_[index].own_name());
       if (!is_identifier(name)) continue;
       while (!can_be_size(name) || taken.contains(name) || model_.sizes.contains(name) ||
@@ -219,7 +231,8 @@ class SiteInference {
   Term named(const Term& term, bool has_sizes = true) {
     return rewritten(term, [&](const Term& part) -> std::optional<Term> {
       for (const auto& [index, name] : model_.size_names) {
-        if (has_sizes && is_explained(index) && site_.arguments[index] == part)
+        if (has_sizes && is_explained(index) && site_.arguments[index] == part &&
+            !has_parameter(part))
           return Term::name(name);
       }
       if (!is_leaf(part)) return std::nullopt;
@@ -227,11 +240,8 @@ class SiteInference {
       if (chosen_.contains(leaf)) return Term::name(model_.parameters[chosen_[leaf]].name);
       if (ties_.contains(leaf)) return ties_[leaf];
       const std::optional<std::int64_t> value = leaves_[leaf].value;
-      if (value && told_by_.contains(leaf) && model_.size_names.contains(told_by_[leaf])) {
-        const std::size_t index = told_by_[leaf];
-        add_once(model_.assumptions, Term::of("==", {Term::name(model_.size_names[index]),
-                                                     Term::number(integers_[index])}));
-      }
+      if (value && told_by_.contains(leaf) && model_.size_names.contains(told_by_[leaf]))
+        model_.assumed.insert(told_by_[leaf]);
       return value ? std::optional(Term::number(*value)) : std::nullopt;
     });
   }
@@ -287,8 +297,8 @@ class SiteInference {
                                    std::pair<std::int64_t, std::int64_t> range) const {
     for (const auto& [index, name] : model_.size_names) {
       const std::int64_t value = integers_.at(index);
-      if ((flat_[index].uses & Parameter::bounds_x << axis) != 0 && value >= range.first &&
-          value <= range.second)
+      if ((flat_[index].uses & Parameter::bounds_x << axis) != 0 && !follows_parameters(index) &&
+          value >= range.first && value <= range.second)
         return Term::name(name);
     }
     return std::nullopt;
@@ -330,19 +340,25 @@ class SiteInference {
     const std::int64_t blocks = launch_.grid[axis];
     const std::int64_t block = launch_.block[axis];
     own.block = named(site_.block[axis]);
-    const auto before = std::tuple(model_.parameters, model_.assumptions, ties_);
+    const auto before = std::tuple(model_.parameters, model_.assumed, ties_);
     tie_literals(site_.grid[axis], site_.block[axis], divisors_in(site_.grid[axis]));
     const Term grid = named(site_.grid[axis]);
     const bool is_right = value_of(grid, all_values()) == blocks;
     const bool is_steady =
         grid.kind == Term::Kind::number && (blocks == 1 || signature_.strides_by_grid[axis]);
-    if (is_right && (names_size(grid) || is_steady)) {
-      const std::vector<Term> parts =
-          fixed_parts(grid, [this](const Term& part) { return names_size(part); });
+    const bool is_told = is_right && (names_size(grid) || is_steady);
+    const bool goes_by_range = !is_told && take_range_from(grid, axis);
+    if (!goes_by_range && is_right && (is_told || names_parameter(grid))) {
       own.grid = grid;
-      own.range = parts.empty() ? Term::number(blocks * block) : parts.front();
-    } else if (!take_range_from(grid, axis)) {
-      std::tie(model_.parameters, model_.assumptions, ties_) = before;
+      own.range = Term::number(blocks * block);
+      std::int64_t largest = 0;
+      for (const Term& part :
+           fixed_parts(grid, [this](const Term& each) { return names_size(each); })) {
+        const std::int64_t value = value_of(part, model_.sizes).value_or(0);
+        if (value > largest) std::tie(own.range, largest) = std::tie(part, value);
+      }
+    } else if (!goes_by_range) {
+      std::tie(model_.parameters, model_.assumed, ties_) = before;
       const std::optional<Term> bound =
           bound_within(axis, {(blocks - 1) * block + 1, blocks * block});
       own.range = bound.value_or(Term::number(blocks * block));
@@ -383,6 +399,7 @@ class SiteInference {
   const Signature& signature_;
   const StoredLaunch& launch_;
   std::vector<FlatParameter> flat_;
+  bool has_other_instances_;
   std::map<std::size_t, std::int64_t> integers_;  ///< By flat parameter.
   std::map<std::size_t, std::size_t> told_by_;    ///< The argument that gave a leaf its value.
   std::map<std::size_t, std::size_t> chosen_;     ///< The parameter that a leaf is.

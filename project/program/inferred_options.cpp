@@ -38,13 +38,20 @@ class OptionWriter {
       if (launch.cluster[0] != 0) options_.cluster.emplace_back(launch.cluster[axis]);
     }
     keep_within(threads, 3);
+    if (signature_.max_threads != 0 && is_hosts(threads))
+      require(Term::of("<=", {threads, Term::number(signature_.max_threads)}));
     if (signature_.block.is_square && is_hosts(threads))
       require(Term::of("==", {model_.axes[0].block, model_.axes[1].block}));
     require(Term::of(
         ">=", {threads, Term::number(std::min(fewest_threads, launch.block[0] * launch.block[1] *
                                                                   launch.block[2]))}));
     if (model_.shared != Term::number(0)) options_.shared = formula(model_.shared);
-    for (const Term& assumption : model_.assumptions) options_.where.push_back(formula(assumption));
+    for (const std::size_t index : model_.assumed) {
+      const std::string& size = model_.size_names.at(index);
+      if (!model_.arguments.contains(index))
+        options_.where.push_back(formula(
+            Term::of("==", {Term::name(size), Term::number(model_.sizes.at(size).integer())})));
+    }
     if (launch.cooperative) options_.cooperative = true;
     if (launch.overlap) options_.overlap = "True";
   }
@@ -142,7 +149,8 @@ class OptionWriter {
           Parameter::steers | Parameter::bounds_x | Parameter::bounds_y | Parameter::bounds_z;
       const bool has_room =
           sizes_.contains(name) || factors.size() + sizes_.size() < max_named_sizes;
-      if (model_.sizes.at(name).integer() > 1 && (flat[index].uses & bounds) != 0 && has_room)
+      if (model_.sizes.at(name).integer() > 1 && (flat[index].uses & bounds) != 0 && has_room &&
+          !model_.arguments.contains(index))
         factors.push_back(name);
     }
     // Those with different sizes come first.

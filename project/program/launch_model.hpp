@@ -2,6 +2,7 @@
 
 #include <ktune/signature.hpp>
 #include <map>
+#include <set>
 
 #include "core/work/capture/capture.hpp"
 #include "project/program/stored_launches.hpp"
@@ -56,7 +57,7 @@ struct LaunchModel {
   Term shared;
   bool guesses_shared = false;
   std::map<std::size_t, Term> arguments;  ///< Those that follow parameters.
-  std::vector<Term> assumptions;          ///< About arguments, without which the grid is wrong.
+  std::set<std::size_t> assumed;  ///< The arguments whose present values have gone into the terms.
   std::vector<std::string> notes;
 
   /// Of the parameters.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "core/work/space/blocks.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -24,6 +25,15 @@ std::string resized_variable(const Signature& own, const Signature& usual) {
       return variable.name;
   }
   return {};
+}
+
+/// A source that shows its block, as in blockIdx.x * TILE + threadIdx.x, is wrong with another,
+/// even if this launch's data gives the threads that are missed nothing to do.
+std::optional<Misfit> outgrown_block(const Signature& own, const Block& block,
+                                     const Signature& usual, const Block& usual_block) {
+  const OpenAxes all{{true, true, true}};
+  if (own.block == usual.block || OpenNeeds(usual, all).check(usual_block)) return std::nullopt;
+  return OpenNeeds(own, all).check(block);
 }
 
 }  // namespace
@@ -70,6 +80,11 @@ Replay::Verdict Replay::check(const ShapedConfig& config) {
     if (const std::string name = resized_variable(ready.signature(job_), job_.signature());
         !name.empty())
       return {Trial::Status::wrong_result, "the variable " + name + " gets another size"};
+    if (const auto misfit = outgrown_block(ready.signature(job_), config.shape.block,
+                                           job_.signature(), usual_.shape.block)) {
+      const std::string reason = misfit->explain(config.shape);
+      return {Trial::Status::wrong_result, reason.substr(0, reason.find(". "))};
+    }
     const DeviceLock::Held held(device_.lock(), options_.timeout);
     runner_.check(ready);
     return {};

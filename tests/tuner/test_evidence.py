@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import records
 from trust_kit import application, rowsum_project
-from tuner_kit import column, npy, stage, tune, verdicts
+from tuner_kit import ADD, add_project, column, npy, stage, tune, verdicts
 
 pytest.importorskip("ktune")
 
@@ -33,6 +33,41 @@ def test_a_winner_serves_only_the_divisibility_that_it_suits(box):
     box.ktune("cache", "clear", "--records")
     box.ktune("cache", "import", "records.json")
     assert records(box) == before
+
+
+@pytest.mark.parametrize(("usual", "fastest", "multiple"), [(256, 512, 512), (1024, 32, 1024)])
+def test_a_grid_that_is_rounded_down_serves_only_where_nothing_more_is_left_out(
+    box, usual, fastest, multiple
+):
+    add_project(
+        box, f"block_size_x = {[usual, fastest]}", 'grid = ["n // block_size_x"]', sizes=[4096]
+    )
+    stage(box, f"{fastest}=0.5")
+    assert f"n % {multiple} == 0" in tune(box)["scope"]
+
+
+@pytest.mark.parametrize(
+    ("room", "scope"), [("", "t < n"), ("+ (blockDim.x == 64 && t > 16)", "t == 0")]
+)
+def test_a_step_may_be_anything_below_the_size_that_it_counts_through(box, room, scope):
+    """Beyond the size the bound wraps around, and each grid goes as far as it reaches."""
+    source = ADD.replace("int n)", "int n, int t)").replace("const int i", "const unsigned i")
+    source = source.replace("i < n) out[i] = in[i]", f"i < n - t) out[i + t] = in[i] {room}")
+    add_project(box, "block_size_x = [4, 64]", source=source)
+    manifest = box.path / "ktune.toml"
+    manifest.write_text(manifest.read_text().replace("args = { ", "args = { t = 0, "))
+    stage(box, "64=0.5")
+    assert scope in tune(box)["scope"]
+
+
+def test_data_that_is_nearly_all_zeros_hides_no_fault(box):
+    source = ADD.replace("in[i] + 1", "in[blockDim.x == 64 && i > 8 ? 9 : i] + 1")
+    add_project(box, "block_size_x = [32, 64]", source=source)
+    (box.path / "in.npy").write_bytes(npy([5] + 255 * [0]))
+    manifest = box.path / "ktune.toml"
+    manifest.write_text(manifest.read_text().replace("in = { ", 'in = { fill = "in.npy", '))
+    stage(box, "64=0.5")
+    assert tune(box)["best"]["config"] == {"block_size_x": 32}
 
 
 def test_probes_give_the_reference_the_range_that_the_sizes_name(box):

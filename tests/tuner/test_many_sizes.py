@@ -98,6 +98,17 @@ def test_a_configuration_that_is_wrong_at_one_size_wins_at_none(box):
         assert winners(box.json("tune", ".", *options)["results"]) == recorded(box) == [32] * 3
 
 
+def test_what_fails_when_a_margin_imposes_it_leaves_the_other_sizes_too(box):
+    fault = "(blockDim.x == 64) * (mode == 2048) * (in[i] == 0)"
+    source = ADD.replace("int n)", "int n, float mode)").replace("+ 1;", f"+ 1 + {fault};")
+    add_project(box, "block_size_x = [16, 32, 64]", source=source, sizes=SIZES)
+    manifest = box.path / "ktune.toml"
+    manifest.write_text(manifest.read_text().replace("args = { ", 'args = { mode = "n", '))
+    stage_sizes(box, {32: [0.9, 0.5, 0.9], 64: [0.5, 0.55, 0.5]})
+    box.json("tune", ".", "--within", "20%")
+    assert [box.json("run", ".", "--size", f"n={n}")["block"] for n in SIZES].count([64]) == 0
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

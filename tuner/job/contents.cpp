@@ -53,10 +53,27 @@ class WholeNumbers {
 
 bool is_whole(Scalar scalar) { return is_integer(scalar) || scalar == Scalar::boolean; }
 
-void vary_reals(std::span<char> bytes, Scalar scalar, bool steers, ProbeData kind, Random& random) {
-  const bool is_blank = std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
+/// Data that is nearly all zeros hides what is done with it. This gives what its zeros become: the
+/// mean magnitude of the rest, or 1. For other data it is 0.
+double in_place_of_zeros(std::span<char> bytes, Scalar scalar) {
+  constexpr std::size_t nearly_all = 16;
+  if (std::cmp_greater(nearly_all * (std::ssize(bytes) - std::ranges::count(bytes, '\0')),
+                       bytes.size()))
+    return 0;
+  double sum = 0;
+  double count = 0;
   transform(bytes, scalar, [&](auto element) {
-    const auto value = is_blank && !steers ? 1.0 : static_cast<double>(element);
+    if (const auto value = static_cast<double>(element); std::isnormal(value))
+      std::tie(sum, count) = std::pair(sum + std::abs(value), count + 1);
+    return element;
+  });
+  return count == 0 ? 1 : sum / count;
+}
+
+void vary_reals(std::span<char> bytes, Scalar scalar, bool steers, ProbeData kind, Random& random) {
+  const double for_zero = steers ? 0 : in_place_of_zeros(bytes, scalar);
+  transform(bytes, scalar, [&](auto element) {
+    const auto value = element == 0 && for_zero != 0 ? for_zero : static_cast<double>(element);
     const std::uint64_t bits = random.next();
     const double varied = value * (1 - static_cast<double>(bits >> 48) * 0x1p-17);
     if (!steers && kind == ProbeData::sparse && bits % 4 == 0) return 0.0;

@@ -15,10 +15,10 @@ ProbePoints::ProbePoints(const Job& job, const ShapedConfig& shaped, const Signa
                          std::function<bool(const Point&)> admits, bool may_steer,
                          const Grid& usual_grid)
     : job_(job), admits_(std::move(admits)), tuned_(point_of(job, shaped, quantities)) {
+  constexpr Number most_items = 20000;
   const JobRun run = job.run_of(shaped);
   for (const JobLaunch& launch : run.launches) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
-      constexpr Number most_items = 20000;
       const auto blocks = static_cast<Number>(std::max<std::uint64_t>(launch.shape.grid[axis], 1));
       const Number items =
           is_plain(job.kernels[launch.binary.kernel].definition->language)
@@ -27,6 +27,10 @@ ProbePoints::ProbePoints(const Job& job, const ShapedConfig& shaped, const Signa
       items_in_block_[axis] =
           std::max({items_in_block_[axis], items, static_cast<Number>(launch.shape.block[axis])});
     }
+  }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto blocks = static_cast<Number>(std::max<std::uint64_t>(usual_grid[axis], 1));
+    usual_items_[axis] = std::min(std::ceil(tuned_[axis] / blocks), most_items);
   }
   const std::vector<FlatParameter> parameters = flat_parameters(signature);
   for (std::size_t i = 3; i < quantities.size(); ++i) {
@@ -140,6 +144,13 @@ std::vector<Number> ProbePoints::awkward(Number scale, Number blocks, bool keeps
   return values;
 }
 
+Number ProbePoints::almost_full(const ProbeVariable& variable, const Freedom& freedom) const {
+  const std::uint64_t step = std::lcm(variable.step, freedom.multiple_of);
+  const Number items = std::max(items_in_block_[variable.axis], usual_items_[variable.axis]);
+  // An odd number is rounded up to the step, and no further.
+  return std::max<Number>(1, 2 * items - static_cast<Number>(step | 1));
+}
+
 std::vector<Number> ProbePoints::other_values(const ProbeVariable& variable) const {
   const Number tuned = variable.tuned;
   if (variable.is_real) {
@@ -210,6 +221,8 @@ Point ProbePoints::point_for(std::vector<Number> values, const Region& region) c
   Point point = tuned_;
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = values[region[i].equal_to.value_or(i)];
+    if (const auto size = region[i].below)
+      values[i] = std::max(variables_[i].least, std::min(values[i], values[*size] - 1));
     point[variables_[i].quantity] = values[i];
   }
   set_range(point);
@@ -264,6 +277,11 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
     base = all_sizes([&](std::size_t i) { return variables_[i].tuned; });
   for (const Number scale : {2, 4, 8, 32}) add(awkward(scale, 1, false));
   if (is_small(point_for(awkward(1, 11, false), region))) add(awkward(1, 11, false));
+  if (!job_.definition->rules.grid.empty()) {
+    add(all_sizes([&](std::size_t i) {
+      return variables_[i].axis < 0 ? base[i] : almost_full(variables_[i], region[i]);
+    }));
+  }
   add(tiny);
   add(all_sizes([](std::size_t) { return 1; }));
   add(all_sizes([](std::size_t) { return 2; }));
@@ -292,21 +310,29 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
       }
     }
   }
-  // Far larger, beyond what an array or an accumulator may have room for.
   for (std::size_t i = 0; i < variables_.size(); ++i) {
-    const ProbeVariable& variable = variables_[i];
-    if (variable.is_real || variable.axis >= 0 || !variable.has(Parameter::steers) ||
-        region[i].equal_to)
-      continue;
-    std::vector<Number> values = tiny;
-    for (const Number large :
-         variable.is_size ? std::vector<Number>{4099, 1031, 263} : std::vector<Number>{35}) {
-      values[i] = large;
-      if (large <= 2 * variable.tuned + 3 || (is_small(point_for(values, region)) && add(values)))
-        break;
-    }
+    if (std::optional<Point> point = far_larger(tiny, region, i)) points.push_back(*point);
   }
   return points;
+}
+
+std::optional<Point> ProbePoints::far_larger(std::vector<Number> values, const Region& region,
+                                             std::size_t i) const {
+  const ProbeVariable& variable = variables_[i];
+  if (variable.is_real || variable.axis >= 0 || !variable.has(Parameter::steers) ||
+      region[i].equal_to)
+    return std::nullopt;
+  for (const Number large :
+       variable.is_size ? std::vector<Number>{4099, 1031, 263} : std::vector<Number>{35}) {
+    if (large <= 2 * variable.tuned + 3) break;
+    // An offset within a size takes no room of its own.
+    values[region[i].below.value_or(i)] = region[i].below ? large + 8 : large;
+    const Point room = point_for(values, region);
+    values[i] = large;
+    const Point point = point_for(values, region);
+    if (is_small(room) && admits_(point)) return point;
+  }
+  return std::nullopt;
 }
 
 bool ProbePoints::changes_mode(const Point& point) const {

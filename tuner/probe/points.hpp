@@ -35,6 +35,11 @@ class ProbePoints {
   Number allowed_near(const ProbeVariable& variable, const Freedom& freedom, Number wanted) const;
   /// Each size becomes `scale` times an odd number, which on an axis is a little over `blocks`.
   std::vector<Number> awkward(Number scale, Number blocks, bool keeps_equals) const;
+  /// A size just short of two blocks, of which a grid that is rounded down leaves out the most.
+  Number almost_full(const ProbeVariable& variable, const Freedom& freedom) const;
+  /// With variable `i` beyond what an array or an accumulator may have room for.
+  std::optional<Point> far_larger(std::vector<Number> values, const Region& region,
+                                  std::size_t i) const;
   std::vector<Number> other_values(const ProbeVariable& variable) const;
   /// Keeps a stride large enough that the rows of an output do not overlap.
   void widen_strides(std::vector<Number>& values, const Region& region) const;
@@ -46,6 +51,7 @@ class ProbePoints {
   std::function<bool(const Point&)> admits_;
   Point tuned_;
   std::array<Number, 3> items_in_block_{};
+  std::array<Number, 3> usual_items_{};  ///< In a block of the reference.
   std::vector<ProbeVariable> variables_;
 };
 

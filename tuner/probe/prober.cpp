@@ -189,6 +189,20 @@ class ConfigProbing {
     return true;
   }
 
+  /// Whether the variable has been as large within the region as in any probe that has failed, so
+  /// that its own value was not the cause.
+  bool outdoes_failures(const Region& region, std::size_t i) const {
+    Number passed = variables_[i].tuned;
+    Number failed = passed;
+    for (const auto& [probe, result] : tried_) {
+      const Number value = probe.point[variables_[i].quantity];
+      if (result.outcome == ProbeOutcome::failed) failed = std::max(failed, value);
+      if (result.outcome == ProbeOutcome::passed && lies_in(region, probe.point))
+        passed = std::max(passed, value);
+    }
+    return passed >= failed;
+  }
+
   /// Starts from the tuned launch alone, and frees each variable in turn as far as probes allow.
   void relax() {
     for (std::size_t i = 0; i < variables_.size(); ++i) {
@@ -210,16 +224,18 @@ class ConfigProbing {
 
   void widen(std::size_t i) {
     const std::vector<Clause> present = clauses_of(region_, variables_, i);
-    for (const Freedom& freedom : freedoms_for(variables_[i])) {
+    for (const Freedom& freedom : freedoms_for(variables_[i], variables_)) {
       Region region = region_;
       region[i] = freedom;
       if (clauses_of(region, variables_, i) == present) return;
       // A bound would be narrower than following another variable.
       if (const auto other = region_[i].equal_to;
           other && !region_[*other].is_fixed() &&
-          (freedom.least > 8 || std::isfinite(freedom.most) || freedom.power_of_two))
+          (freedom.least > 8 || std::isfinite(freedom.most) || freedom.power_of_two ||
+           freedom.below))
         continue;
-      if (passes(region) && has_evidence(region, i)) {
+      if (passes(region) && has_evidence(region, i) &&
+          (!freedom.below || outdoes_failures(region, i))) {
         region_ = std::move(region);
         return;
       }
@@ -294,6 +310,16 @@ class ConfigProbing {
     return {};
   }
 
+  /// Whether the kernel's `grid` names the size that this argument is.
+  bool decides_grid(const ProbeVariable& variable, std::size_t axis) const {
+    const Rules& rules = job_.definition->rules;
+    return variable.quantity >= 3 && variable.is_size &&
+           std::ranges::any_of(job_.size_sources, [&](const SizeSource& source) {
+             return source.parameter == quantities_[variable.quantity].index &&
+                    contains(rules.grid[axis].names(), rules.sizes[source.size]);
+           });
+  }
+
   /// A grid that stops growing covers a larger range only if the kernel loops over that.
   void add_limits_of_grid(std::vector<std::string>& scope) const {
     const Definition& definition = *job_.definition;
@@ -303,7 +329,8 @@ class ConfigProbing {
       const auto threads_for = [&](Number items) {
         Point point = points_.tuned();
         for (const ProbeVariable& variable : variables_) {
-          if (std::cmp_equal(variable.axis, axis)) point[variable.quantity] = items;
+          if (std::cmp_equal(variable.axis, axis) || decides_grid(variable, axis))
+            point[variable.quantity] = items;
         }
         point[axis] = items;
         const auto laid = laid_out_for(job_, candidate_, probes_.problem_at(point), setup_.limits);

@@ -105,7 +105,8 @@ Values values_at(const Point& point, const std::vector<Quantity>& quantities) {
   return values;
 }
 
-std::vector<Freedom> freedoms_for(const ProbeVariable& variable) {
+std::vector<Freedom> freedoms_for(const ProbeVariable& variable,
+                                  const std::vector<ProbeVariable>& variables) {
   constexpr std::uint64_t longest_step = 1 << 16;
   const Number tuned = variable.tuned;
   std::vector<Freedom> freedoms(1);
@@ -129,6 +130,10 @@ std::vector<Freedom> freedoms_for(const ProbeVariable& variable) {
   }
   add_with_steps({});
   if (tuned >= 1) add_with_steps({.least = 1});
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (variable.has(Parameter::steers) && variables[i].is_size && variables[i].tuned > tuned)
+      freedoms.push_back({.below = i});
+  }
   for (int most = 4096; most > tuned && most >= 16; most /= 2)
     freedoms.push_back({.most = static_cast<Number>(most)});
   add_with_steps({.most = tuned});
@@ -149,6 +154,8 @@ std::vector<Clause> clauses_of(const Region& region, const std::vector<ProbeVari
   std::vector<Clause> clauses;
   if (freedom.multiple_of > 1)
     clauses.push_back({subject, Relation::multiple_of, static_cast<Number>(freedom.multiple_of)});
+  if (freedom.below)
+    clauses.push_back({subject, Relation::below_other, 0, variables[*freedom.below].quantity});
   if (freedom.power_of_two) clauses.push_back({subject, Relation::power_of_two});
   if (std::isfinite(freedom.least)) clauses.push_back({subject, Relation::at_least, freedom.least});
   if (std::isfinite(freedom.most)) clauses.push_back({subject, Relation::at_most, freedom.most});

@@ -48,6 +48,7 @@ struct Freedom {
   std::uint64_t multiple_of = 1;
   bool power_of_two = false;
   std::optional<std::size_t> equal_to;  ///< An earlier variable.
+  std::optional<std::size_t> below;     ///< A size, within which it is a step or an offset.
 
   bool is_fixed() const { return least == most; }
 };
@@ -55,8 +56,9 @@ struct Freedom {
 using Region = std::vector<Freedom>;
 
 inline Freedom fixed_at(Number value) { return {value, value}; }
-/// What a variable may be allowed, the widest first.
-std::vector<Freedom> freedoms_for(const ProbeVariable& variable);
+/// What one of the variables may be allowed, the widest first.
+std::vector<Freedom> freedoms_for(const ProbeVariable& variable,
+                                  const std::vector<ProbeVariable>& variables);
 /// What the region allows variable `i`, as clauses of a scope.
 std::vector<Clause> clauses_of(const Region& region, const std::vector<ProbeVariable>& variables,
                                std::size_t i);

@@ -101,7 +101,8 @@ struct LaunchReading {
   SourcePlace mention;  ///< The first in host code.
   std::vector<TermLeaf> leaves;
   std::vector<LaunchSite> sites;
+  bool has_other_instances = false;  ///< Of the same template, that the source launches.
 };
-KTUNE_FIELDS(LaunchReading, v.kernel, v.mention, v.leaves, v.sites)
+KTUNE_FIELDS(LaunchReading, v.kernel, v.mention, v.leaves, v.sites, v.has_other_instances)
 
 }  // namespace ktune::detail

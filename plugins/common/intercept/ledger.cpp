@@ -79,7 +79,11 @@ bool Ledger::count(Kernel& kernel, const Geometry& geometry, std::string_view ar
       kernel.work_by_shape.size() < most_shapes || kernel.work_by_shape.contains(shape);
   const double work =
       is_counted ? kernel.work_by_shape[shape] += threads_of(geometry) : threads_of(geometry);
-  if (kernel.attempts > 0 && work < better_by * kernel.work_by_shape[kernel.shape]) return false;
+  const bool may_be_busier =
+      kernel.is_sparse && shape == kernel.shape && (kernel.launches == 4 || kernel.launches == 16);
+  if (kernel.attempts > 0 && !may_be_busier &&
+      work < better_by * kernel.work_by_shape[kernel.shape])
+    return false;
   if (!make_room(kernel, work)) return false;
   ++kernel.attempts;
   kernel.shape = shape;
@@ -111,7 +115,15 @@ std::unique_ptr<Snapshot> Ledger::begin(Launch launch, const Memory& memory) {
 }
 
 void Ledger::keep(Kernel& kernel, const Snapshot& snapshot) {
+  if (!kernel.stored.empty() && kernel.stored_shape == kernel.shape &&
+      snapshot.changed_pages() <= kernel.changed_pages) {
+    fs::remove_all(snapshot.folder());
+    return;
+  }
   discard_stored(kernel);
+  kernel.stored_shape = kernel.shape;
+  kernel.changed_pages = snapshot.changed_pages();
+  kernel.is_sparse = snapshot.is_sparse();
   kernel.stored = snapshot.folder();
   kernel.stored_bytes = snapshot.bytes();
   kernel.failure.clear();

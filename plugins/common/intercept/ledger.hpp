@@ -41,13 +41,18 @@ struct Kernel {
   // Of the launch that is stored:
   std::filesystem::path stored;
   std::uint64_t stored_bytes = 0;
+  std::size_t stored_shape = 0;
+  std::uint64_t changed_pages = 0;
+  bool is_sparse = false;
 };
 
 /// Counts a process's launches, decides which are stored, and writes its summary. For one thread at
 /// a time.
 ///
 /// Which launches matter is known only when the program has ended. So each kernel's first is
-/// stored, and gives way to one with a shape that has done several times as much work.
+/// stored, and gives way to one with a shape that has done several times as much work. One that
+/// changes little, as the first of a search through a graph does, gives way to a busier one soon
+/// after.
 class Ledger {
  public:
   /// Reads the request in that folder, and makes a folder there for this process.

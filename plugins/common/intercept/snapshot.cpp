@@ -63,6 +63,14 @@ class PointerScan {
   StartsByEnd known_;
 };
 
+std::vector<std::size_t> page_hashes(std::string_view bytes) {
+  constexpr std::size_t page = 4096;
+  std::vector<std::size_t> hashes;
+  for (std::size_t at = 0; at < bytes.size(); at += page)
+    hashes.push_back(std::hash<std::string_view>()(bytes.substr(at, page)));
+  return hashes;
+}
+
 std::string variable_file(std::size_t index) { return fmt::format("variable{}", index); }
 
 }  // namespace
@@ -109,7 +117,7 @@ Snapshot::~Snapshot() {
 std::string Snapshot::keep(const std::string& file, const Span& span, const Memory& memory) {
   std::string bytes = memory.read(span);
   write_whole(folder_ / (file + ".before"), bytes);
-  parts_.push_back({file, span, std::hash<std::string>()(bytes)});
+  parts_.push_back({file, span, page_hashes(bytes)});
   bytes_ += span.bytes;
   return bytes;
 }
@@ -143,8 +151,12 @@ void Snapshot::store_first_contents(const Memory& memory, std::uint64_t most_byt
 void Snapshot::complete(const Memory& memory) {
   for (const Part& part : parts_) {
     const std::string bytes = memory.read(part.span);
-    if (std::hash<std::string>()(bytes) != part.hash)
-      write_whole(folder_ / (part.file + ".after"), bytes);
+    const std::vector<std::size_t> hashes = page_hashes(bytes);
+    if (hashes == part.hashes) continue;
+    write_whole(folder_ / (part.file + ".after"), bytes);
+    pages_of_outputs_ += hashes.size();
+    for (std::size_t i = 0; i < hashes.size(); ++i)
+      changed_pages_ += hashes[i] != part.hashes[i] ? 1 : 0;
   }
   const Geometry& geometry = launch_.geometry;
   nlohmann::json json{{"backend", launch_.backend},

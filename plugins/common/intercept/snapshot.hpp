@@ -32,12 +32,15 @@ class Snapshot {
   void complete(const Memory& memory);
   const std::filesystem::path& folder() const { return folder_; }
   std::uint64_t bytes() const { return bytes_; }
+  std::uint64_t changed_pages() const { return changed_pages_; }
+  /// Whether the launch has changed nothing, or little of the buffers that it has changed.
+  bool is_sparse() const { return changed_pages_ * 4 <= pages_of_outputs_; }
 
  private:
   struct Part {
     std::string file;
     Span span;
-    std::size_t hash = 0;
+    std::vector<std::size_t> hashes;  ///< Of its pages.
   };
 
   /// Stores what the span holds now, and returns that.
@@ -49,6 +52,8 @@ class Snapshot {
   std::vector<Span> allocations_;
   std::vector<Part> parts_;
   std::uint64_t bytes_ = 0;
+  std::uint64_t changed_pages_ = 0;
+  std::uint64_t pages_of_outputs_ = 0;
   bool is_complete_ = false;
 };
 

@@ -95,7 +95,7 @@ class Interceptor {
     }
     const std::scoped_lock lock(mutex_);
     if (is_among(id, graph_calls)) {
-      if (is_entry) tracing_->before_graph(Tracing::Clock::now());
+      if (is_entry) tracing_->before_graph();
     } else if (is_among(id, begin_calls)) {
       recordings_ += is_entry ? 1 : result_of(call) != CUDA_SUCCESS ? -1 : 0;
     } else if (!is_entry && (result_of(call) == CUDA_SUCCESS ||
@@ -121,9 +121,8 @@ class Interceptor {
           data.symbolName,
           describe_kernel(driver_, function_of(driver_, call.function), data.symbolName));
     if (is_recorded(call)) return nullptr;
-    const Tracing::Clock::time_point now = Tracing::Clock::now();
-    if (now > next_summary_) summarize();
-    tracing_->before_kernel(now, kernel->launches);
+    tracing_->before_kernel(kernel->launches);
+    if (tracing_->now() > next_summary_) summarize();
     // Waiting for the device would spoil any graph that is being recorded.
     if (recordings_ > 0) {
       ++kernel->launches;

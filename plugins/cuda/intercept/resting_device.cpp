@@ -10,7 +10,7 @@ RestingDevice::RestingDevice(const InterceptedDriver& driver, CUcontext context,
                              std::chrono::seconds& patience)
     : driver_(driver) {
   using namespace std::chrono_literals;
-  constexpr const char* failed = "the device has failed";
+  constexpr const char* failed = "the program's own work on the device has failed";
   CUevent event = nullptr;
   driver.check(driver.event_create(&event, CU_EVENT_DISABLE_TIMING), failed);
   CUresult result = driver.record_context(context, event);

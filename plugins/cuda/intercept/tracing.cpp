@@ -10,7 +10,8 @@ constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
 
 constexpr double timed_each_second = 5000;
 constexpr double most_credit = 4000;
-constexpr double shortest_burst = 500;
+constexpr double shortest_burst = 2500;
+constexpr std::uint64_t between_looks = 16;  ///< At the clock.
 constexpr std::uint64_t always_timed = 16;
 constexpr double launches_in_graph = 16;
 
@@ -51,7 +52,9 @@ void Tracing::take(std::uint8_t* buffer, std::size_t bytes) {
   }
 }
 
-bool Tracing::spend(Clock::time_point now, double launches, bool is_needed) {
+bool Tracing::spend(double launches, bool is_needed) {
+  if (!is_on_ && !is_needed && ++passed_over_ % between_looks != 0) return false;
+  const Clock::time_point now = Clock::now();
   const std::chrono::duration<double> passed = now - std::exchange(last_, now);
   credit_ = std::min(most_credit, credit_ + passed.count() * timed_each_second);
   const bool is_wanted = is_needed || credit_ > (is_on_ ? 0 : shortest_burst);
@@ -61,12 +64,12 @@ bool Tracing::spend(Clock::time_point now, double launches, bool is_needed) {
   return is_on_;
 }
 
-void Tracing::before_kernel(Clock::time_point now, std::uint64_t earlier_launches) {
-  spend(now, 1, earlier_launches < always_timed);
+void Tracing::before_kernel(std::uint64_t earlier_launches) {
+  spend(1, earlier_launches < always_timed);
 }
 
-void Tracing::before_graph(Clock::time_point now) {
-  if (spend(now, launches_in_graph, graphs_++ < always_timed)) ++timed_graphs_;
+void Tracing::before_graph() {
+  if (spend(launches_in_graph, graphs_++ < always_timed)) ++timed_graphs_;
 }
 
 std::map<std::string, intercept::Measured> Tracing::measured(bool is_last) {

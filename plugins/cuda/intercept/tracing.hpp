@@ -17,21 +17,24 @@ class Tracing {
   explicit Tracing(const Cupti& cupti);
 
   /// These two come before each launch, from one thread at a time.
-  void before_kernel(Clock::time_point now, std::uint64_t earlier_launches);
-  void before_graph(Clock::time_point now);
+  void before_kernel(std::uint64_t earlier_launches);
+  void before_graph();
+  /// When it last read the clock, which is at most a few launches ago.
+  Clock::time_point now() const { return last_; }
 
   /// By symbol. With `is_last`, it does not wait for a later call to hear of all that has ended.
   std::map<std::string, intercept::Measured> measured(bool is_last);
 
  private:
   /// Returns whether the launch is timed.
-  bool spend(Clock::time_point now, double launches, bool is_needed);
+  bool spend(double launches, bool is_needed);
   void take(std::uint8_t* buffer, std::size_t bytes);
 
   const Cupti& cupti_;
   bool is_on_ = true;
   double credit_;  ///< How many launches may be timed.
   Clock::time_point last_ = Clock::now();
+  std::uint64_t passed_over_ = 0;
   std::uint64_t graphs_ = 0;
   std::uint64_t timed_graphs_ = 0;
   std::mutex mutex_;  ///< For what CUPTI's own thread adds to.
