@@ -14,7 +14,7 @@ endif()
 
 # CPack's own use of dpkg-shlibdeps would make MPI a dependency, though only --mpi opens it.
 file(GLOB_RECURSE needed "${usr}/bin/*" "${usr}/libktune.so.*.*" "${usr}/ktune-worker"
-  "${usr}/ktune-frontend.so" "${usr}/ktune-[0-9]*.so")
+  "${usr}/ktune-frontend.so" "${usr}/ktune-intercept-*.so" "${usr}/ktune-[0-9]*.so")
 file(GLOB_RECURSE suggested "${usr}/ktune-mpi.so")
 # It finds libktune as it would in a source package that has been built.
 file(WRITE "${CPACK_TOPLEVEL_DIRECTORY}/debian/control" "Source: ktune\n\nPackage: ktune\nArchitecture: any\n")

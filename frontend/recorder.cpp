@@ -1,6 +1,7 @@
 #include "frontend/recorder.hpp"
 
 #include <clang/Basic/DiagnosticLex.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Basic/Version.h>
 #include <clang/Lex/MacroInfo.h>
 #include <clang/Lex/Preprocessor.h>
@@ -201,6 +202,9 @@ void Recorder::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
   if (!is_users(sources, at) || line_of(sources, at).starts_with(probes_of_values)) return;
   if (diagnostic.getID() < clang::diag::DIAG_START_SEMA && is_alignment_of_variable(sources, at))
     return;
+  // Every function is read as one for both sides, which Clang objects to if a kernel is declared
+  // twice.
+  if (diagnostic.getID() == clang::diag::err_attributes_are_not_compatible) return;
   diagnostic.FormatDiagnostic(message);
   trace_.errors.push_back({place_of(sources, at), line_of(sources, at), message.str().str(),
                            diagnostic.getID() < clang::diag::DIAG_START_SEMA});

@@ -49,7 +49,8 @@ install(PROGRAMS $<TARGET_FILE:ktune::ktune> RENAME $<TARGET_SONAME_FILE_NAME:kt
   DESTINATION ktune/lib ${into_package})
 install(PROGRAMS ${private_dir}/ktune-worker ${private_dir}/ktune-frontend.so
   DESTINATION ktune/lib/ktune ${into_package})
-install(PROGRAMS ${private_dir}/ktune-mpi.so DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
+install(PROGRAMS ${private_dir}/ktune-mpi.so ${private_dir}/ktune-intercept-cuda.so
+  DESTINATION ktune/lib/ktune OPTIONAL ${into_package})
 install(DIRECTORY ${private_dir}/plugins DESTINATION ktune/lib/ktune USE_SOURCE_PERMISSIONS
   ${into_package})
 # Clang's own headers, which only a portable build has.

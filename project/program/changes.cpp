@@ -119,6 +119,7 @@ class ChangeWriter {
       return fmt::format("see that its grid stays as it is, which is {} in the captured launch",
                          to_string(grid));
     std::vector<std::string> formulas;
+    formulas.reserve(definition_.options.grid.size());
     for (const Formula& formula : definition_.options.grid) formulas.push_back(written(formula));
     const std::string all = join(formulas, " by ");
     const bool has_range = std::ranges::any_of(

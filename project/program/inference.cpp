@@ -187,10 +187,11 @@ class SiteInference {
     }
     for (const TemplateArgument& argument : site_.template_arguments) {
       if (!argument.term || !known(*argument.term)) continue;
-      for (const std::size_t leaf : leaves_in(*argument.term)) {
+      const Term& term = *argument.term;
+      for (const std::size_t leaf : leaves_in(term)) {
         const std::string& own = leaves_[leaf].name;
         if (argument.is_tile || contains(in_shape, leaf))
-          choose(leaf, own.empty() && is_leaf(*argument.term) ? argument.parameter : own);
+          choose(leaf, own.empty() && is_leaf(term) ? argument.parameter : own);
       }
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -70,13 +70,8 @@ class UnitCapture {
                                                           definition_of(model_)->options));
     build();
     fit_capture(*builds_->definition(), model_, capture_);
-    {
-      std::optional<Replay> replay(std::in_place, *builds_, device_, capture_);
-      prove(replay);
-      if (replay)
-        screen_parameters(model_, *replay, std::bind_front(&UnitCapture::definition_of, this),
-                          context_.services.settings.jobs);
-    }
+    screen_parameters(model_, *proven_replay(), std::bind_front(&UnitCapture::definition_of, this),
+                      context_.services.settings.jobs);
     return write(result);
   }
 
@@ -198,7 +193,7 @@ class UnitCapture {
     builds_ = std::move(*nearest);
   }
 
-  void prove(std::optional<Replay>& replay) {
+  std::unique_ptr<Replay> proven_replay() {
     const auto check = [&](Replay& each) {
       try {
         return each.check(each.usual());
@@ -212,12 +207,14 @@ class UnitCapture {
                         kernel_.name));
       }
     };
+    auto replay = std::make_unique<Replay>(*builds_, device_, capture_);
     const Replay::Verdict verdict = check(*replay);
-    if (verdict.status == Trial::Status::ok) return;
+    if (verdict.status == Trial::Status::ok) return replay;
+    replay.reset();
     if (verdict.status != Trial::Status::wrong_result) throw OtherSource(verdict.reason);
     capture_.expected.clear();
     capture_.expected_variables.clear();
-    Replay& alone = replay.emplace(*builds_, device_, std::move(capture_));
+    Replay alone(*builds_, device_, std::move(capture_));
     for (int round = 0; round < 3; ++round) {
       if (const Replay::Verdict again = check(alone); again.status != Trial::Status::ok)
         throw Error(fmt::format(

@@ -36,8 +36,7 @@ FlatArguments flat_arguments_of(const ArgumentTrees& trees, const LaunchSample& 
     given[i].type = parameter.type;
     given[i].data = sample.arguments[i].data();
     if (parameter.kind != Parameter::Kind::buffer) continue;
-    sample.arguments[i].copy(reinterpret_cast<char*>(static_cast<void*>(&given[i].data)),
-                             sizeof(void*));
+    sample.arguments[i].copy(reinterpret_cast<char*>(&given[i].data), sizeof(void*));
     given[i].bytes = given[i].data == nullptr ? 0 : Argument::unknown_length;
   }
   FlatArguments flat = trees.blank();

@@ -56,6 +56,7 @@ class Screen {
 
   void run() {
     std::vector<Group> singles;
+    singles.reserve(model_.parameters.size());
     for (std::size_t i = 0; i < model_.parameters.size(); ++i) singles.push_back({i});
     screen(singles);
     // A tile and a block may be one number that is written twice.

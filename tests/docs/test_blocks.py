@@ -28,6 +28,7 @@ COMMANDS_NOT_RUN = {
     "docs/limits.md#fuzzing": "they build the fuzzer",
     "docs/performance.md": "they are benchmarks",
     "docs/plugins.md": "tests/install/ runs them",
+    "docs/programs.md": "they need a GPU, and tests/program/ does the same from stored launches",
     "docs/python.md": "they compile the package, as scripts/python-package and check-install do",
     "examples/pytorch/README.md": "tests/python/ runs the example, at a small size",
     "examples/shallow_water/README.md": "tests/example/ builds, runs and tunes the example",

@@ -276,6 +276,15 @@ int main(int n, char**) {
   EXPECT_TRUE(kernel.uses_dynamic_shared && kernel.reads_grid_size);
 }
 
+TEST(Inspector, ReadsAKernelThatWasDeclaredBefore) {
+  const auto found = cuda(R"(
+__global__ void k(float*, int, int);
+__global__ void k(float* out, int n, int unused) { if (threadIdx.x < n) out[threadIdx.x] = 1; })");
+  const Signature kernel = named(found, "k");
+  EXPECT_NE(kernel.parameters.at(1).uses & Parameter::bounds_x, 0);
+  EXPECT_EQ(kernel.parameters.at(2).uses, 0);
+}
+
 TEST(Inspector, ReadsOpenCl) {
   const auto found = opencl(R"(
 typedef struct { int a; float4 b; } item;

@@ -329,7 +329,7 @@ std::optional<Point> ProbePoints::far_larger(std::vector<Number> values, const R
     values[region[i].below.value_or(i)] = region[i].below ? large + 8 : large;
     const Point room = point_for(values, region);
     values[i] = large;
-    const Point point = point_for(values, region);
+    Point point = point_for(values, region);
     if (is_small(room) && admits_(point)) return point;
   }
   return std::nullopt;

@@ -72,6 +72,7 @@ std::string kernel_table(const std::string& name, const std::string& entry,
   add("include", toml_list(options.include, toml_string));
   add("defines", toml_table(options.defines));
   std::vector<std::string> flags;
+  flags.reserve(options.options.size());
   for (const auto& [backend, list] : options.options)
     flags.push_back(toml_key(backend) + " = " + toml_list(list, toml_string));
   add("options", "{ " + join(flags) + " }");

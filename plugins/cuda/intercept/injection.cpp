@@ -40,7 +40,7 @@ class Interceptor {
   explicit Interceptor(intercept::Ledger& ledger) : ledger_(ledger) {
     CUpti_SubscriberHandle subscriber = nullptr;
     cupti_.check(cupti_.subscribe(&subscriber, receive, this));
-    tracing_.emplace(cupti_);
+    tracing_ = std::make_unique<Tracing>(cupti_);
     cupti_.check(cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                         CUPTI_CBID_RESOURCE_MODULE_LOADED));
     for (const auto calls : std::initializer_list<std::span<const CUpti_CallbackId>>{
@@ -169,7 +169,7 @@ class Interceptor {
   const pid_t process_ = getpid();
   const InterceptedDriver driver_;
   const Cupti cupti_;
-  std::optional<Tracing> tracing_;
+  std::unique_ptr<Tracing> tracing_;
   Modules modules_;
   std::timed_mutex mutex_;
   int recordings_ = 0;  ///< Of graphs, that are under way.

@@ -9,7 +9,6 @@ constexpr CUpti_ActivityKind kernel_activity = CUPTI_ACTIVITY_KIND_CONCURRENT_KE
 constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
 
 constexpr double timed_each_second = 5000;
-constexpr double most_credit = 4000;
 constexpr double shortest_burst = 2500;
 constexpr std::uint64_t between_looks = 16;  ///< At the clock.
 constexpr std::uint64_t always_timed = 16;
@@ -20,7 +19,7 @@ Tracing* the_tracing = nullptr;
 
 }  // namespace
 
-Tracing::Tracing(const Cupti& cupti) : cupti_(cupti), credit_(most_credit) {
+Tracing::Tracing(const Cupti& cupti) : cupti_(cupti) {
   the_tracing = this;
   cupti.check(cupti.register_buffers(
       [](std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {

@@ -26,13 +26,15 @@ class Tracing {
   std::map<std::string, intercept::Measured> measured(bool is_last);
 
  private:
+  static constexpr double most_credit = 4000;
+
   /// Returns whether the launch is timed.
   bool spend(double launches, bool is_needed);
   void take(std::uint8_t* buffer, std::size_t bytes);
 
   const Cupti& cupti_;
   bool is_on_ = true;
-  double credit_;  ///< How many launches may be timed.
+  double credit_ = most_credit;  ///< How many launches may be timed.
   Clock::time_point last_ = Clock::now();
   std::uint64_t passed_over_ = 0;
   std::uint64_t graphs_ = 0;
