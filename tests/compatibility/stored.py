@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python3 tests/compatibility/stored.py tests/compatibility/release_X_Y
 
-The folder must already have its kernels/. The fixtures of a past release are never changed.
+The folder must already have its kernels/, others/ and every_key/. The fixtures of a past release are never changed.
 """
 
 import json
@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from deployment.shipping import DEPLOYED, only
-from sandbox import Sandbox, records
+from sandbox import ROOT, Sandbox, records
 
 TARGETS = ["--target", "host:x86-64", "--target", "cuda:sm_90", "--target", "hip:gfx90a"]
 LAYERS = {"cache": {}, "bundle": only("app.ktune")}
@@ -31,25 +31,40 @@ def trials(box):
     return sorted((box.path / file).read_text() for file in files)
 
 
+def keep_capture(box, release, name):
+    (capture,) = box.path.glob(f"{name}-*.ktcap")
+    shutil.move(capture, release / f"{name}.ktcap")
+
+
 def write_fixtures(box, release):
+    shutil.copytree(release / "others", box.path / "others")
+    box.ktune("tune", "others", "--step", "sums", "--config", "SPLIT=2")
     shutil.copytree(release / "kernels", box.path / "kernels")
     box.ktune("tune", "kernels", "-D", "STEP=3")
     # A winner that is not the default, for a target that every x86-64 machine takes.
     box.ktune("cache", "export", "records.json")
     text = json.loads((box.path / "records.json").read_text())
-    text["records"][0] |= {"target": "host:x86-64", "config": {"TILE": 4, "block_size_x": 64}}
+    stored = {record["kernel"]: record for record in text["records"]}
+    stored["ramp"] |= {"target": "host:x86-64", "config": {"TILE": 4, "block_size_x": 64}}
+    stored["sums"]["target"] = "host:x86-64"
     box.write("records.json", json.dumps(text))
     box.ktune("cache", "import", "records.json")
-    box.ktune("build", "kernels", *TARGETS)
+    box.ktune("build", "kernels", "others", *TARGETS)
     box.ktune("cache", "export", "app.ktune", *TARGETS)
     box.ktune("cache", "export", "records.json")
     box.run(DEPLOYED, "ramp", "STEP=5", env={"KTUNE_CAPTURE": "ramp"})
-    (capture,) = box.path.glob("*.ktcap")
+    keep_capture(box, release, "ramp")
+    apart = {"KTUNE_CACHE": "off"}
+    box.ktune("run", "others", "--step", "sums", env=apart | {"KTUNE_CAPTURE": "sums"})
+    keep_capture(box, release, "sums")
+    shutil.copytree(ROOT / "tests/program/app", box.path / ".app")
+    program = ["sh", "-c", 'cp -r .app/stored "$KTUNE_INTERCEPT_DIR"']
+    box.ktune("capture", "--from", ".app", "-k", "transpose", "--", *program, env=apart)
+    keep_capture(box, release, "transpose")
 
     expected = {layer: contents(box, env) for layer, env in LAYERS.items()}
     expected["trials"] = trials(box)
     (release / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
-    shutil.copyfile(capture, release / "ramp.ktcap")
     for file in [box.cache, box.path / "app.ktune", box.path / "records.json"]:
         shutil.copyfile(file, release / file.name)
 

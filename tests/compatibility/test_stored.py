@@ -11,6 +11,8 @@ from stored import LAYERS, TARGETS, contents, trials
 from deployment.shipping import DEPLOYED, NO_COMPILERS
 
 RELEASES = sorted(Path(__file__).parent.glob("release_*"))
+FIRST = pytest.mark.parametrize("expected", RELEASES[:1], ids=["release_0_1"], indirect=True)
+LATER = pytest.mark.parametrize("expected", RELEASES[1:], ids=lambda each: each.name, indirect=True)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -48,6 +50,7 @@ def test_the_same_sources_still_hit(box, expected, needs, layer):
     assert report["cached"] == len(kept) > 0
 
 
+@FIRST
 def test_what_a_corrected_translator_made_is_built_again(box, expected):
     done = box.ktune("build", "kernels", "--check", *TARGETS[:2], status=1)
     assert "a release of ktune that generates other code" in done.stdout + done.stderr
@@ -91,6 +94,21 @@ def test_a_capture_can_be_tuned(box, expected):
     assert (result["variant"], result["size"]) == ({"STEP": 5}, {"n": 4096})
     assert {trial["status"] for trial in result["trials"]} <= {"ok", "pruned"}
     assert sorted(trial["config"]["TILE"] for trial in result["trials"]) == [1, 2, 4]
+
+
+@LATER
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_steps_record_applies_to_its_sources(box, expected, layer):
+    found = box.json("show", "others", env=LAYERS[layer])["records"]
+    assert {(each["kernel"], each["config"]["SPLIT"]) for each in found} == {("sums", 2)}
+
+
+@LATER
+def test_the_captures_of_a_step_and_of_a_program_can_be_tuned(box, expected):
+    (result,) = box.json("tune", "sums.ktcap", env={"KTUNE_CACHE": "off"})["results"]
+    assert sorted(trial["config"]["SPLIT"] for trial in result["trials"]) == [1, 2]
+    (advice,) = box.json("tune", "transpose.ktcap", "--config", "TILE=8")["advice"]
+    assert advice["kernel"] == "transpose" and advice["config"].keys() == {"TILE"}
 
 
 def test_every_key_of_the_manifest_is_understood(box, expected):

@@ -77,7 +77,7 @@ def test_ktune_takes_the_commands_and_options(box):
     assert len(lines) > 50
     for line, place in lines.items():
         # The other options are parsed before this one is obeyed.
-        done = box.ktune(*shlex.split(line), "--help", status=None)
+        done = box.ktune(*shlex.split(line.partition(" -- ")[0]), "--help", status=None)
         assert done.returncode == 0, f"{place}: ktune {line}\n{done.stderr}"
 
 

@@ -279,7 +279,10 @@ int main(int n, char**) {
 TEST(Inspector, ReadsAKernelThatWasDeclaredBefore) {
   const auto found = cuda(R"(
 __global__ void k(float*, int, int);
-__global__ void k(float* out, int n, int unused) { if (threadIdx.x < n) out[threadIdx.x] = 1; })");
+__global__ void k(float* out, int n, int unused) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 1;
+})");
   const Signature kernel = named(found, "k");
   EXPECT_NE(kernel.parameters.at(1).uses & Parameter::bounds_x, 0);
   EXPECT_EQ(kernel.parameters.at(2).uses, 0);
