@@ -34,7 +34,10 @@ std::string unknown_option(const Command& command, const std::string& given) {
   for (const Option& option : command.options + common_options())
     known.push_back("--" + option.long_name());
   const std::string name = given.substr(0, given.find('='));
-  return fmt::format("there is no option \"{}\"{}", name, detail::suggest(name, known));
+  return fmt::format("there is no option \"{}\"{}{}", name, detail::suggest(name, known),
+                     command.operands.starts_with("--")
+                         ? ". Put -- before the program, if it is the program's"
+                         : "");
 }
 
 void check_repeats(const Command& command, const Invocation& invocation) {

@@ -1,9 +1,11 @@
 #include "frontend/launches/launches.hpp"
 
 #include "base/text.hpp"
+#include "frontend/launches/other_uses.hpp"
 #include "frontend/launches/terms.hpp"
 #include "frontend/launches/tiles.hpp"
 #include "frontend/launches/users.hpp"
+#include "frontend/launches/written_launch.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -18,15 +20,22 @@ class SiteReader {
     reading_.kernel = source_place(sources, kernel_.getLocation());
     gather();
     tile_arguments_ = mark_tiles(kernel_, leaves_);
-    for (const clang::CUDAKernelCallExpr* launch : launches_) {
-      const clang::FunctionDecl* callee = launch->getDirectCallee();
-      const LaunchSite site = read(*launch);
-      if (callee == nullptr ? has_kernels_type(*launch) : is_the_kernel(*callee)) {
+    for (const WrittenLaunch& launch : launches_) {
+      const clang::FunctionDecl* callee = launch.callee();
+      const LaunchSite site = read(launch);
+      if (callee == nullptr ? has_kernels_type(launch) : is_the_kernel(*callee))
         reading_.sites.push_back(site);
-      } else {
-        add_sharer(site, callee == nullptr ? "" : qualified_name(*callee));
+      // A pointer may be to other kernels as well.
+      if (callee == nullptr || !is_the_kernel(*callee)) {
+        const Sharer sharer =
+            callee == nullptr ? Sharer{{}, site.place}
+                              : Sharer{qualified_name(*callee), site.place, instances_of(*callee)};
+        for (const std::size_t leaf : site.inputs) add_once(leaves_[leaf].sharers, sharer);
       }
     }
+    reading_.has_other_instances = instances_of(kernel_) > 1;
+    for (const clang::FunctionDecl* function : host_functions_)
+      find_other_uses(*function, terms_, leaves_);
     find_users(parsed_, kernel_, leaves_);
     return std::move(reading_);
   }
@@ -36,18 +45,21 @@ class SiteReader {
     return other.getCanonicalDecl() == kernel_.getCanonicalDecl();
   }
 
-  bool has_kernels_type(const clang::CallExpr& launch) const {
-    const clang::QualType callee = launch.getCallee()->getType();
+  bool has_kernels_type(const WrittenLaunch& launch) const {
+    const clang::QualType callee = launch.kernel->getType();
     return !reading_.mention.file.empty() && callee->isPointerType() &&
            context_.hasSameType(callee->getPointeeType(), kernel_.getType());
   }
 
   void gather() {
     std::set<const clang::Expr*> callees;
-    const auto declaration = [](const clang::Decl& inner) {
+    const auto declaration = [&](const clang::Decl& inner) {
       const auto* function = llvm::dyn_cast<clang::FunctionDecl>(&inner);
-      return function == nullptr ||
-             (!function->isTemplated() && !function->hasAttr<clang::CUDAGlobalAttr>());
+      if (function == nullptr) return true;
+      if (function->isTemplated() || function->hasAttr<clang::CUDAGlobalAttr>()) return false;
+      if (function->doesThisDeclarationHaveABody()) add_once(host_functions_, function);
+      calls_.has_main = calls_.has_main || function->isMain();
+      return true;
     };
     const auto statement = [&](const clang::Stmt& inner) {
       const auto* use = llvm::dyn_cast<clang::DeclRefExpr>(&inner);
@@ -56,15 +68,14 @@ class SiteReader {
         if (!place.file.starts_with('<')) reading_.mention = place;
       }
       if (use != nullptr && use->getDecl()->getAsFunction() != nullptr && !callees.contains(use))
-        calls_.emplace(use->getDecl()->getAsFunction()->getCanonicalDecl(), nullptr);
+        calls_.by_callee.emplace(use->getDecl()->getAsFunction()->getCanonicalDecl(), nullptr);
       const auto* call = llvm::dyn_cast<clang::CallExpr>(&inner);
       if (call != nullptr) callees.insert(call->getCallee()->IgnoreParenImpCasts());
-      if (const auto* launch = llvm::dyn_cast<clang::CUDAKernelCallExpr>(&inner)) {
-        if (launch->getConfig() != nullptr && launch->getConfig()->getNumArgs() >= 3)
-          add_once(launches_, launch);
+      if (const auto launch = call == nullptr ? std::nullopt : as_launch(*call)) {
+        add_once(launches_, *launch);
       } else if (call != nullptr && call->getDirectCallee() != nullptr &&
                  !llvm::isa<clang::CXXOperatorCallExpr>(call)) {
-        calls_.emplace(call->getDirectCallee()->getCanonicalDecl(), call);
+        calls_.by_callee.emplace(call->getDirectCallee()->getCanonicalDecl(), call);
       }
       return true;
     };
@@ -72,22 +83,22 @@ class SiteReader {
       walk(*top, {declaration, statement, {}, true});
   }
 
-  LaunchSite read(const clang::CUDAKernelCallExpr& launch) {
-    const clang::CallExpr& shape = *launch.getConfig();
-    LaunchSite site{source_place(context_.getSourceManager(), launch.getBeginLoc()),
-                    launch.getDirectCallee() != nullptr};
+  LaunchSite read(const WrittenLaunch& launch) {
+    LaunchSite site{source_place(context_.getSourceManager(), launch.call->getBeginLoc()),
+                    launch.callee() != nullptr};
     for (unsigned axis = 0; axis < 3; ++axis) {
-      site.grid[axis] = terms_.extent(*shape.getArg(0), axis);
-      site.block[axis] = terms_.extent(*shape.getArg(1), axis);
+      site.grid[axis] = terms_.extent(*launch.grid, axis);
+      site.block[axis] = terms_.extent(*launch.block, axis);
     }
-    site.shared = terms_.number(*shape.getArg(2));
-    for (const clang::Expr* argument : launch.arguments())
-      site.arguments.push_back(argument->getType()->isIntegerType() ? terms_.number(*argument)
-                                                                    : Term());
-    const auto* name =
-        llvm::dyn_cast<clang::DeclRefExpr>(launch.getCallee()->IgnoreParenImpCasts());
-    if (name != nullptr && site.is_direct)
-      site.template_arguments = template_arguments(*launch.getDirectCallee(), *name);
+    site.shared = terms_.number(*launch.shared);
+    if (llvm::isa<clang::CUDAKernelCallExpr>(launch.call)) {
+      for (const clang::Expr* argument : launch.call->arguments())
+        site.arguments.push_back(argument->getType()->isIntegerType() ? terms_.number(*argument)
+                                                                      : Term());
+    }
+    if (site.is_direct)
+      site.template_arguments = template_arguments(*launch.callee(), *launch.name());
+    add_inputs(launch, site);
     return site;
   }
 
@@ -114,17 +125,19 @@ class SiteReader {
     return arguments;
   }
 
-  void add_sharer(const LaunchSite& site, const std::string& kernel) {
-    if (kernel == qualified_name(kernel_)) reading_.has_other_instances = true;
-    std::set<std::size_t> inputs;
-    for (const auto* terms : {&site.grid, &site.block}) {
-      for (const Term& term : *terms) terms_.add_inputs(term, inputs);
-    }
-    terms_.add_inputs(site.shared, inputs);
-    for (const Term& term : site.arguments) terms_.add_inputs(term, inputs);
+  void add_inputs(const WrittenLaunch& launch, LaunchSite& site) {
+    std::set<std::size_t> all;
+    for (const clang::Expr* part : {launch.grid, launch.block, launch.shared})
+      terms_.add_inputs(*part, all);
     for (const TemplateArgument& argument : site.template_arguments)
-      terms_.add_inputs(argument.term.value_or(Term()), inputs);
-    for (const std::size_t leaf : inputs) add_once(leaves_[leaf].sharers, {kernel, site.place});
+      terms_.add_inputs(argument.term.value_or(Term()), all);
+    for (unsigned i = 0; i < site.arguments.size(); ++i) {
+      std::set<std::size_t> own;
+      terms_.add_inputs(*launch.call->getArg(i), own);
+      site.argument_inputs.emplace_back(own.begin(), own.end());
+      all.merge(own);
+    }
+    site.inputs.assign(all.begin(), all.end());
   }
 
   const Parsed& parsed_;
@@ -134,7 +147,8 @@ class SiteReader {
   Leaves leaves_{parsed_, reading_.leaves};
   HostCalls calls_;
   TermReader terms_{context_, leaves_, calls_};
-  std::vector<const clang::CUDAKernelCallExpr*> launches_;
+  std::vector<WrittenLaunch> launches_;
+  std::vector<const clang::FunctionDecl*> host_functions_;
   std::set<unsigned> tile_arguments_;
 };
 

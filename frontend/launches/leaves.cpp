@@ -64,14 +64,18 @@ SourcePlace Leaves::text_between(SourceLocation first, SourceLocation last) cons
   return place;
 }
 
+std::pair<std::string_view, const clang::MacroInfo*> Leaves::macro_at(SourceLocation at) const {
+  clang::Preprocessor& preprocessor = parsed_.compiler.getPreprocessor();
+  const clang::IdentifierInfo* name =
+      preprocessor.getIdentifierInfo(preprocessor.getImmediateMacroName(at));
+  return {name->getName(),
+          preprocessor.getMacroDefinitionAtLoc(name, sources_.getExpansionLoc(at)).getMacroInfo()};
+}
+
 std::optional<std::size_t> Leaves::of_macro(const clang::Expr& expression) {
   const SourceLocation begin = outside_arguments(sources_, expression.getBeginLoc());
   if (!begin.isMacroID() || !expression.getType()->isIntegerType()) return std::nullopt;
-  clang::Preprocessor& preprocessor = parsed_.compiler.getPreprocessor();
-  const clang::IdentifierInfo* name =
-      preprocessor.getIdentifierInfo(preprocessor.getImmediateMacroName(begin));
-  const clang::MacroInfo* macro =
-      preprocessor.getMacroDefinitionAtLoc(name, sources_.getExpansionLoc(begin)).getMacroInfo();
+  const auto [shown, macro] = macro_at(begin);
   if (macro == nullptr || macro->isFunctionLike() || macro->tokens_empty() ||
       !is_users(sources_, macro->getDefinitionLoc()) ||
       std::ranges::any_of(macro->tokens(), [](const clang::Token& token) {
@@ -85,7 +89,6 @@ std::optional<std::size_t> Leaves::of_macro(const clang::Expr& expression) {
   if (!value || sources_.getSpellingLoc(begin) != first ||
       sources_.getSpellingLoc(expression.getEndLoc()) != last)
     return std::nullopt;
-  const std::string_view shown = name->getName();
   return add({macro, {}},
              {TermLeaf::Kind::constant,
               std::string(shown.substr(shown.starts_with(value_prefix) ? value_prefix.size() : 0)),
@@ -115,7 +118,13 @@ std::optional<std::size_t> Leaves::of_constant(const clang::ValueDecl& declarati
 }
 
 std::optional<std::size_t> Leaves::of_literal(const clang::IntegerLiteral& literal) {
-  const SourceLocation at = outside_arguments(sources_, literal.getLocation());
+  SourceLocation at = outside_arguments(sources_, literal.getLocation());
+  const auto opens_launch = [](const clang::Token& token) {
+    return token.is(clang::tok::lesslessless);
+  };
+  if (const clang::MacroInfo* macro = at.isMacroID() ? macro_at(at).second : nullptr;
+      macro != nullptr && std::ranges::any_of(macro->tokens(), opens_launch))
+    at = sources_.getSpellingLoc(at);
   if (at.isMacroID() || !is_users(sources_, at)) return std::nullopt;
   return add({at.getPtrEncoding(), "literal"},
              {TermLeaf::Kind::literal,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <clang/Lex/MacroInfo.h>
+
 #include "core/work/source/launch_reading.hpp"
 #include "frontend/tree.hpp"
 
@@ -32,6 +34,8 @@ class Leaves {
   using Key = std::pair<const void*, std::string>;
 
   std::size_t add(Key key, TermLeaf leaf);
+  /// The name and the definition of the macro that a token comes from.
+  std::pair<std::string_view, const clang::MacroInfo*> macro_at(clang::SourceLocation at) const;
   /// From the first of these tokens to the last, as they are spelled.
   SourcePlace text_between(clang::SourceLocation first, clang::SourceLocation last) const;
 

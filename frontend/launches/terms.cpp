@@ -12,13 +12,6 @@ constexpr std::array<std::string_view, 3> extent_fields{"x", "y", "z"};
 constexpr int deepest_call = 8;
 constexpr std::size_t largest_term = 256;
 
-/// The prelude has a type of its own for what stands between <<< and >>>.
-bool is_dim3(clang::QualType type) {
-  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getAsCXXRecordDecl();
-  return record != nullptr &&
-         (identifier_of(*record) == "dim3" || identifier_of(*record) == "__ktune_extent");
-}
-
 /// What the expression merely hands on, or null.
 const Expr* passed_on(const Expr& expression) {
   using llvm::dyn_cast;
@@ -61,6 +54,22 @@ std::size_t size_of_term(const Term& term) {
 }
 
 }  // namespace
+
+bool is_dim3(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getAsCXXRecordDecl();
+  return record != nullptr &&
+         (identifier_of(*record) == "dim3" || identifier_of(*record) == "__ktune_extent");
+}
+
+const Expr* only_result_of(const clang::FunctionDecl* function) {
+  const auto* body = function == nullptr
+                         ? nullptr
+                         : llvm::dyn_cast_or_null<clang::CompoundStmt>(function->getBody());
+  const auto* result = body == nullptr || body->size() != 1
+                           ? nullptr
+                           : llvm::dyn_cast<clang::ReturnStmt>(body->body_front());
+  return result == nullptr ? nullptr : result->getRetValue();
+}
 
 Term TermReader::number(const Expr& expression) { return read(expression, {}); }
 
@@ -154,18 +163,13 @@ std::optional<Term> TermReader::call(const clang::CallExpr& call) {
         (given.size() == 2 && (name == "min" || name == "max")))
       return Term::of(std::string(name), std::move(given));
   }
-  const clang::FunctionDecl* defined = nullptr;
-  const auto* body = llvm::dyn_cast_or_null<clang::CompoundStmt>(callee->getBody(defined));
-  const auto* result = body == nullptr || body->size() != 1
-                           ? nullptr
-                           : llvm::dyn_cast<clang::ReturnStmt>(body->body_front());
-  if (result == nullptr || result->getRetValue() == nullptr ||
-      defined->getNumParams() != given.size())
-    return std::nullopt;
+  const clang::FunctionDecl* defined = callee->getDefinition();
+  const Expr* result = only_result_of(defined);
+  if (result == nullptr || defined->getNumParams() != given.size()) return std::nullopt;
   const auto outer = arguments_;
   for (unsigned i = 0; i < given.size(); ++i) arguments_[defined->getParamDecl(i)] = given[i];
   ++depth_;
-  Term term = number(*result->getRetValue());
+  Term term = number(*result);
   --depth_;
   arguments_ = outer;
   return has_nameless_unknown(term) ? std::nullopt : std::optional(std::move(term));
@@ -182,8 +186,11 @@ std::vector<const Expr*> TermReader::sources_of(const clang::VarDecl& variable,
   if (const auto* parameter = llvm::dyn_cast<clang::ParmVarDecl>(&variable)) {
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(parameter->getDeclContext());
     const auto [first, last] =
-        calls_.equal_range(function == nullptr ? nullptr : function->getCanonicalDecl());
-    if (first == last || !sources.empty()) sources.push_back(nullptr);
+        calls_.by_callee.equal_range(function == nullptr ? nullptr : function->getCanonicalDecl());
+    const bool has_other_callers = function != nullptr && !calls_.has_main &&
+                                   function->isExternallyVisible() && !function->isInlined() &&
+                                   !function->isTemplateInstantiation();
+    if (first == last || !sources.empty() || has_other_callers) sources.push_back(nullptr);
     for (auto each = first; each != last; ++each) {
       const unsigned index = parameter->getFunctionScopeIndex();
       sources.push_back(each->second != nullptr && index < each->second->getNumArgs()
@@ -252,18 +259,31 @@ bool TermReader::has_nameless_unknown(const Term& term) {
 void TermReader::add_inputs(const Term& term, std::set<std::size_t>& found) {
   for (const Term& operand : term.operands) add_inputs(operand, found);
   if (term.kind != Term::Kind::leaf || !found.insert(term.value).second) return;
-  std::vector<const clang::Stmt*> pending(origins_[term.value].begin(), origins_[term.value].end());
-  while (!pending.empty()) {
+  for (const Expr* origin : std::vector(origins_[term.value])) add_inputs(*origin, found);
+}
+
+void TermReader::add_inputs(const Expr& expression, std::set<std::size_t>& found, int depth) {
+  for (std::vector<const clang::Stmt*> pending{&expression}; !pending.empty();) {
     const auto* next = llvm::dyn_cast_or_null<Expr>(pending.back());
     pending.pop_back();
-    if (next == nullptr) continue;
+    if (next == nullptr || next->getType().isNull()) continue;
     const auto* use = llvm::dyn_cast<clang::DeclRefExpr>(next);
+    // Within a function that is being followed, a parameter is this call's argument.
+    if (use != nullptr && depth > 0 && llvm::isa<clang::ParmVarDecl>(use->getDecl())) continue;
     if (use != nullptr && is_dim3(use->getType())) {
       for (unsigned axis = 0; axis < 3; ++axis) add_inputs(extent(*use, axis), found);
-    } else if (leaves_.of_macro(*next) || (use != nullptr && use->getType()->isArithmeticType())) {
+    } else if (llvm::isa<clang::IntegerLiteral, clang::SubstNonTypeTemplateParmExpr>(next) ||
+               (!next->isValueDependent() && leaves_.of_macro(*next)) ||
+               (use != nullptr && use->getType()->isArithmeticType())) {
       add_inputs(number(*next), found);
     } else {
       pending.insert(pending.end(), next->child_begin(), next->child_end());
+      if (const auto* given = llvm::dyn_cast<clang::CXXDefaultArgExpr>(next))
+        pending.push_back(given->getExpr());
+      const auto* call = llvm::dyn_cast<clang::CallExpr>(next);
+      const Expr* result = call == nullptr ? nullptr : only_result_of(call->getDirectCallee());
+      if (result != nullptr && depth < deepest_call && is_users(*call->getDirectCallee()))
+        add_inputs(*result, found, depth + 1);
     }
   }
 }

@@ -4,9 +4,17 @@
 
 namespace ktune::detail::frontend {
 
-/// The calls in the user's host code, by the first declaration of what they call. Null stands for
-/// those through a pointer.
-using HostCalls = std::multimap<const clang::FunctionDecl*, const clang::CallExpr*>;
+/// The calls in the user's host code.
+struct HostCalls {
+  /// By the first declaration. Null stands for those through a pointer.
+  std::multimap<const clang::FunctionDecl*, const clang::CallExpr*> by_callee;
+  bool has_main = false;  ///< If not, other files call into this one.
+};
+
+/// The prelude has a type of its own for what stands between <<< and >>>, which counts too.
+bool is_dim3(clang::QualType type);
+/// What the user's function returns, if that is all it does. Otherwise null.
+const clang::Expr* only_result_of(const clang::FunctionDecl* function);
 
 /// Reads host code's expressions as terms. It follows a variable that is set only once, a parameter
 /// for which all calls give the same, and a function that is one return statement.
@@ -20,6 +28,8 @@ class TermReader {
   Term extent(const clang::Expr& expression, unsigned axis);
   /// Adds the term's leaves, and those that its unknowns are worked out from.
   void add_inputs(const Term& term, std::set<std::size_t>& found);
+  /// Likewise for all that the expression names, of any type.
+  void add_inputs(const clang::Expr& expression, std::set<std::size_t>& found, int depth = 0);
 
  private:
   /// A whole variable, or one of its fields.

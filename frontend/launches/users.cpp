@@ -4,6 +4,7 @@
 #include <clang/Lex/Preprocessor.h>
 
 #include "base/text.hpp"
+#include "frontend/launches/written_launch.hpp"
 
 namespace ktune::detail::frontend {
 namespace {
@@ -16,6 +17,48 @@ struct Mentioner {
   std::vector<std::string> names;  ///< Of a carrier: what has its uses from now on.
   clang::SourceLocation at;
   std::multimap<std::string, clang::SourceLocation, std::less<>> words;
+  std::uint32_t instances = 1;  ///< Of a kernel.
+};
+
+/// What lies under an #if depends on all that its conditions name.
+class Conditions {
+ public:
+  explicit Conditions(const clang::SourceManager& sources) : sources_(sources) {}
+
+  void add_to(Mentioner& mentioner) {
+    if (mentioner.at.isInvalid()) return;
+    const auto [file, offset] = sources_.getDecomposedExpansionLoc(mentioner.at);
+    const auto [known, is_new] = files_.try_emplace(file);
+    if (is_new) known->second = read(sources_.getBufferData(file).str());
+    for (const std::string& word : std::prev(known->second.upper_bound(offset))->second)
+      mentioner.words.emplace(word, mentioner.at);
+  }
+
+ private:
+  using FromOffset = std::map<std::size_t, Words>;
+
+  static FromOffset read(const std::string& text) {
+    FromOffset found{{0, {}}};
+    std::vector<Words> open(1);
+    const std::vector<Token> tokens = tokens_of(text);
+    for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+      if (!tokens[i].is_hash || !tokens[i].starts_line) continue;
+      const std::string& directive = tokens[++i].text;
+      if (directive.starts_with("if")) open.push_back(Words(open.back()));
+      if (directive == "endif" && open.size() > 1) open.pop_back();
+      while ((directive == "if" || directive == "elif") && i + 1 < tokens.size() &&
+             !tokens[i + 1].starts_line) {
+        if (tokens[++i].is_word && tokens[i - 1].text != "defined" &&
+            tokens[i - 2].text != "defined")
+          open.back().insert(tokens[i].text);
+      }
+      found[tokens[i].end] = open.back();
+    }
+    return found;
+  }
+
+  const clang::SourceManager& sources_;
+  std::map<clang::FileID, FromOffset> files_;
 };
 
 Mentioner as_mentioner(const clang::Decl& declaration, const clang::FunctionDecl& kernel) {
@@ -42,6 +85,7 @@ Mentioner as_mentioner(const clang::Decl& declaration, const clang::FunctionDecl
   if (function == nullptr || is_marked<clang::CUDADeviceAttr>(*function) || function->isConstexpr())
     return found;
   found.names = {qualified_name(*function)};
+  found.instances = instances_of(*function);
   found.kind = !function->hasAttr<clang::CUDAGlobalAttr>()     ? Mentioner::Kind::host_function
                : found.names.front() == qualified_name(kernel) ? Mentioner::Kind::own_kernel
                                                                : Mentioner::Kind::kernel;
@@ -59,13 +103,16 @@ std::vector<Mentioner> all_mentioners(const Parsed& parsed, const clang::Functio
       const clang::MacroInfo* macro = each->getMacroInfo();
       if (macro == nullptr || !is_users(preprocessor.getSourceManager(), macro->getDefinitionLoc()))
         continue;
-      Mentioner& found = all.emplace_back(Mentioner{.names = {name->getName().str()}});
+      Mentioner& found = all.emplace_back(
+          Mentioner{.names = {name->getName().str()}, .at = macro->getDefinitionLoc()});
       for (const clang::Token& token : macro->tokens()) {
         if (const clang::IdentifierInfo* word = token.getIdentifierInfo())
           found.words.emplace(word->getName().str(), token.getLocation());
       }
     }
   }
+  Conditions conditions(preprocessor.getSourceManager());
+  for (Mentioner& each : all) conditions.add_to(each);
   return all;
 }
 
@@ -93,13 +140,23 @@ void follow_constant(const Parsed& parsed, const std::vector<Mentioner>& all, Te
   }
   names.erase("");
   leaf.carriers.assign(names.begin(), names.end());
+  std::vector<SourcePlace> definitions;
   for (const Mentioner& each : all) {
+    const SourcePlace place = source_place(parsed.compiler.getSourceManager(), each.at);
+    if (each.kind == Mentioner::Kind::carrier && !each.names.empty() &&
+        each.names.front() == leaf.name)
+      definitions.push_back(place);
     if (!mentions_any(each)) continue;
     if (each.kind == Mentioner::Kind::own_kernel) leaf.is_in_kernel = true;
     if (each.kind == Mentioner::Kind::host_function) add_host_uses(parsed, each, names, leaf);
-    if (each.kind == Mentioner::Kind::kernel)
-      add_once(leaf.sharers,
-               {each.names.front(), source_place(parsed.compiler.getSourceManager(), each.at)});
+    if (each.kind == Mentioner::Kind::kernel ||
+        (each.kind == Mentioner::Kind::own_kernel && each.instances > 1))
+      add_once(leaf.sharers, {each.names.front(), place, each.instances});
+  }
+  // A search changes all that have the name, and advice only one.
+  for (const SourcePlace& place : definitions) {
+    if (definitions.size() > 1 && (place.file != leaf.place.file || place.line != leaf.place.line))
+      add_once(leaf.sharers, {{}, place});
   }
 }
 

@@ -1,9 +1,7 @@
 #include "frontend/launches/writes.hpp"
 
 namespace ktune::detail::frontend {
-namespace {
 
-/// The two sides of a plain assignment.
 std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& statement) {
   if (const auto* plain = llvm::dyn_cast<clang::BinaryOperator>(&statement);
       plain != nullptr && plain->getOpcode() == clang::BO_Assign)
@@ -13,8 +11,6 @@ std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& st
     return {call->getArg(0)->IgnoreParens(), call->getArg(1)};
   return {};
 }
-
-}  // namespace
 
 Writes writes_to(const clang::VarDecl& variable) {
   using llvm::dyn_cast;

@@ -19,4 +19,7 @@ struct Writes {
 
 Writes writes_to(const clang::VarDecl& variable);
 
+/// The two sides of a plain assignment, and else nulls.
+std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& statement);
+
 }  // namespace ktune::detail::frontend

@@ -29,6 +29,7 @@ struct Advised {
   struct Checked {
     double gain = 1;
     std::vector<std::string> scope;
+    std::int64_t shared_bytes = 0;
   };
 
   const Assignment& assignment;
@@ -95,7 +96,9 @@ class Adviser {
         break;
       fixed = present_;
     }
+    const std::size_t first = all.size();
     for (Advised* kernel : order_) all.push_back(advice_for(*kernel, fixed));
+    mind_shared_lines(std::span(all).subspan(first));
   }
 
  private:
@@ -108,22 +111,26 @@ class Adviser {
 
   void look_at_users(const Advised& kernel, const ParameterFacts& parameter) {
     const std::string identity = identity_of(parameter);
-    const auto shares_it = [&](const Advised& other) {
-      return &other != &kernel && other.has(identity);
-    };
     for (const OtherUser& user : parameter.sharers) {
       const auto is_that_user = [&](const Advised& other) {
-        return user.kernel.empty() ? shares_it(other) && other.facts.roots.back() == user.at.file &&
-                                         kernel.facts.roots != other.facts.roots
-                                   : shares_it(other) && other.generic_name() == user.kernel;
+        return other.has(identity) && other.generic_name() == user.kernel;
       };
-      if (std::ranges::none_of(kernels_, is_that_user)) held_.emplace(identity, user);
+      const auto is_in_that_file = [&](const Advised& other) {
+        return user.is_unread && other.has(identity) && other.facts.roots.back() == user.at.file &&
+               kernel.facts.roots != other.facts.roots;
+      };
+      if (user.kernel.empty()
+              ? std::ranges::none_of(kernels_, is_in_that_file)
+              : std::cmp_less(std::ranges::count_if(kernels_, is_that_user), user.instances))
+        held_.emplace(identity, user);
     }
   }
 
   /// A value that only shapes the launch need not be held, since the launch can have its own.
-  bool is_by_launch(const ParameterFacts& parameter) const {
-    return !parameter.changes_code && held_.contains(identity_of(parameter));
+  /// Returns who it is then left to, and else null.
+  const OtherUser* left_to(const ParameterFacts& parameter) const {
+    const auto user = held_.find(identity_of(parameter));
+    return parameter.changes_code || user == held_.end() ? nullptr : &user->second;
   }
 
   /// Those of the values that are one for several kernels, or must stay.
@@ -132,7 +139,7 @@ class Adviser {
     for (const ParameterFacts& parameter : kernel.facts.parameters) {
       const std::string identity = identity_of(parameter);
       const auto has_it = [&](const Advised& each) { return each.has(identity); };
-      if (!is_by_launch(parameter) &&
+      if (left_to(parameter) == nullptr &&
           (held_.contains(identity) || std::ranges::count_if(kernels_, has_it) > 1))
         values[identity] = kernel.usual().at(parameter.name);
     }
@@ -172,6 +179,31 @@ class Adviser {
     return fixed;
   }
 
+  /// A launch through ktune would get another block where its grid grows too tall, but a program's
+  /// own would fail. Returns what rules the configuration out, if anything does.
+  std::string add_limits_of_grid(const Advised& kernel, const Values& config,
+                                 std::vector<std::string>& scope) const {
+    const Definition& definition = *kernel.assignment.table;
+    const Problem problem = problem_for(definition, definition.capture->size.named);
+    Shape shape;
+    Shape present;
+    lay_out(definition, config, problem, device_.limits, shape);
+    lay_out(definition, kernel.usual(), problem, device_.limits, present);
+    for (std::size_t axis = 1; axis < 3; ++axis) {
+      const std::uint64_t most = device_.limits.max_grid[axis];
+      if (shape.grid[axis] <= present.grid[axis] || most > INT32_MAX) continue;
+      scope.push_back(fmt::format("{} <= {}", grid_names[axis], most));
+      const double most_items = static_cast<double>(most) / static_cast<double>(shape.grid[axis]) *
+                                static_cast<double>(definition.capture->size.range[axis]);
+      for (const Values& launch : definition.capture->launches) {
+        if (const auto items = launch.find(range_names[axis]);
+            items != launch.end() && items->second.real() > most_items)
+          return "another launch of the program would get too large a grid";
+      }
+    }
+    return {};
+  }
+
   /// Times it with care and probes it, as is done for a winner, and strikes it out if it fails.
   bool holds(Advised& kernel, const Values& config) {
     if (config == kernel.usual() || kernel.checked.contains(to_string(config))) return true;
@@ -187,18 +219,20 @@ class Adviser {
         tuning->tune(problem_for(*definition, definition->capture->size.named), own, &revisit);
       const std::vector<Quantity> quantities =
           quantities_of(tuning->defaults().builds().signature(), true);
-      if (std::ranges::any_of(kernel.facts.launches, [&](const Values& each) {
+      if (std::ranges::any_of(definition->capture->launches, [&](const Values& each) {
             return excludes(own.scope, quantities, each);
           }))
         fault = fmt::format("it suits only launches with {}, and the program has others",
                             join(own.scope, " and "));
+      if (fault.empty()) fault = add_limits_of_grid(kernel, config, own.scope);
     } catch (const Error& error) {
       log(Level::info, error.what());
       fault = "it has failed a further check";
     }
     if (fault.empty()) {
       kernel.checked[to_string(config)] = {
-          own.default_trial.time_ms.value_or(1) / own.best.time_ms.value_or(1), own.scope};
+          own.default_trial.time_ms.value_or(1) / own.best.time_ms.value_or(1), own.scope,
+          own.best.metrics.shared_bytes.value_or(0)};
       return true;
     }
     Values code = config;
@@ -215,23 +249,22 @@ class Adviser {
   void note_shared_values(const Advised& kernel, const Values& fixed, Advice& advice) const {
     const Trial& free = *kernel.best_with({});
     const double free_gain = kernel.usual_ms() / free.time_ms.value_or(1);
+    std::vector<std::string> values;
+    std::string obstacle = "other kernels share that, and this is best for all together";
     for (const ParameterFacts& each : kernel.facts.parameters) {
       const auto value = fixed.find(identity_of(each));
-      if (value == fixed.end() || value->second == free.config.at(each.name) ||
-          free_gain < advice.gain * worth_a_change)
-        continue;
-      const auto user = held_.find(value->first);
-      const std::string obstacle =
-          user == held_.end()
-              ? "other kernels use it too, and this is best for all together"
-              : fmt::format("{} at {} uses it too, and has not been checked with that",
-                            user->second.kernel.empty() ? "the code" : user->second.kernel,
-                            file_and_line(user->second.at,
-                                          source_folder(*kernel.assignment.table, kernel.facts)));
-      advice.notes.push_back(fmt::format(
-          "with a {} of its own at {}, it would gain {:.2f}x ({}). As it is, {}", each.title,
-          free.config.at(each.name).text(), free_gain, to_string(free.config), obstacle));
+      if (value == fixed.end() || value->second == free.config.at(each.name)) continue;
+      values.push_back(fmt::format("{} at {}", each.title, free.config.at(each.name).text()));
+      if (const auto user = held_.find(value->first); user != held_.end())
+        obstacle = fmt::format(
+            "{} at {} uses {} too, and has not been checked with that",
+            user->second.kernel.empty() ? "the code" : user->second.kernel,
+            file_and_line(user->second.at, source_folder(*kernel.assignment.table, kernel.facts)),
+            each.title);
     }
+    if (!values.empty() && free_gain >= advice.gain * worth_a_change)
+      advice.notes.push_back(fmt::format("with {} for itself alone, it would gain {:.2f}x. But {}",
+                                         join(values, " and "), free_gain, obstacle));
   }
 
   Advice advice_for(Advised& kernel, const Values& fixed) {
@@ -248,11 +281,17 @@ class Adviser {
       advice.gain = found->second.gain;
       advice.scope = found->second.scope;
       add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits,
-                  std::bind_front(&Adviser::is_by_launch, this), advice);
+                  std::bind_front(&Adviser::left_to, this), found->second.shared_bytes, advice);
     }
-    advice.notes = kernel.facts.notes;
     advice.notes.insert(advice.notes.end(), kernel.notes.begin(), kernel.notes.end());
+    advice.notes.insert(advice.notes.end(), kernel.facts.notes.begin(), kernel.facts.notes.end());
     note_shared_values(kernel, fixed, advice);
+    constexpr double unlike = 4;
+    if (!advice.changes.empty() && kernel.facts.launch_ms > unlike * kernel.usual_ms())
+      advice.notes.push_back(fmt::format(
+          "a launch took {:.3g} ms in the program, and {:.3g} ms here, so its gain there may "
+          "differ. The program may have had other data, a busy device, or memory on the host",
+          kernel.facts.launch_ms, kernel.usual_ms()));
     return advice;
   }
 

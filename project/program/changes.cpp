@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "base/text.hpp"
 #include "compile/inputs.hpp"
 
@@ -11,6 +13,15 @@ namespace {
 /// In the order of cache_configs.
 constexpr const char* cache_preferences[] = {"None", "Shared", "L1", "Equal"};
 
+constexpr std::int64_t shared_without_asking = 48 << 10;
+
+bool has_moved(const SourceChange& change) {
+  std::ifstream file(change.file);
+  std::string line;
+  for (std::uint32_t i = 0; i < change.line; ++i) std::getline(file, line);
+  return file.is_open() && line.find(trim(change.text)) == std::string::npos;
+}
+
 class ChangeWriter {
  public:
   ChangeWriter(const Definition& definition, const ProgramFacts& facts, Advice& advice)
@@ -19,12 +30,14 @@ class ChangeWriter {
         advice_(advice),
         folder_(source_folder(definition, facts)) {}
 
-  void add_parameter(const ParameterFacts& parameter, std::int64_t value) {
+  void add_parameter(const ParameterFacts& parameter, std::int64_t value, std::int64_t usual) {
     if (parameter.is_build_option) {
       advice_.changes.push_back(
           {.remark = fmt::format("build with -D{}={}", parameter.name, value)});
     } else if (parameter.origin.length == 0) {
-      remark(parameter.origin.at, fmt::format("make {} {}", parameter.title, value));
+      remark(parameter.origin.at,
+             fmt::format("see that {} is {} by the time of the launch, where it was {}",
+                         parameter.title, value, usual));
     }
     for (const LinePart& part : parameter.parts) {
       const std::string old =
@@ -50,7 +63,11 @@ class ChangeWriter {
     const std::string generic = facts_.kernel.substr(0, facts_.kernel.find('<'));
     if (name.start < name.at.text.size() &&
         name.at.text.substr(name.start).starts_with(generic.substr(generic.rfind(':') + 1))) {
-      edits_[name.at][name.start] = {0, attribute + ' '};
+      std::uint32_t start = name.start;
+      while (start > 0 &&
+             (name.at.text[start - 1] == ':' || is_word_character(name.at.text[start - 1])))
+        --start;
+      edits_[name.at][start] = {0, attribute + ' '};
     } else {
       remark(name.at, fmt::format("put {} before the kernel's name", attribute));
     }
@@ -63,29 +80,36 @@ class ChangeWriter {
                        entry_with(definition_, advice_.config), cache_preferences[index]));
   }
 
-  /// Says what does not follow by itself. `left` are the values that stay in the source.
-  void add_shape(const Limits& limits, const Values& usual, bool has_grid,
-                 const std::vector<std::string>& left) {
+  /// Says what does not follow by itself. The source keeps the values that `sharer` has too.
+  void add_shape(const Limits& limits, const Values& usual, bool has_grid, const OtherUser* sharer,
+                 std::int64_t all_shared_bytes) {
     const Problem problem = problem_for(definition_, definition_.capture->size.named);
     Shape shape;
     Shape present;
     lay_out(definition_, advice_.config, problem, limits, shape);
     lay_out(definition_, usual, problem, limits, present);
     const KernelOptions& options = definition_.options;
-    if (!left.empty()) {
+    if (sharer != nullptr) {
       remark(facts_.launch,
-             fmt::format("give this launch a block of {}, and leave {} to the other launches",
-                         to_string(shape.block), join(left, " and ")));
+             fmt::format("give this launch alone a block of {}, and change nothing that {} uses",
+                         to_string(shape.block), file_and_line(sharer->at, folder_)));
       for (const ArgumentOptions& argument : options.args) {
         if (written(argument.value) != replace_all(argument.value.text, "//", "/"))
           remark(facts_.launch,
                  fmt::format("pass {} for {}", written(argument.value), argument.name));
       }
     }
-    if (has_grid || !left.empty()) remark(facts_.launch, grid_remark(shape.grid, present.grid));
-    if (facts_.guesses_shared || (!left.empty() && shape.shared_bytes != present.shared_bytes))
+    if (has_grid || sharer != nullptr) remark(facts_.launch, grid_remark(shape.grid, present.grid));
+    if (facts_.guesses_shared || (sharer != nullptr && shape.shared_bytes != present.shared_bytes))
       remark(facts_.launch,
              fmt::format("see that it gets {} bytes of dynamic shared memory", shape.shared_bytes));
+    if (shape.shared_bytes > present.shared_bytes &&
+        std::max<std::int64_t>(all_shared_bytes, static_cast<std::int64_t>(shape.shared_bytes)) >
+            shared_without_asking)
+      remark(facts_.launch,
+             fmt::format("before the launch, call cudaFuncSetAttribute({}, "
+                         "cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
+                         entry_with(definition_, advice_.config), shape.shared_bytes));
   }
 
   void finish() {
@@ -102,6 +126,12 @@ class ChangeWriter {
     for (std::vector<SourceChange>* list : {&advice_.changes, &advice_.shared_with})
       std::ranges::stable_sort(
           *list, {}, [](const SourceChange& each) { return std::tie(each.file, each.line); });
+    for (const SourceChange& change : advice_.changes) {
+      if (has_moved(change))
+        add_once(advice_.notes,
+                 fmt::format("{} has been edited since the capture, whose lines these are",
+                             change.file));
+    }
   }
 
  private:
@@ -153,28 +183,44 @@ std::string file_and_line(const ProgramLine& line, const fs::path& folder) {
   return fmt::format("{}:{}", (folder / line.file).lexically_normal().string(), line.line);
 }
 
+void mind_shared_lines(std::span<Advice> all) {
+  std::map<std::pair<std::string, std::uint32_t>, std::string> lines;
+  for (Advice& advice : all) {
+    for (SourceChange& change : advice.changes) {
+      if (change.replacement.empty() ||
+          lines.try_emplace({change.file, change.line}, change.replacement).first->second ==
+              change.replacement)
+        continue;
+      change.remark = fmt::format("besides the change above, change this line as in: {}",
+                                  trim(change.replacement));
+      change.replacement.clear();
+    }
+  }
+}
+
 void add_changes(const Definition& definition, const ProgramFacts& facts, const Values& usual,
                  const Limits& limits,
-                 const std::function<bool(const ParameterFacts&)>& is_by_launch, Advice& advice) {
+                 const std::function<const OtherUser*(const ParameterFacts&)>& sharer_of,
+                 std::int64_t all_shared_bytes, Advice& advice) {
   ChangeWriter writer(definition, facts, advice);
   bool changes_shape = false;
   bool needs_new_grid = false;
-  std::vector<std::string> left;
+  const OtherUser* sharer = nullptr;
   for (const auto& [name, value] : advice.config) {
     if (value == usual.at(name)) continue;
     if (name == register_cap_name) writer.add_register_cap(value.integer());
     if (name == cache_config_name) writer.add_cache_config(value.text());
     const auto parameter = std::ranges::find(facts.parameters, name, &ParameterFacts::name);
     if (parameter == facts.parameters.end()) continue;
-    if (is_by_launch(*parameter)) {
-      left.push_back(parameter->title);
+    if (const OtherUser* user = sharer_of(*parameter)) {
+      sharer = user;
     } else {
-      writer.add_parameter(*parameter, value.integer());
+      writer.add_parameter(*parameter, value.integer(), usual.at(name).integer());
     }
     changes_shape = true;
     needs_new_grid = needs_new_grid || parameter->needs_new_grid;
   }
-  if (changes_shape) writer.add_shape(limits, usual, needs_new_grid, left);
+  if (changes_shape) writer.add_shape(limits, usual, needs_new_grid, sharer, all_shared_bytes);
   writer.finish();
 }
 

@@ -11,9 +11,15 @@ namespace ktune::detail {
 std::string file_and_line(const ProgramLine& line, const fs::path& folder);
 
 /// Gives the advice the lines that take the program from `usual` to its configuration. A parameter
-/// that `is_by_launch` keeps its value in the source, and the launch gets a shape of its own.
+/// that has a sharer keeps its value in the source, and the launch gets a shape of its own.
+/// `all_shared_bytes` are those of that configuration, both static and dynamic.
 void add_changes(const Definition& definition, const ProgramFacts& facts, const Values& usual,
                  const Limits& limits,
-                 const std::function<bool(const ParameterFacts&)>& is_by_launch, Advice& advice);
+                 const std::function<const OtherUser*(const ParameterFacts&)>& sharer_of,
+                 std::int64_t all_shared_bytes, Advice& advice);
+
+/// Where kernels change one line in different ways, all but the first get a remark in place of a
+/// new line.
+void mind_shared_lines(std::span<Advice> all);
 
 }  // namespace ktune::detail

@@ -29,10 +29,12 @@ struct LinePart {
 KTUNE_FIELDS(LinePart, v.at, v.start, v.length, v.scale, v.offset)
 
 struct OtherUser {
-  std::string kernel;  ///< Empty for some kernel of another file, or another launch of this one.
+  std::string kernel;  ///< Empty for anything but a kernel that is known by name.
   ProgramLine at;
+  std::uint32_t instances = 1;
+  bool is_unread = false;  ///< It is in a file that only another kernel's capture can vouch for.
 };
-KTUNE_FIELDS(OtherUser, v.kernel, v.at)
+KTUNE_FIELDS(OtherUser, v.kernel, v.at, v.instances, v.is_unread)
 
 struct ParameterFacts {
   std::string name;   ///< In `tune`.
@@ -60,11 +62,11 @@ struct ProgramFacts {
   ProgramLine launch;
   bool guesses_shared = false;
   std::vector<ParameterFacts> parameters;
-  std::vector<Values> launches;  ///< What a scope may test of the program's launches.
   std::vector<std::string> notes;
+  double launch_ms = 0;  ///< The mean in the program, if all its launches have one shape.
 };
 KTUNE_FIELDS(ProgramFacts, v.kernel, v.share, v.folder, v.roots, v.include, v.definition, v.launch,
-             v.guesses_shared, v.parameters, v.launches, v.notes)
+             v.guesses_shared, v.parameters, v.notes, v.launch_ms)
 
 /// Empty unless the definition is that of a capture of a whole program.
 std::optional<ProgramFacts> facts_of(const Definition& definition);

@@ -69,11 +69,28 @@ class FactGatherer {
     const bool picks_instance = std::ranges::any_of(model.parameters, is_with_argument);
     for (const Sharer& sharer : leaf.sharers) {
       if (!picks_instance || !model.kernel.starts_with(sharer.kernel + '<'))
-        facts.sharers.push_back({sharer.kernel, line_at(sharer.place)});
+        facts.sharers.push_back({sharer.kernel, line_at(sharer.place), sharer.instances});
     }
-    if (const SourceFile* header = file_of(leaf.place);
-        header != nullptr && leaf.kind == TermLeaf::Kind::constant) {
-      for (const ProgramUnit& other : includers_of(*header)) add_uses(*other.sources, leaf, facts);
+    // A constant of the kernel's is meant to be shared. Any other value can be left to such a use.
+    for (const SourcePlace& use : leaf.other_uses) {
+      add_once(facts.host_uses, line_at(use));
+      if (!facts.changes_code) facts.sharers.push_back({{}, line_at(use)});
+    }
+    if (facts.is_build_option) {
+      for (const ProgramUnit& other : tree_.others_that_include({}, unit_))
+        add_uses(*other.sources, leaf, facts);
+    }
+    for (const TiedText& text : parameter.texts) {
+      const SourceFile* header = file_of(text.place);
+      if (header == nullptr) continue;
+      for (const ProgramUnit& other : includers_of(*header)) {
+        if (leaf.kind == TermLeaf::Kind::constant && text.place == leaf.place) {
+          add_uses(*other.sources, leaf, facts);
+        } else if (other.sources->mentions.cuda_kernel) {
+          // A number in a header's macro or function may shape that file's launches too.
+          facts.sharers.push_back({{}, {name_of(other.file), 1}});
+        }
+      }
     }
     return facts;
   }
@@ -87,11 +104,16 @@ class FactGatherer {
 
   /// The front end has not read that source, so any kernel there may be what uses the constant.
   void add_uses(const Sources& other, const TermLeaf& leaf, ParameterFacts& facts) const {
+    const auto is_new = [&](const SourceFile& file) {
+      return std::ranges::count(unit_.sources->files, file.id, &SourceFile::id) == 0;
+    };
+    const bool has_device_code = std::ranges::any_of(other.files, [&](const SourceFile& file) {
+      return is_new(file) && (has_outside_comments(file.text, "__global__") ||
+                              has_outside_comments(file.text, "__device__") ||
+                              has_outside_comments(file.text, "<<<"));
+    });
     for (const SourceFile& file : other.files) {
-      if (std::ranges::count(unit_.sources->files, file.id, &SourceFile::id) != 0) continue;
-      const bool has_device_code = has_outside_comments(file.text, "__global__") ||
-                                   has_outside_comments(file.text, "__device__") ||
-                                   has_outside_comments(file.text, "<<<");
+      if (!is_new(file)) continue;
       const std::vector<std::string> lines = lines_of(file.text);
       for (std::uint32_t i = 0; i < lines.size(); ++i) {
         const std::string_view code = std::string_view(lines[i]).substr(0, lines[i].find("//"));
@@ -100,7 +122,7 @@ class FactGatherer {
           continue;
         const ProgramLine use{name_of(file.path), i + 1, lines[i]};
         if (has_device_code) {
-          facts.sharers.push_back({{}, use});
+          facts.sharers.push_back({.at = use, .is_unread = true});
           break;
         }
         add_once(facts.host_uses, use);
@@ -116,9 +138,9 @@ class FactGatherer {
 
 }  // namespace
 
-ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit,
+ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit, const ProgramUnit& whole,
                           const LaunchReading& reading, const LaunchModel& model) {
-  FactGatherer gatherer(tree, unit);
+  FactGatherer gatherer(tree, whole);
   ProgramFacts facts{.kernel = model.kernel,
                      .folder = way_between(capture_folder(), tree.folder()),
                      .definition = gatherer.part_at({reading.kernel}),
@@ -132,6 +154,17 @@ ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit,
   }
   for (const InferredParameter& parameter : model.parameters)
     facts.parameters.push_back(gatherer.of(parameter, model));
+  const std::string bare_name = WatchedKernel{model.kernel}.bare_name();
+  // Files that clash when they are read together may hide a launch.
+  for (const SourceFile& file : std::span(whole.sources->files)
+                                    .first(whole.sources->root_count)
+                                    .last(whole.later_files.size())) {
+    const auto is_in_it = [&](const LaunchSite& site) { return site.place.file == file.name; };
+    if (!has_outside_comments(file.text, bare_name) || std::ranges::any_of(reading.sites, is_in_it))
+      continue;
+    for (ParameterFacts& parameter : facts.parameters)
+      parameter.sharers.push_back({{}, gatherer.line_at({file.name, 1})});
+  }
   return facts;
 }
 

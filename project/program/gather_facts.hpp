@@ -6,8 +6,9 @@
 
 namespace ktune::detail {
 
-/// All but the kernel's share and launches.
-ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit,
+/// All but the kernel's share and launches. The reading is that of `whole`, which starts with
+/// `unit`.
+ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit, const ProgramUnit& whole,
                           const LaunchReading& reading, const LaunchModel& model);
 
 }  // namespace ktune::detail

@@ -62,7 +62,11 @@ class SiteInference {
     model_ = {site_.place, kernel};
     solve_unknowns();
     for (std::size_t axis = 0; axis < 3; ++axis) {
-      if (!known(site_.block[axis])) site_.block[axis] = new_unknown(launch_.block[axis]);
+      const bool is_bare = leaves_in(site_.block[axis]).empty() &&
+                           known(site_.block[axis]) == launch_.block[axis] &&
+                           launch_.block[axis] > 1;
+      if (is_bare || !known(site_.block[axis]))
+        site_.block[axis] = new_unknown(launch_.block[axis]);
       if (known(site_.block[axis]) != launch_.block[axis]) return std::nullopt;
     }
     choose_parameters();
@@ -78,6 +82,7 @@ class SiteInference {
                           : std::nullopt;
       model_.template_arguments.push_back(std::move(argument));
     }
+    mind_arguments();
     return std::move(model_);
   }
 
@@ -249,7 +254,7 @@ class SiteInference {
 
   /// Where the block is written out again, as in <<<(n + 255) / 256, 256>>>, those numbers follow
   /// it.
-  void tie_literals(const Term& term, const Term& block, const std::vector<Term>& candidates) {
+  void tie_literals(const Term& term, const Term& block) {
     if (!is_leaf(block) || !chosen_.contains(block.value) || contains(leaves_in(term), block.value))
       return;
     InferredParameter& parameter = model_.parameters[chosen_[block.value]];
@@ -259,11 +264,13 @@ class SiteInference {
           ties_.contains(part.value) || leaf->value != scale * parameter.value + offset)
         return false;
       parameter.texts.push_back({leaf->place, scale, offset});
+      for (const Sharer& sharer : leaf->sharers) add_once(parameter.leaf.sharers, sharer);
+      for (const SourcePlace& use : leaf->other_uses) add_once(parameter.leaf.sharers, {{}, use});
       const Term scaled = product(Term::number(scale), Term::name(parameter.name));
       ties_[part.value] = offset == 0 ? scaled : Term::of("-", {scaled, Term::number(-offset)});
       return true;
     };
-    for (const Term& candidate : candidates) {
+    for (const Term& candidate : divisors_in(term)) {
       const std::int64_t scale = known(candidate).value_or(0) / parameter.value;
       if (!tie(candidate, scale, 0)) continue;
       for_each_part(term, [&](const Term& sum) {
@@ -342,7 +349,7 @@ class SiteInference {
     const std::int64_t block = launch_.block[axis];
     own.block = named(site_.block[axis]);
     const auto before = std::tuple(model_.parameters, model_.assumed, ties_);
-    tie_literals(site_.grid[axis], site_.block[axis], divisors_in(site_.grid[axis]));
+    tie_literals(site_.grid[axis], site_.block[axis]);
     const Term grid = named(site_.grid[axis]);
     const bool is_right = value_of(grid, all_values()) == blocks;
     const bool is_steady =
@@ -367,7 +374,7 @@ class SiteInference {
                         ? own.range
                         : bound.value_or(Term::name(std::string(range_names[axis])));
       own.grid = quotient_rounded_up(own.threads, Term::number(block));
-      own.is_open = !is_right && blocks * block > 1;
+      own.is_open = blocks * block > 1;
       explained_ += is_right ? 1 : 0;
       return;
     }
@@ -375,12 +382,25 @@ class SiteInference {
     own.threads = product(with_values(own.grid, model_.present_values()), Term::number(block));
   }
 
+  /// Trials leave an argument as it is unless its term is known, and the program would not.
+  void mind_arguments() {
+    for (std::size_t index = 0; index < site_.argument_inputs.size(); ++index) {
+      for (InferredParameter& parameter : model_.parameters) {
+        const auto is_changed = [&](std::size_t leaf) {
+          return parameter.changes(leaves_[leaf]) &&
+                 (ties_.contains(leaf) || !model_.arguments.contains(index));
+        };
+        if (std::ranges::any_of(site_.argument_inputs[index], is_changed))
+          add_once(parameter.leaf.sharers, {{}, site_.place});
+      }
+    }
+  }
+
   void model_shared() {
-    std::vector<Term> factors;
-    for_each_part(site_.shared, [&](const Term& part) { factors.push_back(part); });
-    if (known(site_.shared) == launch_.shared_bytes) {
-      std::erase_if(factors, [&](const Term& each) { return known(each) != launch_.block[0]; });
-      tie_literals(site_.shared, site_.block[0], factors);
+    // A number that equals the block may or may not stand for it.
+    const auto is_like_block = [&](const Term& part) { return known(part) == launch_.block[0]; };
+    if (known(site_.shared) == launch_.shared_bytes &&
+        (has_parameter(site_.shared) || !has_part(site_.shared, is_like_block))) {
       model_.shared = named(site_.shared);
       return;
     }
@@ -414,29 +434,26 @@ bool has_same_shape(const LaunchModel& a, const LaunchModel& b) {
     return std::pair(axis.block, axis.grid);
   };
   return a.present_values() == b.present_values() && a.entry() == b.entry() &&
-         a.shared == b.shared && std::ranges::equal(a.axes, b.axes, {}, shape_of, shape_of);
+         a.shared == b.shared && a.arguments == b.arguments &&
+         std::ranges::equal(a.axes, b.axes, {}, shape_of, shape_of);
 }
 
 /// Another launch of the kernel must follow each change too, or else stands in its way.
 void mind_other_site(LaunchModel& model, const LaunchReading& reading, const LaunchSite& site,
-                     const LaunchSite& chosen, const std::optional<LaunchModel>& other) {
+                     const std::optional<LaunchModel>& other) {
   const bool is_alike = other && has_same_shape(model, *other);
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     InferredParameter& parameter = model.parameters[i];
-    const auto is_it = [&](const Term& part) {
-      return is_leaf(part) && reading.leaves[part.value].place == parameter.leaf.place;
+    const auto is_changed = [&](std::size_t leaf) {
+      return parameter.changes(reading.leaves[leaf]);
     };
-    const auto has_it = [&](const Term& term) { return has_part(term, is_it); };
     if (is_alike) {
-      for (const TiedText& text : other->parameters[i].texts) add_once(parameter.texts, text);
-    } else if (site.is_direct &&
-               (parameter.leaf.is_in_kernel || std::ranges::any_of(site.block, has_it) ||
-                std::ranges::any_of(site.grid, has_it))) {
-      // With the same block, its grid is taken to follow wherever that of the chosen launch does.
-      const bool follows = site.block == chosen.block &&
-                           std::ranges::equal(site.grid, chosen.grid, {}, has_it, has_it) &&
-                           parameter.texts.size() <= 1;
-      if (!follows) parameter.leaf.sharers.push_back({{}, site.place});
+      const InferredParameter& twin = other->parameters[i];
+      for (const TiedText& text : twin.texts) add_once(parameter.texts, text);
+      for (const Sharer& sharer : twin.leaf.sharers) add_once(parameter.leaf.sharers, sharer);
+      for (const SourcePlace& use : twin.leaf.other_uses) add_once(parameter.leaf.other_uses, use);
+    } else if (parameter.leaf.is_in_kernel || std::ranges::any_of(site.inputs, is_changed)) {
+      add_once(parameter.leaf.sharers, {{}, site.place});
     }
   }
 }
@@ -467,9 +484,11 @@ LaunchModel infer_model(const std::string& kernel, const LaunchReading& reading,
   }
   LaunchModel model = models[best].value_or(LaunchModel());
   for (std::size_t i = 0; i < reading.sites.size(); ++i) {
-    if (i != best) mind_other_site(model, all, all.sites[i], all.sites[best], models[i]);
+    if (i != best) mind_other_site(model, all, all.sites[i], models[i]);
   }
-  if (best == reading.sites.size() && std::ranges::any_of(reading.sites, &LaunchSite::is_direct))
+  model.is_contradicted =
+      best == reading.sites.size() && std::ranges::any_of(reading.sites, &LaunchSite::is_direct);
+  if (model.is_contradicted)
     model.notes.emplace_back(
         "no launch in the source has the program's block. Has it been edited since the build?");
   return model;

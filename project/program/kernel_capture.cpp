@@ -58,13 +58,18 @@ class UnitCapture {
         unit_(std::move(unit)),
         device_(device) {}
 
-  ProgramFacts run(ProgramKernel& result) {
+  /// Returns whether the source can have made that launch.
+  bool infer() {
     read();
     device_.warm_up();
     capture_ = typed_capture(*plain_definition(), signature_, launch_);
     capture_.cache_config = kernel_.cache_config < cache_configs.size() ? kernel_.cache_config : 0;
     model_ =
         infer_model(kernel_.name, reading_, signature_, launch_, capture_, unit_.flags.defines);
+    return !model_.is_contradicted;
+  }
+
+  ProgramFacts run(ProgramKernel& result) {
     list_neighbours(model_);
     log(Level::debug, "before any trial, " + kernel_table(table_name(), model_.entry(), {place()},
                                                           definition_of(model_)->options));
@@ -79,7 +84,7 @@ class UnitCapture {
   std::string place() const {
     return reading_.kernel.file.empty()
                ? unit_.sources->display(unit_.sources->main().name)
-               : fmt::format("{}:{}", unit_.sources->display(reading_.kernel.file),
+               : fmt::format("{}:{}", whole_.sources->display(reading_.kernel.file),
                              reading_.kernel.line);
   }
 
@@ -95,8 +100,8 @@ class UnitCapture {
     return join(split(name, ' '), "_");
   }
 
-  KernelSpec spec_for(std::string entry) const {
-    KernelOptions options{.include = unit_.sources->include, .defines = unit_.flags.defines};
+  KernelSpec spec_for(const ProgramUnit& unit, std::string entry) const {
+    KernelOptions options{.include = unit.sources->include, .defines = unit.flags.defines};
     if (const std::optional<Language> language = language_of(unit_.file);
         !language || is_plain(*language))
       options.language = Language::cuda;
@@ -104,13 +109,13 @@ class UnitCapture {
     if (const char* whole_programs = backend_named(launch_.backend).table().compiler_names[1])
       options.compiler = {whole_programs};
     return read_spec({{unit_.file}}, table_name(), std::move(entry), std::move(options),
-                     unit_.sources);
+                     unit.sources);
   }
 
-  DefinitionPtr plain_definition() const { return define(spec_for(kernel_.name)); }
+  DefinitionPtr plain_definition() const { return define(spec_for(unit_, kernel_.name)); }
 
   DefinitionPtr definition_of(const LaunchModel& model) const {
-    KernelSpec spec = spec_for(model.entry());
+    KernelSpec spec = spec_for(unit_, model.entry());
     spec.options = with_launch(std::move(spec.options), model, signature_, launch_, capture_);
     return define(std::move(spec));
   }
@@ -151,6 +156,10 @@ class UnitCapture {
           "{} has several kernels of that name, and ktune cannot tell them apart", place()));
     if (unit_.sources->on_disk()) throw Error(place() + " has a header that a macro names");
     signature_ = *own;
+    whole_ = context_.tree.with_launchers(unit_, kernel_);
+    if (!whole_.later_files.empty())
+      inspection = inspect_launches(context_.services.toolchain,
+                                    *define(spec_for(whole_, kernel_.name)), target_to_read_for());
     reading_ = decode<LaunchReading>(inspection.launch_reading);
   }
 
@@ -226,12 +235,20 @@ class UnitCapture {
   }
 
   void add_search_limits(KernelOptions& options) const {
-    const bool is_capped = signature_.max_threads != 0 ||
+    // A cap in the source would apply to all its instances.
+    const bool is_capped = signature_.max_threads != 0 || reading_.has_other_instances ||
                            std::ranges::any_of(unit_.flags.options, [](const std::string& each) {
                              return each.find("regcount") != std::string::npos;
                            });
-    if (const std::vector<Value> caps = register_caps(builds_->first().resources.registers);
-        context_.device.limits.has_register_cap && !is_capped && caps.size() > 1)
+    std::vector<Value> caps = register_caps(builds_->first().resources.registers);
+    // With more registers, another launch's block might no longer fit.
+    if (reading_.sites.size() > 1 ||
+        std::ranges::any_of(kernel_.samples,
+                            [&](const LaunchSample& each) { return each.block != launch_.block; }))
+      std::erase_if(caps, [&](const Value& cap) {
+        return cap.integer() > std::max<std::int64_t>(64, builds_->first().resources.registers);
+      });
+    if (context_.device.limits.has_register_cap && !is_capped && caps.size() > 1)
       options.tune.push_back({std::string(register_cap_name), caps});
     // A compiler of whole programs takes seconds for each binary.
     constexpr double most_binaries = 48;
@@ -247,10 +264,15 @@ class UnitCapture {
     add_search_limits(spec.options);
     const DefinitionPtr definition = define(std::move(spec));
     fit_capture(*definition, model_, capture_);
-    ProgramFacts facts = gather_facts(context_.tree, unit_, reading_, model_);
+    ProgramFacts facts = gather_facts(context_.tree, unit_, whole_, reading_, model_);
     facts.share = result.share;
-    facts.launches = quantities_in(*plain_definition(), signature_, kernel_.samples, launch_,
-                                   capture_.size.range);
+    const auto is_like_it = [&](const LaunchSample& each) {
+      return each.grid == launch_.grid && each.block == launch_.block;
+    };
+    if (kernel_.graph_launches == 0 && std::ranges::all_of(kernel_.samples, is_like_it))
+      facts.launch_ms = kernel_.time_ms / static_cast<double>(kernel_.launches);
+    capture_.launches = quantities_in(*plain_definition(), signature_, kernel_.samples, launch_,
+                                      capture_.size.range);
     capture_.program = encode(facts);
 
     HeaderUse use;
@@ -271,6 +293,7 @@ class UnitCapture {
   const WatchedKernel& kernel_;
   const StoredLaunch& launch_;
   ProgramUnit unit_;
+  ProgramUnit whole_;  ///< With the files that launch the kernel. `reading_` is of this.
   TuningDevice& device_;
   Signature signature_;
   LaunchReading reading_;
@@ -289,9 +312,15 @@ ProgramFacts capture_kernel(const CaptureContext& context, const WatchedKernel& 
   units.resize(std::min(units.size(), most_units));
   std::string failure;  // Of the likeliest file that has failed.
   std::vector<std::string> mentions;
-  for (ProgramUnit& unit : units) {
-    UnitCapture capture(context, kernel, launch, std::move(unit), device);
+  const std::size_t count = units.size();
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    UnitCapture capture(context, kernel, launch, units[i], device);
     try {
+      // An older copy may have the same kernel, so a file with other launches comes last.
+      if (!capture.infer() && i < count && i + 1 < units.size()) {
+        units.push_back(ProgramUnit(units[i]));
+        continue;
+      }
       return capture.run(result);
     } catch (const NotDefined& file) {
       mentions.emplace_back(file.what());

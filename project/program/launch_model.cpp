@@ -13,6 +13,11 @@ std::string InferredParameter::title() const {
   return contains(block_names, name) ? fmt::format("the block's {}", name.back()) : name;
 }
 
+bool InferredParameter::changes(const TermLeaf& other) const {
+  return (other.place == leaf.place && other.name == leaf.name) ||
+         std::ranges::count(texts, other.place, &TiedText::place) != 0;
+}
+
 Values LaunchModel::present_values() const {
   Values values;
   for (const InferredParameter& parameter : parameters) values[parameter.name] = parameter.value;

@@ -33,6 +33,8 @@ struct InferredParameter {
 
   /// What the source calls it.
   std::string title() const;
+  /// Whether that leaf gets another value with it.
+  bool changes(const TermLeaf& other) const;
   bool changes_code() const { return is_in_entry || leaf.is_in_kernel; }
 };
 
@@ -58,6 +60,7 @@ struct LaunchModel {
   bool guesses_shared = false;
   std::map<std::size_t, Term> arguments;  ///< Those that follow parameters.
   std::set<std::size_t> assumed;  ///< The arguments whose present values have gone into the terms.
+  bool is_contradicted = false;   ///< The source has launches, and none can have been this one.
   std::vector<std::string> notes;
 
   /// Of the parameters.

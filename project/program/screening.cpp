@@ -166,9 +166,8 @@ class Screen {
   void keep(const Group& group, const Screening& outcome) {
     join_group(model_, group, outcome.axes);
     const InferredParameter& first = model_.parameters[group.front()];
-    const bool is_whole_block = !first.changes_code() &&
-                                model_.axes[0].block == Term::name(first.name) &&
-                                model_.axes[1].block == Term::number(1);
+    const bool is_whole_block =
+        model_.axes[0].block == Term::name(first.name) && model_.axes[1].block == Term::number(1);
     std::vector<std::int64_t> values = values_near(first.value, is_whole_block         ? 32
                                                                 : first.changes_code() ? 4
                                                                                        : 8);

@@ -23,6 +23,19 @@ bool has_file(const Sources& sources, const fs::path& file) {
   return std::ranges::count(sources.files, file_id(file), &SourceFile::id) != 0;
 }
 
+/// Whether the name is followed somewhere by parameters and a body.
+bool seems_to_define(std::string_view text, const std::string& name) {
+  for (std::size_t at = text.find(name); at != std::string_view::npos;
+       at = text.find(name, at + 1)) {
+    const std::string_view rest = trim(text.substr(at + name.size()));
+    const std::size_t end = rest.find_first_of(";{");
+    if ((at == 0 || !is_word_character(text[at - 1])) && rest.starts_with('(') &&
+        end != std::string_view::npos && rest[end] == '{')
+      return true;
+  }
+  return false;
+}
+
 std::vector<fs::path> files_below(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
@@ -44,12 +57,13 @@ std::vector<fs::path> files_below(const fs::path& folder) {
 
 void ProgramUnit::read() {
   std::vector<Root> roots;
-  roots.reserve(flags.first_headers.size() + 1);
+  roots.reserve(flags.first_headers.size() + 1 + later_files.size());
   const auto shown = [](const fs::path& path) {
     return path.lexically_proximate(fs::current_path());
   };
   for (const fs::path& header : flags.first_headers) roots.push_back({shown(header)});
   roots.push_back({shown(file)});
+  for (const fs::path& later : later_files) roots.push_back({shown(later)});
   std::vector<fs::path> folders;
   std::ranges::transform(flags.include, std::back_inserter(folders), shown);
   sources = std::make_shared<const Sources>(scan(roots, std::move(folders)));
@@ -130,6 +144,31 @@ std::vector<ProgramUnit> SourceTree::units_for(const WatchedKernel& kernel,
   return ordered;
 }
 
+ProgramUnit SourceTree::with_launchers(ProgramUnit unit, const WatchedKernel& kernel) const {
+  const std::string name = kernel.bare_name();
+  for (const ProgramUnit& other : units_for(kernel, {})) {
+    const auto some_new_file = [&](const auto& test) {
+      return std::ranges::any_of(other.sources->files, [&](const SourceFile& file) {
+        return !has_file(*unit.sources, file.path) && test(file.text);
+      });
+    };
+    const auto launches = [&](std::string_view text) {
+      return has_word(text, name) &&
+             (has_outside_comments(text, "<<<") || has_outside_comments(text, "Launch"));
+    };
+    if (!is_compiled_alone(other.file) || has_file(*other.sources, unit.file) ||
+        contains(unit.later_files, other.file) ||
+        (unit.has_known_flags && !other.has_known_flags) || !some_new_file(launches) ||
+        some_new_file([&](std::string_view text) { return seems_to_define(text, name); }))
+      continue;
+    unit.later_files.push_back(other.file);
+    for (const fs::path& folder : other.flags.include) add_once(unit.flags.include, folder);
+    unit.flags.defines.insert(other.flags.defines.begin(), other.flags.defines.end());
+  }
+  if (!unit.later_files.empty()) unit.read();
+  return unit;
+}
+
 fs::path SourceTree::folder_with(const std::string& header, const fs::path& file) const {
   const std::string ending = '/' + header;
   fs::path nearest;
@@ -151,7 +190,7 @@ std::vector<ProgramUnit> SourceTree::others_that_include(const fs::path& header,
   for (const fs::path& file : files_) {
     if (!is_compiled_alone(file) || has_file(*unit.sources, file)) continue;
     std::vector<ProgramUnit> others = units_of(file, unit.flags);
-    if (!others.empty() && has_file(*others.front().sources, header))
+    if (!others.empty() && (header.empty() || has_file(*others.front().sources, header)))
       found.push_back(std::move(others.front()));
   }
   return found;

@@ -14,6 +14,7 @@ struct ProgramUnit {
   BuildFlags flags;
   bool has_known_flags = false;  ///< They come from a compile_commands.json.
   std::shared_ptr<const Sources> sources;
+  std::vector<fs::path> later_files;  ///< Other units, which are read as if they followed it.
 
   /// Reads its sources again, as after a change of the flags. Throws InputError.
   void read();
@@ -29,9 +30,12 @@ class SourceTree {
   /// Those that name the kernel, the likeliest first. `all` are the kernels that the program has.
   std::vector<ProgramUnit> units_for(const WatchedKernel& kernel,
                                      std::span<const WatchedKernel> all) const;
+  /// The unit followed by those that launch its kernel. That is for reading, and need not compile.
+  ProgramUnit with_launchers(ProgramUnit unit, const WatchedKernel& kernel) const;
   /// The folder nearest to `file` in which an #include would find that header, or empty.
   fs::path folder_with(const std::string& header, const fs::path& file) const;
-  /// The files that are compiled on their own and include that one, but for `unit`.
+  /// The files that are compiled on their own and include that one, if one is given, but for
+  /// `unit`.
   std::vector<ProgramUnit> others_that_include(const fs::path& header,
                                                const ProgramUnit& unit) const;
 

@@ -2,7 +2,8 @@
 
     PYTHONPATH=tests python3 tests/compatibility/stored.py tests/compatibility/release_X_Y
 
-The folder must already have its kernels/, others/ and every_key/. The fixtures of a past release are never changed.
+The folder must already have its kernels/, others/ and every_key/. The fixtures of a past release
+are never changed.
 """
 
 import json

@@ -1,42 +1,9 @@
-"""From stored launches to advice. The host replays them, and each kernel wastes time unless it has
-the values that the advice should find."""
+"""From stored launches, which the host replays, to advice."""
 
-import numpy as np
 import pytest
+from wasteful import TWICE, X, remarks, replacements, source, twice
 
 from program_kit import Launch, Memory, advise, capture, captures, follow
-
-X = np.arange(4096, dtype=np.float32)
-WASTE = """
-    __device__ float waste(float x, bool is_slow) {
-      for (int k = 0; is_slow && k < 400; ++k) x = x * 0.5f + 1.0f;
-      return x < -1e30f;
-    }
-"""
-TWICE = """
-    __global__ void {name}(float* out, const float* in, int n) {{
-      const int i = blockIdx.x * blockDim.x + threadIdx.x;
-      if (i < n) out[i] = 2 * in[i] + waste(in[i], {slow});
-    }}
-"""
-
-
-def source(box, *parts, head=""):
-    box.write("src/waste.cuh", WASTE)
-    box.write("src/app.cu", f'    #include "waste.cuh"\n{head}\n' + "\n".join(parts))
-
-
-def twice(name="twice", grid=16, block=256, n=4096, **keys):
-    out = np.where(n > X, 2 * X, 0)
-    return Launch(name, (grid,), (block,), (Memory(0 * X, out), Memory(X), n), **keys)
-
-
-def replacements(advice):
-    return [each["replacement"].strip() for each in advice["changes"] if each["replacement"]]
-
-
-def remarks(advice):
-    return [each["remark"] for each in advice["changes"] if each["remark"]]
 
 
 @pytest.mark.parametrize(
@@ -45,6 +12,8 @@ def remarks(advice):
         ("twice<<<(n + 255) / 256, 256>>>(b, a, n);", "twice<<<(n + 63) / 64, 64>>>(b, a, n);"),
         ("const unsigned t = 256U; twice<<<up(n, t), t>>>(b, a, n);", "t = 64U;"),
         ("dim3 g, t; t.x = 0x100; g.x = ceil(n / (float)t.x); twice<<<g, t>>>(b, a, n);", "= 64;"),
+        ("#define GO(k) k<<<(n + 255) / 256, 256>>>(b, a, n)\n    GO(twice);", "63) / 64, 64>>>"),
+        ("int t = 256; cudaLaunchKernel((void*)twice, up(n, t), t, 0, 0, 0);", "int t = 64;"),
     ],
 )
 def test_the_block_is_changed_wherever_it_is_written(box, host, changed):
@@ -142,7 +111,7 @@ def test_a_tile_must_go_with_its_block_though_the_data_does_not_show_it(box):
     capture(box, Launch("mark", (64,), (64,), (Memory(0 * X, 5 * (X == 1)), Memory(X), 4096)))
     advice = advise(box)["mark"]
     assert advice["config"] == {"TILE": 128, "block_size_x": 128}
-    assert "make threads 128" in remarks(advice)
+    assert "see that threads is 128 by the time of the launch, where it was 64" in remarks(advice)
 
 
 def shared_tile(box, first, second):
@@ -176,7 +145,7 @@ def test_a_constant_stays_if_a_kernel_that_uses_it_is_unchecked(box):
     [advice] = report["advice"]
     assert report["results"][0]["best"]["config"] == {"T": 128}
     assert advice["changes"] == [] and advice["gain"] == 1
-    assert "second at src/app.cu:19 uses it too" in advice["notes"][0]
+    assert "second at src/app.cu:19 uses T too" in advice["notes"][0]
 
 
 def test_a_launch_gets_its_own_block_if_others_share_the_value(box):
@@ -184,9 +153,7 @@ def test_a_launch_gets_its_own_block_if_others_share_the_value(box):
     capture(box, twice("first"))
     advice = advise(box)["first"]
     assert replacements(advice) == []
-    assert (
-        remarks(advice)[0] == "give this launch a block of 128, and leave T to the other launches"
-    )
+    assert remarks(advice)[0].startswith("give this launch alone a block of 128")
 
 
 def test_a_header_constant_is_followed_into_other_files(box):
@@ -203,6 +170,34 @@ def test_a_header_constant_is_followed_into_other_files(box):
     capture(box, twice())
     advice = advise(box)["twice"]
     assert advice["changes"] == [] and "src/more.cu:2" in advice["notes"][0]
+
+
+def split_program(box, head, other_head):
+    kernel = TWICE.format(name="twice", slow="T != 128").replace("blockDim.x", "T")
+    source(box, kernel, head=head)
+    main = f"""
+    {other_head}
+    __global__ void twice(float*, const float*, int);
+    void run(float* b, float* a, int n) {{ twice<<<(n + T - 1) / T, T>>>(b, a, n); }}"""
+    box.write("src/main.cu", main)
+    capture(box, twice())
+    return advise(box)["twice"]
+
+
+def test_a_launch_is_read_in_another_file_than_its_kernel(box):
+    box.write("src/tile.h", "#pragma once\nconstexpr int T = 256;\n")
+    advice = split_program(box, '    #include "tile.h"', '#include "tile.h"')
+    assert (replacements(advice), remarks(advice)) == (["constexpr int T = 128;"], [])
+    assert [(each["file"], each["line"]) for each in advice["shared_with"]] == [("src/main.cu", 3)]
+
+    box.write("src/tile.h", "#pragma once\n\nconstexpr int T = 256;\n")
+    assert "src/tile.h has been edited" in advise(box)["twice"]["notes"][0]
+
+
+@pytest.mark.parametrize("constant", ["#define T 256", "const int T = 256;"])
+def test_a_constant_that_each_file_has_for_itself_is_not_changed_in_one(box, constant):
+    advice = split_program(box, "    " + constant, constant)
+    assert advice["changes"] == [] and "with T at 128" in advice["notes"][0]
 
 
 def test_no_advice_is_given_that_another_launch_of_the_program_would_not_bear(box):

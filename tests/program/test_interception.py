@@ -92,3 +92,23 @@ def test_libraries_are_listed_and_the_dearest_shape_is_kept(box):
     assert kernels.pop("fill")["capture"].startswith("fill-65536-")
     assert {each["library"] for each in kernels.values()} == {"cuBLAS", "CUB"}
     assert not any(each["capture"] or each["error"] for each in kernels.values())
+
+
+def test_a_kernel_that_waits_for_the_host_is_not_held_up(box):
+    text = """
+        __global__ void await(volatile int* flag) {
+          for (long long start = clock64(); *flag == 0 && clock64() - start < 1LL << 33;) continue;
+          flag[1] = flag[0];
+        }
+        int main() {
+          volatile int* flag;
+          cudaMallocHost((void**)&flag, 8);
+          flag[0] = 0;
+          await<<<1, 1>>>(flag);
+          flag[0] = 9;
+          cudaDeviceSynchronize();
+          return flag[1];
+        }
+    """
+    build(box, text=text)
+    assert "pinned memory" in watch(box, status=9)[0]["await"]["error"]

@@ -312,6 +312,12 @@ std::vector<Point> ProbePoints::within(const Region& region) const {
   }
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     if (std::optional<Point> point = far_larger(tiny, region, i)) points.push_back(*point);
+    for (const Number seen : region[i].is_fixed() ? std::vector<Number>() : variables_[i].seen) {
+      for (std::vector<Number> values : {base, tiny}) {
+        values[i] = seen;
+        if (is_small(point_for(values, region)) && add(std::move(values))) break;
+      }
+    }
   }
   return points;
 }

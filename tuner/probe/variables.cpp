@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
+#include "core/work/capture/capture.hpp"
 #include "core/work/source/language.hpp"
 #include "tuner/trial/storage.hpp"
 
@@ -40,6 +42,22 @@ std::uint16_t axes_named_by(const Job& job, const Quantity& quantity, Number val
   return axes;
 }
 
+/// If there are many, they are taken at even steps from the least to the greatest.
+std::vector<Number> values_seen(const Job& job, const Quantity& quantity, Number tuned) {
+  constexpr std::size_t most = 12;
+  if (job.definition->capture == nullptr) return {};
+  std::set<Number> all;
+  for (const Values& launch : job.definition->capture->launches) {
+    if (const Number value = quantity.in(launch); std::isfinite(value) && value != tuned)
+      all.insert(value);
+  }
+  std::vector<Number> values(all.begin(), all.end());
+  for (std::size_t i = 0; all.size() > most && i < most; ++i)
+    values[i] = values[i * (all.size() - 1) / (most - 1)];
+  values.resize(std::min(values.size(), most));
+  return values;
+}
+
 }  // namespace
 
 ProbeVariable scalar_variable(const Job& job, const Quantity& quantity, std::size_t place,
@@ -51,6 +69,7 @@ ProbeVariable scalar_variable(const Job& job, const Quantity& quantity, std::siz
   }
   ProbeVariable variable{place, tuned[place], uses, is_floating(quantity.scalar)};
   std::tie(variable.least, variable.most) = limits_of(quantity.scalar);
+  variable.seen = values_seen(job, quantity, variable.tuned);
   if (variable.is_real) return variable;
   for (std::size_t axis = 0; axis < 3 && variable.axis < 0; ++axis) {
     // A structure's uses are those of all its fields together.

@@ -33,6 +33,7 @@ struct ProbeVariable {
   std::uint64_t step = 1;  ///< The configuration can be launched only at multiples of this.
   Number least = -HUGE_VALL;
   Number most = HUGE_VALL;
+  std::vector<Number> seen;  ///< Some of its values in the other launches of a captured program.
 
   bool has(Parameter::Use use) const { return (uses & use) != 0; }
 };

@@ -27,7 +27,7 @@ KTUNE_FIELDS(CapturedLaunch, v.kernel, v.size, v.shared_bytes, v.cluster, v.grid
 KTUNE_FIELDS(CapturedCall, v.shared, v.launches)
 KTUNE_FIELDS(Capture, v.size, v.shared_bytes, v.arguments, v.variables, v.cache_config, v.backend,
              v.model, v.reference, v.expected, v.cluster, v.reached, v.links, v.calls, v.workspaces,
-             v.expected_variables, v.program)
+             v.expected_variables, v.program, v.launches)
 
 struct CaptureHeader {
   std::string spec;

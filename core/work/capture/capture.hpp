@@ -87,7 +87,8 @@ struct Capture {
   std::vector<std::int32_t> workspaces;  ///< The storage of each, or -1 if it is empty.
   // Of a program that knows nothing of ktune, whose own results are in `expected`:
   std::map<std::string, std::string> expected_variables;
-  std::string program;  ///< Its encoded ProgramFacts.
+  std::string program;           ///< Its encoded ProgramFacts.
+  std::vector<Values> launches;  ///< The ranges and scalars of its other launches.
 };
 
 /// The most bytes that the buffers of a captured launch may have. A meaningless

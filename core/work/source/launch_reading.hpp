@@ -48,10 +48,11 @@ KTUNE_FIELDS(Term, v.kind, v.value, v.text, v.operands)
 struct Sharer {
   std::string kernel;  ///< With no template arguments. Empty if it is not known.
   SourcePlace place;
+  std::uint32_t instances = 1;  ///< That the source has of it.
 
   friend bool operator==(const Sharer&, const Sharer&) = default;
 };
-KTUNE_FIELDS(Sharer, v.kernel, v.place)
+KTUNE_FIELDS(Sharer, v.kernel, v.place, v.instances)
 
 /// Where a term's value comes from.
 struct TermLeaf {
@@ -72,9 +73,11 @@ struct TermLeaf {
   std::vector<Sharer> sharers;  ///< The other kernels that use it, or are launched by it.
   std::vector<std::string>
       carriers;  ///< Of a constant: its name, and those of all that is made of it.
+  /// Where it, or what is worked out from it, does more than shape a launch.
+  std::vector<SourcePlace> other_uses;
 };
 KTUNE_FIELDS(TermLeaf, v.kind, v.name, v.value, v.place, v.is_in_kernel, v.is_tile, v.host_uses,
-             v.sharers, v.carriers)
+             v.sharers, v.carriers, v.other_uses)
 
 struct TemplateArgument {
   std::string parameter;
@@ -92,9 +95,12 @@ struct LaunchSite {
   Term shared;
   std::vector<Term> arguments;  ///< 0 for those that are no integers.
   std::vector<TemplateArgument> template_arguments;
+  /// All the leaves that it is worked out from, in any way, and those of each argument.
+  std::vector<std::uint64_t> inputs;
+  std::vector<std::vector<std::uint64_t>> argument_inputs;
 };
 KTUNE_FIELDS(LaunchSite, v.place, v.is_direct, v.grid, v.block, v.shared, v.arguments,
-             v.template_arguments)
+             v.template_arguments, v.inputs, v.argument_inputs)
 
 struct LaunchReading {
   SourcePlace kernel;   ///< Of the name in its definition.

@@ -26,6 +26,7 @@ struct InterceptedDriver {
   KTUNE_BIND(parameter_info, cuFuncGetParamInfo, "");
   KTUNE_BIND(module_global, cuModuleGetGlobal, "_v2");
   KTUNE_BIND(address_range, cuMemGetAddressRange, "_v2");
+  KTUNE_BIND(pointer_attribute, cuPointerGetAttribute, "");
   KTUNE_BIND(enqueue_copy, cuMemcpyAsync, "");
   KTUNE_BIND(stream_create, cuStreamCreate, "");
   KTUNE_BIND(stream_destroy, cuStreamDestroy, "_v2");

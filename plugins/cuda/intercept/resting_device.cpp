@@ -37,6 +37,12 @@ std::optional<intercept::Span> RestingDevice::allocation_at(std::uintptr_t addre
 
 std::string RestingDevice::read(const intercept::Span& span) const {
   constexpr const char* failed = "its memory cannot be read";
+  // The kernel may be waiting for the host there, and the host would be waiting for the kernel.
+  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+  driver_.pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, span.address);
+  if (type == CU_MEMORYTYPE_HOST)
+    throw std::runtime_error(
+        "it reaches pinned memory of the host's, for which a copy on the device cannot stand in");
   std::string bytes(span.bytes, '\0');
   driver_.check(driver_.enqueue_copy(reinterpret_cast<CUdeviceptr>(bytes.data()), span.address,
                                      span.bytes, stream_),

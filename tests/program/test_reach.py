@@ -1,0 +1,147 @@
+"""Advice changes nothing that has not been checked."""
+
+import pytest
+from wasteful import TWICE, X, remarks, replacements, source, twice
+
+from program_kit import Launch, Memory, advise, capture
+
+OTHER = "    __global__ void other(float* out, int n) { out[blockIdx.x * blockDim.x] = n; }"
+USUAL = "twice<<<(n + T - 1) / T, T>>>(b, a, n);"
+
+
+def run(*lines):
+    return (
+        "    void run(float* b, float* a, int n, int m) {\n    " + "\n    ".join(lines) + "\n    }"
+    )
+
+
+def tiled(name="twice"):
+    return TWICE.format(name=name, slow="T != 128").replace("blockDim.x", "T")
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "int g = (n + 255) / 256; twice<<<g, 256>>>(b, a, n); other<<<g, 256>>>(b, n);",
+        "twice<<<blocks(n), 256>>>(b, a, n); other<<<blocks(m), 256>>>(b, m);",
+        "int g = (n + 255) / 256; cudaMalloc(&b, g * 1024); twice<<<g, 256>>>(b, a, n);",
+        "dim3 t(256), g((n + t.x - 1) / t.x); twice<<<g, t>>>(b, a, n); a[g.x * 256] = 0;",
+        "int t = 256; twice<<<(n + t - 1) / t, t>>>(b + t - 256, a, n);",
+        USUAL + " twice<<<m / T, T>>>(b, a, m);",
+    ],
+)
+def test_a_launch_is_changed_alone_if_its_values_go_elsewhere_too(box, host):
+    blocks = "    inline int blocks(int n) { return (n + 255) / 256; }"
+    kernel = TWICE.format(name="twice", slow="blockDim.x != 512")
+    source(box, kernel, OTHER, blocks, run(host), head="    #define T 256")
+    capture(box, twice(n=4000))
+    advice = advise(box)["twice"]
+    assert replacements(advice) == []
+    assert remarks(advice)[0].startswith("give this launch alone a block of 512")
+
+
+UNCHECKED = {
+    "a condition": (
+        "    #define T 256\n    #if T > 128\n    #define ROOM 8\n"
+        "    #else\n    #define ROOM 2\n    #endif",
+        "    __global__ void other(int* out) { *out = ROOM; }",
+        {},
+    ),
+    "a second launch": (
+        "    #define T 256",
+        "    void go(float* a) { twice<<<1, 256>>>(a, a, 9); }",
+        {},
+    ),
+    "another file's macro": (
+        '    #include "tile.h"',
+        "",
+        {
+            "tile.h": "#define T 256\n",
+            "half.h": '#include "tile.h"\n#define HALF (T / 2)\n',
+            "more.cu": '#include "half.h"\n__global__ void k(int* x) { *x = HALF; }\n',
+        },
+    ),
+    "a build option": ("", "", {"more.cu": "__global__ void k(int* x) { *x = T; }\n"}),
+}
+
+
+@pytest.mark.parametrize("case", UNCHECKED)
+def test_a_kernels_constant_stays_if_it_reaches_unchecked_kernels(box, case):
+    head, more, files = UNCHECKED[case]
+    source(box, tiled(), more, run(USUAL), head=head)
+    for name, text in files.items():
+        box.write(f"src/{name}", text)
+    capture(box, twice(), options=[] if head else ["-DT=256"])
+    advice = advise(box)["twice"]
+    assert advice["changes"] == [] and "with T at 128 for itself" in advice["notes"][0]
+
+
+def test_one_instance_does_not_vouch_for_another(box):
+    kernel = "    template <class V>" + tiled().replace("float*", "V*")
+    instance = "    template __global__ void twice<double>(double*, const double*, int);"
+    source(box, kernel, instance, run(USUAL), head="    #define T 256")
+    capture(box, twice("twice<float>"))
+    advice = advise(box)["twice<float>"]
+    assert advice["changes"] == [] and "with T at 128 for itself" in advice["notes"][0]
+
+
+def test_a_grid_that_is_a_number_covers_as_many_threads_as_before(box):
+    source(
+        box,
+        TWICE.format(name="twice", slow="blockDim.x != 64"),
+        run("twice<<<64, 256>>>(b, a, n);"),
+    )
+    capture(box, twice(grid=64))
+    assert "grid becomes 256 in place of 64" in remarks(advise(box)["twice"])[0]
+
+
+@pytest.mark.parametrize(
+    ("shared", "bytes_", "block", "said"),
+    [
+        ("256 * sizeof(float)", 1024, 64, "gets 1024 bytes"),
+        ("T * 100", 25600, 512, "Size, 51200);"),
+    ],
+)
+def test_shared_memory_shrinks_only_by_name_and_is_asked_for(box, shared, bytes_, block, said):
+    host = USUAL.replace("T>>>", f"T, {shared}>>>")
+    source(
+        box,
+        TWICE.format(name="twice", slow=f"blockDim.x != {block}"),
+        run(host),
+        head="    #define T 256",
+    )
+    capture(box, twice(shared_bytes=bytes_))
+    advice = advise(box)["twice"]
+    assert replacements(advice) == [f"#define T {block}"] and said in remarks(advice)[0]
+
+
+def test_the_scalars_of_the_programs_other_launches_are_probed(box):
+    kernel = TWICE.format(name="twice", slow="blockDim.x != 64").replace("int n", "int n, int mode")
+    kernel = kernel.replace("2 * in[i]", "2 * in[i] + (mode == 77) * blockIdx.x")
+    source(box, kernel, run("twice<<<(n + 255) / 256, 256>>>(b, a, n, m);"))
+    arguments = (Memory(0 * X, 2 * X), Memory(X), 4096)
+    capture(
+        box, Launch("twice", (16,), (256,), (*arguments, 0), others=[((16,), (*arguments, 77))])
+    )
+    advice = advise(box)["twice"]
+    assert (
+        advice["config"] != {"block_size_x": 64} and "the program has others" in advice["notes"][0]
+    )
+
+
+def test_a_copy_with_the_same_kernel_and_another_launch_is_passed_over(box):
+    for folder, block in ("a", 128), ("b", 256):
+        kernel = TWICE.format(name="twice", slow="false").replace("waste(in[i], false)", "0")
+        box.write(f"src/{folder}/k.cu", kernel + run(USUAL.replace("T", str(block))))
+    assert capture(box, twice())["twice"]["source"].startswith("src/b/")
+
+
+def test_two_kernels_do_not_get_rival_versions_of_one_line(box):
+    kernels = [TWICE.format(name=f"k{x}", slow=f"blockDim.x != {x}") for x in (64, 512)]
+    source(
+        box, *kernels, run(" ".join(f"k{x}<<<(n + 255) / 256, 256>>>(b, a, n);" for x in (64, 512)))
+    )
+    capture(box, twice("k64"), twice("k512", summary={"time_ms": 0.5}))
+    advice = advise(box)
+    assert len(replacements(advice["k64"])) == 1 and replacements(advice["k512"]) == []
+    assert "k512<<<(n + 511) / 512, 512>>>" in remarks(advice["k512"])[0]
