@@ -44,7 +44,7 @@ class Conditions {
     for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
       if (!tokens[i].is_hash || !tokens[i].starts_line) continue;
       const std::string& directive = tokens[++i].text;
-      if (directive.starts_with("if")) open.push_back(Words(open.back()));
+      if (directive.starts_with("if")) open.push_back(open.back());
       if (directive == "endif" && open.size() > 1) open.pop_back();
       while ((directive == "if" || directive == "elif") && i + 1 < tokens.size() &&
              !tokens[i + 1].starts_line) {

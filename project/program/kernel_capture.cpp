@@ -318,7 +318,7 @@ ProgramFacts capture_kernel(const CaptureContext& context, const WatchedKernel& 
     try {
       // An older copy may have the same kernel, so a file with other launches comes last.
       if (!capture.infer() && i < count && i + 1 < units.size()) {
-        units.push_back(ProgramUnit(units[i]));
+        units.push_back(units[i]);
         continue;
       }
       return capture.run(result);
