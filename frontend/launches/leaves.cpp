@@ -31,8 +31,8 @@ SourcePlace source_place(const clang::SourceManager& sources, SourceLocation at)
   return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
 }
 
-std::optional<std::int64_t> integer_of(const clang::Expr& expression,
-                                       const clang::ASTContext& context) {
+std::optional<std::int64_t> constant_value_of(const clang::Expr& expression,
+                                              const clang::ASTContext& context) {
   clang::Expr::EvalResult result;
   if (expression.isValueDependent() || !expression.EvaluateAsInt(result, context))
     return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<std::size_t> Leaves::of_macro(const clang::Expr& expression) {
   const SourceLocation first = macro->tokens().front().getLocation();
   const SourceLocation last = macro->tokens().back().getLocation();
   const std::optional<std::int64_t> value =
-      integer_of(expression, parsed_.compiler.getASTContext());
+      constant_value_of(expression, parsed_.compiler.getASTContext());
   if (!value || sources_.getSpellingLoc(begin) != first ||
       sources_.getSpellingLoc(expression.getEndLoc()) != last)
     return std::nullopt;
@@ -110,11 +110,11 @@ std::optional<std::size_t> Leaves::of_constant(const clang::ValueDecl& declarati
       list != nullptr && list->getNumInits() == 1)
     value = list->getInit(0);
   const bool is_outer = declaration.getDeclContext()->getRedeclContext()->isFileContext();
-  return add(
-      {&declaration, {}},
-      {is_outer ? TermLeaf::Kind::constant : TermLeaf::Kind::inner_constant,
-       std::string(identifier_of(declaration)), integer_of(*value, declaration.getASTContext()),
-       text_between(value->getBeginLoc(), value->getEndLoc())});
+  return add({&declaration, {}},
+             {is_outer ? TermLeaf::Kind::constant : TermLeaf::Kind::inner_constant,
+              std::string(identifier_of(declaration)),
+              constant_value_of(*value, declaration.getASTContext()),
+              text_between(value->getBeginLoc(), value->getEndLoc())});
 }
 
 std::optional<std::size_t> Leaves::of_literal(const clang::IntegerLiteral& literal) {
@@ -129,7 +129,7 @@ std::optional<std::size_t> Leaves::of_literal(const clang::IntegerLiteral& liter
   return add({at.getPtrEncoding(), "literal"},
              {TermLeaf::Kind::literal,
               {},
-              integer_of(literal, parsed_.compiler.getASTContext()),
+              constant_value_of(literal, parsed_.compiler.getASTContext()),
               text_between(at, at)});
 }
 

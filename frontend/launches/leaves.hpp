@@ -46,8 +46,8 @@ class Leaves {
 };
 
 /// The value of a constant expression of an integer type.
-std::optional<std::int64_t> integer_of(const clang::Expr& expression,
-                                       const clang::ASTContext& context);
+std::optional<std::int64_t> constant_value_of(const clang::Expr& expression,
+                                              const clang::ASTContext& context);
 
 /// What a constant or an enumerator is set to, or null for anything else.
 const clang::Expr* constant_initializer(const clang::ValueDecl& declaration);

@@ -9,7 +9,7 @@ namespace {
 using clang::Expr;
 
 constexpr std::array<std::string_view, 3> extent_fields{"x", "y", "z"};
-constexpr int deepest_call = 8;
+constexpr int deepest_followed_call = 8;
 constexpr std::size_t largest_term = 256;
 
 /// What the expression merely hands on, or null.
@@ -113,7 +113,7 @@ Term TermReader::read(const Expr& expression, const Part& part) {
     return Term::number(static_cast<std::int64_t>(real->getValueAsApproximateDouble()));
   if (const auto* given = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(&expression)) {
     const clang::NonTypeTemplateParmDecl& parameter = *given->getParameter();
-    const std::optional<std::int64_t> value = integer_of(expression, context_);
+    const std::optional<std::int64_t> value = constant_value_of(expression, context_);
     const std::size_t leaf =
         leaves_.unknown(&parameter, std::to_string(value.value_or(0)),
                         std::string(identifier_of(parameter)), parameter.getLocation());
@@ -123,7 +123,7 @@ Term TermReader::read(const Expr& expression, const Part& part) {
   if (std::optional<Term> term = arithmetic(expression);
       term && size_of_term(*term) <= largest_term)
     return std::move(*term);
-  const std::optional<std::int64_t> value = integer_of(expression, context_);
+  const std::optional<std::int64_t> value = constant_value_of(expression, context_);
   return value ? Term::number(*value) : opaque(expression, part);
 }
 
@@ -152,7 +152,8 @@ std::optional<Term> TermReader::arithmetic(const Expr& expression) {
 
 std::optional<Term> TermReader::call(const clang::CallExpr& call) {
   const clang::FunctionDecl* callee = call.getDirectCallee();
-  if (callee == nullptr || llvm::isa<clang::CXXMethodDecl>(callee) || depth_ == deepest_call)
+  if (callee == nullptr || llvm::isa<clang::CXXMethodDecl>(callee) ||
+      depth_ == deepest_followed_call)
     return std::nullopt;
   std::vector<Term> given;
   for (const Expr* argument : call.arguments()) given.push_back(number(*argument));
@@ -282,7 +283,7 @@ void TermReader::add_inputs(const Expr& expression, std::set<std::size_t>& found
         pending.push_back(given->getExpr());
       const auto* call = llvm::dyn_cast<clang::CallExpr>(next);
       const Expr* result = call == nullptr ? nullptr : only_result_of(call->getDirectCallee());
-      if (result != nullptr && depth < deepest_call && is_users(*call->getDirectCallee()))
+      if (result != nullptr && depth < deepest_followed_call && is_users(*call->getDirectCallee()))
         add_inputs(*result, found, depth + 1);
     }
   }

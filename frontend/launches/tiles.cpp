@@ -68,7 +68,7 @@ class TileReader {
         of_arguments_[given->getIndex()] |= role;
     } else if (use != nullptr) {
       const clang::Expr* value = constant_initializer(*use->getDecl());
-      if (value != nullptr && integer_of(*value, kernel_.getASTContext())) note(value, role);
+      if (value != nullptr && constant_value_of(*value, kernel_.getASTContext())) note(value, role);
     } else {
       for (const Stmt* part : expression->children()) note(part, role);
     }
