@@ -112,16 +112,18 @@ class Adviser {
   void look_at_users(const Advised& kernel, const ParameterFacts& parameter) {
     const std::string identity = identity_of(parameter);
     for (const OtherUser& user : parameter.sharers) {
-      const auto is_that_user = [&](const Advised& other) {
-        return other.has(identity) && other.generic_name() == user.kernel;
-      };
+      // An instance may have several captures.
+      std::set<std::string> checked;
+      for (const Advised& other : kernels_) {
+        if (other.has(identity) && other.generic_name() == user.kernel)
+          checked.insert(other.facts.kernel);
+      }
       const auto is_in_that_file = [&](const Advised& other) {
         return user.is_unread && other.has(identity) && other.facts.roots.back() == user.at.file &&
                kernel.facts.roots != other.facts.roots;
       };
-      if (user.kernel.empty()
-              ? std::ranges::none_of(kernels_, is_in_that_file)
-              : std::cmp_less(std::ranges::count_if(kernels_, is_that_user), user.instances))
+      if (user.kernel.empty() ? std::ranges::none_of(kernels_, is_in_that_file)
+                              : checked.size() < user.instances)
         held_.emplace(identity, user);
     }
   }

@@ -81,6 +81,7 @@ def test_one_instance_does_not_vouch_for_another(box):
     instance = "    template __global__ void twice<double>(double*, const double*, int);"
     source(box, kernel, instance, run(USUAL), head="    #define T 256")
     capture(box, twice("twice<float>"))
+    capture(box, twice("twice<float>", n=4000))
     advice = advise(box)["twice<float>"]
     assert advice["changes"] == [] and "with T at 128 for itself" in advice["notes"][0]
 
