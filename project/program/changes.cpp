@@ -107,7 +107,7 @@ class ChangeWriter {
         std::max<std::int64_t>(all_shared_bytes, static_cast<std::int64_t>(shape.shared_bytes)) >
             shared_without_asking)
       remark(facts_.launch,
-             fmt::format("before the launch, call cudaFuncSetAttribute({}, "
+             fmt::format("before its first launch, call cudaFuncSetAttribute({}, "
                          "cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
                          entry_with(definition_, advice_.config), shape.shared_bytes));
   }

@@ -60,6 +60,11 @@ class FactGatherer {
     }
     facts.needs_new_grid = !parameter.grid_axes.empty() ||
                            std::ranges::any_of(model.axes, &LaunchModel::Axis::is_open);
+    // What does not follow by itself is advised for one launch only.
+    if (facts.needs_new_grid || model.guesses_shared) {
+      for (const SourcePlace& other : model.like_launches)
+        facts.sharers.push_back({{}, line_at(other)});
+    }
     for (const SourcePlace& use : leaf.host_uses) add_once(facts.host_uses, line_at(use));
     facts.changes_code = parameter.changes_code() || !parameter.twin.empty();
     // A block that changes together with a template argument is what picks among the instances.

@@ -59,7 +59,7 @@ class SiteInference {
 
   /// Empty if this place cannot have launched that block.
   std::optional<LaunchModel> run(const std::string& kernel, const Values& taken) {
-    model_ = {site_.place, kernel};
+    model_ = {.launch = site_.place, .kernel = kernel};
     solve_unknowns();
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const bool is_bare = leaves_in(site_.block[axis]).empty() &&
@@ -442,6 +442,7 @@ bool has_same_shape(const LaunchModel& a, const LaunchModel& b) {
 void mind_other_site(LaunchModel& model, const LaunchReading& reading, const LaunchSite& site,
                      const std::optional<LaunchModel>& other) {
   const bool is_alike = other && has_same_shape(model, *other);
+  if (is_alike) model.like_launches.push_back(site.place);
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     InferredParameter& parameter = model.parameters[i];
     const auto is_changed = [&](std::size_t leaf) {

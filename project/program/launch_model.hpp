@@ -50,7 +50,8 @@ struct LaunchModel {
   };
 
   SourcePlace launch;
-  std::string kernel;  ///< As the program has it.
+  std::vector<SourcePlace> like_launches;  ///< Others that are written in the same way.
+  std::string kernel;                      ///< As the program has it.
   std::vector<TemplateArgument> template_arguments;
   std::vector<InferredParameter> parameters;
   std::map<std::size_t, std::string> size_names;  ///< By flat parameter.

@@ -28,6 +28,7 @@ def tiled(name="twice"):
         "dim3 t(256), g((n + t.x - 1) / t.x); twice<<<g, t>>>(b, a, n); a[g.x * 256] = 0;",
         "int t = 256; twice<<<(n + t - 1) / t, t>>>(b + t - 256, a, n);",
         USUAL + " twice<<<m / T, T>>>(b, a, m);",
+        "int hidden(int); twice<<<hidden(n), 256>>>(b, a, n); twice<<<hidden(m), 256>>>(b, a, m);",
     ],
 )
 def test_a_launch_is_changed_alone_if_its_values_go_elsewhere_too(box, host):
