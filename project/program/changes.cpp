@@ -76,8 +76,8 @@ class ChangeWriter {
   void add_cache_config(const std::string& preference) {
     const auto index = std::ranges::find(cache_configs, preference) - cache_configs.begin();
     remark(facts_.launch,
-           fmt::format("before the launch, call cudaFuncSetCacheConfig({}, cudaFuncCachePrefer{});",
-                       entry_with(definition_, advice_.config), cache_preferences[index]));
+           fmt::format("before the launch, call {0}FuncSetCacheConfig({1}, {0}FuncCachePrefer{2});",
+ definition_.capture->backend,                        entry_with(definition_, advice_.config), cache_preferences[index]));
   }
 
   /// Says what does not follow by itself. The source keeps the values that `sharer` has too.
@@ -107,9 +107,9 @@ class ChangeWriter {
         std::max<std::int64_t>(all_shared_bytes, static_cast<std::int64_t>(shape.shared_bytes)) >
             shared_without_asking)
       remark(facts_.launch,
-             fmt::format("before its first launch, call cudaFuncSetAttribute({}, "
-                         "cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
-                         entry_with(definition_, advice_.config), shape.shared_bytes));
+             fmt::format("before its first launch, call {0}FuncSetAttribute({1}, "
+                         "{0}FuncAttributeMaxDynamicSharedMemorySize, {2});",
+ definition_.capture->backend,                          entry_with(definition_, advice_.config), shape.shared_bytes));
   }
 
   void finish() {

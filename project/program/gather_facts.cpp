@@ -82,13 +82,13 @@ class FactGatherer {
       if (!facts.changes_code) facts.sharers.push_back({{}, line_at(use)});
     }
     if (facts.is_build_option) {
-      for (const ProgramUnit& other : tree_.others_that_include({}, unit_))
+      for (const ProgramUnit& other : includers_of({}))
         add_uses(*other.sources, leaf, facts);
     }
     for (const TiedText& text : parameter.texts) {
       const SourceFile* header = file_of(text.place);
       if (header == nullptr) continue;
-      for (const ProgramUnit& other : includers_of(*header)) {
+      for (const ProgramUnit& other : includers_of(header->path)) {
         if (leaf.kind == TermLeaf::Kind::constant && text.place == leaf.place) {
           add_uses(*other.sources, leaf, facts);
         } else if (other.sources->mentions.cuda_kernel) {
@@ -101,9 +101,9 @@ class FactGatherer {
   }
 
  private:
-  const std::vector<ProgramUnit>& includers_of(const SourceFile& header) {
-    const auto [known, is_new] = includers_.try_emplace(&header);
-    if (is_new) known->second = tree_.others_that_include(header.path, unit_);
+  const std::vector<ProgramUnit>& includers_of(const fs::path& header) {
+    const auto [known, is_new] = includers_.try_emplace(header);
+    if (is_new) known->second = tree_.others_that_include(header, unit_);
     return known->second;
   }
 
@@ -138,7 +138,7 @@ class FactGatherer {
   const SourceTree& tree_;
   const ProgramUnit& unit_;
   std::map<const SourceFile*, std::vector<std::string>> lines_;
-  std::map<const SourceFile*, std::vector<ProgramUnit>> includers_;
+  std::map<fs::path, std::vector<ProgramUnit>> includers_;
 };
 
 }  // namespace

@@ -58,9 +58,9 @@ class UnitCapture {
         unit_(std::move(unit)),
         device_(device) {}
 
-  /// Returns whether the source can have made that launch.
-  bool infer() {
-    read();
+  /// Returns whether the source can have made that launch. `namers` are all that name the kernel.
+  bool infer(std::span<const ProgramUnit> namers) {
+    read(namers);
     device_.warm_up();
     capture_ = typed_capture(*plain_definition(), signature_, launch_);
     capture_.cache_config = kernel_.cache_config < cache_configs.size() ? kernel_.cache_config : 0;
@@ -71,6 +71,7 @@ class UnitCapture {
 
   ProgramFacts run(ProgramKernel& result) {
     list_neighbours(model_);
+    if (logs(Level::debug))
     log(Level::debug, "before any trial, " + kernel_table(table_name(), model_.entry(), {place()},
                                                           definition_of(model_)->options));
     build();
@@ -129,7 +130,7 @@ class UnitCapture {
     return usual != nullptr ? *usual : toolchain.target(context_.device.targets.front());
   }
 
-  void read() {
+  void read(std::span<const ProgramUnit> namers) {
     Inspection inspection;
     for (int round = 0; round < most_missing_headers; ++round) {
       inspection =
@@ -156,7 +157,7 @@ class UnitCapture {
           "{} has several kernels of that name, and ktune cannot tell them apart", place()));
     if (unit_.sources->on_disk()) throw Error(place() + " has a header that a macro names");
     signature_ = *own;
-    whole_ = context_.tree.with_launchers(unit_, kernel_);
+    whole_ = with_launchers(unit_, kernel_.bare_name(), namers);
     if (!whole_.later_files.empty())
       inspection = inspect_launches(context_.services.toolchain,
                                     *define(spec_for(whole_, kernel_.name)), target_to_read_for());
@@ -206,14 +207,13 @@ class UnitCapture {
     const auto check = [&](Replay& each) {
       try {
         return each.check(each.usual());
-      } catch (const UnsuitableData& error) {
-        const std::string_view text = error.what();
-        if (text.find("cannot tell right from wrong") == std::string_view::npos)
-          throw OtherSource(error.what());
+      } catch (const UselessResults&) {
         throw Error(
             fmt::format("the launch that was stored gives nothing but NaN, zeros or what was "
                         "there, so it cannot be checked. Try a later one, as with --kernel '{}@10'",
                         kernel_.name));
+      } catch (const UnsuitableData& error) {
+        throw OtherSource(error.what());
       }
     };
     auto replay = std::make_unique<Replay>(*builds_, device_, capture_);
@@ -308,7 +308,8 @@ ProgramFacts capture_kernel(const CaptureContext& context, const WatchedKernel& 
                             ProgramKernel& result) {
   const StoredLaunch launch = read_stored_launch(kernel.stored);
   TuningDevice device(context.services.settings, context.services.ranks.own(), context.device);
-  std::vector<ProgramUnit> units = context.tree.units_for(kernel, context.program.kernels);
+  const std::vector<ProgramUnit> namers = context.tree.units_for(kernel, context.program.kernels);
+  std::vector<ProgramUnit> units = namers;
   units.resize(std::min(units.size(), most_units));
   std::string failure;  // Of the likeliest file that has failed.
   std::vector<std::string> mentions;
@@ -317,7 +318,7 @@ ProgramFacts capture_kernel(const CaptureContext& context, const WatchedKernel& 
     UnitCapture capture(context, kernel, launch, units[i], device);
     try {
       // An older copy may have the same kernel, so a file with other launches comes last.
-      if (!capture.infer() && i < count && i + 1 < units.size()) {
+      if (!capture.infer(namers) && i < count && i + 1 < units.size()) {
         units.push_back(units[i]);
         continue;
       }

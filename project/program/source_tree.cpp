@@ -69,6 +69,30 @@ void ProgramUnit::read() {
   sources = std::make_shared<const Sources>(scan(roots, std::move(folders)));
 }
 
+ProgramUnit with_launchers(ProgramUnit unit, const std::string& name, std::span<const ProgramUnit> others) {
+  for (const ProgramUnit& other : others) {
+    const auto some_new_file = [&](const auto& test) {
+      return std::ranges::any_of(other.sources->files, [&](const SourceFile& file) {
+        return !has_file(*unit.sources, file.path) && test(file.text);
+      });
+    };
+    const auto launches = [&](std::string_view text) {
+      return has_word(text, name) &&
+             (has_outside_comments(text, "<<<") || has_outside_comments(text, "Launch"));
+    };
+    if (!is_compiled_alone(other.file) || has_file(*other.sources, unit.file) ||
+        contains(unit.later_files, other.file) ||
+        (unit.has_known_flags && !other.has_known_flags) || !some_new_file(launches) ||
+        some_new_file([&](std::string_view text) { return seems_to_define(text, name); }))
+      continue;
+    unit.later_files.push_back(other.file);
+    for (const fs::path& folder : other.flags.include) add_once(unit.flags.include, folder);
+    unit.flags.defines.insert(other.flags.defines.begin(), other.flags.defines.end());
+  }
+  if (!unit.later_files.empty()) unit.read();
+  return unit;
+}
+
 SourceTree::SourceTree(const ProgramOptions& options, std::span<const std::string> code_options)
     : folder_(absolute_path(options.from)),
       program_(fs::path(options.command.front()).stem()),
@@ -142,31 +166,6 @@ std::vector<ProgramUnit> SourceTree::units_for(const WatchedKernel& kernel,
   ordered.reserve(ranked.size());
   for (const auto& [rank, unit] : ranked) ordered.push_back(*unit);
   return ordered;
-}
-
-ProgramUnit SourceTree::with_launchers(ProgramUnit unit, const WatchedKernel& kernel) const {
-  const std::string name = kernel.bare_name();
-  for (const ProgramUnit& other : units_for(kernel, {})) {
-    const auto some_new_file = [&](const auto& test) {
-      return std::ranges::any_of(other.sources->files, [&](const SourceFile& file) {
-        return !has_file(*unit.sources, file.path) && test(file.text);
-      });
-    };
-    const auto launches = [&](std::string_view text) {
-      return has_word(text, name) &&
-             (has_outside_comments(text, "<<<") || has_outside_comments(text, "Launch"));
-    };
-    if (!is_compiled_alone(other.file) || has_file(*other.sources, unit.file) ||
-        contains(unit.later_files, other.file) ||
-        (unit.has_known_flags && !other.has_known_flags) || !some_new_file(launches) ||
-        some_new_file([&](std::string_view text) { return seems_to_define(text, name); }))
-      continue;
-    unit.later_files.push_back(other.file);
-    for (const fs::path& folder : other.flags.include) add_once(unit.flags.include, folder);
-    unit.flags.defines.insert(other.flags.defines.begin(), other.flags.defines.end());
-  }
-  if (!unit.later_files.empty()) unit.read();
-  return unit;
 }
 
 fs::path SourceTree::folder_with(const std::string& header, const fs::path& file) const {

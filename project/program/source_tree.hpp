@@ -20,6 +20,11 @@ struct ProgramUnit {
   void read();
 };
 
+/// The unit followed by those of the others that launch the kernel of that name. That is for
+/// reading, and need not compile.
+ProgramUnit with_launchers(ProgramUnit unit, const std::string& name,
+                           std::span<const ProgramUnit> others);
+
 /// The sources under the folder that a program is said to come from. Thread-safe.
 class SourceTree {
  public:
@@ -30,8 +35,6 @@ class SourceTree {
   /// Those that name the kernel, the likeliest first. `all` are the kernels that the program has.
   std::vector<ProgramUnit> units_for(const WatchedKernel& kernel,
                                      std::span<const WatchedKernel> all) const;
-  /// The unit followed by those that launch its kernel. That is for reading, and need not compile.
-  ProgramUnit with_launchers(ProgramUnit unit, const WatchedKernel& kernel) const;
   /// The folder nearest to `file` in which an #include would find that header, or empty.
   fs::path folder_with(const std::string& header, const fs::path& file) const;
   /// The files that are compiled on their own and include that one, if one is given, but for

@@ -25,18 +25,6 @@ int binding_of(const Term& term) {
   return static_cast<int>(std::ranges::find_if(levels, has_it) - levels);
 }
 
-class ValuesScope : public Scope {
- public:
-  explicit ValuesScope(const Values& values) : values_(values) {}
-  const Value* find(std::string_view name) const override {
-    const auto found = values_.find(name);
-    return found == values_.end() ? nullptr : &found->second;
-  }
-
- private:
-  const Values& values_;
-};
-
 }  // namespace
 
 bool has_part(const Term& term, const TermTest& test) {

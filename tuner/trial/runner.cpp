@@ -249,7 +249,7 @@ void TrialRunner::run_reference() {
       }
       if (outcome.overran) throw Rejection(Status::wrong_result, outcome.wrong);
       if (!outcome.useless.empty() && !options_.check)
-        throw UnsuitableData(fmt::format(
+        throw UselessResults(fmt::format(
             "{} gives results that cannot tell right from wrong: {}",
             job_.has_expected_results() ? job_.definition->label() + ": the `reference` or `expect`"
                                         : subject,

@@ -23,6 +23,10 @@ struct Rejection : Error {
 struct UnsuitableData : TuningError {
   using TuningError::TuningError;
 };
+/// The second of those.
+struct UselessResults : UnsuitableData {
+  using UnsuitableData::UnsuitableData;
+};
 
 /// Runs one job's configurations, in a worker that is replaced whenever it is lost, or in this
 /// process.

@@ -18,6 +18,19 @@ class Scope {
   virtual const Value* find(std::string_view name) const = 0;
 };
 
+/// The values must outlive it.
+class ValuesScope : public Scope {
+ public:
+  explicit ValuesScope(const Values& values) : values_(values) {}
+  const Value* find(std::string_view name) const override {
+    const auto found = values_.find(name);
+    return found == values_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  const Values& values_;
+};
+
 /// A parsed expression in a subset of Python that can do nothing but compute. Immutable.
 /// Every failure is an InputError that starts with `place` and quotes the expression.
 class Expression {

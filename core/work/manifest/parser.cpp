@@ -46,19 +46,6 @@ std::size_t bytes_of(const KernelOptions& common) {
   return bytes;
 }
 
-/// Lets a list of values be computed from the macros that are fixed.
-class MacroScope : public Scope {
- public:
-  explicit MacroScope(const Values& macros) : macros_(macros) {}
-  const Value* find(std::string_view name) const override {
-    const auto found = macros_.find(name);
-    return found == macros_.end() ? nullptr : &found->second;
-  }
-
- private:
-  const Values& macros_;
-};
-
 /// Gives the keys of a manifest their meanings.
 class Parser : public TomlReader {
  public:
@@ -110,7 +97,7 @@ class Parser : public TomlReader {
     std::vector<Choice> found;
     for (const auto& [name, item] : entries(node)) {
       const std::vector<Value> listed =
-          item->is_string() ? Expression(text(*item), place(*item)).list(MacroScope(macros))
+          item->is_string() ? Expression(text(*item), place(*item)).list(ValuesScope(macros))
                             : list(*item, &Parser::value);
       if (listed.empty()) fail(*item, fmt::format("{} has no values", name));
       listed_values_ += listed.size();

@@ -20,10 +20,6 @@ namespace {
 
 constexpr std::array<const char*, 3> axes{"X", "Y", "Z"};
 
-class NoNames : public Scope {
-  const Value* find(std::string_view) const override { return nullptr; }
-};
-
 bool is_parameter(const KernelOptions& options, std::string_view name) {
   return std::ranges::find(options.tune, name, &Choice::name) != options.tune.end();
 }
@@ -50,7 +46,7 @@ Values read_space(const Item& space, KernelOptions& options) {
     if (values.is_list()) {
       for (const Item& each : item.list("Values")) listed.push_back(each.value());
     } else {
-      listed = Expression(values.text(), values.place()).list(NoNames());
+      listed = Expression(values.text(), values.place()).list(ValuesScope(Values()));
     }
     value_count += listed.size();
     if (value_count > most_listed_values)
