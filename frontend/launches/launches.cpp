@@ -34,9 +34,19 @@ class SiteReader {
       }
     }
     reading_.has_other_instances = instances_of(kernel_) > 1;
-    for (const clang::FunctionDecl* function : host_functions_)
-      find_other_uses(*function, terms_, leaves_);
     find_users(parsed_, kernel_, leaves_);
+    std::erase_if(host_functions_, [this](const clang::FunctionDecl* each) {
+      return (is_marked<clang::CUDADeviceAttr>(*each) || each->isConstexpr()) &&
+             !llvm::isa<clang::CXXConstructorDecl>(each) && !each->isOverloadedOperator() &&
+             !calls_.by_callee.contains(each->getCanonicalDecl());
+    });
+    find_other_uses(host_functions_, terms_, leaves_);
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      std::set<std::size_t> inputs;
+      terms_.add_inputs(Term::leaf(leaf), inputs);
+      inputs.erase(leaf);
+      leaves_[leaf].inputs.assign(inputs.begin(), inputs.end());
+    }
     return std::move(reading_);
   }
 
@@ -56,7 +66,10 @@ class SiteReader {
     const auto declaration = [&](const clang::Decl& inner) {
       const auto* function = llvm::dyn_cast<clang::FunctionDecl>(&inner);
       if (function == nullptr) return true;
-      if (function->isTemplated() || function->hasAttr<clang::CUDAGlobalAttr>()) return false;
+      if (function->isTemplated() || function->hasAttr<clang::CUDAGlobalAttr>() ||
+          (is_marked<clang::CUDADeviceAttr>(*function) &&
+           !is_marked<clang::CUDAHostAttr>(*function)))
+        return false;
       if (function->doesThisDeclarationHaveABody()) add_once(host_functions_, function);
       calls_.has_main = calls_.has_main || function->isMain();
       return true;

@@ -9,27 +9,64 @@ namespace {
 
 using clang::Stmt;
 
-bool is_number_or_dim3(clang::QualType type) {
-  return !type.isNull() && !type->isReferenceType() && (type->isArithmeticType() || is_dim3(type));
+/// Whether it is a number that is worked out from its parts and from nothing else.
+bool is_calculation(const Stmt& statement) {
+  const auto* expression = llvm::dyn_cast<clang::Expr>(&statement);
+  if (expression == nullptr || !is_number_or_dim3(expression->getType())) return false;
+  if (const auto* binary = llvm::dyn_cast<clang::BinaryOperator>(expression))
+    return !binary->isAssignmentOp() && !binary->isCommaOp();
+  if (const auto* unary = llvm::dyn_cast<clang::UnaryOperator>(expression))
+    return unary->isArithmeticOp();
+  if (const auto* field = llvm::dyn_cast<clang::MemberExpr>(expression))
+    return is_dim3(field->getBase()->getType());
+  return llvm::isa<clang::ParenExpr, clang::CastExpr, clang::ConditionalOperator>(expression);
 }
 
-bool is_followed(const clang::Decl* declaration) {
-  const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
-  return variable != nullptr && variable->hasLocalStorage() &&
-         is_number_or_dim3(variable->getType());
+const Stmt* loop_test_of(const Stmt& statement) {
+  if (const auto* loop = llvm::dyn_cast<clang::ForStmt>(&statement)) return loop->getCond();
+  if (const auto* loop = llvm::dyn_cast<clang::WhileStmt>(&statement)) return loop->getCond();
+  if (const auto* loop = llvm::dyn_cast<clang::DoStmt>(&statement)) return loop->getCond();
+  return nullptr;
 }
 
 class OtherUseFinder {
  public:
-  OtherUseFinder(const clang::FunctionDecl& function, TermReader& terms, Leaves& leaves)
-      : function_(function), terms_(terms), leaves_(leaves) {}
+  OtherUseFinder(TermReader& terms, Leaves& leaves) : terms_(terms), leaves_(leaves) {}
 
+  void read(const clang::FunctionDecl& function) {
+    sources_ = &function.getASTContext().getSourceManager();
+    const clang::Expr* result =
+        is_number_or_dim3(function.getReturnType()) ? only_result_of(&function) : nullptr;
+    scan(result != nullptr ? result : function.getBody(), result != nullptr);
+    mark_lines(function.getBody());
+    if (const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(&function)) {
+      for (const clang::CXXCtorInitializer* each : constructor->inits())
+        scan(each->getInit(), false);
+    }
+  }
+
+  /// A constant may be named where no expression has it, as in the size of an array, in a type, or
+  /// in code that does not compile here.
+  void add_unread_lines() {
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      if (leaves_[leaf].kind != TermLeaf::Kind::constant) continue;
+      for (const SourcePlace& line : leaves_[leaf].host_uses) {
+        const SourcePlace& own = leaves_[leaf].place;
+        if (!read_lines_.contains({leaf, line}) && line != SourcePlace{own.file, own.line})
+          add_once(leaves_[leaf].other_uses, {line});
+      }
+    }
+  }
+
+ private:
   /// `is_known` says that the statement's value goes where the terms follow it, or to no harm.
-  void scan(const Stmt* statement, bool is_known) {
+  /// `whole` is the calculation that it is a part of, if any.
+  void scan(const Stmt* statement, bool is_known, const clang::Expr* whole = nullptr) {
     using llvm::dyn_cast;
     if (statement == nullptr) return;
     const auto* expression = dyn_cast<clang::Expr>(statement);
-    if (!is_known && expression != nullptr && is_source(*expression)) note(*expression);
+    if (whole == nullptr) whole = expression;
+    if (!is_known && expression != nullptr && is_source(*expression)) note(*expression, *whole);
     if (const auto* declarations = dyn_cast<clang::DeclStmt>(statement)) {
       for (const clang::Decl* each : declarations->decls()) {
         if (const auto* variable = dyn_cast<clang::VarDecl>(each))
@@ -46,11 +83,18 @@ class OtherUseFinder {
           !llvm::isa<clang::ArraySubscriptExpr, clang::CompoundAssignOperator, clang::LambdaExpr>(
               expression) &&
           is_number_or_dim3(expression->getType());
-      for (const Stmt* part : statement->children()) scan(part, hands_on);
+      const bool is_outer_test = is_in_loop_test_;
+      for (const Stmt* part : statement->children()) {
+        // A comparison there may come out the same for each launch, and yet end the loop later.
+        const bool is_part = is_calculation(*statement) &&
+                             !(is_outer_test && expression->getType()->isBooleanType());
+        is_in_loop_test_ = is_outer_test || part == loop_test_of(*statement);
+        scan(part, hands_on, is_part ? whole : nullptr);
+      }
+      is_in_loop_test_ = is_outer_test;
     }
   }
 
- private:
   static bool sets_followed(const clang::Expr& target) {
     const auto* field = llvm::dyn_cast<clang::MemberExpr>(&target);
     const auto* use =
@@ -66,13 +110,49 @@ class OtherUseFinder {
            (callee != nullptr && is_users(*callee) && only_result_of(callee) != nullptr);
   }
 
-  void note(const clang::Expr& expression) {
+  std::set<std::size_t> inputs_of(const clang::Expr& expression) {
     std::set<std::size_t> inputs;
     terms_.add_inputs(expression, inputs);
-    SourcePlace place =
-        source_place(function_.getASTContext().getSourceManager(), expression.getBeginLoc());
+    return inputs;
+  }
+
+  SourcePlace line_of(const clang::Expr& expression) const {
+    SourcePlace place = source_place(*sources_, expression.getBeginLoc());
     place.column = 0;
-    for (const std::size_t leaf : inputs) add_once(leaves_[leaf].other_uses, place);
+    return place;
+  }
+
+  void note(const clang::Expr& source, const clang::Expr& whole) {
+    if (!is_dim3(whole.getType())) return note(source, terms_.number(whole));
+    for (unsigned axis = 0; axis < 3; ++axis) note(source, terms_.extent(whole, axis));
+  }
+
+  void note(const clang::Expr& source, const Term& term) {
+    std::set<std::size_t> shown;
+    terms_.add_inputs(term, shown);
+    for (const std::size_t leaf : inputs_of(source)) {
+      // Of a dim3, only another axis may be used.
+      const bool is_told = shown.contains(leaf) || is_dim3(source.getType());
+      add_once(leaves_[leaf].other_uses,
+               {line_of(source), is_told ? std::optional(term) : std::nullopt});
+    }
+  }
+
+  void mark_lines(const Stmt* statement) {
+    if (statement == nullptr) return;
+    if (const auto* expression = llvm::dyn_cast<clang::Expr>(statement);
+        expression != nullptr && is_source(*expression)) {
+      for (const std::size_t leaf : inputs_of(*expression))
+        read_lines_.emplace(leaf, line_of(*expression));
+    }
+    if (const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(statement);
+        name != nullptr && name->getDecl()->hasAttr<clang::CUDAGlobalAttr>()) {
+      for (const clang::TemplateArgumentLoc& argument : name->template_arguments()) {
+        if (argument.getArgument().getKind() == clang::TemplateArgument::Expression)
+          mark_lines(argument.getSourceExpression());
+      }
+    }
+    for (const Stmt* part : statement->children()) mark_lines(part);
   }
 
   void scan_call(const clang::CallExpr& call, bool is_known) {
@@ -82,31 +162,30 @@ class OtherUseFinder {
     const bool prints =
         name.ends_with("printf") ||
         (callee != nullptr && callee->getOverloadedOperator() == clang::OO_LessLess);
+    const bool is_defined = callee != nullptr && is_users(*callee) && callee->isDefined();
+    const bool sets_up_launch = name.ends_with("FuncSetAttribute");
     const bool is_arithmetic =
         name.starts_with("ceil") || name.starts_with("floor") || name == "min" || name == "max";
-    const clang::FunctionDecl* own =
-        callee != nullptr && is_users(*callee) && !llvm::isa<clang::CXXOperatorCallExpr>(call)
-            ? callee->getDefinition()
-            : nullptr;
     scan(call.getCallee(), false);
     for (unsigned i = 0; i < call.getNumArgs(); ++i)
-      scan(call.getArg(i), own != nullptr
-                               ? i < own->getNumParams() && is_followed(own->getParamDecl(i))
-                               : prints || (is_arithmetic && is_known));
+      scan(call.getArg(i), is_followed(call, i) || (!is_defined && (prints || sets_up_launch ||
+                                                                    (is_arithmetic && is_known))));
   }
 
-  const clang::FunctionDecl& function_;
   TermReader& terms_;
   Leaves& leaves_;
+  const clang::SourceManager* sources_ = nullptr;
+  bool is_in_loop_test_ = false;
+  std::set<std::pair<std::size_t, SourcePlace>> read_lines_;  ///< With a leaf that they name.
 };
 
 }  // namespace
 
-void find_other_uses(const clang::FunctionDecl& function, TermReader& terms, Leaves& leaves) {
-  const clang::Expr* result =
-      is_number_or_dim3(function.getReturnType()) ? only_result_of(&function) : nullptr;
-  OtherUseFinder(function, terms, leaves)
-      .scan(result != nullptr ? result : function.getBody(), result != nullptr);
+void find_other_uses(std::span<const clang::FunctionDecl* const> functions, TermReader& terms,
+                     Leaves& leaves) {
+  OtherUseFinder finder(terms, leaves);
+  for (const clang::FunctionDecl* function : functions) finder.read(*function);
+  finder.add_unread_lines();
 }
 
 }  // namespace ktune::detail::frontend

@@ -61,6 +61,26 @@ bool is_dim3(clang::QualType type) {
          (identifier_of(*record) == "dim3" || identifier_of(*record) == "__ktune_extent");
 }
 
+bool is_number_or_dim3(clang::QualType type) {
+  return !type.isNull() && !type->isReferenceType() && (type->isArithmeticType() || is_dim3(type));
+}
+
+bool is_followed(const clang::Decl* declaration) {
+  const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
+  return variable != nullptr && variable->hasLocalStorage() &&
+         is_number_or_dim3(variable->getType());
+}
+
+bool is_followed(const clang::CallExpr& call, unsigned argument) {
+  const clang::FunctionDecl* callee = call.getDirectCallee();
+  if (callee == nullptr || !is_users(*callee) || llvm::isa<clang::CXXOperatorCallExpr>(call))
+    return false;
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(callee);
+  const clang::FunctionDecl* own = callee->getDefinition();
+  return own != nullptr && (method == nullptr || !method->isVirtual()) &&
+         argument < own->getNumParams() && is_followed(own->getParamDecl(argument));
+}
+
 const Expr* only_result_of(const clang::FunctionDecl* function) {
   const auto* body = function == nullptr
                          ? nullptr
@@ -99,10 +119,10 @@ Term TermReader::read(const Expr& expression, const Part& part) {
     if (llvm::isa<clang::VarDecl>(member->getMemberDecl()))
       return variable(*member->getMemberDecl(), {});
     if (axis < 3 && is_dim3(member->getBase()->getType())) return extent(*member->getBase(), axis);
-    if (holder != nullptr) {
-      return Term::leaf(leaves_.unknown(holder->getDecl(), std::string(field),
-                                        written_text(context_, member->getSourceRange()),
-                                        member->getBeginLoc()));
+    if (holder != nullptr || llvm::isa<clang::CXXThisExpr>(member->getBase()->IgnoreImpCasts())) {
+      return Term::leaf(leaves_.unknown(
+          holder != nullptr ? holder->getDecl() : member->getMemberDecl(), std::string(field),
+          written_text(context_, member->getSourceRange()), member->getBeginLoc()));
     }
   }
   if (const auto* literal = dyn_cast<clang::IntegerLiteral>(&expression)) {
@@ -141,6 +161,8 @@ std::optional<Term> TermReader::arithmetic(const Expr& expression) {
       return Term::of("not", {number(*unary->getSubExpr())});
     if (unary->getOpcode() == clang::UO_Minus)
       return Term::of("-", {Term::number(0), number(*unary->getSubExpr())});
+    if (unary->getOpcode() == clang::UO_Not)
+      return Term::of("-", {Term::number(-1), number(*unary->getSubExpr())});
   }
   const auto* binary = dyn_cast<clang::BinaryOperator>(&expression);
   if (binary == nullptr || operator_text(*binary).empty() ||
@@ -277,15 +299,28 @@ void TermReader::add_inputs(const Expr& expression, std::set<std::size_t>& found
                (!next->isValueDependent() && leaves_.of_macro(*next)) ||
                (use != nullptr && use->getType()->isArithmeticType())) {
       add_inputs(number(*next), found);
+    } else if (const auto* call = llvm::dyn_cast<clang::CallExpr>(next)) {
+      add_inputs_of_call(*call, found, depth);
     } else {
       pending.insert(pending.end(), next->child_begin(), next->child_end());
       if (const auto* given = llvm::dyn_cast<clang::CXXDefaultArgExpr>(next))
         pending.push_back(given->getExpr());
-      const auto* call = llvm::dyn_cast<clang::CallExpr>(next);
-      const Expr* result = call == nullptr ? nullptr : only_result_of(call->getDirectCallee());
-      if (result != nullptr && depth < deepest_followed_call && is_users(*call->getDirectCallee()))
-        add_inputs(*result, found, depth + 1);
     }
+  }
+}
+
+void TermReader::add_inputs_of_call(const clang::CallExpr& call, std::set<std::size_t>& found,
+                                    int depth) {
+  const clang::FunctionDecl* callee = call.getDirectCallee();
+  const bool is_own = callee != nullptr && is_users(*callee);
+  // A library's status says nothing of the arguments.
+  if (!is_own && call.getType()->isEnumeralType()) return;
+  const Expr* result = is_own ? only_result_of(callee) : nullptr;
+  if (result != nullptr && depth < deepest_followed_call) add_inputs(*result, found, depth + 1);
+  add_inputs(*call.getCallee(), found, depth);
+  for (unsigned i = 0; i < call.getNumArgs(); ++i) {
+    // What a longer function makes of its parameters counts among their other uses.
+    if (result != nullptr || !is_followed(call, i)) add_inputs(*call.getArg(i), found, depth);
   }
 }
 

@@ -13,6 +13,11 @@ struct HostCalls {
 
 /// The prelude has a type of its own for what stands between <<< and >>>, which counts too.
 bool is_dim3(clang::QualType type);
+bool is_number_or_dim3(clang::QualType type);
+/// Whether it is a local variable or a parameter whose value the terms can follow.
+bool is_followed(const clang::Decl* declaration);
+/// Whether the call hands that argument to such a parameter, of a function that is in the source.
+bool is_followed(const clang::CallExpr& call, unsigned argument);
 /// What the user's function returns, if that is all it does. Otherwise null.
 const clang::Expr* only_result_of(const clang::FunctionDecl* function);
 
@@ -46,6 +51,7 @@ class TermReader {
   std::vector<const clang::Expr*> sources_of(const clang::VarDecl& variable,
                                              const Part& part) const;
   Term opaque(const clang::Expr& expression, const Part& part);
+  void add_inputs_of_call(const clang::CallExpr& call, std::set<std::size_t>& found, int depth);
   bool has_nameless_unknown(const Term& term);
 
   const clang::ASTContext& context_;

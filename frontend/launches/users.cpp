@@ -92,10 +92,28 @@ Mentioner as_mentioner(const clang::Decl& declaration, const clang::FunctionDecl
   return found;
 }
 
+/// What a class's functions of host code name is no part of the class's type.
+void add_mentioners(const clang::Decl& declaration, const clang::FunctionDecl& kernel,
+                    std::vector<Mentioner>& all) {
+  Mentioner whole = as_mentioner(declaration, kernel);
+  const auto* generic = llvm::dyn_cast<clang::ClassTemplateDecl>(&declaration);
+  if (const auto* record = llvm::dyn_cast<clang::CXXRecordDecl>(
+          generic != nullptr ? generic->getTemplatedDecl() : &declaration)) {
+    for (const clang::Decl* member : top_declarations(record->decls())) {
+      Mentioner own = as_mentioner(*member, kernel);
+      if (own.kind != Mentioner::Kind::host_function) continue;
+      const std::set words(own.words.begin(), own.words.end());
+      std::erase_if(whole.words, [&](const auto& word) { return words.contains(word); });
+      all.push_back(std::move(own));
+    }
+  }
+  all.push_back(std::move(whole));
+}
+
 std::vector<Mentioner> all_mentioners(const Parsed& parsed, const clang::FunctionDecl& kernel) {
   std::vector<Mentioner> all;
   for (const clang::Decl* declaration : top_declarations(parsed))
-    all.push_back(as_mentioner(*declaration, kernel));
+    add_mentioners(*declaration, kernel, all);
   const clang::Preprocessor& preprocessor = parsed.compiler.getPreprocessor();
   for (const auto& [name, state] : preprocessor.macros()) {
     for (const clang::MacroDirective* each = preprocessor.getLocalMacroDirectiveHistory(name);

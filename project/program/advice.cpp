@@ -46,6 +46,22 @@ struct Advised {
     return std::ranges::count(facts.parameters, identity, identity_of) != 0;
   }
 
+  /// Whether that line of host code would see a change, in any launch of the program's.
+  bool disturbs(const HostCheck& check, const Values& config) const {
+    const auto is_disturbed = [&](const Values& launch) {
+      Values all = config;
+      all.insert(launch.begin(), launch.end());
+      all.insert(facts.sizes.begin(), facts.sizes.end());
+      return !Expression(check.condition, {}).holds(ValuesScope(all));
+    };
+    try {
+      return is_disturbed({}) ||
+             std::ranges::any_of(assignment.table->capture->launches, is_disturbed);
+    } catch (const InputError&) {
+      return true;
+    }
+  }
+
   /// The trial with these values, by identity, that is fastest for the changes that it takes.
   const Trial* best_with(const Values& fixed) const {
     const auto cost = [&](const Trial& trial) {
@@ -95,6 +111,8 @@ class Adviser {
           }))
         break;
       fixed = present_;
+    }
+    while (keep_one_for_host(fixed)) {
     }
     const std::size_t first = all.size();
     for (Advised* kernel : order_) all.push_back(advice_for(*kernel, fixed));
@@ -146,6 +164,33 @@ class Adviser {
         values[identity] = kernel.usual().at(parameter.name);
     }
     return values;
+  }
+
+  /// The line that the source must keep a value for, so that the kernel gets one of its own. Null
+  /// if it can be changed where it is written.
+  const ProgramLine* keeper_of(const ParameterFacts& parameter) const {
+    if (const OtherUser* user = left_to(parameter)) return &user->at;
+    const auto kept = kept_for_host_.find(identity_of(parameter));
+    return kept == kept_for_host_.end() ? nullptr : &kept->second;
+  }
+
+  /// Trials have the data of host code as it is, so that must see no change. Returns whether a
+  /// further value has to be kept for it.
+  bool keep_one_for_host(const Values& fixed) {
+    for (const Advised& kernel : kernels_) {
+      Values written = advised_config(kernel, fixed);
+      for (const ParameterFacts& each : kernel.facts.parameters) {
+        if (keeper_of(each) != nullptr) written[each.name] = kernel.usual().at(each.name);
+      }
+      for (const ParameterFacts& each : kernel.facts.parameters) {
+        if (written.at(each.name) == kernel.usual().at(each.name)) continue;
+        const auto check = std::ranges::find_if(
+            each.host_checks, [&](const HostCheck& one) { return kernel.disturbs(one, written); });
+        if (check != each.host_checks.end())
+          return kept_for_host_.emplace(identity_of(each), check->at).second;
+      }
+    }
+    return false;
   }
 
   double time_with(const Values& fixed) const {
@@ -269,21 +314,29 @@ class Adviser {
                                          join(values, " and "), free_gain, obstacle));
   }
 
-  Advice advice_for(Advised& kernel, const Values& fixed) {
-    Advice advice{kernel.facts.kernel, kernel.result.device, kernel.facts.share, 1, kernel.usual()};
+  /// The usual one, unless another is worth the change or other kernels need it.
+  static const Values& advised_config(const Advised& kernel, const Values& fixed) {
     const Values& config = kernel.best_with(fixed)->config;
     const bool is_needed =
         std::ranges::any_of(kernel.facts.parameters, [&](const ParameterFacts& each) {
           return fixed.contains(identity_of(each)) &&
                  config.at(each.name) != kernel.usual().at(each.name);
         });
-    if (const auto found = kernel.checked.find(to_string(config));
-        found != kernel.checked.end() && (is_needed || found->second.gain >= worth_a_change)) {
-      advice.config = config;
-      advice.gain = found->second.gain;
-      advice.scope = found->second.scope;
+    const auto found = kernel.checked.find(to_string(config));
+    return found != kernel.checked.end() && (is_needed || found->second.gain >= worth_a_change)
+               ? config
+               : kernel.usual();
+  }
+
+  Advice advice_for(Advised& kernel, const Values& fixed) {
+    Advice advice{kernel.facts.kernel, kernel.result.device, kernel.facts.share, 1,
+                  advised_config(kernel, fixed)};
+    if (advice.config != kernel.usual()) {
+      const Advised::Checked& checked = kernel.checked.at(to_string(advice.config));
+      advice.gain = checked.gain;
+      advice.scope = checked.scope;
       add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits,
-                  std::bind_front(&Adviser::left_to, this), found->second.shared_bytes, advice);
+                  std::bind_front(&Adviser::keeper_of, this), checked.shared_bytes, advice);
     }
     advice.notes.insert(advice.notes.end(), kernel.notes.begin(), kernel.notes.end());
     advice.notes.insert(advice.notes.end(), kernel.facts.notes.begin(), kernel.facts.notes.end());
@@ -305,6 +358,7 @@ class Adviser {
   TuningDevice tuning_device_;
   Values present_;  ///< By identity: the values that several kernels have, or that are held.
   std::map<std::string, OtherUser> held_;  ///< With a user that has not been checked.
+  std::map<std::string, ProgramLine> kept_for_host_;
 };
 
 }  // namespace

@@ -57,6 +57,14 @@ class ChangeWriter {
     }
   }
 
+  void add_own_constant(const ParameterFacts& parameter, std::int64_t value,
+                        const ProgramLine& keeper) {
+    remark(facts_.definition.at,
+           fmt::format("give this kernel and its launches {} in place of {}, and change nothing "
+                       "that {} uses",
+                       value, parameter.title, file_and_line(keeper, folder_)));
+  }
+
   void add_register_cap(std::int64_t cap) {
     const LinePart& name = facts_.definition;
     const std::string attribute = fmt::format("__maxnreg__({})", cap);
@@ -77,30 +85,32 @@ class ChangeWriter {
     const auto index = std::ranges::find(cache_configs, preference) - cache_configs.begin();
     remark(facts_.launch,
            fmt::format("before the launch, call {0}FuncSetCacheConfig({1}, {0}FuncCachePrefer{2});",
- definition_.capture->backend,                        entry_with(definition_, advice_.config), cache_preferences[index]));
+                       definition_.capture->backend, entry_with(definition_, advice_.config),
+                       cache_preferences[index]));
   }
 
-  /// Says what does not follow by itself. The source keeps the values that `sharer` has too.
-  void add_shape(const Limits& limits, const Values& usual, bool has_grid, const OtherUser* sharer,
-                 std::int64_t all_shared_bytes) {
+  /// Says what does not follow by itself. The source keeps the values that `keeper` has too.
+  void add_shape(const Limits& limits, const Values& usual, bool has_grid,
+                 const ProgramLine* keeper, std::int64_t all_shared_bytes) {
     const Problem problem = problem_for(definition_, definition_.capture->size.named);
     Shape shape;
     Shape present;
     lay_out(definition_, advice_.config, problem, limits, shape);
     lay_out(definition_, usual, problem, limits, present);
     const KernelOptions& options = definition_.options;
-    if (sharer != nullptr) {
-      remark(facts_.launch,
-             fmt::format("give this launch alone a block of {}, and change nothing that {} uses",
-                         to_string(shape.block), file_and_line(sharer->at, folder_)));
+    if (keeper != nullptr) {
+      if (shape.block != present.block || advice_.changes.empty())
+        remark(facts_.launch,
+               fmt::format("give this launch alone a block of {}, and change nothing that {} uses",
+                           to_string(shape.block), file_and_line(*keeper, folder_)));
       for (const ArgumentOptions& argument : options.args) {
         if (written(argument.value) != replace_all(argument.value.text, "//", "/"))
           remark(facts_.launch,
                  fmt::format("pass {} for {}", written(argument.value), argument.name));
       }
     }
-    if (has_grid || sharer != nullptr) remark(facts_.launch, grid_remark(shape.grid, present.grid));
-    if (facts_.guesses_shared || (sharer != nullptr && shape.shared_bytes != present.shared_bytes))
+    if (has_grid || keeper != nullptr) remark(facts_.launch, grid_remark(shape.grid, present.grid));
+    if (facts_.guesses_shared || (keeper != nullptr && shape.shared_bytes != present.shared_bytes))
       remark(facts_.launch,
              fmt::format("see that it gets {} bytes of dynamic shared memory", shape.shared_bytes));
     if (shape.shared_bytes > present.shared_bytes &&
@@ -109,7 +119,8 @@ class ChangeWriter {
       remark(facts_.launch,
              fmt::format("before its first launch, call {0}FuncSetAttribute({1}, "
                          "{0}FuncAttributeMaxDynamicSharedMemorySize, {2});",
- definition_.capture->backend,                          entry_with(definition_, advice_.config), shape.shared_bytes));
+                         definition_.capture->backend, entry_with(definition_, advice_.config),
+                         shape.shared_bytes));
   }
 
   void finish() {
@@ -200,27 +211,28 @@ void mind_shared_lines(std::span<Advice> all) {
 
 void add_changes(const Definition& definition, const ProgramFacts& facts, const Values& usual,
                  const Limits& limits,
-                 const std::function<const OtherUser*(const ParameterFacts&)>& sharer_of,
+                 const std::function<const ProgramLine*(const ParameterFacts&)>& keeper_of,
                  std::int64_t all_shared_bytes, Advice& advice) {
   ChangeWriter writer(definition, facts, advice);
   bool changes_shape = false;
   bool needs_new_grid = false;
-  const OtherUser* sharer = nullptr;
+  const ProgramLine* keeper = nullptr;
   for (const auto& [name, value] : advice.config) {
     if (value == usual.at(name)) continue;
     if (name == register_cap_name) writer.add_register_cap(value.integer());
     if (name == cache_config_name) writer.add_cache_config(value.text());
     const auto parameter = std::ranges::find(facts.parameters, name, &ParameterFacts::name);
     if (parameter == facts.parameters.end()) continue;
-    if (const OtherUser* user = sharer_of(*parameter)) {
-      sharer = user;
+    if (const ProgramLine* line = keeper_of(*parameter)) {
+      keeper = line;
+      if (parameter->changes_code) writer.add_own_constant(*parameter, value.integer(), *line);
     } else {
       writer.add_parameter(*parameter, value.integer(), usual.at(name).integer());
     }
     changes_shape = true;
     needs_new_grid = needs_new_grid || parameter->needs_new_grid;
   }
-  if (changes_shape) writer.add_shape(limits, usual, needs_new_grid, sharer, all_shared_bytes);
+  if (changes_shape) writer.add_shape(limits, usual, needs_new_grid, keeper, all_shared_bytes);
   writer.finish();
 }
 

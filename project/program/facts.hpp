@@ -36,6 +36,16 @@ struct OtherUser {
 };
 KTUNE_FIELDS(OtherUser, v.kernel, v.at, v.instances, v.is_unread)
 
+/// Host code that does more with a value than shape a launch or print it.
+struct HostCheck {
+  ProgramLine at;
+  /// An expression that holds if the line sees no change, over parameters and `sizes`.
+  std::string condition = "0";
+
+  friend bool operator==(const HostCheck&, const HostCheck&) = default;
+};
+KTUNE_FIELDS(HostCheck, v.at, v.condition)
+
 struct ParameterFacts {
   std::string name;   ///< In `tune`.
   std::string title;  ///< In the source.
@@ -46,9 +56,10 @@ struct ParameterFacts {
   std::vector<ProgramLine> host_uses;
   std::vector<OtherUser> sharers;
   bool changes_code = false;  ///< If not, it only shapes the launch.
+  std::vector<HostCheck> host_checks;
 };
 KTUNE_FIELDS(ParameterFacts, v.name, v.title, v.is_build_option, v.origin, v.parts,
-             v.needs_new_grid, v.host_uses, v.sharers, v.changes_code)
+             v.needs_new_grid, v.host_uses, v.sharers, v.changes_code, v.host_checks)
 
 struct ProgramFacts {
   std::string kernel;  ///< As the program has it, with its template arguments.
@@ -64,9 +75,10 @@ struct ProgramFacts {
   std::vector<ParameterFacts> parameters;
   std::vector<std::string> notes;
   double launch_ms = 0;  ///< The mean in the program, if all its launches have one shape.
+  Values sizes;          ///< The captured launch's whole numbers, by the names of their arguments.
 };
 KTUNE_FIELDS(ProgramFacts, v.kernel, v.share, v.folder, v.roots, v.include, v.definition, v.launch,
-             v.guesses_shared, v.parameters, v.notes, v.launch_ms)
+             v.guesses_shared, v.parameters, v.notes, v.launch_ms, v.sizes)
 
 /// Empty unless the definition is that of a capture of a whole program.
 std::optional<ProgramFacts> facts_of(const Definition& definition);

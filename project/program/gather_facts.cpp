@@ -24,6 +24,13 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
+bool only_prints(std::string_view line) {
+  line = trim(line);
+  const auto starts = [&](std::string_view word) { return line.starts_with(word); };
+  return std::ranges::any_of(std::array{"printf", "fprintf", "std::cout", "std::cerr"}, starts) &&
+         std::ranges::count(line, ';') <= 1;
+}
+
 class FactGatherer {
  public:
   FactGatherer(const SourceTree& tree, const ProgramUnit& unit) : tree_(tree), unit_(unit) {}
@@ -76,14 +83,12 @@ class FactGatherer {
       if (!picks_instance || !model.kernel.starts_with(sharer.kernel + '<'))
         facts.sharers.push_back({sharer.kernel, line_at(sharer.place), sharer.instances});
     }
-    // A constant of the kernel's is meant to be shared. Any other value can be left to such a use.
-    for (const SourcePlace& use : leaf.other_uses) {
-      add_once(facts.host_uses, line_at(use));
-      if (!facts.changes_code) facts.sharers.push_back({{}, line_at(use)});
+    for (const auto& [place, term] : parameter.host_conditions) {
+      add_once(facts.host_uses, line_at(place));
+      add_once(facts.host_checks, {line_at(place), text_of(term)});
     }
     if (facts.is_build_option) {
-      for (const ProgramUnit& other : includers_of({}))
-        add_uses(*other.sources, leaf, facts);
+      for (const ProgramUnit& other : includers_of({})) add_uses(*other.sources, leaf, facts);
     }
     for (const TiedText& text : parameter.texts) {
       const SourceFile* header = file_of(text.place);
@@ -131,6 +136,7 @@ class FactGatherer {
           break;
         }
         add_once(facts.host_uses, use);
+        if (!only_prints(code)) add_once(facts.host_checks, {use});
       }
     }
   }
@@ -151,7 +157,8 @@ ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit, const
                      .definition = gatherer.part_at({reading.kernel}),
                      .launch = gatherer.line_at(model.launch),
                      .guesses_shared = model.guesses_shared,
-                     .notes = model.notes};
+                     .notes = model.notes,
+                     .sizes = model.sizes};
   for (const SourceFile& root : std::span(unit.sources->files).first(unit.sources->root_count))
     facts.roots.push_back(gatherer.name_of(root.path));
   for (const fs::path& folder : unit.flags.include) {

@@ -66,7 +66,7 @@ class SiteInference {
                            known(site_.block[axis]) == launch_.block[axis] &&
                            launch_.block[axis] > 1;
       if (is_bare || !known(site_.block[axis]))
-        site_.block[axis] = new_unknown(launch_.block[axis]);
+        site_.block[axis] = new_unknown(launch_.block[axis], site_.block[axis]);
       if (known(site_.block[axis]) != launch_.block[axis]) return std::nullopt;
     }
     choose_parameters();
@@ -83,6 +83,7 @@ class SiteInference {
       model_.template_arguments.push_back(std::move(argument));
     }
     mind_arguments();
+    mind_other_uses();
     return std::move(model_);
   }
 
@@ -99,8 +100,13 @@ class SiteInference {
   }
   std::optional<std::int64_t> known(const Term& term) const { return value_of(with_known(term)); }
 
-  Term new_unknown(std::int64_t value) {
-    leaves_.push_back({.value = value, .place = site_.place});
+  Term new_unknown(std::int64_t value, const Term& in_place_of) {
+    TermLeaf unknown{.value = value, .place = site_.place};
+    for (const std::size_t leaf : leaves_in(in_place_of)) {
+      unknown.inputs.push_back(leaf);
+      std::ranges::copy(leaves_[leaf].inputs, std::back_inserter(unknown.inputs));
+    }
+    leaves_.push_back(std::move(unknown));
     return Term::leaf(leaves_.size() - 1);
   }
 
@@ -265,7 +271,6 @@ class SiteInference {
         return false;
       parameter.texts.push_back({leaf->place, scale, offset});
       for (const Sharer& sharer : leaf->sharers) add_once(parameter.leaf.sharers, sharer);
-      for (const SourcePlace& use : leaf->other_uses) add_once(parameter.leaf.sharers, {{}, use});
       const Term scaled = product(Term::number(scale), Term::name(parameter.name));
       ties_[part.value] = offset == 0 ? scaled : Term::of("-", {scaled, Term::number(-offset)});
       return true;
@@ -396,6 +401,46 @@ class SiteInference {
     }
   }
 
+  /// `own` are the leaves that change with the parameter.
+  void mind_other_uses(InferredParameter& parameter, const std::vector<std::size_t>& own) {
+    const auto hides_it = [&](const Term& part) {
+      return is_leaf(part) &&
+             std::ranges::any_of(leaves_[part.value].inputs,
+                                 [&](std::size_t each) { return contains(own, each); });
+    };
+    // A block that the program works out is what the advice says, if that says anything.
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      if (!has_part(site_.block[axis], hides_it)) continue;
+      const Term is_advised =
+          Term::of("!=", {model_.axes[axis].block, Term::number(launch_.block[axis])});
+      add_once(parameter.host_conditions,
+               {site_.place, is_leaf(site_.block[axis]) ? is_advised : Term::number(0)});
+    }
+    const auto is_untold = [&](const Term& part) {
+      return hides_it(part) && !contains(site_.block, part);
+    };
+    for (const std::size_t leaf : own) {
+      for (const OtherUse& use : leaves_[leaf].other_uses)
+        add_once(parameter.host_conditions,
+                 {use.place, !use.term || has_part(*use.term, is_untold)
+                                 ? Term::number(0)
+                                 : keeps_value(named(*use.term), model_.present_values())});
+    }
+  }
+
+  void mind_other_uses() {
+    // These terms go into no formula of the launch.
+    const std::set<std::size_t> assumed = model_.assumed;
+    for (InferredParameter& parameter : model_.parameters) {
+      std::vector<std::size_t> own;
+      for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+        if (has_name(named(Term::leaf(leaf), false), parameter.name)) own.push_back(leaf);
+      }
+      mind_other_uses(parameter, own);
+    }
+    model_.assumed = assumed;
+  }
+
   void model_shared() {
     // A number that equals the block may or may not stand for it.
     const auto is_like_block = [&](const Term& part) { return known(part) == launch_.block[0]; };
@@ -452,7 +497,8 @@ void mind_other_site(LaunchModel& model, const LaunchReading& reading, const Lau
       const InferredParameter& twin = other->parameters[i];
       for (const TiedText& text : twin.texts) add_once(parameter.texts, text);
       for (const Sharer& sharer : twin.leaf.sharers) add_once(parameter.leaf.sharers, sharer);
-      for (const SourcePlace& use : twin.leaf.other_uses) add_once(parameter.leaf.other_uses, use);
+      for (const HostCondition& each : twin.host_conditions)
+        add_once(parameter.host_conditions, each);
     } else if (parameter.leaf.is_in_kernel || std::ranges::any_of(site.inputs, is_changed)) {
       add_once(parameter.leaf.sharers, {{}, site.place});
     }

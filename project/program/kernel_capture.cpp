@@ -72,8 +72,8 @@ class UnitCapture {
   ProgramFacts run(ProgramKernel& result) {
     list_neighbours(model_);
     if (logs(Level::debug))
-    log(Level::debug, "before any trial, " + kernel_table(table_name(), model_.entry(), {place()},
-                                                          definition_of(model_)->options));
+      log(Level::debug, "before any trial, " + kernel_table(table_name(), model_.entry(), {place()},
+                                                            definition_of(model_)->options));
     build();
     fit_capture(*builds_->definition(), model_, capture_);
     screen_parameters(model_, *proven_replay(), std::bind_front(&UnitCapture::definition_of, this),

@@ -61,6 +61,9 @@ void LaunchModel::drop(const std::string& name) {
   for (TemplateArgument& argument : template_arguments) {
     if (argument.term) argument.term = with_values(*argument.term, fixed);
   }
+  for (InferredParameter& parameter : parameters) {
+    for (HostCondition& each : parameter.host_conditions) each.term = with_values(each.term, fixed);
+  }
   std::erase_if(parameters,
                 [&](const InferredParameter& each) { return fixed.contains(each.name); });
 }

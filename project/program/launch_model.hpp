@@ -19,6 +19,14 @@ struct TiedText {
   friend bool operator==(const TiedText&, const TiedText&) = default;
 };
 
+/// What must hold for a place in host code to see no change. No trial runs that code.
+struct HostCondition {
+  SourcePlace place;
+  Term term;
+
+  friend bool operator==(const HostCondition&, const HostCondition&) = default;
+};
+
 /// A value of the program's that can be tuned.
 struct InferredParameter {
   std::string name;  ///< In `tune`.
@@ -26,6 +34,7 @@ struct InferredParameter {
   TermLeaf leaf;
   std::vector<TiedText> texts;  ///< Empty if the program works the value out.
   bool is_in_entry = false;
+  std::vector<HostCondition> host_conditions;
   // What trying has shown:
   std::vector<std::int64_t> values;
   std::vector<std::size_t> grid_axes;  ///< They shrink as it grows, though no term says so.

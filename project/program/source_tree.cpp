@@ -69,7 +69,8 @@ void ProgramUnit::read() {
   sources = std::make_shared<const Sources>(scan(roots, std::move(folders)));
 }
 
-ProgramUnit with_launchers(ProgramUnit unit, const std::string& name, std::span<const ProgramUnit> others) {
+ProgramUnit with_launchers(ProgramUnit unit, const std::string& name,
+                           std::span<const ProgramUnit> others) {
   for (const ProgramUnit& other : others) {
     const auto some_new_file = [&](const auto& test) {
       return std::ranges::any_of(other.sources->files, [&](const SourceFile& file) {

@@ -87,6 +87,16 @@ Term quotient_rounded_up(const Term& dividend, const Term& divisor) {
   return with_values(Term::of("//", {padded, divisor}), {});
 }
 
+Term keeps_value(const Term& term, const Values& values) {
+  const auto varies = [&](const auto& each) { return has_name(term, each.first); };
+  if (std::ranges::none_of(values, varies)) return Term::number(1);
+  const auto is_leaf = [](const Term& part) { return part.kind == Term::Kind::leaf; };
+  if (!has_part(term, is_leaf)) return Term::of("==", {term, with_values(term, values)});
+  Term all = Term::number(1);
+  for (const Term& operand : term.operands) all = product(all, keeps_value(operand, values));
+  return all;
+}
+
 std::string text_of(const Term& term) {
   if (term.kind != Term::Kind::operation)
     return term.kind == Term::Kind::name ? term.text : std::to_string(term.value);

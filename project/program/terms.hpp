@@ -26,6 +26,10 @@ std::vector<Term> divisors_in(const Term& term);
 Term product(Term a, Term b);
 Term quotient_rounded_up(const Term& dividend, const Term& divisor);
 
+/// A condition under which the term is what it is with those values, whatever its leaves are. It
+/// has no leaves itself.
+Term keeps_value(const Term& term, const Values& values);
+
 /// The term must have no leaves.
 std::string text_of(const Term& term);
 /// Empty if it has a leaf or another name, or no whole value.

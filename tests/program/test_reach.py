@@ -77,6 +77,85 @@ def test_a_kernels_constant_stays_if_it_reaches_unchecked_kernels(box, case):
     assert advice["changes"] == [] and "with T at 128 for itself" in advice["notes"][0]
 
 
+DISTURBED = {
+    "data": "for (int i = 0; i < n; ++i) a[i] = i % T;",
+    "a fraction": "a[0] = 1.0f / T;",
+    "a variable": "int rounds = T / 2; while (rounds-- > 0) a[0] += 1;",
+    "an assertion": "assert(T >= 256);",
+    "an array": "float row[T]; row[200] = n;",
+    "a type": "Row row; cudaMemcpy(a, &row, sizeof row, cudaMemcpyDefault);",
+    "a member": "Loop loop;",
+    "a dim3": "dim3 t(T); record(t);",
+    "a function's result": "a[0] = ticket(T);",
+    "the end of a loop": "for (; n < 4097 + 256 / T; ++n) a[0] += 1;",
+}
+UNDISTURBED = {
+    "an assertion": "assert(n % T == 0 && T >= 32);",
+    "a refusal": "if (n % T != 0) return;",
+    "padding": "int all = (n + T - 1) & ~(T - 1); for (int i = n; i < all; ++i) a[i] = 0;",
+    "an allocation": "int g = (n + T - 1) / T; need(cudaMalloc(&b, g * T * 4));",
+    "a function that drops it": "a[0] = say(T);",
+    "a message": 'printf("%d\\n", T);',
+    "a class that prints it": "Talker talker; talker.say();",
+    "another axis": "dim3 t(T, 2); a[0] = t.y;",
+}
+HOST_TYPES = """
+    #include <cassert>
+    #include <cstdio>
+    #define T 256
+    struct Row { float cells[T]; };
+    struct Talker { void say() { printf("%d", T); } };
+    __device__ int for_kernels(int i) { return i % T + 1; }
+    __host__ __device__ int for_any(int i) { i %= T; return i; }
+    void need(cudaError_t status) { if (status != cudaSuccess) throw status; }
+    int say(int tile) { printf("%d", tile); return 1; }
+    int ticket(int tile) { if (tile > 200) return 1; return 2; }
+    void record(dim3);"""
+
+
+def advice_beside(box, host):
+    loop = "    struct Loop { int n; Loop() : n(T) {} };" if "Loop" in host else ""
+    source(box, tiled(), loop, run(host, USUAL), head=HOST_TYPES)
+    capture(box, twice())
+    return advise(box)["twice"]
+
+
+@pytest.mark.parametrize("case", DISTURBED)
+def test_a_kernel_gets_its_own_constant_if_host_code_would_see_the_change(box, case):
+    advice = advice_beside(box, DISTURBED[case])
+    assert replacements(advice) == []
+    assert remarks(advice)[0].startswith("give this kernel and its launches 128 in place of T")
+
+
+def test_a_constant_is_changed_if_host_code_comes_to_the_same(box):
+    advice = advice_beside(box, "\n    ".join(f"{{ {each} }}" for each in UNDISTURBED.values()))
+    assert (replacements(advice), remarks(advice)) == (["#define T 128"], [])
+
+
+def test_a_block_that_hides_a_constant_does_not_change_unseen(box):
+    host = "int t = T; if (m) t = m; twice<<<(n + t - 1) / t, t>>>(b, a, n);"
+    kernel = TWICE.format(name="twice", slow="T != 128 || blockDim.x != 256")
+    kernel = kernel.replace("const int i", "\n#pragma unroll T\nfor (int k = 0; k < 0;);\nint i")
+    source(box, kernel, run(host), head="    const int T = 256;")
+    capture(box, twice())
+    advice = advise(box)["twice"]
+    assert replacements(advice) == [] and "128 in place of T" in remarks(advice)[0]
+
+
+def test_a_size_may_be_a_member_of_a_class(box):
+    solver = f"    struct Solver {{ float *a, *b; int n; void step() {{ {USUAL} }} }};"
+    source(box, tiled(), solver, "    void go(Solver& s) { s.step(); }", head="    #define T 256")
+    capture(box, twice())
+    advice = advise(box)["twice"]
+    assert (replacements(advice), remarks(advice)) == (["#define T 128"], [])
+
+
+def test_host_code_must_come_to_the_same_in_every_launch(box):
+    source(box, tiled(), run("a[0] = (n + T - 1) / T * T;", USUAL), head="    #define T 256")
+    capture(box, twice(others=[((1,), (Memory(0 * X), Memory(X), 100))]))
+    assert "128 in place of T" in remarks(advise(box)["twice"])[0]
+
+
 def test_one_instance_does_not_vouch_for_another(box):
     kernel = "    template <class V>" + tiled().replace("float*", "V*")
     instance = "    template __global__ void twice<double>(double*, const double*, int);"

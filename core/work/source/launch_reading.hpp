@@ -54,6 +54,15 @@ struct Sharer {
 };
 KTUNE_FIELDS(Sharer, v.kernel, v.place, v.instances)
 
+/// A place where host code does more with a value than shape a launch or print it.
+struct OtherUse {
+  SourcePlace place;
+  std::optional<Term> term;  ///< All that the place sees of the value, if that can be told.
+
+  friend bool operator==(const OtherUse&, const OtherUse&) = default;
+};
+KTUNE_FIELDS(OtherUse, v.place, v.term)
+
 /// Where a term's value comes from.
 struct TermLeaf {
   enum class Kind : std::uint8_t {
@@ -73,11 +82,11 @@ struct TermLeaf {
   std::vector<Sharer> sharers;  ///< The other kernels that use it, or are launched by it.
   std::vector<std::string>
       carriers;  ///< Of a constant: its name, and those of all that is made of it.
-  /// Where it, or what is worked out from it, does more than shape a launch.
-  std::vector<SourcePlace> other_uses;
+  std::vector<OtherUse> other_uses;   ///< Of it, or of what is worked out from it.
+  std::vector<std::uint64_t> inputs;  ///< Of an unknown: the leaves that it is worked out from.
 };
 KTUNE_FIELDS(TermLeaf, v.kind, v.name, v.value, v.place, v.is_in_kernel, v.is_tile, v.host_uses,
-             v.sharers, v.carriers, v.other_uses)
+             v.sharers, v.carriers, v.other_uses, v.inputs)
 
 struct TemplateArgument {
   std::string parameter;
