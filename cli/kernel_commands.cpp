@@ -47,6 +47,8 @@ const Options search_options{
      "Also write every trial to a .csv, .json (T4) or .html file, or to a .toml file the manifest "
      "that `capture` has inferred.",
      true},
+    {"from", "DIR",
+     "For a .toml --output: where a captured program's sources are, if they have moved."},
 };
 
 SessionOptions session_options_of(const Invocation& invocation) {
@@ -275,9 +277,6 @@ std::vector<Command> kernel_commands() {
            Options{
                {"vary", "NAME",
                 "This parameter changes the result, so tune each of its values on its own.", true},
-               {"from", "DIR",
-                "For a .toml --output: where a captured program's sources are, if they have "
-                "moved."},
                {"within", "SHARE",
                 "Record the fewest configurations that are this near, such as 2%, to the best at "
                 "every size."},

@@ -24,6 +24,7 @@ from ktune.errors import CacheError, CompileError, DeviceError, Error, InputErro
 from ktune.geometry import Block, Grid
 from ktune.host_memory import pinned
 from ktune.results import (
+    Advice,
     BuildReport,
     BuildResult,
     CacheCounts,
@@ -33,6 +34,7 @@ from ktune.results import (
     Outputs,
     Progress,
     Record,
+    SourceChange,
     Survey,
     Trial,
     TuneReport,
@@ -73,6 +75,8 @@ __all__ = [
     "Survey",
     "Trial",
     "TuneReport",
+    "Advice",
+    "SourceChange",
     "TuneResult",
     "TuningError",
     "View",

@@ -321,12 +321,39 @@ class TuneResult:
 
 
 @dataclass(frozen=True)
+class SourceChange:
+    """A line of a program's source, with either the whole new line or a remark."""
+
+    file: str
+    line: int
+    text: str
+    replacement: str
+    remark: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """How to speed up one kernel of a program that `ktune capture` has watched."""
+
+    kernel: str
+    device: str
+    share: float
+    gain: float
+    config: Values
+    changes: list[SourceChange]
+    shared_with: list[SourceChange]
+    scope: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class TuneReport:
     """`skipped` has the kernels passed over, each with the reason."""
 
     results: list[TuneResult]
     skipped: list[str]
     error: str
+    advice: list[Advice]
 
     @property
     def ok(self) -> bool:

@@ -38,6 +38,21 @@ nb::object convert(const Limits& limits) {
   return fields.make("Limits");
 }
 
+nb::object convert(const SourceChange& change) {
+  Fields fields;
+  fields("file", change.file)("line", change.line)("text", change.text);
+  fields("replacement", change.replacement)("remark", change.remark);
+  return fields.make("SourceChange");
+}
+
+nb::object convert(const Advice& advice) {
+  Fields fields;
+  fields("kernel", advice.kernel)("device", advice.device)("share", advice.share);
+  fields("gain", advice.gain)("config", advice.config)("changes", advice.changes);
+  fields("shared_with", advice.shared_with)("scope", advice.scope)("notes", advice.notes);
+  return fields.make("Advice");
+}
+
 nb::object convert(const PluginInfo& plugin) {
   Fields fields;
   fields("name", plugin.name)("path", plugin.path);
@@ -216,6 +231,7 @@ nb::object to_python(const TuneResult& result) {
 nb::object to_python(const TuneReport& report) {
   Fields fields;
   fields("results", report.results)("skipped", report.skipped)("error", report.error);
+  fields("advice", report.advice);
   return fields.make("TuneReport");
 }
 

@@ -1,5 +1,7 @@
 """From stored launches, which the host replays, to advice."""
 
+import sys
+
 import pytest
 from wasteful import TWICE, X, remarks, replacements, source, twice
 
@@ -156,15 +158,34 @@ def test_a_launch_gets_its_own_block_if_others_share_the_value(box):
     assert remarks(advice)[0].startswith("give this launch alone a block of 128")
 
 
+def test_python_gets_the_advice(box):
+    pytest.importorskip("ktune")
+    shared_tile(box, "T != 128", "T != 128")
+    capture(box, twice("first"), twice("second"))
+    script = f"""
+    import ktune
+    advice = ktune.tune({captures(box)}).advice[0]
+    print(advice.config, advice.changes[0].replacement, advice.shared_with[0].line)
+    """
+    said = box.run(sys.executable, box.write("app.py", script)).stdout
+    assert said == "{'T': 128} #define T 128 17\n"
+
+
 def test_a_header_constant_is_followed_into_other_files(box):
     box.write("src/tile.h", "#define T 256\n#define PADDED(n) ((n) + T)\n")
-    box.write("src/main.cpp", '#include "tile.h"\nint room = PADDED(9);\n')
+    says = '#include "tile.h"\nvoid say() {\n  printf("%d", PADDED(9));\n}\n'
+    box.write("src/main.cpp", says)
     main = "    void run(float* b, float* a, int n) { twice<<<(n + T - 1) / T, T>>>(b, a, n); }"
     source(box, TWICE.format(name="twice", slow="T != 128"), main, head='    #include "tile.h"')
     capture(box, twice())
     advice = advise(box)["twice"]
     assert [(each["file"], each["line"]) for each in advice["changes"]] == [("src/tile.h", 1)]
-    assert ("src/main.cpp", 2) in [(each["file"], each["line"]) for each in advice["shared_with"]]
+    assert ("src/main.cpp", 3) in [(each["file"], each["line"]) for each in advice["shared_with"]]
+
+    box.write("src/main.cpp", says + "int room = PADDED(9);\n")
+    capture(box, twice())
+    advice = advise(box)["twice"]
+    assert replacements(advice) == [] and "nothing that src/main.cpp:5 uses" in remarks(advice)[0]
 
     box.write("src/more.cu", '#include "tile.h"\n__global__ void k(int* x) { *x = T; }\n')
     capture(box, twice())
