@@ -9,12 +9,14 @@ find_path(KTUNE_CUDA_INCLUDE_DIR cuda.h
   HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
     ${nvcc_root} /usr/local/cuda
   PATH_SUFFIXES include)
+# pip builds with NVIDIA's wheels at hand, and removes them afterwards.
+find_path(KTUNE_CUDA_INCLUDE_DIR cuda.h PATH_SUFFIXES nvidia/cu13/include)
 if(NOT KTUNE_CUDA_INCLUDE_DIR OR NOT EXISTS ${KTUNE_CUDA_INCLUDE_DIR}/cuda.h)
   ktune_leave_out_plugin(cuda "cuda.h was not found (install the CUDA toolkit or set CUDA_HOME)")
   return()
 endif()
 cmake_path(GET KTUNE_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
-if(KTUNE_PORTABLE)
+if(KTUNE_PORTABLE OR cuda_root MATCHES "/nvidia/cu13$")
   set(cuda_root /usr/local/cuda)
 endif()
 
