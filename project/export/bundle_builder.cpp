@@ -44,7 +44,7 @@ void BundleBuilder::add_records(const std::vector<Record>& records) {
 
 void BundleBuilder::add_cached_binaries() {
   cache_.for_each_binary([&](StoredBinary& row) {
-    if (keys_.contains(row.key) || !selection_.may_want(row) || cache_.use_of(row).trial) return;
+    if (has(row.key) || !selection_.may_want(row) || cache_.use_of(row).trial) return;
     if (!row.intact())
       throw CacheError(fmt::format("its binary of {} is damaged; build it again", row.source));
     add(row);
@@ -55,15 +55,19 @@ void BundleBuilder::add_binaries_for(const std::vector<Record>& records, const C
   std::set<std::pair<std::string, std::string>> needed;
   for (const Record& record : records) needed.emplace(record.source_digest, record.target);
   earlier.for_each_binary([&](StoredBinary& row) {
-    if (!keys_.contains(row.key) && needed.contains({row.source_digest.hex(), row.target}) &&
+    if (!has(row.key) && needed.contains({row.source_digest.hex(), row.target}) &&
         selection_.may_want(row) && row.intact())
       add(row);
   });
 }
 
+bool BundleBuilder::has(const Digest& key) const {
+  return std::ranges::binary_search(keys_, key.bytes(), {}, &Digest::bytes);
+}
+
 void BundleBuilder::add(StoredBinary& row) {
   if (selection_.is_anothers(row)) return;
-  keys_.insert(row.key);
+  keys_.insert(std::ranges::upper_bound(keys_, row.key.bytes(), {}, &Digest::bytes), row.key);
   if (!packer_.pack(row, [&]() -> const Sources& { return sources_of(row.source_digest); })) return;
   targets_.insert(row.target);
   targets_.insert(backend_of(row.target));

@@ -25,6 +25,7 @@ class BundleBuilder {
   const std::vector<StoredKernel>& kernels() const { return kernels_; }
 
  private:
+  bool has(const Digest& key) const;
   void add(StoredBinary& row);
   const Sources& sources_of(const Digest& digest);
   StoredKernel read(const StoredKernel& listed);
@@ -33,7 +34,7 @@ class BundleBuilder {
   const Contents& cache_;
   const Selection& selection_;
   BundlePacker& packer_;
-  std::set<Digest> keys_;
+  std::vector<Digest> keys_;  ///< In the order of their bytes, in which they mostly come.
   std::set<Digest> shipped_;  ///< The sources that have binaries.
   std::set<std::string> targets_;
   std::map<Digest, std::shared_ptr<const Sources>> sources_;
