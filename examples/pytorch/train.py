@@ -96,7 +96,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--backend", default="inductor", help="that of torch.compile")
-    sizes = {"batch": 65536, "width": 128, "hidden": 1024, "layers": 4, "steps": 300, "budget": 0}
+    sizes = {"batch": 65536, "width": 128, "hidden": 1024, "layers": 4, "steps": 100, "budget": 0}
     for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
