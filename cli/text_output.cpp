@@ -84,7 +84,8 @@ void drop_empty_columns(std::vector<Row>& rows, std::size_t first) {
 /// What to bear in mind of a result's times.
 void add_cautions(const TuneResult& result, std::vector<std::string>& lines) {
   const Metrics& best = result.best.metrics;
-  if (best.peak_share && best.fits_cache == true)
+  // Far below the peak, the cache explains nothing.
+  if (best.peak_share > 0.25 && best.fits_cache == true)
     lines.push_back(fmt::format("at {}, the data fit in the cache, which is faster than the peak",
                                 brief(result.size)));
   const auto throttled = std::ranges::count_if(
