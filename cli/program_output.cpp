@@ -32,7 +32,7 @@ std::string one_advice(const Advice& advice) {
                               trim(change.text), trim(change.replacement));
   }
   const std::size_t uses = advice.shared_with.size();
-  if (uses != 0) text += "  Host code shares what is changed:\n";
+  if (uses != 0) text += "  Host code that shares these values:\n";
   for (const SourceChange& use :
        std::span(advice.shared_with).first(std::min(uses, most_listed_uses)))
     text += fmt::format("    {}{}\n", place_of(use), trim(use.text));

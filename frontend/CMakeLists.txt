@@ -6,7 +6,7 @@ add_library(ktune_frontend STATIC
   flow/guards.cpp flow/intervals.cpp flow/library.cpp flow/loops.cpp flow/memory.cpp
   flow/parameters.cpp flow/statements.cpp flow/strides.cpp flow/symbols.cpp flow/uses.cpp
   launches/launches.cpp launches/leaves.cpp launches/terms.cpp launches/tiles.cpp
-  launches/users.cpp launches/writes.cpp
+  launches/exports.cpp launches/messages.cpp launches/users.cpp launches/writes.cpp
   launches/other_uses.cpp launches/written_launch.cpp
   opencl/calls.cpp opencl/effects.cpp opencl/expressions.cpp opencl/initializers.cpp
   opencl/library.cpp opencl/lines.cpp opencl/operators.cpp opencl/statements.cpp

@@ -6,8 +6,26 @@
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Tooling/Tooling.h>
 
+#include "frontend/outline.hpp"
+
 namespace ktune::detail::frontend {
 namespace {
+
+/// nvcc also takes "<< <" and ">> >", which Visual Studio makes of a launch's marks. Clang does
+/// not, so they are joined, with all else in its place. Empty if the text has none.
+std::optional<std::string> with_joined_launches(std::string_view text) {
+  if (text.find("<< <") == std::string_view::npos) return std::nullopt;
+  std::string joined(text);
+  const std::vector<Token> tokens = tokens_of(joined);
+  bool is_open = false;
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    const std::string_view mark = text.substr(tokens[i].begin, 4);
+    if (mark != (is_open ? ">> >" : "<< <") || tokens[i - 1].text == "operator") continue;
+    std::swap(joined[tokens[i].begin + 2], joined[tokens[i].begin + 3]);
+    is_open = !is_open;
+  }
+  return joined;
+}
 
 // NOLINTBEGIN(readability-identifier-naming): Clang's names.
 class Consumer : public clang::ASTConsumer {
@@ -119,8 +137,12 @@ void invoke(const Invocation& invocation) {
   const auto all =
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   all->pushOverlay(memory);
-  for (const auto& [path, text] : invocation.files)
-    memory->addFile(path, 0, llvm::MemoryBuffer::getMemBuffer(text, path));
+  for (const auto& [path, text] : invocation.files) {
+    const std::optional<std::string> joined = with_joined_launches(text);
+    memory->addFile(path, 0,
+                    joined ? llvm::MemoryBuffer::getMemBufferCopy(*joined, path)
+                           : llvm::MemoryBuffer::getMemBuffer(text, path));
+  }
   const auto manager =
       llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions(), all);
   std::exception_ptr failure;

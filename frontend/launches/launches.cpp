@@ -1,6 +1,7 @@
 #include "frontend/launches/launches.hpp"
 
 #include "base/text.hpp"
+#include "frontend/launches/exports.hpp"
 #include "frontend/launches/other_uses.hpp"
 #include "frontend/launches/terms.hpp"
 #include "frontend/launches/tiles.hpp"
@@ -35,12 +36,13 @@ class SiteReader {
     }
     reading_.has_other_instances = instances_of(kernel_) > 1;
     find_users(parsed_, kernel_, leaves_);
-    std::erase_if(host_functions_, [this](const clang::FunctionDecl* each) {
+    std::erase_if(host_.functions, [this](const clang::FunctionDecl* each) {
       return (is_marked<clang::CUDADeviceAttr>(*each) || each->isConstexpr()) &&
              !llvm::isa<clang::CXXConstructorDecl>(each) && !each->isOverloadedOperator() &&
-             !calls_.by_callee.contains(each->getCanonicalDecl());
+             !host_.calls.by_callee.contains(each->getCanonicalDecl());
     });
-    find_other_uses(host_functions_, terms_, leaves_);
+    find_other_uses(parsed_, host_, terms_, leaves_);
+    find_exports(parsed_, host_, terms_, leaves_);
     for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
       std::set<std::size_t> inputs;
       terms_.add_inputs(Term::leaf(leaf), inputs);
@@ -61,6 +63,14 @@ class SiteReader {
            context_.hasSameType(callee->getPointeeType(), kernel_.getType());
   }
 
+  void note_this(const clang::FunctionDecl& method) {
+    walk(method, {.statement = [&](const clang::Stmt& inner) {
+           if (const auto* self = llvm::dyn_cast<clang::CXXThisExpr>(&inner))
+             host_.calls.functions_of_this.emplace(self, &method);
+           return true;
+         }});
+  }
+
   void gather() {
     std::set<const clang::Expr*> callees;
     const auto declaration = [&](const clang::Decl& inner) {
@@ -70,8 +80,9 @@ class SiteReader {
           (is_marked<clang::CUDADeviceAttr>(*function) &&
            !is_marked<clang::CUDAHostAttr>(*function)))
         return false;
-      if (function->doesThisDeclarationHaveABody()) add_once(host_functions_, function);
-      calls_.has_main = calls_.has_main || function->isMain();
+      if (function->doesThisDeclarationHaveABody()) add_once(host_.functions, function);
+      if (llvm::isa<clang::CXXMethodDecl>(function)) note_this(*function);
+      host_.calls.has_main = host_.calls.has_main || function->isMain();
       return true;
     };
     const auto statement = [&](const clang::Stmt& inner) {
@@ -81,14 +92,14 @@ class SiteReader {
         if (!place.file.starts_with('<')) reading_.mention = place;
       }
       if (use != nullptr && use->getDecl()->getAsFunction() != nullptr && !callees.contains(use))
-        calls_.by_callee.emplace(use->getDecl()->getAsFunction()->getCanonicalDecl(), nullptr);
+        host_.calls.by_callee.emplace(use->getDecl()->getAsFunction()->getCanonicalDecl(), nullptr);
       const auto* call = llvm::dyn_cast<clang::CallExpr>(&inner);
       if (call != nullptr) callees.insert(call->getCallee()->IgnoreParenImpCasts());
       if (const auto launch = call == nullptr ? std::nullopt : as_launch(*call)) {
         add_once(launches_, *launch);
       } else if (call != nullptr && call->getDirectCallee() != nullptr &&
                  !llvm::isa<clang::CXXOperatorCallExpr>(call)) {
-        calls_.by_callee.emplace(call->getDirectCallee()->getCanonicalDecl(), call);
+        host_.calls.by_callee.emplace(call->getDirectCallee()->getCanonicalDecl(), call);
       }
       return true;
     };
@@ -112,6 +123,14 @@ class SiteReader {
     if (site.is_direct)
       site.template_arguments = template_arguments(*launch.callee(), *launch.name());
     add_inputs(launch, site);
+    site.is_shared =
+        !site.is_direct || std::ranges::any_of(launches_, [&](const WrittenLaunch& other) {
+          return other.call->getBeginLoc() == launch.call->getBeginLoc() &&
+                 other.callee() != launch.callee();
+        });
+    host_.shapes.insert(host_.shapes.end(), site.grid.begin(), site.grid.end());
+    host_.shapes.insert(host_.shapes.end(), site.block.begin(), site.block.end());
+    host_.shapes.push_back(site.shared);
     return site;
   }
 
@@ -158,10 +177,9 @@ class SiteReader {
   const clang::FunctionDecl& kernel_;
   LaunchReading reading_;
   Leaves leaves_{parsed_, reading_.leaves};
-  HostCalls calls_;
-  TermReader terms_{context_, leaves_, calls_};
+  HostCode host_;
+  TermReader terms_{context_, leaves_, host_.calls};
   std::vector<WrittenLaunch> launches_;
-  std::vector<const clang::FunctionDecl*> host_functions_;
   std::set<unsigned> tile_arguments_;
 };
 

@@ -1,6 +1,7 @@
 #include "frontend/launches/other_uses.hpp"
 
 #include "base/text.hpp"
+#include "frontend/launches/messages.hpp"
 #include "frontend/launches/writes.hpp"
 #include "frontend/launches/written_launch.hpp"
 
@@ -31,22 +32,50 @@ const Stmt* loop_test_of(const Stmt& statement) {
 
 class OtherUseFinder {
  public:
-  OtherUseFinder(TermReader& terms, Leaves& leaves) : terms_(terms), leaves_(leaves) {}
+  OtherUseFinder(const Parsed& parsed, const HostCode& host, TermReader& terms, Leaves& leaves)
+      : sources_(parsed.compiler.getSourceManager()), host_(host), terms_(terms), leaves_(leaves) {}
 
-  void read(const clang::FunctionDecl& function) {
-    sources_ = &function.getASTContext().getSourceManager();
-    const clang::Expr* result =
-        is_number_or_dim3(function.getReturnType()) ? only_result_of(&function) : nullptr;
-    scan(result != nullptr ? result : function.getBody(), result != nullptr);
-    mark_lines(function.getBody());
-    if (const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(&function)) {
-      for (const clang::CXXCtorInitializer* each : constructor->inits())
-        scan(each->getInit(), false);
-    }
+  void run() {
+    for (const clang::FunctionDecl* function : host_.functions) scan_function(*function);
+    for (const clang::FunctionDecl* function : host_.functions) add_unscanned(*function);
+    add_unread_lines();
   }
 
-  /// A constant may be named where no expression has it, as in the size of an array, in a type, or
-  /// in code that does not compile here.
+ private:
+  /// Whether the terms see each of its calls in this source.
+  bool has_plain_calls(const clang::FunctionDecl& function) const {
+    const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&function);
+    const auto [first, last] = host_.calls.by_callee.equal_range(function.getCanonicalDecl());
+    return !identifier_of(function).empty() && (method == nullptr || !method->isVirtual()) &&
+           std::none_of(first, last, [](const auto& each) { return each.second == nullptr; });
+  }
+
+  void scan_function(const clang::FunctionDecl& function) {
+    const clang::Expr* result =
+        is_number_or_dim3(function.getReturnType()) && has_plain_calls(function)
+            ? only_result_of(&function)
+            : nullptr;
+    scan(result != nullptr ? result : function.getBody(), result != nullptr);
+    for (const clang::ParmVarDecl* parameter : function.parameters())
+      scan(parameter->getInit(), is_followed(parameter));
+  }
+
+  /// Such as the size of an array, or the argument of a template.
+  void add_unscanned(const clang::FunctionDecl& function) {
+    walk(function, {.statement = [this](const Stmt& statement) {
+           const auto* expression = llvm::dyn_cast<clang::Expr>(&statement);
+           if (expression == nullptr || !is_source(*expression)) return true;
+           for (const std::size_t leaf : inputs_of(*expression)) {
+             read_lines_.emplace(leaf, line_of(*expression));
+             if (!scanned_.contains(expression))
+               add_once(leaves_[leaf].other_uses, {line_of(*expression)});
+           }
+           return true;
+         }});
+  }
+
+  /// A constant may be named where no expression has it, as in a type, or in code that does not
+  /// compile here.
   void add_unread_lines() {
     for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
       if (leaves_[leaf].kind != TermLeaf::Kind::constant) continue;
@@ -58,7 +87,6 @@ class OtherUseFinder {
     }
   }
 
- private:
   /// `is_known` says that the statement's value goes where the terms follow it, or to no harm.
   /// `whole` is the calculation that it is a part of, if any.
   void scan(const Stmt* statement, bool is_known, const clang::Expr* whole = nullptr) {
@@ -66,22 +94,28 @@ class OtherUseFinder {
     if (statement == nullptr) return;
     const auto* expression = dyn_cast<clang::Expr>(statement);
     if (whole == nullptr) whole = expression;
+    scanned_.insert(statement);
     if (!is_known && expression != nullptr && is_source(*expression)) note(*expression, *whole);
     if (const auto* declarations = dyn_cast<clang::DeclStmt>(statement)) {
       for (const clang::Decl* each : declarations->decls()) {
         if (const auto* variable = dyn_cast<clang::VarDecl>(each))
           scan(variable->getInit(), is_followed(variable));
+        if (const auto* claim = dyn_cast<clang::StaticAssertDecl>(each))
+          scan(claim->getAssertExpr(), false);
       }
     } else if (const auto [target, value] = sides_of(*statement);
                target != nullptr && sets_followed(*target)) {
+      pass_over(target);
       scan(value, true);
+    } else if (const auto* lambda = dyn_cast<clang::LambdaExpr>(statement)) {
+      for (const clang::Expr* capture : plain_captures_of(*lambda)) pass_over(capture);
+      scan(lambda->getBody(), false);
     } else if (const auto* call = dyn_cast<clang::CallExpr>(statement)) {
       scan_call(*call, is_known);
     } else {
       const bool hands_on =
           expression != nullptr && is_known &&
-          !llvm::isa<clang::ArraySubscriptExpr, clang::CompoundAssignOperator, clang::LambdaExpr>(
-              expression) &&
+          !llvm::isa<clang::ArraySubscriptExpr, clang::CompoundAssignOperator>(expression) &&
           is_number_or_dim3(expression->getType());
       const bool is_outer_test = is_in_loop_test_;
       for (const Stmt* part : statement->children()) {
@@ -117,7 +151,7 @@ class OtherUseFinder {
   }
 
   SourcePlace line_of(const clang::Expr& expression) const {
-    SourcePlace place = source_place(*sources_, expression.getBeginLoc());
+    SourcePlace place = source_place(sources_, expression.getBeginLoc());
     place.column = 0;
     return place;
   }
@@ -138,54 +172,60 @@ class OtherUseFinder {
     }
   }
 
-  void mark_lines(const Stmt* statement) {
+  void pass_over(const Stmt* statement) {
     if (statement == nullptr) return;
-    if (const auto* expression = llvm::dyn_cast<clang::Expr>(statement);
-        expression != nullptr && is_source(*expression)) {
-      for (const std::size_t leaf : inputs_of(*expression))
-        read_lines_.emplace(leaf, line_of(*expression));
-    }
+    scanned_.insert(statement);
     if (const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(statement);
         name != nullptr && name->getDecl()->hasAttr<clang::CUDAGlobalAttr>()) {
       for (const clang::TemplateArgumentLoc& argument : name->template_arguments()) {
         if (argument.getArgument().getKind() == clang::TemplateArgument::Expression)
-          mark_lines(argument.getSourceExpression());
+          pass_over(argument.getSourceExpression());
       }
     }
-    for (const Stmt* part : statement->children()) mark_lines(part);
+    for (const Stmt* part : statement->children()) pass_over(part);
+  }
+
+  /// Anything else that is printed may be a result.
+  bool tells_of_launch(const clang::Expr& printed) {
+    if (!is_number_or_dim3(printed.getType()) || printed.isValueDependent()) return false;
+    const Term term = terms_.number(printed);
+    std::set<std::size_t> inputs;
+    terms_.add_inputs(term, inputs);
+    return contains(host_.shapes, term) || std::ranges::none_of(inputs, [this](std::size_t leaf) {
+             return leaves_[leaf].kind == TermLeaf::Kind::unknown;
+           });
   }
 
   void scan_call(const clang::CallExpr& call, bool is_known) {
-    if (as_launch(call)) return;
     const clang::FunctionDecl* callee = call.getDirectCallee();
-    const std::string_view name = callee == nullptr ? "" : identifier_of(*callee);
-    const bool prints =
-        name.ends_with("printf") ||
-        (callee != nullptr && callee->getOverloadedOperator() == clang::OO_LessLess);
-    const bool is_defined = callee != nullptr && is_users(*callee) && callee->isDefined();
-    const bool sets_up_launch = name.ends_with("FuncSetAttribute");
+    const std::string_view name =
+        callee == nullptr || is_users(*callee) ? "" : identifier_of(*callee);
+    if (as_launch(call) || name.ends_with("FuncSetAttribute") ||
+        name.ends_with("FuncSetCacheConfig"))
+      return pass_over(&call);
     const bool is_arithmetic =
         name.starts_with("ceil") || name.starts_with("floor") || name == "min" || name == "max";
+    const bool prints = is_message(call);
     scan(call.getCallee(), false);
     for (unsigned i = 0; i < call.getNumArgs(); ++i)
-      scan(call.getArg(i), is_followed(call, i) || (!is_defined && (prints || sets_up_launch ||
-                                                                    (is_arithmetic && is_known))));
+      scan(call.getArg(i), is_followed(call, i) || (is_arithmetic && is_known) ||
+                               (prints && tells_of_launch(*call.getArg(i))));
   }
 
+  const clang::SourceManager& sources_;
+  const HostCode& host_;
   TermReader& terms_;
   Leaves& leaves_;
-  const clang::SourceManager* sources_ = nullptr;
   bool is_in_loop_test_ = false;
+  std::set<const Stmt*> scanned_;
   std::set<std::pair<std::size_t, SourcePlace>> read_lines_;  ///< With a leaf that they name.
 };
 
 }  // namespace
 
-void find_other_uses(std::span<const clang::FunctionDecl* const> functions, TermReader& terms,
+void find_other_uses(const Parsed& parsed, const HostCode& host, TermReader& terms,
                      Leaves& leaves) {
-  OtherUseFinder finder(terms, leaves);
-  for (const clang::FunctionDecl* function : functions) finder.read(*function);
-  finder.add_unread_lines();
+  OtherUseFinder(parsed, host, terms, leaves).run();
 }
 
 }  // namespace ktune::detail::frontend

@@ -6,10 +6,14 @@
 
 namespace ktune::detail::frontend {
 
-/// Adds to `other_uses` each place in the functions of host code that a leaf's value reaches,
-/// unless that is a launch, a message, or a step on the way that the terms follow. The leaves must
-/// have their `host_uses`.
-void find_other_uses(std::span<const clang::FunctionDecl* const> functions, TermReader& terms,
-                     Leaves& leaves);
+struct HostCode {
+  std::vector<const clang::FunctionDecl*> functions;
+  HostCalls calls;
+  std::vector<Term> shapes;  ///< Each extent of each launch, and its shared memory.
+};
+
+/// Adds to `other_uses` each place that a leaf's value reaches, unless that is a launch, a message
+/// about one, or a step on the way that the terms follow. The leaves must have their `host_uses`.
+void find_other_uses(const Parsed& parsed, const HostCode& host, TermReader& terms, Leaves& leaves);
 
 }  // namespace ktune::detail::frontend

@@ -67,8 +67,9 @@ bool is_number_or_dim3(clang::QualType type) {
 
 bool is_followed(const clang::Decl* declaration) {
   const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
-  return variable != nullptr && variable->hasLocalStorage() &&
-         is_number_or_dim3(variable->getType());
+  if (variable == nullptr || !variable->hasLocalStorage()) return false;
+  const clang::QualType referred = variable->getType().getNonReferenceType();
+  return is_number_or_dim3(referred.isConstQualified() ? referred : variable->getType());
 }
 
 bool is_followed(const clang::CallExpr& call, unsigned argument) {
@@ -119,10 +120,12 @@ Term TermReader::read(const Expr& expression, const Part& part) {
     if (llvm::isa<clang::VarDecl>(member->getMemberDecl()))
       return variable(*member->getMemberDecl(), {});
     if (axis < 3 && is_dim3(member->getBase()->getType())) return extent(*member->getBase(), axis);
-    if (holder != nullptr || llvm::isa<clang::CXXThisExpr>(member->getBase()->IgnoreImpCasts())) {
-      return Term::leaf(leaves_.unknown(
-          holder != nullptr ? holder->getDecl() : member->getMemberDecl(), std::string(field),
-          written_text(context_, member->getSourceRange()), member->getBeginLoc()));
+    // In another function, `this` may be another object.
+    const auto own = calls_.functions_of_this.find(member->getBase()->IgnoreImpCasts());
+    if (holder != nullptr || own != calls_.functions_of_this.end()) {
+      return Term::leaf(
+          leaves_.unknown(holder != nullptr ? holder->getDecl() : own->second, std::string(field),
+                          written_text(context_, member->getSourceRange()), member->getBeginLoc()));
     }
   }
   if (const auto* literal = dyn_cast<clang::IntegerLiteral>(&expression)) {

@@ -8,6 +8,7 @@ namespace ktune::detail::frontend {
 struct HostCalls {
   /// By the first declaration. Null stands for those through a pointer.
   std::multimap<const clang::FunctionDecl*, const clang::CallExpr*> by_callee;
+  std::map<const clang::Expr*, const clang::FunctionDecl*> functions_of_this;
   bool has_main = false;  ///< If not, other files call into this one.
 };
 

@@ -12,6 +12,15 @@ std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& st
   return {};
 }
 
+std::vector<const clang::Expr*> plain_captures_of(const clang::LambdaExpr& lambda) {
+  std::vector<const clang::Expr*> found;
+  for (unsigned i = 0; i < lambda.capture_size(); ++i) {
+    if (!lambda.isInitCapture(lambda.capture_begin() + i))
+      found.push_back(lambda.capture_init_begin()[i]);
+  }
+  return found;
+}
+
 Writes writes_to(const clang::VarDecl& variable) {
   using llvm::dyn_cast;
   if (variable.getType().getNonReferenceType().isConstQualified()) return {};
@@ -27,6 +36,9 @@ Writes writes_to(const clang::VarDecl& variable) {
       const clang::Expr* read = cast->getSubExpr()->IgnoreParens();
       if (const auto* field = dyn_cast<clang::MemberExpr>(read)) read = field->getBase();
       explained.insert(read);
+    }
+    if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&statement)) {
+      for (const clang::Expr* capture : plain_captures_of(*lambda)) explained.insert(capture);
     }
     if (const auto [target, value] = sides_of(statement); target != nullptr) {
       const auto* field = dyn_cast<clang::MemberExpr>(target);

@@ -19,6 +19,9 @@ struct Writes {
 
 Writes writes_to(const clang::VarDecl& variable);
 
+/// How a lambda gets the variables that its body goes on to use by their own names.
+std::vector<const clang::Expr*> plain_captures_of(const clang::LambdaExpr& lambda);
+
 /// The two sides of a plain assignment, and else nulls.
 std::pair<const clang::Expr*, const clang::Expr*> sides_of(const clang::Stmt& statement);
 

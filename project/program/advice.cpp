@@ -9,6 +9,7 @@
 #include "base/values.hpp"
 #include "jit/start_tuning.hpp"
 #include "project/program/changes.hpp"
+#include "project/program/host_checks.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -44,22 +45,6 @@ struct Advised {
   std::string generic_name() const { return facts.kernel.substr(0, facts.kernel.find('<')); }
   bool has(const std::string& identity) const {
     return std::ranges::count(facts.parameters, identity, identity_of) != 0;
-  }
-
-  /// Whether that line of host code would see a change, in any launch of the program's.
-  bool disturbs(const HostCheck& check, const Values& config) const {
-    const auto is_disturbed = [&](const Values& launch) {
-      Values all = config;
-      all.insert(launch.begin(), launch.end());
-      all.insert(facts.sizes.begin(), facts.sizes.end());
-      return !Expression(check.condition, {}).holds(ValuesScope(all));
-    };
-    try {
-      return is_disturbed({}) ||
-             std::ranges::any_of(assignment.table->capture->launches, is_disturbed);
-    } catch (const InputError&) {
-      return true;
-    }
   }
 
   /// The trial with these values, by identity, that is fastest for the changes that it takes.
@@ -99,21 +84,11 @@ class Adviser {
       for (const ParameterFacts& parameter : kernel.facts.parameters)
         look_at_users(kernel, parameter);
     }
-    for (const Advised& kernel : kernels_) present_.merge(bound_by(kernel));
   }
 
   void run(std::vector<Advice>& all) {
-    Values fixed = present_;
-    for (int round = 0; round < most_rounds; ++round) {
-      fixed = best_together();
-      if (std::ranges::all_of(order_, [&](Advised* kernel) {
-            return holds(*kernel, kernel->best_with(fixed)->config);
-          }))
-        break;
-      fixed = present_;
-    }
-    while (keep_one_for_host(fixed)) {
-    }
+    Values fixed = settled();
+    while (keep_one_for_host(fixed)) fixed = settled();
     const std::size_t first = all.size();
     for (Advised* kernel : order_) all.push_back(advice_for(*kernel, fixed));
     mind_shared_lines(std::span(all).subspan(first));
@@ -125,6 +100,20 @@ class Adviser {
     all.reserve(kernels_.size());
     for (Advised& kernel : kernels_) all.push_back(&kernel);
     return all;
+  }
+
+  /// The best values, by identity, with which all the kernels pass their checks.
+  Values settled() {
+    present_.clear();
+    for (const Advised& kernel : kernels_) present_.merge(bound_by(kernel));
+    for (int round = 0; round < most_rounds; ++round) {
+      Values fixed = best_together();
+      if (std::ranges::all_of(order_, [&](Advised* kernel) {
+            return holds(*kernel, kernel->best_with(fixed)->config);
+          }))
+        return fixed;
+    }
+    return present_;
   }
 
   void look_at_users(const Advised& kernel, const ParameterFacts& parameter) {
@@ -141,16 +130,27 @@ class Adviser {
                kernel.facts.roots != other.facts.roots;
       };
       if (user.kernel.empty() ? std::ranges::none_of(kernels_, is_in_that_file)
-                              : checked.size() < user.instances)
-        held_.emplace(identity, user);
+                              : checked.size() < user.instances) {
+        // A value that only shapes the launch need not be held, since the launch can have its own.
+        if (parameter.changes_code) {
+          held_.emplace(identity, user);
+        } else {
+          kept_.emplace(identity, user.at);
+        }
+      }
     }
+    // There is no telling where else a value goes that the program works out.
+    if (parameter.parts.empty() && !parameter.is_build_option)
+      kept_.emplace(identity, ProgramLine());
   }
 
-  /// A value that only shapes the launch need not be held, since the launch can have its own.
-  /// Returns who it is then left to, and else null.
-  const OtherUser* left_to(const ParameterFacts& parameter) const {
-    const auto user = held_.find(identity_of(parameter));
-    return parameter.changes_code || user == held_.end() ? nullptr : &user->second;
+  /// The line that the source must keep a value for, so that the kernel gets one of its own. Null
+  /// if it can be changed where it is written.
+  const ProgramLine* keeper_of(const ParameterFacts& parameter) const {
+    const std::string identity = identity_of(parameter);
+    if (const auto kept = kept_.find(identity); kept != kept_.end()) return &kept->second;
+    const auto held = held_.find(identity);
+    return held == held_.end() ? nullptr : &held->second.at;
   }
 
   /// Those of the values that are one for several kernels, or must stay.
@@ -158,36 +158,60 @@ class Adviser {
     Values values;
     for (const ParameterFacts& parameter : kernel.facts.parameters) {
       const std::string identity = identity_of(parameter);
-      const auto has_it = [&](const Advised& each) { return each.has(identity); };
-      if (left_to(parameter) == nullptr &&
-          (held_.contains(identity) || std::ranges::count_if(kernels_, has_it) > 1))
+      // Instances have one source, even if that gets a value of its own.
+      const auto shares_it = [&](const Advised& each) {
+        return each.has(identity) &&
+               (keeper_of(parameter) == nullptr || each.generic_name() == kernel.generic_name());
+      };
+      if ((parameter.changes_code && held_.contains(identity)) ||
+          std::ranges::count_if(kernels_, shares_it) > 1)
         values[identity] = kernel.usual().at(parameter.name);
     }
     return values;
   }
 
-  /// The line that the source must keep a value for, so that the kernel gets one of its own. Null
-  /// if it can be changed where it is written.
-  const ProgramLine* keeper_of(const ParameterFacts& parameter) const {
-    if (const OtherUser* user = left_to(parameter)) return &user->at;
-    const auto kept = kept_for_host_.find(identity_of(parameter));
-    return kept == kept_for_host_.end() ? nullptr : &kept->second;
+  /// The parameters that the advice would change where they are written.
+  std::vector<const ParameterFacts*> edited_for(const Advised& kernel, const Values& fixed) const {
+    const Values& config = advised_config(kernel, fixed);
+    std::vector<const ParameterFacts*> edited;
+    for (const ParameterFacts& each : kernel.facts.parameters) {
+      if (keeper_of(each) == nullptr && config.at(each.name) != kernel.usual().at(each.name))
+        edited.push_back(&each);
+    }
+    return edited;
+  }
+
+  /// The values that host code would then see.
+  Values written_for(const Advised& kernel, const Values& fixed) const {
+    Values written = kernel.usual();
+    for (const ParameterFacts* each : edited_for(kernel, fixed))
+      written[each->name] = advised_config(kernel, fixed).at(each->name);
+    return written;
+  }
+
+  /// Whether that line has a value too that only other kernels know to be changed.
+  bool is_changed_by_others(const ProgramLine& line, const Advised& kernel,
+                            const Values& fixed) const {
+    return std::ranges::any_of(kernels_, [&](const Advised& other) {
+      return std::ranges::any_of(edited_for(other, fixed), [&](const ParameterFacts* each) {
+        return !kernel.has(identity_of(*each)) &&
+               std::ranges::count(each->host_checks, line, &HostCheck::at) != 0;
+      });
+    });
   }
 
   /// Trials have the data of host code as it is, so that must see no change. Returns whether a
   /// further value has to be kept for it.
   bool keep_one_for_host(const Values& fixed) {
     for (const Advised& kernel : kernels_) {
-      Values written = advised_config(kernel, fixed);
-      for (const ParameterFacts& each : kernel.facts.parameters) {
-        if (keeper_of(each) != nullptr) written[each.name] = kernel.usual().at(each.name);
-      }
-      for (const ParameterFacts& each : kernel.facts.parameters) {
-        if (written.at(each.name) == kernel.usual().at(each.name)) continue;
-        const auto check = std::ranges::find_if(
-            each.host_checks, [&](const HostCheck& one) { return kernel.disturbs(one, written); });
-        if (check != each.host_checks.end())
-          return kept_for_host_.emplace(identity_of(each), check->at).second;
+      const Values written = written_for(kernel, fixed);
+      for (const ParameterFacts* each : edited_for(kernel, fixed)) {
+        for (const HostCheck& check : each->host_checks) {
+          if (is_disturbed(check, written, kernel.facts,
+                           kernel.assignment.table->capture->launches) ||
+              is_changed_by_others(check.at, kernel, fixed))
+            return kept_.emplace(identity_of(*each), check.at).second;
+        }
       }
     }
     return false;
@@ -335,6 +359,8 @@ class Adviser {
       const Advised::Checked& checked = kernel.checked.at(to_string(advice.config));
       advice.gain = checked.gain;
       advice.scope = checked.scope;
+      for (const ParameterFacts* each : edited_for(kernel, fixed))
+        add_host_scope(*each, written_for(kernel, fixed), advice.scope);
       add_changes(*kernel.assignment.table, kernel.facts, kernel.usual(), device_.limits,
                   std::bind_front(&Adviser::keeper_of, this), checked.shared_bytes, advice);
     }
@@ -357,8 +383,8 @@ class Adviser {
   DeviceInfo device_;
   TuningDevice tuning_device_;
   Values present_;  ///< By identity: the values that several kernels have, or that are held.
-  std::map<std::string, OtherUser> held_;  ///< With a user that has not been checked.
-  std::map<std::string, ProgramLine> kept_for_host_;
+  std::map<std::string, OtherUser> held_;    ///< With a user that has not been checked.
+  std::map<std::string, ProgramLine> kept_;  ///< With the line that needs it, if one is known.
 };
 
 }  // namespace

@@ -30,14 +30,10 @@ class ChangeWriter {
         advice_(advice),
         folder_(source_folder(definition, facts)) {}
 
-  void add_parameter(const ParameterFacts& parameter, std::int64_t value, std::int64_t usual) {
+  void add_parameter(const ParameterFacts& parameter, std::int64_t value) {
     if (parameter.is_build_option) {
       advice_.changes.push_back(
           {.remark = fmt::format("build with -D{}={}", parameter.name, value)});
-    } else if (parameter.origin.length == 0) {
-      remark(parameter.origin.at,
-             fmt::format("see that {} is {} by the time of the launch, where it was {}",
-                         parameter.title, value, usual));
     }
     for (const LinePart& part : parameter.parts) {
       const std::string old =
@@ -47,6 +43,9 @@ class ChangeWriter {
       edits_[part.at][part.start] = {part.length,
                                      std::to_string(part.scale * value + part.offset) + suffix};
     }
+  }
+
+  void add_host_uses(const ParameterFacts& parameter) {
     for (const ProgramLine& use : parameter.host_uses) {
       const SourceChange shared = change_at(use);
       const auto is_same = [&](const SourceChange& each) {
@@ -57,12 +56,26 @@ class ChangeWriter {
     }
   }
 
+  /// The user can judge what ktune cannot.
+  void add_shorter_way(const ParameterFacts& parameter, std::int64_t value) {
+    if (parameter.parts.size() != 1 && !parameter.is_build_option) return;
+    advice_.notes.push_back(fmt::format(
+        "it is shorter to make {} {} {}, but that changes other code too, which ktune has not "
+        "checked",
+        parameter.title, value,
+        parameter.is_build_option ? "with -D"
+                                  : "at " + file_and_line(parameter.origin.at, folder_)));
+  }
+
   void add_own_constant(const ParameterFacts& parameter, std::int64_t value,
                         const ProgramLine& keeper) {
+    if (parameter.parts.empty() && !parameter.is_build_option)
+      return remark_on_launches(
+          fmt::format("launch it with {} in place of {}", value, parameter.title));
     remark(facts_.definition.at,
-           fmt::format("give this kernel and its launches {} in place of {}, and change nothing "
-                       "that {} uses",
-                       value, parameter.title, file_and_line(keeper, folder_)));
+           fmt::format("give this kernel and its launches a copy of {} that is {}, also in the "
+                       "macros and functions that they use{}",
+                       parameter.title, value, sparing(keeper)));
   }
 
   void add_register_cap(std::int64_t cap) {
@@ -99,20 +112,22 @@ class ChangeWriter {
     lay_out(definition_, usual, problem, limits, present);
     const KernelOptions& options = definition_.options;
     if (keeper != nullptr) {
-      if (shape.block != present.block || advice_.changes.empty())
-        remark(facts_.launch,
-               fmt::format("give this launch alone a block of {}, and change nothing that {} uses",
-                           to_string(shape.block), file_and_line(*keeper, folder_)));
+      if (facts_.shares_launch)
+        remark_on_launches(
+            fmt::format("give {} a launch of its own, apart from any other that this line launches",
+                        facts_.kernel));
+      if (shape.block != present.block)
+        remark_on_launches(fmt::format("give this launch alone a block of {}{}",
+                                       to_string(shape.block), sparing(*keeper)));
       for (const ArgumentOptions& argument : options.args) {
         if (written(argument.value) != replace_all(argument.value.text, "//", "/"))
-          remark(facts_.launch,
-                 fmt::format("pass {} for {}", written(argument.value), argument.name));
+          remark_on_launches(fmt::format("pass {} for {}{}", written(argument.value), argument.name,
+                                         meaning_of(written(argument.value))));
       }
     }
-    if (has_grid || keeper != nullptr) remark(facts_.launch, grid_remark(shape.grid, present.grid));
+    if (has_grid || keeper != nullptr) remark_on_launches(grid_remark(shape.grid, present.grid));
     if (facts_.guesses_shared || (keeper != nullptr && shape.shared_bytes != present.shared_bytes))
-      remark(facts_.launch,
-             fmt::format("see that it gets {} bytes of dynamic shared memory", shape.shared_bytes));
+      remark_on_launches(shared_remark(shape.shared_bytes, present.shared_bytes));
     if (shape.shared_bytes > present.shared_bytes &&
         std::max<std::int64_t>(all_shared_bytes, static_cast<std::int64_t>(shape.shared_bytes)) >
             shared_without_asking)
@@ -148,11 +163,34 @@ class ChangeWriter {
  private:
   /// As C++, with the advised values.
   std::string written(const Formula& formula) const {
-    return replace_words(
-        replace_all(formula.text, "//", "/"), [&](std::string_view word, std::size_t) {
-          const auto value = advice_.config.find(word);
-          return value == advice_.config.end() ? std::nullopt : std::optional(value->second.text());
-        });
+    return with_numbers(replace_all(formula.text, "//", "/"), advice_.config);
+  }
+
+  /// Host code may have other things by those names.
+  std::string meaning_of(const std::string& formula) const {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : facts_.sizes) {
+      if (has_word(formula, name)) names.push_back(name);
+    }
+    return names.empty() ? ""
+                         : fmt::format(", with {} as the kernel gets {}", join(names, " and "),
+                                       names.size() == 1 ? "it" : "them");
+  }
+
+  std::string sparing(const ProgramLine& keeper) const {
+    return keeper.file.empty() || keeper == facts_.launch
+               ? ", and change nothing for other code"
+               : fmt::format(", and change nothing that {} uses", file_and_line(keeper, folder_));
+  }
+
+  std::string shared_remark(std::uint64_t bytes, std::uint64_t present) const {
+    const std::string formula = written(definition_.options.shared);
+    const std::string meaning = meaning_of(formula);
+    return fmt::format(
+        "see that it gets {} bytes of dynamic shared memory{}{}",
+        meaning.empty() ? std::to_string(bytes) : formula,
+        facts_.guesses_shared ? fmt::format(" where it now gets {}", present) : meaning,
+        bytes > present ? ", and that no attribute of the kernel allows less" : "");
   }
 
   std::string grid_remark(const Grid& grid, const Grid& present) const {
@@ -165,9 +203,13 @@ class ChangeWriter {
     const std::string all = join(formulas, " by ");
     const bool has_range = std::ranges::any_of(
         range_names, [&](std::string_view name) { return has_word(all, name); });
-    return fmt::format("see that its grid becomes {}{} in place of {} in the captured launch{}",
-                       has_range ? "" : all + ", which is ", to_string(grid), to_string(present),
-                       has_range ? ", and likewise in others, rounding up" : "");
+    const std::string change = fmt::format("{} in place of {} in the captured launch",
+                                           to_string(grid), to_string(present));
+    return has_range
+               ? fmt::format("see that its grid becomes {}, and likewise in others, rounding up",
+                             change)
+               : fmt::format("see that its grid becomes {}{}. That is {}", all, meaning_of(all),
+                             change);
   }
 
   SourceChange change_at(const ProgramLine& line) const {
@@ -176,6 +218,10 @@ class ChangeWriter {
   }
   void remark(const ProgramLine& line, std::string text) {
     advice_.changes.emplace_back(change_at(line)).remark = std::move(text);
+  }
+  void remark_on_launches(const std::string& text) {
+    remark(facts_.launch, text);
+    for (const ProgramLine& other : facts_.like_launches) remark(other, text);
   }
 
   const Definition& definition_;
@@ -225,10 +271,12 @@ void add_changes(const Definition& definition, const ProgramFacts& facts, const 
     if (parameter == facts.parameters.end()) continue;
     if (const ProgramLine* line = keeper_of(*parameter)) {
       keeper = line;
+      writer.add_shorter_way(*parameter, value.integer());
       if (parameter->changes_code) writer.add_own_constant(*parameter, value.integer(), *line);
     } else {
-      writer.add_parameter(*parameter, value.integer(), usual.at(name).integer());
+      writer.add_parameter(*parameter, value.integer());
     }
+    writer.add_host_uses(*parameter);
     changes_shape = true;
     needs_new_grid = needs_new_grid || parameter->needs_new_grid;
   }

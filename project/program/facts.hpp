@@ -76,12 +76,18 @@ struct ProgramFacts {
   std::vector<std::string> notes;
   double launch_ms = 0;  ///< The mean in the program, if all its launches have one shape.
   Values sizes;          ///< The captured launch's whole numbers, by the names of their arguments.
+  bool shares_launch = false;              ///< Its line may launch other kernels or instances too.
+  std::vector<ProgramLine> like_launches;  ///< Others that must get the same shape.
 };
 KTUNE_FIELDS(ProgramFacts, v.kernel, v.share, v.folder, v.roots, v.include, v.definition, v.launch,
-             v.guesses_shared, v.parameters, v.notes, v.launch_ms, v.sizes)
+             v.guesses_shared, v.parameters, v.notes, v.launch_ms, v.sizes, v.shares_launch,
+             v.like_launches)
 
 /// Empty unless the definition is that of a capture of a whole program.
 std::optional<ProgramFacts> facts_of(const Definition& definition);
+
+/// The expression with those values in place of their names.
+std::string with_numbers(std::string_view expression, const Values& values);
 
 /// The folder of the sources from the current one, as far as the capture tells.
 fs::path source_folder(const Definition& definition, const ProgramFacts& facts);

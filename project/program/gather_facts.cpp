@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "core/work/source/language.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -24,11 +25,27 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
-bool only_prints(std::string_view line) {
-  line = trim(line);
-  const auto starts = [&](std::string_view word) { return line.starts_with(word); };
-  return std::ranges::any_of(std::array{"printf", "fprintf", "std::cout", "std::cerr"}, starts) &&
-         std::ranges::count(line, ';') <= 1;
+/// Whether the line is one message, which has the name only as whole arguments.
+bool only_prints(const std::string& line, const std::string& name) {
+  std::string code = line;
+  std::erase_if(code, [](char each) { return each == ' ' || each == '\t'; });
+  const auto starts = [&](std::string_view start) { return code.starts_with(start); };
+  const auto without_arguments = [&](std::string_view word, std::size_t at) {
+    const bool is_whole = at > 0 && contains(std::string_view(",<"), code[at - 1]) &&
+                          contains(std::string_view(",<);"), code[at + word.size()]);
+    return is_whole ? std::optional<std::string>("") : std::nullopt;
+  };
+  return std::ranges::any_of(std::array{"printf(", "fprintf(std", "std::cout<", "std::cerr<"},
+                             starts) &&
+         std::ranges::count(code, ';') <= 1 &&
+         !has_word(replace_words(code, without_arguments), name);
+}
+
+/// Whether the source shows how the whole shape follows each parameter.
+bool is_self_explaining(const LaunchModel& model) {
+  const auto moves_grid = [](const InferredParameter& each) { return !each.grid_axes.empty(); };
+  return !model.guesses_shared && std::ranges::none_of(model.axes, &LaunchModel::Axis::is_open) &&
+         std::ranges::none_of(model.parameters, moves_grid);
 }
 
 class FactGatherer {
@@ -68,7 +85,7 @@ class FactGatherer {
     facts.needs_new_grid = !parameter.grid_axes.empty() ||
                            std::ranges::any_of(model.axes, &LaunchModel::Axis::is_open);
     // What does not follow by itself is advised for one launch only.
-    if (facts.needs_new_grid || model.guesses_shared) {
+    if (!is_self_explaining(model)) {
       for (const SourcePlace& other : model.like_launches)
         facts.sharers.push_back({{}, line_at(other)});
     }
@@ -88,19 +105,26 @@ class FactGatherer {
       add_once(facts.host_checks, {line_at(place), text_of(term)});
     }
     if (facts.is_build_option) {
-      for (const ProgramUnit& other : includers_of({})) add_uses(*other.sources, leaf, facts);
+      for (const ProgramUnit& other : includers_of({}))
+        add_uses(*other.sources, leaf.carriers, facts);
     }
     for (const TiedText& text : parameter.texts) {
       const SourceFile* header = file_of(text.place);
       if (header == nullptr) continue;
       for (const ProgramUnit& other : includers_of(header->path)) {
         if (leaf.kind == TermLeaf::Kind::constant && text.place == leaf.place) {
-          add_uses(*other.sources, leaf, facts);
+          add_uses(*other.sources, leaf.carriers, facts);
         } else if (other.sources->mentions.cuda_kernel) {
           // A number in a header's macro or function may shape that file's launches too.
           facts.sharers.push_back({{}, {name_of(other.file), 1}});
         }
       }
+    }
+    for (const Export& each : leaf.exports) {
+      const SourceFile* file = file_of(each.place);
+      if (file == nullptr || !(each.is_external || is_header(file->path))) continue;
+      for (const ProgramUnit& other : includers_of(is_header(file->path) ? file->path : fs::path()))
+        add_uses(*other.sources, {each.name}, facts);
     }
     return facts;
   }
@@ -113,30 +137,34 @@ class FactGatherer {
   }
 
   /// The front end has not read that source, so any kernel there may be what uses the constant.
-  void add_uses(const Sources& other, const TermLeaf& leaf, ParameterFacts& facts) const {
+  void add_uses(const Sources& other, const std::vector<std::string>& names,
+                ParameterFacts& facts) const {
     const auto is_new = [&](const SourceFile& file) {
       return std::ranges::count(unit_.sources->files, file.id, &SourceFile::id) == 0;
     };
     const bool has_device_code = std::ranges::any_of(other.files, [&](const SourceFile& file) {
-      return is_new(file) && (has_outside_comments(file.text, "__global__") ||
-                              has_outside_comments(file.text, "__device__") ||
-                              has_outside_comments(file.text, "<<<"));
+      return is_new(file) &&
+             (has_outside_comments(file.text, "__global__") ||
+              has_outside_comments(file.text, "__device__") || has_launch_marks(file.text));
     });
     for (const SourceFile& file : other.files) {
       if (!is_new(file)) continue;
       const std::vector<std::string> lines = lines_of(file.text);
       for (std::uint32_t i = 0; i < lines.size(); ++i) {
-        const std::string_view code = std::string_view(lines[i]).substr(0, lines[i].find("//"));
-        if (std::ranges::none_of(leaf.carriers,
-                                 [&](const std::string& name) { return has_word(code, name); }))
-          continue;
+        const auto is_used = [&](const std::string& name) {
+          return has_word(lines[i], name) && has_outside_comments(lines[i], name);
+        };
+        if (std::ranges::none_of(names, is_used)) continue;
         const ProgramLine use{name_of(file.path), i + 1, lines[i]};
         if (has_device_code) {
           facts.sharers.push_back({.at = use, .is_unread = true});
           break;
         }
         add_once(facts.host_uses, use);
-        if (!only_prints(code)) add_once(facts.host_checks, {use});
+        const auto is_more_than_printed = [&](const std::string& name) {
+          return is_used(name) && !only_prints(lines[i], name);
+        };
+        if (std::ranges::any_of(names, is_more_than_printed)) add_once(facts.host_checks, {use});
       }
     }
   }
@@ -158,7 +186,12 @@ ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit, const
                      .launch = gatherer.line_at(model.launch),
                      .guesses_shared = model.guesses_shared,
                      .notes = model.notes,
-                     .sizes = model.sizes};
+                     .sizes = model.sizes,
+                     .shares_launch = model.is_shared};
+  if (is_self_explaining(model)) {
+    for (const SourcePlace& other : model.like_launches)
+      facts.like_launches.push_back(gatherer.line_at(other));
+  }
   for (const SourceFile& root : std::span(unit.sources->files).first(unit.sources->root_count))
     facts.roots.push_back(gatherer.name_of(root.path));
   for (const fs::path& folder : unit.flags.include) {

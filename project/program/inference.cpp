@@ -59,8 +59,11 @@ class SiteInference {
 
   /// Empty if this place cannot have launched that block.
   std::optional<LaunchModel> run(const std::string& kernel, const Values& taken) {
-    model_ = {.launch = site_.place, .kernel = kernel};
+    model_ = {.launch = site_.place, .is_shared = site_.is_shared, .kernel = kernel};
     solve_unknowns();
+    for (const Term& block : site_.block) {
+      if (is_leaf(block)) let_launch_differ(leaves_[block.value]);
+    }
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const bool is_bare = leaves_in(site_.block[axis]).empty() &&
                            known(site_.block[axis]) == launch_.block[axis] &&
@@ -83,7 +86,7 @@ class SiteInference {
       model_.template_arguments.push_back(std::move(argument));
     }
     mind_arguments();
-    mind_other_uses();
+    for (InferredParameter& parameter : model_.parameters) mind_other_uses(parameter);
     return std::move(model_);
   }
 
@@ -99,6 +102,13 @@ class SiteInference {
     });
   }
   std::optional<std::int64_t> known(const Term& term) const { return value_of(with_known(term)); }
+
+  /// No trial can change a constant within a class, but the launch can have a block of its own.
+  static void let_launch_differ(TermLeaf& leaf) {
+    if (leaf.kind != LeafKind::inner_constant || leaf.is_tile) return;
+    leaf.kind = LeafKind::literal;
+    leaf.other_uses.push_back({leaf.place});
+  }
 
   Term new_unknown(std::int64_t value, const Term& in_place_of) {
     TermLeaf unknown{.value = value, .place = site_.place};
@@ -367,8 +377,11 @@ class SiteInference {
       std::int64_t largest = 0;
       for (const Term& part :
            fixed_parts(grid, [this](const Term& each) { return names_size(each); })) {
-        const std::int64_t value = value_of(part, model_.sizes).value_or(0);
-        if (value > largest) std::tie(own.range, largest) = std::tie(part, value);
+        // As in (n - 1) / 256 + 1.
+        const Term& size =
+            part.text == "-" && part.operands[1] == Term::number(1) ? part.operands[0] : part;
+        const std::int64_t value = value_of(size, model_.sizes).value_or(0);
+        if (value > largest) std::tie(own.range, largest) = std::tie(size, value);
       }
     } else if (!goes_by_range) {
       std::tie(model_.parameters, model_.assumed, ties_) = before;
@@ -401,44 +414,43 @@ class SiteInference {
     }
   }
 
-  /// `own` are the leaves that change with the parameter.
-  void mind_other_uses(InferredParameter& parameter, const std::vector<std::size_t>& own) {
-    const auto hides_it = [&](const Term& part) {
-      return is_leaf(part) &&
-             std::ranges::any_of(leaves_[part.value].inputs,
-                                 [&](std::size_t each) { return contains(own, each); });
-    };
-    // A block that the program works out is what the advice says, if that says anything.
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      if (!has_part(site_.block[axis], hides_it)) continue;
-      const Term is_advised =
-          Term::of("!=", {model_.axes[axis].block, Term::number(launch_.block[axis])});
-      add_once(parameter.host_conditions,
-               {site_.place, is_leaf(site_.block[axis]) ? is_advised : Term::number(0)});
-    }
-    const auto is_untold = [&](const Term& part) {
-      return hides_it(part) && !contains(site_.block, part);
-    };
-    for (const std::size_t leaf : own) {
-      for (const OtherUse& use : leaves_[leaf].other_uses)
-        add_once(parameter.host_conditions,
-                 {use.place, !use.term || has_part(*use.term, is_untold)
-                                 ? Term::number(0)
-                                 : keeps_value(named(*use.term), model_.present_values())});
-    }
+  /// Like named(), but what only the program knows stays a leaf, unless the kernel is given it.
+  Term as_host_has_it(const Term& term) {
+    return rewritten(term, [&](const Term& part) -> std::optional<Term> {
+      for (const auto& [index, name] : model_.size_names) {
+        if (is_explained(index) && site_.arguments[index] == part && !has_parameter(part))
+          return Term::name(name);
+      }
+      if (!is_leaf(part)) return std::nullopt;
+      return leaves_[part.value].kind == LeafKind::unknown ? part : named(part);
+    });
   }
 
-  void mind_other_uses() {
-    // These terms go into no formula of the launch.
-    const std::set<std::size_t> assumed = model_.assumed;
-    for (InferredParameter& parameter : model_.parameters) {
-      std::vector<std::size_t> own;
-      for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
-        if (has_name(named(Term::leaf(leaf), false), parameter.name)) own.push_back(leaf);
-      }
-      mind_other_uses(parameter, own);
+  void mind_other_uses(InferredParameter& parameter) {
+    std::vector<std::size_t> own;
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      if (has_name(as_host_has_it(Term::leaf(leaf)), parameter.name)) own.push_back(leaf);
     }
-    model_.assumed = assumed;
+    const auto hides_it = [&](const Term& part) {
+      const auto is_own = [&](std::size_t leaf) { return contains(own, leaf); };
+      return is_leaf(part) && std::ranges::any_of(leaves_[part.value].inputs, is_own);
+    };
+    const auto require = [&](const SourcePlace& place, const Term& condition) {
+      add_once(parameter.host_conditions, {place, condition});
+    };
+    for (const Term& block : site_.block) {
+      if (has_part(block, hides_it)) require(site_.place, Term::number(0));
+    }
+    for (const std::size_t leaf : own) {
+      for (const Export& each : leaves_[leaf].exports) add_once(parameter.leaf.exports, each);
+      for (const auto& [place, term] : leaves_[leaf].other_uses) {
+        for (const Term& condition :
+             !term || has_part(*term, hides_it)
+                 ? std::vector{Term::number(0)}
+                 : conditions_to_keep(as_host_has_it(*term), model_.present_values(), model_.sizes))
+          require(place, condition);
+      }
+    }
   }
 
   void model_shared() {
@@ -487,7 +499,7 @@ bool has_same_shape(const LaunchModel& a, const LaunchModel& b) {
 void mind_other_site(LaunchModel& model, const LaunchReading& reading, const LaunchSite& site,
                      const std::optional<LaunchModel>& other) {
   const bool is_alike = other && has_same_shape(model, *other);
-  if (is_alike) model.like_launches.push_back(site.place);
+  if (is_alike && site.place != model.launch) add_once(model.like_launches, site.place);
   for (std::size_t i = 0; i < model.parameters.size(); ++i) {
     InferredParameter& parameter = model.parameters[i];
     const auto is_changed = [&](std::size_t leaf) {
@@ -499,6 +511,7 @@ void mind_other_site(LaunchModel& model, const LaunchReading& reading, const Lau
       for (const Sharer& sharer : twin.leaf.sharers) add_once(parameter.leaf.sharers, sharer);
       for (const HostCondition& each : twin.host_conditions)
         add_once(parameter.host_conditions, each);
+      for (const Export& each : twin.leaf.exports) add_once(parameter.leaf.exports, each);
     } else if (parameter.leaf.is_in_kernel || std::ranges::any_of(site.inputs, is_changed)) {
       add_once(parameter.leaf.sharers, {{}, site.place});
     }

@@ -59,6 +59,7 @@ struct LaunchModel {
   };
 
   SourcePlace launch;
+  bool is_shared = false;                  ///< That text may launch other kernels or instances too.
   std::vector<SourcePlace> like_launches;  ///< Others that are written in the same way.
   std::string kernel;                      ///< As the program has it.
   std::vector<TemplateArgument> template_arguments;

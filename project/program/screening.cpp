@@ -153,9 +153,12 @@ class Screen {
 
   static std::string reason_to_drop(const InferredParameter& parameter, const Screening& outcome) {
     if (const auto* fault = outcome.fault()) {
-      return fmt::format("{} changes the results, and stays {} (at {}, {})", parameter.title(),
-                         parameter.value, fault->first,
-                         fault->second.reason.substr(0, fault->second.reason.find('\n')));
+      const bool may_pad = fault->first > parameter.value && !parameter.host_conditions.empty();
+      return fmt::format(
+          "{} changes the results, and stays {} (at {}, {}){}", parameter.title(), parameter.value,
+          fault->first, fault->second.reason.substr(0, fault->second.reason.find('\n')),
+          may_pad ? ". If the program pads its data by it, capture a size that larger values divide"
+                  : "");
     }
     const bool builds = outcome.verdicts.empty() ||
                         outcome.verdicts.begin()->second.status != Trial::Status::compile_error;

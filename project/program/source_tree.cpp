@@ -69,6 +69,10 @@ void ProgramUnit::read() {
   sources = std::make_shared<const Sources>(scan(roots, std::move(folders)));
 }
 
+bool has_launch_marks(std::string_view text) {
+  return has_outside_comments(text, "<<<") || has_outside_comments(text, "<< <");
+}
+
 ProgramUnit with_launchers(ProgramUnit unit, const std::string& name,
                            std::span<const ProgramUnit> others) {
   for (const ProgramUnit& other : others) {
@@ -79,7 +83,7 @@ ProgramUnit with_launchers(ProgramUnit unit, const std::string& name,
     };
     const auto launches = [&](std::string_view text) {
       return has_word(text, name) &&
-             (has_outside_comments(text, "<<<") || has_outside_comments(text, "Launch"));
+             (has_launch_marks(text) || has_outside_comments(text, "Launch"));
     };
     if (!is_compiled_alone(other.file) || has_file(*other.sources, unit.file) ||
         contains(unit.later_files, other.file) ||

@@ -20,6 +20,8 @@ struct ProgramUnit {
   void read();
 };
 
+bool has_launch_marks(std::string_view text);
+
 /// The unit followed by those of the others that launch the kernel of that name. That is for
 /// reading, and need not compile.
 ProgramUnit with_launchers(ProgramUnit unit, const std::string& name,

@@ -25,6 +25,12 @@ int binding_of(const Term& term) {
   return static_cast<int>(std::ranges::find_if(levels, has_it) - levels);
 }
 
+Term opposite(Term comparison) {
+  constexpr std::array<std::string_view, 6> pairs{"==", "!=", "<", ">=", ">", "<="};
+  comparison.text = pairs.at((std::ranges::find(pairs, comparison.text) - pairs.begin()) ^ 1);
+  return comparison;
+}
+
 }  // namespace
 
 bool has_part(const Term& term, const TermTest& test) {
@@ -87,13 +93,22 @@ Term quotient_rounded_up(const Term& dividend, const Term& divisor) {
   return with_values(Term::of("//", {padded, divisor}), {});
 }
 
-Term keeps_value(const Term& term, const Values& values) {
+std::vector<Term> conditions_to_keep(const Term& term, const Values& present, const Values& sizes) {
   const auto varies = [&](const auto& each) { return has_name(term, each.first); };
-  if (std::ranges::none_of(values, varies)) return Term::number(1);
-  const auto is_leaf = [](const Term& part) { return part.kind == Term::Kind::leaf; };
-  if (!has_part(term, is_leaf)) return Term::of("==", {term, with_values(term, values)});
-  Term all = Term::number(1);
-  for (const Term& operand : term.operands) all = product(all, keeps_value(operand, values));
+  if (std::ranges::none_of(present, varies)) return {};
+  const bool is_test = term.kind == Term::Kind::operation && binding_of(term) == comparing;
+  std::vector<Term> all;
+  if (term.text == "bool" && term.kind == Term::Kind::operation) {
+    all = conditions_to_keep(Term::of("!=", {term.operands[0], Term::number(0)}), present, sizes);
+  } else if (has_part(term, [](const Term& part) { return part.kind == Term::Kind::leaf; })) {
+    for (const Term& operand : term.operands)
+      std::ranges::move(conditions_to_keep(operand, present, sizes), std::back_inserter(all));
+  } else if (is_test) {
+    const Term holding = value_of(with_values(term, present), sizes) == 0 ? opposite(term) : term;
+    all = {holding, with_values(holding, present)};
+  } else {
+    all = {Term::of("==", {term, with_values(term, present)})};
+  }
   return all;
 }
 

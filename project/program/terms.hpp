@@ -26,9 +26,9 @@ std::vector<Term> divisors_in(const Term& term);
 Term product(Term a, Term b);
 Term quotient_rounded_up(const Term& dividend, const Term& divisor);
 
-/// A condition under which the term is what it is with those values, whatever its leaves are. It
-/// has no leaves itself.
-Term keeps_value(const Term& term, const Values& values);
+/// Conditions under which the term is what it is with the present values, whatever its leaves are.
+/// They have no leaves themselves. `sizes` are typical values of its other names.
+std::vector<Term> conditions_to_keep(const Term& term, const Values& present, const Values& sizes);
 
 /// The term must have no leaves.
 std::string text_of(const Term& term);

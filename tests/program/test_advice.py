@@ -59,8 +59,8 @@ def test_a_grid_that_the_source_hides_is_found_by_trying(box):
     advice = advise(box)["twice"]
     assert "blocks_for(n), 128>>>" in replacements(advice)[0]
     assert remarks(advice) == [
-        "see that its grid becomes (n + 128 - 1) / 128, which is 32 in place of 16 in the captured "
-        "launch"
+        "see that its grid becomes (n + 128 - 1) / 128, with n as the kernel gets it. That is 32 "
+        "in place of 16 in the captured launch"
     ]
 
 
@@ -113,7 +113,9 @@ def test_a_tile_must_go_with_its_block_though_the_data_does_not_show_it(box):
     capture(box, Launch("mark", (64,), (64,), (Memory(0 * X, 5 * (X == 1)), Memory(X), 4096)))
     advice = advise(box)["mark"]
     assert advice["config"] == {"TILE": 128, "block_size_x": 128}
-    assert "see that threads is 128 by the time of the launch, where it was 64" in remarks(advice)
+    assert "give this launch alone a block of 128, and change nothing for other code" in remarks(
+        advice
+    )
 
 
 def shared_tile(box, first, second):
@@ -173,7 +175,7 @@ def test_python_gets_the_advice(box):
 
 def test_a_header_constant_is_followed_into_other_files(box):
     box.write("src/tile.h", "#define T 256\n#define PADDED(n) ((n) + T)\n")
-    says = '#include "tile.h"\nvoid say() {\n  printf("%d", PADDED(9));\n}\n'
+    says = '#include "tile.h"\nvoid say() {\n  printf("%d", T);\n}\n'
     box.write("src/main.cpp", says)
     main = "    void run(float* b, float* a, int n) { twice<<<(n + T - 1) / T, T>>>(b, a, n); }"
     source(box, TWICE.format(name="twice", slow="T != 128"), main, head='    #include "tile.h"')
@@ -264,4 +266,4 @@ def test_the_advice_reads_as_text(box):
     capture(box, twice())
     said = box.ktune("tune", *captures(box)).stdout
     assert "  src/app.cu:2\n    - #define T 256 // µ\n    + #define T 128 // µ\n" in said
-    assert "Host code shares what is changed:\n    src/app.cu:9: void run" in said
+    assert "Host code that shares these values:\n    src/app.cu:9: void run" in said

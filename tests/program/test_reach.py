@@ -86,6 +86,12 @@ DISTURBED = {
     "a type": "Row row; cudaMemcpy(a, &row, sizeof row, cudaMemcpyDefault);",
     "a member": "Loop loop;",
     "a dim3": "dim3 t(T); record(t);",
+    "a callback": "apply(a, scaled);",
+    "a virtual function": "Mine mine; a[0] = static_cast<Base&>(mine).tile();",
+    "a local constant": "const int g = 4096 / T; float row[g]; for (float v : row) a[0] += v;",
+    "a template": "fill<T>(a, T);",
+    "a file's name": 'char name[9]; snprintf(name, 9, "%d.bin", T);',
+    "a printed result": 'printf("%f", a[0] / T);',
     "a function's result": "a[0] = ticket(T);",
     "the end of a loop": "for (; n < 4097 + 256 / T; ++n) a[0] += 1;",
 }
@@ -97,6 +103,8 @@ UNDISTURBED = {
     "a function that drops it": "a[0] = say(T);",
     "a message": 'printf("%d\\n", T);',
     "a class that prints it": "Talker talker; talker.say();",
+    "a claim": 'static_assert(T % 32 == 0, "whole warps");',
+    "a complaint": 'fprintf(stderr, "%d", 2 * T);',
     "another axis": "dim3 t(T, 2); a[0] = t.y;",
 }
 HOST_TYPES = """
@@ -108,14 +116,22 @@ HOST_TYPES = """
     __device__ int for_kernels(int i) { return i % T + 1; }
     __host__ __device__ int for_any(int i) { i %= T; return i; }
     void need(cudaError_t status) { if (status != cudaSuccess) throw status; }
-    int say(int tile) { printf("%d", tile); return 1; }
+    static int say(int tile) { printf("%d", tile); return 1; }
     int ticket(int tile) { if (tile > 200) return 1; return 2; }
+    template <int N> void fill(float* a, int) { a[0] = N; }
+    struct Base { virtual int tile() = 0; };
+    void apply(float*, float (*)(float));
     void record(dim3);"""
+DISTURBING_TYPES = {
+    "Loop": "    struct Loop { int n; Loop() : n(T) {} };",
+    "Mine": "    struct Mine : Base { int tile() override { return T; } };",
+    "scaled": "    float scaled(float x) { return x / T; }",
+}
 
 
 def advice_beside(box, host):
-    loop = "    struct Loop { int n; Loop() : n(T) {} };" if "Loop" in host else ""
-    source(box, tiled(), loop, run(host, USUAL), head=HOST_TYPES)
+    needed = [text for name, text in DISTURBING_TYPES.items() if name in host]
+    source(box, tiled(), *needed, run(host, USUAL), head=HOST_TYPES)
     capture(box, twice())
     return advise(box)["twice"]
 
@@ -124,12 +140,96 @@ def advice_beside(box, host):
 def test_a_kernel_gets_its_own_constant_if_host_code_would_see_the_change(box, case):
     advice = advice_beside(box, DISTURBED[case])
     assert replacements(advice) == []
-    assert remarks(advice)[0].startswith("give this kernel and its launches 128 in place of T")
+    assert remarks(advice)[0].startswith(
+        "give this kernel and its launches a copy of T that is 128"
+    )
 
 
 def test_a_constant_is_changed_if_host_code_comes_to_the_same(box):
     advice = advice_beside(box, "\n    ".join(f"{{ {each} }}" for each in UNDISTURBED.values()))
     assert (replacements(advice), remarks(advice)) == (["#define T 128"], [])
+    assert "n % 128 == 0" in advice["scope"]
+
+
+BLOCKS = "inline int blocks(int n) { return (n + 255) / 256; }"
+ALONE = {
+    "a header's function": (
+        '    #include "blocks.h"',
+        "twice<<<blocks(n), 256>>>(b, a, n);",
+        {"blocks.h": BLOCKS, "main.cpp": '#include "blocks.h"\nint room = blocks(9) * 256;'},
+    ),
+    "an external function": (
+        "    #define T 256\n    int group() { return T; }",
+        USUAL,
+        {"main.cpp": "int group();\nint rounds = group();"},
+    ),
+    "a number that a kernel gets": (
+        "    constexpr int N = 4096, G = (N + 255) / 256;\n"
+        "    __global__ void k(int* x) { *x = G; }",
+        "twice<<<G, 256>>>(b, a, N);",
+        {},
+    ),
+    "a member": ("    struct { int t; } c;", "twice<<<(n + c.t - 1) / c.t, c.t>>>(b, a, n);", {}),
+    "a class's constant": (
+        "    struct C { static constexpr int t = 256; };",
+        "twice<<<(n + C::t - 1) / C::t, C::t>>>(b, a, n);",
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ALONE)
+def test_a_launch_is_changed_alone_if_code_that_is_not_read_may_see_its_values(box, case):
+    head, launch, files = ALONE[case]
+    source(box, TWICE.format(name="twice", slow="blockDim.x != 512"), run(launch), head=head)
+    for name, text in files.items():
+        box.write(f"src/{name}", text)
+    capture(box, twice())
+    advice = advise(box)["twice"]
+    assert replacements(advice) == [] and "alone a block of 512" in remarks(advice)[0]
+
+
+def test_each_like_launch_gets_the_new_shape_with_its_formulas(box):
+    launch = USUAL.replace("T>>>", "T, (T + n / 1024) * 4>>>")
+    kernel = TWICE.format(name="twice", slow="blockDim.x != 64")
+    source(box, kernel, run("a[0] = T;", launch, launch), head="    #define T 256")
+    capture(box, twice(shared_bytes=1040))
+    advice = advise(box)["twice"]
+    assert remarks(advice)[:3] == remarks(advice)[3:]
+    assert "gets (64 + n / 1024) * 4 bytes" in remarks(advice)[2]
+    assert "shorter to make T 64 at src/app.cu:2" in advice["notes"][0]
+
+
+def test_a_line_that_launches_other_instances_is_split(box):
+    kernel = "    template <class V>" + TWICE.format(name="twice", slow="blockDim.x != 64")
+    host = """
+    template <class V> void run(V* b, V* a, int n) { twice<<<(n + 255) / 256, 256>>>(b, a, n); }
+    void both(float* f, double* d, int n) { run(f, f, n); run(d, d, n); }"""
+    source(box, kernel.replace("float*", "V*"), host)
+    capture(box, twice("twice<float>"))
+    assert "a launch of its own" in remarks(advise(box)["twice<float>"])[0]
+
+
+def test_two_kernels_constants_that_meet_in_host_code_do_not_both_change(box):
+    kernels = [TWICE.format(name=f"k{x}", slow=f"blockDim.x != {x}") for x in (256, 128)]
+    host = USUAL.replace("twice", "k256").replace("T", "A"), USUAL.replace("twice", "k128")
+    head = "    #include <cassert>\n    #define A 128\n    #define T 256"
+    source(box, *kernels, run("assert(T % A == 0);", *host), head=head)
+    capture(box, twice("k256", grid=32, block=128), twice("k128"))
+    assert sum(len(replacements(each)) for each in advise(box).values()) == 1
+
+
+@pytest.mark.parametrize(
+    "launch",
+    ["twice << <(n + T - 1) / T, T >> > (b, a, n);", f"[&] {{ {USUAL} }}();"],
+    ids=["as Visual Studio spaces it", "in a lambda"],
+)
+def test_a_launch_is_read_however_it_is_written(box, launch):
+    kernel = TWICE.format(name="twice", slow="blockDim.x != 64")
+    source(box, kernel, run("const dim3 t(256);", launch.replace("T", "t.x")))
+    capture(box, twice())
+    advice = advise(box)["twice"]
+    assert (replacements(advice), remarks(advice)) == (["const dim3 t(64);"], [])
 
 
 def test_a_block_that_hides_a_constant_does_not_change_unseen(box):
@@ -139,7 +239,7 @@ def test_a_block_that_hides_a_constant_does_not_change_unseen(box):
     source(box, kernel, run(host), head="    const int T = 256;")
     capture(box, twice())
     advice = advise(box)["twice"]
-    assert replacements(advice) == [] and "128 in place of T" in remarks(advice)[0]
+    assert replacements(advice) == [] and "a copy of T that is 128" in remarks(advice)[0]
 
 
 def test_a_size_may_be_a_member_of_a_class(box):
@@ -153,7 +253,7 @@ def test_a_size_may_be_a_member_of_a_class(box):
 def test_host_code_must_come_to_the_same_in_every_launch(box):
     source(box, tiled(), run("a[0] = (n + T - 1) / T * T;", USUAL), head="    #define T 256")
     capture(box, twice(others=[((1,), (Memory(0 * X), Memory(X), 100))]))
-    assert "128 in place of T" in remarks(advise(box)["twice"])[0]
+    assert "a copy of T that is 128" in remarks(advise(box)["twice"])[0]
 
 
 def test_one_instance_does_not_vouch_for_another(box):

@@ -63,6 +63,16 @@ struct OtherUse {
 };
 KTUNE_FIELDS(OtherUse, v.place, v.term)
 
+/// A function or a variable through which other files may see a value.
+struct Export {
+  std::string name;
+  SourcePlace place;
+  bool is_external = false;  ///< If not, only a file that includes that place can.
+
+  friend bool operator==(const Export&, const Export&) = default;
+};
+KTUNE_FIELDS(Export, v.name, v.place, v.is_external)
+
 /// Where a term's value comes from.
 struct TermLeaf {
   enum class Kind : std::uint8_t {
@@ -84,9 +94,10 @@ struct TermLeaf {
       carriers;  ///< Of a constant: its name, and those of all that is made of it.
   std::vector<OtherUse> other_uses;   ///< Of it, or of what is worked out from it.
   std::vector<std::uint64_t> inputs;  ///< Of an unknown: the leaves that it is worked out from.
+  std::vector<Export> exports;
 };
 KTUNE_FIELDS(TermLeaf, v.kind, v.name, v.value, v.place, v.is_in_kernel, v.is_tile, v.host_uses,
-             v.sharers, v.carriers, v.other_uses, v.inputs)
+             v.sharers, v.carriers, v.other_uses, v.inputs, v.exports)
 
 struct TemplateArgument {
   std::string parameter;
@@ -107,9 +118,10 @@ struct LaunchSite {
   /// All the leaves that it is worked out from, in any way, and those of each argument.
   std::vector<std::uint64_t> inputs;
   std::vector<std::vector<std::uint64_t>> argument_inputs;
+  bool is_shared = false;  ///< The same text may launch other kernels or instances.
 };
 KTUNE_FIELDS(LaunchSite, v.place, v.is_direct, v.grid, v.block, v.shared, v.arguments,
-             v.template_arguments, v.inputs, v.argument_inputs)
+             v.template_arguments, v.inputs, v.argument_inputs, v.is_shared)
 
 struct LaunchReading {
   SourcePlace kernel;   ///< Of the name in its definition.
