@@ -7,6 +7,7 @@ ktune_add_layer(ktune_project
   program/facts.cpp program/gather_facts.cpp program/inference.cpp program/inferred_manifest.cpp
   program/inferred_options.cpp program/kernel_capture.cpp program/launch_data.cpp
   program/launch_model.cpp program/replay.cpp program/screening.cpp program/source_tree.cpp
-  program/host_checks.cpp program/stored_launches.cpp program/terms.cpp program/watch.cpp)
+  program/host_checks.cpp program/shape_remarks.cpp
+  program/stored_launches.cpp program/terms.cpp program/watch.cpp)
 target_link_libraries(ktune_project PUBLIC ktune_jit PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 target_compile_definitions(ktune_project PRIVATE KTUNE_VERSION="${PROJECT_VERSION}")

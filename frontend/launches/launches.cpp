@@ -128,9 +128,9 @@ class SiteReader {
           return other.call->getBeginLoc() == launch.call->getBeginLoc() &&
                  other.callee() != launch.callee();
         });
-    host_.shapes.insert(host_.shapes.end(), site.grid.begin(), site.grid.end());
-    host_.shapes.insert(host_.shapes.end(), site.block.begin(), site.block.end());
-    host_.shapes.push_back(site.shared);
+    for (const std::array<Term, 3>& extents : {site.grid, site.block, {site.shared}}) {
+      for (const Term& each : extents) terms_.add_inputs(each, host_.launch_inputs);
+    }
     return site;
   }
 

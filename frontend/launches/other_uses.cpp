@@ -188,12 +188,11 @@ class OtherUseFinder {
   /// Anything else that is printed may be a result.
   bool tells_of_launch(const clang::Expr& printed) {
     if (!is_number_or_dim3(printed.getType()) || printed.isValueDependent()) return false;
-    const Term term = terms_.number(printed);
     std::set<std::size_t> inputs;
-    terms_.add_inputs(term, inputs);
-    return contains(host_.shapes, term) || std::ranges::none_of(inputs, [this](std::size_t leaf) {
-             return leaves_[leaf].kind == TermLeaf::Kind::unknown;
-           });
+    terms_.add_inputs(terms_.number(printed), inputs);
+    return std::ranges::all_of(inputs, [this](std::size_t leaf) {
+      return leaves_[leaf].kind != TermLeaf::Kind::unknown || host_.launch_inputs.contains(leaf);
+    });
   }
 
   void scan_call(const clang::CallExpr& call, bool is_known) {

@@ -9,7 +9,7 @@ namespace ktune::detail::frontend {
 struct HostCode {
   std::vector<const clang::FunctionDecl*> functions;
   HostCalls calls;
-  std::vector<Term> shapes;  ///< Each extent of each launch, and its shared memory.
+  std::set<std::size_t> launch_inputs;  ///< The leaves that the shape of any launch comes from.
 };
 
 /// Adds to `other_uses` each place that a leaf's value reaches, unless that is a launch, a message

@@ -158,10 +158,12 @@ class Adviser {
     Values values;
     for (const ParameterFacts& parameter : kernel.facts.parameters) {
       const std::string identity = identity_of(parameter);
-      // Instances have one source, even if that gets a value of its own.
+      // Instances have one source, and a line has one shape, even if that gets a value of its own.
       const auto shares_it = [&](const Advised& each) {
         return each.has(identity) &&
-               (keeper_of(parameter) == nullptr || each.generic_name() == kernel.generic_name());
+               (keeper_of(parameter) == nullptr ||
+                (each.generic_name() == kernel.generic_name() &&
+                 (parameter.changes_code || each.facts.launch == kernel.facts.launch)));
       };
       if ((parameter.changes_code && held_.contains(identity)) ||
           std::ranges::count_if(kernels_, shares_it) > 1)

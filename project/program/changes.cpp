@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "compile/inputs.hpp"
+#include "project/program/shape_remarks.hpp"
 
 namespace ktune::detail {
 namespace {
@@ -106,29 +107,25 @@ class ChangeWriter {
   void add_shape(const Limits& limits, const Values& usual, bool has_grid,
                  const ProgramLine* keeper, std::int64_t all_shared_bytes) {
     const Problem problem = problem_for(definition_, definition_.capture->size.named);
-    Shape shape;
-    Shape present;
-    lay_out(definition_, advice_.config, problem, limits, shape);
-    lay_out(definition_, usual, problem, limits, present);
-    const KernelOptions& options = definition_.options;
+    ShapeChange change{facts_, usual, advice_.config};
+    lay_out(definition_, advice_.config, problem, limits, change.shape);
+    lay_out(definition_, usual, problem, limits, change.present);
+    const Shape& shape = change.shape;
     if (keeper != nullptr) {
       if (facts_.shares_launch)
         remark_on_launches(
             fmt::format("give {} a launch of its own, apart from any other that this line launches",
                         facts_.kernel));
-      if (shape.block != present.block)
+      if (shape.block != change.present.block)
         remark_on_launches(fmt::format("give this launch alone a block of {}{}",
                                        to_string(shape.block), sparing(*keeper)));
-      for (const ArgumentOptions& argument : options.args) {
-        if (written(argument.value) != replace_all(argument.value.text, "//", "/"))
-          remark_on_launches(fmt::format("pass {} for {}{}", written(argument.value), argument.name,
-                                         meaning_of(written(argument.value))));
-      }
+      for (const std::string& each : argument_remarks(change)) remark_on_launches(each);
     }
-    if (has_grid || keeper != nullptr) remark_on_launches(grid_remark(shape.grid, present.grid));
-    if (facts_.guesses_shared || (keeper != nullptr && shape.shared_bytes != present.shared_bytes))
-      remark_on_launches(shared_remark(shape.shared_bytes, present.shared_bytes));
-    if (shape.shared_bytes > present.shared_bytes &&
+    if (has_grid || keeper != nullptr) remark_on_launches(grid_remark(change));
+    if (const std::string shared = shared_remark(change);
+        !shared.empty() && (facts_.guesses_shared || keeper != nullptr))
+      remark_on_launches(shared);
+    if (shape.shared_bytes > change.present.shared_bytes &&
         std::max<std::int64_t>(all_shared_bytes, static_cast<std::int64_t>(shape.shared_bytes)) >
             shared_without_asking)
       remark(facts_.launch,
@@ -161,55 +158,10 @@ class ChangeWriter {
   }
 
  private:
-  /// As C++, with the advised values.
-  std::string written(const Formula& formula) const {
-    return with_numbers(replace_all(formula.text, "//", "/"), advice_.config);
-  }
-
-  /// Host code may have other things by those names.
-  std::string meaning_of(const std::string& formula) const {
-    std::vector<std::string> names;
-    for (const auto& [name, value] : facts_.sizes) {
-      if (has_word(formula, name)) names.push_back(name);
-    }
-    return names.empty() ? ""
-                         : fmt::format(", with {} as the kernel gets {}", join(names, " and "),
-                                       names.size() == 1 ? "it" : "them");
-  }
-
   std::string sparing(const ProgramLine& keeper) const {
     return keeper.file.empty() || keeper == facts_.launch
                ? ", and change nothing for other code"
                : fmt::format(", and change nothing that {} uses", file_and_line(keeper, folder_));
-  }
-
-  std::string shared_remark(std::uint64_t bytes, std::uint64_t present) const {
-    const std::string formula = written(definition_.options.shared);
-    const std::string meaning = meaning_of(formula);
-    return fmt::format(
-        "see that it gets {} bytes of dynamic shared memory{}{}",
-        meaning.empty() ? std::to_string(bytes) : formula,
-        facts_.guesses_shared ? fmt::format(" where it now gets {}", present) : meaning,
-        bytes > present ? ", and that no attribute of the kernel allows less" : "");
-  }
-
-  std::string grid_remark(const Grid& grid, const Grid& present) const {
-    if (grid == present)
-      return fmt::format("see that its grid stays as it is, which is {} in the captured launch",
-                         to_string(grid));
-    std::vector<std::string> formulas;
-    formulas.reserve(definition_.options.grid.size());
-    for (const Formula& formula : definition_.options.grid) formulas.push_back(written(formula));
-    const std::string all = join(formulas, " by ");
-    const bool has_range = std::ranges::any_of(
-        range_names, [&](std::string_view name) { return has_word(all, name); });
-    const std::string change = fmt::format("{} in place of {} in the captured launch",
-                                           to_string(grid), to_string(present));
-    return has_range
-               ? fmt::format("see that its grid becomes {}, and likewise in others, rounding up",
-                             change)
-               : fmt::format("see that its grid becomes {}{}. That is {}", all, meaning_of(all),
-                             change);
   }
 
   SourceChange change_at(const ProgramLine& line) const {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
-
 namespace ktune::detail {
 
 std::optional<ProgramFacts> facts_of(const Definition& definition) {
@@ -16,13 +14,6 @@ std::optional<ProgramFacts> facts_of(const Definition& definition) {
     throw InputError(
         fmt::format("cannot read the capture {}: it is malformed", definition.provenance.listing));
   }
-}
-
-std::string with_numbers(std::string_view expression, const Values& values) {
-  return replace_words(expression, [&](std::string_view word, std::size_t) {
-    const auto value = values.find(word);
-    return value == values.end() ? std::nullopt : std::optional(value->second.text());
-  });
 }
 
 fs::path source_folder(const Definition& definition, const ProgramFacts& facts) {

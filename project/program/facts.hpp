@@ -6,6 +6,7 @@
 
 #include "base/fields.hpp"
 #include "core/work/capture/capture.hpp"
+#include "core/work/source/launch_reading.hpp"
 
 namespace ktune::detail {
 
@@ -39,8 +40,7 @@ KTUNE_FIELDS(OtherUser, v.kernel, v.at, v.instances, v.is_unread)
 /// Host code that does more with a value than shape a launch or print it.
 struct HostCheck {
   ProgramLine at;
-  /// An expression that holds if the line sees no change, over parameters and `sizes`.
-  std::string condition = "0";
+  Term condition;  ///< Over parameters and `sizes`. It holds if the line sees no change.
 
   friend bool operator==(const HostCheck&, const HostCheck&) = default;
 };
@@ -78,16 +78,17 @@ struct ProgramFacts {
   Values sizes;          ///< The captured launch's whole numbers, by the names of their arguments.
   bool shares_launch = false;              ///< Its line may launch other kernels or instances too.
   std::vector<ProgramLine> like_launches;  ///< Others that must get the same shape.
+  // How the launch follows the parameters, the sizes and the range:
+  std::array<Term, 3> grid;
+  Term shared;
+  std::map<std::string, Term> arguments;
 };
 KTUNE_FIELDS(ProgramFacts, v.kernel, v.share, v.folder, v.roots, v.include, v.definition, v.launch,
              v.guesses_shared, v.parameters, v.notes, v.launch_ms, v.sizes, v.shares_launch,
-             v.like_launches)
+             v.like_launches, v.grid, v.shared, v.arguments)
 
 /// Empty unless the definition is that of a capture of a whole program.
 std::optional<ProgramFacts> facts_of(const Definition& definition);
-
-/// The expression with those values in place of their names.
-std::string with_numbers(std::string_view expression, const Values& values);
 
 /// The folder of the sources from the current one, as far as the capture tells.
 fs::path source_folder(const Definition& definition, const ProgramFacts& facts);

@@ -102,7 +102,7 @@ class FactGatherer {
     }
     for (const auto& [place, term] : parameter.host_conditions) {
       add_once(facts.host_uses, line_at(place));
-      add_once(facts.host_checks, {line_at(place), text_of(term)});
+      add_once(facts.host_checks, {line_at(place), term});
     }
     if (facts.is_build_option) {
       for (const ProgramUnit& other : includers_of({}))
@@ -187,7 +187,11 @@ ProgramFacts gather_facts(const SourceTree& tree, const ProgramUnit& unit, const
                      .guesses_shared = model.guesses_shared,
                      .notes = model.notes,
                      .sizes = model.sizes,
-                     .shares_launch = model.is_shared};
+                     .shares_launch = model.is_shared,
+                     .grid = {model.grid(0), model.grid(1), model.grid(2)},
+                     .shared = model.shared};
+  for (const auto& [index, term] : model.arguments)
+    facts.arguments[model.size_names.at(index)] = term;
   if (is_self_explaining(model)) {
     for (const SourcePlace& other : model.like_launches)
       facts.like_launches.push_back(gatherer.line_at(other));

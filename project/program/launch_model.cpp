@@ -43,8 +43,7 @@ std::string LaunchModel::entry() const {
   if (std::ranges::none_of(parameters, &InferredParameter::is_in_entry)) return kernel;
   std::vector<std::string> texts;
   for (const TemplateArgument& argument : template_arguments) {
-    const std::string text =
-        argument.term ? replace_all(text_of(*argument.term), "//", "/") : argument.text;
+    const std::string text = argument.term ? as_cpp(*argument.term) : argument.text;
     texts.push_back(argument.term && !argument.term->operands.empty() ? '(' + text + ')' : text);
   }
   return fmt::format("{}<{}>", kernel.substr(0, kernel.find('<')), join(texts));

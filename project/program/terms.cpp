@@ -12,6 +12,7 @@ namespace ktune::detail {
 namespace {
 
 constexpr int tightest_binding = 11;
+constexpr int adding = 9;
 constexpr int comparing = 4;
 
 int binding_of(const Term& term) {
@@ -57,6 +58,9 @@ Term rewritten(const Term& term, const std::function<std::optional<Term>(const T
   if (contains(std::array{"+", "-"}, result.text) && result.operands[1] == Term::number(0))
     return result.operands[0];
   if (result.text == "//" && result.operands[1] == Term::number(1)) return result.operands[0];
+  if (result.text == "%" && result.operands[1] == Term::number(1)) return Term::number(0);
+  if (result.text == "if" && result.operands[0].kind == Term::Kind::number)
+    return result.operands[result.operands[0].value != 0 ? 1 : 2];
   const std::optional<std::int64_t> value = value_of(result);
   return value ? Term::number(*value) : result;
 }
@@ -131,6 +135,26 @@ std::string text_of(const Term& term) {
   // Comparisons would chain.
   return fmt::format("{} {} {}", operand(0, own == comparing ? own + 1 : own), term.text,
                      operand(1, own + 1));
+}
+
+std::string as_cpp(const Term& term) {
+  if (term.kind != Term::Kind::operation) return text_of(term);
+  const int own = binding_of(term);
+  // Below sums, the two languages bind differently.
+  const auto operand = [&](std::size_t index) {
+    const Term& inner = term.operands[index];
+    const int least = std::max(own + static_cast<int>(index), adding);
+    return binding_of(inner) < least ? '(' + as_cpp(inner) + ')' : as_cpp(inner);
+  };
+  if (own == tightest_binding) {
+    std::vector<std::string> arguments;
+    std::ranges::transform(term.operands, std::back_inserter(arguments), as_cpp);
+    return fmt::format("{}({})", term.text, join(arguments));
+  }
+  if (term.text == "if") return fmt::format("{} ? {} : {}", operand(0), operand(1), operand(2));
+  if (term.text == "not") return fmt::format("!({})", as_cpp(term.operands[0]));
+  if (term.text == "/") return fmt::format("double({}) / {}", as_cpp(term.operands[0]), operand(1));
+  return fmt::format("{} {} {}", operand(0), term.text == "//" ? "/" : term.text, operand(1));
 }
 
 std::optional<std::int64_t> value_of(const Term& term, const Values& values) {

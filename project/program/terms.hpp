@@ -32,6 +32,8 @@ std::vector<Term> conditions_to_keep(const Term& term, const Values& present, co
 
 /// The term must have no leaves.
 std::string text_of(const Term& term);
+/// Likewise, as host code would have it.
+std::string as_cpp(const Term& term);
 /// Empty if it has a leaf or another name, or no whole value.
 std::optional<std::int64_t> value_of(const Term& term, const Values& values = {});
 

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <map>
 
 #include "base/system/spawn.hpp"
 #include "base/text.hpp"

@@ -104,6 +104,7 @@ UNDISTURBED = {
     "a message": 'printf("%d\\n", T);',
     "a class that prints it": "Talker talker; talker.say();",
     "a claim": 'static_assert(T % 32 == 0, "whole warps");',
+    "a printed grid": 'printf("%d", (n + T - 1) / T);',
     "a complaint": 'fprintf(stderr, "%d", 2 * T);',
     "another axis": "dim3 t(T, 2); a[0] = t.y;",
 }
@@ -198,6 +199,21 @@ def test_each_like_launch_gets_the_new_shape_with_its_formulas(box):
     assert remarks(advice)[:3] == remarks(advice)[3:]
     assert "gets (64 + n / 1024) * 4 bytes" in remarks(advice)[2]
     assert "shorter to make T 64 at src/app.cu:2" in advice["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("grid", "said"),
+    [
+        ("(int)ceil((float)n / T)", "becomes int(ceil(double(n) / 64)),"),
+        ("n / T + (n % T == 0 ? 0 : 1)", "becomes n / 64 + ((n % 64 == 0) ? 0 : 1),"),
+    ],
+)
+def test_an_instruction_has_its_formula_in_cpp(box, grid, said):
+    kernel = TWICE.format(name="twice", slow="blockDim.x != 64")
+    host = run("a[0] = T;", f"twice<<<{grid}, T>>>(b, a, n);")
+    source(box, kernel, host, head="    #include <cmath>\n    #define T 256")
+    capture(box, twice())
+    assert said in remarks(advise(box)["twice"])[1]
 
 
 def test_a_line_that_launches_other_instances_is_split(box):
