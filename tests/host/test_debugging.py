@@ -1,6 +1,7 @@
 """Host kernels that are built with AddressSanitizer, from the command and from an application."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +62,13 @@ def test_an_application_names_the_line_of_a_bad_access(box, sanitized):
     assert out == "7\n"
     assert "heap-buffer-overflow" in log
     assert "value.cu:2" in log
+
+
+def test_a_report_can_open_a_kernel_that_is_built_without_the_sanitizer(box, sanitized):
+    box.write("value.cu", "__global__ void value(double* out) { out[0] = 7; }")
+    with box.start(BUILD / "bin/ktune_probe", env=sanitized, stdin=subprocess.PIPE) as probe:
+        probe.stdin.write("run\tvalue.cu\n")
+        probe.stdin.flush()
+        assert probe.stdout.readline() == "7\n"
+        files = [str(each.readlink()) for each in Path(f"/proc/{probe.pid}/fd").iterdir()]
+    assert "/memfd:ktune-kernel (deleted)" in files

@@ -30,8 +30,8 @@ bool is_present() {
   return present;
 }
 
-bool prepare_for(std::string_view shared_object) {
-  if (shared_object.find("__asan_init") == std::string_view::npos) return false;
+void prepare_for(std::string_view shared_object) {
+  if (shared_object.find("__asan_init") == std::string_view::npos) return;
   if (!is_present()) {
     throw Failure(KTUNE_ERROR_UNAVAILABLE,
                   "the kernel is built with -fsanitize=address, so the program must start with "
@@ -39,7 +39,6 @@ bool prepare_for(std::string_view shared_object) {
                   "be linked with -fsanitize=address");
   }
   find<void(void (*)(const char*))>("__asan_set_error_report_callback")(repeat_summary);
-  return true;
 }
 
 void guard(const char* memory, std::size_t size, std::size_t usable) {

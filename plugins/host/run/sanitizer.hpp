@@ -8,9 +8,9 @@ namespace ktune::plugin::host::sanitizer {
 
 bool is_present();
 
-/// Whether a shared object is built for it. If so, fails as KTUNE_ERROR_UNAVAILABLE in a process
-/// that lacks it, which loading would end.
-bool prepare_for(std::string_view shared_object);
+/// If a shared object is built for it, fails as KTUNE_ERROR_UNAVAILABLE in a process that lacks it,
+/// which loading would end.
+void prepare_for(std::string_view shared_object);
 
 /// Lets kernels use the first `usable` of these bytes, and no others.
 void guard(const char* memory, std::size_t size, std::size_t usable);

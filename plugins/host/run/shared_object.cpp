@@ -85,10 +85,11 @@ void keep_openmp(void* module) {
 
 SharedObject::SharedObject(std::string_view bytes) {
   std::string reason;
-  const bool is_sanitized = sanitizer::prepare_for(bytes);
+  sanitizer::prepare_for(bytes);
   handle_ =
       load_from_memory(bytes, file_.emplace(memfd_create("ktune-kernel", MFD_CLOEXEC)), reason);
-  if (!is_sanitized) file_.reset();
+  // A report opens each library by its name, and crashes if that has come to mean an empty file.
+  if (!sanitizer::is_present()) file_.reset();
   const char* const folders[] = {std::getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   for (const char* folder : folders) {
     if (handle_ == nullptr && folder != nullptr && *folder != 0)

@@ -23,7 +23,7 @@ class SharedObject {
 
  private:
   void* handle_ = nullptr;
-  std::optional<Descriptor> file_;  ///< For a report's line numbers.
+  std::optional<Descriptor> file_;  ///< For AddressSanitizer's reports.
 };
 
 }  // namespace ktune::plugin::host
