@@ -10,6 +10,11 @@ target_link_libraries(ktune_plugin_host PRIVATE Boost::context)
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(ktune_plugin_host PRIVATE --param=tsan-instrument-func-entry-exit=0)
 endif()
+# AddressSanitizer knows nothing of a fiber's stack, so the marks of a forgotten frame would stay.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=address" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(ktune_plugin_host PRIVATE --param=asan-stack=0)
+  set_source_files_properties(run/scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address)
+endif()
 
 foreach(header abi atomics bfloat16 clock complex constants entry exact grid groups half intrinsics
     loops math_constants maths narrow packed prelude rounding runtime special vectors warp)

@@ -40,7 +40,8 @@ def test_every_function_of_both_languages(kernels, survey):
     box = kernels
     programs = [BUILD / "bin/ktune-test-c"]
     if not needs_fortran.args[0]:
-        box.run("gfortran", "-std=f2018", MODULES, HERE / "module.f90", "-o", "f", *LIBRARIES)
+        flags = ["-std=f2018", *os.environ.get("FFLAGS", "").split()]
+        box.run("gfortran", *flags, MODULES, HERE / "module.f90", "-o", "f", *LIBRARIES)
         programs.append("./f")
         assert "ktune: " in box.run("./f", "stop", status=1).stderr.partition("takes 4 arg")[0]
     # OpenCL has memory of its own, so host arrays are copied there.

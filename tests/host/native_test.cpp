@@ -1,4 +1,6 @@
 // C and C++ functions, the compiler, and the loading of binaries.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -110,6 +112,9 @@ TEST(Loading, ModulesShareNothingAndHoldNoDescriptor) {
   std::deque<Module> modules;
   for (int i = 0; i < 50; ++i) EXPECT_EQ(count_in(modules.emplace_back(context(), binary)), 2);
   EXPECT_EQ(count_in(modules.front()), 4);
+  // AddressSanitizer's reports need each module's file.
+  EXPECT_EQ(descriptors(), before + (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr ? 50 : 0));
+  modules.clear();
   EXPECT_EQ(descriptors(), before);
 }
 
