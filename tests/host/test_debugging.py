@@ -1,11 +1,11 @@
 """Host kernels that are built with AddressSanitizer, from the command and from an application."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from sandbox import BUILD, is_sanitized
+from cache.cache_kit import App, kernel
+from sandbox import is_sanitized
 
 SOURCE = """
 __global__ void value(double* out, int fault) {
@@ -57,18 +57,16 @@ def test_the_command_names_the_line_of_a_bad_access(box, sanitized):
 def test_an_application_names_the_line_of_a_bad_access(box, sanitized):
     box.write("value.cu", "__global__ void value(double* out) {\n  out[AT] = 7;\n}\n")
     box.write("ktune.toml", OPTION)
-    with box.start(BUILD / "bin/ktune_probe", env=sanitized, stdin=subprocess.PIPE) as probe:
-        out, log = probe.communicate("run\tvalue.cu\tAT=0\nrun\tvalue.cu\tAT=1\n", timeout=240)
+    with App(box, ("run", "value.cu", "AT=0"), ("run", "value.cu", "AT=1"), env=sanitized) as app:
+        out, log = app.process.communicate(timeout=240)
     assert out == "7\n"
     assert "heap-buffer-overflow" in log
     assert "value.cu:2" in log
 
 
 def test_a_report_can_open_a_kernel_that_is_built_without_the_sanitizer(box, sanitized):
-    box.write("value.cu", "__global__ void value(double* out) { out[0] = 7; }")
-    with box.start(BUILD / "bin/ktune_probe", env=sanitized, stdin=subprocess.PIPE) as probe:
-        probe.stdin.write("run\tvalue.cu\n")
-        probe.stdin.flush()
-        assert probe.stdout.readline() == "7\n"
-        files = [str(each.readlink()) for each in Path(f"/proc/{probe.pid}/fd").iterdir()]
+    box.write("value.cu", kernel(7))
+    with App(box, env=sanitized) as app:
+        assert app.ask("value.cu") == "7"
+        files = [str(each.readlink()) for each in Path(f"/proc/{app.process.pid}/fd").iterdir()]
     assert "/memfd:ktune-kernel (deleted)" in files
