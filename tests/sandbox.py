@@ -10,8 +10,7 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build/release")).resolve()
@@ -51,7 +50,7 @@ class Sandbox:
     def start(self, *command, env=None, **options):
         """Starts a process here. In `env`, None unsets a variable."""
         if command[0] == sys.executable and is_sanitized():
-            pytest.skip("the Python package is built without the sanitizer")
+            raise SkipTest("the Python package is built without the sanitizer")
         merged = {k: str(v) for k, v in (self.env | (env or {})).items() if v is not None}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.path}
         return subprocess.Popen(
